@@ -12,6 +12,7 @@ from agent.heard import Heard
 from agent.transcript import Transcript
 from observe.history.forgetting import Person
 from storage.encoding import encode
+from storage.journal import Journal
 
 if TYPE_CHECKING:
     from agent.agent import Agent
@@ -41,8 +42,8 @@ async def clear_transcript(agent: "Agent", chat: Chat) -> None:
     chat.shown.clear()
 
 
-async def forget(agent: "Agent", person: Person) -> None:
-    """All that the agent holds of a person, but its runs."""
+async def forget(agent: "Agent", runs: Journal, person: Person) -> None:
+    """Remove all that the agent holds of a person."""
     user, private = person.user, f"private:{person.user}"
 
     def has_them(key: str, transcript: Transcript) -> bool:
@@ -65,3 +66,4 @@ async def forget(agent: "Agent", person: Person) -> None:
         if task.creator == user or task.chat == private or person.is_in(f"{task.title}\n{task.prompt}"):
             agent.tasks.remove(task.id)
     await agent.abilities.forget(user)
+    await runs.purge(lambda chat, run: chat == private or person.is_in(run))

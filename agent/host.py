@@ -16,7 +16,7 @@ from hub.commands.registry import Commands
 from hub.onebot.codec import Json
 from hub.operations import Caller, OperationError, Registry
 from hub.relay.relay import Relay
-from observe.doctor import Finding
+from observe.findings import Finding
 from observe.ledgers.recorder import Recorder
 from observe.ledgers.secrets import Secrets
 from observe.operations.catalog import Nothing
@@ -28,7 +28,6 @@ from storage.retention import DAY_S
 if TYPE_CHECKING:
     from agent.agent import Agent
     from agent.chat import Chat
-    from observe.history.forgetting import Person
 
 KEPT_RUNS = 10_000
 
@@ -47,7 +46,7 @@ class AgentHost:
     agent: "Agent | None" = None
 
     def __post_init__(self) -> None:
-        self._journal = Journal(self.folder.runs_file)
+        self.journal = Journal(self.folder.runs_file)
         self._since = time.time()
         self.operations.add(catalog.AGENT, self._overview)
         self.operations.add(catalog.RUNS, self._runs)
@@ -66,7 +65,7 @@ class AgentHost:
 
     def prune(self, days: int) -> None:
         if self.agent or self.folder.runs_file.exists():
-            self._journal.prune(time.time() - days * DAY_S if days else 0, KEPT_RUNS)
+            self.journal.prune(time.time() - days * DAY_S if days else 0, KEPT_RUNS)
         if self.folder.recall_file.exists():  # only by following the ledger does it lose what that loses
             self._built().abilities.get("recall")
 
@@ -83,16 +82,14 @@ class AgentHost:
             text = f"there is no persona {key!r}, so the first is used"
             yield Finding("error", "agent", text, f"Name one of: {', '.join(library)}")
 
-    async def forget(self, person: "Person") -> None:
-        from agent.erasing import forget
-
-        await forget(self._built(), person)
-        await self._journal.purge(lambda chat, run: chat == f"private:{person.user}" or person.is_in(run))
+    def loaded(self) -> "Agent":
+        """Return the agent, also while it is off, for work on what it has stored."""
+        return self._built()
 
     async def close(self) -> None:
         if self.agent:
             await self.agent.close()
-        await self._journal.close()
+        await self.journal.close()
 
     def _built(self) -> "Agent":
         if self.agent:
@@ -121,7 +118,7 @@ class AgentHost:
             own_messages=state.map("agent-messages", REMEMBERED),
             recalled=state.map("agent-recalled", REMEMBERED),
         )
-        self.agent = Agent(shared, self.pairing, self._journal)
+        self.agent = Agent(shared, self.pairing, self.journal)
         commands.register(self.agent, self.commands)
         self.recorder.watchers.append(self.agent)
         self.agent.apply(self._settings)
@@ -138,12 +135,12 @@ class AgentHost:
         return {"items": items, "tasks": tasks, "problem": "; ".join(one.text for one in self.findings())}
 
     async def _runs(self, caller: Caller, query: catalog.RunsQuery) -> Json:
-        stored = await self._journal.summaries(query.chat, query.before, query.limit + 1)
+        stored = await self.journal.summaries(query.chat, query.before, query.limit + 1)
         items = [self._current(item, whole=False) for item in reversed(stored[: query.limit])]
         return {"items": items, "next_before": items[0]["id"] if len(stored) > query.limit else None}
 
     async def _detail(self, caller: Caller, run: catalog.RunId) -> Json:
-        stored = await self._journal.whole(run.id)
+        stored = await self.journal.whole(run.id)
         if stored is None:
             raise OperationError(f"there is no run {run.id}", 404)
         return self._current(stored, whole=True)

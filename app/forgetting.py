@@ -45,6 +45,8 @@ async def _forget(hub: "Hub", numbers: list[str]) -> int:
 
 
 async def _erase(hub: "Hub", person: Person) -> int:
+    from agent import erasing
+
     hub.stream.flush()
     hub.recorder.forget(person.user, hub.stream.last_seq)
     await hub.written()
@@ -59,7 +61,7 @@ async def _erase(hub: "Hub", person: Person) -> int:
         await asyncio.wrap_future(hub.history.index.discard())
     said = {text[:100] for text in forgetting.texts}
     hub.triggers.forget_examples(lambda text, answer: text in said or person.is_in(f"{text}\n{answer}"))
-    await hub.agent_host.forget(person)
+    await erasing.forget(hub.agent_host.loaded(), hub.agent_host.journal, person)
     for account in hub.relay.accounts.values():
         if account.upstream:
             account.upstream.forget(person.user)

@@ -3,8 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
-from dataclasses import asdict
+from collections.abc import AsyncIterator, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib.metadata import version
@@ -17,19 +16,19 @@ from agent.memory.catalog import FORGET
 from agent.settings import Settings
 from app.config import Config
 from app.forgetting import forget
+from app.health import HubHealth
 from app.settings.host import SettingsHost
 from downstream.transports import Transports
 from hub.commands.registry import Commands
 from hub.commands.switches import Switches
-from hub.onebot.codec import Json
-from hub.operations import Caller, OperationError, Registry
+from hub.operations import Registry
 from hub.records import Record
 from hub.relay.relay import Relay
 from hub.stream import Stream
-from observe import doctor
 from observe.admin.server import AdminServer
 from observe.admin.token import ensure_token
 from observe.commands import HubCommands
+from observe.findings import Finding
 from observe.history.queries import History
 from observe.ledgers.raw import RawLedger
 from observe.ledgers.recorder import Recorder
@@ -38,7 +37,6 @@ from observe.ledgers.timeline import Timeline
 from observe.media import MediaFetcher
 from observe.operations import catalog
 from observe.operations.history import HistoryOperations
-from observe.operations.live import LiveOperations
 from observe.turns import triggers
 from observe.turns.pairing import Pairing
 from probes.operations import ProbeOperations
@@ -106,10 +104,10 @@ class Hub:
     def _wire_operations(self) -> None:
         self.history = History(self.folder)
         self.operations = Registry()
-        self._live = LiveOperations(self.relay, self._health)
-        self._live.register(self.operations)
+        self.health = HubHealth(self)
+        self.health.live.register(self.operations)
         HistoryOperations(self.history, self.written, INDEX_PATIENCE_S).register(self.operations)
-        self.operations.add(catalog.DOCTOR, self._doctor)
+        self.operations.add(catalog.DOCTOR, self.health.doctor)
         self.forgetting = asyncio.Lock()
         self.operations.add(FORGET, partial(forget, self))
 
@@ -130,7 +128,7 @@ class Hub:
             stack.callback(self._probes.prober.close)
             stack.push_async_callback(self.agent_host.close)
             self._use_admin_token(self.config)
-            admin = AdminServer(self.operations, lambda: self.admin_token, self._live.status)
+            admin = AdminServer(self.operations, lambda: self.admin_token, self.health.live.status)
             self.admin_url = str(await stack.enter_async_context(admin.serving(self.config.admin.address)))
             await self.apply(self.config)
             text = f"onebot-hub {version('onebot-hub')} is running; admin API at {self.admin_url}"
@@ -199,31 +197,9 @@ class Hub:
         if len(records) > BURST_RECORDS:
             self._busy_until = time.monotonic() + 0.5
 
-    def _health(self) -> Json:
-        index = self.history.index
-        return {
-            "language": self.config.language,
-            "ledgers": {
-                "seq": self.stream.last_seq,
-                "lost": self.writer.lost,
-                "problem": self.writer.problem or "",
-            },
-            "index": {"behind_bytes": index.behind_bytes, "problem": index.problem},
-            "config_problem": self.config_problem,
-        }
-
-    async def _doctor(self, caller: Caller, query: catalog.Nothing) -> Json:
-        self.pairing.settle(time.time())
-        refusals: list[Json] = []
-        with contextlib.suppress(OperationError):  # a broken disk is a finding, not a reason to give none
-            page = await self.operations.call("raw", caller, {"filter": "kind:note.refused", "since": "1h"})
-            refusals = page["items"]
-        findings = [
-            *doctor.check_running(self._live.status(), refusals, self.triggers),
-            *doctor.check_config(self.config.upstream, self.config.downstream),
-            *self.agent_host.findings(),
-        ]
-        return {"items": [asdict(finding) for finding in findings]}
+    def findings(self) -> Iterator[Finding]:
+        """Yield what is wrong now with storage, background work and the agent. It does no I/O to speak of."""
+        yield from self.agent_host.findings()
 
     async def _finish_writing(self) -> None:
         self.stream.flush()

@@ -5,14 +5,13 @@ import os
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
 from urllib.parse import urlsplit
 
 from hub.config import LinkConfig, UpstreamConfig
 from hub.net.address import Address, is_loopback
 from hub.net.dialer import why_unreachable
 from hub.onebot.codec import Json
+from observe.findings import Finding
 from observe.turns.triggers import Triggers
 
 SILENT_FOR_S = 3600
@@ -20,14 +19,6 @@ SHORT_TOKEN = 12
 
 _NONEBOT = ("/onebot/v11/", "/onebot/v11/ws", "/onebot/v11/ws/", "/onebot/v11/http", "/onebot/v11/http/")
 _USUAL_PATHS = (*_NONEBOT, "/ws", "/ws/", "/onebot", "/OneBotv11")
-
-
-@dataclass(frozen=True)
-class Finding:
-    level: Literal["ok", "warning", "error"]
-    subject: str
-    text: str
-    cure: str = ""
 
 
 def check_config(upstreams: Sequence[UpstreamConfig], links: Sequence[LinkConfig]) -> Iterator[Finding]:

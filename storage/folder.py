@@ -15,6 +15,10 @@ class FolderError(Exception):
     """The folder cannot be this hub's."""
 
 
+class StorageError(Exception):
+    """Something could not be saved or read. The message names the file and the cause."""
+
+
 class DataFolder:
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from storage.encoding import encode
-from storage.folder import FolderError
+from storage.folder import FolderError, StorageError
 
 log = logging.getLogger("onebot-hub")
 
@@ -66,6 +66,10 @@ class StateStore:
     def __init__(self, path: Path | None) -> None:
         """Without a path, nothing is loaded or saved."""
         self._path = path
+        self.problem = ""
+        """Why changes are not being saved, if they are not."""
+        self.is_incomplete = False
+        """Some of what was stored could not be read, so a missing entry proves nothing."""
         self._maps: dict[str, KeptMap] = {}
         self._wrappers: dict[str, object] = {}
         self._unsaved: _Changes = {}
@@ -95,8 +99,13 @@ class StateStore:
             self._saving = asyncio.create_task(self._save_behind(self._path))
 
     async def saved(self) -> None:
-        """Wait until the changes so far are on disk, or saving them has failed."""
+        """Wait until the changes so far are on disk. Raises StorageError if they cannot be saved now.
+
+        They stay in memory then, and saving them is tried again.
+        """
         await (self._next_save if self._unsaved else self._this_save).wait()
+        if self.problem:
+            raise StorageError(self.problem)
 
     async def purge(self, is_meant: Callable[[str, str, Any], bool]) -> None:
         """By space, key and value. No byte of these, or of anything removed before, stays in the file."""
@@ -124,8 +133,9 @@ class StateStore:
             self._this_save, self._next_save = self._next_save, asyncio.Event()
             try:
                 await asyncio.to_thread(_save, path, changes)
-                failing = False
+                failing, self.problem = False, ""
             except sqlite3.Error as error:
+                self.problem = f"cannot save {path} ({error})"
                 if not failing:
                     log.error(f"cannot save {path} ({error}); its changes are kept in memory for now")
                 if self._closing.is_set():

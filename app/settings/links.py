@@ -12,7 +12,8 @@ from hub.net.socket import Socket
 from hub.onebot.codec import Json
 from hub.operations import OPERATOR
 from hub.relay.madeup import FIRST_MADE_UP_ID
-from observe.doctor import Finding, check_stopped
+from observe.doctor import check_stopped
+from observe.findings import Finding
 
 if TYPE_CHECKING:
     from app.hub import Hub

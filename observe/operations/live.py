@@ -3,11 +3,8 @@
 import statistics
 import time
 from collections.abc import Callable
-from functools import partial
 from importlib.metadata import version
 
-from hub.filters.language import Term, parse_filter
-from hub.filters.matching import evaluate
 from hub.onebot.codec import Json
 from hub.onebot.message import parse_cq
 from hub.onebot.replies import ActionError
@@ -21,6 +18,7 @@ from hub.upstreams.sandbox import Sandbox
 from observe.operations import catalog
 from observe.operations.catalog import CallInput, SayInput, StatusQuery
 from observe.operations.history import repeatedly
+from observe.operations.status_filter import filter_rows
 
 
 class LiveOperations:
@@ -52,11 +50,9 @@ class LiveOperations:
         }
 
     async def _status(self, caller: Caller, query: StatusQuery) -> Json:
-        status, tree = self.status(), parse_filter(query.filter)
+        status = self.status()
         for key in ("upstreams", "links"):
-            status[key] = [
-                row for row in status[key] if evaluate(tree, partial(_describes, row)) is not False
-            ]
+            status[key] = filter_rows(status[key], query.filter)
         return status
 
     async def _call(self, caller: Caller, call: CallInput) -> Json:
@@ -140,10 +136,3 @@ def _link_status(link: Link) -> Json:
         "last_action": origin.last_action,
         "latency_ms": round(statistics.median(origin.latencies_ms), 1) if origin.latencies_ms else None,
     }
-
-
-def _describes(row: Json, term: Term) -> bool | None:
-    key = {"link": "name", "bot": "bot", "account": "account", "status": "state"}.get(term.key)
-    if term.key == "text":
-        return term.values[0] in row["name"].casefold()
-    return None if key is None else row.get(key) in term.values

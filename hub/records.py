@@ -21,6 +21,8 @@ Direction = Literal["in", "out"]
 class Record:
     seq: int = 0
     time: float = 0.0
+    tick: float = 0.0
+    """The monotonic clock's reading. Durations are measured on it, since `time` can jump."""
     account: str
     link: str
 

@@ -42,11 +42,12 @@ class Stream:
         self.publish_all((record,))
 
     def publish_all(self, records: Sequence[Record]) -> None:
-        now = round(time.time(), 4)
+        now, tick = round(time.time(), 4), time.monotonic()
         seq = self.last_seq
         for record in records:
             record.seq = seq = seq + 1
             record.time = now
+            record.tick = tick
         self.last_seq = seq
         self._pending += records
         if self._timer is None:

@@ -11,6 +11,7 @@ from hub.terminal import printable
 
 MODULES = (
     "running",
+    "init",
     "queries",
     "probing",
     "agent",

@@ -1,6 +1,5 @@
 """The one registry of chat commands, and the rules of who may give them and where."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from hub.records import EventRecord, Record
 from hub.relay.account import Account
 from hub.relay.action import Origin
 from hub.relay.relay import Relay
+from storage.background import Background
 
 log = logging.getLogger("onebot-hub")
 
@@ -58,7 +58,7 @@ class Commands:
         self._commands: list[Command] = []
         self.status_lines: list[Callable[[Invocation], str]] = []
         """What other parts add to `/status`."""
-        self._running: set[asyncio.Task[None]] = set()
+        self._running = Background()
         self._origin = Origin("hub", "hub")
         self.add(Command("help", ("帮助", "?", "？"), "", ("列出命令", "list the commands"), self._help))
 
@@ -71,6 +71,10 @@ class Commands:
 
     def add(self, command: Command) -> None:
         self._commands.append(command)
+
+    def remove(self, name: str) -> None:
+        """Unregister the command `name`, if there is one. A call of it that has begun still finishes."""
+        self._commands = [command for command in self._commands if command.name != name]
 
     def __call__(self, records: list[Record]) -> None:
         config, language = self._settings()
@@ -85,15 +89,14 @@ class Commands:
                 continue
             if (found := self.parse(record.event, record.account)) is None:
                 continue
-            if len(self._running) >= MAX_RUNNING:
+            if len(self._running.tasks) >= MAX_RUNNING:
                 text = f"a command got no answer: {MAX_RUNNING} others are still running"
                 self._relay.stream.warn_rarely("command_skipped", record.link, text)
                 continue
             command, arguments = found
             call = Invocation(account, record, arguments, language, config.prefix)
-            task = asyncio.create_task(self._answer(command, call, config.max_reply_chars))
-            self._running.add(task)
-            task.add_done_callback(self._running.discard)
+            answering = self._answer(command, call, config.max_reply_chars)
+            self._running.spawn(f"the chat command {command.name}", answering)
 
     def parse(self, event: Event, self_id: str) -> tuple[Command, list[Segment]] | None:
         config, _ = self._settings()
@@ -114,9 +117,7 @@ class Commands:
         return None
 
     async def close(self) -> None:
-        for task in self._running:
-            task.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
+        await self._running.close()
 
     async def _answer(self, command: Command, call: Invocation, max_chars: int) -> None:
         try:

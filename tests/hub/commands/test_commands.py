@@ -41,7 +41,7 @@ async def command(rig, message, group=20001):
 async def is_ignored(rig, *events):
     await arrive(rig, *events)
     await rig.hub.written()
-    await until(lambda: not rig.hub._commands._running)
+    await until(lambda: not rig.hub._commands._running.tasks)
     return await items(rig, "capture") == [] == rig.qq.actions
 
 
@@ -216,3 +216,11 @@ async def test_a_command_that_finds_no_room_is_noted(rig, monkeypatch):
     rig.hub._commands.add(Command("hang", (), "", ("", ""), lambda call: asyncio.Event().wait()))
     await arrive(rig, typed("/hang"), typed("/help"))
     await rig.logs("a command got no answer")
+
+
+async def test_a_removed_command_is_neither_answered_nor_listed(rig):
+    await rig.start(commands=ON)
+    for _ in range(2):
+        rig.hub._commands.remove("why")
+    assert await is_ignored(rig, typed("/why"), typed("/为什么"))
+    assert "/why" not in (listed := await command(rig, "/help")) and "/status" in listed

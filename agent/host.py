@@ -23,7 +23,6 @@ from observe.operations.catalog import Nothing
 from observe.turns.pairing import Pairing
 from storage.folder import DataFolder
 from storage.journal import Journal
-from storage.retention import DAY_S
 
 if TYPE_CHECKING:
     from agent.agent import Agent
@@ -63,9 +62,10 @@ class AgentHost:
         elif settings.agent.is_on:
             self._built()
 
-    def prune(self, days: int) -> None:
+    def prune(self, before: float) -> None:
+        """Delete the runs that began before this time (0 for none), and all but the newest KEPT_RUNS."""
         if self.agent or self.folder.runs_file.exists():
-            self.journal.prune(time.time() - days * DAY_S if days else 0, KEPT_RUNS)
+            self.journal.prune(before, KEPT_RUNS)
         if self.folder.recall_file.exists():  # only by following the ledger does it lose what that loses
             self._built().abilities.get("recall")
 

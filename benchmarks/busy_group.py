@@ -140,14 +140,20 @@ def play(lines: list[Line]) -> list[Line | None]:
             frame = request_frame("send_group_msg", {"group_id": GROUP, "message": quote + line.text})
             origin = Origin(line.bot, line.bot, is_bot=True)
             action = Action(parse_request(frame), origin, print, len(frame), f"group:{GROUP}", seq, line.time)
-            pairing.action(action, timeline.action(action, str(SELF_ID)))
+            pairing.action(action, timeline.action(action, str(SELF_ID)), line.time)
         else:
             event = Event(json.dumps(_event(line, seq)).encode())
             record = EventRecord(
-                seq=seq, time=line.time, account=str(SELF_ID), link="qq", event=event, fates=fates
+                seq=seq,
+                time=line.time,
+                tick=line.time,
+                account=str(SELF_ID),
+                link="qq",
+                event=event,
+                fates=fates,
             )
             pairing.event(record, timeline.event(record))
-        last_word |= {turn.turn: turn for turn in pairing.take_lines()}
+        last_word |= {turn.entry.seq: turn.line() for turn in pairing.take_changes()}
     turn_of = {response.seq: turn for turn in last_word.values() for response in turn.responses}
     return [
         None if turn.kind == "unprompted" else lines[turn.turn - 1] for _, turn in sorted(turn_of.items())

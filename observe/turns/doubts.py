@@ -1,11 +1,12 @@
 """Weighs a bot's latest answers in one chat together, so that a later one can correct an earlier guess."""
 
-from collections.abc import Container, Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from observe.ledgers.timeline import Entry
 from observe.turns.guessing import CHATTER_WITHIN_S, Guesser, Option
-from observe.turns.model import Response, Turn
+from observe.turns.model import Response, Turn, seq_of
 
 CROWD = 4
 """With this many waiting messages to choose from, timing alone says nothing."""
@@ -20,7 +21,7 @@ class Doubt:
     """An answer that did not say what it answers."""
 
     response: Response
-    time: float
+    tick: float
     wording: str
     options: list[Option]
     by_mention: bool
@@ -30,10 +31,16 @@ class Doubt:
 
 
 def doubt_about(
-    response: Response, entry: Entry, wording: str, turns: Iterable[Turn], people: list[str], guesser: Guesser
+    response: Response,
+    entry: Entry,
+    now: float,
+    wording: str,
+    turns: Iterable[Turn],
+    people: list[str],
+    guesser: Guesser,
 ) -> Doubt | None:
     """None if no message is a likely cause. `people` are those whom the action mentions or is about."""
-    bot, now = entry.bot, entry.time
+    bot = entry.bot
     options = guesser.options(turns, bot, wording, now)
     ranked = [(weight, option) for option in options if (weight := _weight_alone(option, bot, now))]
     if not ranked:
@@ -56,7 +63,7 @@ def doubt_about(
     def promise(pair: tuple[float, Option]) -> float:
         """A message that an earlier guess has taken may be this answer's after all."""
         weight, option = pair
-        is_settled = any(answer.evidence == "quote" for answer in option.turn.answers_of(bot))
+        is_settled = any(answer.evidence == "quote" for answer in option.turn.answers_of(bot)[-5:])
         return weight if is_settled else max(weight, option.as_first(bot, now))
 
     kept = sorted(ranked, key=promise, reverse=True)[:_KEPT_OPTIONS]
@@ -71,10 +78,10 @@ def weigh(doubts: Sequence[Doubt], bot: str, now: float) -> list[tuple[Turn, flo
         longer = []
         for option in doubt.options:
             turn, first = option.turn, option.as_first(bot, now)
-            fixed = _answer_times(turn, bot, movable)
+            fixed = _ticks_around(doubt.response, turn, movable)
             for weight, way in ways:
-                times = fixed + [doubts[n].time for n, taken in enumerate(way) if taken is turn]
-                factor = option.as_further(min(abs(doubt.time - at) for at in times)) if times else first
+                times = fixed + [doubts[n].tick for n, taken in enumerate(way) if taken is turn]
+                factor = option.as_further(min(abs(doubt.tick - at) for at in times)) if times else first
                 longer.append((weight * max(factor, 1e-12), (*way, turn)))
         longer.sort(key=lambda way: -way[0])
         ways = [(weight / longer[0][0], way) for weight, way in longer[:_KEPT_WAYS]]
@@ -87,13 +94,13 @@ def weigh(doubts: Sequence[Doubt], bot: str, now: float) -> list[tuple[Turn, flo
 
 def _weight_alone(option: Option, bot: str, now: float) -> float:
     """With every earlier answer left where it is."""
-    times = _answer_times(option.turn, bot, ())
-    return option.as_further(max(now - max(times), 0)) if times else option.as_first(bot, now)
+    answers = option.turn.answers_of(bot)
+    return option.as_further(now - option.turn.tick_of(answers[-1])) if answers else option.as_first(bot, now)
 
 
-def _answer_times(turn: Turn, bot: str, leaving_out: Container[int]) -> list[float]:
-    return [
-        turn.entry.time + response.latency_ms / 1000
-        for response in turn.responses
-        if response.bot == bot and response.seq not in leaving_out
-    ]
+def _ticks_around(response: Response, turn: Turn, leaving_out: Collection[int]) -> list[float]:
+    """Return when the bot gave those of the turn's answers that are nearest to this one."""
+    answers, reach = turn.answers_of(response.bot), len(leaving_out) + 1
+    at = bisect_left(answers, response.seq, key=seq_of)
+    nearest = answers[max(at - reach, 0) : at + reach]
+    return [turn.tick_of(answer) for answer in nearest if answer.seq not in leaving_out]

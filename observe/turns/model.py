@@ -1,10 +1,14 @@
 """A turn in memory, and as a line of the ledger."""
 
+import time
+from bisect import bisect_left, insort
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
 
-from observe.ledgers.timeline import Entry
+from observe.ledgers.timeline import Entry, Outcome
 from observe.turns.triggers import Trigger
 from storage.ledger import FORMAT
 
@@ -92,7 +96,10 @@ class TurnLine(msgspec.Struct, gc=False):
 
 
 class Turn(msgspec.Struct, eq=False, gc=False):
+    """A message and what bots did about it. Every `tick` and `now` is a reading of the monotonic clock."""
+
     entry: Entry
+    tick: float
     opening: str
     addressed: bool
     triggers: dict[str, Trigger]
@@ -100,28 +107,89 @@ class Turn(msgspec.Struct, eq=False, gc=False):
     """By bot, why it is silent unless it answers. Shared between turns: replace, never change."""
     changed_seq: int
     changed_time: float
-    responses: tuple[Response, ...] = ()
+    answers: "_Answers | None" = None
+    """None until the first one, since most turns never get any."""
     delivered_late: dict[str, float] | None = None
+    """By bot, the tick at which it caught up with the message."""
     run: int | None = None
     """The agent's run that read it."""
 
+    @property
+    def responses(self) -> Sequence[Response]:
+        """All responses, oldest first."""
+        return self.answers.all if self.answers else ()
+
+    def answers_of(self, bot: str) -> Sequence[Response]:
+        """One bot's responses, oldest first."""
+        return self.answers.by_bot.get(bot, ()) if self.answers else ()
+
     def age(self, bot: str, now: float) -> float:
-        """Counted from when that bot got the message."""
-        return now - (self.delivered_late or {}).get(bot, self.entry.time)
+        """Return the seconds since that bot got the message."""
+        now = as_tick(now)
+        return now - (self.delivered_late.get(bot, self.tick) if self.delivered_late else self.tick)
 
-    def answers_of(self, bot: str) -> list[Response]:
-        return [response for response in self.responses if response.bot == bot]
+    def tick_of(self, response: Response) -> float:
+        return self.tick + response.latency_ms / 1000
 
-    def line(self) -> TurnLine:
-        entry, silent = self.entry, self.reach
-        if self.responses:
-            spoke = {response.bot for response in self.responses if response.status != "refused"}
-            silent = silent | dict.fromkeys((response.bot for response in self.responses), "refused")
-            silent = {bot: why for bot, why in silent.items() if bot not in spoke}
+    def add(self, response: Response) -> None:
+        answers = self.answers = self.answers or _Answers()
+        insort(answers.all, response, key=seq_of)
+        insort(answers.by_bot.setdefault(response.bot, []), response, key=seq_of)
+        answers.refused[response.bot] += response.status == "refused"
+
+    def remove(self, response: Response) -> None:
+        assert self.answers
+        for responses in (self.answers.all, self.answers.by_bot[response.bot]):
+            del responses[bisect_left(responses, response.seq, key=seq_of)]
+        self.answers.refused[response.bot] -= response.status == "refused"
+
+    def finish(self, response: Response, outcome: Outcome) -> None:
+        """Record how one of its pending responses ended."""
+        assert self.answers
+        response.status, response.reason = outcome.status, outcome.reason
+        response.message_id = outcome.message_id
+        self.answers.refused[response.bot] += response.status == "refused"
+
+    def silent(self) -> dict[str, Silence]:
+        """Return why each bot that did not answer was silent."""
+        if not self.answers:
+            return self.reach
+        silent = dict(self.reach)
+        for bot, responses in self.answers.by_bot.items():
+            if len(responses) > self.answers.refused[bot]:
+                silent.pop(bot, None)
+            elif responses:
+                silent[bot] = "refused"
+        return silent
+
+    def line(self, responses: Iterable[Response] | None = None) -> TurnLine:
+        """Return the turn as a line of the ledger, with these of its responses or else all."""
+        entry = self.entry
         kind, text = ("unprompted", "") if entry.action else (entry.kind, entry.text[:LONGEST_TEXT])
         # Copies, because the line is encoded later, on another thread.
-        responses = [*map(msgspec.structs.replace, self.responses)]
+        copies = [*map(msgspec.structs.replace, self.responses if responses is None else responses)]
         return TurnLine(
             FORMAT, self.changed_seq, self.changed_time, entry.seq, entry.time, entry.account, entry.chat,
-            kind, entry.user, entry.name, entry.message_id, text, entry.probe, responses, silent, self.run,
+            kind, entry.user, entry.name, entry.message_id, text, entry.probe, copies, self.silent(),
+            self.run,
         )  # fmt: skip
+
+
+class _Answers:
+    """A turn's responses, kept so that one more costs the same however many there are."""
+
+    __slots__ = ("all", "by_bot", "refused")
+
+    def __init__(self) -> None:
+        self.all: list[Response] = []
+        self.by_bot: dict[str, list[Response]] = {}
+        self.refused: Counter[str] = Counter()
+
+
+def seq_of(response: Response) -> int:
+    return response.seq
+
+
+def as_tick(now: float) -> float:
+    """Convert wall time, for the callers that do not pass the monotonic clock's reading yet."""
+    return now - time.time() + time.monotonic() if now > 1e9 else now

@@ -3,7 +3,6 @@
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import Any
 
 from hub.onebot.classes import POSTS, QUICK_OPERATION, only_reads
 from hub.onebot.codec import as_object
@@ -14,7 +13,7 @@ from hub.relay.action import Action
 from observe.ledgers.timeline import Entry, Outcome
 from observe.turns.doubts import Doubt, doubt_about, weigh
 from observe.turns.guessing import Guesser
-from observe.turns.model import LONGEST_TEXT, Evidence, Response, Silence, Turn, TurnLine
+from observe.turns.model import LONGEST_TEXT, Evidence, Response, Silence, Turn, TurnLine, as_tick
 from observe.turns.triggers import ADDRESSED, Triggers, looks_like_command, opening_of
 
 REMEMBERED = 3000
@@ -53,14 +52,21 @@ class Pairing:
         self._open: dict[int, tuple[Turn, Response]] = {}
         self._guesser = Guesser(triggers)
         self._doubts: OrderedDict[tuple[str, str, str], list[Doubt]] = OrderedDict()
-        self._changed: dict[Turn, None] = {}
+        self._changed: dict[Turn, dict[int, Response | None]] = {}
         self._last_fates: dict[str, Fate] | None = None
         self._last_reach: dict[str, Silence] = {}
 
+    def take_changes(self) -> dict[Turn, dict[int, Response | None]]:
+        """Return the turns that are new or have changed since the last call.
+
+        With each come the responses that changed, by `seq`. None is for one that moved to another turn.
+        """
+        changed, self._changed = self._changed, {}
+        return changed
+
     def take_lines(self) -> list[TurnLine]:
         """One line for each turn that is new or has changed since the last call."""
-        changed, self._changed = self._changed, {}
-        return sorted([turn.line() for turn in changed], key=lambda line: line.seq)
+        return sorted([turn.line() for turn in self.take_changes()], key=lambda line: line.seq)
 
     def turn(self, seq: int) -> Turn | None:
         return self._turns.get(seq)
@@ -81,46 +87,47 @@ class Pairing:
         if record.fates is not self._last_fates:
             self._last_fates, self._last_reach = record.fates, self._reach(record.fates)
         known = self.triggers.matching(opening, addressed)
-        turn = Turn(entry, opening, addressed, known, self._last_reach, entry.seq, entry.time)
+        turn = Turn(entry, record.tick, opening, addressed, known, self._last_reach, entry.seq, entry.time)
         self._remember(turn)
         if event.is_message:  # a notice becomes a turn only if a bot does something about it
-            self._changed[turn] = None
+            self._changed[turn] = {}
             self._by_message[entry.account, as_id(entry.message_id)] = turn
         if known:
             self._unsettled.append(turn)
 
-    def action(self, action: Action, entry: Entry) -> None:
+    def action(self, action: Action, entry: Entry, now: float | None = None) -> None:
+        now = as_tick(entry.time) if now is None else now
         verb, bot = action.request.verb, entry.bot
         if only_reads(verb) or verb in HOUSEKEEPING:
             return
         response = Response(entry.seq, bot, verb, entry.chat, entry.text[:LONGEST_TEXT], 0, "unprompted")
         place, wording = (entry.account, entry.chat, bot), _wording(action, entry)
-        doubts = [one for one in self._doubts.pop(place, ()) if entry.time - one.time < DOUBT_FOR_S]
+        doubts = [one for one in self._doubts.pop(place, ()) if now - one.tick < DOUBT_FOR_S]
         turn, evidence, is_answer = self._named_cause(action, entry)
-        if turn is None and action.origin.is_bot and (doubt := self._doubt(action, entry, response, wording)):
+        if (
+            turn is None
+            and action.origin.is_bot
+            and (doubt := self._doubt(action, entry, now, response, wording))
+        ):
             doubts = [*doubts[1 - DOUBTS :], doubt]
         else:
             if turn is None:
-                turn = Turn(entry, "", False, {}, {}, entry.seq, entry.time)
+                turn = Turn(entry, now, "", False, {}, {}, entry.seq, entry.time)
                 self._remember(turn, is_candidate=False)
-            self._attach(response, entry.time, turn, evidence, entry)
+            self._attach(response, now, turn, evidence, entry)
         if doubts:
             self._doubts[place] = doubts
-            self._reconsider(doubts, bot, entry)
+            self._reconsider(doubts, bot, entry, now)
         if turn and is_answer and action.origin.is_bot:
-            self._learn(turn, response, entry.time, wording)
+            self._learn(turn, response, now, wording)
 
     def outcome(self, outcome: Outcome) -> None:
         if outcome.ref not in self._open:
             return
         turn, response = self._open.pop(outcome.ref)
-        response.status, response.reason, response.message_id = (
-            outcome.status,
-            outcome.reason,
-            outcome.message_id,
-        )
+        turn.finish(response, outcome)
         self._name_answer(turn, response)
-        self._touch(turn, outcome)
+        self._touch(turn, outcome)[response.seq] = response
 
     def note(self, note: Note) -> None:
         if note.kind == "agent":
@@ -137,7 +144,7 @@ class Pairing:
         )
         for turn in filter(None, map(self._turns.get, note.seqs)):
             if why == "ignored":
-                turn.delivered_late = (turn.delivered_late or {}) | {bot: note.time}
+                turn.delivered_late = (turn.delivered_late or {}) | {bot: note.tick}
             never_left = note.reason == "closed" and turn.reach.get(bot) == "offline"
             if turn.reach.get(bot) != why and not never_left:
                 turn.reach = turn.reach | {bot: why}
@@ -146,10 +153,11 @@ class Pairing:
 
     def settle(self, now: float) -> None:
         """Count it against a trigger when its bot got the message and has had its time."""
-        while self._doubts and now - next(iter(self._doubts.values()))[-1].time > DOUBT_FOR_S:
+        now = as_tick(now)
+        while self._doubts and now - next(iter(self._doubts.values()))[-1].tick > DOUBT_FOR_S:
             self._doubts.popitem(last=False)
         waiting = self._unsettled
-        while waiting and (now - waiting[0].entry.time > SETTLED_AFTER_S or len(waiting) > REMEMBERED):
+        while waiting and (now - waiting[0].tick > SETTLED_AFTER_S or len(waiting) > REMEMBERED):
             turn = waiting.popleft()
             for bot, trigger in turn.triggers.items():
                 had_time = turn.age(bot, now) > max([SETTLED_AFTER_S / 2, *trigger.latencies])
@@ -168,39 +176,41 @@ class Pairing:
                 return turn, "quote", request.verb in POSTS and as_id(turn.entry.message_id) == as_id(named)
         return None, "unprompted", False
 
-    def _doubt(self, action: Action, entry: Entry, response: Response, wording: str) -> Doubt | None:
+    def _doubt(
+        self, action: Action, entry: Entry, now: float, response: Response, wording: str
+    ) -> Doubt | None:
         request, nearby = action.request, self._nearby(action, entry)
         candidates = (one for one in nearby if one.entry.probe == entry.probe and one.entry.bot != entry.bot)
         people = mentioned(request.segments)
         if not people and request.verb not in POSTS:
             people = [as_id(request.params.get("user_id"))]
-        return doubt_about(response, entry, wording, candidates, people, self._guesser)
+        return doubt_about(response, entry, now, wording, candidates, people, self._guesser)
 
-    def _reconsider(self, doubts: list[Doubt], bot: str, cause: Entry) -> None:
-        verdicts = list(zip(doubts, weigh(doubts, bot, cause.time), strict=True))
+    def _reconsider(self, doubts: list[Doubt], bot: str, cause: Entry, now: float) -> None:
+        verdicts = list(zip(doubts, weigh(doubts, bot, now), strict=True))
         for doubt, (turn, _) in verdicts:
             if turn is not doubt.turn:
                 if old := doubt.turn:
-                    old.responses = tuple(kept for kept in old.responses if kept is not doubt.response)
-                    self._touch(old, cause)
+                    old.remove(doubt.response)
+                    self._touch(old, cause)[doubt.response.seq] = None
                 trigger, doubt.turn = turn.triggers.get(bot), turn
                 is_known = trigger is not None and trigger.state not in ("faded", "removed")
                 evidence: Evidence = "mention" if doubt.by_mention else "trigger" if is_known else "timing"
-                self._attach(doubt.response, doubt.time, turn, evidence, cause)
+                self._attach(doubt.response, doubt.tick, turn, evidence, cause)
         for doubt, (turn, share) in verdicts:
             # In a crowd, one lucky guess must not make a command of a word.
             is_vouched_for = doubt.is_quiet or bot in turn.triggers or self._guesser.is_suspected(turn, bot)
             if share >= SURE and is_vouched_for and not doubt.is_learned:
                 doubt.is_learned = True
-                self._learn(turn, doubt.response, doubt.time, doubt.wording)
+                self._learn(turn, doubt.response, doubt.tick, doubt.wording)
 
-    def _attach(self, response: Response, time: float, turn: Turn, evidence: Evidence, cause: Entry) -> None:
-        response.latency_ms, response.evidence = round((time - turn.entry.time) * 1000, 1), evidence
-        turn.responses = tuple(sorted((*turn.responses, response), key=lambda one: one.seq))
+    def _attach(self, response: Response, tick: float, turn: Turn, evidence: Evidence, cause: Entry) -> None:
+        response.latency_ms, response.evidence = round((tick - turn.tick) * 1000, 1), evidence
+        turn.add(response)
         if response.status == "pending":
             self._open[response.seq] = turn, response
         self._name_answer(turn, response)
-        self._touch(turn, cause)
+        self._touch(turn, cause)[response.seq] = response
 
     def _name_answer(self, turn: Turn, response: Response) -> None:
         if response.message_id is not None and turn.entry.seq in self._turns:
@@ -233,7 +243,9 @@ class Pairing:
                 return
             trigger = self.triggers.adopt(bot, opening)
         turn.triggers = turn.triggers | {bot: trigger}
-        self.triggers.hit(trigger, turn.opening, now, latency, (turn.entry.text, answer))
+        self.triggers.hit(
+            trigger, turn.opening, turn.entry.time + now - turn.tick, latency, (turn.entry.text, answer)
+        )
 
     def _reach(self, fates: dict[str, Fate]) -> dict[str, Silence]:
         reach: dict[str, Silence] = {}
@@ -271,9 +283,9 @@ class Pairing:
             else:
                 self._guesser.hunches.pop(turn.opening, None)
 
-    def _touch(self, turn: Turn, cause: Any) -> None:
+    def _touch(self, turn: Turn, cause: Entry | Outcome | Note) -> dict[int, Response | None]:
         turn.changed_seq, turn.changed_time = cause.seq, cause.time
-        self._changed[turn] = None
+        return self._changed.setdefault(turn, {})
 
 
 def _wording(action: Action, entry: Entry) -> str:

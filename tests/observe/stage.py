@@ -20,11 +20,13 @@ class Stage:
         self.kept = StateStore(None).map("triggers", 100)
         self.triggers = Triggers(self.kept)
         self.timeline, self.pairing = Timeline(Secrets()), Pairing(self.triggers, str)
-        self.now, self.turns, self._seqs = 1_800_000_000.0, {}, itertools.count(1)
+        self.now, self.tick = 1_800_000_000.0, 1000.0
+        self.turns, self._seqs = {}, itertools.count(1)
 
     def wait(self, seconds):
         self.now += seconds
-        self.pairing.settle(self.now)
+        self.tick += seconds
+        self.pairing.settle(self.tick)
 
     def hear(self, message, after=0.2, fates=None, **fields):
         """Returns the record's number, which is its message id too."""
@@ -33,7 +35,7 @@ class Stage:
         body = message if isinstance(message, dict) else group_message(message, message_id=seq, **fields)
         event, fates = Event(json.dumps(body).encode()), fates or {"a": "sent", "b": "sent"}
         record = EventRecord(
-            seq=seq, time=self.now, account=str(SELF_ID), link="qq", event=event, fates=fates
+            seq=seq, time=self.now, tick=self.tick, account=str(SELF_ID), link="qq", event=event, fates=fates
         )
         self.pairing.event(record, self.timeline.event(record))
         return seq
@@ -47,7 +49,7 @@ class Stage:
         request, seq = parse_request(request_frame(name, params)), next(self._seqs)
         chat = next(iter(request.chats), "")
         action = Action(request, Origin(bot, bot, is_bot=True), print, 0, chat, seq, self.now)
-        self.pairing.action(action, self.timeline.action(action, str(SELF_ID)))
+        self.pairing.action(action, self.timeline.action(action, str(SELF_ID)), self.tick)
         return seq
 
     def say(self, message, bot="a", after=0.2, group=20001):
@@ -55,7 +57,7 @@ class Stage:
 
     def note(self, kind, link, seqs, reason=""):
         note = Note(account=str(SELF_ID), link=link, kind=kind, text="", seqs=seqs, reason=reason)
-        note.seq, note.time = next(self._seqs), self.now
+        note.seq, note.time, note.tick = next(self._seqs), self.now, self.tick
         self.pairing.note(note)
 
     def teach(self, command, answer, bot="a", times=3):
@@ -65,7 +67,7 @@ class Stage:
         self.wait(30)
 
     def turn(self, seq):
-        self.turns |= {line.turn: line for line in self.pairing.take_lines()}
+        self.turns |= {turn.entry.seq: turn.line() for turn in self.pairing.take_changes()}
         return self.turns.get(seq)
 
     def cause_of(self, action):

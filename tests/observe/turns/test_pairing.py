@@ -169,3 +169,24 @@ def test_memory_is_bounded(stage, monkeypatch):
         inside._guesser.hunches,
     )
     assert (max(map(len, kept)), len(inside._doubts)) == (20, 0)
+
+
+@pytest.mark.parametrize("step", [-86_400, 86_400])
+def test_a_step_of_the_wall_clock_changes_no_latency_and_no_pairing(stage, step):
+    asked = stage.hear("早上好")
+    stage.now += step
+    assert stage.cause_of(stage.say("早", after=0.75)) == (asked, "timing")
+    line = stage.turn(asked)
+    assert (line.responses[0].latency_ms, line.time) == (750, stage.now)
+    assert stage.cause_of(stage.say("整点报时", after=60)) == (None, "unprompted")
+
+
+@pytest.mark.parametrize("step", [-86_400, 86_400])
+def test_a_step_of_the_wall_clock_neither_hastens_nor_delays_a_miss(stage, step):
+    stage.teach("/roll", "掷出了 5 点")
+    stage.hear("/roll")
+    stage.now += step
+    stage.wait(1)
+    assert stage.triggers.get("a", "/roll").misses_in_a_row == 0
+    stage.wait(30)
+    assert stage.triggers.get("a", "/roll").misses_in_a_row == 1

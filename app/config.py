@@ -12,6 +12,7 @@ from hub.net.address import Address
 from observe.config import AdminConfig, MediaConfig
 from probes.config import ProbeConfig
 from storage.retention import RetentionConfig
+from storage.secrets import SECRETS
 from storage.section import FILE_ONLY
 
 RESTART_KEYS = ("data_dir", "admin.url")
@@ -39,6 +40,11 @@ class Config(AgentSections, RelayConfig):
             yield endpoint.token
             if endpoint.url:
                 yield endpoint.address.query_token
+
+    def register_secrets(self) -> None:
+        """Have this config's secrets masked at every exit of the process."""
+        names = [endpoint.name for _, endpoint in self._endpoints()]
+        SECRETS.add(self.secrets(), names + [link.bot_name for link in self.downstream])
 
     def listeners(self) -> Iterator[tuple[str, str, Address]]:
         """Each listener's key in the file, its type and its address."""

@@ -32,7 +32,6 @@ from observe.findings import Finding
 from observe.history.queries import History
 from observe.ledgers.raw import RawLedger
 from observe.ledgers.recorder import Recorder
-from observe.ledgers.secrets import Secrets
 from observe.ledgers.timeline import Timeline
 from observe.media import MediaFetcher
 from observe.operations import catalog
@@ -42,6 +41,7 @@ from observe.turns.pairing import Pairing
 from probes.operations import ProbeOperations
 from storage import retention
 from storage.folder import DataFolder
+from storage.secrets import SECRETS
 from storage.section import MIB
 from storage.state import StateStore
 from storage.writer import LedgerWriter
@@ -54,8 +54,8 @@ BURST_RECORDS = 200
 
 
 class Hub:
-    def __init__(self, config: Config, folder: DataFolder, secrets: Secrets, config_file: Path) -> None:
-        self.config, self.folder, self._secrets = config, folder, secrets
+    def __init__(self, config: Config, folder: DataFolder, config_file: Path) -> None:
+        self.config, self.folder = config, folder
         self._config_folder = config_folder = config_file.parent
         self._applying = asyncio.Lock()
         self.config_problem = ""
@@ -86,7 +86,7 @@ class Hub:
             self.operations,
             self._commands,
             self._timers,
-            secrets,
+            SECRETS,
             self.written,
         )
 
@@ -94,10 +94,10 @@ class Hub:
         self.writer = LedgerWriter(first=self.folder.timeline)
         self.triggers = triggers.Triggers(self.state.map("triggers", triggers.REMEMBERED))
         self.pairing = Pairing(self.triggers, self._bot_of)
-        self.recorder = Recorder(self.folder, self.writer, Timeline(self._secrets), self.pairing)
+        self.recorder = Recorder(self.folder, self.writer, Timeline(SECRETS), self.pairing)
         self._media = MediaFetcher(self.relay, self.folder.media, lambda: self.config.media)
         # The timeline before raw: the index looks a raw line's chat up in it.
-        for subscriber in (self.recorder, RawLedger(self.folder, self.writer, self._secrets), self._media):
+        for subscriber in (self.recorder, RawLedger(self.folder, self.writer), self._media):
             self.stream.subscribe(subscriber)
         self.stream.subscribe(self._notice_bursts)
 
@@ -143,7 +143,7 @@ class Hub:
             await self._apply(config)
 
     async def _apply(self, config: Config) -> None:
-        self._secrets.add(config.secrets())
+        config.register_secrets()
         await self._transports.apply(config.upstream, config.downstream, "its configuration changed")
         self.config = self.relay.config = config
         self._use_admin_token(config)
@@ -186,7 +186,7 @@ class Hub:
 
     def _use_admin_token(self, config: Config) -> None:
         self.admin_token = config.admin.token or ensure_token(self.folder)
-        self._secrets.add([self.admin_token])
+        SECRETS.add([self.admin_token])
 
     def _bot_of(self, link: str) -> str:
         return next(

@@ -44,7 +44,9 @@ def load(path: Path, only: tuple[str, ...] = ()) -> Config:
     if not path.exists():
         raise ConfigError(path, "", "no such file. Write one with `onebot-hub init`, or give --config")
     if not only:
-        return load_document(path, Config)
+        config = load_document(path, Config)
+        config.register_secrets()
+        return config
     document = {key: value for key, value in _read(path).items() if key in only}
     return _validated(document | {"upstream": [{"type": "sandbox"}]}, path, Config)
 

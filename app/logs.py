@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hub.terminal import printable
-from observe.ledgers.secrets import Secrets
+from storage.secrets import SECRETS
 from storage.section import MIB
 
 QUEUED_LINES = 10_000
@@ -30,17 +30,17 @@ class _Printable(logging.Formatter):
 class _Handoff(logging.Handler):
     """Writes from a thread: selecting text in a Windows console blocks whoever prints to it."""
 
-    def __init__(self, target: logging.Handler, secrets: Secrets) -> None:
+    def __init__(self, target: logging.Handler) -> None:
         super().__init__()
         self.setFormatter(_Printable("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%d %H:%M:%S"))
-        self._target, self._secrets = target, secrets
+        self._target = target
         self._lines: queue.Queue[str | None] = queue.Queue(QUEUED_LINES)
         self._thread = threading.Thread(target=self._write, name="log", daemon=True)
         self._thread.start()
 
     def emit(self, record: logging.LogRecord) -> None:
         with contextlib.suppress(queue.Full):
-            self._lines.put_nowait(self._secrets.mask(self.format(record)))
+            self._lines.put_nowait(SECRETS.mask(self.format(record)))
 
     def close(self) -> None:
         with contextlib.suppress(queue.Full):
@@ -61,7 +61,7 @@ def _is_not_cancellation(record: logging.LogRecord) -> bool:
 
 
 @contextlib.contextmanager
-def logging_to(file: Path, secrets: Secrets, console: bool) -> Iterator[None]:
+def logging_to(file: Path, console: bool) -> Iterator[None]:
     logging.raiseExceptions = False  # a full disk would print a traceback for every line
     logging.getLogger("onebot-hub").setLevel(logging.INFO)
     # These two would log a traceback for every port scan; what matters of it the hub says itself.
@@ -75,7 +75,7 @@ def logging_to(file: Path, secrets: Secrets, console: bool) -> Iterator[None]:
     ]
     if console:
         targets.append(logging.StreamHandler(sys.stderr))
-    handlers = [_Handoff(target, secrets) for target in targets]
+    handlers = [_Handoff(target) for target in targets]
     for handler in handlers:
         logging.root.addHandler(handler)
     try:

@@ -17,7 +17,6 @@ from app.loading import ConfigError, data_dir, listen_failure
 from app.logs import logging_to
 from hub.net.address import Address, ListenError
 from observe.config import TOKEN_VARIABLE, reachable_url
-from observe.ledgers.secrets import Secrets
 from storage.folder import DataFolder, FolderError
 
 T = TypeVar("T")
@@ -67,13 +66,13 @@ async def inspector_beside(hub: Hub, stop: asyncio.Event) -> AsyncIterator[None]
 @contextlib.asynccontextmanager
 async def started_hub(config: Config, path: Path, console: bool = True) -> AsyncIterator[Hub]:
     """Raises ConfigError when the data folder or a port cannot be had."""
-    folder, secrets = DataFolder(data_dir(config, path)), Secrets()
+    folder = DataFolder(data_dir(config, path))
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(folder.release)
-        stack.enter_context(logging_to(folder.log_file, secrets, console))
+        stack.enter_context(logging_to(folder.log_file, console))
         try:
             folder.claim()
-            hub = await stack.enter_async_context(Hub(config, folder, secrets, path).running())
+            hub = await stack.enter_async_context(Hub(config, folder, path).running())
         except FolderError as error:
             raise ConfigError(path, "data_dir", str(error)) from None
         except ListenError as error:

@@ -13,6 +13,7 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from storage.ledger import FORMAT, Ledger, day_of
+from storage.secrets import SECRETS
 from storage.section import MIB
 
 log = logging.getLogger("onebot-hub")
@@ -168,7 +169,7 @@ class LedgerWriter:
         if ledger in self._gaps and not self._close_gap(ledger):
             return self._gaps[ledger].reason
         try:
-            ledger.append(day, b"".join([job.encode() for job in jobs]))
+            ledger.append(day, SECRETS.mask_lines(b"".join([job.encode() for job in jobs])))
         except OSError as error:
             return error.strerror or str(error)
         except Exception as error:

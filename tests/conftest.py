@@ -3,11 +3,17 @@ import gc
 import pytest
 from hypothesis import settings
 
+from storage.secrets import SECRETS
 from tests.rig import TRANSPORTS, Rig
 
 gc.set_threshold(20_000, 20, 20)  # as in a running hub
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_secrets_of_other_tests():
+    SECRETS.clear()
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.loading import VARIABLE
 from app.settings.shapes import SECRET_NAME, Shape
-from observe.ledgers.secrets import MASK, SHORTEST, Secrets
+from storage.secrets import MASK, SHORTEST, Secrets
 
 _IN_URL = re.compile(r"(?<=://)[^/?#\s]+(?=@)|(?<==)[^&\s]+")
 

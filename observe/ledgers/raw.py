@@ -1,6 +1,7 @@
 """The raw ledger: one line for every record of the stream."""
 
 import base64
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,15 +11,16 @@ from hub.onebot.classes import SECRET_REPLIES, SECRET_REQUESTS
 from hub.onebot.codec import MalformedError, dumps, split
 from hub.records import ActionRecord, EventRecord, Fate, FrameRecord, Note, OutcomeRecord, Record
 from observe.ledgers import bodies
-from observe.ledgers.secrets import MASK, Secrets, may_hold_credentials
 from storage.blobs import PREFIX, Blobs
 from storage.encoding import encode_lines
 from storage.folder import DataFolder
 from storage.ledger import FORMAT
+from storage.secrets import MASK, SECRETS
 from storage.writer import LedgerWriter
 
 _RECORD_WEIGHT = 1500
 _NEVER_SECRET = ("action", "status", "retcode", "echo")
+_CREDENTIAL_KEY = re.compile(rb'"(cookies|csrf_token|token|bkn|clientkey|rkey|p?skey)"')
 
 
 class RawLine(msgspec.Struct, omit_defaults=True, gc=False):
@@ -43,8 +45,8 @@ class RawLine(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class RawLedger:
-    def __init__(self, folder: DataFolder, writer: LedgerWriter, secrets: Secrets) -> None:
-        self._folder, self._writer, self._secrets = folder, writer, secrets
+    def __init__(self, folder: DataFolder, writer: LedgerWriter) -> None:
+        self._folder, self._writer = folder, writer
 
     def __call__(self, records: list[Record]) -> None:
         frames = [r.event.frame if type(r) is EventRecord else getattr(r, "frame", b"") for r in records]
@@ -72,10 +74,11 @@ class RawLedger:
                 self._set_frame(line, record.frame, action.request.verb in SECRET_REPLIES)
             elif isinstance(record, FrameRecord):
                 line.kind, line.dir, line.ref = record.kind, record.direction, record.ref
-                is_suspect = record.kind == "invalid" and may_hold_credentials(record.frame)
+                # Such a frame is too broken to tell what it is.
+                is_suspect = record.kind == "invalid" and bool(_CREDENTIAL_KEY.search(record.frame))
                 self._set_frame(line, record.frame, record.secret or is_suspect)
             elif isinstance(record, Note):
-                line.kind, line.text = f"note.{record.kind}", self._secrets.mask(record.text)
+                line.kind, line.text = f"note.{record.kind}", record.text
                 line.reason, line.seqs, line.run = record.reason, record.seqs or None, record.run
         return encode_lines(lines)
 
@@ -84,11 +87,12 @@ class RawLedger:
             line.withheld, frame = True, _without_content(frame)
         try:
             if len(frame) < bodies.SHORTEST_BODY:
-                line.frame = self._secrets.mask(frame.decode())
+                line.frame = frame.decode()
             else:
                 self._set_large_frame(line, frame)
         except UnicodeDecodeError:
-            masked = self._secrets.mask(frame.decode("latin-1")).encode("latin-1", "replace")
+            # The writer cannot look into base64.
+            masked = SECRETS.mask(frame.decode("latin-1")).encode("latin-1", "replace")
             line.frame_base64 = base64.b64encode(masked).decode()
 
     def _set_large_frame(self, line: RawLine, frame: bytes) -> None:
@@ -98,7 +102,8 @@ class RawLedger:
         for piece in bodies.move_out(frame, self._folder.media):
             if isinstance(piece, str):
                 media.append({"id": piece, "at": length})
-            parts.append(PREFIX + piece if isinstance(piece, str) else self._secrets.mask(piece.decode()))
+            # Masked here, since the offsets count the masked text.
+            parts.append(PREFIX + piece if isinstance(piece, str) else SECRETS.mask(piece.decode()))
             length += len(parts[-1])
         line.frame, line.media = "".join(parts), media or None
 

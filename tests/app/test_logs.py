@@ -4,13 +4,13 @@ import logging
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from app import logs
-from observe.ledgers.secrets import Secrets
+from storage.secrets import SECRETS
 from tests.rig import until
 
 
 def test_the_log_rotates_and_keeps_few_files(tmp_path, monkeypatch):
     monkeypatch.setattr(logs, "FILE_BYTES", 200)
-    with logs.logging_to(tmp_path / "hub.log", Secrets(), console=False):
+    with logs.logging_to(tmp_path / "hub.log", console=False):
         for number in range(50):
             logging.getLogger("onebot-hub").info(f"line {number}")
     assert sorted(file.name for file in tmp_path.iterdir()) == [
@@ -23,9 +23,8 @@ def test_the_log_rotates_and_keeps_few_files(tmp_path, monkeypatch):
 
 
 def test_console_and_file_get_the_same_lines_without_tokens_or_terminal_codes(tmp_path, capsys):
-    secrets = Secrets()
-    secrets.add(["a-long-token"])
-    with logs.logging_to(tmp_path / "hub.log", secrets, console=True):
+    SECRETS.add(["a-long-token"])
+    with logs.logging_to(tmp_path / "hub.log", console=True):
         logging.getLogger("onebot-hub").warning("[nonebot] \x1b[2J断开 a-long-token")
         try:
             raise ValueError("ws://host/?access_token=abc")
@@ -52,7 +51,7 @@ async def test_a_timer_job_that_fails_is_logged_and_one_cut_short_by_stopping_is
         running.append(asyncio.current_task())
         raise ValueError("a real fault")
 
-    with logs.logging_to(tmp_path / "hub.log", Secrets(), console=False):
+    with logs.logging_to(tmp_path / "hub.log", console=False):
         timers = AsyncIOScheduler(timezone="UTC", job_defaults={"misfire_grace_time": None})
         timers.add_job(endless)
         timers.add_job(broken)

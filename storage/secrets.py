@@ -1,0 +1,105 @@
+"""Masks the config's secrets. Each exit does it: the ledger writer, SQLite files, the log and providers."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
+
+from storage.encoding import encode
+
+MASK = "***"
+SHORTEST = 8
+"""Masking a shorter token wherever it occurs would maim ids and ordinary words."""
+
+# As a JSON field, also inside a quoted document, or as part of a URL.
+_ACCESS_TOKEN = re.compile(r'(access_token\\*"\s*:\s*\\*"|access_token=)[^"\\&\s]+')
+_IDENTIFIER = re.compile(r"[\w.:/-]+")
+_WORDING_KEYS = frozenset({"text", "name", "chat_name", "reason", "content", "input", "prompt"})
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self._secrets: set[str] = set()
+        self._names: set[str] = set()
+        self.add(())
+
+    def add(self, secrets: Iterable[str], names: Iterable[str] = ()) -> None:
+        """Mask `secrets` from now on, for good: a token that left the config may still be valid elsewhere.
+
+        Some people use a QQ number or a link's name as a token. Such a secret, all digits or a part of one
+        of `names`, stays in stored identifiers, since masking those would cut records off from their chat.
+        """
+        self._secrets |= {secret for secret in secrets if len(secret) >= SHORTEST}
+        self._names |= set(names)
+        distinct = [
+            secret
+            for secret in self._secrets
+            if not secret.isdecimal() and not any(secret in name for name in self._names)
+        ]
+        self._in_identifiers = _spellings(distinct)
+        self._in_text = _spellings(self._secrets)
+        self._in_json = (b"access_token", *{one.encode() for text in self._in_text for one in _escaped(text)})
+
+    def mask(self, text: str) -> str:
+        """Return `text` with every secret, and every value of `access_token`, replaced by `***`."""
+        return _masked(text, self._in_text)
+
+    def mask_value(self, value: Any, key: str = "") -> Any:
+        """Return a copy of a JSON value with all its strings masked. `key` is the field that holds it."""
+        if isinstance(value, str):
+            masked = self.mask(value)
+            if masked != value and key not in _WORDING_KEYS and _IDENTIFIER.fullmatch(value):
+                return _masked(value, self._in_identifiers)
+            return masked
+        if isinstance(value, dict):
+            return {self.mask_value(name): self.mask_value(item, name) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.mask_value(item, key) for item in value]
+        return value
+
+    def mask_json(self, document: bytes) -> bytes:
+        """Return a JSON document masked inside its strings, so that it stays valid. Mostly just a search."""
+        if not self.occur_in(document):
+            return document
+        value = json.loads(document)  # msgspec refuses half an emoji
+        masked = self.mask_value(value)
+        return document if masked == value else encode(masked)
+
+    def mask_lines(self, lines: bytes) -> bytes:
+        """Return JSON lines masked as `mask_json` does."""
+        if not self.occur_in(lines):
+            return lines
+        return b"\n".join(map(self.mask_json, lines.split(b"\n")))
+
+    def occur_in(self, document: bytes) -> bool:
+        """Tell whether encoded JSON may hold something to mask."""
+        return any(needle in document for needle in self._in_json)
+
+
+def _masked(text: str, spellings: tuple[str, ...]) -> str:
+    for secret in spellings:
+        if secret in text:
+            text = text.replace(secret, MASK)
+    return _ACCESS_TOKEN.sub(rf"\1{MASK}", text) if "access_token" in text else text
+
+
+def _spellings(secrets: Iterable[str]) -> tuple[str, ...]:
+    """Return the ways in which the secrets appear in a URL, a frame, or a card in a frame. Longest first."""
+    found = {
+        one for secret in secrets for one in (secret, quote(secret, safe=""), secret.replace("/", "\\/"))
+    }
+    for _ in range(2):
+        found |= {one for text in found for one in _escaped(text)}
+    return tuple(sorted(found, key=len, reverse=True))
+
+
+def _escaped(text: str) -> set[str]:
+    return {json.dumps(text, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)}
+
+
+SECRETS = Secrets()
+"""Those of this process. There is one set, as there is one log, so that no exit can be wired without it."""

@@ -50,6 +50,8 @@ class Command:
     summary: tuple[str, str]
     """In Chinese and in English."""
     run: Callable[[Invocation], Awaitable[str]]
+    is_offered: Callable[[], bool] = lambda: True
+    """While this is false the command does not exist: it is not listed, and its text is a plain message."""
 
 
 class Commands:
@@ -67,14 +69,10 @@ class Commands:
         return self._settings()[0].prefix
 
     def __iter__(self) -> Iterator[Command]:
-        return iter(self._commands)
+        return (command for command in self._commands if command.is_offered())
 
     def add(self, command: Command) -> None:
         self._commands.append(command)
-
-    def remove(self, name: str) -> None:
-        """Unregister the command `name`, if there is one. A call of it that has begun still finishes."""
-        self._commands = [command for command in self._commands if command.name != name]
 
     def __call__(self, records: list[Record]) -> None:
         config, language = self._settings()
@@ -110,7 +108,7 @@ class Commands:
             return None
         body = text.removeprefix(config.prefix)
         name = body.split(maxsplit=1)[0] if body[:1].strip() else ""
-        for command in self._commands:
+        for command in self:
             if name.lower() in (command.name, *command.aliases):
                 rest = body.removeprefix(name).lstrip()
                 return command, [text_segment(rest)] * bool(rest) + segments[1:]
@@ -138,7 +136,7 @@ class Commands:
 
     async def _help(self, call: Invocation) -> str:
         lines = [call.tr("onebot-hub 的命令：", "Commands of onebot-hub:")]
-        for command in self._commands:
+        for command in self:
             aliases = f" ({command.aliases[0]})" if command.aliases and call.language == "zh" else ""
             usage = f"{call.prefix}{command.name} {command.usage}".strip()
             lines.append(f"{usage}{aliases} - {call.tr(*command.summary)}")

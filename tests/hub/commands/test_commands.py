@@ -218,9 +218,14 @@ async def test_a_command_that_finds_no_room_is_noted(rig, monkeypatch):
     await rig.logs("a command got no answer")
 
 
-async def test_a_removed_command_is_neither_answered_nor_listed(rig):
+async def test_a_command_is_answered_and_listed_only_while_it_is_offered(rig):
+    async def greet(call):
+        return "hello"
+
     await rig.start(commands=ON)
-    for _ in range(2):
-        rig.hub._commands.remove("why")
-    assert await is_ignored(rig, typed("/why"), typed("/为什么"))
-    assert "/why" not in (listed := await command(rig, "/help")) and "/status" in listed
+    offered = False
+    rig.hub._commands.add(Command("greet", ("问好",), "", ("", ""), greet, lambda: offered))
+    assert await is_ignored(rig, typed("/greet"), typed("/问好"))
+    assert "/greet" not in await command(rig, "/help")
+    offered = True
+    assert await command(rig, "/greet") == "hello" and "/greet" in await command(rig, "/help")

@@ -28,9 +28,16 @@ CREATE INDEX timeline_actions ON timeline (seq) WHERE action IS NOT NULL;
 CREATE INDEX timeline_revised ON timeline (revised) WHERE revised IS NOT NULL;
 CREATE VIRTUAL TABLE search USING fts5 (grams, content='', detail=none, columnsize=0, tokenize=ascii);
 CREATE TABLE turns (
-    seq INTEGER PRIMARY KEY, day TEXT, at INTEGER, bots TEXT, actions TEXT, statuses TEXT, revised INTEGER
+    seq INTEGER PRIMARY KEY, day TEXT, at INTEGER, bots TEXT, actions TEXT, statuses TEXT, revised INTEGER,
+    partial INTEGER
 );
 CREATE INDEX turns_revised ON turns (revised) WHERE revised IS NOT NULL;
+-- Only of turns in partial lines: the last line about each response. One that was removed has no status.
+CREATE TABLE responses (
+    turn INTEGER, seq INTEGER, line INTEGER, day TEXT, at INTEGER, bot TEXT, action TEXT, status TEXT,
+    PRIMARY KEY (turn, seq)
+) WITHOUT ROWID;
+CREATE INDEX responses_sent ON responses (turn, status) WHERE status != 'refused';
 CREATE TABLE raw (
     seq INTEGER PRIMARY KEY, time REAL, day TEXT, at INTEGER, account TEXT, chat TEXT, link TEXT, kind TEXT,
     head INTEGER, probe INTEGER, media TEXT
@@ -92,6 +99,8 @@ class _Line(msgspec.Struct, gc=False):
     turn: int = 0
     responses: list[dict[str, Any]] = []
     silent: dict[str, str] = {}
+    partial: bool = False
+    removed: list[int] = []
 
 
 _decode = msgspec.json.Decoder(_Line).decode
@@ -99,7 +108,7 @@ Parsed = list[tuple[int, bytes, _Line]]
 
 
 class HistoryLayout:
-    version = 2
+    version = 3
     schema = SCHEMA
 
     def ingest(self, db: sqlite3.Connection, ledger: str, day: str, lines: Lines) -> None:
@@ -116,8 +125,12 @@ class HistoryLayout:
                 " SELECT 'delete', seq, grams(text, chat, user) FROM timeline WHERE day = ?",
                 (day,),
             )
+            # So far the search table has only grown, by a marker for each row. Merging frees both.
+            db.execute("INSERT INTO search (search) VALUES ('optimize')")
             db.execute("DELETE FROM chats WHERE day = ?", (day,))
             db.execute("DELETE FROM names WHERE day = ?", (day,))
+        elif ledger == "turns":
+            db.execute("DELETE FROM responses WHERE day = ?", (day,))
         db.execute(f"DELETE FROM {ledger} WHERE day = ?", (day,))
 
 
@@ -175,17 +188,37 @@ def _title(entry: _Line) -> str:
 
 def _turns(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
     turns = [(at, line) for at, _, line in parsed if line.turn]
+    # The highest number wins, since a clock that steps back over midnight puts it in an earlier file.
     db.executemany(
-        "REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [
-            (line.turn, day, at, *_facets(line), line.seq if line.seq != line.turn else None)
-            for at, line in turns
-        ],
+        "REPLACE INTO responses SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8"
+        " WHERE NOT EXISTS (SELECT 1 FROM responses WHERE turn = ?1 AND seq = ?2 AND line > ?3)",
+        [row for at, line in turns if line.partial for row in _response_rows(day, at, line)],
+    )
+    db.executemany(
+        "DELETE FROM responses WHERE turn = ? AND line < ?",
+        [(line.turn, line.seq) for _, line in turns if not line.partial and line.seq != line.turn],
+    )
+    db.executemany(
+        "REPLACE INTO turns SELECT ?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, ?1), ?8"
+        " WHERE NOT EXISTS (SELECT 1 FROM turns WHERE seq = ?1 AND revised > ?7)",
+        [(line.turn, day, at, *_facets(line), line.seq, line.partial) for at, line in turns],
+    )
+    db.executemany(
+        "UPDATE turns SET statuses = replace(statuses, ' silent ', ' answered ') WHERE seq = ?1 AND partial"
+        " AND EXISTS (SELECT 1 FROM responses WHERE turn = ?1 AND status != 'refused')",
+        {(line.turn,) for _, line in turns if line.partial},
     )
     db.executemany(
         "UPDATE timeline SET turn = ? WHERE seq = ?",
         [(line.turn, response["seq"]) for _, line in turns for response in line.responses],
     )
+
+
+def _response_rows(day: str, at: int, line: _Line) -> Iterator[tuple[Any, ...]]:
+    for one in line.responses:
+        yield line.turn, one["seq"], line.seq, day, at, one["bot"], one["action"], one["status"]
+    for seq in line.removed:
+        yield line.turn, seq, line.seq, day, at, None, None, None
 
 
 def _facets(turn: _Line) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.history.layout import HistoryLayout
 from observe.history.sql import VIEWS, Select
+from observe.turns.lines import whole_turn
 from storage.blobs import PREFIX
 from storage.folder import DataFolder
 from storage.index import DamagedError, Index
@@ -21,6 +22,7 @@ from storage.index import DamagedError, Index
 QUERY_TIMEOUT_S = 30
 FOLLOW_STEP = 2000
 PAGE_BYTES = 32 * 1024 * 1024
+_RESPONSE_BYTES = 500
 
 
 class RebuildingError(OperationError):
@@ -74,13 +76,13 @@ class History:
             sql = select.sql(_columns(select), f"ORDER BY {select.seq} DESC LIMIT {limit + 1}")
             rows = db.execute(sql, select.values).fetchall()
             cursor = _progress(db, view)
-        items: list[Json] = []
-        size = taken = 0
-        while taken < min(len(rows), limit) and size < PAGE_BYTES:
-            found = self._items(view, rows[taken])
-            size += sum(len(item.get("frame", "")) for item in found)
-            items += found
-            taken += 1
+            items: list[Json] = []
+            size = taken = 0
+            while taken < min(len(rows), limit) and size < PAGE_BYTES:
+                found = self._items(db, view, rows[taken])
+                size += sum(map(_rough_size, found))
+                items += found
+                taken += 1
         return {
             "items": items[::-1],
             "next_before": rows[taken - 1][0] if taken < len(rows) else None,
@@ -90,13 +92,14 @@ class History:
     def changes(self, view: str, selection: Selection, cursor: int) -> Json:
         """Matches that came or changed after `cursor`, and the cursor to go on from."""
         with self.reading() as db:
-            reached = max(min(_progress(db, view), cursor + FOLLOW_STEP), cursor)
             select = selection.select(view)
+            step_end = _next_change(db, select.view.ledger, cursor) - 1 + FOLLOW_STEP
+            reached = max(min(_progress(db, view), step_end), cursor)
             table, span = select.view.ledger, f"BETWEEN {cursor + 1} AND {reached}"
             revised = "" if table == "raw" else f"UNION SELECT seq FROM {table} WHERE revised {span}"
             select.where(f"{select.seq} IN (SELECT seq FROM {table} WHERE seq {span} {revised})")
             rows = db.execute(select.sql(_columns(select), "ORDER BY 1"), select.values).fetchall()
-        return {"items": [item for row in rows for item in self._items(view, row)], "cursor": reached}
+            return {"items": [item for row in rows for item in self._items(db, view, row)], "cursor": reached}
 
     def chats(self) -> list[Json]:
         with self.reading() as db:
@@ -107,7 +110,7 @@ class History:
         with self.reading() as db:
             return [name for (name,) in db.execute("SELECT name FROM names")]
 
-    def _items(self, view: str, row: tuple[Any, ...]) -> list[Json]:
+    def _items(self, db: sqlite3.Connection, view: str, row: tuple[Any, ...]) -> list[Json]:
         seq, day, at, chat, outcome, turn, media = row
         ledger = VIEWS[view].ledger
         item = self._ledgers[ledger].read(day, at)
@@ -116,6 +119,8 @@ class History:
         if view == "media":
             return [self._media_item(item, chat, blob_id) for blob_id in media.split()]
         if view == "turns":
+            if item.get("partial"):
+                item = self._large_turn(db, item)
             item["seq"], item["time"] = item.pop("turn"), item.pop("started")
         elif view == "raw":
             item["chat"] = chat or ""
@@ -125,6 +130,14 @@ class History:
                 "turn": turn
             }
         return [item]
+
+    def _large_turn(self, db: sqlite3.Connection, last: Json) -> Json:
+        """Return the whole turn whose last line is `last`, in the same shape as any other turn."""
+        places = db.execute("SELECT DISTINCT day, at FROM responses WHERE turn = ?", (last["turn"],))
+        lines = [self._folder.turns.read(day, at) for day, at in places.fetchall()]
+        turn = whole_turn([*(line for line in lines if line and line.get("turn") == last["turn"]), last])
+        del turn["partial"], turn["removed"]
+        return turn
 
     def _media_item(self, line: Json, chat: str | None, blob_id: str) -> Json:
         path = self._folder.media.path(blob_id)
@@ -140,6 +153,10 @@ class History:
         }
 
 
+def _rough_size(item: Json) -> int:
+    return len(item.get("frame", "")) + _RESPONSE_BYTES * len(item.get("responses", ()))
+
+
 def _columns(select: Select) -> str:
     row, clock = select.view.row, select.view.clock
     media = "x.media" if select.view.ledger == "raw" else "NULL"
@@ -149,6 +166,15 @@ def _columns(select: Select) -> str:
 def _progress(db: sqlite3.Connection, view: str) -> int:
     row = db.execute("SELECT seq FROM progress WHERE ledger = ?", (VIEWS[view].ledger,)).fetchone()
     return int(row[0]) if row else 0
+
+
+def _next_change(db: sqlite3.Connection, table: str, cursor: int) -> int:
+    """Return the first number in use after `cursor`. A restart after a crash leaves many unused."""
+    found = [
+        db.execute(f"SELECT min({column}) FROM {table} WHERE {column} > ?", (cursor,)).fetchone()[0]
+        for column in (("seq",) if table == "raw" else ("seq", "revised"))
+    ]
+    return min(filter(None, found), default=2**62)
 
 
 def _regexp(pattern: str, text: str | None) -> bool:

@@ -6,6 +6,12 @@ from typing import Any
 from hub.filters.language import All, AnyOf, Filter, Not, Term
 from observe.history.layout import search_query, tag
 
+
+def _among_responses(words: str, column: str) -> str:
+    in_earlier_lines = f"EXISTS (SELECT 1 FROM responses r WHERE r.turn = x.seq AND r.{column} = {{0}})"
+    return f"(instr(x.{words}, ' ' || {{0}} || ' ') OR x.partial AND {in_earlier_lines})"
+
+
 _ON_TIMELINE = {
     "chat": "t.chat = {}",
     "user": "t.user = {}",
@@ -22,9 +28,9 @@ _ON_TIMELINE = {
     "is": "CASE {} WHEN 'probe' THEN t.probe ELSE t.turn = t.seq END",
 }
 _ON_TURNS = _ON_TIMELINE | {
-    "bot": "instr(x.bots, ' ' || {} || ' ')",
-    "action": "instr(x.actions, ' ' || {} || ' ')",
-    "status": "instr(x.statuses, ' ' || {} || ' ')",
+    "bot": _among_responses("bots", "bot"),
+    "action": _among_responses("actions", "action"),
+    "status": _among_responses("statuses", "status"),
     # An answer's number or id finds the turn that it is part of.
     "id": "t.seq IN (SELECT coalesce(turn, seq) FROM timeline WHERE message_id = {})",
     "seq": "t.seq IN (SELECT coalesce(turn, seq) FROM timeline WHERE seq = {})",

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from hub.records import ActionRecord, EventRecord, Note, OutcomeRecord, Record
 from observe.ledgers.timeline import Entry, Outcome, Timeline
+from observe.turns.lines import line_of
 from observe.turns.pairing import Pairing
 from storage.encoding import encode_lines
 from storage.folder import DataFolder
@@ -32,13 +33,14 @@ class Recorder:
 
     def __call__(self, records: list[Record]) -> None:
         lines: list[Entry | Outcome] = []
-        self._pairing.settle(records[0].time)
+        self._pairing.settle(records[0].tick)
         for record in records:
             try:
                 self._take(record, lines)
             except Exception:
                 log.exception(f"could not read record {record.seq}; the raw ledger has it")
-        turns = self._pairing.take_lines()
+        turns = [line_of(*changed) for changed in self._pairing.take_changes().items()]
+        turns.sort(key=lambda line: line.seq)
         if self._forgotten:
             turns = [turn for turn in turns if turn.turn > self._forgotten.get(turn.user, 0)]
         self._writer.append(self._folder.timeline, lines, encode_lines, _LINE_WEIGHT * len(lines))
@@ -53,7 +55,7 @@ class Recorder:
                 self._pairing.event(record, entry)
         elif isinstance(record, ActionRecord):
             lines.append(entry := self._timeline.action(record.action, record.account))
-            self._pairing.action(record.action, entry)
+            self._pairing.action(record.action, entry, record.tick)
         elif isinstance(record, OutcomeRecord):
             lines.append(outcome := self._timeline.outcome(record))
             self._pairing.outcome(outcome)

@@ -1,3 +1,4 @@
+import random
 import sqlite3
 import sys
 from contextlib import closing
@@ -7,6 +8,7 @@ import pytest
 from observe.admin.client import Client, HubDownError
 from storage.folder import DataFolder
 from tests.observe.asking import arrive, ask, items, texts
+from tests.observe.recording import Recording
 from tests.rig import group_message
 from tests.rig.hub import ADMIN_TOKEN
 
@@ -84,3 +86,27 @@ async def test_deleted_ledgers_leave_no_trace_in_the_index(rig, recorded):
         assert (
             db.execute("SELECT rowid FROM search WHERE search MATCH '签 OR chat* OR user*'").fetchall() == []
         )
+
+
+@pytest.mark.parametrize("kept", [0, 3])
+def test_the_index_shrinks_with_the_days_that_are_deleted(tmp_path, kept):
+    dice = random.Random(1)
+    with Recording(tmp_path) as recording:
+
+        def size():
+            recording.indexed()
+            with recording.history.reading() as db:
+                return db.execute("PRAGMA page_count").fetchone()[0] * 4096
+
+        empty = size()
+        for _ in range(6):
+            recording.now += 86400
+            for _ in range(200):
+                recording.hear("签到" + "".join(chr(0x4E00 + dice.randrange(500)) for _ in range(60)))
+        full = size()
+        for ledger in (recording.folder.timeline, recording.folder.turns):
+            for day in ledger.days()[: 6 - kept]:
+                ledger.file(day).unlink()
+        assert size() - empty <= (full - empty) * (kept / 6 + 0.08)
+        assert sum(file.stat().st_size for file in tmp_path.glob("index.sqlite*")) <= size() + 65536
+        assert len(recording.items("timeline", "签到")) == 200 * kept

@@ -1,124 +1,62 @@
-"""Keeps a small data folder of this version, with what the hub says of it: `python -m tests.released.record`.
+"""Pins a release. In a checkout of it, run `python -m tests.released.record FOLDER_NAME`.
 
-Run it for a release that changes a stored format. Add it to `RELEASES`. Earlier folders never change.
+It writes the release's interface, and a data folder with what the hub says of it, into that new folder, which
+the tests find by themselves. Recorded folders never change. If it names something that the tour did not use,
+add that to `tour.py` first; new config keys without a default go into `keys.py`.
 """
 
 import asyncio
-import base64
-import contextlib
 import json
-import shutil
+import sys
 import tempfile
-import time
-from importlib.metadata import version
 from pathlib import Path
 
-from aiohttp import web
-
-from hub.net.address import Address
-from hub.net.http import serving
-from tests.agent.senses.files import picture
-from tests.rig import Rig
-from tests.rig.agent import Scene
-from tests.rig.model import calls
-from tests.rig.official import Platform
-from tests.rig.processes import as_toml, command
-
-HERE = Path(__file__).parent
-NOT_KEPT = ("index.sqlite*", "recall.sqlite*", "hub.log*", "hub.lock")
-TABLES = {
-    "retention": {"days": 0, "history_days": 0},
-    "stickers": {"enabled": True},
-    "knowledge": {"spaces": {"default": {"chats": ["all"]}}},
-    "agent": {"model": "fake/one", "groups": [20001], "grace_ms": 0, "awake_ms": 0, "timezone": "UTC"},
-}
-QUESTIONS = [
-    *((name, {"limit": 1000}) for name in ("timeline", "turns", "raw", "capture", "media")),
-    *(
-        (name, {})
-        for name in ("chats", "capabilities", "runs", "memory", "personas", "tasks", "stickers", "usage")
-    ),
-    ("memory_why", {"id": 1}),
-    ("recall", {"query": "磨豆机", "chat": "group:20001"}),
-]
-COMMANDS = [["knowledge", "search", "发票"], ["official", "ids"]]
+from tests.released.inside import declared
+from tests.released.keys import files_with_every_key
+from tests.released.outside import HERE
+from tests.released.sample import record_sample
+from tests.released.tour import tour
 
 
-async def live_a_little(scene, platform):
-    rig = scene.rig
-    bot = rig.bot("dice")
-    rig.document |= TABLES
-    rig.document["upstream"].append(platform.upstream(name="official"))
-    rig.document["downstream"][0]["upstream"] = "upstream"
-    rig.path.write_text(as_toml(rig.document), encoding="utf-8")
-    await rig.start()
-    await platform.greeted(1)
-    await platform.push(platform.group_message(" 你好"))
-    for count in range(1, 4):
-        asked = await scene.say("/roll")
-        await bot.received(count)
-        await bot.say([{"type": "reply", "data": {"id": str(asked["message_id"])}}])
-    large = base64.b64encode(picture() + bytes(8000)).decode()
-    await bot.say([{"type": "image", "data": {"file": f"base64://{large}"}}])
-    await scene.ask("磨豆机就定 A 款", calls("onebot_memory", op="add", text="磨豆机定了 A 款"))
-    await scene.ask("在吗", calls("onebot_reply", text="在的"))
-    await scene.operate("memory_edit", id=1, text="磨豆机改成 B 款")
-    await scene.operate("persona_add", key="侦探", name="柯南")
-    await scene.operate("task_add", chat="group:20001", when="cron:0 8 29 2 *", prompt="提醒交周报")
-    for words in ("/perm interact", "/bot off dice"):
-        await scene.command(words)
-    Path("faces").mkdir()
-    Path("faces/开心.png").write_bytes(picture())
-    await scene.operate("sticker_import", folder=str(Path("faces").absolute()))
-    async with page("发票请找财务开具。") as url:
-        await asyncio.to_thread(command, rig.folder, "knowledge", "add", url)
+def check_toured(interface):
+    operations = {path for path in interface["operation inputs"] if "." not in path}
+    listed = {path.split()[-1] for path in interface["chat commands"] if path.startswith("/help lists")}
+    missed = (operations - interface["operation results"].keys()) | (
+        listed - interface["chat commands"].keys()
+    )
+    assert not missed, f"the tour does not use {sorted(missed)}"
 
 
-@contextlib.asynccontextmanager
-async def page(words):
-    """A URL, since a file would be kept under its path on this machine."""
+def one_fact_a_line(interface):
+    def line(path, rule):
+        return f"  {json.dumps(path, ensure_ascii=False)}: {json.dumps(rule, ensure_ascii=False)}"
 
-    async def answer(request):
-        return web.Response(text=words)
-
-    app = web.Application()
-    app.router.add_get("/faq.txt", answer)
-    async with serving(app, Address.parse("http://127.0.0.1:0")) as address:
-        yield f"http://127.0.0.1:{address.port}/faq.txt"
+    sections = [
+        f'"{name}": {{\n' + ",\n".join(line(*fact) for fact in sorted(facts.items())) + "\n}"
+        for name, facts in interface.items()
+    ]
+    return "{\n" + ",\n".join(sections) + "\n}\n"
 
 
-async def answers_of(scene):
-    runs = [("run_detail", {"id": run["id"]}) for run in (await scene.operate("runs"))["items"]]
-    operations = [[name, given, await scene.operate(name, **given)] for name, given in QUESTIONS + runs]
-    return {
-        "time": time.time(),
-        "operations": operations,
-        "commands": [[words, await printed(scene, words)] for words in COMMANDS],
-    }
-
-
-async def printed(scene, words):
-    done = await asyncio.to_thread(command, scene.rig.folder, *words, "--json")
-    return json.loads(done.stdout)
-
-
-async def record(folder, target):
-    rig = Rig(folder)
-    async with Platform() as platform:
-        scene = await Scene(rig).prepare()
-        await live_a_little(scene, platform)
-        answers = await answers_of(scene)
-        await rig.close()
-    for path in [path for pattern in NOT_KEPT for path in rig.data.glob(pattern)]:
-        path.unlink()
-    shutil.copytree(rig.data, target / "data")
-    shutil.copy(rig.path, target)
-    text = json.dumps(answers, ensure_ascii=False, separators=(",", ":"))
-    (target / "answers.json").write_text(text + "\n", encoding="utf-8")
-    for path in (target / "answers.json", *target.glob("data/raw/*")):  # a note names the folder
-        path.write_bytes(path.read_bytes().replace(bytes(folder), b"/srv/hub"))
+async def record(scratch, target):
+    for name in ("tour", "hub"):
+        (scratch / name).mkdir()
+    interface = declared() | await tour(scratch / "tour")
+    check_toured(interface)
+    files = files_with_every_key(interface) | {"interface.json": one_fact_a_line(interface)}
+    answers = await record_sample(scratch / "hub", target)
+    files["answers.json"] = json.dumps(answers, ensure_ascii=False, separators=(",", ":")) + "\n"
+    for name, text in files.items():
+        (target / name).write_text(text, encoding="utf-8")
+    for path in filter(Path.is_file, target.rglob("*")):
+        if path.suffix in (".json", ".jsonl"):  # a note names the folder
+            path.write_bytes(path.read_bytes().replace(bytes(scratch), b"/srv"))
+        assert bytes(scratch) not in path.read_bytes(), f"{path} names a folder of this machine"
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="hub-") as scratch, contextlib.chdir(scratch):
-        asyncio.run(record(Path(scratch), HERE / version("onebot-hub")))
+    (name,) = sys.argv[1:]
+    if (HERE / name).exists():
+        sys.exit(f"{name} is recorded already")
+    with tempfile.TemporaryDirectory(prefix="hub-") as folder:
+        asyncio.run(record(Path(folder).resolve(), HERE / name))

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import re
 import stat
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -14,17 +13,11 @@ from yarl import URL
 from agent.knowledge.documents import SUFFIXES, UnreadableError
 from hub.net.fetch import FetchError, fetch_typed
 from storage.encoding import well_formed
+from storage.secret_names import is_secret_name
 from storage.section import MIB
 
 MOST_MIB = 50
 
-# For a name's words, joined by spaces. The short ones are also in `author`, `keyword` and `design`.
-_SECRET_PARAMETER = re.compile(
-    r"token|secret|passw|passphrase|pwd|credential|signature|authori[sz]|authentic|sess(?:ion)? ?id"
-    r"|(?:key|auth|session)(?:s|id)?\b(?! word)|\b(?:sig|sign|pass)\b"
-    r"|(?:^|auth|access|pass|invite|share|security|verif[a-z]*) ?code\b"
-)
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 
 
@@ -94,15 +87,10 @@ def _full(given: str) -> Path:
     return Path(os.path.realpath(os.path.expanduser(given)))  # noqa: PTH111 - Path's raises on `~nobody`
 
 
-def _is_secret(parameter: str) -> bool:
-    spellings = (" ".join(_NAME_WORD.findall(parameter)), parameter)  # `passWord` is one word all the same
-    return any(_SECRET_PARAMETER.search(one.lower()) for one in spellings)
-
-
 def _of_url(given: str) -> Origin:
     try:
         url = URL(given).with_fragment(None)
-        harmless = [(key, value) for key, value in url.query.items() if not _is_secret(key)]
+        harmless = [(key, value) for key, value in url.query.items() if not is_secret_name(key)]
         shown = url.with_user(None).with_query(harmless).human_repr()
     except ValueError:
         return Origin(given, given, problem="it is not a URL")

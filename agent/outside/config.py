@@ -10,9 +10,8 @@ from pydantic import Field, model_validator
 
 from agent.config import ALL, AgentConfig
 from hub.config import KeyedError, check_url
+from storage.secret_names import is_secret_name
 from storage.section import FILE_ONLY, Section
-
-_SECRET_NAME = re.compile("key|token|secret|pass|auth|cookie|sess|credential|jct", re.IGNORECASE)
 
 
 class ServerConfig(Section):
@@ -61,7 +60,7 @@ class ServerConfig(Section):
     def secrets(self) -> Iterator[str]:
         """By their names: masking a value such as `production` would maim the ledgers."""
         for name, value in (*self.env.items(), *self.headers.items(), *parse_qsl(urlsplit(self.url).query)):
-            if _SECRET_NAME.search(name):
+            if is_secret_name(name):
                 yield from (value, value.removeprefix("Bearer "))
 
     @model_validator(mode="after")

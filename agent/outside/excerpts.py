@@ -4,6 +4,7 @@ from agent.tools.toolbox import LONGEST_RESULT
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from storage.encoding import encode
+from storage.secrets import SECRETS
 
 ROOM = LONGEST_RESULT - 600
 """The rest is for a title, a path and the like."""
@@ -18,6 +19,8 @@ def start_of(text: str, room: int = ROOM) -> str:
 
 
 def excerpt(text: str, offset: int) -> Json:
+    """Return the piece of `text` at `offset`. It is masked first, or a cut could leave half of a key."""
+    text = SECRETS.mask(text)
     if offset and offset >= len(text):
         raise OperationError(f"offset: the text has only {len(text)} characters")
     end = offset + len(piece := start_of(text[offset:]))

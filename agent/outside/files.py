@@ -24,6 +24,7 @@ from hub.onebot.codec import Json
 from hub.operations import Operation, OperationError
 from observe.operations.catalog import Nothing
 from storage.encoding import well_formed
+from storage.secrets import SECRETS
 from storage.section import Section
 
 if TYPE_CHECKING:
@@ -162,7 +163,7 @@ class Files(Ability):
 
     def _lines(self, path: Path) -> list[str]:
         """Masked before a search, which could otherwise find a key out letter by letter."""
-        return self.shared.secrets.mask(read_text(path)).removesuffix("\n").split("\n")
+        return SECRETS.mask(read_text(path)).removesuffix("\n").split("\n")
 
 
 def _spelled(base: Path, given: str) -> Path:

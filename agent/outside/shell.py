@@ -18,6 +18,7 @@ from agent.run import Run
 from agent.tools.toolbox import Intent, Tool
 from hub.onebot.codec import Json
 from hub.operations import Operation, OperationError
+from storage.secrets import SECRETS
 from storage.section import MIB, Section
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Shell(Ability):
         """Both ends, since a failure is told last. Masked first, or a cut could leave half of a key."""
         enough = 8 * ROOM
         kept = output if len(output) <= 2 * enough else output[:enough] + output[-enough:]
-        text = self.shared.secrets.mask(kept.decode(_ENCODING, "replace").replace("\r\n", "\n"))
+        text = SECRETS.mask(kept.decode(_ENCODING, "replace").replace("\r\n", "\n"))
         if start_of(text) == text:
             return text
         start, end = start_of(text, ROOM // 2), start_of(text[::-1], ROOM // 2)[::-1]

@@ -87,12 +87,12 @@ class Skills(Ability):
         return await asyncio.to_thread(self._read, skills[asked.name], asked)
 
     def _read(self, skill: Skill, asked: SkillInput) -> Json:
-        folder, mask = skill.folder, self.shared.secrets.mask
+        folder = skill.folder
         if asked.file:
-            return excerpt(mask(read_text(folder.find(well_formed(asked.file)))), asked.offset)
+            return excerpt(read_text(folder.find(well_formed(asked.file))), asked.offset)
         names = (folder.name_of(path) for path in folder.files(folder.root))
         files = list(islice((name for name in names if name != MAIN_FILE and len(name) < 50), LISTED_FILES))
-        return excerpt(mask(skill.body), asked.offset) | ({"files": files} if files else {})
+        return excerpt(skill.body, asked.offset) | ({"files": files} if files else {})
 
     async def _skills(self) -> dict[str, Skill]:
         """Read each time, so that a saved skill applies at once."""

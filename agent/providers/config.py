@@ -8,11 +8,11 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from pydantic import AfterValidator, Field, JsonValue, field_validator
 
 from hub.config import Token
+from storage.secret_names import is_secret_name
 from storage.section import Section
 
 _OWN_FIELDS = ("model", "messages", "input", "instructions", "tools", "stream", "stream_options", "n")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_-]+")
-_SECRET_HEADER = re.compile("key|token|auth|secret|cookie|password|signature", re.IGNORECASE)
 
 
 def _check_body(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
@@ -50,7 +50,7 @@ class ProviderConfig(Section):
     headers: dict[str, Token] = Field(default={}, repr=False)
     """HTTP headers added to every request."""
     proxy: str = Field(default="", repr=False)
-    """An HTTP proxy's URL, or `none`. Defaults to the system's, which is never used for this machine."""
+    """An HTTP proxy's URL, or `none`. Defaults to the system's, which is never used for the local network."""
     retries: int = Field(default=2, ge=0, le=10)
     """Further attempts after a failure that may pass, within `agent.deadline_s`."""
 
@@ -60,9 +60,10 @@ class ProviderConfig(Section):
 
     def secrets(self) -> Iterator[str]:
         password = urlsplit(self.proxy).password or ""
-        in_headers = [value for name, value in self.headers.items() if _SECRET_HEADER.search(name)]
+        in_headers = [value for name, value in self.headers.items() if is_secret_name(name)]
         without_scheme = [value.rpartition(" ")[2] for value in in_headers]
-        found = (self.api_key, *in_headers, *without_scheme, password, unquote(password))
+        in_bodies = _secrets_in([self.extra_body, *self.model_extra_body.values()])
+        found = (self.api_key, *in_headers, *without_scheme, *in_bodies, password, unquote(password))
         yield from filter(None, dict.fromkeys(found))
 
     @field_validator("base_url")
@@ -90,6 +91,18 @@ class ProviderConfig(Section):
         if not all(_HEADER_NAME.fullmatch(name) for name in headers):
             raise ValueError("a header's name may hold only letters, digits, dashes and underscores")
         return headers
+
+
+def _secrets_in(value: JsonValue, name: str = "") -> Iterator[str]:
+    """Yield the strings, at any depth, that are under a field named like a key."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _secrets_in(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secrets_in(item, name)
+    elif isinstance(value, str) and is_secret_name(name):
+        yield value
 
 
 def _split(url: str, example: str) -> SplitResult:

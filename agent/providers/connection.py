@@ -1,7 +1,6 @@
 """HTTP to one provider. Importing this takes about a second, so `models` does it in a thread."""
 
 import asyncio
-import functools
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,11 +9,12 @@ import anyio.lowlevel
 import httpx2
 import openai
 
+from agent.providers.clients import ClientSettingsError, http_client
 from agent.providers.config import ProviderConfig
 from agent.providers.failures import AttemptError
-from hub.net.address import is_loopback
-
-CONNECT_TIMEOUT_S = 10
+from agent.providers.masking import masked
+from hub.onebot.codec import Json
+from storage.encoding import encode
 
 _CHECK_ROUTE = "Check the provider's `base_url` and `proxy`, and that the server is running"
 
@@ -29,27 +29,18 @@ class Reply:
 class Connection:
     def __init__(self, config: ProviderConfig) -> None:
         """Blocks, while it reads the system's certificates and proxy settings."""
-        uses_system_proxy = not config.proxy and not is_loopback(config.host)
         try:
-            http = httpx2.AsyncClient(
-                verify=trusted_certificates(),
-                proxy=None if config.proxy in ("", "none") else config.proxy,
-                trust_env=uses_system_proxy,
-                follow_redirects=False,  # a key in `headers` would follow it anywhere
-            )
-            self._client = openai.AsyncOpenAI(
-                base_url=config.base_url,
-                api_key=config.api_key or "unused",
-                max_retries=0,
-                timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_S),
-                http_client=http,
-            )
-        except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-            raise AttemptError(
-                "bad_request",
-                f"the system's proxy or certificate settings cannot be used ({type(error).__name__})",
-                'Set the provider\'s `proxy` to an http:// URL or to "none", and check SSL_CERT_FILE',
-            ) from None
+            http = http_client(config.base_url, config.proxy)
+        except ClientSettingsError as error:
+            cure = 'Set the provider\'s `proxy` to an http:// URL or to "none", and check SSL_CERT_FILE'
+            raise AttemptError("bad_request", str(error), cure) from None
+        self._client = openai.AsyncOpenAI(
+            base_url=config.base_url,
+            api_key=config.api_key or "unused",
+            max_retries=0,
+            timeout=http.timeout,
+            http_client=http,
+        )
         # The SDK fills headers from OPENAI_* variables, which are not meant for other providers.
         self._headers: dict[str, str | openai.Omit] = {}
         own = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "onebot-hub"}
@@ -57,10 +48,12 @@ class Connection:
         for headers in (dict.fromkeys(self._client.default_headers, openai.omit), own, key, config.headers):
             self._headers |= {name.title(): value for name, value in headers.items()}
 
-    async def post(self, path: str, body: bytes) -> Reply:
+    async def post(self, path: str, body: Json) -> Reply:
+        """Send `body` without the config's secrets. Raises AttemptError if no answer comes."""
+        content = encode(masked(body))
         try:
             response = await self._client.post(
-                path, cast_to=httpx2.Response, content=body, options={"headers": self._headers}
+                path, cast_to=httpx2.Response, content=content, options={"headers": self._headers}
             )
         except openai.APIStatusError as error:
             response = error.response
@@ -70,11 +63,6 @@ class Connection:
 
     async def close(self) -> None:
         await self._client.close()
-
-
-@functools.cache
-def trusted_certificates() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
 
 
 def unreachable(error: BaseException) -> AttemptError:

@@ -132,7 +132,13 @@ def asked_wait_s(headers: Mapping[str, str], now: float) -> float | None:
             continue
         if math.isfinite(seconds) and seconds >= 0:
             return seconds
+    until = _moment(headers.get("retry-after", ""))
+    # By the server's own clock where it tells it, since this machine's may be wrong.
+    return None if until is None else max(until - (_moment(headers.get("date", "")) or now), 0)
+
+
+def _moment(http_date: str) -> float | None:
     try:
-        return max(parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - now, 0)
+        return parsedate_to_datetime(http_date).timestamp()
     except (ValueError, OverflowError, OSError):
         return None

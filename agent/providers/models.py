@@ -14,6 +14,8 @@ from agent.providers.reading import LeakError
 from agent.providers.replay import need_named_in
 from agent.providers.types import Completion, Kind, ModelError
 from hub.onebot.codec import Json
+from storage.background import Background
+from storage.secrets import MASK, SECRETS
 
 log = logging.getLogger("onebot-hub")
 
@@ -33,7 +35,7 @@ class Models:
         self._configs = providers
         self._providers: list[Provider] = []
         self._loading: asyncio.Task[None] | None = None
-        self._closing: set[asyncio.Task[None]] = set()
+        self._closing = Background()
         self._passed_over: dict[str, Kind] = {}
 
     async def complete(
@@ -72,7 +74,7 @@ class Models:
     async def close(self) -> None:
         providers, self._providers = self._providers, []
         loading = [self._loading] if self._loading else []
-        await asyncio.gather(*loading, *self._closing, *(provider.close() for provider in providers))
+        await asyncio.gather(*loading, self._closing.finish(), *(provider.close() for provider in providers))
 
     async def _ask(self, name: str, question: Question, seconds: float) -> Completion:
         provider_name, _, model = name.partition("/")
@@ -105,9 +107,7 @@ class Models:
         for provider in list(self._providers):
             if not provider.users and configs.get(provider.name) != provider.config:
                 self._providers.remove(provider)
-                task = asyncio.create_task(provider.close())
-                self._closing.add(task)
-                task.add_done_callback(self._closing.discard)
+                self._closing.spawn(f"closing the provider {provider.name}", provider.close())
 
     def _tell_of_fallback(self, answered: str, errors: dict[str, ModelError]) -> None:
         """Once for each outage. A working fallback would otherwise hide an expired key."""
@@ -149,9 +149,11 @@ async def _with_retries(provider: Provider, model: str, question: Question, dead
 
 
 def describe_failure(name: str, failure: AttemptError, config: ProviderConfig) -> str:
-    said = failure.said
+    """Return the failure as a sentence, with the start of the provider's own words and the cure."""
+    # Masked here, since a cut could leave half of a key. A key that is short, or not saved yet, counts too.
+    said = SECRETS.mask(failure.said)
     for secret in sorted(config.secrets(), key=len, reverse=True):
-        said = said.replace(secret, "***")
+        said = said.replace(secret, MASK)
     said = "".join(one for one in " ".join(said.split())[:LONGEST_QUOTE] if one.isprintable())
     quoted = f' "{said}"' if said else ""
     return f"{name}: {failure}{quoted}. {failure.cure}."

@@ -50,15 +50,16 @@ class Provider:
         """One attempt, with `more` after the transcript. Raises AttemptError."""
         config = self.config
         api = responses_api if config.api == "responses" else chat_api
-        body = encode(self.request(model, question, more))
+        body = self.request(model, question, more)
+        size = len(encode(body))
         connection = await self._connection()
         try:
             reply = await connection.post(api.PATH, body)
         except asyncio.CancelledError:  # the provider bills a request that nobody waited for
-            question.usage += billed({}, len(body), config.prices.get(model))
+            question.usage += billed({}, size, config.prices.get(model))
             raise
         answer, failure = _opened(reply)
-        usage = billed(answer, len(body), config.prices.get(model), is_error=failure is not None)
+        usage = billed(answer, size, config.prices.get(model), is_error=failure is not None)
         question.usage += usage
         if failure:
             raise failure

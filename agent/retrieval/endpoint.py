@@ -10,10 +10,12 @@ import msgspec
 from agent.providers.arguments import decoded
 from agent.providers.config import ProviderConfig
 from agent.providers.failures import CHECK_URL, AttemptError, refusal
+from agent.providers.models import describe_failure
 from agent.providers.types import Usage
 from agent.retrieval.types import Vector
 from agent.sections import AgentSections
 from storage.encoding import encode
+from storage.secrets import SECRETS
 
 if TYPE_CHECKING:
     from agent.providers.connection import Connection, Reply
@@ -88,8 +90,9 @@ class Endpoint:
         connection = await asyncio.shield(self._opening)
         if isinstance(connection, AttemptError):
             raise connection
-        given = [text.encode(errors="replace")[:MOST_BYTES].decode(errors="ignore") for text in texts]
-        body = encode({"model": self._name, "input": given, "encoding_format": "float"})
+        whole = map(SECRETS.mask, texts)  # before the cut, which could leave half of a key
+        given = [text.encode(errors="replace")[:MOST_BYTES].decode(errors="ignore") for text in whole]
+        body = {"model": self._name, "input": given, "encoding_format": "float"}
         try:
             async with asyncio.timeout(deadline_s):
                 answer = _opened(await connection.post("/embeddings", body), len(given))
@@ -104,14 +107,10 @@ class Endpoint:
         return [Vector(self.model, item.embedding) for item in items], usage
 
     def _describe(self, failure: AttemptError) -> str:
-        said = failure.said
-        for secret in sorted(self.config.secrets(), key=len, reverse=True):
-            said = said.replace(secret, "***")
-        said = "".join(one for one in " ".join(said.split())[:200] if one.isprintable())
         cures = {"bad_request": "Check `recall.embedding_model` and the provider's `base_url`"}
         cures |= dict.fromkeys(("unavailable", "rate_limit"), "If it lasts, check the provider")
-        quoted = f' "{said}"' if said else ""
-        return f"{self.model}: {failure}{quoted}. {cures.get(failure.kind, failure.cure)}."
+        failure.cure = cures.get(failure.kind, failure.cure)
+        return describe_failure(self.model, failure, self.config)
 
 
 def configured(sections: AgentSections, preset: str) -> Endpoint | None:

@@ -1,7 +1,6 @@
 """HTTP to a service that the operator configured. Nothing is retried: a picture would be billed twice."""
 
 import asyncio
-import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from agent.providers.arguments import decoded
 from agent.providers.config import ProviderConfig
 from agent.providers.failures import refusal
+from agent.providers.masking import masked
 from agent.senses.calls import ServiceError
-from hub.net.address import Address, is_loopback
+from hub.net.address import Address
 from hub.onebot.codec import Json
 from storage.section import MIB
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     import httpx2
 
 MAX_ANSWER_BYTES = 40 * MIB
-CONNECT_TIMEOUT_S = 10
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Service:
 
         try:
             async with client:
-                request = await asyncio.to_thread(client.build_request, method, self.url + path, **content)
+                request = await asyncio.to_thread(self._built, client, method, path, content)
                 response = await client.send(request, stream=True)
                 body = bytearray()
                 async for chunk in response.aiter_bytes():
@@ -86,30 +85,18 @@ class Service:
             raise ServiceError("unavailable", detail) from None
         return Answer(response.status_code, bytes(body))
 
+    def _built(self, client: "httpx2.AsyncClient", method: str, path: str, content: Json) -> "httpx2.Request":
+        """Return the request, with the config's secrets masked in its JSON, its form and its query."""
+        fields = {kind: part if kind == "files" else masked(part) for kind, part in content.items()}
+        return client.build_request(method, self.url + path, **fields)
+
     def _client(self) -> "httpx2.AsyncClient":
         """Blocks: it imports, and reads the system's certificates and proxy settings."""
-        import httpx2
-
-        from agent.providers.connection import trusted_certificates
+        from agent.providers.clients import ClientSettingsError, http_client
 
         key = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         headers = {"User-Agent": "onebot-hub", **key, **{k.title(): v for k, v in self.headers.items()}}
         try:
-            return httpx2.AsyncClient(
-                headers=headers,
-                verify=trusted_certificates(),
-                proxy=None if self.proxy in ("", "none") else self.proxy,
-                trust_env=not self.proxy and not is_local(self.host),
-                timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_S),
-            )
-        except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-            detail = f"the system's proxy or certificate settings cannot be used ({type(error).__name__})"
-            raise ServiceError("bad_request", detail) from None
-
-
-def is_local(host: str) -> bool:
-    """A GPU machine on the home network is not behind the system's proxy."""
-    try:
-        return ipaddress.ip_address(host).is_private
-    except ValueError:
-        return is_loopback(host)
+            return http_client(self.url, self.proxy, headers=headers)
+        except ClientSettingsError as error:
+            raise ServiceError("bad_request", str(error)) from None

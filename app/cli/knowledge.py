@@ -16,6 +16,7 @@ from hub.onebot.codec import Json
 from hub.operations import OperationError
 from hub.terminal import printable
 from storage.folder import DataFolder
+from storage.secrets import SECRETS
 
 if TYPE_CHECKING:
     from agent.retrieval.types import Vector
@@ -142,6 +143,7 @@ def remove(
 
 def _setting(path: Path) -> tuple[Config, Path]:
     config = load(path)
+    SECRETS.add(config.secrets())
     return config, DataFolder(data_dir(config, path)).knowledge_file
 
 

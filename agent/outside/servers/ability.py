@@ -16,6 +16,7 @@ from agent.heard import Heard, Rank
 from agent.outside.config import ServerConfig
 from agent.outside.servers.connection import Connection
 from agent.outside.servers.results import read_result
+from agent.providers.masking import masked_arguments
 from agent.providers.types import Usage
 from agent.run import Run
 from agent.senses.calls import ServiceError, calling
@@ -24,7 +25,9 @@ from agent.tools.toolbox import Intent, Tool
 from hub.onebot.codec import Json
 from hub.operations import Caller, Handler, Operation, OperationError
 from observe.operations.catalog import Nothing
+from storage.background import Background
 from storage.encoding import well_formed
+from storage.secrets import SECRETS
 from storage.section import Section
 
 if TYPE_CHECKING:
@@ -55,7 +58,7 @@ class Servers(Ability):
         self._connections: dict[str, Connection] = {}
         self._tools: dict[str, dict[str, Tool[Any]]] = {}
         """By server, and by the server's own name for each."""
-        self._closing: set[asyncio.Task[None]] = set()
+        self._closing = Background()
 
     def apply(self) -> None:
         """A server is started again only if the way to it has changed."""
@@ -67,7 +70,7 @@ class Servers(Ability):
         for name, config in wanted.items():
             if name not in self._connections:
                 self._connections[name] = Connection(
-                    config, settings.config_folder, partial(self._changed, name)
+                    name, config, settings.config_folder, partial(self._changed, name)
                 )
             self._connections[name].config = config
             self._changed(name, self._connections[name])
@@ -94,12 +97,11 @@ class Servers(Ability):
     async def close(self) -> None:
         for name in list(self._connections):
             self._drop(name)
-        await asyncio.gather(*self._closing)
+        await self._closing.finish()
 
     def _drop(self, name: str) -> None:
         del self._tools[name]
-        self._closing.add(task := asyncio.create_task(self._connections.pop(name).close()))
-        task.add_done_callback(self._closing.discard)
+        self._closing.spawn(f"closing the MCP server {name}", self._connections.pop(name).close())
 
     def _granted(self, chat: Chat) -> dict[str, Connection]:
         persona, permission = chat.persona[0], chat.permission
@@ -117,7 +119,7 @@ class Servers(Ability):
             tool.name: self._offer(name, config, tool, about) for tool in allowed[:MOST_TOOLS]
         }
         for problem in (*_problems(connection), *self._slips_in_approval(name)):
-            self.shared.relay.stream.warn_rarely("agent", f"mcp.{name}", self.shared.secrets.mask(problem))
+            self.shared.relay.stream.warn_rarely("agent", f"mcp.{name}", problem)
 
     def _slips_in_approval(self, server: str) -> list[str]:
         """A tool's name can be checked only once each server that could have it has listed its own."""
@@ -137,7 +139,7 @@ class Servers(Ability):
 
     def _offer(self, server: str, config: ServerConfig, tool: "types.Tool", about: str) -> Tool[Arguments]:
         only_reads = config.only_reads(tool.name, bool(tool.annotations and tool.annotations.read_only_hint))
-        summary = well_formed(tool.description or tool.name)[:LONGEST_DESCRIPTION]
+        summary = well_formed(SECRETS.mask(tool.description or tool.name))[:LONGEST_DESCRIPTION]
         return Tool(
             f"mcp_{server}",
             Operation(
@@ -172,12 +174,12 @@ class Servers(Ability):
             ) as bill:
                 try:
                     is_sent = True
-                    result = await client.call_tool(tool, arguments.model_extra)
+                    result = await client.call_tool(tool, masked_arguments(arguments.model_extra))
                 except Exception as error:
                     if not (isinstance(error, MCPError) and error.code in _NOT_CARRIED_OUT):
                         raise ServiceError("unavailable", f"{tool}: {error}", is_billed=True) from None
                     bill.usage, is_sent = Usage(), False
-                    raise OperationError(f"not run: {self.shared.secrets.mask(str(error))[:1000]}") from None
+                    raise OperationError(f"not run: {SECRETS.mask(str(error))[:1000]}") from None
         except OperationError as error:
             raise OperationError(f"{error}{'. It may have been done: do not repeat it' * is_sent}") from None
         return await read_result(run.chat, result)
@@ -197,7 +199,7 @@ class Servers(Ability):
         return {
             "name": name,
             "state": "connected" if connection.client else "failed" if connection.problem else "connecting",
-            "problem": self.shared.secrets.mask("; ".join(problems)),
+            "problem": SECRETS.mask("; ".join(problems)),
             "tools": tools,
         }
 

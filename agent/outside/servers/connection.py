@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from agent.outside.config import ServerConfig
+from storage.background import supervise
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -22,7 +23,9 @@ MOST_PAGES = 20
 
 
 class Connection:
-    def __init__(self, config: ServerConfig, base: Path, changed: Callable[["Connection"], None]) -> None:
+    def __init__(
+        self, name: str, config: ServerConfig, base: Path, changed: Callable[["Connection"], None]
+    ) -> None:
         """`changed` is called when its tools have, or its `problem`."""
         self.config, self._base, self._changed = config, base, changed
         self.tools: list[types.Tool] = []
@@ -34,7 +37,8 @@ class Connection:
         self._wanted, self._is_closed = asyncio.Event(), False
         # The SDK ends a program in good order only when it is cancelled in anyio's way.
         self._scope = anyio.CancelScope()
-        self._task = asyncio.create_task(self._keep_up())
+        self._has_crashed = False
+        self._task = supervise(f"the connection to the MCP server {name}", self._keep_up)
 
     async def ready(self) -> "Client | None":
         """Lists the tools first, which may be repeated, and finds a dead server before a call is lost."""
@@ -47,7 +51,7 @@ class Connection:
                 if self.client is client:
                     self.client, self.problem = None, _cause(error)
                     self._scope.cancel()
-        if not (self.client or self._is_closed):
+        if not (self.client or self._is_closed or self._has_crashed):
             self._wanted.set()
             await self._attempt.wait()
         return self.client
@@ -56,9 +60,22 @@ class Connection:
         self._is_closed = True
         self._scope.cancel()
         self._wanted.set()
-        await self._task
+        if self._has_crashed:  # it is only waiting to be started again
+            self._task.cancel()
+        await asyncio.wait([self._task])
 
     async def _keep_up(self) -> None:
+        """Stay connected until closed. A crash releases all who wait for the server."""
+        self._has_crashed = False
+        try:
+            await self._reconnect()
+        except Exception:
+            self.client, self.problem, self._has_crashed = None, "an error in the hub; see its log", True
+            self._release_waiters()
+            if not self._is_closed:
+                raise
+
+    async def _reconnect(self) -> None:
         pause = FIRST_PAUSE_S
         await asyncio.to_thread(importlib.import_module, "agent.outside.servers.transports")
         while not self._is_closed:
@@ -101,10 +118,13 @@ class Connection:
             self._changed(self) if was_up else self._end_attempt()
 
     def _end_attempt(self) -> None:
+        self._release_waiters()
+        self._changed(self)
+
+    def _release_waiters(self) -> None:
         attempt, self._attempt = self._attempt, asyncio.Event()
         self._wanted.clear()
         attempt.set()
-        self._changed(self)
 
     async def _list(self, client: "Client") -> None:
         tools, cursor = [], None

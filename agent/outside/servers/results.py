@@ -10,6 +10,7 @@ from agent.reply import media
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from storage.encoding import encode
+from storage.secrets import SECRETS
 from storage.section import MIB
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ async def read_result(chat: Chat, result: "CallToolResult") -> Json:
                 files.append((block.resource.mime_type or "", block.resource.blob))
     if not texts and result.structured_content is not None:
         texts.append(encode(result.structured_content).decode())
-    text = chat.shared.secrets.mask("\n".join(texts))
+    text = SECRETS.mask("\n".join(texts))  # before the cut, which could leave half of a key
     shown = start_of(text)
     if result.is_error:
         raise OperationError(f"the tool reported a failure: {shown}")

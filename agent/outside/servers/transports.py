@@ -7,7 +7,6 @@ import threading
 from collections import deque
 from collections.abc import AsyncIterator
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import httpx2
 from mcp import Client, StdioServerParameters
@@ -15,7 +14,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from agent.outside.config import ServerConfig
-from hub.net.address import is_loopback
+from agent.providers.clients import http_client
 
 
 @contextlib.asynccontextmanager
@@ -50,11 +49,8 @@ def _http_client(config: ServerConfig, refusals: deque[str]) -> httpx2.AsyncClie
         if response.is_error:
             refusals.append(f"HTTP {response.status_code}")
 
-    is_near = is_loopback(urlsplit(config.url).hostname or "")
     timeout = httpx2.Timeout(config.start_timeout_s, read=None)
-    return httpx2.AsyncClient(
-        headers=config.headers, timeout=timeout, trust_env=not is_near, event_hooks={"response": [note]}
-    )
+    return http_client(config.url, headers=config.headers, timeout=timeout, event_hooks={"response": [note]})
 
 
 def _keep_lines(descriptor: int, lines: deque[str]) -> None:

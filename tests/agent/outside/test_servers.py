@@ -11,7 +11,10 @@ import pytest
 import uvicorn
 from pydantic import ValidationError
 
+from agent.outside.config import ServerConfig
+from agent.outside.servers.connection import Connection
 from app.config import Config
+from storage import background
 from storage.section import is_file_only
 from tests.agent.outside import mcp_server
 from tests.rig import until
@@ -128,6 +131,34 @@ async def test_tools_are_loaded_on_demand_and_results_are_bounded_and_charged(sc
         post["params"]["message"][0]["data"]["file"]
         == f"base64://{base64.b64encode(mcp_server.png()).decode()}"
     )
+
+
+async def test_a_server_gets_no_secret_in_a_tools_arguments(scene, http):
+    await start(scene, http.table, read_only=["comment"])
+    assert await use(scene, "comment", text="it is sk-a-test-key") == {"text": "posted"}
+    assert http.noted == ["comment it is ***"]
+
+
+@pytest.mark.parametrize("pause_s", [0.01, 3600])
+async def test_a_connection_that_crashes_is_started_again_and_holds_up_nobody(
+    tmp_path, monkeypatch, caplog, pause_s
+):
+    crashes = [RuntimeError("a slip")]
+
+    def changed(connection):
+        if crashes:
+            raise crashes.pop() if connection.problem else RuntimeError("the first slip")
+
+    monkeypatch.setattr(background, "FIRST_RESTART_S", pause_s)
+    await (server := HttpServer()).start()
+    connection = Connection("web", ServerConfig(**FOR_ALL | server.table), tmp_path, changed)
+
+    await until(lambda: "the MCP server web failed; it is started again" in caplog.text, 60)
+    if pause_s < 1:
+        await until(lambda: connection.client)
+    assert bool(await connection.ready()) == (pause_s < 1) != bool(connection.problem)
+    await connection.close()
+    await server.stop()
 
 
 async def test_a_tool_not_marked_read_only_waits_for_approval(scene, http):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.providers.connection import trusted_certificates
+from agent.providers.clients import trusted_certificates
 from agent.providers.failures import asked_wait_s
 from tests.agent.providers.bench import BOTH, KEY, chat_only
 from tests.rig import free_port, until
@@ -113,6 +113,7 @@ async def test_retries_can_be_turned_off(bench):
         ({"retry-after": "0.25"}, 0.25),
         ({"retry-after": "Thu, 01 Jan 1970 00:02:00 GMT"}, 20),
         ({"retry-after": "Thu, 01 Jan 1970 00:00:00 GMT"}, 0),
+        ({"retry-after": "Tue, 01 Dec 2026 00:00:07 GMT", "date": "Tue, 01 Dec 2026 00:00:00 GMT"}, 7),
         *[({"retry-after": junk}, None) for junk in ("soon", "nan", "inf", "-1", "")],
     ],
 )

@@ -32,6 +32,7 @@ TERMS = {
     "too_deep": "嵌套过深",
     "outbox_full": "发送队列已满",
     "catch_up_full": "补发队列已满",
+    "preset": "预设已更改",
     # Probes and capabilities
     "auto": "自动",
     "link": "独立连接",
@@ -92,7 +93,8 @@ _FILTER_KEYS = {
     "account": "属于这个 QQ 账号",
     "kind": "属于这一类：message、private、notice.notify、poke、meta、action",
     "text": "含有这段文字，不分大小写；等同于直接写出这个词",
-    "re": "匹配这个正则表达式（RE2 语法），不分大小写",
+    "shown": "时间线上显示的内容含有这段文字，包括人名",
+    "re": "输入的文字匹配这个正则表达式（RE2 语法），不分大小写",
     "bot": "这个 bot 做的；对回合而言，是它回答的",
     "link": "经过这条连接或这个上游",
     "action": "叫这个名字的动作",

@@ -1,7 +1,6 @@
 """Saves incoming pictures, voice and files before their URLs expire."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable
 
@@ -13,11 +12,10 @@ from hub.records import EventRecord, Note, Record
 from hub.relay.action import Origin
 from hub.relay.relay import Relay
 from observe.config import MediaConfig
+from storage.background import report_crash
 from storage.blobs import PREFIX, Blobs
 from storage.ledger import day_of
 from storage.section import MIB
-
-log = logging.getLogger("onebot-hub")
 
 WORKERS = 3
 QUEUED = 500
@@ -44,7 +42,10 @@ class MediaFetcher:
                         self._queue.put_nowait((record, item))
 
     async def run(self) -> None:
-        await asyncio.gather(*(self._work() for _ in range(WORKERS)))
+        """Download until cancelled. If one worker crashes all end, so a restart leaves no extra ones."""
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(WORKERS):
+                workers.create_task(self._work())
 
     async def _work(self) -> None:
         while True:
@@ -53,8 +54,9 @@ class MediaFetcher:
                 self._note(record, "media", PREFIX + await self._save(record, item), item)
             except (FetchError, OSError) as error:
                 self._note(record, "media_skipped", str(error), item)
-            except Exception:  # or one odd segment would cost a worker for good
-                log.exception(f"could not save the media of record {record.seq}")
+            except Exception as error:  # or one odd segment would cost the downloads beside it
+                report_crash("saving a message's media", error)
+                self._note(record, "media_skipped", "an error in the hub; see its log", item)
 
     async def _save(self, record: EventRecord, item: Segment) -> str:
         config, today = self._config(), day_of(time.time())

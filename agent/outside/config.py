@@ -13,6 +13,8 @@ from hub.config import KeyedError, check_url
 from storage.secret_names import is_secret_name
 from storage.section import FILE_ONLY, Section
 
+READ_URL_KEY = "read_url.trusted_hosts"
+
 
 class ServerConfig(Section):
     command: str = ""
@@ -98,7 +100,7 @@ class ReadUrlConfig(Section):
     enabled: bool = False
     """Let the agent read public web pages."""
     trusted_hosts: Annotated[list[str], FILE_ONLY] = []
-    """Hosts that anybody may have it read, on every port, although their address is not public."""
+    """Hosts whose pages and pictures anybody may have it fetch, on every port, though not public."""
 
 
 class ShellConfig(Section):

@@ -3,6 +3,7 @@
 import asyncio
 
 from agent.chat import Chat, Shared
+from agent.outside.config import READ_URL_KEY
 from hub.net.fetch import FetchError, fetch
 from hub.onebot.ids import as_id
 from hub.operations import OperationError
@@ -39,8 +40,10 @@ async def load(chat: Chat, source: str) -> tuple[bytes, str]:
     The hub fetches a URL itself: given a URL or a path, the implementation would open anything.
     """
     if source.startswith(("http://", "https://")):
+        # Not media.trusted_hosts, which lists the implementation's host: the model chose this URL.
+        hosts = chat.shared.settings.sections.read_url.trusted_hosts
         try:
-            return b"".join(await fetch(source, MAX_BYTES)), ""
+            return b"".join(await fetch(source, MAX_BYTES, hosts, key=READ_URL_KEY)), ""
         except FetchError as error:
             raise OperationError(str(error)) from None
     if not source.startswith(PREFIX):

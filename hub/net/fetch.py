@@ -10,10 +10,12 @@ import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
+from hub.net import fake_ip
 from storage.section import MIB
 
 TIMEOUT_S = 60
 MAX_REDIRECTS = 5
+MEDIA_KEY = "media.trusted_hosts"
 
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; onebot-hub)"}
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
@@ -36,8 +38,8 @@ class Fetched:
 class _PublicOnly(AbstractResolver):
     """Checks the very addresses that are then connected to, so DNS cannot answer differently twice."""
 
-    def __init__(self, resolver: AbstractResolver, trusted: Collection[str]) -> None:
-        self._resolver, self._trusted = resolver, trusted
+    def __init__(self, resolver: AbstractResolver, trusted: Collection[str], key: str) -> None:
+        self._resolver, self._trusted, self._key = resolver, trusted, key
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
@@ -45,25 +47,45 @@ class _PublicOnly(AbstractResolver):
         results = await self._resolver.resolve(host, port, family)
         if host not in self._trusted:
             for result in results:
-                _require_public(host, result["host"])
+                if not fake_ip.is_fake_ip(result["host"]):
+                    _require_public(host, result["host"])
+                elif not fake_ip.is_qq_media_host(host):
+                    raise self._refusal_of_fake_ip(host)
+        fake_ip.forget_refusals(host)
         return results
+
+    def _refusal_of_fake_ip(self, host: str) -> FetchError:
+        cure = "Have the proxy give real addresses"
+        if self._key:
+            fake_ip.note_refusal(host, self._key)
+            cure += f", or add the host to {self._key}"
+        return FetchError(f"{host} is not a public address: a proxy in fake-IP mode answered for it. {cure}")
 
     async def close(self) -> None:
         await self._resolver.close()
 
 
 async def fetch(
-    url: str, max_bytes: float, trusted_hosts: Collection[str] = (), resolver: AbstractResolver | None = None
+    url: str,
+    max_bytes: float,
+    trusted_hosts: Collection[str] = (),
+    resolver: AbstractResolver | None = None,
+    key: str = MEDIA_KEY,
 ) -> list[bytes]:
-    """The body, in chunks."""
-    return (await fetch_typed(url, max_bytes, trusted_hosts, resolver)).chunks
+    """Like `fetch_typed`, but return only the body, in chunks."""
+    return (await fetch_typed(url, max_bytes, trusted_hosts, resolver, key)).chunks
 
 
 async def fetch_typed(
-    url: str, max_bytes: float, trusted_hosts: Collection[str] = (), resolver: AbstractResolver | None = None
+    url: str,
+    max_bytes: float,
+    trusted_hosts: Collection[str] = (),
+    resolver: AbstractResolver | None = None,
+    key: str = MEDIA_KEY,
 ) -> Fetched:
+    """Download `url`, or raise FetchError. `key` is where the config lists `trusted_hosts`, if it does."""
     connector = aiohttp.TCPConnector(
-        resolver=_PublicOnly(resolver or aiohttp.ThreadedResolver(), trusted_hosts)
+        resolver=_PublicOnly(resolver or aiohttp.ThreadedResolver(), trusted_hosts, key)
     )
     try:
         async with asyncio.timeout(TIMEOUT_S), aiohttp.ClientSession(connector=connector) as http:

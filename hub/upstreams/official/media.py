@@ -90,7 +90,7 @@ def _decode(text: str) -> bytes:
 
 async def _download(url: str, hosts: list[str]) -> bytes:
     try:
-        return b"".join(await fetch(url, LARGEST_FILE, hosts))
+        return b"".join(await fetch(url, LARGEST_FILE, hosts, key="upstream.local_hosts"))
     except FetchError as error:
         raise ActionError(Retcode.FAILED, str(error)) from None
 

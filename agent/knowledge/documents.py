@@ -2,17 +2,16 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from charset_normalizer import from_bytes
-
+from agent.retrieval.charsets import Decoded, charset_in_page, decode
 from agent.retrieval.html import html_to_text
 
 _TEXT = (".txt", ".text", ".md", ".markdown", ".rst")
 _HTML = (".html", ".htm", ".xhtml")
 SUFFIXES = (*_TEXT, *_HTML, ".pdf")
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
+_NOT_TEXT = "it is not text, Markdown, HTML or PDF. If it is text, save it as UTF-8 or give --encoding"
 _PAGE_START = re.compile(
     r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|!--|html|head|body|meta|title)", re.IGNORECASE
 )
@@ -31,25 +30,41 @@ class Document:
     title: str
     pages: list[str]
     is_paged: bool = False
+    encoding: str = field(default="", compare=False)
+    """The codec that it was read with. A PDF has none."""
+    is_guess: bool = field(default=False, compare=False)
 
 
-def read_document(content: bytes, suffix: str) -> Document:
-    """`suffix` helps only where the content does not say what it is."""
+def read_document(content: bytes, suffix: str, encoding: str = "") -> Document:
+    """Return the text of a file or a page, or raise UnreadableError.
+
+    `suffix` helps only where the content does not say what it is. `encoding` is the codec that the operator
+    or the server named.
+    """
     if content.startswith(_OFFICE):
         raise UnreadableError("it is an Office file or an archive. Save it as PDF or as text")
     if suffix == ".pdf" or content.startswith(b"%PDF-"):
         return _pdf(content)
-    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=0.5).best()
-    if decoded is None or "\0" in (text := str(decoded).rstrip("\0")):
-        raise UnreadableError("it is not text, Markdown, HTML or PDF. If it is text, save it as UTF-8")
-    title, text = "", _tidy(text)
+    decoded = _decoded(content, encoding or (charset_in_page(content) if suffix in _HTML else ""))
+    title, text = "", _tidy(decoded.text)
     if suffix in _HTML or (suffix not in _TEXT and _PAGE_START.match(text)):
         title, text = html_to_text(text)
         if not text:
             raise UnreadableError("the page has no text. If a script draws it, print it to PDF in a browser")
     if not text.strip():
         raise UnreadableError("it is empty")
-    return Document(title, [text])
+    return Document(title, [text], encoding=decoded.encoding, is_guess=decoded.is_guess)
+
+
+def _decoded(content: bytes, encoding: str) -> Decoded:
+    try:
+        decoded = decode(content, encoding)
+    except UnicodeDecodeError as error:
+        cure = "Name the right encoding with --encoding"
+        raise UnreadableError(f"it is not {encoding} text, at byte {error.start}. {cure}") from None
+    if decoded is None or "\0" in decoded.text.rstrip("\0"):
+        raise UnreadableError(_NOT_TEXT)
+    return decoded
 
 
 def _tidy(text: str) -> str:

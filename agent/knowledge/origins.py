@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from yarl import URL
 
 from agent.knowledge.documents import SUFFIXES, UnreadableError
+from agent.retrieval.charsets import codec_of
 from hub.net.fetch import FetchError, fetch_typed
 from storage.encoding import well_formed
 from storage.secret_names import is_secret_name
@@ -33,18 +34,20 @@ class Origin:
     is_passed_over: bool = False
     """A file of another kind, which was met in a folder."""
 
-    async def content(self) -> tuple[bytes, str]:
-        """With the suffix to read it by."""
+    async def content(self) -> tuple[bytes, str, str]:
+        """Return its bytes, the suffix to read them by, and the codec that its server names, if any."""
         if isinstance(self.source, Path):
-            return await asyncio.to_thread(_read, self.source), self.suffix
+            return await asyncio.to_thread(_read, self.source), self.suffix, ""
         if self.source is None:
             raise UnreadableError(self.problem)
         try:
             # The operator named this host, so it may be on their own network. Where it redirects to may not.
-            fetched = await fetch_typed(str(self.source), MOST_MIB * MIB, [self.source.raw_host or ""])
+            hosts = [self.source.raw_host or ""]
+            fetched = await fetch_typed(str(self.source), MOST_MIB * MIB, hosts, key="")
         except FetchError as error:
             raise UnreadableError(str(error)) from None
-        return b"".join(fetched.chunks), ".html" if fetched.content_type in _PAGE_TYPES else self.suffix
+        suffix = ".html" if fetched.content_type in _PAGE_TYPES else self.suffix
+        return b"".join(fetched.chunks), suffix, codec_of(fetched.charset)
 
 
 def origins_of(given: str) -> Iterator[Origin]:

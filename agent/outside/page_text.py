@@ -1,4 +1,4 @@
-"""A program that turns the page on its input into a title and text, as JSON.
+"""A program that turns the page on its input into a title, text and the guessed encoding, as JSON.
 
 A process of its own, because nothing can stop the parser, and a page can be made to keep it busy for minutes.
 """
@@ -7,8 +7,7 @@ import contextlib
 import json
 import sys
 
-from charset_normalizer import from_bytes
-
+from agent.retrieval.charsets import charset_in_page, codec_of, decode
 from agent.retrieval.html import html_to_text
 
 MOST_MEMORY = 2**30
@@ -22,10 +21,14 @@ def main(content_type: str, charset: str) -> None:
         with contextlib.suppress(ValueError):  # macOS has no such limit
             resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
     content = sys.stdin.buffer.read()
-    text = content.decode(charset, "replace") if charset else str(from_bytes(content).best() or "")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    title, text = html_to_text(text) if "html" in content_type else ("", text)
-    print(json.dumps([title[:200], text[:MOST_CHARACTERS]]))
+    is_html = "html" in content_type
+    decoded = decode(content, codec_of(charset) or (charset_in_page(content) if is_html else ""), "replace")
+    if decoded is None:
+        sys.exit(1)
+    text = decoded.text.removeprefix("\ufeff").replace("\r\n", "\n")
+    title, text = html_to_text(text) if is_html else ("", text)
+    guess = decoded.encoding if decoded.is_guess and decoded.encoding != "utf-8" else ""
+    print(json.dumps([title[:200], text[:MOST_CHARACTERS], guess]))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The tool `onebot_read_url`."""
 
 import asyncio
-import codecs
 import re
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pydantic import Field
 
 from agent.ability import Ability
 from agent.chat import Chat
+from agent.outside.config import READ_URL_KEY
 from agent.outside.excerpts import excerpt
 from agent.outside.programs import run_program
 from agent.run import Run
@@ -44,7 +44,7 @@ class Pages(Ability):
     def __init__(self, agent: "Agent") -> None:
         super().__init__(agent)
         self._tools = [Tool("web", _READ, self._read)]
-        self._pages: WeakKeyDictionary[Run, dict[str, tuple[str, str]]] = WeakKeyDictionary()
+        self._pages: WeakKeyDictionary[Run, dict[str, tuple[Json, str]]] = WeakKeyDictionary()
         """So that reading on neither fetches again nor finds another page."""
         self._parsing = asyncio.Lock()
 
@@ -57,39 +57,27 @@ class Pages(Ability):
             run.counts["pages"] += 1
             if run.counts["pages"] > MAX_PER_RUN:
                 raise OperationError(f"not read: {MAX_PER_RUN} pages in one run at most")
+            hosts = self.shared.settings.sections.read_url.trusted_hosts
             try:
-                page = await fetch_typed(url, MAX_BYTES, self.shared.settings.sections.read_url.trusted_hosts)
+                page = await fetch_typed(url, MAX_BYTES, hosts, key=READ_URL_KEY)
             except FetchError as error:
                 raise OperationError(str(error)) from None
             pages[url] = await self._text_of(page)
-        title, text = pages[url]
-        return ({"title": title} if title else {}) | excerpt(text, asked.offset)
+        about, text = pages[url]
+        return about | excerpt(text, asked.offset)
 
-    async def _text_of(self, page: Fetched) -> tuple[str, str]:
+    async def _text_of(self, page: Fetched) -> tuple[Json, str]:
+        """Return what is told with each excerpt of the page, and its text."""
         if not _TEXT_TYPES.fullmatch(page.content_type):
             raise OperationError(f"it is {page.content_type[:60]}, not a page or text")
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "agent.outside.page_text",
-            page.content_type,
-            _codec(page.charset),
-        ]
+        charset = "".join(filter(str.isprintable, page.charset or ""))[:40]  # fit for a command line
+        command = [sys.executable, "-P", "-m", "agent.outside.page_text", page.content_type, charset]
         async with self._parsing:
             ending = await run_program(command, PARSE_S, b"".join(page.chunks), stderr=subprocess.DEVNULL)
         if ending.exit_code != 0:
             raise OperationError("the page could not be turned into text")
-        title, text = loads(ending.output)
+        title, text, guess = loads(ending.output)
         if not text.strip():
             raise OperationError("the page has no text. A script may draw it, and none is run")
-        return title, text
-
-
-def _codec(charset: str | None) -> str:
-    """As browsers do, GB2312 is read as its superset. Without a known one, the page itself has to tell."""
-    try:
-        name = codecs.lookup(charset or "").name
-    except (LookupError, ValueError):
-        return ""
-    return "gb18030" if name in ("gb2312", "gbk") else name
+        about = {"title": title, "guessed_encoding": guess}
+        return {key: value for key, value in about.items() if value}, text

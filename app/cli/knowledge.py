@@ -32,20 +32,27 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 def add(
     sources: Annotated[list[str], typer.Argument(metavar="FILE|FOLDER|URL...")],
     space: Annotated[str, typer.Option(metavar="NAME", help="The space to put them in.")] = "default",
+    encoding: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="Read text in this encoding, such as gbk, instead of guessing."),
+    ] = "",
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Add text, Markdown, HTML or PDF. Adding something again brings it up to date."""
     from agent.knowledge import library
+    from agent.retrieval.charsets import codec_of
     from app.cli.knowledge_progress import add_all, embed_all
 
     try:
         check_space(space)
     except ValueError as error:
         raise OperationError(f"--space: {error}") from None
+    if encoding and not codec_of(encoding):
+        raise OperationError(f"--encoding: {encoding!r} is unknown. Try utf-8, gbk, big5 or shift_jis")
     settings, file = _setting(config)
     library.create(file)
     with library.opened(file) as db:
-        is_read = asyncio.run(add_all(db, space, sources))
+        is_read = asyncio.run(add_all(db, space, sources, codec_of(encoding)))
         is_embedded = asyncio.run(embed_all(db, space, settings))
         if not _granted(settings, space) and library.sources(db, space, ""):
             table = space if space.isascii() else f'"{space}"'

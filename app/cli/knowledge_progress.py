@@ -13,14 +13,14 @@ from app.config import Config
 from hub.terminal import printable
 
 
-async def add_all(db: sqlite3.Connection, space: str, given: list[str]) -> bool:
+async def add_all(db: sqlite3.Connection, space: str, given: list[str], encoding: str) -> bool:
     """Whether all could be read."""
     found = list({origin.where: origin for one in given for origin in origins_of(one)}.values())
     origins, failures = [origin for origin in found if not origin.is_passed_over], []
     for number, origin in enumerate(origins, 1):
         print(printable(f"[{number}/{len(origins)}] {origin.name}: "), end="", flush=True)
         try:
-            print(await adding.add(db, space, origin))
+            print(printable(await adding.add(db, space, origin, encoding)))
         except UnreadableError as error:
             print("not added")
             failures.append(f"{origin.where}: {error}")

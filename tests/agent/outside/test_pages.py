@@ -15,6 +15,9 @@ BODIES = {
     "/utf8": ("text/html; charset=utf-8", f"\ufeff{PAGE}".encode()),
     "/gb": ("text/html; charset=gb2312", PAGE.encode("gbk")),
     "/meta": ("text/html", f'<meta charset="gbk">{PAGE}'.encode("gbk")),
+    "/russian": ("text/html", '<meta charset="windows-1251"><p>Привет'.encode("cp1251")),
+    "/untold": ("text/plain", WORDS.encode("gbk")),
+    "/key": ("text/plain", b"x" * 20 + b"sk-a-test-key"),
     "/long": ("text/plain", b'a "line"\r\n' * 600),
     "/picture": ("image/png", b"x"),
     "/huge": ("text/html", bytes(pages.MAX_BYTES + 1)),
@@ -49,6 +52,17 @@ async def test_a_page_becomes_text_in_whichever_way_its_encoding_is_told(scene, 
     await start(scene)
     run = await scene.ask("看看", read(site, "/utf8") + read(site, "/gb") + read(site, "/meta"))
     assert results(run) == [{"title": "标题", "text": f"# 新闻\n\n{WORDS}"}] * 3
+
+
+async def test_the_model_is_told_when_an_encoding_is_only_a_guess(scene, site):
+    await start(scene)
+    run = await scene.ask("看看", read(site, "/russian") + read(site, "/untold"))
+    assert results(run) == [{"text": "Привет"}, {"guessed_encoding": "gb18030", "text": WORDS}]
+
+
+async def test_no_offset_gives_half_of_a_key(scene, site):
+    await start(scene)
+    assert results(await scene.ask("看看", read(site, "/key", offset=21))) == [{"text": "**"}]
 
 
 async def test_a_long_text_is_read_on_without_another_fetch(scene, site):

@@ -1,41 +1,140 @@
-"""Gathers the state of a running hub's parts, for `status` and `doctor`."""
+"""Gathers the facts of a running hub from which `observe.health` works out its health."""
 
 import asyncio
-import contextlib
+import logging
 import time
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from app.checks import check_config
+from app import checks
+from app.config import Config
 from hub.onebot.codec import Json
-from hub.operations import Caller, OperationError
+from hub.operations import Caller
+from hub.records import Note, Record
+from hub.relay.link import Link
+from hub.relay.peer import Peer
+from hub.upstreams.base import Upstream
 from observe import doctor
+from observe.findings import Finding
+from observe.health import NEVER, Facts, Health, LinkFacts, UpstreamFacts, assess, worst_first
 from observe.operations import catalog
 from observe.operations.live import LiveOperations
+from storage.folder import DataFolder
 
 if TYPE_CHECKING:
     from app.hub import Hub
+
+log = logging.getLogger("onebot-hub")
+
+
+async def check_disk(config: Config, folder: DataFolder) -> list[Finding]:
+    """Return the findings that need the data folder read. They are too slow for any surface but `doctor`."""
+    return await asyncio.to_thread(checks.check_config, config, folder)
 
 
 class HubHealth:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
-        self.live = LiveOperations(hub.relay, self._parts)
+        self.live = LiveOperations(hub.relay, self.assess, self._parts)
+        self._refusals: dict[str, tuple[Note, int]] = {}
+        """By listener: the last one, and how many actions the listener had taken by then."""
+        self._caught_up: dict[str, float] = {}
+        self._overflowed: dict[str, float] = {}
+        hub.stream.subscribe(self._watch)
+
+    def assess(self) -> Health:
+        """Return the hub's health as it is now. It does no I/O."""
+        hub, now = self._hub, time.monotonic()
+        hub.pairing.settle(now)
+        accounts = hub.relay.accounts.values()
+        facts = Facts(
+            upstreams=[self._upstream_facts(account.upstream) for account in accounts if account.upstream],
+            links=[self._link_facts(link) for link in hub.relay.links()],
+            ledger_problem=hub.writer.problem or "",
+            state_problem=hub.state.problem,
+            index_problem=hub.history.index.problem,
+            config_problem=hub.config_problem,
+            findings=self._other_findings(),
+        )
+        return assess(facts, now)
 
     async def doctor(self, caller: Caller, query: catalog.Nothing) -> Json:
+        """Return the health, what the data folder adds to it, and a line for each peer that is well."""
         hub = self._hub
-        hub.pairing.settle(time.time())
-        refusals: list[Json] = []
-        with contextlib.suppress(OperationError):  # a broken disk is a finding, not a reason to give none
-            page = await hub.operations.call("raw", caller, {"filter": "kind:note.refused", "since": "1h"})
-            refusals = page["items"]
-        findings = [
-            *doctor.check_running(self.live.status(), refusals, hub.triggers),
-            *doctor.check_config(hub.config.upstream, hub.config.downstream),
-            *await asyncio.to_thread(check_config, hub.config, hub.folder),
-            *hub.findings(),
-        ]
-        return {"items": [asdict(finding) for finding in findings]}
+        on_disk = await check_disk(hub.config, hub.folder)
+        health = self.assess()
+        troubles = worst_first([*health.findings, *on_disk])
+        troubled = {finding.subject for finding in troubles}
+        told = dict.fromkeys([*health.upstreams, *health.links], "connected")
+        told |= {
+            link.name: f"listening on {link.url}" for link in hub.relay.links() if not link.carries_events
+        }
+        well = [Finding("ok", name, text) for name, text in told.items() if name not in troubled]
+        return {"items": [asdict(finding) for finding in (*well, *troubles)], "health": health.as_json()}
+
+    def _other_findings(self) -> list[Finding]:
+        hub, config = self._hub, self._hub.config
+        try:
+            return [
+                *doctor.check_config(
+                    config.upstream,
+                    config.downstream,
+                    config.broadcast,
+                    accounts={name: account.self_id for name, account in hub.relay.accounts.items()},
+                    working=[link.name for link in hub.relay.links() if _works(link)],
+                    triggers=hub.triggers,
+                ),
+                *hub.findings(),
+            ]
+        except Exception as error:  # one check that fails must not blind all the surfaces
+            if hub.stream.is_news("health", "", repr(error)):
+                log.warning("a check of the hub's health failed", exc_info=True)
+            text = f"a check failed, so other trouble may be hidden: {error!r}"
+            return [Finding("error", "hub", text, code="check_failed")]
+
+    def _watch(self, records: list[Record]) -> None:
+        for record in records:
+            if type(record) is not Note:
+                continue
+            if record.kind == "refused":
+                links = self._hub.relay.links()
+                actions = next((link.origin.actions for link in links if link.name == record.link), 0)
+                self._refusals[record.link] = record, actions
+            elif record.kind == "caught_up":
+                self._caught_up[record.link] = record.tick
+            elif record.kind == "dropped" and record.reason == "outbox_full":
+                self._overflowed[record.link] = record.tick
+
+    def _peer_facts(self, peer: Peer, actions: int = 0) -> dict[str, Any]:
+        facts = {"name": peer.name, "url": peer.url, "state": peer.state, "since": peer.since_tick}
+        problem = peer.problem.removesuffix(f". {peer.cure}")
+        facts |= {"problem": problem, "cure": peer.cure, "reported": peer.reported_tick}
+        refusal, actions_then = self._refusals.get(peer.name, (None, 0))
+        # An http-api link has no connection, so only an action shows that its bot has got through since.
+        if refusal and actions == actions_then:
+            facts |= {"refusal": refusal.text, "refused": refusal.tick}
+        return facts
+
+    def _upstream_facts(self, upstream: Upstream) -> UpstreamFacts:
+        account = upstream.account
+        return UpstreamFacts(
+            **self._peer_facts(upstream),
+            type=upstream.config.type,
+            account=account.self_id,
+            first_account=upstream.first_account,
+            takes_actions=upstream.takes_actions,
+            last_message=account.last_message_tick,
+            vitals=account.vitals,
+        )
+
+    def _link_facts(self, link: Link) -> LinkFacts:
+        return LinkFacts(
+            **self._peer_facts(link, link.origin.actions),
+            type=link.config.type,
+            queued=link.queued,
+            caught_up=self._caught_up.get(link.name, NEVER),
+            overflowed=self._overflowed.get(link.name, NEVER),
+        )
 
     def _parts(self) -> Json:
         hub, index = self._hub, self._hub.history.index
@@ -49,3 +148,10 @@ class HubHealth:
             "index": {"behind_bytes": index.behind_bytes, "problem": index.problem},
             "config_problem": hub.config_problem,
         }
+
+
+def _works(link: Link) -> bool:
+    """Return whether the bot accepts the link. For http-post, `connected` only says that a port is open."""
+    return (
+        link.state == "connected" and not link.problem and (link.config.type != "http-post" or link.sent > 0)
+    )

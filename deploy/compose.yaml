@@ -20,6 +20,21 @@ services:
     environment:
       NAPCAT_TOKEN: ${NAPCAT_TOKEN:?put a long random NAPCAT_TOKEN in .env}
       TZ: ${TZ:-Asia/Shanghai} # where one day's ledger ends
+    healthcheck: # unhealthy while `onebot-hub doctor` finds an error; the image has no curl
+      test:
+        - CMD
+        - python
+        - -c
+        - >-
+          import http.client, sys;
+          hub = http.client.HTTPConnection("127.0.0.1", 8766);
+          hub.request("GET", "/healthz?strict");
+          answer = hub.getresponse();
+          print(answer.read().decode());
+          sys.exit(answer.status != 200)
+      interval: 30s
+      timeout: 10s
+      start_period: 1m
     extra_hosts:
       - host.docker.internal:host-gateway
     ports:

@@ -1,6 +1,5 @@
 """The commands that look at the hub from QQ. What they say is safe for everyone in a group to read."""
 
-import time
 from collections.abc import Callable
 
 from hub.commands.registry import Command, Commands, Invocation
@@ -8,19 +7,21 @@ from hub.commands.switches import Switches
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import Json
 from hub.onebot.message import plain_text, quoted
-from hub.operations import Registry
+from hub.operations import OPERATOR, Registry
 from hub.relay.link import Link
+from observe.health_words import summary
 from observe.turns.model import EVIDENCE_WORDS, SILENCE_WORDS, STATUS_WORDS
 
 
 class HubCommands:
-    def __init__(self, operations: Registry, switches: Switches, is_recording: Callable[[], bool]) -> None:
-        self._operations, self._switches, self._is_recording = operations, switches, is_recording
-        self._started = time.monotonic()
+    def __init__(
+        self, operations: Registry, switches: Switches, is_recording: Callable[[], bool] | None = None
+    ) -> None:
+        self._operations, self._switches = operations, switches
 
     def register(self, commands: Commands) -> None:
         async def status(call: Invocation) -> str:
-            return "\n".join(tell(call) for tell in (self._status, *commands.status_lines))
+            return "\n".join([await self._status(call), *(tell(call) for tell in commands.status_lines)])
 
         commands.add(Command("status", ("状态",), "", ("hub 的运行状态", "how the hub is doing"), status))
         commands.add(Command("bots", (), "", ("列出各个 bot", "list the bots"), self._bots))
@@ -32,22 +33,23 @@ class HubCommands:
         )
         commands.add(Command("why", ("为什么",), "", why, self._why))
 
-    def _status(self, call: Invocation) -> str:
-        bots = _bots_of(call)
-        online, preset = sum(map(_is_online, bots.values())), call.account.config.preset
-        hours, minutes = divmod(int(time.monotonic() - self._started) // 60, 60)
-        recording = call.tr("正常", "on") if self._is_recording() else call.tr("写入失败", "failing")
+    async def _status(self, call: Invocation) -> str:
+        status, bots = await self._operations.call("status", OPERATOR, {}), _bots_of(call)
+        online, preset = sum(_is_online(links, status) for links in bots.values()), status["preset"]
+        hours, minutes = divmod(int(status["uptime_s"]) // 60, 60)
+        health = call.tr(*summary(status["health"]))
+        recording = call.tr("正常", "on") if status["health"]["recording"] else call.tr("写入失败", "failing")
         return call.tr(
-            f"onebot-hub 已运行 {hours} 小时 {minutes} 分\n预设：{preset}\n"
+            f"onebot-hub 已运行 {hours} 小时 {minutes} 分\n{health}\n预设：{preset}\n"
             f"bot 在线：{online}/{len(bots)}\n记录：{recording}",
-            f"onebot-hub is up {hours} h {minutes} min\nPreset: {preset}\n"
+            f"onebot-hub is up {hours} h {minutes} min\n{health}\nPreset: {preset}\n"
             f"Bots online: {online}/{len(bots)}\nRecording: {recording}",
         )
 
     async def _bots(self, call: Invocation) -> str:
-        lines = []
+        status, lines = await self._operations.call("status", OPERATOR, {}), []
         for bot, links in _bots_of(call).items():
-            words = [call.tr("在线", "online") if _is_online(links) else call.tr("离线", "offline")]
+            words = [call.tr("在线", "online") if _is_online(links, status) else call.tr("离线", "offline")]
             if self._switches.is_off(call.account, bot, call.event.chat):
                 words.append(call.tr(*SILENCE_WORDS["off"]))
             elif all(link.filter and not link.filter.admits_chat(call.event.chat) for link in links):
@@ -113,6 +115,6 @@ def _bots_of(call: Invocation) -> dict[str, list[Link]]:
     return bots
 
 
-def _is_online(links: list[Link]) -> bool:
-    with_events = [link for link in links if link.carries_events]
-    return not with_events or any(link.state == "connected" for link in with_events)
+def _is_online(links: list[Link], status: Json) -> bool:
+    with_events = {link.name for link in links if link.carries_events}
+    return not with_events or any(row["up"] for row in status["links"] if row["name"] in with_events)

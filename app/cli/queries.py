@@ -19,12 +19,14 @@ from app.cli.operations import (
     print_json,
     write_new,
 )
-from app.loading import language_of, load
+from app.loading import data_dir, language_of, load
 from hub.config import LinkConfig, UpstreamConfig
 from hub.onebot.codec import Json
 from hub.operations import OperationError
+from observe.findings import Finding
 from observe.operations import catalog
 from storage.encoding import encode_lines
+from storage.folder import DataFolder
 
 
 @cli.command()
@@ -73,19 +75,15 @@ async def _doctor(asked: Asked) -> None:
             raise
         result = await _examine_stopped(asked.options["config"])
     except OperationError as error:
-        finding = {
-            "level": "error",
-            "subject": "admin",
-            "text": str(error),
-            "cure": "Check [admin] in the config",
-        }
-        result = {"items": [finding]}
+        cure = "Give the url and token in [admin] of the config that the hub runs on"
+        result = {"items": [asdict(Finding("error", "admin", str(error), cure, code="admin_refused"))]}
     asked.show(result)
     if any(finding["level"] == "error" for finding in result["items"]):
         raise typer.Exit(1)
 
 
 async def _examine_stopped(path: Path) -> Json:
+    from app.health import check_disk
     from observe import doctor
 
     config = load(path)
@@ -95,7 +93,8 @@ async def _examine_stopped(path: Path) -> Json:
     ]
     targets = [(one.name, one.address) for one in endpoints if one.type in ("ws-dial", "http-post")]
     findings = await doctor.check_stopped([(key, address) for key, _, address in config.listeners()], targets)
-    findings += doctor.check_config(config.upstream, config.downstream)
+    findings += doctor.check_config(config.upstream, config.downstream, config.broadcast)
+    findings += await check_disk(config, DataFolder(data_dir(config, path)))
     return {"items": [asdict(finding) for finding in findings]}
 
 

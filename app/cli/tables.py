@@ -13,12 +13,13 @@ from rich.text import Text
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import Json, dumps
 from hub.terminal import printable
+from observe.health_words import state_words, summary
 from observe.turns.model import SILENCE_WORDS
 
 Row = Sequence[Any]
 
 _GOOD = ("ok", "connected", "active", "confirmed", "captured", "yes")
-_BAD = ("failed", "refused", "unknown", "error", "connecting", "faded", "no")
+_BAD = ("failed", "refused", "unknown", "error", "connecting", "faded", "no", "logged out", "failing")
 _STYLES = (
     dict.fromkeys(_GOOD, "green") | dict.fromkeys(_BAD, "red") | {"warning": "yellow", "waiting": "yellow"}
 )
@@ -150,22 +151,18 @@ _LISTS: dict[str, tuple[Sequence[str], Callable[[Json], list[Row]]]] = {
         ("chat", "account", "time", "name"),
         lambda item: [(item["chat"], item["account"], clock(item["time"]), item["name"])],
     ),
-    "doctor": (
-        ("", "what", "finding"),
-        lambda item: [
-            (item["level"], item["subject"], ". ".join(filter(None, (item["text"], item["cure"]))))
-        ],
-    ),
 }
 
 
 def _status(status: Json) -> None:
     line(f"onebot-hub {status['version']}, preset {status['preset']}, up since {clock(status['started'])}")
+    health = status["health"]
+    line(summary(health)[1], _STYLES[health["level"]])
     console.print()
     table(
         ("upstream", "type", "state", "account", "events", "last message"),
         [
-            (u["name"], u["type"], u["state"], u["account"], u["events"], clock(u["last_message"]))
+            (u["name"], u["type"], _state(u), u["account"], u["events"], clock(u["last_message"]))
             for u in status["upstreams"]
         ],
     )
@@ -176,7 +173,7 @@ def _status(status: Json) -> None:
             (
                 k["name"],
                 k["type"],
-                k["state"],
+                _state(k),
                 k["sent"],
                 k["queued"],
                 sum(k["dropped"].values()),
@@ -187,16 +184,29 @@ def _status(status: Json) -> None:
             for k in status["links"]
         ],
     )
-    problems = [(peer["name"], peer["problem"]) for peer in status["upstreams"] + status["links"]]
-    problems += [
-        (upstream["name"], f"{count} unknown events named {name}; see `onebot-hub raw kind:official.unknown`")
-        for upstream in status["upstreams"]
-        for name, count in upstream.get("unknown_events", {}).items()
-    ]
-    problems += [(part, status[part]["problem"]) for part in ("ledgers", "index")]
-    for subject, problem in [*problems, ("config", status["config_problem"])]:
-        if problem:
-            line(f"{subject}: {problem}", "yellow")
+    if health["findings"]:
+        console.print()
+        _findings(health["findings"])
+    for upstream in status["upstreams"]:
+        for name, count in upstream.get("unknown_events", {}).items():
+            hint = "see `onebot-hub raw kind:official.unknown`"
+            line(f"{upstream['name']}: {count} unknown events named {name}; {hint}", "yellow")
+
+
+def _state(peer: Json) -> str:
+    words = state_words(peer)
+    return words[1] if words else peer["state"]
+
+
+def _findings(findings: list[Json]) -> None:
+    """Print one line for each. A table would fold a cure that is meant to be copied."""
+    width = max((cell_len(finding["subject"]) for finding in findings), default=0)
+    for finding in findings:
+        told = ". ".join(filter(None, (finding["text"], finding["cure"])))
+        level, subject, text = _cells((finding["level"], finding["subject"], told))
+        level.pad_right(len("warning") - len(level))
+        subject.pad_right(width - cell_len(subject.plain))
+        console.print(Text("  ").join((level, subject, text)), soft_wrap=True)
 
 
 def _stats(stats: Json) -> None:
@@ -287,6 +297,7 @@ def _capabilities(result: Json) -> None:
 
 _OTHERS: dict[str, Callable[[Json], None]] = {
     "status": _status,
+    "doctor": lambda result: _findings(result["items"]),
     "stats": _stats,
     "probe": _probe,
     "capabilities": _capabilities,

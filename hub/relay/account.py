@@ -1,9 +1,10 @@
 """One QQ account: its upstream, its links, and the traffic between them."""
 
 import asyncio
+import time
 from typing import TYPE_CHECKING
 
-from hub.onebot.codec import MalformedError, as_object
+from hub.onebot.codec import MalformedError
 from hub.onebot.events import Envelope, Event, read_envelope
 from hub.onebot.replies import Reply
 from hub.records import Direction, EventRecord, FrameRecord
@@ -13,6 +14,7 @@ from hub.relay.crosstalk import Crosstalk
 from hub.relay.gate import Gate
 from hub.relay.link import Link
 from hub.relay.routing import route
+from hub.relay.vitals import Vitals
 
 if TYPE_CHECKING:
     from hub.config import RelayConfig
@@ -32,14 +34,19 @@ class Account:
         self.gate = Gate(self)
         self.crosstalk = Crosstalk(self)
         self.events = 0
+        """Counts what upstream sent: no probe, and no bot's send that is shown to the others."""
         self.last_message: float | None = None
-        self.qq_online: bool | None = None
-        """What the implementation last said of its QQ login."""
+        self.last_message_tick = 0.0
+        self.vitals = Vitals()
         self._arrived: list[EventRecord] = []
 
     @property
     def config(self) -> "RelayConfig":
         return self.relay.config
+
+    @property
+    def qq_online(self) -> bool | None:
+        return self.vitals.is_online
 
     @property
     def max_action_mib(self) -> float:
@@ -58,6 +65,8 @@ class Account:
         return self.made_up.answer(action.request) or self.crosstalk.capture(action)
 
     def identify(self, self_id: str) -> None:
+        """Take the account of a new connection. What the old one said of the login no longer holds."""
+        self.vitals = Vitals()
         if self_id == self.self_id:
             return
         if self.self_id:
@@ -87,8 +96,14 @@ class Account:
             self.gate.take_reply(frame, envelope.echo)
             return
         event = Event(frame, envelope)
-        if not event.is_message and not self._watch(event):
+        if event.kind == "meta.lifecycle.connect":  # each link has had its own
+            self.record_frame(self.name, "in", event.kind, event.frame)
             return
+        vitals = self.vitals
+        was_online = vitals.is_online
+        vitals.take(event, time.monotonic())
+        if vitals.is_online is not was_online:
+            self._note_login(was_online)
         self.accept(EventRecord(account=self.self_id, link=self.name, event=event))
 
     def accept(self, record: EventRecord) -> None:
@@ -102,15 +117,16 @@ class Account:
         if not records:
             return
         self.stream.publish_all(records)
-        self.events += len(records)
+        real = [record for record in records if not record.shown_for and not record.probe]
+        self.events += len(real)
         if self.config.preset in ("bridge", "fabric"):
-            for record in records:
-                if record.event.is_message and not record.event.is_own and not record.shown_for:
+            for record in real:
+                if record.event.is_message and not record.event.is_own:
                     self.crosstalk.breaker.person_spoke(record.event.chat)
         links = [link for link in self.links.values() if link.carries_events and not link.config.probe_only]
         route(records, links, self.config, self.relay.screens, self.relay.holds)
-        if any(record.event.is_message for record in records):
-            self.last_message = records[0].time
+        if any(record.event.is_message for record in real):
+            self.last_message, self.last_message_tick = records[0].time, records[0].tick
 
     def record_frame(
         self,
@@ -133,16 +149,8 @@ class Account:
             )
         )
 
-    def _watch(self, event: Event) -> bool:
-        """Note what the event says of the QQ login, and tell whether it is for the bots."""
-        if event.kind == "meta.lifecycle.connect":  # each link has had its own
-            self.record_frame(self.name, "in", event.kind, event.frame)
-            return False
-        online = as_object(event.envelope.status).get("online") if event.kind == "meta.heartbeat" else None
-        if event.kind in ("notice.bot_offline", "notice.bot_online"):
-            online = event.kind == "notice.bot_online"
-        if isinstance(online, bool) and online != self.qq_online:
-            if not online:
-                self.stream.note("qq.offline", self.name, "QQ is logged out; log in again there", warn=True)
-            self.qq_online = online
-        return True
+    def _note_login(self, was_online: bool | None) -> None:
+        if not self.vitals.is_online:
+            self.stream.note("qq.offline", self.name, "QQ is logged out; log in again there", warn=True)
+        elif was_online is False:
+            self.stream.note("qq.online", self.name, "QQ is logged in again")

@@ -21,7 +21,13 @@ class Peer(ABC):
         self.idle: State = "listening" if endpoint.listens else "connecting"
         self.state: State = self.idle
         self.since = time.time()
+        self.since_tick = self.reported_tick = time.monotonic()
+        """When the state last changed, and when `report` last had news, on the monotonic clock."""
         self.problem = ""
+        self.cure = ""
+        """The end of `problem` that says what to do, if it has one."""
+        self.first_account = ""
+        """The account that it had when it first connected."""
 
     @abstractmethod
     def start(self) -> None: ...
@@ -29,13 +35,16 @@ class Peer(ABC):
     @abstractmethod
     async def stop(self, reason: str) -> None: ...
 
-    def report(self, state: State, text: str, is_problem: bool = False) -> None:
+    def report(self, state: State, text: str, is_problem: bool = False, cure: str = "") -> None:
         """A problem that persists over many redials is told once."""
         if is_problem and (state, text) == (self.state, self.problem):
             return
+        self.reported_tick = time.monotonic()
         if state != self.state:
-            self.state, self.since = state, time.time()
-        self.problem = text if is_problem else ""
+            self.state, self.since, self.since_tick = state, time.time(), self.reported_tick
+        if state == "connected":
+            self.first_account = self.first_account or self.account.self_id
+        self.problem, self.cure = (text, cure) if is_problem else ("", "")
         self.account.stream.note(
             f"link.{state}", self.name, text, account=self.account.self_id, warn=is_problem
         )

@@ -1,5 +1,6 @@
 """The status, for Prometheus. Read at each scrape, so that the relay keeps no second set of counters."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client import generate_latest
@@ -37,11 +38,9 @@ class _Snapshot(Collector):
                 if row[key] is not None:
                     metric.add_metric([row["name"]], row[key])
             yield metric
-        up = GaugeMetricFamily("onebot_hub_up", "1 while connected.", labels=["name", "type"])
+        up = GaugeMetricFamily("onebot_hub_up", "1 while messages can pass.", labels=["name", "type"])
         for row in status["upstreams"] + status["links"]:
-            up.add_metric(
-                [row["name"], row["type"]], row["state"] == "connected" or row["type"] == "http-api"
-            )
+            up.add_metric([row["name"], row["type"]], row["up"])
         dropped = CounterMetricFamily(
             "onebot_hub_link_dropped_events", "Events dropped.", labels=["name", "reason"]
         )
@@ -54,10 +53,24 @@ class _Snapshot(Collector):
             if link["latency_ms"] is not None:
                 latency.add_metric([link["name"]], link["latency_ms"] / 1000)
         yield from (up, dropped, latency)
+        yield from _health(status["health"])
         yield CounterMetricFamily("onebot_hub_unrecorded", "Records not written.", status["ledgers"]["lost"])
         yield GaugeMetricFamily(
             "onebot_hub_index_behind_bytes", "Not indexed yet.", status["index"]["behind_bytes"]
         )
+
+
+def _health(health: Json) -> Iterator[Metric]:
+    yield GaugeMetricFamily(
+        "onebot_hub_healthy", "1 unless a finding is an error.", health["level"] != "error"
+    )
+    findings = GaugeMetricFamily(
+        "onebot_hub_findings", "Warnings and errors that hold now.", labels=["name", "level", "code"]
+    )
+    counts = Counter((one["subject"], one["level"], one["code"]) for one in health["findings"])
+    for labels, count in counts.items():
+        findings.add_metric(labels, count)
+    yield findings
 
 
 def exposition(status: Json) -> bytes:

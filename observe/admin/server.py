@@ -57,10 +57,14 @@ class AdminServer:
                     stream.cancel()
 
     async def _health(self, request: web.Request) -> web.Response:
-        """200 for as long as the hub runs: restarting it would not bring upstream back."""
-        status = self._status()
-        connected = all(upstream["state"] == "connected" for upstream in status["upstreams"])
-        return _json({"status": "ok", "upstream": connected, "recording": not status["ledgers"]["problem"]})
+        """Answer 200 for as long as the hub runs, since restarting it would not bring upstream back.
+
+        With `?strict` an error is 503. No token is needed here, so nothing is named.
+        """
+        health = self._status()["health"]
+        body = {"status": "ok", "health": health["level"]}
+        body |= {part: health[part] for part in ("upstream", "bots", "recording")}
+        return _json(body, 503 if "strict" in request.query and health["level"] == "error" else 200)
 
     async def _metrics(self, request: web.Request) -> web.Response:
         from observe.admin.metrics import exposition

@@ -15,6 +15,7 @@ from hub.relay.link import Link
 from hub.relay.peer import Peer
 from hub.relay.relay import Relay
 from hub.upstreams.sandbox import Sandbox
+from observe.health import Health
 from observe.operations import catalog
 from observe.operations.catalog import CallInput, SayInput, StatusQuery
 from observe.operations.history import repeatedly
@@ -22,10 +23,10 @@ from observe.operations.status_filter import filter_rows
 
 
 class LiveOperations:
-    def __init__(self, relay: Relay, health: Callable[[], Json]) -> None:
-        """`health` gives the state of the parts around the relay: ledgers, index and config."""
-        self._relay, self._health = relay, health
-        self._started = time.time()
+    def __init__(self, relay: Relay, health: Callable[[], Health], parts: Callable[[], Json]) -> None:
+        """`parts` gives the state of the parts around the relay: ledgers, index and config."""
+        self._relay, self._health, self._parts = relay, health, parts
+        self._started, self._started_tick = time.time(), time.monotonic()
         self._version = version("onebot-hub")
         self._operator = Origin("operator", "operator")
 
@@ -35,18 +36,22 @@ class LiveOperations:
         registry.add(catalog.SAY, self._say)
 
     def status(self) -> Json:
-        relay = self._relay
+        relay, health = self._relay, self._health()
         return {
             "running": True,
             "version": self._version,
             "preset": relay.config.preset,
             "time": time.time(),
             "started": self._started,
+            "uptime_s": _age(self._started_tick),
+            "health": health.as_json(),
             "upstreams": [
-                _upstream_status(account) for account in relay.accounts.values() if account.upstream
+                _upstream_status(account) | {"up": health.upstreams[name]}
+                for name, account in relay.accounts.items()
+                if account.upstream
             ],
-            "links": [_link_status(link) for link in relay.links()],
-            **self._health(),
+            "links": [_link_status(link) | {"up": health.links[link.name]} for link in relay.links()],
+            **self._parts(),
         }
 
     async def _status(self, caller: Caller, query: StatusQuery) -> Json:
@@ -84,12 +89,17 @@ def account_named(relay: Relay, name: str | None) -> Account:
     return relay.accounts[name]
 
 
+def _age(tick: float) -> float:
+    return round(time.monotonic() - tick, 3)
+
+
 def _peer_status(peer: Peer) -> Json:
     return {
         "name": peer.name,
         "url": peer.url,
         "state": peer.state,
         "since": peer.since,
+        "for_s": _age(peer.since_tick),
         "problem": peer.problem,
     }
 
@@ -103,6 +113,7 @@ def _upstream_status(account: Account) -> Json:
         "events": account.events,
         "pending": account.gate.pending,
         "last_message": account.last_message,
+        "quiet_s": _age(account.last_message_tick) if account.last_message else None,
         "qq_online": account.qq_online,
     }
     status |= upstream.details()

@@ -6,7 +6,7 @@ from textual.containers import Horizontal, HorizontalGroup, Vertical
 from textual.screen import Screen
 from textual.widgets import Button, ContentSwitcher, Input, OptionList, Select, Static
 
-from observe.tui import keys, look, words
+from observe.tui import health, keys, look, words
 from observe.tui.agent.view import AgentView
 from observe.tui.chats import ChatList
 from observe.tui.dialogs import Confirm
@@ -76,15 +76,26 @@ class MainScreen(Screen[None]):
         spare = self._tabs.show(str(self.view.id), width - (STATE_CELLS if width >= STATE_FITS else 2))
         self.query_one("#brand").display = spare >= BRAND_CELLS
 
-    def _hub_changed(self) -> None:
+    def _show_state(self) -> None:
         session, state = self._session, self._session.state
-        colour = _STATE_COLOURS[state]
-        word = words.LINK_STATES[state] if self.size.width >= STATE_FITS else ""  # the banner says it too
-        self._state.update(plain(f"{'●' if state == 'live' else '○'} {word}".strip(), colour), layout=False)
-        self._banner.display = state in ("stopped", "lost")
-        if self._banner.display:
-            notice = words.STOPPED if state == "stopped" else words.RETRYING.format(problem=session.problem)
-            self._banner.update(plain(notice, colour))
+        colour, word, notice = _STATE_COLOURS[state], words.LINK_STATES[state], None
+        if state in ("stopped", "lost"):
+            text = words.STOPPED if state == "stopped" else words.RETRYING.format(problem=session.problem)
+            notice = plain(text, colour)
+        elif session.status and (found := session.status["health"])["level"] != "ok":
+            colour, word = look.colour_of(found["level"]), health.level(found)
+            # One absent bot is not worth a line of every view.
+            if not (found["upstream"] and found["recording"]) and not isinstance(self.view, Overview):
+                notice = health.banner(found)
+        label = word if self.size.width >= STATE_FITS else ""  # the colour says it too
+        self._state.update(plain(f"{'●' if state == 'live' else '○'} {label}".strip(), colour), layout=False)
+        self._banner.display = notice is not None
+        if notice:
+            self._banner.update(notice)
+
+    def _hub_changed(self) -> None:
+        session = self._session
+        self._show_state()
         self._chats.show(session.chats, self._chat)
         self._say.hub_changed()
         can_say = bool(session.sandboxes) and self.view.IS_BY_CHAT

@@ -1,23 +1,18 @@
-"""The overview: upstream, hub and bots at a glance, and what the doctor finds."""
+"""The overview: upstream, hub and bots at a glance, and the hub's health."""
 
-import asyncio
-import contextlib
 from collections.abc import Iterator
 
 from rich.text import Text
-from textual import work
 from textual.app import ComposeResult
 
 from hub.onebot.codec import Json
-from hub.operations import OperationError
-from observe.tui import look, words
+from observe.tui import health, look, words
 from observe.tui.columns import Column, Table, dotted, fit
 from observe.tui.language import Phrase
 from observe.tui.safe import plain
 from observe.tui.session import Session
 from observe.tui.view import Fitted, Page, View, heading
 
-DOCTOR_EVERY_S = 5
 _RATE_OVER = 5
 
 _PEER = (
@@ -50,7 +45,6 @@ _LINKS = (
 class Overview(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "overview")
-        self._findings: list[Json] | None = None
         self._text = Fitted(lambda width: list(self._lines(width)))
 
     def compose(self) -> ComposeResult:
@@ -59,55 +53,41 @@ class Overview(View):
     def rest(self) -> None:
         self.query_one(Page).focus()
 
-    def enter(self) -> None:
-        self._consult()
-
     def hub_changed(self) -> None:
         self._text.refresh(layout=True)
-
-    @work(exclusive=True)
-    async def _consult(self) -> None:
-        while True:
-            findings = None
-            with contextlib.suppress(OperationError):  # the banner says why
-                findings = (await self.session.client.call("doctor"))["items"]
-            self._findings = findings
-            self.hub_changed()
-            await asyncio.sleep(DOCTOR_EVERY_S)
 
     def _lines(self, width: int) -> Iterator[Text]:
         status = self.session.status
         if status is None:
             yield plain(words.NEEDS_HUB, look.MUTED)
             return
-        yield heading(words.UPSTREAM, width)
+        yield health.summary(status["health"])
+        yield from (Text(), heading(words.UPSTREAM, width))
         yield from self._upstreams(status, Table(_UPSTREAMS, width))
         yield from (Text(), heading(words.HUB, width))
         yield from self._hub(status, width)
         yield from (Text(), heading(words.BOTS, width))
         yield from self._links(status, Table(_LINKS, width))
-        if self._findings is not None:
-            yield from (Text(), heading(words.FINDINGS, width))
-            yield from _findings(self._findings)
+        yield from (Text(), heading(words.FINDINGS, width))
+        yield from health.findings(status["health"]["findings"])
 
     def _upstreams(self, status: Json, table: Table) -> Iterator[Text]:
         yield table.heading()
         for one in status["upstreams"]:
-            rates, last = self.session.rates.of(one["name"], "events"), one["last_message"]
+            rates, quiet_s = self.session.rates.of(one["name"], "events"), one["quiet_s"]
             cells = [
-                *_peer(plain(one["name"], look.BRIGHT), one, status),
+                *_peer(plain(one["name"], look.BRIGHT), one),
                 look.sparkline(rates, table.widths[len(_PEER)]),
                 _rate(rates),
                 _number(one["events"]),
                 plain(one["account"]),
-                plain(look.span(status["time"] - last) if last else "–", look.MUTED),
+                plain("–" if quiet_s is None else look.span(quiet_s), look.MUTED),
             ]
             yield table.line(cells)
-            yield from _problems(one["problem"], words.QQ_OFFLINE if one["qq_online"] is False else "")
 
     def _hub(self, status: Json, width: int) -> Iterator[Text]:
         ledgers, index = status["ledgers"], status["index"]
-        facts = {"up": look.span(status["time"] - status["started"]), "records": look.count(ledgers["seq"])}
+        facts = {"up": look.span(status["uptime_s"]), "records": look.count(ledgers["seq"])}
         behind = index["behind_bytes"] / 2**20
         yield dotted(
             *(plain(fact.format(**status | facts)) for fact in words.HUB_FACTS),
@@ -127,7 +107,7 @@ class Overview(View):
                 fit(peak, 15, right=True),
             )
         lag = words.INDEX_BEHIND.format(mib=behind) if behind >= 1 else ""
-        yield from _problems(ledgers["problem"], index["problem"], lag, status["config_problem"])
+        yield from _problems(lag)
 
     def _links(self, status: Json, table: Table) -> Iterator[Text]:
         yield table.heading() if status["links"] else plain(words.NO_LINKS, look.MUTED)
@@ -137,7 +117,7 @@ class Overview(View):
             if link["name"] != link["bot"]:
                 name += plain(f" {link['name']}", look.MUTED)
             cells = [
-                *_peer(name, link, status),
+                *_peer(name, link),
                 look.sparkline(sent, table.widths[len(_PEER)]),
                 _rate(sent),
                 look.sparkline(acted, table.widths.get(len(_PEER) + 2, 1), look.GOOD),
@@ -151,16 +131,15 @@ class Overview(View):
             reasons = ", ".join(
                 f"{count:,} {words.term(reason)}" for reason, count in link["dropped"].items()
             )
-            yield from _problems(link["problem"], reasons and words.DROPPED.format(reasons=reasons))
+            yield from _problems(reasons and words.DROPPED.format(reasons=reasons))
 
 
-def _peer(name: Text, peer: Json, status: Json) -> list[Text]:
-    state = peer["state"]
+def _peer(name: Text, peer: Json) -> list[Text]:
     return [
         name,
-        plain(f"{'●' if state == 'connected' else '○'} {words.term(state)}", look.colour_of(state)),
+        health.state(peer),
         plain(peer["type"], look.MUTED),
-        plain(look.span(status["time"] - peer["since"]), look.MUTED),
+        plain(look.span(peer["for_s"]), look.MUTED),
     ]
 
 
@@ -175,13 +154,3 @@ def _number(number: int, colour: str = "") -> Text:
 
 def _problems(*problems: Phrase | str) -> Iterator[Text]:
     return (plain("  └ ", look.FAINT) + plain(problem, look.WARN) for problem in problems if problem)
-
-
-def _findings(findings: list[Json]) -> Iterator[Text]:
-    troubles = [finding for finding in findings if finding["level"] != "ok"]
-    if not troubles:
-        yield plain("✓ ", look.GOOD) + plain(words.ALL_WELL, look.MUTED)
-    for finding in troubles:
-        yield plain(f"! {finding['subject']}: ", look.colour_of(finding["level"])) + plain(finding["text"])
-        if finding["cure"]:
-            yield plain("  └ ", look.FAINT) + plain(finding["cure"], look.MUTED)

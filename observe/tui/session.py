@@ -28,13 +28,14 @@ class Rates:
 
     def add(self, status: Json) -> None:
         last, self._last = self._last, status
-        if last is None or last["started"] != status["started"] or status["time"] <= last["time"]:
+        if last is None or last["started"] != status["started"] or status["uptime_s"] <= last["uptime_s"]:
             return
+        took_s = status["uptime_s"] - last["uptime_s"]
         before, now = dict(_counters(last)), dict(_counters(status))
         self._series = {key: self._series.get(key, deque(maxlen=SAMPLES)) for key in now}
         for key, total in now.items():
             # A reloaded link counts from zero again.
-            self._series[key].append(max(total - before.get(key, total), 0) / (status["time"] - last["time"]))
+            self._series[key].append(max(total - before.get(key, total), 0) / took_s)
 
 
 def _counters(status: Json) -> Iterator[tuple[tuple[str, str], int]]:

@@ -1,32 +1,30 @@
+"""Faults of a set-up, each with its cure applied. Those of a running hub's health are in test_health.py."""
+
+import asyncio
+import json
 import socket
-import time
 
 import pytest
 from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 from websockets.exceptions import InvalidStatus
 
+from app.config import Config
+from downstream.websocket import ADVICE
 from hub.config import LinkConfig, UpstreamConfig
 from hub.net.address import Address
 from observe import doctor
-from tests.observe.asking import arrive, ask, items
+from tests.observe.asking import arrive, items
 from tests.observe.stage import Stage
 from tests.rig import SELF_ID, free_port, group_message, until
+from tests.rig.cures import cured, troubles
+from tests.rig.official import Platform, Scene
+from tests.rig.processes import as_toml, command
 
 
-async def finding(rig, subject, words):
-    """Text and cure, once there is such a warning or error."""
-
-    async def found():
-        faults = [one for one in await items(rig, "doctor") if one["level"] != "ok"]
-        told = [f"{one['text']}. {one['cure']}" for one in faults if one["subject"] == subject]
-        return next((text for text in told if words in text), None)
-
-    return await until(found)
-
-
-def faults(findings):
-    return [(one.subject, one.text, one.cure) for one in findings if one.level != "ok"]
+async def change_link(rig, **keys):
+    rig.document["downstream"][0] |= keys
+    await rig.hub.apply(Config.model_validate(rig.document))
 
 
 async def test_a_sound_set_up_has_no_fault(rig, transport):
@@ -37,9 +35,13 @@ async def test_a_sound_set_up_has_no_fault(rig, transport):
     assert {one["level"] for one in findings} == {"ok"}
 
 
-async def test_a_listener_that_nobody_dials(rig):
+async def test_a_bot_waits_until_upstream_has_connected(rig):
+    bot = rig.bot()
     await rig.start_hub()
-    assert rig.document["upstream"][0]["url"] in await finding(rig, "upstream", "nothing has connected")
+    async with cured(rig, "waiting_for_account", "Connect upstream"):
+        await rig.connect_upstream()
+        await rig.start_bot(bot)
+    assert await troubles(rig) == []
 
 
 @pytest.mark.parametrize(
@@ -52,25 +54,19 @@ async def test_a_peer_that_dials_with_a_wrong_token_or_path(rig, path, token, wo
     await rig.start_hub()
     with pytest.raises(InvalidStatus):
         await connect(f"{upstream['url'].removesuffix('/qq')}{path}?access_token={token}", proxy=None)
-    assert upstream["url"] in await finding(rig, "upstream", words)
-    await rig.connect_upstream()
-    assert {one["level"] for one in await items(rig, "doctor")} == {"ok"}
+    async with cured(rig, "connection_refused", words) as finding:
+        assert upstream["url"] in finding["cure"]
+        await rig.connect_upstream()
 
 
-@pytest.mark.parametrize(("status", "words"), [(401, "token"), (404, "path")])
-async def test_a_bot_that_refuses_the_hubs_token_or_path(rig, status, words):
-    port = free_port()
-    rig.document["downstream"] = [{"name": "bot", "type": "ws-dial", "url": f"ws://127.0.0.1:{port}/ws"}]
-    async with serve(None, "127.0.0.1", port, process_request=lambda socket, _: socket.respond(status, "")):
-        await rig.start()
-        assert words in await finding(rig, "bot", f"HTTP {status}")
-
-
-async def test_a_bot_that_is_down(rig):
-    bot = rig.bot()
+async def test_a_bot_that_calls_the_http_api_with_a_wrong_token(rig):
+    bot = rig.bot(transport="http", token="good")
     await rig.start()
-    await bot.stop()
-    assert "Start it" in await finding(rig, "bot", "nothing listens")
+    bot.links[1]["token"] = "bad"
+    await bot.call("get_status")
+    async with cured(rig, "connection_refused", "wrong token"):
+        bot.links[1]["token"] = "good"
+        assert (await bot.call("get_status"))["status"] == "ok"
 
 
 async def test_one_account_on_two_upstreams(rig):
@@ -79,81 +75,123 @@ async def test_one_account_on_two_upstreams(rig):
     await rig.start()
     with pytest.raises(InvalidStatus):
         await connect(url, additional_headers={"X-Self-ID": str(SELF_ID)}, proxy=None)
-    await finding(rig, "upstream2", "already connected as upstream upstream")
+    async with cured(rig, "wrong_account", "already connected as upstream upstream"):
+        await rig.connect_upstream(10002, index=1)
 
 
-async def test_two_bots_that_answer_one_command(rig):
-    bots = rig.bot("one"), rig.bot("two")
+@pytest.mark.parametrize("status", ADVICE)
+async def test_a_bot_that_refuses_the_hubs_token_or_path(rig, status):
+    def check(connection, request):
+        is_right = (request.path, request.headers.get("Authorization")) == ("/ws", "Bearer good")
+        return None if is_right else connection.respond(status, "")
+
+    right = {"url": f"ws://127.0.0.1:{(port := free_port())}/ws", "token": "good"}
+    wrong, words = ({"token": ""}, "token") if status in (401, 403) else ({"url": f"{right['url']}s"}, "path")
+    rig.document["downstream"] = [{"name": "bot", "type": "ws-dial"} | right | wrong]
+    async with serve(lambda socket: socket.wait_closed(), "127.0.0.1", port, process_request=check):
+        await rig.start()
+        async with cured(rig, "unreachable", f"HTTP {status}") as finding:
+            assert words in finding["text"] + finding["cure"]
+            await change_link(rig, **right)
+
+
+async def test_a_bot_that_closes_a_wrong_path_without_a_code(rig):
+    """The server does what Koishi 4.18's does: it takes any path, and then closes if no adapter has it."""
+
+    async def koishi(connection):
+        await (connection.wait_closed() if connection.request.path == "/onebot" else connection.close(None))
+
+    url = f"ws://127.0.0.1:{(port := free_port())}"
+    rig.document["downstream"] = [{"name": "koishi", "type": "ws-dial", "url": f"{url}/onebot/v11/ws"}]
+    async with serve(koishi, "127.0.0.1", port):
+        await rig.start()
+        async with cured(rig, "closed_without_reason", "/onebot by default"):
+            await change_link(rig, url=f"{url}/onebot")
+
+
+async def test_a_bot_that_rejects_the_path_of_its_posts(rig):
+    bot = rig.bot(transport="http")
+    right = bot.links[0]["url"]
+    bot.links[0]["url"] += "s"
     await rig.start()
-    for _ in range(2):
-        await arrive(rig, asked := group_message("签到"))
-        for bot in bots:
-            await bot.say(f"[CQ:reply,id={asked['message_id']}]好")
-    await rig.hub.written()
-    cure = (await finding(rig, "bots", "one and two both answer 签到")).partition("filter = ")[2]
-    assert cure == "'-\"签到\"'"
+    await arrive(rig, group_message("一"))
+    async with cured(rig, "events_rejected", "Check the path"):
+        await change_link(rig, url=right)
+        await arrive(rig, group_message("二"))
+    await until(lambda: bot.texts == ["二"])
 
 
-@pytest.fixture
-async def status(rig):
-    rig.bot("a")
+async def test_an_unusual_path_that_works_is_no_fault(rig):
+    bot = rig.bot()
+    bot.links[0]["url"] = bot.links[0]["url"].replace("/ws", "/onebot2")
     await rig.start()
-    return await ask(rig, "status")
+    assert await troubles(rig) == []
 
 
-def test_a_socket_that_is_up_with_no_message_for_an_hour(status):
-    def at(minutes):
-        return faults(
-            doctor.check_running(status | {"time": time.time() + minutes * 60}, [], Stage().triggers)
-        )
-
-    assert at(50) == []
-    ((subject, text, cure),) = at(66)
-    assert subject == "upstream" and "no message has come for 1.1 hours" in text and cure
-    status["upstreams"][0]["last_message"] = time.time() + 30 * 60
-    assert at(66) == []
+async def test_an_index_that_cannot_be_written(rig, monkeypatch):
+    monkeypatch.setattr("storage.index.RETRY_S", 0.05)
+    (rig.data / "index.sqlite").mkdir(parents=True)
+    await rig.start()
+    async with cured(rig, "index_not_written", "delete index.sqlite"):
+        (rig.data / "index.sqlite").rmdir()
+    await arrive(rig, group_message("找得到"))
+    assert [item["text"] for item in await items(rig, "timeline")] == ["找得到"]
 
 
-def test_a_bot_that_has_stopped_answering_until_it_answers_again(status):
+async def test_a_webhook_that_the_official_platform_has_not_reached(rig):
+    url = f"http://127.0.0.1:{free_port()}/qq"
+    async with Platform() as platform:
+        await Scene(rig, platform).start(connects=False, url=url)
+        async with cured(rig, "webhook_not_reached", url):
+            await platform.post(url, platform.group_message("你好"))
+        await rig.stop_hub()
+
+
+async def test_a_bot_that_has_stopped_answering_until_it_answers_again():
+    def findings():
+        link = LinkConfig(name="a", type="ws-dial", url="ws://bot.invalid/ws")
+        return list(doctor.check_config([UpstreamConfig(type="sandbox")], [link], triggers=stage.triggers))
+
     stage = Stage()
     stage.teach("/roll", "6")
-    told = []
     for _ in range(3):
+        assert findings() == []
         stage.hear("/roll")
         stage.wait(30)
-        told.append(faults(doctor.check_running(status, [], stage.triggers)))
-    assert told[:2] == [[], []] and told[2][0][0] == "a" and "stopped answering /roll" in told[2][0][1]
-    stage.teach("/roll", "6", times=1)
-    assert faults(doctor.check_running(status, [], stage.triggers)) == []
+    async with cured(findings, "bot_stopped_answering", "stopped answering /roll"):
+        stage.teach("/roll", "6", times=1)
 
 
-def test_each_trouble_in_the_status_has_a_cure(status):
-    status["upstreams"][0]["qq_online"] = False
-    status["links"][0]["queued"] = 500
-    status["ledgers"]["problem"] = status["index"]["problem"] = status["config_problem"] = "trouble"
-    found = faults(doctor.check_running(status, [], Stage().triggers))
-    assert [subject for subject, _, cure in found if cure] == ["upstream", "a", "ledgers", "index", "config"]
+async def test_faults_that_the_config_alone_shows():
+    def findings():
+        configs = [LinkConfig(name=name, **link) for name, link in links.items()]
+        return list(doctor.check_config([UpstreamConfig(type="sandbox")], configs))
+
+    links = {
+        "typo": {"type": "ws-dial", "url": "ws://one.invalid/onebot/v11/wss"},
+        "open": {"type": "ws-listen", "url": "ws://0.0.0.0:1/", "token": "1234"},
+        "posts": {"type": "http-post", "url": "http://two.invalid/"},
+        "api": {"type": "http-api", "url": "http://127.0.0.1:2/"},
+    }
+    async with cured(findings, "wrong_path", "NoneBot: /onebot/v11/ws"):
+        links["typo"]["url"] = "ws://one.invalid/onebot/v11/ws"
+    async with cured(findings, "short_token", "12 characters"):
+        links["open"]["token"] = "Zq81kfh3Lw0p"
+    async with cured(findings, "unpaired_http_link", 'bot = "posts"'):
+        links["api"]["bot"] = "posts"
+    assert findings() == []
 
 
-DIALLED = {"type": "ws-dial", "url": "ws://bot.invalid/onebot/v11/ws"}
-
-
-@pytest.mark.parametrize(
-    ("links", "words"),
-    [
-        ([DIALLED | {"url": "ws://bot.invalid/onebot/v11/wss"}], "path /onebot/v11/wss looks wrong"),
-        ([DIALLED, DIALLED], "duplicate id"),
-        ([DIALLED, DIALLED | {"self_id": 5, "delivery": "replay"}], None),
-        ([DIALLED, DIALLED | {"enabled": False}], None),
-        ([DIALLED | {"self_id": 5}], "keep the real account's id"),
-        ([{"type": "ws-listen", "url": "ws://0.0.0.0:1/", "token": "1234"}], "short enough to guess"),
-        ([{"type": "http-post", "url": "http://bot.invalid/"}], "no http-api link"),
-    ],
-)
-def test_faults_that_the_config_alone_shows(links, words):
-    configs = [LinkConfig(name=f"link{number}", **link) for number, link in enumerate(links)]
-    found = faults(doctor.check_config([UpstreamConfig(type="sandbox")], configs))
-    assert [words in text and bool(cure) for _, text, cure in found] == [True] * bool(words)
+async def test_a_self_id_that_the_events_do_not_carry(rig):
+    bot = rig.bot(self_id=SELF_ID)
+    await rig.start()
+    assert await troubles(rig) == []
+    await change_link(rig, self_id=10005)
+    async with cured(rig, "self_id_not_in_events", 'delivery = "replay"'):
+        await change_link(rig, delivery="replay")
+        await rig.reaches("bot", "connected")
+    await arrive(rig, group_message("早"))
+    assert (await bot.received())[0]["self_id"] == 10005
 
 
 async def test_while_stopped_only_ports_are_tried():
@@ -163,6 +201,27 @@ async def test_while_stopped_only_ports_are_tried():
             Address.parse(f"ws://127.0.0.1:{port}")
             for port in (taken.getsockname()[1], deaf.getsockname()[1], free_port())
         )
-        found = await doctor.check_stopped([("busy", busy), ("free", free)], [("up", busy), ("down", closed)])
-    levels = {one.subject: one.level for one in found}
-    assert levels == {"hub": "warning", "busy": "error", "free": "ok", "up": "ok", "down": "error"}
+
+        def findings():
+            return doctor.check_stopped([("busy", busy), ("free", free)], [("down", closed)])
+
+        levels = {one.subject: one.level for one in await findings()}
+        assert levels == {"hub": "warning", "busy": "error", "free": "ok", "down": "error"}
+        async with cured(findings, "unreachable", "Start it"):
+            deaf.listen()
+        async with cured(findings, "port_taken", "Stop the program"):
+            taken.close()
+
+
+async def test_the_command_tells_of_a_stopped_hub_and_of_a_wrong_admin_token(rig):
+    async def findings():
+        rig.path.write_text(as_toml(rig.document), encoding="utf-8")
+        result = await asyncio.to_thread(command, rig.folder, "doctor", "--json")
+        return json.loads(result.stdout)["items"]
+
+    rig.document["upstream"] = [{"type": "sandbox"}]
+    async with cured(findings, "hub_stopped", "onebot-hub run"):
+        await rig.start()
+    right, rig.document["admin"]["token"] = rig.document["admin"]["token"], "wrong"
+    async with cured(findings, "admin_refused", "[admin]"):
+        rig.document["admin"]["token"] = right

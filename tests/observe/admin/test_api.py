@@ -154,14 +154,15 @@ async def test_a_client_with_a_wrong_token_is_not_served_from_the_files(rig):
             await client.call("timeline")
 
 
-async def test_healthz_needs_no_token_and_tells_only_three_things(rig):
+async def test_healthz_needs_no_token_and_names_nothing(rig):
     await rig.start_hub()
 
     async def health():
         status, body = await request(rig, "GET", "/healthz", headers={})
         return status, json.loads(body)
 
-    assert await health() == (200, {"status": "ok", "upstream": False, "recording": True})
+    told = {"status": "ok", "health": "error", "upstream": False, "bots": True, "recording": True}
+    assert await health() == (200, told)
     await rig.connect_upstream()
     assert (await health())[1]["upstream"] is True
 

@@ -4,6 +4,9 @@ import asyncio
 import json
 
 T = 1_767_254_400.0
+_AWAY = {"subject": "weather", "text": "connection refused", "cure": "Start it", "code": "unreachable"}
+HEALTH = {"level": "error", "upstreams": {"qq": True}, "findings": [_AWAY | {"level": "error"}]}
+HEALTH |= {"upstream": True, "bots": False, "recording": True}
 
 
 def _place(seq, after_s):
@@ -26,15 +29,20 @@ def _response(seq, bot, action, text, latency_ms, status="ok", reason=""):
 
 def status(second):
     peer = {"state": "connected", "since": T - 7200, "problem": "", "account": "10000"}
+    peer |= {"up": True, "for_s": 7200 + second}
     link = {"type": "ws-dial", "queued": 0, "dropped": {}, "errors": 0, "latency_ms": 132.0}
     events = sum(n * 7 % 11 for n in range(second))
     upstream = {"name": "qq", "type": "ws-listen", "events": events, "last_message": T, "qq_online": True}
+    upstream["quiet_s"] = second
     away = {"state": "connecting", "problem": "connection refused", "queued": 12, "dropped": {"expired": 3}}
+    away["up"] = False
     return {
         "version": "1.0",
         "preset": "relay",
         "time": T + second,
         "started": T - 7200,
+        "uptime_s": 7200 + second,
+        "health": HEALTH,
         "upstreams": [peer | upstream],
         "links": [
             peer | link | {"name": "dice", "bot": "dice", "sent": events, "actions": second // 3},
@@ -117,7 +125,6 @@ ITEMS = {
         _place(4, 9) | {"kind": "reply", "dir": "out", "link": "dice", "frame": '{"status":"ok"}'},
     ],
     "chats": [{"chat": "group:20001", "name": "摸鱼交流群"}, {"chat": "private:30002", "name": "阿狸"}],
-    "doctor": [{"level": "error", "subject": "weather", "text": "connection refused", "cure": "Start it"}],
     "capabilities": [_COMMAND | {"bot": bot} for bot in ("dice", "guard")],
 }
 EXTRAS = {
@@ -155,6 +162,7 @@ EXTRAS = {
         "responses": [_response(9, "dice", "send_msg", "🎲 [6, 6] = 12", 95)],
         "bots": [{"bot": "dice", "skipped": ""}, {"bot": "weather", "skipped": "it is not connected"}],
         "previous": _ANSWERS,
+        "posted": [],
     },
 }
 

@@ -1,0 +1,122 @@
+"""Finds bots that answer the same command, and writes the filter that leaves it to one of them."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hub.config import LinkConfig
+from hub.filters.language import AnyOf, parse_filter
+from hub.terminal import printable
+from observe.findings import Finding
+from observe.overlap import both_admit, either
+from observe.turns.triggers import ADDRESSED, Trigger, Triggers, opening_of
+from storage.encoding import well_formed
+
+_EVENT_KIND = re.compile(r"<((?:notice|request)\.[a-z0-9_.]+)>")
+_NAMED_IN_TEXT = 5
+
+
+@dataclass(frozen=True)
+class _Collision:
+    opening: str
+    keeper: str
+    """The bot that goes on answering."""
+    term: str
+    """In the filter language, the events with this opening that the keeper gets."""
+
+
+def check_collisions(links: Sequence[LinkConfig], triggers: Triggers) -> Iterator[Finding]:
+    """Yield one finding for each link that should leave commands to another bot.
+
+    `links` get the events of one account. A link has one `filter`, so one cure covers all its commands.
+    """
+    filters = {
+        link.bot_name: either(other.filter for other in links if other.bot_name == link.bot_name)
+        for link in links
+    }
+    if len(filters) < 2:
+        return
+    by_link: dict[str, list[_Collision]] = {link.name: [] for link in links}
+    for opening, answering in triggers.collisions().items():
+        # In the file's order, but a bot without a filter first: it can answer everywhere.
+        bots = sorted((bot for bot in filters if bot in answering), key=lambda bot: bool(filters[bot]))
+        for link in links:
+            earlier = bots[: bots.index(link.bot_name)] if link.bot_name in bots else []
+            for keeper in earlier:
+                if _both_get(link.filter, filters[keeper], opening):
+                    term = _term(opening, triggers.matching(opening, False)[keeper])
+                    term = f"({term} {_operand(filters[keeper])})" if filters[keeper] else term
+                    by_link[link.name].append(_Collision(opening, keeper, term))
+                    if not filters[keeper]:
+                        break
+    for link in links:
+        yield from _findings(link, by_link[link.name])
+
+
+def filter_line(source: str) -> str:
+    """Return the line of TOML that sets a link's filter to `source`."""
+    if "'" not in source and source.isprintable():
+        return f"filter = '{source}'"
+    # JSON's escapes are TOML's too. What a terminal would not show as it is gets spelled by number.
+    quoted = json.dumps(source, ensure_ascii=False)
+    return "filter = " + "".join(one if one.isprintable() else f"\\U{ord(one):08X}" for one in quoted)
+
+
+def _findings(link: LinkConfig, collisions: list[_Collision]) -> Iterator[Finding]:
+    commands = [one for one in collisions if one.opening != ADDRESSED]
+    if commands:
+        keepers = " and ".join(dict.fromkeys(one.keeper for one in commands))
+        openings = list(dict.fromkeys(printable(one.opening) for one in commands))
+        more = f" and {len(openings) - _NAMED_IN_TEXT} more" * (len(openings) > _NAMED_IN_TEXT)
+        text = f"{keepers} and {link.bot_name} both answer {', '.join(openings[:_NAMED_IN_TEXT])}{more}"
+        source = " ".join([_operand(link.filter), *(f"-{one.term}" for one in commands)]).strip()
+        cure = f"To leave that to {keepers}, give the link {link.name} {filter_line(source)}"
+        yield Finding("warning", "bots", text, cure, code="command_collision")
+    for keeper in (one.keeper for one in collisions if one.opening == ADDRESSED):
+        text = f"{keeper} and {link.bot_name} both answer when the account is mentioned"
+        cure = "No filter can tell a mention. Give each link chats of its own, as with filter = 'group:20001'"
+        yield Finding("warning", "bots", text, cure, code="mention_collision")
+
+
+def _both_get(first: str, second: str, opening: str) -> bool:
+    if not (first or second):
+        return True
+    if kind := _EVENT_KIND.fullmatch(opening):
+        return both_admit(first, second, kind=kind[1])
+    return both_admit(first, second, "" if opening == ADDRESSED else opening)
+
+
+def _operand(source: str) -> str:
+    """Return the filter in a form that keeps its meaning beside another term."""
+    return f"({source.strip()})" if isinstance(parse_filter(source), AnyOf) else source.strip()
+
+
+def _term(opening: str, trigger: Trigger) -> str:
+    """Return a term for the events that open so, as far as the bot of `trigger` is known to answer them."""
+    if kind := _EVENT_KIND.fullmatch(opening):
+        return f"kind:{kind[1]}"
+    spellings, runs_on, takes_digits = {opening: None}, trigger.glued_hits > 0, False
+    for message, _ in trigger.examples:
+        typed = message.lstrip()
+        size = next((size for size in range(len(opening) + 1) if typed[:size].casefold() == opening), 0)
+        if size and opening_of(message) == opening:
+            if size != len(opening):  # folding made `ss` of `ß`, which a regex that ignores case does not
+                spellings[typed[:size]] = None
+            if (following := typed[size : size + 1]).isdecimal():
+                takes_digits = True
+            elif following.strip():  # the opening is a number, or was cut for its length
+                runs_on = True
+    start = "|".join(map(_escaped, spellings))
+    if runs_on:
+        end = r"(\P{Nd}|$)" if opening.isdecimal() and not takes_digits else ""
+    else:
+        end = r"([\s\pZ\pN]|$)" if takes_digits else r"([\s\pZ]|$)"
+    return f're:"^({start}){end}"' if len(spellings) > 1 else f're:"^{start}{end}"'
+
+
+def _escaped(text: str) -> str:
+    """Return a regex for exactly `text`, without anything that means something to a filter or to TOML."""
+    return "".join(
+        one if one.isalnum() or one in "/#!_-！" else rf"\x{{{ord(one):X}}}" for one in well_formed(text)
+    )

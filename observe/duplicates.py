@@ -1,0 +1,77 @@
+"""Finds links that lead to one and the same bot."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from hub.config import LinkConfig
+from hub.net.address import Address
+from observe.collisions import filter_line
+from observe.findings import Finding
+from observe.overlap import both_admit, either
+
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+_PATHS_OF_ONE_BOT = (
+    {"/onebot/v11", "/onebot/v11/ws", "/onebot/v11/http"},  # NoneBot
+    {"", "/ws"},  # aiocqhttp
+)
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    link: str
+    """The link that the cure removes or changes."""
+    finding: Finding
+
+
+def find_duplicates(
+    links: Sequence[LinkConfig], accounts: Mapping[str, str], broadcast: bool
+) -> Iterator[Duplicate]:
+    """Yield the links that bring a bot its events a second time, or that use another link's id there.
+
+    `accounts` has each upstream's account by its name, the first upstream first; empty where not known.
+    """
+    default = next(iter(accounts))
+
+    def told_id(link: LinkConfig) -> str:
+        return link.self_id or accounts[link.upstream or default] or link.upstream or default
+
+    found: set[str] = set()
+    for pair in combinations([link for link in links if link.type != "http-api"], 2):
+        # Of the two, the one that gets less is the one to change.
+        kept, extra = sorted(pair, key=lambda link: (link.probe_only, bool(link.filter.strip())))
+        is_same_address = not (kept.listens or extra.listens) and _is_one_bot(kept.address, extra.address)
+        if found & {kept.name, extra.name} or not (is_same_address or kept.bot_name == extra.bot_name):
+            continue
+        ids_clash = (
+            is_same_address and kept.type == extra.type == "ws-dial" and told_id(kept) == told_id(extra)
+        )
+        is_same_account = (kept.upstream or default) == (extra.upstream or default)
+        is_repeat = is_same_account and not extra.probe_only and _overlap(kept.filter, extra.filter)
+        clash = f"duplicate id: {kept.name} connects to the same bot as the same account"
+        if is_repeat and (broadcast or ids_clash):
+            twice = f"{kept.name} leads to the same bot, which gets events twice and answers them twice"
+            cure = f"Remove the link {extra.name}"
+            if (joined := either([kept.filter, extra.filter])) != kept.filter.strip():
+                cure += f", and give {kept.name} {filter_line(joined)}"
+            finding = Finding("error", extra.name, clash if ids_clash else twice, cure, code="duplicate_link")
+        elif ids_clash:
+            cure = f'Give {extra.name} a self_id of its own, and delivery = "replay"'
+            finding = Finding("error", extra.name, clash, cure, code="duplicate_id")
+        else:
+            continue
+        found.add(extra.name)
+        yield Duplicate(extra.name, finding)
+
+
+def _is_one_bot(one: Address, other: Address) -> bool:
+    """Other paths on one port may be other bots behind a proxy."""
+    hosts, paths = {one.host, other.host}, {one.path, other.path}
+    is_same_host = len(hosts) == 1 or hosts <= set(_THIS_MACHINE)
+    is_same_path = len(paths) == 1 or any(paths <= known for known in _PATHS_OF_ONE_BOT)
+    return is_same_host and is_same_path and one.port == other.port
+
+
+def _overlap(first: str, second: str) -> bool:
+    first, second = first.strip(), second.strip()
+    return not (first and second) or first == second or both_admit(first, second)

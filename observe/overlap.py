@@ -1,0 +1,64 @@
+"""Tells whether two links' filters let the same event through, by trying made-up events on both."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice, product
+
+from hub.filters.language import Term, parse_filter, terms
+from hub.filters.matching import EventFilter
+from hub.onebot.codec import Json, dumps
+from hub.onebot.events import Event
+from hub.onebot.message import text_segment
+
+_UNNAMED = "1"
+"""A group or user that no filter names: QQ's numbers are longer."""
+_MOST_TRIES = 500
+
+
+@lru_cache(maxsize=4096)
+def both_admit(first: str, second: str, text: str = "", kind: str = "message") -> bool:
+    """Return whether, in some chat and from some user, both filters admit a message with this `text`.
+
+    With a `kind` such as `notice.notify.poke`, that event is tried in place of a message.
+    """
+    (one, own_terms), (other, other_terms) = _parsed(first), _parsed(second)
+    events = islice(_events([*own_terms, *other_terms], text, kind), _MOST_TRIES)
+    return any(one.admits(event) and other.admits(event) for event in events)
+
+
+def either(filters: Iterable[str]) -> str:
+    """Return a filter that admits whatever one of `filters` does."""
+    sources = list(dict.fromkeys(source.strip() for source in filters))
+    if "" in sources:
+        return ""
+    return sources[0] if len(sources) == 1 else " or ".join(f"({source})" for source in sources)
+
+
+@lru_cache(maxsize=64)
+def _parsed(source: str) -> tuple[EventFilter, list[Term]]:
+    return EventFilter(source), terms(parse_filter(source))
+
+
+def _events(named: list[Term], text: str, kind: str) -> Iterator[Event]:
+    chats = _one_of_each_sort(named, "chat")
+    groups = [chat.removeprefix("group:") for chat in chats if chat.startswith("group:")]
+    users = [chat.removeprefix("private:") for chat in chats if chat.startswith("private:")]
+    users += _one_of_each_sort(named, "user")
+    accounts = _one_of_each_sort(named, "account")
+    post_type, _, detail = kind.partition(".")
+    for account, user, group in product([*accounts, "2"], [_UNNAMED, *users], [_UNNAMED, "", *groups]):
+        body: Json = {"post_type": post_type, "self_id": account, "user_id": user, "group_id": group}
+        if kind == "message":
+            body |= {"message_type": "group" if group else "private", "message": [text_segment(text)]}
+        else:
+            body[f"{post_type}_type"], _, body["sub_type"] = detail.partition(".")
+        yield Event(dumps(body))
+
+
+def _one_of_each_sort(named: list[Term], key: str) -> list[str]:
+    """Return few of the values of `key`: those that stand in the same terms fare alike, so one will do."""
+    places: dict[str, list[int]] = {}
+    for place, term in enumerate(named):
+        for value in term.values if term.key == key else ():
+            places.setdefault(value, []).append(place)
+    return list({(value.startswith("group:"), *found): value for value, found in places.items()}.values())

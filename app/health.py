@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from app import checks
 from app.config import Config
+from hub.net.fake_ip import recent_refusals
 from hub.onebot.codec import Json
 from hub.operations import Caller
 from hub.records import Note, Record
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("onebot-hub")
 
+SET_UP_EVERY_S = 5
+"""Going through thousands of learned commands holds the loop for milliseconds, so not every status does."""
+
 
 async def check_disk(config: Config, folder: DataFolder) -> list[Finding]:
     """Return the findings that need the data folder read. They are too slow for any surface but `doctor`."""
@@ -40,6 +44,9 @@ class HubHealth:
         """By listener: the last one, and how many actions the listener had taken by then."""
         self._caught_up: dict[str, float] = {}
         self._overflowed: dict[str, float] = {}
+        self._set_up: tuple[object, ...] = ()
+        self._set_up_findings: list[Finding] = []
+        self._set_up_until = NEVER
         hub.stream.subscribe(self._watch)
 
     def assess(self) -> Health:
@@ -54,7 +61,7 @@ class HubHealth:
             state_problem=hub.state.problem,
             index_problem=hub.history.index.problem,
             config_problem=hub.config_problem,
-            findings=self._other_findings(),
+            findings=self._other_findings(now),
         )
         return assess(facts, now)
 
@@ -62,6 +69,7 @@ class HubHealth:
         """Return the health, what the data folder adds to it, and a line for each peer that is well."""
         hub = self._hub
         on_disk = await check_disk(hub.config, hub.folder)
+        self._set_up_until = NEVER
         health = self.assess()
         troubles = worst_first([*health.findings, *on_disk])
         troubled = {finding.subject for finding in troubles}
@@ -72,25 +80,32 @@ class HubHealth:
         well = [Finding("ok", name, text) for name, text in told.items() if name not in troubled]
         return {"items": [asdict(finding) for finding in (*well, *troubles)], "health": health.as_json()}
 
-    def _other_findings(self) -> list[Finding]:
-        hub, config = self._hub, self._hub.config
+    def _other_findings(self, now: float) -> list[Finding]:
+        hub = self._hub
         try:
-            return [
-                *doctor.check_config(
-                    config.upstream,
-                    config.downstream,
-                    config.broadcast,
-                    accounts={name: account.self_id for name, account in hub.relay.accounts.items()},
-                    working=[link.name for link in hub.relay.links() if _works(link)],
-                    triggers=hub.triggers,
-                ),
-                *hub.findings(),
-            ]
+            return [*self._check_set_up(now), *doctor.check_downloads(recent_refusals()), *hub.findings()]
         except Exception as error:  # one check that fails must not blind all the surfaces
             if hub.stream.is_news("health", "", repr(error)):
                 log.warning("a check of the hub's health failed", exc_info=True)
             text = f"a check failed, so other trouble may be hidden: {error!r}"
             return [Finding("error", "hub", text, code="check_failed")]
+
+    def _check_set_up(self, now: float) -> list[Finding]:
+        hub, config = self._hub, self._hub.config
+        accounts = {name: account.self_id for name, account in hub.relay.accounts.items()}
+        working = [link.name for link in hub.relay.links() if _works(link)]
+        if (config, accounts, working) != self._set_up or now >= self._set_up_until:
+            found = doctor.check_config(
+                config.upstream,
+                config.downstream,
+                config.broadcast,
+                accounts=accounts,
+                working=working,
+                triggers=hub.triggers,
+            )
+            self._set_up_findings = [*found, *checks.check_config(config, hub.folder)]
+            self._set_up, self._set_up_until = (config, accounts, working), now + SET_UP_EVERY_S
+        return self._set_up_findings
 
     def _watch(self, records: list[Record]) -> None:
         for record in records:

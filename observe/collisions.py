@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hub.config import LinkConfig
@@ -23,7 +23,7 @@ class _Collision:
     keeper: str
     """The bot that goes on answering."""
     term: str
-    """In the filter language, the events with this opening that the keeper gets."""
+    """The events with this opening, in the filter language."""
 
 
 def check_collisions(links: Sequence[LinkConfig], triggers: Triggers) -> Iterator[Finding]:
@@ -39,19 +39,18 @@ def check_collisions(links: Sequence[LinkConfig], triggers: Triggers) -> Iterato
         return
     by_link: dict[str, list[_Collision]] = {link.name: [] for link in links}
     for opening, answering in triggers.collisions().items():
-        # In the file's order, but a bot without a filter first: it can answer everywhere.
-        bots = sorted((bot for bot in filters if bot in answering), key=lambda bot: bool(filters[bot]))
+        # The shortest filter first: a cure repeats the keeper's, and a bot with none answers everywhere.
+        bots = sorted((bot for bot in filters if bot in answering), key=lambda bot: len(filters[bot]))
         for link in links:
             earlier = bots[: bots.index(link.bot_name)] if link.bot_name in bots else []
             for keeper in earlier:
                 if _both_get(link.filter, filters[keeper], opening):
                     term = _term(opening, triggers.matching(opening, False)[keeper])
-                    term = f"({term} {_operand(filters[keeper])})" if filters[keeper] else term
                     by_link[link.name].append(_Collision(opening, keeper, term))
                     if not filters[keeper]:
                         break
     for link in links:
-        yield from _findings(link, by_link[link.name])
+        yield from _findings(link, by_link[link.name], filters)
 
 
 def filter_line(source: str) -> str:
@@ -63,20 +62,35 @@ def filter_line(source: str) -> str:
     return "filter = " + "".join(one if one.isprintable() else f"\\U{ord(one):08X}" for one in quoted)
 
 
-def _findings(link: LinkConfig, collisions: list[_Collision]) -> Iterator[Finding]:
+def _findings(
+    link: LinkConfig, collisions: list[_Collision], filters: Mapping[str, str]
+) -> Iterator[Finding]:
     commands = [one for one in collisions if one.opening != ADDRESSED]
     if commands:
         keepers = " and ".join(dict.fromkeys(one.keeper for one in commands))
         openings = list(dict.fromkeys(printable(one.opening) for one in commands))
         more = f" and {len(openings) - _NAMED_IN_TEXT} more" * (len(openings) > _NAMED_IN_TEXT)
         text = f"{keepers} and {link.bot_name} both answer {', '.join(openings[:_NAMED_IN_TEXT])}{more}"
-        source = " ".join([_operand(link.filter), *(f"-{one.term}" for one in commands)]).strip()
+        source = _without(link.filter, commands, filters)
         cure = f"To leave that to {keepers}, give the link {link.name} {filter_line(source)}"
         yield Finding("warning", "bots", text, cure, code="command_collision")
     for keeper in (one.keeper for one in collisions if one.opening == ADDRESSED):
         text = f"{keeper} and {link.bot_name} both answer when the account is mentioned"
         cure = "No filter can tell a mention. Give each link chats of its own, as with filter = 'group:20001'"
         yield Finding("warning", "bots", text, cure, code="mention_collision")
+
+
+def _without(source: str, collisions: list[_Collision], filters: Mapping[str, str]) -> str:
+    """Return the filter `source`, less each of the commands wherever its keeper gets it."""
+    parts = [_operand(source)]
+    for keeper in dict.fromkeys(one.keeper for one in collisions):
+        terms = [one.term for one in collisions if one.keeper == keeper]
+        if filters[keeper] in ("", source.strip()):
+            parts += [f"-{term}" for term in terms]
+        else:
+            commands = terms[0] if len(terms) == 1 else f"({' or '.join(terms)})"
+            parts.append(f"-({commands} {_operand(filters[keeper])})")
+    return " ".join(parts).strip()
 
 
 def _both_get(first: str, second: str, opening: str) -> bool:

@@ -54,6 +54,15 @@ def check_config(
         yield from check_collisions(own, triggers)
 
 
+def check_downloads(refused: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
+    """Yield a warning for the hosts that got a fake IP. They come by the config key that would admit them."""
+    for key, hosts in refused.items():
+        text = f"a proxy in fake-IP mode answers DNS, so nothing was fetched from {', '.join(hosts[-5:])}"
+        # Members choose these hosts, and one may lead into the local network.
+        cure = f"Have the proxy give real addresses, or add to {key} only the hosts that you know"
+        yield Finding("warning", "downloads", text, cure, code="fake_ip")
+
+
 async def check_stopped(
     listeners: Sequence[tuple[str, Address]], targets: Sequence[tuple[str, Address]]
 ) -> list[Finding]:

@@ -24,6 +24,7 @@ _BY_CODE: dict[str, Words] = {
     "events_rejected": ("有 bot 拒收事件", "a bot rejects its events"),
     "bot_stopped_answering": ("有 bot 不再回答命令", "a bot has stopped answering"),
     "duplicate_link": ("同一个 bot 连了两次", "a bot is linked twice"),
+    "fake_ip": ("代理挡住了下载", "a proxy keeps downloads from working"),
     "ledgers_not_written": ("记录写入失败", "recording fails"),
     "index_not_written": ("索引写入失败", "indexing fails"),
     "config_not_applied": ("新配置没有生效", "the saved config is not in use"),

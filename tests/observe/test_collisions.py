@@ -124,6 +124,16 @@ def test_whatever_filters_there_are_the_command_is_answered_once_wherever_it_was
         assert everywhere("/other") == others
 
 
+def test_a_long_list_of_groups_is_repeated_once_at_most():
+    lists = [",".join(str(first + number) for number in range(300)) for first in (100_000, 100_200)]
+    set_up = SetUp(one=f"group:{lists[0]}", two=f"group:{lists[1]}").teach("/a", "/b", "/c")
+    set_up.paste()
+    assert set_up.filters["two"].count(lists[0]) == 1
+    for text in ("/a", "/c"):
+        takers = [set_up.takers(group_message(text, group)) for group in (100_000, 100_250, 100_499)]
+        assert takers == [["one"], ["one"], ["two"]]
+
+
 def test_a_notice_that_two_bots_answer_is_kept_from_one_by_its_kind():
     set_up = SetUp(one="", two="").teach("", opening="<notice.notify.poke>")
     set_up.paste()

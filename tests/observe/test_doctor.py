@@ -14,6 +14,7 @@ from downstream.websocket import ADVICE
 from hub.config import LinkConfig, UpstreamConfig
 from hub.net.address import Address
 from observe import doctor
+from tests.hub.net.test_fake_ip import at, proxy, site  # noqa: F401
 from tests.observe.asking import arrive, items
 from tests.observe.stage import Stage
 from tests.rig import SELF_ID, free_port, group_message, until
@@ -145,6 +146,18 @@ async def test_a_webhook_that_the_official_platform_has_not_reached(rig):
         async with cured(rig, "webhook_not_reached", url):
             await platform.post(url, platform.group_message("你好"))
         await rig.stop_hub()
+
+
+async def test_a_download_that_a_proxys_fake_ip_keeps_from_working(rig, site, proxy):  # noqa: F811
+    picture = [{"type": "image", "data": {"url": at(site, "/picture", "cdn.test")}}]
+    await rig.start(media={"fetch": True})
+    await arrive(rig, group_message(picture))
+    async with cured(rig, "fake_ip", "media.trusted_hosts") as finding:
+        assert "cdn.test" in finding["text"] and site.asked == []
+        rig.document["media"]["trusted_hosts"] = ["cdn.test"]
+        await rig.hub.apply(Config.model_validate(rig.document))
+        await arrive(rig, group_message(picture))
+    await until(lambda: items(rig, "media"))
 
 
 async def test_a_bot_that_has_stopped_answering_until_it_answers_again():

@@ -14,6 +14,7 @@ from app.cli import tables
 from app.config import Config
 from app.reload import follow_config
 from observe.findings import Finding
+from observe.health import Facts, LinkFacts, assess
 from storage.ledger import Ledger
 from tests.observe.asking import arrive, ask, request
 from tests.observe.tui.driving import inspecting
@@ -317,6 +318,26 @@ async def test_a_jump_of_the_wall_clock_ages_nothing(rig, monkeypatch, pass_time
     assert "upstream_quiet" not in await codes(rig)
     pass_time(3700)
     assert "upstream_quiet" in await codes(rig)
+
+
+@pytest.mark.parametrize(
+    ("facts", "found"),
+    [
+        ({"queued": 500}, ["bot_stalled"]),
+        ({"queued": 500, "caught_up": 4998}, []),
+        ({"queued": 500, "since": 4998}, []),
+        ({"queued": 5, "caught_up": 4998, "overflowed": 4999}, ["bot_stalled"]),
+        ({"problem": "disconnected: one of two", "reported": 4000}, ["connection_problem"]),
+        ({"problem": "disconnected: one of two", "reported": 1000}, []),
+        ({"state": "listening", "refusal": "wrong token", "refused": 4000}, ["connection_refused"]),
+        ({"state": "listening", "refusal": "wrong token", "refused": 1000}, ["not_connected"]),
+        ({"state": "listening", "refusal": "wrong token", "refused": 4000, "since": 4500}, ["not_connected"]),
+    ],
+)
+def test_what_is_wrong_with_a_link_depends_on_when_it_happened(facts, found):
+    link = {"name": "bot", "type": "ws-listen", "url": "ws://127.0.0.1:1", "state": "connected", "since": 0}
+    health = assess(Facts(links=[LinkFacts(**link | facts)]), now=5000)
+    assert [finding.code for finding in health.findings] == found
 
 
 async def test_a_change_of_account_that_is_meant_can_be_confirmed(rig):

@@ -6,6 +6,12 @@ Words = tuple[str, str]
 
 LEVELS: dict[str, Words] = {"ok": ("正常", "ok"), "warning": ("警告", "warning"), "error": ("故障", "error")}
 
+HUB_IS_OLDER = (
+    "正在运行的 hub 版本较旧，不会报告健康状况，请重启它",
+    "the running hub is an older version, which reports no health. Restart it",
+)
+"""The package was upgraded under a running hub."""
+
 _UPSTREAM_AWAY = ("上游未连接", "upstream is not connected")
 _BOT_AWAY = ("有 bot 未连接", "a bot is not connected")
 _SET_UP = ("配置需要检查", "the config needs a look")

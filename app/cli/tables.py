@@ -12,8 +12,9 @@ from rich.text import Text
 
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import Json, dumps
+from hub.operations import OperationError
 from hub.terminal import printable
-from observe.health_words import state_words, summary
+from observe.health_words import HUB_IS_OLDER, state_words, summary
 from observe.turns.model import SILENCE_WORDS
 
 Row = Sequence[Any]
@@ -155,6 +156,8 @@ _LISTS: dict[str, tuple[Sequence[str], Callable[[Json], list[Row]]]] = {
 
 
 def _status(status: Json) -> None:
+    if "health" not in status:
+        raise OperationError(f"{HUB_IS_OLDER[1]}, or add --json")
     line(f"onebot-hub {status['version']}, preset {status['preset']}, up since {clock(status['started'])}")
     health = status["health"]
     line(summary(health)[1], _STYLES[health["level"]])

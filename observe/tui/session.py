@@ -8,7 +8,9 @@ from typing import Literal
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.admin.client import Client, HubDownError
+from observe.health_words import HUB_IS_OLDER
 from observe.tui.following import keep_following
+from observe.tui.language import Phrase
 
 SAMPLES = 240
 CHATS_EVERY_S = 2
@@ -86,6 +88,9 @@ class Session:
             await asyncio.sleep(CHATS_EVERY_S)
 
     async def _got_status(self, status: Json, is_first: bool) -> None:
+        if "health" not in status:
+            self._lost_status(OperationError(str(Phrase(*HUB_IS_OLDER))))
+            return
         self.status, self.problem, self._is_down = status, "", False
         self.rates.add(status)
         for upstream in self.sandboxes:

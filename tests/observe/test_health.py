@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from app.cli import tables
 from app.config import Config
 from app.reload import follow_config
+from hub.operations import OperationError
 from observe.findings import Finding
 from observe.health import Facts, LinkFacts, assess
 from storage.ledger import Ledger
@@ -368,6 +369,16 @@ async def test_the_health_check_of_the_compose_file_fails_while_qq_is_logged_out
         await arrive(rig, heartbeat(online=online))
         result = await asyncio.to_thread(subprocess.run, check, capture_output=True)
         assert (result.returncode, json.loads(result.stdout)["upstream"]) == (code, online)
+
+
+async def test_a_hub_from_before_an_upgrade_is_told_to_restart(rig, monkeypatch):
+    await rig.start(language="en")
+    older = {key: value for key, value in (await ask(rig, "status")).items() if key != "health"}
+    monkeypatch.setattr(rig.hub.health.live, "status", lambda: older)
+    with pytest.raises(OperationError, match="Restart it"):
+        tables.show("status", older)
+    async with inspecting(rig) as ui:
+        await ui.sees("older version")
 
 
 async def test_a_check_that_raises_is_a_finding_and_hides_no_connection(rig, monkeypatch):

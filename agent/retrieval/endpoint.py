@@ -31,6 +31,11 @@ _OF_THE_TEXT = ("bad_request", "content_filter", "context_length")
 class EmbeddingError(Exception):
     """Its message names the cause and the cure, and holds no key."""
 
+    def __init__(self, message: str, *, is_billed: bool = False) -> None:
+        super().__init__(message)
+        self.is_billed = is_billed
+        """The provider may have done the work all the same."""
+
 
 class _Item(msgspec.Struct):
     embedding: list[float]
@@ -64,7 +69,7 @@ class Endpoint:
                     raise
                 return await self._ask_singly(texts, deadline_s)
         except AttemptError as failure:
-            raise EmbeddingError(self._describe(failure)) from None
+            raise EmbeddingError(self._describe(failure), is_billed=failure.kind == "timeout") from None
 
     async def close(self) -> None:
         if self._opening and not isinstance(opened := await self._opening, AttemptError):

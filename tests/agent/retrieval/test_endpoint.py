@@ -46,4 +46,10 @@ async def test_a_failure_names_its_cause_and_never_the_key(model, endpoint, answ
     model.embed = lambda text: answer
     with pytest.raises(EmbeddingError) as raised:
         await endpoint.embed(["a"], 30)
-    assert cause in str(raised.value) and KEY not in str(raised.value)
+    assert cause in str(raised.value) and KEY not in str(raised.value) and not raised.value.is_billed
+
+
+async def test_a_request_that_was_given_up_counts_as_billed(endpoint):
+    with pytest.raises(EmbeddingError, match="no answer") as raised:
+        await endpoint.embed(["a"], 0)
+    assert raised.value.is_billed

@@ -5,9 +5,10 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from app.config import Config
+from observe import media
 from storage.section import MIB
 from tests.observe.asking import arrive, items
-from tests.rig import group_message, until
+from tests.rig import Rig, group_message, until
 
 ON = {"fetch": True, "trusted_hosts": ["127.0.0.1"]}
 
@@ -87,3 +88,25 @@ async def test_the_days_limit_holds_for_downloads_at_once_and_across_a_restart(r
     await arrive(rig, attached(site, "/d/1"))
     assert "max_day_mib" in (await notes(rig, 4))[-1]["text"]
     assert [one["bytes"] for one in await items(rig, "media")] == [100]
+
+
+async def test_a_download_that_crashes_is_recorded_and_the_next_is_saved(tmp_path, site, monkeypatch):
+    fetch = media.fetch
+
+    async def crashing(url, *limits):
+        if "/x/" in url:
+            raise RuntimeError("a slip")
+        return await fetch(url, *limits)
+
+    monkeypatch.setattr(media, "fetch", crashing)
+    rig = Rig(tmp_path)  # not the fixture, which allows no traceback in the log
+    try:
+        await rig.start(media=ON)
+        await arrive(rig, *(attached(site, f"/{letter}/10") for letter in "xxxa"))
+        assert (
+            sorted(note["kind"] for note in await notes(rig, 4))
+            == ["note.media"] + ["note.media_skipped"] * 3
+        )
+        await rig.logs("saving a message's media failed")
+    finally:
+        await rig.close()

@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import aiohttp
+
 from tests.rig import until
 from tests.rig.official import APP_ID, BOB, BOT, GROUP, PNG, Platform, Scene, mention
 from tests.rig.processes import NoneBot, environment
@@ -20,6 +22,13 @@ print(json.dumps([
     [type(QQ.payload_to_event(Dispatch.model_validate(frame))).__name__ for frame in given["platform"]],
     [type(OneBot.json_to_event(event)).__name__ for event in given["hub"]],
 ]))
+"""
+VALIDATE = """
+import json, sys
+from nonebot.adapters.qq import models
+
+for name, answer in json.load(sys.stdin).items():
+    assert set(answer) == set(getattr(models, name).model_validate(answer).model_dump()), name
 """
 
 
@@ -93,3 +102,28 @@ async def test_nonebots_models_accept_the_fakes_events_and_the_hubs_translations
     official, onebot = json.loads(done.stdout.splitlines()[-1])
     assert official == ["ReadyEvent", *(f"{name}Event" for _, name, _ in cases)]
     assert onebot == [f"{name}Event" for _, _, name in cases if name]
+
+
+async def test_nonebots_models_accept_the_fakes_answers_about_groups_and_uploads():
+    calls = {
+        "GroupInfoReturn": ("info", None),
+        "GroupBotStateReturn": ("bot_state", None),
+        "GroupMembersReturn": ("members", None),
+        "GroupMemberInfo": (f"members/{BOB}", None),
+        "BatchRemoveMembersReturn": ("batch_remove_members", {"member_openids": [BOB]}),
+        "PostGroupFilesPrepareReturn": ("upload_prepare", {"file_size": "9"}),
+    }
+    answers = {}
+    async with Platform() as platform, aiohttp.ClientSession(headers={"Authorization": "QQBot t"}) as http:
+        platform.is_listed, platform.tokens["t"] = True, platform.now + 600
+        for model, (path, body) in calls.items():
+            url = f"{platform.url}/v2/groups/{GROUP}/{path}"
+            async with http.request("POST" if body else "GET", url, json=body) as response:
+                answers[model] = await response.json()
+
+    command = [sys.executable, "-c", VALIDATE]
+    done = subprocess.run(
+        command, input=json.dumps(answers), env=environment(), capture_output=True, text=True
+    )
+
+    assert done.returncode == 0, done.stderr

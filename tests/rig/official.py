@@ -22,6 +22,7 @@ APP_ID, SECRET = "102000001", "fake-app-secret-0123456789"
 GROUP, OTHER_GROUP = "6A" + "0" * 29 + "1", "6A" + "0" * 29 + "2"
 ANN, BOB, BOT = "A1" + "0" * 29 + "1", "A1" + "0" * 29 + "2", "B0" + "0" * 29 + "1"
 NAMES = {ANN: "Ann", BOB: "Bob", BOT: "Hub"}
+JOINED = "2026-01-01T08:00:00+08:00"
 SCENE_TOKEN = "scene-credential-42"
 MESSAGES, MEMBERS = 1 << 25, 1 << 24
 PNG = base64.b64decode(
@@ -55,6 +56,15 @@ def mention(openid):
     return {"scope": "single", "bot": openid == BOT, "is_you": openid == BOT} | ids
 
 
+def _profile(openid, role):
+    person = {
+        "member_openid": openid,
+        "username": NAMES.get(openid, f"No. {openid[-3:]}"),
+        "union_openid": "",
+    }
+    return person | {"member_role": role, "bot": openid == BOT, "joined_at": JOINED}
+
+
 def signed_headers(body, secret=SECRET):
     key, timestamp = Ed25519PrivateKey.from_private_bytes((secret.encode() * 32)[:32]), str(int(time.time()))
     return {
@@ -74,6 +84,13 @@ class Platform:
         self.granted, self.longest_text = MESSAGES | MEMBERS, 4000
         self.allows_active = self.allows_markdown = self.allows_address = self.is_admin = True
         self.acks_heartbeats = True
+        self.upload_config = {"concurrency": 1, "retry_timeout": 300, "retry_delay": 1}
+        self.is_listed = False
+        """Whether the group APIs are open to the bot. For most bots they are not."""
+        self.group_names = {GROUP: "测试群", OTHER_GROUP: "Other"}
+        self.roles = {GROUP: {ANN: "owner", BOB: "member"}, OTHER_GROUP: {ANN: "member"}}
+        """Each group's members besides the bot."""
+        self.blacklist = set()
         self.bind_statuses = deque([1, 2])
         self.script = defaultdict(deque)
         """By the last step of a path: a Refusal, None to pass, or `async (request, carry_out)`."""
@@ -124,6 +141,11 @@ class Platform:
                 web.post(chat + "/upload_part_finish", self._finish_chunk),
                 web.post("/v2/groups/{chat}/restrict_chat_setting", self._manage),
                 web.post("/v2/groups/{chat}/approval_join_request/{member}", self._manage),
+                web.get("/v2/groups/{chat}/info", self._group_info),
+                web.get("/v2/groups/{chat}/bot_state", self._bot_state),
+                web.get("/v2/groups/{chat}/members", self._members),
+                web.get("/v2/groups/{chat}/members/{member}", self._member),
+                web.post("/v2/groups/{chat}/batch_remove_members", self._remove_members),
                 web.post("/lite/create_bind_task", self._create_binding),
                 web.post("/lite/poll_bind_result", self._poll_binding),
             ]
@@ -379,9 +401,15 @@ class Platform:
         self._uploads[upload] = body | {"chunks": {}, "finished": set()}
         indexes = range(self.first_part, self.first_part - (-int(body["file_size"]) // self.block_size))
         parts = [
-            {"index": n, "presigned_url": f"{self.url}/storage/{upload}/{n}?sign=k%2Fey"} for n in indexes
+            {
+                "index": n,
+                "presigned_url": f"{self.url}/storage/{upload}/{n}?sign=k%2Fey",
+                "block_size": str(self.block_size),
+            }
+            for n in indexes
         ]
-        return {"upload_id": upload, "block_size": str(self.block_size), "parts": parts}
+        plan = {"upload_id": upload, "block_size": str(self.block_size), "parts": parts}
+        return plan | ({"upload_config": self.upload_config} if self.upload_config else {})
 
     async def _store_chunk(self, request):
         if "Authorization" in request.headers or not request.raw_path.endswith("?sign=k%2Fey"):
@@ -405,6 +433,49 @@ class Platform:
             raise Refusal(40062003)
         self.managed.append(dict(request.match_info) | await request.json())
         return {}
+
+    def _roles_in(self, request):
+        """The group's members, the bot among them, for a bot that may ask."""
+        if not self.is_listed:
+            raise Refusal(11253)
+        if request.match_info["chat"] not in self.roles:
+            raise Refusal(40054003)
+        return {BOT: "admin" if self.is_admin else "member"} | self.roles[request.match_info["chat"]]
+
+    async def _group_info(self, request):
+        size, group = len(self._roles_in(request)), request.match_info["chat"]
+        blurb = {"group_finger_memo": "", "group_class_text": "", "group_tags": []}
+        return {
+            "group_openid": group,
+            "group_name": self.group_names[group],
+            "group_member_num": size,
+        } | blurb
+
+    async def _bot_state(self, request):
+        own = {"member_openid": BOT, "member_role": self._roles_in(request)[BOT], "joined_at": JOINED}
+        return own | {"allow_proactive_msg": self.allows_active, "recv_msg_setting": "only_mention"}
+
+    async def _members(self, request):
+        members = [_profile(*one) for one in self._roles_in(request).items()]
+        start = int(request.query.get("cursor", "+/0=").removeprefix("+/").removesuffix("="))
+        cursor = f"+/{start + 30}=" if members[start + 30 :] else ""
+        return {"members": members[start : start + 30], "next_cursor": cursor}
+
+    async def _member(self, request):
+        roles, member = self._roles_in(request), request.match_info["member"]
+        if member not in roles:
+            raise Refusal(40061001)  # the real code is not documented
+        return _profile(member, roles[member])
+
+    async def _remove_members(self, request):
+        roles, body = self._roles_in(request), await request.json()
+        if not self.is_admin or any(roles.get(member) != "member" for member in body["member_openids"]):
+            raise Refusal(40062003)
+        for member in body["member_openids"]:
+            del self.roles[request.match_info["chat"]][member]
+            if body.get("add_to_member_blacklist"):
+                self.blacklist.add(member)
+        return {"remove_members_result": "success", "add_to_member_blacklist_fail_openids": []}
 
     async def _create_binding(self, request):
         assert request.headers["Accept"] == "application/json"

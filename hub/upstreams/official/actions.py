@@ -14,9 +14,10 @@ from hub.onebot.replies import ActionError, Retcode
 from hub.onebot.requests import Request
 from hub.upstreams.official.api import Api, Target
 from hub.upstreams.official.directory import SELF, Directory
+from hub.upstreams.official.errors import NOT_OPENED, OutcomeUnknownError, PlatformError
 from hub.upstreams.official.messages import Message, Messages, target_of
 from hub.upstreams.official.sending import Sender
-from hub.upstreams.official.values import CHINA
+from hub.upstreams.official.values import CHINA, as_text
 from storage.state import KeptMap
 
 DEFAULT_MUTE_S = 1800
@@ -40,6 +41,7 @@ class Actions:
             **dict.fromkeys(UPLOADS, self._send_file),
             "delete_msg": self._recall,
             "set_group_ban": self._mute,
+            "set_group_kick": self._kick,
             "set_group_add_request": self._decide,
         }
         """By action. Each takes the request and its deadline, and may raise ActionError."""
@@ -109,12 +111,36 @@ class Actions:
         path = Target("group", group).path("restrict_chat_setting")
         await self._api.call("POST", path, {"members": [change]}, deadline=deadline)
 
+    async def _kick(self, request: Request, deadline: float) -> None:
+        group = self._directory.find_group(request.params.get("group_id"))
+        member = self._directory.find_user(request.params.get("user_id"), group)
+        if member == SELF:
+            raise ActionError(Retcode.FAILED, "the bot cannot remove itself")
+        bans = _choice(request, "reject_add_request", default=False)
+        body = {"member_openids": [member], "add_to_member_blacklist": bans}
+        path = Target("group", group).path("batch_remove_members")
+        try:
+            answer = await self._api.call("POST", path, body, deadline=deadline)
+        except PlatformError as error:
+            if error.has(NOT_OPENED):  # for this bot there is no such action
+                raise ActionError(Retcode.UNSUPPORTED, str(error)) from None
+            raise
+        if (result := as_text(answer.get("remove_members_result"))) != "success":
+            raise OutcomeUnknownError(
+                f"the platform did not confirm the removal: {result[:150] or 'no result'}"
+            )
+        self._directory.member_left(group, member)
+        if bans and answer.get("add_to_member_blacklist_fail_openids"):
+            raise ActionError(
+                Retcode.FAILED, "the member was removed, but not blacklisted, and may join again"
+            )
+
     async def _decide(self, request: Request, deadline: float) -> None:
         flag = as_id(request.params.get("flag"))
         if flag not in self._requests:
             raise ActionError(Retcode.FAILED, "no open join request has that flag")
         group, member, request_id = self._requests.get(flag)
-        approves = _approves(request.params.get("approve"))
+        approves = _choice(request, "approve", default=True)
         body = {"op": "approve" if approves else "decline", "join_request_id": request_id}
         if not approves and (reason := value_text(request.params.get("reason"))):
             body["reject_reason"] = reason
@@ -123,13 +149,16 @@ class Actions:
         self._requests.remove(flag)
 
 
-def _approves(value: Any) -> bool:
-    """Frameworks send null for a parameter that a plugin left out."""
-    if value is None or as_flag(value):
+def _choice(request: Request, key: str, default: bool) -> bool:
+    """Return a yes-or-no parameter. Frameworks send null for one that a plugin left out."""
+    value = request.params.get(key)
+    if value is None:
+        return default
+    if as_flag(value):
         return True
     if value in (False, "0", "false", "False"):
         return False
-    raise ActionError(Retcode.BAD_REQUEST, "approve must be true or false")
+    raise ActionError(Retcode.BAD_REQUEST, f"{key} must be true or false")
 
 
 def _duration_s(value: Any) -> float:

@@ -1,4 +1,4 @@
-"""The people and groups that the hub has seen. The platform has no lists of them."""
+"""The people and groups that the hub has seen, or has been told of by the platform."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -14,11 +14,11 @@ from storage.state import KeptMap, StateStore
 
 NEVER_FULL = sys.maxsize
 REMEMBERED_MEMBERS = 100_000
+LONGEST_NAME = 200
 SELF = "self"
 """Stands for the bot wherever an openid is expected, since the platform seldom tells the bot's own."""
 
 _ROLES = ("owner", "admin", "member")
-_LONGEST_NAME = 200
 
 
 def kept(state: StateStore, app_id: str, name: str, capacity: int) -> KeptMap:
@@ -64,7 +64,7 @@ class Directory:
     def met(self, openid: str, profile: Json, group: str = "", **facts: Any) -> None:
         """`profile` is an author or a mention. What it leaves out stays as it was."""
         openid = SELF if self.is_self(openid) else openid
-        name = as_text(profile.get("username"))[:_LONGEST_NAME]
+        name = as_text(profile.get("username"))[:LONGEST_NAME]
         named = {"name": name} if name else {}
         self.number(openid)
         _update(self._people, openid, **named)
@@ -85,10 +85,15 @@ class Directory:
             self._members.remove(key)
         return openids
 
-    def note_chat(self, target: Target, **facts: bool) -> None:
-        """`present`: the bot is in it. `allows_active`: its switch for active messages."""
+    def note_chat(self, target: Target, **facts: bool | str | int) -> None:
+        """Keep facts about a chat: `present` (the bot is in it), `allows_active`, `name` and `size`."""
         self.number(target.openid)
         _update(self._chats, str(target), **facts)
+
+    def group(self, openid: str) -> tuple[str, int]:
+        """Return a group's name and number of members, which are empty and 0 until the platform has told."""
+        row = _row(self._chats, f"group:{openid}")
+        return row.get("name", ""), row.get("size", 0)
 
     def refuses_active(self, target: Target) -> bool:
         return _row(self._chats, str(target)).get("allows_active") is False
@@ -105,7 +110,7 @@ class Directory:
     def members(self, group: str) -> list[str]:
         prefix = f"{group}/"
         seen = [key.removeprefix(prefix) for key, _ in self._members.items() if key.startswith(prefix)]
-        return list(dict.fromkeys([SELF, *seen]))
+        return [SELF, *(openid for openid in seen if not self.is_self(openid))]
 
     def chats(self, kind: Literal["group", "private"]) -> list[str]:
         """The openids of those that the bot is still in."""

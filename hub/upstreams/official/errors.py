@@ -15,6 +15,7 @@ STALE_UPLOAD = frozenset({304080})
 TRANSFER_FAILED = frozenset({850026, 850027, 40093001, 40034004, 304082, 304083})
 SEND_FAILED = frozenset({50055001, 50055002})
 IN_REVIEW = frozenset({304023, 304024})
+NOT_OPENED = frozenset({11253})
 
 _MEANINGS: list[tuple[frozenset[int] | set[int], str]] = [
     (
@@ -24,7 +25,7 @@ _MEANINGS: list[tuple[frozenset[int] | set[int], str]] = [
     (TOKEN_REFUSED, "the access token was refused. Check that api_url and token_url belong together"),
     ({100016}, "app_id or app_secret is wrong. Copy them again, or run `onebot-hub official bind`"),
     ({100007, 10004}, "there is no such bot, or it is banned or deleted. Check app_id"),
-    ({11253}, "the platform has not opened this API to this bot"),
+    (NOT_OPENED, "the platform has not opened this API to this bot"),
     (WINDOW_CLOSED, "the reply window has closed"),
     (SEQ_USED, "that msg_seq was used already. Is another program answering as this bot?"),
     (TOO_FAST, "too many requests, or the quota of active messages is spent"),

@@ -99,7 +99,7 @@ class Translator:
             ids=[platform_id],
             refs=[ref] if ref else [],
         )
-        self._windows.open(target, "msg_id", platform_id, arrival.now)
+        self._windows.open(target, "msg_id", platform_id)
         return self._messages.event(self._messages.add(message), message)
 
     def _quote(self, target: Target, ref: str, body: Json) -> list[Segment]:
@@ -209,7 +209,7 @@ class Translator:
 
     def _open_window(self, arrival: Arrival) -> None:
         if arrival.event_id:
-            self._windows.open(arrival.chat, "event_id", arrival.event_id, arrival.now)
+            self._windows.open(arrival.chat, "event_id", arrival.event_id)
 
     def _number(self, openid: str) -> int | str:
         return wire_id(self._directory.number(openid))

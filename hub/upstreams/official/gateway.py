@@ -19,6 +19,7 @@ from hub.upstreams.official.closes import ROUTINE, Close, close_for
 from hub.upstreams.official.errors import PlatformError
 from hub.upstreams.official.intake import Intake
 from hub.upstreams.official.values import as_count, as_handle, as_text
+from storage.background import spawn
 from storage.section import MIB
 
 log = logging.getLogger("onebot-hub")
@@ -89,7 +90,8 @@ class Gateway:
         self._url = self._session = ""
         self._seq: int | None = None
         self._failures = self.lost_sessions = 0
-        self._heard_at = self._loss_shown_until = 0.0
+        self._heard_at: float | None = None
+        self._loss_shown_until = -math.inf
         self._loss = ""
         self._sessions, self._successes = _Pace(*SESSIONS), _Pace(*SUCCESSES)
 
@@ -163,14 +165,15 @@ class Gateway:
                 self._dispatch(connection, payload, frame)
             case Op.HELLO if connection.beating is None:
                 interval_ms = as_count(as_object(payload.get("d")).get("heartbeat_interval")) or 45_000
-                connection.beating = asyncio.create_task(self._beat(connection, interval_ms / 1000))
+                beats = self._beat(connection, interval_ms / 1000)
+                connection.beating = spawn(f"the heartbeat of {self._peer.name}", beats)
                 await self._greet(connection)
             case Op.HEARTBEAT:
                 await connection.send(Op.HEARTBEAT, self._seq)
             case Op.HEARTBEAT_ACK:
                 connection.acknowledged = True
                 if connection.deadline.when() is None:  # within a session
-                    self._heard_at = time.time()
+                    self._heard_at = time.monotonic()
             case Op.RECONNECT:
                 connection.is_routine = True
                 connection.abandon("it asked for a new connection")
@@ -193,7 +196,7 @@ class Gateway:
         if type(payload.get("s")) is int:
             self._seq = payload["s"]
         name = payload.get("t")
-        heard_before, self._heard_at = self._heard_at, time.time()
+        heard_before, self._heard_at = self._heard_at, time.monotonic()
         if name not in ("READY", "RESUMED"):
             self._intake.take(payload, frame)
             return
@@ -206,18 +209,18 @@ class Gateway:
         self._successes.count()
         how = "connected to" if name == "READY" else "resumed its session at"
         self._peer.report("connected", f"{how} the official gateway as account {self._peer.account.self_id}")
-        if name == "READY" and heard_before:
-            self._note_loss(heard_before)
-        if time.time() < self._loss_shown_until:  # for `status` and `doctor`, past the routine resumes
+        if name == "READY" and heard_before is not None:
+            self._note_loss(time.monotonic() - heard_before)
+        if time.monotonic() < self._loss_shown_until:  # for `status` and `doctor`, past the routine resumes
             self._peer.problem = self._loss
 
-    def _note_loss(self, since: float) -> None:
+    def _note_loss(self, gap_s: float) -> None:
         """A new session replays nothing, and the platform does not say how much there was."""
         self.lost_sessions += 1
-        start = time.strftime("%m-%d %H:%M:%S", time.localtime(since))
-        span = f"the {math.ceil(time.time() - since)} s after {start}"
+        start = time.strftime("%m-%d %H:%M:%S", time.localtime(time.time() - gap_s))
+        span = f"the {math.ceil(gap_s)} s after {start}"
         self._loss = f"the gateway session could not be resumed, so any events of {span} are lost"
-        self._loss_shown_until = time.time() + LOSS_SHOWN_S
+        self._loss_shown_until = time.monotonic() + LOSS_SHOWN_S
         account = self._peer.account
         account.stream.note("events_lost", self._peer.name, self._loss, account=account.self_id, warn=True)
 

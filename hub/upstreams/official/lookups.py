@@ -1,15 +1,24 @@
-"""Look-ups, answered from what the hub has seen. What it has not seen is empty or 0, never made up."""
+"""Look-ups, answered from the directory. What is not known is empty or 0, never made up."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import Any
 
 from hub.onebot import compose
-from hub.onebot.codec import Json
+from hub.onebot.codec import Json, as_flag
 from hub.onebot.ids import as_id, wire_id
 from hub.onebot.replies import ActionError, Retcode
+from hub.onebot.requests import Request
 from hub.upstreams.official.directory import SELF, Directory
+from hub.upstreams.official.groups import Groups, Patience
 from hub.upstreams.official.messages import Messages
+
+FRESH_S = 600.0
+FRESH_WITHOUT_CACHE_S = 10.0
+"""Some frameworks pass `no_cache` with every message, which the platform's rate limit would not bear."""
+WAIT_S = 3.0
+WAIT_FOR_LIST_S = 10.0
 
 
 class Lookups:
@@ -28,10 +37,6 @@ class Lookups:
             "get_msg": self._get_msg,
             "get_stranger_info": self._get_stranger_info,
             "get_friend_list": self._get_friend_list,
-            "get_group_info": self._get_group_info,
-            "get_group_list": self._get_group_list,
-            "get_group_member_info": self._get_group_member_info,
-            "get_group_member_list": self._get_group_member_list,
         }
         """By action. Each takes its parameters, and may raise ActionError."""
 
@@ -48,24 +53,47 @@ class Lookups:
         names = {directory.number(openid): directory.name(openid) for openid in directory.chats("private")}
         return [compose.person(number, name) | {"remark": ""} for number, name in names.items()]
 
-    def _get_group_info(self, params: Json) -> Json:
-        self._directory.find_group(params.get("group_id"))
-        return _group(as_id(params["group_id"]))
 
-    def _get_group_list(self, params: Json) -> list[Json]:
-        return [_group(self._directory.number(openid)) for openid in self._directory.chats("group")]
+class GroupLookups:
+    """The look-ups for which the platform is asked first."""
 
-    def _get_group_member_info(self, params: Json) -> Json:
+    def __init__(self, directory: Directory, groups: Groups) -> None:
+        self._directory, self._groups = directory, groups
+        self.handlers: dict[str, Callable[[Request, float], Awaitable[Any]]] = {
+            "get_group_info": self._get_group_info,
+            "get_group_list": self._get_group_list,
+            "get_group_member_info": self._get_group_member_info,
+            "get_group_member_list": self._get_group_member_list,
+        }
+        """By action. Each takes the request and its deadline, and may raise ActionError."""
+
+    async def _get_group_info(self, request: Request, deadline: float) -> Json:
+        group = self._directory.find_group(request.params.get("group_id"))
+        await self._groups.refresh_info([group], _patience(request, deadline, WAIT_S))
+        return self._group(as_id(request.params["group_id"]), group)
+
+    async def _get_group_list(self, request: Request, deadline: float) -> list[Json]:
+        directory = self._directory
+        await self._groups.refresh_info(directory.chats("group"), _patience(request, deadline, WAIT_S))
+        return [self._group(directory.number(group), group) for group in directory.chats("group")]
+
+    async def _get_group_member_info(self, request: Request, deadline: float) -> Json:
+        params = request.params
         group = self._directory.find_group(params.get("group_id"))
         openid = self._directory.find_user(params.get("user_id"), group)
+        await self._groups.refresh_member(group, openid, _patience(request, deadline, WAIT_S))
         return self._member(as_id(params["group_id"]), group, as_id(params["user_id"]), openid)
 
-    def _get_group_member_list(self, params: Json) -> list[Json]:
-        group = self._directory.find_group(params.get("group_id"))
+    async def _get_group_member_list(self, request: Request, deadline: float) -> list[Json]:
+        group = self._directory.find_group(request.params.get("group_id"))
+        await self._groups.refresh_members(group, _patience(request, deadline, WAIT_FOR_LIST_S))
         return [
-            self._member(as_id(params["group_id"]), group, self._directory.number(openid), openid)
+            self._member(as_id(request.params["group_id"]), group, self._directory.number(openid), openid)
             for openid in self._directory.members(group)
         ]
+
+    def _group(self, group_id: str, group: str) -> Json:
+        return compose.group_info(group_id, *self._directory.group(group)) | {"max_member_count": 0}
 
     def _member(self, group_id: str, group: str, user_id: str, openid: str) -> Json:
         seen = self._directory.member(group, openid)
@@ -78,5 +106,8 @@ class Lookups:
         )
 
 
-def _group(group_id: str) -> Json:
-    return compose.group_info(group_id, "", 0) | {"max_member_count": 0}
+def _patience(request: Request, deadline: float, wait_s: float) -> Patience:
+    """Waits half of the action's time at most, so that the answer from the directory is still in time."""
+    now = asyncio.get_running_loop().time()
+    max_age_s = FRESH_WITHOUT_CACHE_S if as_flag(request.params.get("no_cache")) else FRESH_S
+    return Patience(max_age_s, now + min(wait_s, (deadline - now) / 2))

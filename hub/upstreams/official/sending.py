@@ -113,7 +113,7 @@ class Sender:
         try:
             async with asyncio.timeout_at(send.deadline):
                 loaded = await media.load(part.media, self._config())
-                send.uploads[id(part.media)] = await upload(self._api, send.target, loaded)
+                send.uploads[id(part.media)] = await upload(self._api, send.target, loaded, send.deadline)
         except TimeoutError:
             raise ActionError(Retcode.FAILED, f"{what} in time") from None
         except ActionError as error:
@@ -160,7 +160,7 @@ class Sender:
     async def _post(self, send: _Send, body: Json) -> Json:
         target, windows = send.target, self._windows
         for _ in range(_MOST_ATTEMPTS):
-            window = windows.take(target, time.time(), send.preferred_window)
+            window = windows.take(target, send.preferred_window)
             if window is None:
                 return await self._post_active(send, body)
             try:
@@ -176,7 +176,7 @@ class Sender:
         raise PlatformError(f"the platform refused {_MOST_ATTEMPTS} reply windows or msg_seq values in a row")
 
     async def _post_active(self, send: _Send, body: Json) -> Json:
-        why = f"no reply window is left ({self._windows.why_none(send.target, time.time())})"
+        why = f"no reply window is left ({self._windows.why_none(send.target)})"
         if not self._config().active_messages:
             raise PlatformError(f"{why}, and active_messages is off")
         try:
@@ -228,7 +228,7 @@ class Sender:
             chat=send.target.openid,
             sender=SELF,
             name=self._directory.name(SELF),
-            role="member",
+            role=(self._directory.member(send.target.openid, SELF) or {}).get("role", "member"),
             time=time.time(),
             segments=[media.without_content(item) for item in segments],
             ids=send.ids,

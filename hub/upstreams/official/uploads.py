@@ -3,12 +3,14 @@
 import asyncio
 import base64
 import hashlib
-from collections.abc import Awaitable, Callable
+import math
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+from itertools import repeat
 
 from yarl import URL
 
-from hub.onebot.codec import Json
+from hub.onebot.codec import Json, as_object
 from hub.upstreams.official.api import Api, Target
 from hub.upstreams.official.errors import TRANSFER_FAILED, OutcomeUnknownError, PlatformError
 from hub.upstreams.official.media import Media
@@ -19,14 +21,21 @@ LARGEST_INLINE = 5 * MIB
 """Above this, chunks. Inline data is undocumented, but it is what most SDKs use and takes one call."""
 TRANSFER_S = 120.0
 RETRY_AFTER_S = (0.3, 1.0)
+"""For all but chunks, whose pace the platform sets in `upload_config`."""
+USUAL_RETRY_TIMEOUT_S, USUAL_RETRY_DELAY_S = 120, 1
+"""What other clients take where `upload_config` is silent."""
+MAX_CONCURRENCY = 8
+"""Each chunk under way is a copy of about 5 MiB."""
+LAST_TRY_S = 1.0
+"""No try starts closer to the action's deadline, so the bot learns the cause instead of a timeout."""
 
 _FIRST_BYTES = 10_002_432
 """What the platform's `md5_10m` covers."""
 _LOCAL_HINT = "It fetches URLs itself: if only the hub can reach this one, list its host in local_hosts"
 
 
-async def upload(api: Api, target: Target, media: Media) -> str:
-    """Raises PlatformError."""
+async def upload(api: Api, target: Target, media: Media, deadline: float) -> str:
+    """Return the media's `file_info`, or raise PlatformError. `deadline` is on the loop's clock."""
     body: Json = {"file_type": media.file_type, "srv_send_msg": False}
     if media.name:
         body["file_name"] = media.name
@@ -35,9 +44,10 @@ async def upload(api: Api, target: Target, media: Media) -> str:
     elif len(media.data) <= LARGEST_INLINE:
         body["file_data"] = base64.b64encode(media.data).decode()
     else:
-        body["upload_id"] = await _upload_chunks(api, target, media)
+        body["upload_id"] = await _upload_chunks(api, target, media, deadline)
     try:
-        answer = await _persistently(partial(api.call, "POST", target.path("files"), body, TRANSFER_S))
+        register = partial(api.call, "POST", target.path("files"), body, TRANSFER_S)
+        answer = await _persistently(register, RETRY_AFTER_S, deadline)
     except PlatformError as error:
         if media.url and error.has(TRANSFER_FAILED):
             raise PlatformError(f"{error}. {_LOCAL_HINT}") from None
@@ -47,25 +57,43 @@ async def upload(api: Api, target: Target, media: Media) -> str:
     raise PlatformError("the platform gave no file_info")
 
 
-async def _upload_chunks(api: Api, target: Target, media: Media) -> str:
+async def _upload_chunks(api: Api, target: Target, media: Media, deadline: float) -> str:
+    """Send the file in chunks, as many at once and as patiently as the platform asks. Return its id."""
     described = {"file_type": media.file_type, "file_name": media.name, "file_size": str(len(media.data))}
     described |= await asyncio.to_thread(_digests, media.data)
-    plan = await _persistently(partial(api.call, "POST", target.path("upload_prepare"), described))
+    prepare = partial(api.call, "POST", target.path("upload_prepare"), described)
+    plan = await _persistently(prepare, RETRY_AFTER_S, deadline)
     upload_id, block = as_text(plan.get("upload_id")), as_count(plan.get("block_size"))
     # In order of index, which starts at 0 or at 1.
     parts = sorted(as_objects(plan.get("parts")), key=lambda part: as_count(part.get("index")))
     if not upload_id or block * len(parts) < len(media.data):
         raise PlatformError("the platform's plan for the upload does not cover the file")
-    for position, part in enumerate(parts):
-        chunk = media.data[position * block : (position + 1) * block]
-        await _persistently(partial(_put, api, as_text(part.get("presigned_url")), chunk))
-        done = {
-            "upload_id": upload_id,
-            "part_index": as_count(part.get("index")),
-            "block_size": str(len(chunk)),
-            "md5": hashlib.md5(chunk, usedforsecurity=False).hexdigest(),
-        }
-        await _persistently(partial(api.call, "POST", target.path("upload_part_finish"), done))
+    config = as_object(plan.get("upload_config"))
+    timeout_s = as_count(config.get("retry_timeout")) or USUAL_RETRY_TIMEOUT_S
+    delay_s = as_count(config.get("retry_delay")) or USUAL_RETRY_DELAY_S
+    waiting = enumerate(parts)
+
+    async def patiently(attempt: Callable[[], Awaitable[Json]]) -> None:
+        await _persistently(attempt, repeat(delay_s), deadline, timeout_s)
+
+    async def send_chunks() -> None:
+        for position, part in waiting:
+            chunk = media.data[position * block : (position + 1) * block]
+            await patiently(partial(_put, api, as_text(part.get("presigned_url")), chunk))
+            done = {
+                "upload_id": upload_id,
+                "part_index": as_count(part.get("index")),
+                "block_size": str(len(chunk)),
+                "md5": (await asyncio.to_thread(hashlib.md5, chunk, usedforsecurity=False)).hexdigest(),
+            }
+            await patiently(partial(api.call, "POST", target.path("upload_part_finish"), done))
+
+    try:
+        async with asyncio.TaskGroup() as senders:
+            for _ in range(min(as_count(config.get("concurrency")) or 1, MAX_CONCURRENCY)):
+                senders.create_task(send_chunks())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
     return upload_id
 
 
@@ -85,12 +113,21 @@ async def _put(api: Api, url: str, chunk: bytes) -> Json:
     return answer
 
 
-async def _persistently(attempt: Callable[[], Awaitable[Json]]) -> Json:
-    for delay_s in RETRY_AFTER_S:
+async def _persistently(
+    attempt: Callable[[], Awaitable[Json]],
+    delays_s: Iterable[float],
+    deadline: float,
+    timeout_s: float = math.inf,
+) -> Json:
+    """Repeat `attempt` after each delay while its failure may pass, within `timeout_s` and the deadline."""
+    clock = asyncio.get_running_loop().time
+    last_start = min(clock() + timeout_s, deadline - LAST_TRY_S)
+    for delay_s in delays_s:
         try:
             return await attempt()
         except PlatformError as error:
-            if not isinstance(error, OutcomeUnknownError) and not error.has(TRANSFER_FAILED):
+            may_pass = isinstance(error, OutcomeUnknownError) or error.has(TRANSFER_FAILED)
+            if not may_pass or clock() + delay_s > last_start:
                 raise
         await asyncio.sleep(delay_s)
     return await attempt()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from functools import partial
 from typing import Any
 
 from hub.config import UpstreamConfig
@@ -18,15 +18,17 @@ from hub.upstreams.official.directory import Directory, kept
 from hub.upstreams.official.errors import PlatformError
 from hub.upstreams.official.events import REMEMBERED_REQUESTS, Translator
 from hub.upstreams.official.gateway import DELAYS_S, MEMBERS, Gateway
+from hub.upstreams.official.groups import Groups
 from hub.upstreams.official.http import Http
 from hub.upstreams.official.intake import REMEMBERED_EVENTS, Intake
-from hub.upstreams.official.lookups import Lookups
+from hub.upstreams.official.lookups import GroupLookups, Lookups
 from hub.upstreams.official.messages import Messages
 from hub.upstreams.official.recording import Recorder
 from hub.upstreams.official.sending import PartlySentError, Sender
 from hub.upstreams.official.token import Tokens
 from hub.upstreams.official.webhook import Webhook, WebhookPorts
 from hub.upstreams.official.windows import REMEMBERED_CHATS, Windows
+from storage.background import Background
 
 log = logging.getLogger("onebot-hub")
 
@@ -37,8 +39,10 @@ class OfficialUpstream(Upstream):
         "It can answer a message only a few times and for a few minutes, so prefer one message to several; "
         "speaking unprompted may be refused. "
         "User and group numbers are stand-ins, not real QQ numbers. "
-        "It cannot see group names, full member lists or history from before it was listening. "
-        "It cannot poke, react, kick, or send stickers, cards or forwarded bundles, "
+        "It cannot see history from before it was listening. "
+        "Group names, full member lists and kicking work only if the platform has opened them to this bot; "
+        "otherwise a group's name is empty and a member list has only those who have been seen. "
+        "It cannot poke, react, or send stickers, cards or forwarded bundles, "
         "and a mention may show as plain text."
     )
 
@@ -46,7 +50,7 @@ class OfficialUpstream(Upstream):
         self._running = False
         super().__init__(config, account)
         self._ports = ports
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._background = Background()
         self._unanswered_bytes = 0
         state, app_id = account.state, config.app_id
         # Through `self.config`, which a reload replaces.
@@ -65,7 +69,12 @@ class OfficialUpstream(Upstream):
         self._api = api = Api(config, http, tokens, record)
         self._gateway = None if config.listens else Gateway(api, self._intake, self)
         sender = Sender(api, directory, messages, windows, lambda: self.config)
-        self._actions = Actions(api, directory, messages, sender, requests, self._intake.emit)
+        warn = partial(account.stream.warn_rarely, "group_lookup", account.name)
+        self._groups = Groups(api, directory, self._background, warn)
+        self._actions = (
+            Actions(api, directory, messages, sender, requests, self._intake.emit).handlers
+            | GroupLookups(directory, self._groups).handlers
+        )
         self._lookups = Lookups(directory, messages, self._is_online)
 
     @property
@@ -95,6 +104,7 @@ class OfficialUpstream(Upstream):
             "lost_sessions": gateway.lost_sessions if gateway else None,
             "duplicates": intake.duplicates,
             "unreadable_events": intake.unreadable,
+            "closed_apis": sorted(self._groups.closed),
         }
         return {"official": official, "unknown_events": dict(intake.unknown)}
 
@@ -105,24 +115,22 @@ class OfficialUpstream(Upstream):
         self._running = True
         self.account.identify(self._directory.self_id)
         self._follow_pins()
-        self._spawn(self._api.tokens.keep_fresh())
+        self._background.supervise(f"renewing the access token of {self.name}", self._api.tokens.keep_fresh)
         if self._gateway:
             self.url = str(self._api.base)
-            self._spawn(self._gateway.run())
+            self._background.supervise(f"the gateway connection of {self.name}", self._gateway.run)
         else:
             webhook = Webhook(self.config.app_secret, self._intake, self)
             self.url = str(self._ports.add(self.config.address, webhook))
             self.report("listening", f"listening on {self.url} for the official platform's webhook")
-            self._spawn(self._learn_own_name())
+            self._background.supervise(f"asking for the bot's name on {self.name}", self._learn_own_name)
         self.account.gate.upstream_ready()
 
     async def stop(self, reason: str) -> None:
         self._running = False
         if not self._gateway:
             self._ports.remove(self.config.address)
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._background.close()
         await self._api.http.close()
         self.account.gate.upstream_lost(reason)
 
@@ -130,7 +138,8 @@ class OfficialUpstream(Upstream):
         request, limits = parse_request(frame), self.account.config.limits
         timeout_s = limits.transfer_timeout_s if request.moves_media else limits.action_timeout_s
         self._unanswered_bytes += len(frame)
-        self._spawn(self._answer(request, self.account.loop.time() + timeout_s, len(frame)))
+        answering = self._answer(request, self.account.loop.time() + timeout_s, len(frame))
+        self._background.spawn(f"answering an action on {self.name}", answering)
 
     def _is_online(self) -> bool:
         """A webhook has no connection to show, and a bot that is told "offline" may not even send."""
@@ -161,7 +170,7 @@ class OfficialUpstream(Upstream):
     async def _perform(self, request: Request, deadline: float) -> Any:
         if lookup := self._lookups.handlers.get(request.verb):
             return lookup(request.params)
-        if action := self._actions.handlers.get(request.verb):
+        if action := self._actions.get(request.verb):
             return await action(request, deadline)
         raise ActionError(
             Retcode.UNSUPPORTED, f"the official platform does not have the action {request.verb}"
@@ -178,8 +187,3 @@ class OfficialUpstream(Upstream):
             await asyncio.sleep(DELAYS_S[-1])
         if self.problem:
             self.report(self.state, "the platform's API can be reached again")
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)

@@ -1,5 +1,6 @@
 """The messages that can still be answered, and the `msg_seq` of each. One pool per chat, for all senders."""
 
+import time
 from collections.abc import Callable
 from typing import Literal, TypedDict
 
@@ -26,17 +27,19 @@ class _Window(TypedDict):
 class Windows:
     def __init__(self, kept: KeptMap, limits: Callable[[], ReplyWindows]) -> None:
         self._kept, self._limits = kept, limits
+        self._wall_offset = time.time() - time.monotonic()
 
-    def open(self, target: Target, field: Field, platform_id: str, now: float) -> None:
-        """`now`, not the message's own time: the clocks may differ, and the platform has the last word."""
-        pool = self._pool(target)
+    def open(self, target: Target, field: Field, platform_id: str) -> None:
+        """Open a window now, not at the message's own time: the platform's clock may differ from ours."""
+        pool, now = self._pool(target), self._now()
         if all(window["id"] != platform_id for window in pool):
             new = _Window(field=field, id=platform_id, opened=now, used=0, seq=0, refused=False)
             usable = [window for window in pool if self._is_usable(target, window, now)]
             self._kept.put(str(target), [*usable, new][-PER_CHAT:])
 
-    def take(self, target: Target, now: float, preferred: str = "") -> Json | None:
+    def take(self, target: Target, preferred: str = "") -> Json | None:
         """What makes a send a reply: to the preferred message if it has room, else to the newest."""
+        now = self._now()
         usable = [window for window in self._pool(target) if self._is_usable(target, window, now)]
         if not usable:
             return None
@@ -53,16 +56,20 @@ class Windows:
     def close(self, target: Target, taken: Json) -> None:
         self._change(target, taken.get("msg_id") or taken["event_id"], refused=True)
 
-    def why_none(self, target: Target, now: float) -> str:
+    def why_none(self, target: Target) -> str:
         pool = self._pool(target)
         life_s, replies = self._limits_of(target)
         if not pool:
             return "nobody has written in this chat lately"
-        if (age_s := now - pool[-1]["opened"]) >= life_s:
+        if (age_s := self._now() - pool[-1]["opened"]) >= life_s:
             return f"the last message came {age_s:.0f} s ago, and can be answered for {life_s:g} s"
         if pool[-1]["refused"]:
             return "the platform takes no more replies to the last message"
         return f"the last message has had its {replies} replies"
+
+    def _now(self) -> float:
+        """Return a time that no clock change moves, but that still means something after a restart."""
+        return self._wall_offset + time.monotonic()
 
     def _pool(self, target: Target) -> list[_Window]:
         return self._kept.get(str(target)) or []

@@ -169,7 +169,7 @@ async def test_every_other_action_fails_with_1404_and_reaches_no_platform(scene,
         can_send_image can_send_record delete_msg get_friend_list get_group_info get_group_list
         get_group_member_info get_group_member_list get_login_info get_msg get_status get_stranger_info
         get_version_info send_group_msg send_msg send_private_msg set_group_add_request set_group_ban
-        upload_group_file upload_private_file
+        set_group_kick upload_group_file upload_private_file
     """
     calls = list(platform.calls)
 

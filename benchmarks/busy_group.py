@@ -1,21 +1,12 @@
 """A busy group in which the cause of every answer is known, played to the real turn pairing without I/O."""
 
-import json
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.events import SELF_ID, WORDS
-from hub.onebot.events import Event
-from hub.onebot.requests import parse_request, request_frame
-from hub.records import EventRecord, Fate
-from hub.relay.action import Action, Origin
-from observe.ledgers.secrets import Secrets
-from observe.ledgers.timeline import Timeline
-from observe.turns import triggers
-from observe.turns.pairing import Pairing
-from storage.state import StateStore
+from benchmarks.playback import Playback, Score
 
 MESSAGES_PER_S = 5
 FASTEST_S, SLOWEST_S = 0.05, 3.0
@@ -75,25 +66,6 @@ class Line:
     quotes: bool = False
 
 
-@dataclass(frozen=True)
-class Score:
-    answers: int = 0
-    right: int = 0
-    right_by_last_message: int = 0
-    """The baseline: the quoted message if there is one, and else the last."""
-
-    def __add__(self, other: "Score") -> "Score":
-        return Score(*map(sum, zip(vars(self).values(), vars(other).values(), strict=True)))
-
-    @property
-    def share(self) -> float:
-        return self.right / self.answers
-
-    @property
-    def baseline_share(self) -> float:
-        return self.right_by_last_message / self.answers
-
-
 def script(scene: Scene, seed: int) -> list[Line]:
     return sorted(_lines(scene, random.Random(seed)), key=lambda line: line.time)
 
@@ -128,36 +100,16 @@ def _lines(scene: Scene, rng: random.Random) -> Iterator[Line]:
 
 def play(lines: list[Line]) -> list[Line | None]:
     """For each bot's line in order, the message in whose turn it ends up. The hub starts knowing nothing."""
-    known = triggers.Triggers(StateStore(None).map("triggers", triggers.REMEMBERED))
-    timeline, pairing = Timeline(Secrets()), Pairing(known, bot_of=str)
-    fates: dict[str, Fate] = dict.fromkeys(BOTS, "sent")
-    seq_of = {id(line): seq for seq, line in enumerate(lines, 1)}
-    last_word = {}
-    for seq, line in enumerate(lines, 1):
-        pairing.settle(line.time)
+    playback = Playback(SELF_ID, list(BOTS))
+    id_of = {id(line): number for number, line in enumerate(lines, 1)}
+    for line in lines:
         if line.bot:
-            quote = f"[CQ:reply,id={seq_of[id(line.cause)]}]" if line.quotes else ""
-            frame = request_frame("send_group_msg", {"group_id": GROUP, "message": quote + line.text})
-            origin = Origin(line.bot, line.bot, is_bot=True)
-            action = Action(parse_request(frame), origin, print, len(frame), f"group:{GROUP}", seq, line.time)
-            pairing.action(action, timeline.action(action, str(SELF_ID)), line.time)
+            quote = f"[CQ:reply,id={id_of[id(line.cause)]}]" if line.quotes else ""
+            params = {"group_id": GROUP, "message": quote + line.text}
+            playback.action(line.time, line.bot, "send_group_msg", params)
         else:
-            event = Event(json.dumps(_event(line, seq)).encode())
-            record = EventRecord(
-                seq=seq,
-                time=line.time,
-                tick=line.time,
-                account=str(SELF_ID),
-                link="qq",
-                event=event,
-                fates=fates,
-            )
-            pairing.event(record, timeline.event(record))
-        last_word |= {turn.entry.seq: turn.line() for turn in pairing.take_changes()}
-    turn_of = {response.seq: turn for turn in last_word.values() for response in turn.responses}
-    return [
-        None if turn.kind == "unprompted" else lines[turn.turn - 1] for _, turn in sorted(turn_of.items())
-    ]
+            playback.event(line.time, _event(line, id_of[id(line)]))
+    return [None if cause is None else lines[cause - 1] for cause in playback.causes()]
 
 
 def score(scene: Scene, seed: int) -> Score:
@@ -175,7 +127,6 @@ def _event(line: Line, message_id: int) -> dict[str, Any]:
     return {
         "post_type": "message",
         "message_type": "group",
-        "self_id": SELF_ID,
         "group_id": GROUP,
         "user_id": line.user,
         "message_id": message_id,

@@ -1,9 +1,12 @@
-"""How often an answer is put in the right turn, in a simulated busy group."""
+"""How often an answer is put in the right turn, in a simulated busy group and in recorded quiet chats."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from benchmarks.busy_group import Scene, Score, score
+from benchmarks.busy_group import Scene, score
+from benchmarks.playback import Score
+from benchmarks.quiet import replay
+from benchmarks.quiet.scenes import SCENES
 from benchmarks.run import QUICK, Run
 from benchmarks.table import Row
 
@@ -20,6 +23,21 @@ _HARDER = {
 
 
 def measure(run: Run) -> Iterator[Row]:
+    yield from _busy_group(run)
+    yield from _quiet_chats()
+
+
+def _quiet_chats() -> Iterator[Row]:
+    for with_user_id in (True, False):
+        total = sum((replay.score(replay.load(name), with_user_id) for name in SCENES), Score())
+        yield Row(
+            f"answers paired rightly in {len(SCENES)} recorded quiet chats, "
+            f"{'with' if with_user_id else 'without'} user_id",
+            f"{total.share:.1%} of {total.answers:,} (last message {total.baseline_share:.1%})",
+        )
+
+
+def _busy_group(run: Run) -> Iterator[Row]:
     is_quick = run.sizes == QUICK
     for name, scene in {"": Scene(), **_HARDER}.items():
         scores = [

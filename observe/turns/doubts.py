@@ -1,17 +1,21 @@
 """Weighs a bot's latest answers in one chat together, so that a later one can correct an earlier guess."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from observe.ledgers.timeline import Entry
-from observe.turns.guessing import CHATTER_WITHIN_S, Guesser, Option
+from observe.turns.guessing import CHATTER_WITHIN_S, SHORT_RATE, Clues, Guesser, Option
 from observe.turns.model import Response, Turn, seq_of
 
+DOUBTS = 5
+DOUBT_FOR_S = 10.0
+"""So many of a bot's latest guesses in a chat can still be corrected, for so long."""
 CROWD = 4
 """With this many waiting messages to choose from, timing alone says nothing."""
 
 _FAINT = 0.005
+_UNPROMPTED = 0.0003
+"""The weight of a post that nothing caused: about one an hour."""
 _KEPT_OPTIONS = 5
 _KEPT_WAYS = 24
 
@@ -22,52 +26,57 @@ class Doubt:
 
     response: Response
     tick: float
-    wording: str
+    clues: Clues
     options: list[Option]
     by_mention: bool
     is_quiet: bool
+    is_faint: bool
+    """Even the likeliest message explains it so poorly that it may have no cause at all."""
     turn: Turn | None = None
     is_learned: bool = False
 
 
 def doubt_about(
-    response: Response,
-    entry: Entry,
-    now: float,
-    wording: str,
-    turns: Iterable[Turn],
-    people: list[str],
-    guesser: Guesser,
+    response: Response, now: float, clues: Clues, turns: Sequence[Turn], guesser: Guesser
 ) -> Doubt | None:
-    """None if no message is a likely cause. `people` are those whom the action mentions or is about."""
-    bot = entry.bot
-    options = guesser.options(turns, bot, wording, now)
-    ranked = [(weight, option) for option in options if (weight := _weight_alone(option, bot, now))]
+    """Return those of `turns` that may have caused a response, or None if none is likely."""
+    bot = response.bot
+    options = guesser.options(turns, bot, clues, now)
+    ranked = [(weight, option) for option in reversed(options) if (weight := _weight_alone(option, bot, now))]
     if not ranked:
         return None
     ranked.sort(key=lambda pair: -pair[0])
-    named = [pair for pair in ranked if pair[1].turn.entry.user in people]
-    is_faint = ranked[0][0] < _FAINT or (ranked[0][1].is_plain and not ranked[0][1].turn.answers_of(bot))
+    named = [pair for pair in ranked if pair[1].turn.entry.user in clues.people]
+    top, best = ranked[0]
+    is_chatter = best.is_plain and not best.turn.answers_of(bot)
     # A command may be about somebody else, as `/ban @someone` is.
-    if by_mention := bool(named) and (is_faint or not named[0][1].is_plain):
+    if by_mention := bool(named) and (top < _FAINT or is_chatter or not named[0][1].is_plain):
         ranked = named
     total = sum(weight for weight, _ in ranked)
     waiting = [(weight, option.turn) for weight, option in ranked if not option.turn.answers_of(bot)]
+    is_probe = best.turn.entry.probe
+    is_quiet = is_probe or sum(turn.age(bot, now) < CHATTER_WITHIN_S for _, turn in waiting) < CROWD
+    is_named = by_mention or bool(clues.asker) or is_probe
+    may_be_unprompted = not is_named and guesser.knows(bot)
+    if may_be_unprompted and is_chatter and total < _UNPROMPTED:
+        return None
     for weight, turn in waiting:
         if weight > total / 50:
             guesser.suspect(turn, bot, weight / total)
-    is_quiet = entry.probe or sum(turn.age(bot, now) < CHATTER_WITHIN_S for _, turn in waiting) < CROWD
-    if is_faint and not is_quiet and not by_mention and ranked[0][0] < total / 2 and guesser.knows(bot):
+    is_weak = top < _FAINT or (is_chatter and best.rate <= 2 * SHORT_RATE)
+    if may_be_unprompted and is_weak and not is_quiet and top < total / 2:
         return None
 
     def promise(pair: tuple[float, Option]) -> float:
         """A message that an earlier guess has taken may be this answer's after all."""
         weight, option = pair
-        is_settled = any(answer.evidence == "quote" for answer in option.turn.answers_of(bot)[-5:])
+        latest = option.turn.answers_of(bot)[-DOUBTS - 1 :]
+        is_settled = any(answer.evidence == "quote" for answer in latest)
         return weight if is_settled else max(weight, option.as_first(bot, now))
 
     kept = sorted(ranked, key=promise, reverse=True)[:_KEPT_OPTIONS]
-    return Doubt(response, now, wording, [option for _, option in kept], by_mention, is_quiet)
+    is_faint = may_be_unprompted and top < _FAINT
+    return Doubt(response, now, clues, [option for _, option in kept], by_mention, is_quiet, is_faint)
 
 
 def weigh(doubts: Sequence[Doubt], bot: str, now: float) -> list[tuple[Turn, float]]:

@@ -1,27 +1,43 @@
 """How well each recent message would explain an action that does not say what it answers."""
 
-from bisect import bisect_left, bisect_right
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from observe.turns.delays import Delays
+from observe.turns.dialogue import dialogue_rates
+from observe.turns.learning import Learner
 from observe.turns.model import Turn
 from observe.turns.triggers import Trigger, Triggers, grams_of, looks_like_command
 
 CHATTER_WITHIN_S = 10.0
 COMMAND_WITHIN_S = 120.0
 FOLLOW_UP_WITHIN_S = 15.0
+LONGEST_TURN_S = 3600.0
+"""Or a bot that posts every few seconds would add to one turn for ever."""
 
 # The chance that a bot answers an opening of which nothing is known yet.
 _CHATTER_RATE = 0.002
-_SHORT_RATE = 0.01
+SHORT_RATE = 0.01
 _OTHERS_COMMAND_RATE = 0.02
 _COMMAND_RATE = 0.2
 _SHORT = 5
 
 _FOLLOW_UP_RATE = 0.01
-_ENOUGH_SAMPLES = 8
-_SAMPLES = 100
+_QUIET_FOLLOW_UP_RATE = 0.05
+_LATE_FOLLOW_UP = 0.01
+_HALF_QUIET = 6
+"""With so many messages in `CHATTER_WITHIN_S`, the rates of a quiet chat count half."""
+
+
+@dataclass(slots=True)
+class Clues:
+    """What an action tells about its cause, short of naming it."""
+
+    wording: str
+    asker: str
+    """The person whose message it says it answers, if it does."""
+    people: list[str]
+    """Those whom it mentions or is about."""
 
 
 @dataclass(slots=True)
@@ -33,72 +49,98 @@ class Option:
     """The chance that the bot answers it at all."""
     fit: float
     """How well the answer's delay and wording suit it."""
-    echo: float
-    latencies: list[float]
-    """Sorted."""
+    follow_up_rate: float
+    delays: Delays
     is_plain: bool
     """Nothing but its time speaks for it."""
+    is_askers: bool
+    """The action names its sender as the asker."""
 
     def as_first(self, bot: str, now: float) -> float:
         """Its weight as the first answer, against the chance that the message would else still be waiting.
 
         Unlike a plain likelihood, this rightly prefers the older of two commands that both still wait.
         """
-        age = max(self.turn.age(bot, now), 0)
-        passed = (bisect_left(self.latencies, age) + 2 * age / (1 + age)) / (len(self.latencies) + 2)
+        passed = self.delays.share_below(max(self.turn.age(bot, now), 0))
         return self.rate * self.fit / (1 - self.rate * passed)
 
     def as_further(self, gap: float) -> float:
         """Its weight as one more part of an answer, `gap` seconds from another."""
-        return _FOLLOW_UP_RATE * self.echo / (0.5 + gap) ** 2 if gap < FOLLOW_UP_WITHIN_S else 0
+        weight = self.follow_up_rate / (0.5 + gap) ** 2
+        if gap < FOLLOW_UP_WITHIN_S:
+            return weight
+        return weight * _LATE_FOLLOW_UP if self.is_askers and gap < COMMAND_WITHIN_S else 0
 
 
 class Guesser:
-    """Holds what is too slight to be a trigger: usual delays, and hunches about unknown openings."""
+    """Weighs messages as causes, and holds the hunches that are too slight to be triggers."""
 
-    def __init__(self, triggers: Triggers) -> None:
-        self._triggers = triggers
-        self._latencies: dict[str, deque[float]] = {}
+    def __init__(self, triggers: Triggers, learner: Learner) -> None:
+        self._triggers, self._learner = triggers, learner
         self.heard: dict[str, int] = {}
-        """How many of the remembered messages have each opening."""
+        """How many of the remembered real messages have each opening."""
         self.hunches: dict[str, dict[str, float]] = {}
         """By opening and bot, the shares of answers that fell to it."""
 
     def knows(self, bot: str) -> bool:
-        return bot in self._latencies
+        return bool(self._learner.latencies(bot))
 
-    def took(self, bot: str, latency: float) -> None:
-        self._latencies.setdefault(bot, deque(maxlen=_SAMPLES)).append(latency)
+    def count(self, turn: Turn) -> None:
+        if not turn.entry.probe:
+            self.heard[turn.opening] = self.heard.get(turn.opening, 0) + 1
+
+    def forget(self, turn: Turn) -> None:
+        if turn.entry.probe:
+            return
+        if left := self.heard.pop(turn.opening) - 1:
+            self.heard[turn.opening] = left
+        else:
+            self.hunches.pop(turn.opening, None)
 
     def suspect(self, turn: Turn, bot: str, share: float) -> None:
-        if bot not in turn.triggers and turn.opening in self.heard:
+        """Add an answer's share to the hunch about the turn's opening. One message adds 1 at most."""
+        if bot not in turn.triggers and not turn.entry.probe:
+            shares = turn.shares = turn.shares or {}
+            share = min(share, 1 - shares.get(bot, 0))
+            shares[bot] = shares.get(bot, 0) + share
             by_bot = self.hunches.setdefault(turn.opening, {})
             by_bot[bot] = by_bot.get(bot, 0) + share
 
+    def acquit(self, turn: Turn, bot: str) -> None:
+        """Take back what a message added to the hunch about its opening."""
+        by_bot = self.hunches.get(turn.opening, {})
+        if turn.shares and bot in by_bot:
+            by_bot[bot] -= turn.shares.pop(bot, 0)
+
     def is_suspected(self, turn: Turn, bot: str) -> bool:
-        """Whether more than one answer has pointed at this opening."""
+        """Whether answers have pointed at more than one message with this opening."""
         return self.hunches.get(turn.opening, {}).get(bot, 0) > 1.05
 
-    def options(self, turns: Iterable[Turn], bot: str, answer: str, now: float) -> list[Option]:
-        grams, usual = grams_of(answer), sorted(self._latencies.get(bot, ()))
-        wordings: dict[Trigger | None, tuple[float, list[float]]] = {None: (1, usual)}
+    def options(self, turns: Sequence[Turn], bot: str, clues: Clues, now: float) -> list[Option]:
+        """Weigh those of `turns`, oldest first, that the answer may belong to: the asker's, if it has one."""
+        answer, asker = clues.wording, clues.asker
+        grams, usual = grams_of(answer), self._learner.latencies(bot)
+        habits: dict[tuple[Trigger | None, bool], tuple[float, Delays]] = {}
+        # The busier a chat is, the smaller the part of it that can be a dialogue with the bot.
+        recent = sum(turn.age(bot, now) < CHATTER_WITHIN_S for turn in turns)
+        quiet = 1 / (1 + (recent / _HALF_QUIET) ** 3)
+        follow_up_rate = max(_FOLLOW_UP_RATE, _QUIET_FOLLOW_UP_RATE * quiet)
         options = []
-        for turn in turns:
-            age = max(turn.age(bot, now), 0)
-            is_meant = bool(turn.triggers) or _is_meant(turn)
-            within = COMMAND_WITHIN_S if is_meant else CHATTER_WITHIN_S
-            is_reached = turn.reach.get(bot, "ignored") in ("ignored", "offline")
-            if not is_reached or (age > within and not turn.answers_of(bot)):
+        for turn, dialogue_rate in zip(turns, dialogue_rates(turns, bot), strict=True):
+            if not _may_have_caused(turn, bot, now, asker):
                 continue
-            trigger = turn.triggers.get(bot) or self._triggers.sibling(bot, turn.opening)
-            if trigger and trigger not in wordings:
-                own = trigger.latencies * 2 if len(trigger.latencies) >= _ENOUGH_SAMPLES else []
-                wordings[trigger] = trigger.suits(grams), sorted(own + usual[:: 3 if own else 1])
-            wording, latencies = wordings[trigger]
+            trigger = self._learner.trigger_before(turn, bot)
+            is_job = _is_meant(turn) or bool(trigger and trigger.is_listed)
+            if (trigger, is_job) not in habits:
+                delays = Delays(usual, trigger.latencies if trigger and is_job else (), is_job)
+                habits[trigger, is_job] = trigger.suits(grams) if trigger else 1, delays
+            wording, delays = habits[trigger, is_job]
             rate, echo = self._rate(turn, bot, trigger), _echo(turn, answer)
-            fit = _density(age, latencies) * wording * echo
-            is_plain = rate <= _SHORT_RATE and echo == 1 and not _is_meant(turn)
-            options.append(Option(turn, rate, fit, echo, latencies, is_plain))
+            is_plain = rate <= SHORT_RATE and echo == 1 and not _is_meant(turn)
+            if not is_job:
+                rate = max(rate, dialogue_rate * quiet)
+            fit = delays.density(max(turn.age(bot, now), 0)) * wording * echo
+            options.append(Option(turn, rate, fit, follow_up_rate * echo, delays, is_plain, bool(asker)))
         return options
 
     def _rate(self, turn: Turn, bot: str, trigger: Trigger | None) -> float:
@@ -106,11 +148,12 @@ class Guesser:
             return min(max(trigger.rate_of(turn.opening), _CHATTER_RATE), 0.98)
         prior = self._prior(turn, bot)
         # An opening that is often followed by an answer gains, and one that never is loses.
-        hunch, before = self.hunches.get(turn.opening, {}).get(bot, 0), self.heard.get(turn.opening, 1) - 1
-        return min(max((prior * 0.5 + hunch) / (0.5 + before), prior / 10), 0.7)
+        hunch = self.hunches.get(turn.opening, {}).get(bot, 0) - (turn.shares or {}).get(bot, 0)
+        others = self.heard.get(turn.opening, 0) - (not turn.entry.probe)
+        return min(max((prior * 0.5 + hunch) / (0.5 + others), prior / 10), 0.7)
 
     def _prior(self, turn: Turn, bot: str) -> float:
-        if any(other.is_live for other in turn.triggers.values()):
+        if any(other.is_live and other.bot != bot for other in turn.triggers.values()):
             return _OTHERS_COMMAND_RATE
         if looks_like_command(turn.opening) and not turn.addressed:
             # A bot keeps to its own prefixes.
@@ -118,18 +161,20 @@ class Guesser:
             return _COMMAND_RATE if not prefixes or turn.opening[0] in prefixes else _OTHERS_COMMAND_RATE
         if _is_meant(turn):
             return _COMMAND_RATE
-        return _SHORT_RATE if len(turn.opening) <= _SHORT else _CHATTER_RATE
+        return SHORT_RATE if len(turn.opening) <= _SHORT else _CHATTER_RATE
+
+
+def _may_have_caused(turn: Turn, bot: str, now: float, asker: str) -> bool:
+    if turn.reach.get(bot, "ignored") not in ("ignored", "offline") or (asker and turn.entry.user != asker):
+        return False
+    if turn.answers_of(bot):
+        return turn.age(bot, now) <= LONGEST_TURN_S
+    within = COMMAND_WITHIN_S if asker or turn.triggers or _is_meant(turn) else CHATTER_WITHIN_S
+    return turn.age(bot, now) <= within
 
 
 def _is_meant(turn: Turn) -> bool:
-    return turn.addressed or looks_like_command(turn.opening) or turn.entry.chat.startswith("private:")
-
-
-def _density(age: float, latencies: list[float]) -> float:
-    low, high = max(age * 0.85 - 0.1, 0), age * 1.15 + 0.1
-    near = bisect_right(latencies, high) - bisect_left(latencies, low)
-    # Two imagined samples from a long-tailed curve keep a bot's first or slowest answer possible.
-    return (near / (high - low) + 2 / (1 + age) ** 2) / (len(latencies) + 2)
+    return turn.is_command or turn.entry.chat.startswith("private:")
 
 
 def _echo(turn: Turn, answer: str) -> float:

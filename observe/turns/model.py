@@ -9,10 +9,10 @@ from typing import Any, Literal
 import msgspec
 
 from observe.ledgers.timeline import Entry, Outcome
-from observe.turns.triggers import Trigger
+from observe.turns.triggers import Trigger, looks_like_command
 from storage.ledger import FORMAT
 
-Evidence = Literal["quote", "mention", "trigger", "timing", "run", "unprompted"]
+Evidence = Literal["quote", "mention", "trigger", "asker", "timing", "run", "unprompted"]
 Silence = str
 """A key of SILENCE_WORDS."""
 
@@ -46,6 +46,7 @@ EVIDENCE_WORDS = {
     "quote": ("引用", "quote"),
     "mention": ("@ 了对方", "mention"),
     "trigger": ("已知命令", "learned trigger"),
+    "asker": ("动作注明了发言人", "names the asker"),
     "timing": ("仅凭时间", "timing alone"),
     "run": ("由它唤醒", "woken by it"),
     "unprompted": ("主动发出", "unprompted"),
@@ -75,7 +76,7 @@ class Response(msgspec.Struct, gc=False):
 
 
 class TurnLine(msgspec.Struct, gc=False):
-    """Written when the message comes and again on each change; a turn's last line is the true one."""
+    """A turn as the ledger holds it. `observe.turns.lines` says how a turn's lines add up."""
 
     v: int
     seq: int
@@ -113,11 +114,18 @@ class Turn(msgspec.Struct, eq=False, gc=False):
     """By bot, the tick at which it caught up with the message."""
     run: int | None = None
     """The agent's run that read it."""
+    shares: dict[str, float] | None = None
+    """By bot, how much this message has added to the hunch about its opening."""
 
     @property
     def responses(self) -> Sequence[Response]:
         """All responses, oldest first."""
         return self.answers.all if self.answers else ()
+
+    @property
+    def is_command(self) -> bool:
+        """Whether its form shows that it is for a bot: it has a command's prefix, or mentions the account."""
+        return self.addressed or looks_like_command(self.opening)
 
     def answers_of(self, bot: str) -> Sequence[Response]:
         """One bot's responses, oldest first."""

@@ -1,29 +1,27 @@
 """Follows the stream and keeps the recent turns up to date."""
 
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from hub.onebot.classes import POSTS, QUICK_OPERATION, only_reads
+from hub.onebot.classes import MESSAGE_SENDS, POSTS, QUICK_OPERATION, only_reads
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, plain_text, quoted
 from hub.records import EventRecord, Fate, Note
 from hub.relay.action import Action
 from observe.ledgers.timeline import Entry, Outcome
-from observe.turns.doubts import Doubt, doubt_about, weigh
-from observe.turns.guessing import Guesser
-from observe.turns.model import LONGEST_TEXT, Evidence, Response, Silence, Turn, TurnLine, as_tick
-from observe.turns.triggers import ADDRESSED, Triggers, looks_like_command, opening_of
+from observe.turns.doubts import DOUBT_FOR_S, DOUBTS, Doubt, doubt_about, weigh
+from observe.turns.guessing import Clues, Guesser
+from observe.turns.learning import Learner
+from observe.turns.model import LONGEST_TEXT, Evidence, Response, Silence, Turn, as_tick
+from observe.turns.triggers import Triggers, opening_of
 
 REMEMBERED = 3000
 CANDIDATES = 150
 SETTLED_AFTER_S = 20.0
 SURE = 0.8
 """A guess with this share of the weight came in a quiet moment, and is learned from."""
-DOUBTS = 5
-DOUBT_FOR_S = 10.0
-"""So many of a bot's latest guesses in a chat can still be corrected, for so long."""
 
 _SILENCE: dict[Fate, Silence] = {
     "sent": "ignored",
@@ -34,7 +32,16 @@ _SILENCE: dict[Fate, Silence] = {
     "standby": "standby",
     "solo": "solo",
 }
-_WHILE_AWAY = ("expired", "offline", "catch_up_full")
+# By the reason of a `dropped` note. Any other reason is `dropped`.
+_DROPPED: dict[str, Silence] = {
+    "expired": "offline",
+    "offline": "offline",
+    "catch_up_full": "offline",
+    "filtered": "filtered",
+    "preset": "filtered",
+    "off": "off",
+    "solo": "solo",
+}
 # Bots do these for every message or at start-up; they answer nothing.
 HOUSEKEEPING = frozenset(
     {QUICK_OPERATION, "_set_model_show", "set_input_status", "_mark_all_as_read", "mark_msg_as_read"}
@@ -50,7 +57,8 @@ class Pairing:
         self._by_message: dict[tuple[str, str], Turn] = {}
         self._unsettled: deque[Turn] = deque()
         self._open: dict[int, tuple[Turn, Response]] = {}
-        self._guesser = Guesser(triggers)
+        self._learner = Learner(triggers)
+        self._guesser = Guesser(triggers, self._learner)
         self._doubts: OrderedDict[tuple[str, str, str], list[Doubt]] = OrderedDict()
         self._changed: dict[Turn, dict[int, Response | None]] = {}
         self._last_fates: dict[str, Fate] | None = None
@@ -64,15 +72,15 @@ class Pairing:
         changed, self._changed = self._changed, {}
         return changed
 
-    def take_lines(self) -> list[TurnLine]:
-        """One line for each turn that is new or has changed since the last call."""
-        return sorted([turn.line() for turn in self.take_changes()], key=lambda line: line.seq)
-
     def turn(self, seq: int) -> Turn | None:
         return self._turns.get(seq)
 
     def recent(self, account: str, chat: str) -> list[Turn]:
         return list(self._by_chat.get((account, chat), ()))
+
+    def newest_first(self) -> Iterator[Turn]:
+        """Yield the remembered turns of every chat, unprompted ones too, from the newest back."""
+        return reversed(self._turns.values())
 
     def event(self, record: EventRecord, entry: Entry) -> None:
         event = record.event
@@ -83,6 +91,9 @@ class Pairing:
             # Most messages are plain text, and then the timeline's reading is that text already.
             is_plain = "[" not in entry.text and "@" not in entry.text
             opening = opening_of(entry.text if is_plain else event.text)
+            # The timeline masks secrets, and the start of one could not be recognised later.
+            if not is_plain and opening not in entry.text.casefold():
+                opening = ""
             addressed = not is_plain and record.account in mentioned(event.segments)
         if record.fates is not self._last_fates:
             self._last_fates, self._last_reach = record.fates, self._reach(record.fates)
@@ -92,7 +103,7 @@ class Pairing:
         if event.is_message:  # a notice becomes a turn only if a bot does something about it
             self._changed[turn] = {}
             self._by_message[entry.account, as_id(entry.message_id)] = turn
-        if known:
+        if known and not entry.probe:
             self._unsettled.append(turn)
 
     def action(self, action: Action, entry: Entry, now: float | None = None) -> None:
@@ -119,7 +130,7 @@ class Pairing:
             self._doubts[place] = doubts
             self._reconsider(doubts, bot, entry, now)
         if turn and is_answer and action.origin.is_bot:
-            self._learn(turn, response, now, wording)
+            self._learner.answered(turn, response, wording)
 
     def outcome(self, outcome: Outcome) -> None:
         if outcome.ref not in self._open:
@@ -139,9 +150,7 @@ class Pairing:
 
     def _delivery_changed(self, note: Note) -> None:
         bot = self._bot_of(note.link)
-        why: Silence = (
-            "ignored" if note.kind == "caught_up" else "offline" if note.reason in _WHILE_AWAY else "dropped"
-        )
+        why = "ignored" if note.kind == "caught_up" else _DROPPED.get(note.reason, "dropped")
         for turn in filter(None, map(self._turns.get, note.seqs)):
             if why == "ignored":
                 turn.delivered_late = (turn.delivered_late or {}) | {bot: note.tick}
@@ -162,7 +171,7 @@ class Pairing:
             for bot, trigger in turn.triggers.items():
                 had_time = turn.age(bot, now) > max([SETTLED_AFTER_S / 2, *trigger.latencies])
                 if had_time and turn.reach.get(bot) == "ignored" and not turn.answers_of(bot):
-                    self.triggers.miss(trigger, turn.opening, turn.entry.time)
+                    self._learner.ignored(turn, bot)
 
     def _named_cause(self, action: Action, entry: Entry) -> tuple[Turn | None, Evidence, bool]:
         request = action.request
@@ -180,29 +189,41 @@ class Pairing:
         self, action: Action, entry: Entry, now: float, response: Response, wording: str
     ) -> Doubt | None:
         request, nearby = action.request, self._nearby(action, entry)
-        candidates = (one for one in nearby if one.entry.probe == entry.probe and one.entry.bot != entry.bot)
-        people = mentioned(request.segments)
+        candidates = [one for one in nearby if one.entry.probe == entry.probe and one.entry.bot != entry.bot]
+        candidates.sort(key=lambda one: one.entry.seq)
+        named, people = as_id(request.params.get("user_id")), mentioned(request.segments)
         if not people and request.verb not in POSTS:
-            people = [as_id(request.params.get("user_id"))]
-        return doubt_about(response, entry, now, wording, candidates, people, self._guesser)
+            people = [named]
+        # NoneBot and aiocqhttp pass the asker along with the group. One who has not spoken is no asker.
+        names_asker = request.verb in MESSAGE_SENDS and entry.chat.startswith("group:")
+        asker = named if names_asker and any(one.entry.user == named for one in candidates) else ""
+        return doubt_about(response, now, Clues(wording, asker, people), candidates, self._guesser)
 
     def _reconsider(self, doubts: list[Doubt], bot: str, cause: Entry, now: float) -> None:
         verdicts = list(zip(doubts, weigh(doubts, bot, now), strict=True))
         for doubt, (turn, _) in verdicts:
+            if (old := doubt.turn) and old is not turn:
+                old.remove(doubt.response)
+                self._learner.moved(old, doubt.response)
+                self._touch(old, cause)[doubt.response.seq] = None
+                if not any(turn is old for _, (turn, _) in verdicts):
+                    self._guesser.acquit(old, bot)
+        for doubt, (turn, _) in verdicts:
             if turn is not doubt.turn:
-                if old := doubt.turn:
-                    old.remove(doubt.response)
-                    self._touch(old, cause)[doubt.response.seq] = None
-                trigger, doubt.turn = turn.triggers.get(bot), turn
-                is_known = trigger is not None and trigger.state not in ("faded", "removed")
-                evidence: Evidence = "mention" if doubt.by_mention else "trigger" if is_known else "timing"
-                self._attach(doubt.response, doubt.tick, turn, evidence, cause)
+                doubt.turn, doubt.is_learned = turn, False
+                self._attach(doubt.response, doubt.tick, turn, _evidence(doubt, turn), cause)
         for doubt, (turn, share) in verdicts:
-            # In a crowd, one lucky guess must not make a command of a word.
-            is_vouched_for = doubt.is_quiet or bot in turn.triggers or self._guesser.is_suspected(turn, bot)
-            if share >= SURE and is_vouched_for and not doubt.is_learned:
-                doubt.is_learned = True
-                self._learn(turn, doubt.response, doubt.tick, doubt.wording)
+            if share >= SURE and not doubt.is_learned and turn.answers_of(bot)[0] is doubt.response:
+                self._learn_from(doubt, turn, bot)
+
+    def _learn_from(self, doubt: Doubt, turn: Turn, bot: str) -> None:
+        is_repeated = self._guesser.is_suspected(turn, bot)
+        # In a crowd, one lucky guess must not make a command of a word.
+        if doubt.is_quiet or bot in turn.triggers or is_repeated:
+            is_bare_word = turn.entry.kind.startswith("message") and not turn.is_command
+            is_tentative = (is_bare_word or doubt.is_faint) and not is_repeated and not turn.entry.probe
+            self._learner.answered(turn, doubt.response, doubt.clues.wording, is_tentative)
+            doubt.is_learned = True
 
     def _attach(self, response: Response, tick: float, turn: Turn, evidence: Evidence, cause: Entry) -> None:
         response.latency_ms, response.evidence = round((tick - turn.tick) * 1000, 1), evidence
@@ -230,23 +251,6 @@ class Pairing:
             if other.account == entry.account and not other.action and (is_request or is_asker):
                 yield turn
 
-    def _learn(self, turn: Turn, response: Response, now: float, answer: str) -> None:
-        bot = response.bot
-        if turn.answers_of(bot)[0] is not response:
-            return
-        self._guesser.took(bot, latency := turn.age(bot, now))
-        trigger = self.triggers.matching(turn.opening, turn.addressed).get(bot)
-        is_command = looks_like_command(turn.opening)
-        if trigger is None or (trigger.opening == ADDRESSED and is_command):
-            opening = ADDRESSED if turn.addressed and not is_command else turn.opening
-            if not opening:
-                return
-            trigger = self.triggers.adopt(bot, opening)
-        turn.triggers = turn.triggers | {bot: trigger}
-        self.triggers.hit(
-            trigger, turn.opening, turn.entry.time + now - turn.tick, latency, (turn.entry.text, answer)
-        )
-
     def _reach(self, fates: dict[str, Fate]) -> dict[str, Silence]:
         reach: dict[str, Silence] = {}
         for link, fate in fates.items():
@@ -263,8 +267,7 @@ class Pairing:
             if place not in self._by_chat:
                 self._by_chat[place] = deque()
             self._by_chat[place].append(turn)
-            heard = self._guesser.heard
-            heard[turn.opening] = heard.get(turn.opening, 0) + 1
+            self._guesser.count(turn)
         if len(self._turns) > REMEMBERED:
             self._forget(self._turns.popitem(last=False)[1])
 
@@ -278,14 +281,20 @@ class Pairing:
             in_chat.popleft()
             if not in_chat:
                 del self._by_chat[entry.account, entry.chat]
-            if left := self._guesser.heard.pop(turn.opening) - 1:
-                self._guesser.heard[turn.opening] = left
-            else:
-                self._guesser.hunches.pop(turn.opening, None)
+            self._guesser.forget(turn)
 
     def _touch(self, turn: Turn, cause: Entry | Outcome | Note) -> dict[int, Response | None]:
         turn.changed_seq, turn.changed_time = cause.seq, cause.time
         return self._changed.setdefault(turn, {})
+
+
+def _evidence(doubt: Doubt, turn: Turn) -> Evidence:
+    trigger = turn.triggers.get(doubt.response.bot)
+    if doubt.by_mention:
+        return "mention"
+    if trigger and trigger.is_listed and trigger.state not in ("faded", "removed"):
+        return "trigger"
+    return "asker" if doubt.clues.asker else "timing"
 
 
 def _wording(action: Action, entry: Entry) -> str:

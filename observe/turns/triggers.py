@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 
+from storage.encoding import well_formed
 from storage.state import KeptMap
 
 REMEMBERED = 2000
@@ -16,7 +17,8 @@ _MEMORY = 0.9
 """How much the older evidence counts after each new piece, so that a dead command fades."""
 _SAMPLES = 40
 _HABIT_GRAMS = 60
-_FIRST_WORD = re.compile(r"\s*(\D[^\s\d]{0,15}|\d{1,16})")
+# A word also ends at a control character, which belongs in no key or table.
+_FIRST_WORD = re.compile(r"\s*([^\s\d\x00-\x1f\x7f-\x9f]{1,16}|\d{1,16})")
 _DIGITS = re.compile(r"\d+")
 _STEM_LENGTHS = (6, 5, 4, 3, 2)
 
@@ -24,9 +26,9 @@ State = Literal["candidate", "active", "confirmed", "faded", "removed"]
 
 
 def opening_of(text: str) -> str:
-    """The first word, up to any number in it: `/roll` of `/roll2d6`."""
+    """Return the first word, up to any number in it: `/roll` of `/roll2d6`."""
     found = _FIRST_WORD.match(text)
-    return found[1].casefold() if found else ""
+    return well_formed(found[1].casefold()) if found else ""
 
 
 def looks_like_command(opening: str) -> bool:
@@ -62,6 +64,12 @@ class Trigger(msgspec.Struct, eq=False):
     glued_hits: float = 0
     glued_seen: float = 0
     """Of messages that only begin with it, lately: 点歌稻香 is a command, and 签到了吗 is none."""
+    is_tentative: bool = False
+    """It rests on one weak guess, and may be a move in a game. It is not listed until a second answer."""
+
+    @property
+    def is_listed(self) -> bool:
+        return not self.is_tentative or bool(self.verdict or self.description)
 
     @property
     def rate(self) -> float:
@@ -108,12 +116,17 @@ class Triggers:
         self._by_opening: dict[str, dict[str, Trigger]] = {}
         self._prefixes: dict[str, set[str]] = {}
         self._lone: dict[str, list[Trigger]] = {}
+        self.on_erasure: list[Callable[[], None]] = []
+        """Called when `forget_examples` runs, for whoever holds copies of triggers."""
         for _, saved in kept.items():
             trigger = msgspec.convert(saved, Trigger)
             self._by_opening.setdefault(trigger.opening, {})[trigger.bot] = trigger
 
     def __iter__(self) -> Iterator[Trigger]:
-        return iter([trigger for by_bot in self._by_opening.values() for trigger in by_bot.values()])
+        return iter([trigger for trigger in self._all() if trigger.is_listed])
+
+    def _all(self) -> list[Trigger]:
+        return [trigger for by_bot in self._by_opening.values() for trigger in by_bot.values()]
 
     def matching(self, opening: str, addressed: bool) -> dict[str, Trigger]:
         """By bot, the most exact trigger that a message with this opening sets off."""
@@ -145,7 +158,7 @@ class Triggers:
         if opening.isascii():
             return None
         if bot not in self._lone:
-            self._lone[bot] = [one for one in self if one.bot == bot and one.hits == 1]
+            self._lone[bot] = [one for one in self._all() if one.bot == bot and one.hits == 1]
         lone = (one for one in self._lone[bot] if one.opening[:2] == opening[:2] and not one.verdict)
         return next(
             (one for one in lone if (stem := _stem(opening, one.opening)) and not self.get(bot, stem)), None
@@ -156,10 +169,22 @@ class Triggers:
         if (other := self.sibling(bot, opening)) is None:
             return self.ensure(bot, opening)
         self._forget(other)
-        stem = _stem(opening, other.opening)
-        merged = msgspec.structs.replace(other, opening=stem, glued_hits=1, glued_seen=1)
-        self._by_opening.setdefault(stem, {})[bot] = merged
-        return merged
+        other.opening, other.glued_hits, other.glued_seen = _stem(opening, other.opening), 1, 1
+        self._by_opening.setdefault(other.opening, {})[bot] = other
+        return other
+
+    def restore(self, trigger: Trigger, before: Trigger | None) -> None:
+        """Reset what was learned about a trigger to an earlier copy. What the operator set stays."""
+        self._forget(trigger)
+        is_edited = bool(trigger.verdict or trigger.description)
+        kept = ("verdict", "description", "opening") if is_edited else ("verdict", "description")
+        blank = Trigger(trigger.bot, trigger.opening, is_tentative=True)
+        for field, value in msgspec.structs.asdict(before or blank).items():
+            if field not in kept:
+                setattr(trigger, field, value)
+        if before or is_edited:
+            self._by_opening.setdefault(trigger.opening, {})[trigger.bot] = trigger
+            self.save(trigger)
 
     def hit(
         self, trigger: Trigger, opening: str, now: float, latency: float, example: tuple[str, str]
@@ -168,9 +193,10 @@ class Triggers:
         if trigger.hits <= 2:
             self._drop_summaries(trigger.bot)
         trigger.last_hit = now
+        example = well_formed(example[0][:100]), well_formed(example[1][:100])
         trigger.latencies = [*trigger.latencies[1 - _SAMPLES :], round(latency, 3)]
-        others = [old for old in trigger.examples if old[0] != example[0][:100]]
-        trigger.examples = [*others[-2:], (example[0][:100], example[1][:100])]
+        others = [old for old in trigger.examples if old[0] != example[0]]
+        trigger.examples = [*others[-2:], example]
         grams, weight = grams_of(example[1]), 1 / min(trigger.hits, 10)
         shares = {
             gram: round(trigger.habits.get(gram, 0) * (1 - weight) + weight * (gram in grams), 3)
@@ -180,8 +206,6 @@ class Triggers:
         self.save(trigger)
 
     def miss(self, trigger: Trigger, opening: str, now: float) -> None:
-        if self.get(trigger.bot, trigger.opening) is not trigger:
-            return
         if self._observe(trigger, opening, answered=False):
             trigger.last_miss = now
         # One hit and then nothing was a coincidence, not a command.
@@ -202,7 +226,9 @@ class Triggers:
 
     def forget_examples(self, is_meant: Callable[[str, str], bool]) -> None:
         """By message and answer. A guess that rests on them alone goes too: its opening is their words."""
-        for trigger in self:
+        for callback in self.on_erasure:
+            callback()
+        for trigger in self._all():
             others = [example for example in trigger.examples if not is_meant(*example)]
             if others != trigger.examples:
                 trigger.examples, trigger.habits = others, {}

@@ -7,10 +7,10 @@ from hub.onebot.events import Event
 from hub.onebot.requests import parse_request, request_frame
 from hub.records import EventRecord, Note
 from hub.relay.action import Action, Origin
-from observe.ledgers.secrets import Secrets
 from observe.ledgers.timeline import Timeline
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Triggers
+from storage.secrets import SECRETS
 from storage.state import StateStore
 from tests.rig import SELF_ID, group_message
 
@@ -19,7 +19,7 @@ class Stage:
     def __init__(self):
         self.kept = StateStore(None).map("triggers", 100)
         self.triggers = Triggers(self.kept)
-        self.timeline, self.pairing = Timeline(Secrets()), Pairing(self.triggers, str)
+        self.timeline, self.pairing = Timeline(SECRETS), Pairing(self.triggers, str)
         self.now, self.tick = 1_800_000_000.0, 1000.0
         self.turns, self._seqs = {}, itertools.count(1)
 
@@ -28,15 +28,14 @@ class Stage:
         self.tick += seconds
         self.pairing.settle(self.tick)
 
-    def hear(self, message, after=0.2, fates=None, **fields):
+    def hear(self, message, after=0.2, fates=None, probe=False, **fields):
         """Returns the record's number, which is its message id too."""
         self.wait(after)
         seq = next(self._seqs)
         body = message if isinstance(message, dict) else group_message(message, message_id=seq, **fields)
         event, fates = Event(json.dumps(body).encode()), fates or {"a": "sent", "b": "sent"}
-        record = EventRecord(
-            seq=seq, time=self.now, tick=self.tick, account=str(SELF_ID), link="qq", event=event, fates=fates
-        )
+        record = EventRecord(account=str(SELF_ID), link="qq", event=event, fates=fates, probe=probe)
+        record.seq, record.time, record.tick = seq, self.now, self.tick
         self.pairing.event(record, self.timeline.event(record))
         return seq
 
@@ -44,16 +43,16 @@ class Stage:
         for number in range(count):
             self.hear(f"闲聊{chr(0x4E00 + next(self._seqs) % 9000)}没有什么意思", 0.1, user=30010 + number)
 
-    def act(self, name, bot="a", after=0.2, **params):
+    def act(self, name, bot="a", after=0.2, probe=False, **params):
         self.wait(after)
         request, seq = parse_request(request_frame(name, params)), next(self._seqs)
         chat = next(iter(request.chats), "")
-        action = Action(request, Origin(bot, bot, is_bot=True), print, 0, chat, seq, self.now)
+        action = Action(request, Origin(bot, bot, is_bot=True), print, 0, chat, seq, self.now, probe=probe)
         self.pairing.action(action, self.timeline.action(action, str(SELF_ID)), self.tick)
         return seq
 
-    def say(self, message, bot="a", after=0.2, group=20001):
-        return self.act("send_group_msg", bot, after, group_id=group, message=message)
+    def say(self, message, bot="a", after=0.2, group=20001, **params):
+        return self.act("send_group_msg", bot, after, group_id=group, message=message, **params)
 
     def note(self, kind, link, seqs, reason=""):
         note = Note(account=str(SELF_ID), link=link, kind=kind, text="", seqs=seqs, reason=reason)

@@ -2,7 +2,8 @@ from statistics import mean
 
 import pytest
 
-from benchmarks.busy_group import BOTS, Scene, Score, score, script
+from benchmarks.busy_group import BOTS, Scene, score, script
+from benchmarks.playback import Score
 
 
 def test_the_simulation_is_as_busy_as_claimed_and_gives_nothing_away():

@@ -1,3 +1,6 @@
+import itertools
+import sys
+
 import pytest
 
 from observe.turns import pairing
@@ -139,10 +142,47 @@ def test_a_bot_that_catches_up_is_timed_from_delivery(stage):
     assert stage.cause_of(stage.say("早"))[0] == asked
 
 
-def test_a_dropped_event_is_not_called_ignored(stage):
+@pytest.mark.parametrize(
+    ("reason", "why"),
+    [("outbox_full", "dropped"), ("expired", "offline"), ("preset", "filtered")]
+    + [(name, name) for name in ("filtered", "off", "solo")],
+)
+def test_a_dropped_event_is_not_called_ignored(stage, reason, why):
     asked = stage.hear("早上好")
-    stage.note("dropped", "a", [asked], "outbox_full")
-    assert stage.turn(asked).silent == {"a": "dropped", "b": "ignored"}
+    stage.note("dropped", "a", [asked], reason)
+    assert stage.turn(asked).silent == {"a": why, "b": "ignored"}
+
+
+def test_one_more_answer_costs_the_same_however_many_the_turn_has(stage):
+    def steps_for_one_answer():
+        counter, previous = itertools.count(), sys.gettrace()
+
+        def count(*_):
+            next(counter)
+            return count
+
+        sys.settrace(count)
+        try:
+            stage.say("又一条", after=0.03)
+        finally:
+            sys.settrace(previous)
+        return next(counter)
+
+    asked, steps = stage.hear("/flood"), []
+    for _ in range(2):
+        for _ in range(300):
+            stage.say("又一条", after=0.03)
+        stage.pairing.take_changes()
+        steps.append(steps_for_one_answer())
+    (changes,) = stage.pairing.take_changes().values()
+    assert (len(stage.pairing.turn(asked).responses), len(changes)) == (602, 1)
+    assert steps[1] < 1.1 * steps[0]
+
+
+def test_a_bot_that_never_stops_posting_does_not_add_to_one_turn_for_ever(stage):
+    stage.hear("/clock")
+    posts = [stage.say("滴答", after=10) for _ in range(365)]
+    assert stage.cause_of(posts[-1]) == (None, "unprompted")
 
 
 def test_what_was_learned_is_saved_and_fades_when_answers_stop(stage):

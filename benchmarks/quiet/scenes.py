@@ -1,0 +1,77 @@
+"""What people say in each scene. What the bot answers, and to what, is for the recording to show."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+WORDLE, DIALOGUES = "nonebot_plugin_wordle", "benchmarks.quiet.dialogues"
+
+
+@dataclass(frozen=True)
+class Scene:
+    plugins: tuple[str, ...]
+    script: str
+    """Messages between `|` or on lines, each as `PAUSE-IN-SECONDS PERSON TEXT`. `@` mentions the bot."""
+    is_private: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+SCENES = {
+    "wordle": Scene(
+        (WORDLE,),
+        """
+        1 A @猜单词 | 3 B apple | 3 C house | 3 A 提示 | 3 B water | 3 C 结束
+        8 B @猜单词 | 3 A crane | 3 C /签到 | 3 B light | 3 A mouse | 3 C zzzzz | 3 B 提示 | 3 A 结束
+        """,
+    ),
+    "wordle-with-talk": Scene(
+        (WORDLE,),
+        """
+        1 A 有人玩猜单词吗 | 4 B 来 | 2 A /wordle | 5 B about | 2 C 我也来 | 4 C think | 1.5 A 好难
+        6 A plant | 2 A /签到 | 4 A plant | 1 B 哈哈哈 | 7 B /提示 | 3 C 这是什么词啊 | 0.8 B sound
+        9 C 不会了 | 2 C 结束 | 3 A 原来是这个
+        """,
+    ),
+    "which-city": Scene(
+        (DIALOGUES,),
+        """
+        1 A /天气 | 3 A 北京 | 4 B 这么冷 | 5 B /天气 | 2 C 出门记得带伞 | 2 B 魔都 | 4 B 上海
+        6 C /天气 成都 | 3 A /签到 | 3 A 天气 | 5 A 杭州 | 3 C 不错 | 4 C /weather | 2.5 C 深圳
+        """,
+    ),
+    "two-dialogues": Scene(
+        (DIALOGUES,),
+        """
+        1 A /天气 | 2 B /天气 | 2 A 广州 | 1.5 B 北京 | 6 C /天气 | 1 A /天气 | 3 A 火星 | 1 C 上海
+        2 B /roll | 2 A 成都 | 5 B /天气 | 0.6 C /天气 | 3 C 杭州 | 0.4 B 深圳
+        """,
+    ),
+    "slow-answer": Scene(
+        (DIALOGUES,),
+        """
+        1 A /roll | 4 B /画图 一只猫 | 2 C 又在画猫 | 9 A /画图 夕阳 | 1.5 C /roll | 10 C /画图 机器人
+        1 A 等一会儿吧 | 2 B 好慢 | 9 B /roll | 3 A /画图 雪山 | 2 B /天气 | 1.5 B 北京
+        """,
+    ),
+    "two-answers": Scene(
+        (DIALOGUES,),
+        """
+        1 A /猜数字 | 3 B 50 | 3 C 25 | 2 A 37 | 3 B 我觉得是四十多 | 2 B 45 | 3 C 42 | 6 A /搜图 柴犬
+        8 B /搜图 海边 | 1 C 我也想看 | 7 C /猜数字 | 2 A 80 | 2 B 40 | 2.5 A 42
+        """,
+    ),
+    "private-chat": Scene(
+        (DIALOGUES, WORDLE),
+        """
+        1 A 你好 | 3 A 在吗 | 3 A 天气 | 3 A 老家 | 4 A 广州 | 3 A 谢谢 | 4 A 猜单词 | 4 A apple | 3 A 好难
+        2 A house | 3 A 提示 | 3 A 结束 | 3 A 画图 小狗 | 2 A 快点 | 8 A roll
+        """,
+        is_private=True,
+    ),
+    "timed-posts": Scene(
+        (DIALOGUES,),
+        """
+        1 A /roll | 3 B /roll | 3 C /天气 | 3 C 上海 | 4 A 今天吃什么 | 22 B /签到 | 12 A /roll | 3 C 下班了
+        """,
+        settings={"timed_posts": [30, 12, 14]},
+    ),
+}

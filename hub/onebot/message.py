@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from hub.onebot.codec import Json, dumps
+from hub.onebot.codec import Json, as_object, dumps
 from hub.onebot.ids import as_id
 
 Segment = Json
@@ -117,3 +117,24 @@ def quoted(segments: list[Segment]) -> str:
         if item["type"] == "reply":
             return as_id(item["data"].get("id"))
     return ""
+
+
+def forward_ids(segments: list[Segment]) -> list[Any]:
+    """Return the ids of the forwarded bundles in a message, and of the bundles inside those."""
+    ids, waiting = [], list(segments)
+    while waiting:
+        item = waiting.pop()
+        if item["type"] == "node":
+            waiting += content_of(item)
+        elif item["type"] == "forward":
+            ids.append(item["data"].get("id"))
+            inside = item["data"].get("content")
+            for message in inside if type(inside) is list else ():
+                waiting += content_of(as_object(message))
+    return ids
+
+
+def content_of(message: Json) -> list[Segment]:
+    """Return the segments of a message in a reply or a bundle, whichever implementation shaped it."""
+    fields = as_object(message.get("data")) if message.get("type") == "node" else message
+    return segments_of(fields.get("message") or fields.get("content"))

@@ -17,7 +17,11 @@ MAX_VALUES = 500_000
 
 _NAME = re.compile(r"[\w./-]{1,100}", re.ASCII)
 _SIMPLE_ECHO = re.compile(rb'"echo"\s*:\s*("[^"\\]{0,200}"|-?\d{1,20}|\{"seq":\s*\d{1,20}\})')
-_ABOUT_A_PERSON = frozenset({"get_stranger_info", "nc_get_user_status", "get_profile_like"})
+_ABOUT_A_PERSON = frozenset(
+    {"get_stranger_info", "nc_get_user_status", "get_profile_like", "get_profile_like_count", "get_qq_avatar"}
+)
+_USER_WINS = frozenset({"forward_group_single_msg", "mark_group_msg_as_read", "mark_msg_as_read"})
+"""Given both a user and a group, NapCat takes the user."""
 
 
 class BadRequestError(MalformedError):
@@ -66,10 +70,14 @@ class Request:
         group, private = group_chat(params.get("group_id")), private_chat(params.get("user_id"))
         if self.verb in _ABOUT_A_PERSON:
             return []
+        if self.verb == "delete_friend":  # NapCat prefers `friend_id`, and the others ignore it
+            chats = [private_chat(params.get("friend_id")), private, group]
         # NapCat falls back to the group when it cannot resolve the user of a private send.
-        if "private" in self.verb or "friend" in self.verb or params.get("message_type") == "private":
+        elif "private" in self.verb or "friend" in self.verb or params.get("message_type") == "private":
             chats = [group, private] if "group" in self.verb else [private, group]
-        elif self.verb in ("send_msg", "send_forward_msg") and params.get("message_type") != "group":
+        elif self.verb in _USER_WINS or (
+            self.verb in ("send_msg", "send_forward_msg") and params.get("message_type") != "group"
+        ):
             chats = [group, private]
         else:
             chats = [group or private]

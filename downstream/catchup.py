@@ -1,7 +1,7 @@
 """What every link that carries events does while its bot is away."""
 
 import asyncio
-import time
+from collections.abc import Container
 
 from downstream.outbox import Outbox
 from hub.config import LinkConfig
@@ -13,8 +13,8 @@ from storage.section import MIB
 
 SWEEP_S = 1.0
 
-_FORM_KEYS = {"bot", "delivery", "self_id", "message_format", "virtualize_message_id", "filter", "probe_only"}
-"""Held events were chosen and rewritten under these."""
+_FORM_KEYS = {"bot", "delivery", "self_id", "message_format", "virtualize_message_id", "probe_only"}
+"""Held events were rewritten for a link with these."""
 
 
 class CatchUpLink(Link):
@@ -25,15 +25,29 @@ class CatchUpLink(Link):
 
     @property
     def queued(self) -> int:
-        return self.backlog.count
+        return sum(outbox.count for outbox in self.outboxes())
+
+    def outboxes(self) -> list[Outbox]:
+        """Return every queue in which events wait for this link."""
+        return [self.backlog]
+
+    def withdraw(self, seqs: Container[int]) -> None:
+        for outbox in self.outboxes():
+            self.drop(outbox.remove(seqs.__contains__), "closed")
 
     def account_changed(self) -> None:
         self.drop(self.backlog.clear(), "closed")
 
-    def take_over(self, old: "CatchUpLink") -> None:
+    def take_over(self, old: Link) -> None:
         """What was held for a bot survives the edit that lets the hub reach it, such as a corrected token."""
-        if old.config.model_dump(include=_FORM_KEYS) == self.config.model_dump(include=_FORM_KEYS):
-            self.backlog, old.backlog = old.backlog, Outbox()
+        super().take_over(old)
+        is_alike = old.config.model_dump(include=_FORM_KEYS) == self.config.model_dump(include=_FORM_KEYS)
+        if isinstance(old, CatchUpLink) and is_alike:
+            old.withdraw(old.probe_seqs)  # no probe is there to catch an answer over the new connection
+            unsent = max(old.outboxes(), key=lambda outbox: outbox.count)
+            while unsent:
+                self.backlog.put(unsent.take())
+            self.backlog.forget_heartbeats()
             self.trim_backlog()
 
     def hold(self, batch: Batch) -> Fate:
@@ -44,15 +58,14 @@ class CatchUpLink(Link):
         self.trim_backlog()
         return "held"
 
-    def queue(self, outbox: Outbox, batch: Batch) -> None:
-        """For a bot that is connected but behind."""
-        outbox.put(batch)
+    def trim_outbox(self, outbox: Outbox) -> None:
+        """Drop the oldest events of a bot that is connected but too far behind."""
         self.drop(outbox.shrink_to(self.account.config.limits.outbox_mib * MIB), "outbox_full")
 
     def trim_backlog(self) -> None:
         if self.state == "connected":
             return
-        self.drop(self.backlog.expire(time.time() - self.config.catch_up_s), "expired")
+        self.drop(self.backlog.expire(self.config.catch_up_s), "expired")
         self.drop(self.backlog.shrink_to(self.config.catch_up_mib * MIB), "catch_up_full")
         if self.backlog and self._sweep is None:
             self._sweep = self.account.loop.call_later(SWEEP_S, self._sweep_again)

@@ -3,21 +3,26 @@
 import asyncio
 import contextlib
 import hmac
+import ssl
 from types import SimpleNamespace
 
 import aiohttp
 import msgspec
 
+from downstream import pacing
 from downstream.catchup import CatchUpLink
 from hub.config import LinkConfig
-from hub.net.dialer import backoff, bearer, why_unreachable
+from hub.net.dialer import backoff, bearer
+from hub.net.failures import Failure, diagnose
 from hub.net.socket import MAX_FRAME_BYTES
+from hub.net.tls import tls_context
 from hub.onebot.classes import QUICK_OPERATION
 from hub.onebot.codec import MalformedError, loads_object
 from hub.onebot.requests import request_frame
 from hub.records import Fate
 from hub.relay.account import Account
 from hub.relay.batch import Batch
+from storage.background import Background, supervise
 from storage.section import MIB
 
 PATIENCE_S = 2.0
@@ -32,20 +37,29 @@ _ADVICE = {
     403: "Check that `secret` is the bot's secret, and that it is set up for this account",
     404: "Check the path in the url. NoneBot: /onebot/v11/http, aiocqhttp: /, Koishi: /onebot",
 }
+_BROKEN = Failure("the connection broke during a post", "See the bot's log")
 
 
 class PostingLink(CatchUpLink):
     def __init__(self, config: LinkConfig, account: Account) -> None:
         super().__init__(config, account)
         self._offered = asyncio.Event()
-        self._posts: set[asyncio.Task[None]] = set()
+        self._posts = Background()
+        self._pacer = pacing.Pacer(self, self._offered.set)
+
+    @property
+    def is_catching_up(self) -> bool:
+        return self._pacer.is_on and bool(self.backlog)
 
     def start(self) -> None:
-        self._worker = asyncio.create_task(self._work())
+        if self.backlog:  # taken over from the link before a reload
+            self._pacer.begin()
+        self._worker = supervise(f"posting to {self.name}", self._work)
 
     async def stop(self, reason: str) -> None:
         self._worker.cancel()
         await asyncio.wait([self._worker])
+        self._pacer.end()
         self.drop(self.backlog.clear(), "closed")
 
     def offer(self, batch: Batch) -> Fate:
@@ -56,8 +70,13 @@ class PostingLink(CatchUpLink):
                 return self.hold(batch)
             self.backlog.put(batch)
         else:
-            self.queue(self.backlog, batch)
+            self.backlog.put(batch)
+            self.trim_outbox(self.backlog)
         return "held"
+
+    def offer_held(self, batch: Batch) -> None:
+        self._pacer.begin()
+        self.offer(batch)
 
     async def _work(self) -> None:
         trace = aiohttp.TraceConfig()
@@ -78,13 +97,12 @@ class PostingLink(CatchUpLink):
                         async with asyncio.timeout(next(delays)):
                             await self._offered.wait()
             finally:
-                for post in self._posts:
-                    post.cancel()
-                await asyncio.gather(*self._posts, return_exceptions=True)
+                await self._posts.close()
 
     async def _advance(self, http: aiohttp.ClientSession) -> bool:
         """Post the next event, or wait for one. False when the bot cannot be reached."""
         if not self.backlog:
+            self._pacer.end()
             if self.state != "connected":
                 return await self._knock()
             self._offered.clear()
@@ -94,13 +112,25 @@ class PostingLink(CatchUpLink):
             self.trim_backlog()
             if not self.backlog:
                 return True
+        if self.problem and self.state != "connected":
+            self._pacer.end()  # from the first step again, for as long as the bot is away
+            self._pacer.begin()
+        batch = self._pacer.take(self.backlog, 1)
+        if batch is None:
+            self._offered.clear()
+            await self._offered.wait()
+            return True
+        if not batch.seqs:
+            await asyncio.sleep(0)  # the whole backlog may be withheld
+            return True
         sent: asyncio.Future[bool] = self.account.loop.create_future()
-        post = asyncio.create_task(self._post(http, self.backlog.take(1), sent))
-        self._posts.add(post)
-        post.add_done_callback(self._posts.discard)
+        post = self._posts.spawn(f"a post to {self.name}", self._post(http, batch, sent))
         if not await asyncio.shield(sent):
             return False
+        self._pacer.sent(0 if batch.is_probe else 1)
         await asyncio.wait([post], timeout=PATIENCE_S)
+        if not post.done() and self.backlog.waited_s > pacing.STALLED_AFTER_S:
+            self._pacer.begin()
         return True
 
     async def _knock(self) -> bool:
@@ -109,7 +139,7 @@ class PostingLink(CatchUpLink):
         try:
             # Not `wait_for`: in Python 3.11 it can swallow a cancellation, and `stop` would never return.
             async with asyncio.timeout(CONNECT_TIMEOUT_S):
-                _, writer = await asyncio.open_connection(address.host, address.port)
+                _, writer = await asyncio.open_connection(address.host, address.port, ssl=self._tls())
         except OSError as error:
             self._unreachable(error)
             return False
@@ -125,29 +155,29 @@ class PostingLink(CatchUpLink):
                 data=event,
                 headers=self._headers(event),
                 allow_redirects=False,
+                ssl=self._tls() or True,
                 trace_request_ctx=sent,
             ) as response:
                 answer = await _read_bounded(response)
-        except (aiohttp.ClientError, OSError, asyncio.CancelledError) as error:
+        except BaseException as error:
             if sent.done():  # it may have been handled, so it is never posted again
                 self.drop(batch.without_heartbeats().seqs, "unconfirmed")
             else:
                 sent.set_result(False)
                 self._keep(batch)
-            if isinstance(error, asyncio.CancelledError):
+            if not isinstance(error, aiohttp.ClientError | OSError):
                 raise
             self._unreachable(error)
             return
         if response.status >= 300:
             advice = _ADVICE.get(response.status, "See the bot's log")
-            self.report(
-                "connected", f"{self.url}: answered HTTP {response.status}. {advice}", is_problem=True
-            )
+            text = f"{self.url}: answered HTTP {response.status}. {advice}"
+            self.report("connected", text, is_problem=True, cure=advice)
             self.drop(batch.seqs, "rejected")
             return
         if self.state != "connected" or self.problem:
             self.report("connected", f"{self.url} takes events")
-        self.sent += 1
+        self.sent += not batch.is_probe
         self.caught_up(batch.seqs)
         if answer.strip():
             self._take_quick_operation(event, answer, batch.seqs[0])
@@ -159,11 +189,18 @@ class PostingLink(CatchUpLink):
             self.drop(self.backlog.clear(), "offline")
 
     def _unreachable(self, error: BaseException) -> None:
-        cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
-        why = why_unreachable(cause) if isinstance(cause, OSError) else "the connection broke during a post"
-        self.report("connecting", f"{self.url}: {why}", is_problem=True)
+        cause = error
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            cause = error.certificate_error
+        elif isinstance(error, aiohttp.ClientConnectorError):
+            cause = error.os_error
+        why = diagnose(cause) if isinstance(cause, OSError) else _BROKEN
+        self.report("connecting", f"{self.url}: {why}", is_problem=True, cure=why.cure)
         if self.config.catch_up_s:
             self.trim_backlog()
+
+    def _tls(self) -> ssl.SSLContext | None:
+        return tls_context(self.config.url, self.config.ca_file)
 
     def _headers(self, event: bytes) -> dict[str, str]:
         # ZeroBot refuses a Content-Type with a charset.

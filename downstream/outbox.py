@@ -1,6 +1,8 @@
 """Events that have not been written to a bot yet."""
 
+import time
 from collections import deque
+from collections.abc import Callable
 
 from hub.relay.batch import Batch
 
@@ -13,6 +15,11 @@ class Outbox:
 
     def __bool__(self) -> bool:
         return bool(self._batches)
+
+    @property
+    def waited_s(self) -> float:
+        """How long the first event has been waiting."""
+        return time.monotonic() - self._batches[0].tick if self._batches else 0
 
     def put(self, batch: Batch) -> None:
         if batch.seqs:
@@ -37,10 +44,19 @@ class Outbox:
         for _ in range(len(self._batches)):
             self.put(self.take().without_heartbeats())
 
-    def expire(self, before: float) -> list[int]:
-        """Remove the events older than `before`, and return their numbers."""
+    def remove(self, is_meant: Callable[[int], bool]) -> list[int]:
+        """Remove the events whose numbers are meant, and return those."""
         gone: list[int] = []
-        while self._batches and self._batches[0].time < before:
+        for _ in range(len(self._batches)):
+            batch = self.take()
+            gone += (meant := [seq for seq in batch.seqs if is_meant(seq)])
+            self.put(batch.without(set(meant)) if meant else batch)
+        return gone
+
+    def expire(self, age_s: float) -> list[int]:
+        """Remove the events older than `age_s`, and return their numbers."""
+        gone: list[int] = []
+        while self.waited_s > age_s:
             gone += self.take().seqs
         return gone
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from downstream import pacing
 from downstream.catchup import CatchUpLink
 from downstream.outbox import Outbox
 from hub.net.socket import MAX_FRAME_BYTES, Socket
@@ -17,17 +18,20 @@ class Session:
     def __init__(self, link: CatchUpLink, socket: Socket, carries_events: bool) -> None:
         self.link, self.socket, self.carries_events = link, socket, carries_events
         self.outbox = Outbox()
+        self.pacer = pacing.Pacer(link, self._drain)
         self.greeted = False
+        self._last_drained = socket.loop.time()
         self._trusted = True
         self._unconfirmed: deque[tuple[int, list[int]]] = deque()
         self._unconfirmed_count = 0
-        socket.on_writable = self._drain
+        socket.on_writable = self._resumed
         socket.on_receipt = self._confirmed
 
     def greet(self, lifecycle: bytes, backlog: Outbox) -> None:
         self.greeted, self.outbox = True, backlog
         self.socket.write_text(lifecycle)
         if backlog:
+            self.pacer.begin()
             # Koishi accepts a socket and then closes it. The backlog waits for a sign that it stays.
             self._trusted = False
             self.socket.ask_receipt()
@@ -35,10 +39,14 @@ class Session:
 
     def offer(self, batch: Batch) -> Fate:
         if self.outbox or not self._is_writable:
-            self.link.queue(self.outbox, batch)
+            self._queue(batch)
             return "held"
         self._write(batch)
         return "sent"
+
+    def offer_held(self, batch: Batch) -> None:
+        self.pacer.begin()
+        self._queue(batch)
 
     def respond(self, frame: bytes, is_last: bool) -> None:
         if not self.socket.is_open:
@@ -56,11 +64,18 @@ class Session:
     def _is_writable(self) -> bool:
         return self._trusted and not self.socket.paused and self.socket.is_open
 
+    def _queue(self, batch: Batch) -> None:
+        self.outbox.put(batch)
+        self._drain()
+        self.link.trim_outbox(self.outbox)
+
     def _write(self, batch: Batch) -> None:
         socket = self.socket
         socket.write_frames(batch.framed(socket.masks))
         socket.ask_receipt_soon()
-        self.link.sent += len(batch.seqs)
+        if not batch.is_probe:
+            self.link.sent += len(batch.seqs)
+            self.pacer.sent(len(batch.seqs))
         seqs = batch.without_heartbeats().seqs
         self._unconfirmed.append((socket.next_receipt, seqs))
         self._unconfirmed_count += len(seqs) + 1
@@ -80,11 +95,19 @@ class Session:
         self._trusted = True
         self._drain()
 
+    def _resumed(self) -> None:
+        if min(self.outbox.waited_s, self.socket.loop.time() - self._last_drained) > pacing.STALLED_AFTER_S:
+            self.pacer.begin()
+        self._drain()
+
     def _drain(self) -> None:
         sent: list[int] = []
-        while self.outbox and self._is_writable:
-            batch = self.outbox.take()
-            self._write(batch)
-            sent += batch.seqs
+        while self.outbox and self._is_writable and (batch := self.pacer.take(self.outbox)):
+            if batch.seqs:
+                self._write(batch)
+                sent += batch.seqs
+        if not self.outbox:
+            self.pacer.end()
         if sent:
+            self._last_drained = self.socket.loop.time()
             self.link.caught_up(sent)

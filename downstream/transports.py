@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from downstream.catchup import CatchUpLink
 from downstream.http_api import ApiLink, HttpPorts
 from downstream.http_post import PostingLink
 from downstream.websocket import DiallingLink, ListeningLink
@@ -82,8 +81,7 @@ class Transports:
             else:
                 # In place at once, so that it holds the events that come while the old socket closes.
                 account.links[link.name] = successor = self._link(wanted, account)
-                if isinstance(link, CatchUpLink) and isinstance(successor, CatchUpLink):
-                    successor.take_over(link)
+                successor.take_over(link)
                 outdated.append(link)
                 successors.append(successor)
         await asyncio.gather(*(link.stop(reason) for link in outdated))

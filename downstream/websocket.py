@@ -18,6 +18,7 @@ from hub.onebot.codec import dumps
 from hub.records import Fate
 from hub.relay.account import Account
 from hub.relay.batch import Batch
+from storage.background import spawn, supervise
 
 ADVICE = {
     400: "Check the path in the url: aiocqhttp and AstrBot use /ws",
@@ -36,14 +37,23 @@ class SocketLink(CatchUpLink):
         self._stopping = False
 
     @property
-    def queued(self) -> int:
-        return super().queued + sum(session.outbox.count for session in self._listeners)
+    def is_catching_up(self) -> bool:
+        return any(session.pacer.is_on and session.outbox for session in self._listeners)
+
+    def outboxes(self) -> list[Outbox]:
+        return [self.backlog, *(session.outbox for session in self._listeners)]
 
     def offer(self, batch: Batch) -> Fate:
         if not self._listeners:
             return self.hold(batch)
         fates = [session.offer(batch) for session in self._listeners]
         return "sent" if "sent" in fates else "held"
+
+    def offer_held(self, batch: Batch) -> None:
+        if not self._listeners:
+            self.hold(batch)
+        for session in self._listeners:
+            session.offer_held(batch)
 
     def account_changed(self) -> None:
         super().account_changed()
@@ -71,17 +81,18 @@ class SocketLink(CatchUpLink):
         session = Session(self, socket, carries_events=role != "api")
         self._sessions.append(session)
         self.handshake = socket.response  # probes tell frameworks apart by it
-        greeting = asyncio.create_task(self._greet(session))
-        await asyncio.sleep(0)  # the lifecycle frame comes before any reply, if the account is known
+        greeting = spawn(f"greeting {self.name}", self._greet(session))
         gate, origin = self.account.gate, self.origin
+        reason = "an error in the hub; see its log"
         try:
+            await asyncio.sleep(0)  # the lifecycle frame comes before any reply, if the account is known
             reason = await socket.run(
                 lambda frame: gate.submit(origin, frame, session.respond),
                 self.account.config.limits.dead_after_s,
             )
         finally:
             greeting.cancel()
-        self._forget(session, reason)
+            self._forget(session, reason)
 
     async def _greet(self, session: Session) -> None:
         if not session.carries_events:
@@ -105,6 +116,7 @@ class SocketLink(CatchUpLink):
         self._sessions.remove(session)
         if session in self._listeners:
             self._listeners.remove(session)
+            session.pacer.end()
             unsent, session.outbox = session.outbox, Outbox()
             self.drop(session.unconfirmed(), "unconfirmed")
             if self._listeners:
@@ -145,14 +157,15 @@ class ListeningLink(SocketLink):
 
 class DiallingLink(SocketLink):
     def start(self) -> None:
-        self._dialling = asyncio.create_task(
-            keep_dialling(
-                self.config.url,
-                self._headers,
-                lambda socket: self._serve(socket, "universal"),
-                lambda why: self.report("connecting", f"{self.url}: {why}", is_problem=True),
-                ADVICE,
-            )
+        self._dialling = supervise(f"dialling {self.name}", self._dial)
+
+    async def _dial(self) -> None:
+        await keep_dialling(
+            self.config,
+            self._headers,
+            lambda socket: self._serve(socket, "universal"),
+            lambda why: self.report("connecting", f"{self.url}: {why}", is_problem=True, cure=why.cure),
+            ADVICE,
         )
 
     async def stop(self, reason: str) -> None:

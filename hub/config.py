@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from hub.filters.matching import EventFilter
 from hub.net.address import Address, is_loopback
+from hub.net.failures import diagnose
+from hub.net.tls import CaFileError, tls_context
 from hub.onebot.classes import CLASS_OF, CLASSES, verb_of
 from storage.section import FILE_ONLY, Section
 
@@ -81,6 +83,9 @@ class Endpoint(Section):
     """Where the hub dials, listens or posts. A listener on any address but loopback needs a token."""
     token: Token = ""
     """The access token that both ends share."""
+    ca_file: Annotated[str, FILE_ONLY] = ""
+    """For `wss://` and `https://`: the whole path of a PEM file with the peer's self-signed certificate, or
+    with that of its CA. It is trusted in place of the system's certificates."""
 
     @property
     def listens(self) -> bool:
@@ -89,6 +94,20 @@ class Endpoint(Section):
     @property
     def address(self) -> Address:
         return Address.parse(self.url)
+
+    @model_validator(mode="after")
+    def _check_ca_file(self) -> Self:
+        if not self.ca_file or self.type == "sandbox":
+            return self
+        if not Path(self.ca_file).is_absolute():
+            raise KeyedError("ca_file", "give the file's whole path")
+        try:
+            context = tls_context(self.url, self.ca_file)
+        except CaFileError as error:
+            raise KeyedError("ca_file", str(diagnose(error))) from None
+        if context is None:
+            raise KeyedError("ca_file", "only a wss:// or https:// url has a certificate to check. Remove it")
+        return self
 
     @model_validator(mode="after")
     def _check_endpoint(self) -> Self:
@@ -240,6 +259,8 @@ class LinkConfig(Endpoint):
     """How long events are kept for the bot while it is away. 0 keeps none."""
     catch_up_mib: float = Field(default=8, ge=0, le=1024)
     """How much is kept for it; the oldest go first."""
+    catch_up_pace_s: float = Field(default=1, ge=0, le=20)
+    """The gap between the bot's posts while it catches up. 0 gives it all that was kept at once."""
     max_frame_mib: float | None = Field(default=None, gt=0)
     """A larger reply becomes a failure, for bots that would drop the connection instead."""
     probe_self_id: Id | None = None

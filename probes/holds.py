@@ -4,7 +4,7 @@ import asyncio
 
 from hub.records import EventRecord, Fate
 from hub.relay.link import Link
-from hub.relay.routing import deliver
+from hub.relay.routing import deliver_held
 
 
 class Hold:
@@ -37,10 +37,14 @@ class Hold:
         held, self._held = self._held, {}
         self.released.set()
         for link, records in held.items():
-            if link.account.links.get(link.name) is not link:  # a reload took it away meanwhile
+            account = link.account
+            # A reload may have replaced the link meanwhile, and upstream may be another account by now.
+            current = account.links.get(link.name)
+            if current is None or current.bot != link.bot or current.config.probe_only:
                 link.drop([record.seq for record in records], "closed")
-            elif records and "sent" in deliver(link, records):
-                link.caught_up([record.seq for record in records])
+                continue
+            current.drop([record.seq for record in records if record.account != account.self_id], "closed")
+            deliver_held(current, [record for record in records if record.account == account.self_id])
 
 
 class Holds:

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 from downstream.websocket import ADVICE
 from hub.config import LinkConfig
-from hub.net.dialer import bearer, keep_dialling, why_unreachable
+from hub.net.dialer import bearer, keep_dialling
+from hub.net.failures import Failure, diagnose
 from hub.net.socket import Socket
 from hub.onebot.codec import Json
 from hub.operations import OPERATOR
 from hub.relay.madeup import FIRST_MADE_UP_ID
 from observe.doctor import check_stopped
 from observe.findings import Finding
+from storage.background import spawn
 
 if TYPE_CHECKING:
     from app.hub import Hub
@@ -26,7 +28,8 @@ HANG_UP_S = 0.5
 async def findings_on(link: LinkConfig, hub: "Hub") -> list[Json]:
     running = next((one for one in hub.relay.links() if one.name == link.name), None)
     is_in_use = running and all(
-        getattr(running.config, key) == getattr(link, key) for key in ("type", "url", "token", "secret")
+        getattr(running.config, key) == getattr(link, key)
+        for key in ("type", "url", "token", "secret", "ca_file")
     )
     if running and is_in_use and (link.listens or running.state == "connected"):
         findings = (await hub.operations.call("doctor", OPERATOR, {}))["items"]
@@ -61,18 +64,27 @@ async def _dial(link: LinkConfig) -> Finding:
             await socket.finish("it was only a test")
             found.put_nowait(Finding("ok", link.name, f"{link.address} accepts the connection"))
         else:
-            cure = f"A bot that takes only its own account, as Koishi does, refuses the test's, {self_id}"
-            found.put_nowait(Finding("warning", link.name, f"it answered, and then: {why}", cure))
+            cure = (
+                f"A bot that takes only its own account, as Koishi does, refuses the test's, {self_id}. "
+                "To test it, give it a second account and set `probe_self_id` to that"
+            )
+            found.put_nowait(
+                Finding("warning", link.name, f"it answered, and then: {why}", cure, code="hangs_up")
+            )
 
-    def failed(why: str) -> None:
-        found.put_nowait(Finding("error", link.name, f"{link.address}: {why}"))
+    def failed(why: Failure) -> None:
+        found.put_nowait(_unreachable(link, why))
 
-    dialling = asyncio.create_task(keep_dialling(link.url, headers, stay, failed, ADVICE))
+    dialling = spawn(f"trying {link.name}", keep_dialling(link, headers, stay, failed, ADVICE))
     try:
         async with asyncio.timeout(PATIENCE_S):
             return await found.get()
     except TimeoutError as error:
-        return Finding("error", link.name, f"{link.address}: {why_unreachable(error)}")
+        return _unreachable(link, diagnose(error))
     finally:
         dialling.cancel()
         await asyncio.wait([dialling])
+
+
+def _unreachable(link: LinkConfig, why: Failure) -> Finding:
+    return Finding("error", link.name, f"{link.address}: {why}", code="unreachable")

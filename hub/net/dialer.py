@@ -3,17 +3,30 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from typing import Protocol
 
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
+from hub.net.failures import Failure, diagnose
 from hub.net.socket import OPTIONS, DialledSocket, Socket
+from hub.net.tls import tls_context
 
 FIRST_DELAY_S = 0.1
 LONGEST_DELAY_S = 3.0
 STABLE_AFTER_S = 5.0
 OPEN_TIMEOUT_S = 60.0
 """Long, because Yunzai holds the upgrade open until it has finished starting."""
+
+
+class Target(Protocol):
+    """The keys of an upstream or a link that say where to dial and whom to trust there."""
+
+    @property
+    def url(self) -> str: ...
+
+    @property
+    def ca_file(self) -> str: ...
 
 
 def backoff() -> Iterator[float]:
@@ -28,10 +41,10 @@ def bearer(token: str) -> dict[str, str]:
 
 
 async def keep_dialling(
-    url: str,
+    target: Target,
     headers: Callable[[], Awaitable[Mapping[str, str]]],
     serve: Callable[[Socket], Awaitable[None]],
-    failed: Callable[[str], None],
+    failed: Callable[[Failure], None],
     advice: Mapping[int, str],
 ) -> None:
     """Dial, serve until the socket has fully closed, and dial again. `advice` explains HTTP statuses."""
@@ -39,8 +52,9 @@ async def keep_dialling(
     while True:
         try:
             socket = await connect(
-                url,
+                target.url,
                 additional_headers=await headers(),
+                ssl=tls_context(target.url, target.ca_file),
                 user_agent_header="onebot-hub",
                 create_connection=DialledSocket,
                 open_timeout=OPEN_TIMEOUT_S,
@@ -49,9 +63,9 @@ async def keep_dialling(
             )
         except InvalidStatus as error:
             status = error.response.status_code
-            failed(f"refused with HTTP {status}. {advice.get(status, 'Check the url')}")
+            failed(Failure(f"refused with HTTP {status}", advice.get(status, "Check the url")))
         except (OSError, WebSocketException, EOFError) as error:
-            failed(why_unreachable(error))
+            failed(diagnose(error))
         else:
             assert isinstance(socket, Socket)
             opened = time.monotonic()
@@ -66,11 +80,4 @@ async def keep_dialling(
 
 
 def why_unreachable(error: BaseException) -> str:
-    if isinstance(error, ConnectionRefusedError):
-        return "nothing listens there. Start it, or check the host and port in the url"
-    if isinstance(error, TimeoutError):
-        return "no answer. Check the host, and any firewall on the way"
-    if isinstance(error, OSError):  # without a text when a name such as localhost has several addresses
-        cause = f" ({error.strerror})" if error.strerror else ""
-        return f"cannot connect{cause}. Start it, or check the host and port in the url"
-    return "it does not answer as a WebSocket server. Check the port and scheme in the url"
+    return str(diagnose(error))

@@ -29,6 +29,7 @@ class Origin:
     pending: int = 0
     pending_bytes: int = 0
     actions: int = 0
+    """This and the figures below leave probes out."""
     errors: int = 0
     last_action: float | None = None
     latencies_ms: deque[float] = field(default_factory=lambda: deque(maxlen=50))
@@ -52,6 +53,8 @@ class Action:
     """The message that it answers, where the sender is a part of the hub and knows."""
     status: Status | None = None
     timer: asyncio.TimerHandle | None = None
+    tick: float = 0.0
+    """When it came, on the monotonic clock."""
 
     @property
     def answered(self) -> bool:

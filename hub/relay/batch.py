@@ -1,4 +1,5 @@
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 
 from hub.net.socket import text_frames
 
@@ -9,16 +10,24 @@ _OVERHEAD = 100
 class Batch:
     """The events of one loop pass. Links that want them all share one batch, and so one framing."""
 
-    time: float
+    tick: float
+    """When they came, on the monotonic clock."""
     seqs: list[int]
     frames: list[bytes]
     heartbeats: frozenset[int] = frozenset()
+    originals: list[bytes] | None = None
+    """The events as they came, if `frames` were rewritten. Rules are about these."""
+    shown: frozenset[int] = frozenset()
+    """The events that show one bot's send to the others."""
+    is_probe: bool = False
     size: int = field(init=False)
     """Roughly the memory that it holds."""
     _framed: dict[bool, bytes] | None = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.size = sum(map(len, self.frames)) + _OVERHEAD * (len(self.frames) + 4)
+        if self.originals:
+            self.size += sum(map(len, self.originals))
 
     def framed(self, masked: bool) -> bytes:
         if self._framed is None:
@@ -32,12 +41,23 @@ class Batch:
         self._framed = None
 
     def part(self, start: int, stop: int | None = None) -> "Batch":
-        return Batch(self.time, self.seqs[start:stop], self.frames[start:stop], self.heartbeats, None)
+        return replace(
+            self,
+            seqs=self.seqs[start:stop],
+            frames=self.frames[start:stop],
+            originals=self.originals and self.originals[start:stop],
+            _framed=None,
+        )
+
+    def without(self, seqs: Container[int]) -> "Batch":
+        kept = [index for index, seq in enumerate(self.seqs) if seq not in seqs]
+        return replace(
+            self,
+            seqs=[self.seqs[index] for index in kept],
+            frames=[self.frames[index] for index in kept],
+            originals=self.originals and [self.originals[index] for index in kept],
+            _framed=None,
+        )
 
     def without_heartbeats(self) -> "Batch":
-        if not self.heartbeats:
-            return self
-        kept = [index for index, seq in enumerate(self.seqs) if seq not in self.heartbeats]
-        return Batch(
-            self.time, [self.seqs[i] for i in kept], [self.frames[i] for i in kept], frozenset(), None
-        )
+        return self.without(self.heartbeats) if self.heartbeats else self

@@ -1,21 +1,36 @@
-"""The one gate for actions: limits, permission, capture, budget, echo, record, and exactly one answer."""
+"""The one gate for actions: limits, permission, capture, budget, echo, record, and exactly one answer.
+
+An action can wait in three queues: its bot's spacer, the send budget, and for an upstream that is away.
+The rules are applied when it comes, and again each time that it leaves one of them.
+"""
 
 import asyncio
 import logging
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from hub.onebot import quick
-from hub.onebot.classes import POSTS, QUICK_OPERATION, SECRET_REPLIES, SECRET_REQUESTS, STREAMS, only_reads
+from hub.onebot.classes import (
+    FORWARD_SENDS,
+    POSTS,
+    QUICK_OPERATION,
+    SECRET_REPLIES,
+    SECRET_REQUESTS,
+    STREAMS,
+    only_reads,
+)
 from hub.onebot.codec import Json, as_object, loads_object, split
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.onebot.requests import BadRequestError, Request, parse_request, request_frame
-from hub.records import ActionRecord, OutcomeRecord, Status
+from hub.records import ActionRecord, Note, OutcomeRecord, Status
 from hub.relay.action import Action, Origin, Respond
 from hub.relay.budget import SendBudget
 from hub.relay.echoes import Echoes
+from hub.relay.permit import Permit
+from hub.relay.spacing import PostSpacer
 from storage.section import MIB
 
 if TYPE_CHECKING:
@@ -27,12 +42,18 @@ MAX_PENDING_BYTES = 256 * MIB
 LONGEST_TIMEOUT_S = 1800
 _ECHO_BYTES = 40
 _MAY_HAVE_RUN = "It may have been carried out, and is not sent again"
+# NapCat reports any error in the last step of a forward, a timeout too, as "res_id … failed" or "unreadable".
+_POST_UNCONFIRMED = re.compile("timeout|timed out|超时|发送转发消息（res_id", re.IGNORECASE)
+_FORWARD_UNCONFIRMED = "消息体无法解析"
 
 Claim = Callable[["Account", Action], None]
 """Sees each action before anything is decided, and may mark it as a probe's."""
 
 Capture = Callable[["Account", Action], Reply | None]
-"""Answers an action in upstream's place, or returns None to let it pass. May raise ActionError."""
+"""Answers an action in upstream's place, or returns None to let it pass. May raise ActionError.
+
+It is asked again whenever the action leaves a queue.
+"""
 
 
 class Gate:
@@ -43,10 +64,18 @@ class Gate:
         self._budget: SendBudget[Action] = SendBudget()
         self._budget_timer: asyncio.TimerHandle | None = None
         self._waiting: dict[Action, None] = {}
+        self._spacers: dict[str, PostSpacer[Action]] = {}
 
     @property
     def pending(self) -> int:
-        return len(self._echoes) + len(self._budget) + len(self._waiting)
+        spaced = sum(map(len, self._spacers.values()))
+        return len(self._echoes) + len(self._budget) + len(self._waiting) + spaced
+
+    def spacer_of(self, bot: str) -> PostSpacer[Action]:
+        """Return the bot's spacer, which its links share: one may carry the events, another the posts."""
+        if bot not in self._spacers:
+            self._spacers[bot] = PostSpacer(self._loop, lambda action: self._resume(action, self._spend))
+        return self._spacers[bot]
 
     async def call(self, origin: Origin, name: str, params: Json) -> Json:
         """For parts of the hub. Returns the whole reply, or the last frame of a stream."""
@@ -86,25 +115,23 @@ class Gate:
         )
         record = ActionRecord(account=self._account.self_id, link=origin.link, action=action, frame=frame)
         self._account.stream.publish(record)
-        action.seq, action.time = record.seq, record.time
-        origin.actions += 1
+        action.seq, action.time, action.tick = record.seq, record.time, record.tick
         origin.pending += 1
         origin.pending_bytes += action.size
-        origin.last_action = record.time
         try:
             self._admit(action)
-        except ActionError as error:
-            self._fail(action, "refused", error.retcode, str(error))
-        except Exception:
-            log.exception(f"[{origin.link}] could not handle the action {request.name}")
-            self._fail(action, "refused", Retcode.INTERNAL, "an error in the hub; see its log")
+        except Exception as error:
+            self._refuse(action, error)
+        if not action.probe:
+            origin.actions += 1
+            origin.last_action = record.time
         return action
 
     def reject(
         self, origin: Origin, retcode: Retcode, reason: str, respond: Respond, echo: msgspec.Raw | None = None
     ) -> None:
         """Answer something that is not even an action."""
-        origin.errors += 1
+        origin.errors += not origin.probe_only
         frame = Reply.failure(retcode, f"onebot-hub: {reason}").frame(echo)
         self._account.record_frame(origin.link, "out", "reply", frame)
         self._account.stream.warn_rarely("malformed", origin.link, reason)
@@ -127,7 +154,7 @@ class Gate:
             return
         self._echoes.release(str(echo))
         # NapCat gives up waiting for QQ's confirmation while the message often still arrives.
-        failure: Status = "unknown" if reply.failed and _sounds_like_timeout(action, reply) else "failed"
+        failure: Status = "unknown" if reply.failed and _may_have_run(action, reply) else "failed"
         self._answer(action, reply, failure if reply.failed else "ok")
         if not reply.failed:
             self._account.crosstalk.posted(action, reply.message_id)
@@ -135,7 +162,7 @@ class Gate:
     def upstream_ready(self) -> None:
         waiting, self._waiting = self._waiting, {}
         for action in waiting:
-            self._send(action)
+            self._resume(action, self._send)
 
     def upstream_lost(self, reason: str) -> None:
         for action in self._echoes.release_all():
@@ -144,7 +171,8 @@ class Gate:
 
     def refuse_unsent(self, reason: str) -> None:
         waiting, self._waiting = self._waiting, {}
-        for action in [*waiting, *self._budget.clear()]:
+        spaced = [action for spacer in self._spacers.values() for action in spacer.clear()]
+        for action in [*waiting, *self._budget.clear(), *spaced]:
             self._fail(action, "refused", Retcode.UPSTREAM_AWAY, f"not sent: {reason}")
 
     def _admit(self, action: Action) -> None:
@@ -154,32 +182,66 @@ class Gate:
         action.chat = next(iter(request.chats), "")
         for claim in account.relay.claims:
             claim(account, action)
-        if origin.pending > account.config.limits.pending_actions or origin.pending_bytes > MAX_PENDING_BYTES:
-            limits = f"{account.config.limits.pending_actions} actions or {MAX_PENDING_BYTES // MIB} MiB"
-            raise ActionError(Retcode.TOO_MANY, f"this link already has {limits} pending")
+        limits = account.config.limits
+        if origin.pending > limits.pending_actions or origin.pending_bytes > MAX_PENDING_BYTES:
+            most = f"{limits.pending_actions} actions or {MAX_PENDING_BYTES // MIB} MiB"
+            raise ActionError(Retcode.TOO_MANY, f"this link already has {most} pending")
         if request.verb == QUICK_OPERATION:
             self._expand(action)
             return
-        if not origin.is_bot and account.config.preset == "shadow" and not only_reads(request.verb):
-            raise ActionError(Retcode.FORBIDDEN, "not allowed: under the shadow preset the hub sends nothing")
-        if origin.permit:
-            origin.permit.check(request, account.made_up if action.probe else ())
-            if origin.permit.chats:  # upstream must not read duplicate keys otherwise than we did
-                request.replace_params(request.params)
-        if reply := account.capture(action):
-            self._answer(action, reply, "captured")
+        if not self._apply_rules(action):
             return
         if request.size + _ECHO_BYTES > account.max_action_mib * MIB:
             size = f"{request.size / MIB:.1f} MiB, and upstream takes {account.max_action_mib:g} MiB at most"
             raise ActionError(
                 Retcode.TOO_LARGE, f"the action is too large: {size}. Send a URL or a path instead"
             )
-        budget = account.config.send_budget
-        if request.verb in POSTS and (budget.per_chat or budget.per_account or len(self._budget)):
-            self._budget.enqueue(action, action.chat, self._loop.time())
+        if request.verb not in POSTS:
+            self._send(action)
+            return
+        spacer = self._spacers.get(origin.bot)
+        if spacer is None or not spacer.defer(action):
+            self._spend(action)
+        elif max(len(spacer) / limits.pending_actions, origin.pending_bytes / MAX_PENDING_BYTES) > 0.5:
+            spacer.send_next()  # early, so that the spacing never gets a later action refused
+
+    def _apply_rules(self, action: Action) -> bool:
+        """Return whether the action may go upstream. If not, it has been answered, or this raises."""
+        account, origin, request = self._account, action.origin, action.request
+        if not origin.is_bot and account.config.preset == "shadow" and not only_reads(request.verb):
+            raise ActionError(Retcode.FORBIDDEN, "not allowed: under the shadow preset the hub sends nothing")
+        if permit := self._permit_of(origin):
+            permit.check(request, account.made_up if action.probe else ())
+            if permit.chats:  # upstream must not read duplicate keys otherwise than we did
+                request.replace_params(request.params)
+        if reply := account.capture(action):
+            self._answer(action, reply, "captured")
+        return not action.answered
+
+    def _permit_of(self, origin: Origin) -> Permit | None:
+        """Return the rules of the link as it is now: a reload may have replaced the one that asked."""
+        link = self._account.links.get(origin.link) if origin.is_bot else None
+        return link.origin.permit if link else origin.permit
+
+    def _resume(self, action: Action, go_on: Callable[[Action], None]) -> None:
+        """Pass on an action that leaves a queue, if the rules of this moment still allow it."""
+        origin = action.origin
+        link = self._account.links.get(origin.link)
+        try:
+            if origin.is_bot and not origin.probe_only and (link is None or link.config.probe_only):
+                raise ActionError(Retcode.FORBIDDEN, "not allowed: its link was closed while it waited")
+            if self._apply_rules(action):
+                go_on(action)
+        except Exception as error:
+            self._refuse(action, error)
+
+    def _spend(self, post: Action) -> None:
+        budget = self._account.config.send_budget
+        if budget.per_chat or budget.per_account or len(self._budget):
+            self._budget.enqueue(post, post.chat, self._loop.time())
             self._spend_budget()
         else:
-            self._send(action)
+            self._send(post)
 
     def _expand(self, action: Action) -> None:
         params = action.request.params
@@ -205,7 +267,7 @@ class Gate:
         if (when := self._budget.next_change(config)) is not None:
             self._budget_timer = self._loop.call_later(max(when - now, 0.005), self._spend_budget)
         for action in released:
-            self._send(action)
+            self._resume(action, self._send)
         for action in refused:
             reason = f"not sent: the send budget had no room within {config.max_wait_s:g} s"
             self._fail(action, "refused", Retcode.TOO_MANY, reason)
@@ -244,6 +306,13 @@ class Gate:
         reason = f"timeout: upstream did not answer within {timeout_s:g} s. {_MAY_HAVE_RUN}"
         self._fail(action, "unknown", Retcode.TIMEOUT, reason)
 
+    def _refuse(self, action: Action, error: Exception) -> None:
+        if isinstance(error, ActionError):
+            self._fail(action, "refused", error.retcode, str(error))
+            return
+        log.error(f"[{action.origin.link}] could not handle the action {action.request.name}", exc_info=error)
+        self._fail(action, "refused", Retcode.INTERNAL, "an error in the hub; see its log")
+
     def _fail(self, action: Action, status: Status, retcode: Retcode, reason: str) -> None:
         self._answer(action, Reply.failure(retcode, f"onebot-hub: {reason}"), status)
 
@@ -251,6 +320,12 @@ class Gate:
         if action.answered:
             return
         origin, request = action.origin, action.request
+        if permit := self._permit_of(origin):
+            whole, reply = reply, permit.confine(request, reply)
+            if reply.failed and not whole.failed:
+                status = "unknown" if request.verb in POSTS else "failed"
+            elif reply is not whole:
+                self._note_narrowed(action)
         shown = origin.disguise.reply(reply) if origin.disguise and action.parent is None else reply
         frame = shown.frame(request.echo)
         if origin.max_reply_bytes and len(frame) > origin.max_reply_bytes:
@@ -272,13 +347,26 @@ class Gate:
             reason=reply.reason if failed else "",
             message_id=reply.message_id if request.verb in POSTS else None,
         )
-        if origin.permit:
-            origin.permit.saw(action.chat, record.message_id)
         self._account.fan_out()  # events that came before this reply stay before it
         action.respond(frame, True)
         self._account.stream.publish(record)
-        origin.errors += failed
-        origin.latencies_ms.append((record.time - action.time) * 1000)
+        if not action.probe:
+            origin.errors += failed
+            origin.latencies_ms.append((record.tick - action.tick) * 1000)
+
+    def _note_narrowed(self, action: Action) -> None:
+        text = f"the reply to {action.request.verb} was cut down to the chats of this link's filter"
+        account, link = self._account, action.origin.link
+        account.stream.publish(
+            Note(
+                account=account.self_id,
+                link=link,
+                kind="narrowed",
+                text=text,
+                seqs=[action.seq],
+                reason="filtered",
+            )
+        )
 
 
 def _asked_timeout_s(request: Request) -> float:
@@ -293,7 +381,12 @@ def _asked_timeout_s(request: Request) -> float:
     return max([0.0, *seconds])
 
 
-def _sounds_like_timeout(action: Action, reply: Reply) -> bool:
+def _may_have_run(action: Action, reply: Reply) -> bool:
+    """Return whether upstream's failure leaves open that the action was carried out."""
     if reply.retcode in (Retcode.UPSTREAM_LOST, Retcode.TIMEOUT):  # from the official upstream or another hub
         return True
-    return action.request.verb in POSTS and any(word in reply.reason.lower() for word in ("timeout", "超时"))
+    request, reason = action.request, reply.reason
+    is_forward = request.verb in FORWARD_SENDS or any(item["type"] == "node" for item in request.segments)
+    return request.verb in POSTS and bool(
+        _POST_UNCONFIRMED.search(reason) or (is_forward and _FORWARD_UNCONFIRMED in reason)
+    )

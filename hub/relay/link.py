@@ -2,7 +2,8 @@
 
 import logging
 from abc import abstractmethod
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from hub.config import LinkConfig
@@ -21,9 +22,18 @@ if TYPE_CHECKING:
 log = logging.getLogger("onebot-hub")
 
 RULE_KEYS = frozenset(
-    {"filter", "allow", "only_filtered_chats", "catch_up_s", "catch_up_mib", "max_frame_mib", "probe_self_id"}
+    {"filter", "allow", "only_filtered_chats", "max_frame_mib", "probe_self_id"}
+    | {"catch_up_s", "catch_up_mib", "catch_up_pace_s"}
 )
 """These can change under a live connection; any other change of a link reconnects it."""
+
+WITHHELD = {
+    "filtered": "the link's filter or delivery no longer admits them",
+    "off": "the bot was switched off in their chat while they waited",
+    "solo": "the preset became solo while they waited",
+    "preset": "the preset no longer shows one bot's sends to the others",
+}
+"""The reasons for a drop that a rule asked for, and that is no fault of the link."""
 
 DROP_REASONS = {
     "expired": "the bot was away for longer than catch_up_s",
@@ -34,7 +44,10 @@ DROP_REASONS = {
     "rejected": "the bot answered with an HTTP error",
     "too_deep": "they are nested too deeply to be rewritten for this link",
     "closed": "their connection or link was closed for good",
+    **WITHHELD,
 }
+
+_PROBES_REMEMBERED = 256
 
 
 class Link(Peer):
@@ -46,18 +59,27 @@ class Link(Peer):
         self.origin = Origin(config.name, self.bot, is_bot=True, probe_only=config.probe_only)
         if Disguise.is_needed(config):
             self.origin.disguise = Disguise(config, lambda: account.self_id, account.state)
+        self.spacer = account.gate.spacer_of(self.bot)
         self.sent = 0
         self.dropped: Counter[str] = Counter()
+        self.probe_seqs: deque[int] = deque(maxlen=_PROBES_REMEMBERED)
+        """The latest probes' events, which count neither as sent nor as dropped."""
+        self._permit = Permit()
         self.apply_rules(config)
 
     def apply_rules(self, config: LinkConfig) -> None:
         self.config = config
         self.filter = EventFilter(config.filter) if config.filter.strip() else None
         self.origin.max_reply_bytes = config.max_frame_mib and config.max_frame_mib * MIB
-        permit = self.origin.permit or Permit()
+        permit = self._permit
         permit.allow = config.allow
         permit.chats = self.filter if config.only_filtered_chats else None
         self.origin.permit = permit if permit.allow is not None or permit.chats else None
+
+    def take_over(self, old: "Link") -> None:
+        """Keep what is still good of the link that this one replaces."""
+        self._permit = old._permit
+        self.apply_rules(self.config)
 
     @property
     def self_id(self) -> str:
@@ -68,9 +90,21 @@ class Link(Peer):
     def queued(self) -> int:
         return 0
 
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether held events are going out in steps, with new ones waiting behind them."""
+        return False
+
     @abstractmethod
     def offer(self, batch: Batch) -> Fate:
         """Take the events without waiting."""
+
+    def offer_held(self, batch: Batch) -> None:
+        """Take events that were held elsewhere. Each will end in a `caught_up` or a `dropped` note."""
+        self.drop(batch.seqs, "closed")
+
+    def withdraw(self, seqs: Container[int]) -> None:
+        """Drop those of the events that have not gone out yet."""
 
     def account_changed(self) -> None:
         """Upstream is now another account, so whatever is open or queued belongs to the old one."""
@@ -78,11 +112,12 @@ class Link(Peer):
     def drop(self, seqs: list[int], reason: str) -> None:
         if not seqs:
             return
-        self.dropped[reason] += len(seqs)
+        if real := len(set(seqs).difference(self.probe_seqs)):
+            self.dropped[reason] += real
         stream, why = self.account.stream, DROP_REASONS[reason]
         text = f"{len(seqs)} {'event' if len(seqs) == 1 else 'events'} dropped: {why}"
         if stream.is_news("dropped", self.name, reason):
-            log.warning(f"[{self.name}] {text}")
+            log.log(logging.INFO if reason in WITHHELD else logging.WARNING, f"[{self.name}] {text}")
         stream.publish(
             Note(
                 account=self.account.self_id,

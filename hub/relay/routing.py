@@ -5,6 +5,7 @@ from typing import Protocol
 
 from hub.config import RelayConfig
 from hub.onebot.codec import MalformedError
+from hub.onebot.events import Event
 from hub.records import EventRecord, Fate
 from hub.relay.batch import Batch
 from hub.relay.link import Link
@@ -112,30 +113,77 @@ def _withheld(record: EventRecord, link: Link, screens: Sequence[Screen]) -> boo
 
 def deliver(link: Link, records: list[EventRecord]) -> list[Fate]:
     """Give the events to one link, in the form that it takes them."""
-    origin = link.origin
+    batch = _batch_for(link, records, were_held=False)
+    fate = link.offer(batch) if batch else "filtered"
+    offered = set(batch.seqs if batch else ())
+    return [fate if record.seq in offered else "filtered" for record in records]
+
+
+def deliver_held(link: Link, records: list[EventRecord]) -> None:
+    """Give one link events whose fate was `held`. Each will end in a `caught_up` or a `dropped` note."""
+    if batch := _batch_for(link, records, were_held=True):
+        link.offer_held(batch)
+
+
+def check_again(link: Link, batch: Batch) -> Batch:
+    """Return those of the queued events that the rules of this moment admit. The others are dropped."""
+    account = link.account
+    preset = account.config.preset
+    screens = [screen for screen in account.relay.screens if screen.watches(link)]
+    if batch.is_probe or not (link.filter or screens or batch.shown or preset == "solo"):
+        return batch
+
+    def objection(seq: int, frame: bytes) -> str | None:
+        if preset == "solo":
+            return "solo"
+        if seq in batch.shown and preset not in ("bridge", "fabric"):
+            return "preset"
+        record = EventRecord(seq=seq, account=account.self_id, link=account.name, event=Event(frame))
+        if link.filter and not link.filter.admits(record.event):
+            return "filtered"
+        return next(filter(None, (screen.withholds(link, record) for screen in screens)), None)
+
+    withheld: dict[str, list[int]] = {}
+    for seq, frame in zip(batch.seqs, batch.originals or batch.frames, strict=True):
+        if reason := objection(seq, frame):
+            withheld.setdefault(reason, []).append(seq)
+    for reason, seqs in withheld.items():
+        link.drop(seqs, reason)
+        batch = batch.without(set(seqs))
+    return batch
+
+
+def _batch_for(link: Link, records: list[EventRecord], were_held: bool) -> Batch | None:
+    disguise = link.origin.disguise
     kept, frames = [], []
     for record in records:
         event = record.event
         try:
-            frame = origin.disguise.event(event) if origin.disguise else event.frame
+            frame = disguise.event(event) if disguise else event.frame
         except (RecursionError, MalformedError):
             link.drop([record.seq], "too_deep")
             continue
         if frame is None:
+            link.drop([record.seq] if were_held else [], "filtered")
             continue
-        if origin.disguise:
+        if disguise:
             link.account.record_frame(link.name, "out", event.kind, frame, record.seq)
+        if record.probe:
+            link.probe_seqs.append(record.seq)
         kept.append(record)
         frames.append(frame)
-    fate = link.offer(batch_of(kept, frames)) if kept else "filtered"
-    offered = {record.seq for record in kept}
-    return [fate if record.seq in offered else "filtered" for record in records]
+    if not kept:
+        return None
+    batch = batch_of(kept)
+    shown = frozenset(record.seq for record in kept if record.shown_for)
+    originals = batch.frames if disguise else None
+    return Batch(batch.tick, batch.seqs, frames, batch.heartbeats, originals, shown, kept[0].probe)
 
 
-def batch_of(records: list[EventRecord], frames: list[bytes] | None = None) -> Batch:
+def batch_of(records: list[EventRecord]) -> Batch:
     return Batch(
-        records[0].time,
+        records[0].tick,
         [record.seq for record in records],
-        frames or [record.event.frame for record in records],
+        [record.event.frame for record in records],
         frozenset([record.seq for record in records if record.event.kind == "meta.heartbeat"]),
     )

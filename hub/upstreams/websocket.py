@@ -16,6 +16,7 @@ from hub.onebot.events import Envelope
 from hub.onebot.ids import as_id
 from hub.relay.account import Account
 from hub.upstreams.base import Upstream
+from storage.background import supervise
 
 ASK_AFTER_S = 0.5
 ASK_AGAIN_S = 5.0
@@ -80,6 +81,7 @@ class SocketUpstream(Upstream):
         # go-cqhttp and Lagrange never read an Event socket, so its silence alone proves nothing.
         socket.answers_pings = role != "event"
         self._sessions.append(session)
+        reason = "an error in the hub; see its log"
         try:
             if self_id:
                 self._adopt(session, self_id)
@@ -91,7 +93,7 @@ class SocketUpstream(Upstream):
         finally:
             if session.asking:
                 session.asking.cancel()
-        self._forget(session, reason)
+            self._forget(session, reason)
 
     def _ask_who(self, session: _Session) -> None:
         if not session.adopted:
@@ -183,14 +185,15 @@ class ListeningUpstream(SocketUpstream):
 
 class DiallingUpstream(SocketUpstream):
     def start(self) -> None:
-        self._dialling = asyncio.create_task(
-            keep_dialling(
-                self.config.url,
-                self._headers,
-                lambda socket: self._serve(socket, "universal", ""),
-                lambda why: self.report("connecting", f"{self.url}: {why}", is_problem=True),
-                _ADVICE,
-            )
+        self._dialling = supervise(f"dialling {self.name}", self._dial)
+
+    async def _dial(self) -> None:
+        await keep_dialling(
+            self.config,
+            self._headers,
+            lambda socket: self._serve(socket, "universal", ""),
+            lambda why: self.report("connecting", f"{self.url}: {why}", is_problem=True, cure=why.cure),
+            _ADVICE,
         )
 
     async def stop(self, reason: str) -> None:

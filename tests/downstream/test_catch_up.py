@@ -1,8 +1,9 @@
 import pytest
 
 from downstream import catchup
-from tests.fates import dropped, taken_in
-from tests.rig import SELF_ID, group_message, until
+from tests.downstream.away import push, start_without_bots
+from tests.fates import dropped
+from tests.rig import SELF_ID, until
 
 HEARTBEAT = {"time": 1, "self_id": SELF_ID, "post_type": "meta_event", "meta_event_type": "heartbeat"}
 
@@ -13,22 +14,10 @@ async def leave(rig, bot):
         await until(lambda: rig.hub.relay.link(bot.name).state != "connected")
 
 
-async def push(rig, *events):
-    wanted = taken_in(rig) + len(events)
-    await rig.qq.push(*(group_message(one) if isinstance(one, str) else one for one in events))
-    await until(lambda: taken_in(rig) == wanted)
-
-
 async def come_back(rig, bot):
     await rig.start_bot(bot)
     await push(rig, "live")
     await until(lambda: "live" in bot.texts)
-
-
-async def start_without_bots(rig):
-    await rig.start_hub()
-    rig.qq = await rig.connect_upstream()
-    await until(lambda: rig.hub.relay.link("bot").problem or rig.hub.relay.link("bot").state == "listening")
 
 
 async def test_a_bot_gets_what_it_missed_in_order_once_and_without_heartbeats(rig, transport):

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from downstream import pacing
+from downstream import http_post, pacing
 from hub.relay import spacing
 from probes.holds import Hold
 from tests.downstream.away import endings, push, reload, start_without_bots
@@ -107,6 +107,27 @@ async def test_the_answers_of_a_bot_that_had_stopped_reading_are_spread_out(rig,
     await until(lambda: bot.frames and COMMANDS[-1].encode() in bot.frames[-1])
     await asyncio.gather(*map(bot.say, COMMANDS))
     await assert_spread(rig, ticks)
+
+
+async def test_what_piled_up_for_a_bot_that_stopped_answering_posts_is_paced(rig, monkeypatch):
+    async def never_answer(reader, writer):
+        await reader.read()
+        writer.close()
+
+    monkeypatch.setattr(pacing, "STALLED_AFTER_S", 0)
+    monkeypatch.setattr(pacing, "STEP_S", 3600)
+    monkeypatch.setattr(http_post, "PATIENCE_S", 0.01)
+    bot = rig.bot(transport="http")
+    server = await asyncio.start_server(never_answer, "127.0.0.1", bot.port)
+    rig.cleanup.callback(server.close)
+    await rig.start_hub()
+    rig.qq = await rig.connect_upstream()
+    await rig.reaches("bot", "connected")
+    await push(rig, *COMMANDS)
+    await until(lambda: rig.hub.relay.link("bot").is_catching_up)
+    await rig.stop_hub()
+    ended = [reason for (reason,) in await endings(rig)]
+    assert len(ended) == len(COMMANDS) and set(ended) == {"unconfirmed", "closed"}
 
 
 @pytest.mark.parametrize("transport", ["ws-dial", "ws-listen"])

@@ -15,10 +15,11 @@ from app.settings.catalog import Edit
 from app.settings.secrecy import Veil, references, texts_in
 from app.settings.shapes import SHORTHAND, KeyPath, Shape, shape_of
 from app.settings.values import as_typed, read_typed
+from hub.filters.hints import link_filter_mistakes
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from observe.ledgers.secrets import MASK
 from storage.encoding import well_formed
+from storage.secrets import MASK
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -55,7 +56,19 @@ class Draft:
 
     @cached_property
     def outcome(self) -> Config | list[Problem]:
-        return self.validated(self._model, self.after)
+        config = self.validated(self._model, self.after)
+        return config if isinstance(config, list) else list(self._filter_mistakes(config)) or config
+
+    def _filter_mistakes(self, config: Config) -> Iterator[Problem]:
+        """Yield the mistakes in the filters that were added or changed. One that the file has may stay."""
+        was = self.before.get("downstream")
+        old_rows = dict(enumerate(was if isinstance(was, list) else ()))
+        rows = [(old_rows.get(number), row) for number, row in enumerate(self.after.get("downstream", ()))]
+        for number, (old, row) in enumerate(pair for pair in rows if pair[1] is not None):
+            if not isinstance(old, dict) or old.get("filter") != row.get("filter"):
+                source = config.downstream[number].filter  # with its variables filled in
+                key = dotted_key(("downstream", number, "filter"))
+                yield from (Problem(key, self.veil.sentence(text)) for text in link_filter_mistakes(source))
 
     def validated(self, model: type[Model], table: Any) -> Model | list[Problem]:
         try:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from storage.secret_names import is_secret_name
 from storage.section import FILE_ONLY, is_file_only
 
 Kind = Literal["table", "rows", "named", "text", "integer", "number", "boolean", "choice", "list", "any"]
@@ -52,7 +53,7 @@ class Shape:
             return self.fields.get(step) if isinstance(step, str) else None
         if self.entry is None or isinstance(step, int) != (self.kind == "rows"):
             return None
-        if self.entry.kind == "any" and SECRET_NAME.search(str(step)):
+        if self.entry.kind == "any" and is_secret_name(str(step)):
             return replace(self.entry, kind="text", is_secret=True)
         return self.entry
 
@@ -72,7 +73,7 @@ def shape_of(model: type[BaseModel]) -> Shape:
 
 
 def _field(name: str, info: FieldInfo, is_secret: bool, is_locked: bool) -> Shape:
-    is_secret = is_secret or not info.repr or bool(SECRET_NAME.search(name))
+    is_secret = is_secret or not info.repr or (info.annotation is str and is_secret_name(name))
     default = None if info.is_required() else info.get_default(call_default_factory=True)
     limits = [
         f"{sign} {getattr(rule, bound)}"

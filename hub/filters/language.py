@@ -2,8 +2,8 @@
 
 import difflib
 import re
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from hub.onebot.ids import parse_chat
@@ -12,25 +12,54 @@ if TYPE_CHECKING:
     import lark
 
 MAX_LENGTH = 8000
+"""Of a query. Each value becomes a variable of an SQL statement."""
+MAX_LINK_LENGTH = 1_000_000
 MAX_DEPTH = 20
 
-KEYS = {
-    "group": "in this group",
-    "private": "in the private chat with this user",
-    "chat": "in this chat, such as `chat:group:20001`",
-    "user": "said or done by this user",
-    "account": "within this QQ account",
-    "kind": "of this kind or part of one: `message`, `private`, `notice.notify`, `poke`, `meta`, `action`",
-    "text": "contains this text, ignoring case; the same as a bare word",
-    "re": "matches this regular expression (RE2 syntax), ignoring case",
-    "bot": "done by this bot; for turns, answered by it",
-    "link": "passed over this link or upstream",
-    "action": "an action of this name",
-    "status": "ended so: `ok`, `failed`, `refused`, `unknown`, `captured`; for turns `answered`, `silent`",
-    "id": "the message with this id",
-    "seq": "the record with this number; in raw, every frame that belongs to it",
-    "is": "`is:probe` for probe traffic, `is:unprompted` for actions that no message explains",
+
+@dataclass(frozen=True)
+class Key:
+    """What a key means, and where it applies. Every key applies in queries of history."""
+
+    meaning: str
+    on_links: bool = False
+    in_status: str = ""
+    """The field of an upstream or link that it looks at in `status`."""
+
+
+KEY_TABLE = {
+    "group": Key("in this group", on_links=True),
+    "private": Key("in the private chat with this user", on_links=True),
+    "chat": Key("in this chat, such as `chat:group:20001`", on_links=True),
+    "user": Key("said or done by this user", on_links=True),
+    "account": Key("within this QQ account", on_links=True, in_status="account"),
+    "kind": Key(
+        "of this kind or part of one: `message`, `private`, `notice.notify`, `poke`, `meta`, `action`",
+        on_links=True,
+    ),
+    "text": Key(
+        "contains this text, ignoring case; the same as a bare word", on_links=True, in_status="name"
+    ),
+    "re": Key(
+        "what was typed matches this regular expression (RE2 syntax), ignoring case",
+        on_links=True,
+        in_status="name",
+    ),
+    "shown": Key("the timeline shows this text for it, names included"),
+    "bot": Key("done by this bot; for turns, answered by it", in_status="bot"),
+    "link": Key("passed over this link or upstream", in_status="name"),
+    "action": Key("an action of this name"),
+    "status": Key(
+        "ended so: `ok`, `failed`, `refused`, `unknown`, `captured`; for turns `answered`, `silent`",
+        in_status="state",
+    ),
+    "id": Key("the message with this id"),
+    "seq": Key("the record with this number; in raw, every frame that belongs to it"),
+    "is": Key("`is:probe` for probe traffic, `is:unprompted` for actions that no message explains"),
 }
+KEYS = {name: key.meaning for name, key in KEY_TABLE.items()}
+TEXT_KEYS = ("text", "re", "shown")
+"""These take one value, in which a comma is just a comma."""
 _ALIASES = {"regex": "re", "type": "kind"}
 
 _GRAMMAR = r"""
@@ -56,6 +85,10 @@ _CUT_REGEX = re.compile(r"""re(gex)?[:：](?!["“'])[^\s()（）|]*[(（|]""", 
 class FilterError(ValueError):
     """The message says what is wrong with the filter, and how to write it."""
 
+    def __init__(self, message: str, chinese: str = "") -> None:
+        super().__init__(message)
+        self.chinese = chinese or message
+
 
 @dataclass(frozen=True)
 class Term:
@@ -63,6 +96,21 @@ class Term:
 
     key: str
     values: tuple[str, ...]
+    source: str = field(default="", compare=False)
+    """As it was written."""
+
+    @cached_property
+    def members(self) -> frozenset[str]:
+        return frozenset(self.values)
+
+    @property
+    def is_quoted(self) -> bool:
+        return _is_quoted(_split(self.source)[1])
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it was written with neither a key nor quotes."""
+        return bool(self.source) and not _KEYED.fullmatch(self.source) and not self.is_quoted
 
 
 @dataclass(frozen=True)
@@ -84,11 +132,12 @@ Filter = Term | Not | All | AnyOf
 EVERYTHING = All(())
 
 
-def parse_filter(source: str) -> Filter:
+def parse_filter(source: str, max_length: int = MAX_LENGTH) -> Filter:
+    """Return the filter's tree, or raise FilterError. `hints` finds what parses but cannot be meant."""
     if not source.strip():
         return EVERYTHING
-    if len(source) > MAX_LENGTH:
-        raise FilterError(f"a filter may be {MAX_LENGTH} characters long at most")
+    if len(source) > max_length:
+        raise FilterError(f"a filter may be {max_length} characters long at most")
     import lark
 
     try:
@@ -105,9 +154,21 @@ def parse_filter(source: str) -> Filter:
 
 
 def terms(tree: Filter) -> list[Term]:
+    return [term for term, _ in signed_terms(tree)]
+
+
+def signed_terms(tree: Filter, is_negated: bool = False) -> list[tuple[Term, bool]]:
+    """Return each term, and whether it stands under an odd number of negations."""
     if isinstance(tree, Term):
-        return [tree]
-    return [term for part in ((tree.part,) if isinstance(tree, Not) else tree.parts) for term in terms(part)]
+        return [(tree, is_negated)]
+    if isinstance(tree, Not):
+        return signed_terms(tree.part, not is_negated)
+    return [signed for part in tree.parts for signed in signed_terms(part, is_negated)]
+
+
+def folded(text: str) -> str:
+    """Return `text` in the form in which words are compared. SQLite would stop reading at a NUL."""
+    return text.casefold().replace("\0", " ")
 
 
 @lru_cache(maxsize=256)
@@ -151,20 +212,29 @@ def _build(node: Any, source: str, depth: int) -> Filter:
     return All(parts) if node.data == "both" else AnyOf(parts)
 
 
-def _term(source: str) -> Term:
+def _split(source: str) -> tuple[str, str]:
     keyed = _KEYED.fullmatch(source)
     key, value = (keyed[1].lower(), keyed[2]) if keyed else ("text", source)
-    key = _ALIASES.get(key, key)
+    return _ALIASES.get(key, key), value
+
+
+def _is_quoted(value: str) -> bool:
+    return len(value) > 1 and value[0] + value[-1] in ('""', "“”", "''")
+
+
+def _term(source: str) -> Term:
+    key, value = _split(source)
     if key not in KEYS:
         nearest = difflib.get_close_matches(key, KEYS, 1)
         hint = f"Did you mean {nearest[0]}:?" if nearest else f"The keys are {', '.join(KEYS)}."
         raise FilterError(f'unknown filter key {key}:. {hint} To search for it as text, write "{source}"')
-    if len(value) > 1 and value[0] + value[-1] in ('""', "“”", "''"):
+    if _is_quoted(value):
         value = value[1:-1].replace('\\"', '"')
-    values = (value,) if key in ("text", "re") else tuple(filter(None, re.split("[,，]", value)))
+    values = (value,) if key in TEXT_KEYS else tuple(filter(None, re.split("[,，]", value)))
     if not value or not values:
         raise FilterError(f"{key}: needs a value right after it. Quote one that has spaces or brackets")
-    return Term("chat" if key in ("group", "private") else key, tuple(_checked(key, one) for one in values))
+    checked = tuple(_checked(key, one) for one in values)
+    return Term("chat" if key in ("group", "private") else key, checked, source)
 
 
 def _checked(key: str, value: str) -> str:
@@ -183,4 +253,4 @@ def _checked(key: str, value: str) -> str:
         raise FilterError(f"is: takes probe or unprompted, not {value!r}")
     if key == "kind":
         return value.lower().replace("meta_event", "meta")
-    return value.casefold() if key == "text" else value
+    return folded(value) if key in ("text", "shown") else value

@@ -1,32 +1,31 @@
 """Applies a link's filter to events and to chats."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
+from hub.filters.kinds import IN_NO_CHAT, is_part_of, kinds_named
 from hub.filters.language import (
+    KEY_TABLE,
+    MAX_LINK_LENGTH,
     All,
     Filter,
     FilterError,
     Not,
     Term,
-    compile_regex,
+    folded,
     parse_filter,
     terms,
 )
+from hub.filters.texts import asks_for_placeholder, plain_reading, regex_finds
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
 
-_EVENT_KEYS = ("chat", "user", "account", "kind", "text", "re")
+_ID_KEYS = ("chat", "user", "account")
 
 
 class EventFilter:
     def __init__(self, source: str) -> None:
-        self._tree = parse_filter(source)
-        for term in terms(self._tree):
-            if term.key not in _EVENT_KEYS:
-                raise FilterError(
-                    f"{term.key}: is for queries. A link's filter takes group:, private:, "
-                    + ", ".join(f"{key}:" for key in _EVENT_KEYS)
-                )
+        self._tree = _with_lists_joined(parse_link_filter(source))
 
     def admits(self, event: Event) -> bool:
         return evaluate(self._tree, lambda term: _holds_for_event(term, event)) is not False
@@ -34,6 +33,17 @@ class EventFilter:
     def admits_chat(self, chat: str) -> bool:
         """Whether any event from this chat could pass."""
         return evaluate(self._tree, lambda term: _holds_for_chat(term, chat)) is not False
+
+
+@lru_cache(maxsize=16)  # a reload reads each filter several times, and a long one takes a while
+def parse_link_filter(source: str) -> Filter:
+    """Return the tree of a link's filter, or raise FilterError."""
+    tree = parse_filter(source, MAX_LINK_LENGTH)
+    for term in terms(tree):
+        if not KEY_TABLE[term.key].on_links:
+            allowed = ", ".join(f"{name}:" for name, key in KEY_TABLE.items() if key.on_links)
+            raise FilterError(f"{term.key}: is for queries. A link's filter takes {allowed}")
+    return tree
 
 
 def evaluate(tree: Filter, holds: Callable[[Term], bool | None]) -> bool | None:
@@ -54,32 +64,60 @@ def evaluate(tree: Filter, holds: Callable[[Term], bool | None]) -> bool | None:
     return result
 
 
+def _with_lists_joined(tree: Filter) -> Filter:
+    """Turn `group:1 or group:2` and `-group:1 -group:2` into one term, which is one look-up in a set."""
+    if isinstance(tree, Term):
+        return tree
+    if isinstance(tree, Not):
+        return Not(_with_lists_joined(tree.part))
+    is_all = isinstance(tree, All)
+    lists: dict[str, list[str]] = {}
+    others = []
+    for part in map(_with_lists_joined, tree.parts):
+        term = (part.part if isinstance(part, Not) else None) if is_all else part
+        if isinstance(term, Term) and term.key in _ID_KEYS:
+            lists.setdefault(term.key, []).extend(term.values)
+        else:
+            others.append(part)
+    joined = [Term(key, tuple(values)) for key, values in lists.items()]
+    return type(tree)((*(map(Not, joined) if is_all else joined), *others))
+
+
 def _holds_for_event(term: Term, event: Event) -> bool | None:
     if term.key == "kind":
-        return any(f".{value}." in f".{event.kind}." for value in term.values)
+        return any(is_part_of(value, event.kind) for value in term.values)
     if event.is_meta:  # `group:20001` is not meant to cost a bot its heartbeats
         return None
+    value = term.values[0]
     match term.key:
         case "chat":
-            return event.chat in term.values
+            return event.chat in term.members
         case "user":
-            return event.user in term.values
+            return event.user in term.members
         case "account":
-            return as_id(event.envelope.self_id) in term.values
+            return as_id(event.envelope.self_id) in term.members
         case "text":
-            return term.values[0] in event.text.casefold()
-    # The space that QQ puts after a mention would defeat `^/command`.
-    return compile_regex(term.values[0]).search(event.text.strip().encode()) is not None
+            return value in folded(event.text) or value in folded(plain_reading(event))
+    return regex_finds(value, event.text) or (
+        asks_for_placeholder(value) and regex_finds(value, folded(plain_reading(event)))
+    )
 
 
 def _holds_for_chat(term: Term, chat: str) -> bool | None:
     kind, _, peer = chat.partition(":")
     if term.key == "chat":
-        return chat in term.values
+        return chat in term.members
     if term.key == "user" and kind == "private":
-        return peer in term.values
+        return peer in term.members
     if term.key == "kind":
-        named = {value.removeprefix("message.") for value in term.values}
+        named = {value.removeprefix("message.") for value in term.values if _can_occur_in(kind, value)}
         if named <= {"group", "private"}:
             return kind in named
     return None
+
+
+def _can_occur_in(chat_kind: str, value: str) -> bool:
+    """Asking for `bot_offline` or friend requests must not open every group to a confined link."""
+    elsewhere = {*IN_NO_CHAT, "request.friend"} if chat_kind == "group" else {*IN_NO_CHAT}
+    known = kinds_named(value)
+    return not chat_kind or not known or not known <= elsewhere

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from hub.filters.language import folded
 from hub.onebot.ids import as_id
 from storage.blobs import PREFIX
 from storage.index import Lines
@@ -17,7 +18,8 @@ SCHEMA = """
 CREATE TABLE timeline (
     seq INTEGER PRIMARY KEY, time REAL, day TEXT, at INTEGER, account TEXT, chat TEXT, user TEXT, bot TEXT,
     link TEXT, kind TEXT, action TEXT, message_id TEXT, probe INTEGER, text TEXT,
-    status TEXT, took_ms REAL, outcome BLOB, turn INTEGER, revised INTEGER
+    status TEXT, took_ms REAL, outcome BLOB, turn INTEGER, revised INTEGER,
+    plain TEXT, typed BLOB
 );
 CREATE INDEX timeline_time ON timeline (time);
 CREATE INDEX timeline_chat ON timeline (chat);
@@ -55,11 +57,14 @@ CREATE TABLE progress (ledger TEXT PRIMARY KEY, seq INTEGER);
 _WORD = re.compile(r"[0-9a-z\x80-\U0010ffff]+")
 
 
-def grams(text: str, chat: str, user: str) -> str:
+def grams(chat: str, user: str, text: str, plain: str | None, typed: bytes | None) -> str:
     """Every character and every pair, so that a search needs no word boundaries, which Chinese lacks.
 
     With tags, so that a common word in a small chat is found without a visit to all its other uses.
     """
+    for other in (plain, typed and folded(typed.decode())):
+        if other and other not in text:
+            text += f" {other}"
     return " ".join([tag("chat", chat), tag("user", user), *text, *map(add, text, text[1:])])
 
 
@@ -84,6 +89,8 @@ class _Line(msgspec.Struct, gc=False):
     chat: str = ""
     link: str = ""
     text: str = ""
+    plain: str | None = None
+    typed: str | None = None
     user: str = ""
     name: str = ""
     chat_name: str = ""
@@ -108,7 +115,7 @@ Parsed = list[tuple[int, bytes, _Line]]
 
 
 class HistoryLayout:
-    version = 3
+    version = 4
     schema = SCHEMA
 
     def ingest(self, db: sqlite3.Connection, ledger: str, day: str, lines: Lines) -> None:
@@ -119,19 +126,22 @@ class HistoryLayout:
 
     def forget(self, db: sqlite3.Connection, ledger: str, day: str) -> None:
         if ledger == "timeline":
-            db.create_function("grams", 3, grams)
+            db.create_function("grams", 5, grams)
             db.execute(
                 "INSERT INTO search (search, rowid, grams)"
-                " SELECT 'delete', seq, grams(text, chat, user) FROM timeline WHERE day = ?",
+                " SELECT 'delete', seq, grams(chat, user, text, plain, typed) FROM timeline WHERE day = ?",
                 (day,),
             )
-            # So far the search table has only grown, by a marker for each row. Merging frees both.
-            db.execute("INSERT INTO search (search) VALUES ('optimize')")
+            self.compact(db)
             db.execute("DELETE FROM chats WHERE day = ?", (day,))
             db.execute("DELETE FROM names WHERE day = ?", (day,))
         elif ledger == "turns":
             db.execute("DELETE FROM responses WHERE day = ?", (day,))
         db.execute(f"DELETE FROM {ledger} WHERE day = ?", (day,))
+
+    def compact(self, db: sqlite3.Connection) -> None:
+        """Free the search data of forgotten days. Deleting from that table only adds a marker to it."""
+        db.execute("INSERT INTO search (search) VALUES ('optimize')")
 
 
 def _parse(lines: Lines) -> Iterator[tuple[int, bytes, _Line]]:
@@ -141,22 +151,18 @@ def _parse(lines: Lines) -> Iterator[tuple[int, bytes, _Line]]:
 
 
 def _timeline(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
-    entries = [
-        (at, line, line.text.casefold().replace("\0", " "))
-        for at, _, line in parsed
-        if line.kind != "outcome"
-    ]
+    entries = [(at, line, _texts(line)) for at, _, line in parsed if line.kind != "outcome"]
     db.executemany(
-        f"INSERT OR IGNORE INTO timeline VALUES (?{', ?' * 13}{', NULL' * 5})",
+        f"INSERT OR IGNORE INTO timeline VALUES (?{', ?' * 13}{', NULL' * 5}, ?, ?)",
         [
             (e.seq, e.time, day, at, e.account, e.chat, e.user, e.bot, e.link, e.kind, e.action,
-             as_id(e.message_id), e.probe, text)
-            for at, e, text in entries
+             as_id(e.message_id), e.probe, *texts)
+            for at, e, texts in entries
         ],
     )  # fmt: skip
     db.executemany(
         "INSERT INTO search (rowid, grams) VALUES (?, ?)",
-        [(e.seq, grams(text, e.chat, e.user)) for _, e, text in entries],
+        [(e.seq, grams(e.chat, e.user, *texts)) for _, e, texts in entries],
     )
     db.executemany(
         "UPDATE timeline SET status = ?, took_ms = ?, outcome = ?, message_id = ?, revised = ? WHERE seq = ?",
@@ -178,6 +184,18 @@ def _timeline(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
     )
     names = {name for e in real for name in (e.name, e.chat_name)}
     db.executemany("REPLACE INTO names VALUES (?, ?)", [(name, day) for name in names if name])
+
+
+def _texts(line: _Line) -> tuple[str, str | None, bytes | None]:
+    """Return the columns `text`, `plain` and `typed`. None stands for the same as the one before.
+
+    The first two are folded, for words. A regex needs the last as it was typed.
+    """
+    plain = line.text if line.plain is None else line.plain
+    typed = plain if line.typed is None else line.typed
+    text = folded(line.text)
+    plain = text if line.plain is None else folded(plain)
+    return text, None if line.plain is None else plain, None if typed == plain else typed.encode()
 
 
 def _title(entry: _Line) -> str:

@@ -9,11 +9,11 @@ from typing import Any
 
 import msgspec
 
-from hub.filters.language import Filter, compile_regex
+from hub.filters.language import Filter
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.history.layout import HistoryLayout
-from observe.history.sql import VIEWS, Select
+from observe.history.sql import VIEWS, Select, add_functions
 from observe.turns.lines import whole_turn
 from storage.blobs import PREFIX
 from storage.folder import DataFolder
@@ -35,10 +35,11 @@ class Selection:
     since: float | None = None
     until: float | None = None
 
-    def select(self, view: str) -> Select:
+    def select(self, view: str, is_few: bool = False) -> Select:
+        """`is_few` says that the caller narrows it to a few rows by their numbers."""
         select = Select(VIEWS[view])
         select.matching(self.tree)
-        select.between(self.since, self.until)
+        select.between(self.since, self.until, by_number_too=not is_few)
         return select
 
 
@@ -53,7 +54,7 @@ class History:
         deadline = time.monotonic() + QUERY_TIMEOUT_S
         try:
             with self.index.reading() as db:
-                db.create_function("regexp", 2, _regexp, deterministic=True)
+                add_functions(db)
                 db.set_progress_handler(lambda: time.monotonic() > deadline, 200_000)
                 yield db
         except DamagedError:
@@ -92,7 +93,7 @@ class History:
     def changes(self, view: str, selection: Selection, cursor: int) -> Json:
         """Matches that came or changed after `cursor`, and the cursor to go on from."""
         with self.reading() as db:
-            select = selection.select(view)
+            select = selection.select(view, is_few=True)
             step_end = _next_change(db, select.view.ledger, cursor) - 1 + FOLLOW_STEP
             reached = max(min(_progress(db, view), step_end), cursor)
             table, span = select.view.ledger, f"BETWEEN {cursor + 1} AND {reached}"
@@ -116,6 +117,10 @@ class History:
         item = self._ledgers[ledger].read(day, at)
         if item is None or item.get("turn", item["seq"]) != seq:  # retention was quicker than the index
             return []
+        if item["kind"] == "gap":
+            return [_gap_item(item)]
+        for internal in ("plain", "typed", "people"):
+            item.pop(internal, None)
         if view == "media":
             return [self._media_item(item, chat, blob_id) for blob_id in media.split()]
         if view == "turns":
@@ -153,6 +158,13 @@ class History:
         }
 
 
+def _gap_item(gap: Json) -> Json:
+    """Return a gap line with the fields that every other item has, so that no reader needs a special case."""
+    count = f"{gap['count']} records are" if gap.get("count") else "records may be"
+    text = f"{count} missing: {gap.get('reason', '')}"
+    return {"account": "", "chat": "", "origin": "hub", "link": "", "text": text} | gap
+
+
 def _rough_size(item: Json) -> int:
     return len(item.get("frame", "")) + _RESPONSE_BYTES * len(item.get("responses", ()))
 
@@ -175,7 +187,3 @@ def _next_change(db: sqlite3.Connection, table: str, cursor: int) -> int:
         for column in (("seq",) if table == "raw" else ("seq", "revised"))
     ]
     return min(filter(None, found), default=2**62)
-
-
-def _regexp(pattern: str, text: str | None) -> bool:
-    return text is not None and compile_regex(pattern).search(text.strip().encode()) is not None

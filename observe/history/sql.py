@@ -1,9 +1,11 @@
 """The filter language as SQL. In every view `t` is the timeline row that an item belongs to."""
 
+import sqlite3
 from dataclasses import dataclass, field
 from typing import Any
 
-from hub.filters.language import All, AnyOf, Filter, Not, Term
+from hub.filters.language import All, AnyOf, Filter, Not, Term, folded
+from hub.filters.texts import asks_for_placeholder, regex_finds
 from observe.history.layout import search_query, tag
 
 
@@ -12,17 +14,22 @@ def _among_responses(words: str, column: str) -> str:
     return f"(instr(x.{words}, ' ' || {{0}} || ' ') OR x.partial AND {in_earlier_lines})"
 
 
+_PLAIN = "coalesce(t.plain, t.text)"
+_TEXTS = {
+    "text": f"(instr({_PLAIN}, {{0}}) OR CASE WHEN t.typed NOT NULL THEN typed_contains({{0}}, t.typed) END)",
+    "re": f"regex_matches({{0}}, {_PLAIN}, t.typed)",
+    "shown": "instr(t.text, {0})",
+}
 _ON_TIMELINE = {
     "chat": "t.chat = {}",
     "user": "t.user = {}",
     "account": "t.account = {}",
     "kind": "instr('.' || t.kind || '.', '.' || {} || '.')",
-    "text": "instr(t.text, {})",
-    "re": "regexp({}, t.text)",
+    **_TEXTS,
     "bot": "t.bot = {}",
     "link": "t.link = {}",
     "action": "t.action = {}",
-    "status": "t.status = {}",
+    "status": "coalesce(t.status, CASE WHEN t.action IS NOT NULL THEN 'pending' END) = {}",
     "id": "t.message_id = {}",
     "seq": "t.seq = {}",
     "is": "CASE {} WHEN 'probe' THEN t.probe ELSE t.turn = t.seq END",
@@ -41,13 +48,12 @@ _ON_RAW = _ON_TIMELINE | {
     "kind": "instr('.' || x.kind || '.', '.' || {} || '.')",
     "link": "x.link = {}",
     # Only in the frame that brought the text, not in its copies and replies.
-    "text": "(x.head = x.seq AND instr(t.text, {}))",
-    "re": "(x.head = x.seq AND regexp({}, t.text))",
+    **{key: f"(x.head = x.seq AND {condition})" for key, condition in _TEXTS.items()},
     "id": "x.head IN (SELECT seq FROM timeline WHERE message_id = {})",
     "seq": "x.head IN (SELECT head FROM raw WHERE seq = {})",
     "is": "CASE {} WHEN 'probe' THEN x.probe OR t.probe ELSE t.turn = t.seq END",
 }
-_ON_MEDIA = _ON_RAW | {key: _ON_TIMELINE[key] for key in ("kind", "text", "re")}
+_ON_MEDIA = _ON_RAW | {key: _ON_TIMELINE[key] for key in ("kind", *_TEXTS)}
 
 
 @dataclass(frozen=True)
@@ -106,15 +112,16 @@ class Select:
             ]
             self._search = " AND ".join(f"({part})" for part in (search, *tags))
 
-    def between(self, since: float | None, until: float | None) -> None:
-        """Also as a range of numbers, which every index is ordered by."""
+    def between(self, since: float | None, until: float | None, by_number_too: bool) -> None:
+        """Limit the time. A range of numbers costs a pass over the times, and narrows every other index."""
         table = "raw" if self.view.ledger == "raw" else "timeline"
-        for moment, sign, order in ((since, ">=", "ASC"), (until, "<=", "DESC")):
+        for moment, sign, end in ((since, ">=", "min"), (until, "<=", "max")):
             if moment is not None:
                 at = self.bind(moment)
-                nearest = f"ORDER BY time {order}, seq {order} LIMIT 1"
-                edge = f"SELECT seq FROM {table} WHERE time {sign} {at} {nearest}"
-                self.where(f"+{self.view.clock}.time {sign} {at} AND {self.seq} {sign} ({edge})")
+                self.where(f"+{self.view.clock}.time {sign} {at}")
+                if by_number_too:
+                    # Not the number of the nearest time: once the clock has jumped, the two orders differ.
+                    self.where(f"{self.seq} {sign} (SELECT {end}(+seq) FROM {table} WHERE time {sign} {at})")
 
     def sql(self, columns: str, tail: str = "") -> str:
         source, where = self.view.source, [self.view.only, *self._where]
@@ -126,7 +133,8 @@ class Select:
 
     def _condition(self, tree: Filter) -> str:
         if isinstance(tree, Term):
-            template = self.view.conditions[tree.key]
+            is_mention = tree.is_bare and tree.source.startswith("@")
+            template = self.view.conditions["shown" if is_mention else tree.key]
             if template.endswith(" = {}"):  # hundreds of ORs would pass SQLite's limit on depth
                 return f"{template.removesuffix('= {}')}IN ({', '.join(map(self.bind, tree.values))})"
             return f"({' OR '.join(template.format(self.bind(value)) for value in tree.values)})"
@@ -136,10 +144,28 @@ class Select:
         return f"({joint.join(map(self._condition, tree.parts)) or 1})"
 
 
+def add_functions(db: sqlite3.Connection) -> None:
+    """Give a connection the functions that conditions use."""
+    db.create_function("typed_contains", 2, _typed_contains, deterministic=True)
+    db.create_function("regex_matches", 3, _regex_matches, deterministic=True)
+
+
+def _typed_contains(word: str, typed: bytes) -> bool:
+    return word in folded(typed.decode())
+
+
+def _regex_matches(pattern: str, plain: str | None, typed: bytes | None) -> bool:
+    if plain is None:  # a raw line that belongs to nothing in the timeline
+        return False
+    return regex_finds(pattern, plain if typed is None else typed.decode()) or (
+        asks_for_placeholder(pattern) and regex_finds(pattern, plain)
+    )
+
+
 def _search(tree: Filter) -> str:
     """A full-text query that every match satisfies, or nothing if there is none."""
     if isinstance(tree, Term):
-        return search_query(tree.values[0]) if tree.key == "text" else ""
+        return search_query(tree.values[0]) if tree.key in ("text", "shown") else ""
     if isinstance(tree, Not):
         return ""
     parts = [_search(part) for part in tree.parts]

@@ -1,12 +1,17 @@
 """Counts over a selection of history."""
 
 import sqlite3
+from dataclasses import replace
 
+from hub.filters.language import All, Not, Term, terms
 from hub.onebot.codec import Json
 from observe.history.queries import History, Selection
 
 
 def stats(history: History, selection: Selection, limit: int) -> Json:
+    """Return the counts. Probes are left out, unless the filter names `is:probe`."""
+    if not any(term.key == "is" and "probe" in term.values for term in terms(selection.tree)):
+        selection = replace(selection, tree=All((selection.tree, Not(Term("is", ("probe",))))))
     with history.reading() as db:
 
         def table(view: str, columns: str, only: str = "1", tail: str = "") -> list[Json]:
@@ -16,10 +21,12 @@ def stats(history: History, selection: Selection, limit: int) -> Json:
 
         top = f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {limit}"
         is_message = "t.kind LIKE 'message.%'"
+        is_record = "t.kind != 'gap'"
         (totals,) = table(
             "timeline",
             f"count(*) AS records, count(CASE WHEN {is_message} THEN 1 END) AS messages,"
             " count(t.action) AS actions, min(t.time) AS first, max(t.time) AS last",
+            is_record,
         )
         (turns,) = table(
             "turns",
@@ -35,7 +42,7 @@ def stats(history: History, selection: Selection, limit: int) -> Json:
         return {
             **totals,
             **turns,
-            "kinds": table("timeline", "t.kind AS kind, count(*) AS records", tail=top),
+            "kinds": table("timeline", "t.kind AS kind, count(*) AS records", is_record, top),
             "chats": table("timeline", "+t.chat AS chat, count(*) AS messages", is_message, top),
             "users": table("timeline", "+t.user AS user, count(*) AS messages", is_message, top),
             "bots": table("capture", bots, tail=top),

@@ -6,17 +6,18 @@ from typing import Any
 
 import msgspec
 
+from hub.filters.texts import EMPTY_MESSAGE, plain_reading
 from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS, POSTS, QUICK_OPERATION, SECRET_REQUESTS, class_of
 from hub.onebot.codec import dumps
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
-from hub.onebot.message import plain_text, segment, value_text
+from hub.onebot.message import mentioned, plain_text, segment, value_text
 from hub.onebot.reading import Namer, read_notice, read_segments
 from hub.onebot.requests import Request
 from hub.records import EventRecord, OutcomeRecord
 from hub.relay.action import Action
-from observe.ledgers.secrets import Secrets
 from storage.ledger import FORMAT
+from storage.secrets import SECRETS
 
 LONGEST_TEXT = 20_000
 REMEMBERED = 20_000
@@ -42,6 +43,12 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     bot: str = ""
     action: str = ""
     probe: bool = False
+    plain: str | None = None
+    """For filters: an event's `text` without mentions and names, where that differs."""
+    typed: str | None = None
+    """For filters: only what was typed, where that differs from `plain`, or else from `text`."""
+    people: list[str] = []
+    """For `forget`: the other people whom `text` shows by name."""
 
 
 class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
@@ -60,8 +67,7 @@ class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class Timeline:
-    def __init__(self, secrets: Secrets) -> None:
-        self._mask = secrets.mask
+    def __init__(self, _unused: object = None) -> None:
         self._names: OrderedDict[tuple[str, str, str], str] = OrderedDict()
         self._senders: OrderedDict[tuple[str, str], str] = OrderedDict()
         self._unanswered_posts: dict[int, tuple[str, str, str, str]] = {}
@@ -69,20 +75,28 @@ class Timeline:
     def event(self, record: EventRecord) -> Entry:
         event, account = record.event, record.account
         envelope, chat = event.envelope, event.chat
-        name_of = partial(self._name_of, account, chat)
+        named: list[str] = []
+        name_of = partial(self._name_of, account, chat, named)
         if event.is_message:
             name = event.sender_name
             if name and self._names.get((account, chat, event.user)) != name:
                 _remember(self._names, (account, chat, event.user), name)
-            # NapCat reports what it cannot convert, red packets among them, as an empty message.
-            text = read_segments(event.segments, name_of) or "[空消息]"
+            segments = event.segments
+            text = read_segments(segments, name_of) or EMPTY_MESSAGE
+            is_just_text = len(segments) == 1 and segments[0]["type"] == "text" and text != EMPTY_MESSAGE
         else:
             name, text = name_of(event.user), read_notice(event.kind, event.body, name_of)
+            is_just_text = False
         origin = "probe" if record.probe else "bot" if record.shown_for else "upstream"
         entry = Entry(
-            FORMAT, record.seq, record.time, account, event.kind, chat, origin, record.link, self._tidy(text),
+            FORMAT, record.seq, record.time, account, event.kind, chat, origin, record.link, _tidy(text),
             event.user, name, value_text(envelope.group_name), _id(envelope.message_id), probe=record.probe,
         )  # fmt: skip
+        if not is_just_text:
+            plain, typed = _tidy(plain_reading(event)), _tidy(event.text)
+            entry.plain = None if plain == entry.text else plain
+            entry.typed = None if typed == plain else typed
+            entry.people = _others([*named, *mentioned(event.segments)], event.user, account)
         if event.is_own or record.shown_for:
             entry.bot = record.shown_for or self._sender_of(account, event)
         return entry
@@ -97,11 +111,12 @@ class Timeline:
                 origin.bot,
             )
         kind = "action.quick" if request.verb == QUICK_OPERATION else f"action.{class_of(request.verb)}"
-        text = self._tidy(read_action(request, partial(self._name_of, account, action.chat)))
+        named = mentioned(request.segments)
+        text = _tidy(read_action(request, partial(self._name_of, account, action.chat, named)))
         role = "bot" if origin.is_bot else origin.bot
         return Entry(
             FORMAT, action.seq, action.time, account, kind, action.chat, role, origin.link, text,
-            bot=origin.bot, action=request.verb, probe=action.probe,
+            bot=origin.bot, action=request.verb, probe=action.probe, people=_others(named, account),
         )  # fmt: skip
 
     def outcome(self, record: OutcomeRecord) -> Outcome:
@@ -112,17 +127,15 @@ class Timeline:
         took_ms = round((record.time - action.time) * 1000, 1)
         return Outcome(
             FORMAT, record.seq, record.time, "outcome", action.seq, record.status, took_ms,
-            record.retcode, self._mask(record.reason), _id(record.message_id),
+            record.retcode, SECRETS.mask(record.reason), _id(record.message_id),
         )  # fmt: skip
 
     def forget(self, user: str) -> None:
         for key in [key for key in self._names if key[2] == user]:
             del self._names[key]
 
-    def _tidy(self, text: str) -> str:
-        return self._mask(text[:LONGEST_TEXT])
-
-    def _name_of(self, account: str, chat: str, user: str) -> str:
+    def _name_of(self, account: str, chat: str, named: list[str], user: str) -> str:
+        named.append(user)
         return self._names.get((account, chat, user)) or ("本账号" if user == account else user)
 
     def _sender_of(self, account: str, event: Event) -> str:
@@ -147,6 +160,15 @@ def read_action(request: Request, name_of: Namer = str) -> str:
 
 
 _PLUMBING = ("access_token", "self_id", "_timeout", "group_id")
+
+
+def _tidy(text: str) -> str:
+    """Mask first: the ledger writer would not know a secret that the cut has halved."""
+    return SECRETS.mask(text)[:LONGEST_TEXT]
+
+
+def _others(people: list[str], *but: str) -> list[str]:
+    return [person for person in dict.fromkeys(people) if person not in ("", "all", *but)]
 
 
 def _brief(value: Any) -> str:

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hub.config import Id
-from hub.filters.language import parse_filter
 from hub.onebot.ids import parse_chat
 from hub.operations import Operation
+from observe.history.query_filter import parse_query
+from observe.operations.status_filter import parse_status_filter
 from storage.encoding import well_formed
 from storage.section import Section
 
@@ -36,7 +37,12 @@ def _moment(value: Any) -> Any:
 
 
 def _filter(source: str) -> str:
-    parse_filter(source := well_formed(source))
+    parse_query(source := well_formed(source))
+    return source
+
+
+def _status_filter(source: str) -> str:
+    parse_status_filter(source := well_formed(source))
     return source
 
 
@@ -83,7 +89,7 @@ class ExportQuery(Query):
 
 
 class StatusQuery(Section):
-    filter: FilterText = ""
+    filter: Annotated[str, AfterValidator(_status_filter)] = ""
     """Only upstreams and links that match, by link:, bot:, account: or status:."""
 
 
@@ -120,7 +126,13 @@ VIEWS = (
     _view("media", "Pictures, voice and files in the blob store."),
 )
 CHATS = Operation("chats", Nothing, "The chats seen, the most recently active first.", for_chats=True)
-STATS = Operation("stats", StatsQuery, "Counts by kind, chat, user and bot.", for_chats=True, follows=True)
+STATS = Operation(
+    "stats",
+    StatsQuery,
+    "Counts by kind, chat, user and bot; of probes only with is:probe.",
+    for_chats=True,
+    follows=True,
+)
 EXPORT = Operation("export", ExportQuery, "Records for a bug report, optionally masked.")
 DOCTOR = Operation("doctor", Nothing, "Check the set-up, and name cures.")
 CALL = Operation("call", CallInput, "Send an action as the operator. It really reaches QQ.", "changes")

@@ -15,7 +15,6 @@ from observe.ledgers.timeline import Timeline
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Triggers
 from storage.folder import DataFolder
-from storage.secrets import SECRETS
 from storage.state import StateStore
 from storage.writer import LedgerWriter
 from tests.rig import SELF_ID, group_message
@@ -25,7 +24,7 @@ class Recording:
     def __init__(self, path):
         self.folder, self.writer = DataFolder(path), LedgerWriter()
         self.pairing = Pairing(Triggers(StateStore(None).map("triggers", 100)), str)
-        self.recorder = Recorder(self.folder, self.writer, Timeline(SECRETS), self.pairing)
+        self.recorder = Recorder(self.folder, self.writer, Timeline(), self.pairing)
         self.history = History(self.folder)
         self.history.index.start()
         self.now, self.tick = datetime(2026, 3, 1, 12).timestamp(), 1000.0
@@ -55,9 +54,10 @@ class Recording:
         account = str(body["self_id"])
         return self.record(EventRecord, account=account, event=event, fates={"a": "sent"}, probe=probe)
 
-    def say(self, message, bot="a", verb="send_group_msg"):
+    def say(self, message, bot="a", verb="send_group_msg", probe=False):
         frame = request_frame(verb, {"group_id": 20001, "message": message})
         action = Action(parse_request(frame), Origin(bot, bot, is_bot=True), print, 0, "group:20001")
+        action.probe = probe
         return self.record(ActionRecord, action=action, frame=frame).action
 
     def end(self, action, status="ok"):

@@ -12,8 +12,10 @@ from textual.message import Message
 from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
-from hub.filters.language import KEYS, FilterError, parse_filter
+from hub.filters.language import KEYS, FilterError
+from observe.history.query_filter import STATUSES, parse_query
 from observe.tui import look, words
+from observe.tui.language import Phrase
 from observe.tui.safe import plain
 from observe.tui.session import Session
 from observe.tui.terms import FILTER_KEYS
@@ -21,7 +23,7 @@ from observe.tui.terms import FILTER_KEYS
 _LAST_TERM = re.compile(r"(?:^|[\s(!|-])([a-z]+)(:?)([^\s()]*)$")
 _VALUES = {
     "kind": ("message", "notice", "request", "action", "meta", "reply", "note"),
-    "status": ("silent", "answered", "ok", "failed", "refused", "unknown", "captured"),
+    "status": STATUSES,
     "is": ("probe", "unprompted"),
 }
 
@@ -121,9 +123,9 @@ class FilterBar(VerticalGroup):
     @on(Input.Submitted, "#filter")
     def _apply(self) -> None:
         try:
-            parse_filter(self._filter.value)
+            parse_query(self._filter.value)
         except FilterError as error:
-            self._say(str(error), look.BAD)
+            self._say(str(Phrase(error.chinese, str(error))), look.BAD)
         else:
             self.filter = self._filter.value.strip()
             self.post_message(self.Filtered())

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from hub.config import LinkConfig
+from hub.filters import matching
+from hub.filters.hints import link_filter_mistakes
 from hub.filters.language import FilterError
 from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
@@ -70,3 +73,31 @@ def test_every_reference_frame_can_be_judged():
 def test_keys_of_queries_are_refused_on_a_link():
     with pytest.raises(FilterError, match="is for queries"):
         EventFilter("bot:nonebot")
+
+
+@pytest.mark.parametrize(
+    ("extra", "admitted"),
+    [
+        ("kind:bot_offline,meta", "group:1"),
+        ("kind:request.friend", "group:1 private:3"),
+        ("kind:request", "group:1 group:2 private:3"),
+    ],
+)
+def test_events_about_the_account_open_only_chats_that_they_can_come_from(extra, admitted):
+    link = EventFilter(f"group:1 or {extra}")
+    assert list(filter(link.admits_chat, ["group:1", "group:2", "private:3"])) == admitted.split()
+
+
+@pytest.mark.parametrize(
+    ("opening", "joint", "lets_in"),
+    [("group:", ",", True), ("group:", " or group:", True), ("-group:", " -group:", False)],
+)
+def test_a_long_list_of_groups_loads_and_costs_one_look_up(monkeypatch, opening, joint, lets_in):
+    source = opening + joint.join(map(str, range(100_000_000, 100_010_000)))
+    link = EventFilter(LinkConfig(name="a", type="ws-dial", url="ws://127.0.0.1:1/", filter=source).filter)
+    assert link_filter_mistakes(source) == []
+    tried, holds = [], matching._holds_for_event
+    monkeypatch.setattr(matching, "_holds_for_event", lambda *given: tried.append(given) or holds(*given))
+    assert link.admits(event(group_message("", group=100_009_999))) is lets_in
+    assert link.admits(event(group_message("", group=20001))) is not lets_in
+    assert len(tried) == 2 and link.admits_chat("group:100009999") is lets_in

@@ -11,25 +11,38 @@ from app.cli.base import DEFAULT_CONFIG, ConfigOption, cli, has_terminal
 @cli.command()
 def init(
     config: ConfigOption = DEFAULT_CONFIG,
-    napcat: Annotated[
+    implementation: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="Start from NapCat's onebot11_<QQ>.json, or its folder."),
+        typer.Option(
+            "--napcat",
+            "--llonebot",
+            "--lagrange",
+            metavar="PATH",
+            help="Start from the config file of NapCat, LLOneBot or Lagrange, or its folder.",
+        ),
     ] = None,
     nonebot: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Start from NoneBot's .env, or its folder.")
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Start from NoneBot's .env or (NoneBot 1) config.py, or its folder."
+        ),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Ask nothing, as without a terminal.")] = False,
 ) -> None:
-    """Write a config file, and say what to change in NapCat or NoneBot. Their files are only read."""
-    from app.init.napcat import read_napcat
+    """Write a config file, and say what to change on the QQ side or in NoneBot. Their files are only read."""
+    from app.init.implementation import read_implementation
     from app.init.nonebot import read_nonebot
-    from app.init.questions import ask
+    from app.init.questions import ask, ask_setting
     from app.init.writing import Answers, refuse_existing, write_config
 
     refuse_existing(config)
-    answers = Answers(read_napcat(napcat) if napcat else None, read_nonebot(nonebot) if nonebot else None)
-    if has_terminal() and not yes:
+    may_ask = has_terminal() and not yes
+    answers = Answers(
+        read_implementation(implementation) if implementation else None,
+        read_nonebot(nonebot, ask_setting if may_ask else None) if nonebot else None,
+    )
+    if may_ask:
         ask(answers)
     elif answers.nonebot:
-        answers.superusers = answers.nonebot.qq_superusers
+        answers.superusers = answers.nonebot.superusers
     print(write_config(config, answers), end="")

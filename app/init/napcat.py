@@ -1,97 +1,74 @@
-"""Reads NapCat's `onebot11_<QQ>.json`, which NapCat parses as JSON5."""
+"""Reads the `network` part of NapCat's `onebot11_<QQ>.json`."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Any
 
-import json5
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import Field
 
-from app.init.sources import read_source, socket_url, url_of_listener, validated
-from app.loading import ConfigError
+from app.init.connections import Client, Implementation, MessageFormat, Server
+from app.init.sources import CamelKeys, Host, Name, Port, SocketUrl, url_of_listener, validated
 from hub.config import Token
 
-
-class _Keys(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+_HTTP = ("httpClients", "httpServers", "httpSseServers")
 
 
-class Entry(_Keys):
-    name: str = ""
-
-
-class Client(Entry):
-    """NapCat dials a bot."""
-
-    url: Annotated[str, AfterValidator(socket_url)] = "ws://localhost:8082"
-    token: Token = ""
-
-
-class Server(Entry):
-    """A bot dials NapCat."""
-
-    host: str = "127.0.0.1"
-    port: int = Field(default=3001, ge=1, le=65535)
-    token: Token = ""
-
-    @property
-    def url(self) -> str:
-        return url_of_listener(self.host, self.port)
-
-    @model_validator(mode="after")
-    def _check_host(self) -> Self:
-        socket_url(self.url)
-        return self
-
-
-class _Switch(_Keys):
+class _Entry(CamelKeys):
     enable: bool = False
+    name: Name = ""
 
 
-class NapCat(_Keys):
-    """Only the entries that are switched on."""
-
-    websocket_clients: list[Client] = []
-    websocket_servers: list[Server] = []
-    http_clients: list[Entry] = []
-    http_servers: list[Entry] = []
-    http_sse_servers: list[Entry] = []
+class _Socket(_Entry):
+    token: Token = ""
+    message_post_format: MessageFormat = "array"
+    report_self_message: bool = False
 
     @property
-    def http(self) -> list[Entry]:
-        return self.http_clients + self.http_servers + self.http_sse_servers
+    def shared(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "token": self.token,
+            "message_format": self.message_post_format,
+            "has_own_messages": self.report_self_message,
+        }
 
 
-def read_napcat(path: Path) -> NapCat:
-    """From the file, from NapCat's `config` folder, or from the folder above that."""
-    path = _only_account_in(path) if path.is_dir() else path
-    try:
-        document = json5.loads(read_source(path))
-    except (ValueError, RecursionError) as error:
-        cause = str(error).replace("<string>:", "line ")
-        raise ConfigError(path, "", f"not valid JSON: {cause}. Give NapCat's onebot11_<QQ>.json") from None
-    network = document.get("network") if isinstance(document, dict) else None
-    if not isinstance(network, dict):
-        raise ConfigError(
-            path, "", 'it has no "network" part. Give the onebot11_<QQ>.json of a current NapCat'
-        )
+class _Client(_Socket):
+    url: SocketUrl = "ws://localhost:8082"
+    reconnect_interval: int | None = Field(default=None, ge=0)
+
+
+class _Server(_Socket):
+    host: Host = "127.0.0.1"
+    port: Port = 3001
+
+
+class _Network(CamelKeys):
+    websocket_clients: list[_Client] = []
+    websocket_servers: list[_Server] = []
+
+
+def read_napcat(network: dict[str, Any], path: Path) -> Implementation:
     # An entry that is switched off may be half filled in, and is none of the hub's business.
     enabled = {
-        kind: [entry for entry in entries if validated(_Switch, entry, path, kind).enable]
+        kind: [entry for entry in entries if validated(_Entry, entry, path, kind).enable]
         for kind, entries in network.items()
         if isinstance(entries, list)
     }
-    napcat = validated(NapCat, network | enabled, path)
-    if not (napcat.websocket_clients or napcat.websocket_servers):
-        http = ", and HTTP entries cannot be carried over (see docs/links.md)" if napcat.http else ""
-        raise ConfigError(path, "", f"no WebSocket entry is switched on{http}. Start without this file")
-    return napcat
+    sockets = validated(_Network, network | enabled, path)
+    return Implementation(
+        "NapCat",
+        [_client(entry) for entry in sockets.websocket_clients],
+        [Server(url=url_of_listener(one.host, one.port), **one.shared) for one in sockets.websocket_servers],
+        [str(entry.get("name", kind)) for kind in _HTTP for entry in enabled.get(kind, ())],
+    )
 
 
-def _only_account_in(folder: Path) -> Path:
-    found = sorted([*folder.glob("onebot11_*.json"), *folder.glob("config/onebot11_*.json")])
-    if len(found) > 1:
-        raise ConfigError(folder, "", f"it has several accounts. Give one of: {', '.join(map(str, found))}")
-    if not found:
-        raise ConfigError(folder, "", "it has no onebot11_<QQ>.json. That is in NapCat's config folder")
-    return found[0]
+def _client(entry: _Client) -> Client:
+    which = f'"{entry.name}"' if entry.name else "that points at your bot"
+    return Client(
+        url=entry.url,
+        place=f"NapCat: WebUI > 网络配置 (Network) > the Websocket客户端 (WebSocket client) {which}",
+        interval_field="重连间隔 (reconnectInterval)",
+        interval_ms=entry.reconnect_interval,
+        **entry.shared,
+    )

@@ -1,4 +1,4 @@
-"""What `init` asks in a terminal. Enter alone is a good answer to each."""
+"""What `init` asks in a terminal. Enter alone skips a question."""
 
 import os
 import re
@@ -7,26 +7,32 @@ from pathlib import Path
 from typing import TypeVar
 
 import typer
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from app.init.napcat import Client, NapCat, read_napcat
+from app.init.connections import Client, Implementation
+from app.init.implementation import read_implementation
 from app.init.nonebot import read_nonebot
+from app.init.python_files import Unknown
 from app.init.sources import socket_url
 from app.init.writing import Answers
 from app.loading import ConfigError
-from hub.config import Language, qq_number
+from hub.config import Language, Token, qq_number
 from hub.terminal import printable
 
 T = TypeVar("T")
 
-_NAPCAT = (
-    "NapCat already talks to your bot? Give its config folder or onebot11_<QQ>.json. It is only read.\n"
-    "NapCat 已经连着 bot？给出它的 config 目录或 onebot11_<QQ>.json，只读不改。"
+_IMPLEMENTATION = (
+    "NapCat, LLOneBot or Lagrange already talks to your bot? Give its folder or file. It is only read.\n"
+    "NapCat、LLOneBot 或 Lagrange 已经连着 bot？给出它的目录或配置文件，只读不改。\n"
+    "(onebot11_<QQ>.json, config_<QQ>.json, appsettings.json)"
 )
-_NONEBOT = "NoneBot's folder or .env, if you run one. It is only read.\nNoneBot 的目录或 .env，只读不改。"
+_NONEBOT = (
+    "NoneBot's folder, .env or (NoneBot 1) config.py, if you run one. It is only read.\n"
+    "NoneBot 的目录、.env 或 NoneBot 1 的 config.py，只读不改。"
+)
 _URL = (
-    "The URL at which NapCat dials your bot now, such as ws://127.0.0.1:8080/onebot/v11/ws\n"
-    "NapCat 现在连接 bot 所用的 URL。还没有 bot 就跳过。"
+    "The URL at which your bot is dialled now, such as ws://127.0.0.1:8080/onebot/v11/ws\n"
+    "QQ 端现在连接 bot 所用的 URL。还没有 bot 就跳过。"
 )
 _TOKEN = "The token that goes with it / 对应的 Token"
 _SUPERUSERS = "Your own QQ number, for commands such as /status / 你自己的 QQ 号，用于 /status 等管理命令"
@@ -38,16 +44,24 @@ def ask(answers: Answers) -> None:
     print(
         "Enter skips a question, or takes what is in [brackets]. / 直接回车即跳过，或采用 [方括号] 里的值。"
     )
-    if not (answers.napcat or answers.nonebot):
-        answers.napcat = _ask(_NAPCAT, lambda typed: read_napcat(_path(typed)))
-        answers.nonebot = _ask(_NONEBOT, lambda typed: read_nonebot(_path(typed)))
-    if not (answers.napcat or answers.nonebot) and (url := _ask(_URL, socket_url)):
-        entry = _ask(_TOKEN, lambda typed: Client(url=url, token=typed)) or Client(url=url)
-        answers.napcat = NapCat.model_construct(websocket_clients=[entry])
-    known = " ".join(map(str, answers.nonebot.qq_superusers if answers.nonebot else ()))
+    if not answers.has_a_side:
+        answers.implementation = _ask(_IMPLEMENTATION, lambda typed: read_implementation(_path(typed)))
+        answers.nonebot = _ask(_NONEBOT, lambda typed: read_nonebot(_path(typed), ask_setting))
+    if not answers.has_a_side and (url := _ask(_URL, socket_url)):
+        token = _ask(_TOKEN, TypeAdapter(Token).validate_python) or ""
+        answers.implementation = Implementation(clients=[Client(url=url, token=token)])
+    known = " ".join(map(str, answers.nonebot.superusers if answers.nonebot else ()))
     answers.superusers = _ask(_SUPERUSERS, _numbers, known) or []
     answers.language = _ask(_LANGUAGE, _language, answers.language) or answers.language
     print()
+
+
+def ask_setting(key: str, unknown: Unknown) -> str:
+    """Asks for a setting of NoneBot's that its files do not tell. Enter alone does not skip this one."""
+    print(f"\n{printable(str(unknown.path))}: {key}: {printable(unknown.cause)}.")
+    print(f"What is its value? Type - if it is not set. / 读不出 {key}，请输入它的值；没有设置就输入 -")
+    typed: str = typer.prompt("", prompt_suffix="> ").strip()
+    return "" if typed == "-" else typed
 
 
 def _ask(question: str, understand: Callable[[str], T], default: str = "") -> T | None:

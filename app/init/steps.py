@@ -1,7 +1,7 @@
 """What `init` tells the user to do next."""
 
 from app.config import Config
-from app.init.wiring import Wiring
+from app.init.wiring import RECONNECT_MS, Wiring
 from hub.terminal import printable
 
 _FROM_NOTHING = """\
@@ -10,6 +10,7 @@ _FROM_NOTHING = """\
      URL                  {upstream.url}
      Token                {upstream.token}
      消息格式 (Format)    Array
+     重连间隔 (Reconnect) {interval}
    Switch off the entry that points NapCat straight at NoneBot: NoneBot takes one connection per account.
    请关闭原来直连 NoneBot 的那一条：同一账号 NoneBot 只接受一个连接。
 
@@ -32,7 +33,7 @@ _ONE_CHANGE = """\
 1. Start the hub / 启动 hub
      onebot-hub run{option}
 
-2. Make this one change / 只需改这一处
+2. Change this one entry / 只需改这一处
    {place}
 {forward}
 
@@ -45,7 +46,9 @@ To undo it, change that back and stop the hub / 撤销：改回原样，再停�
 
 
 def from_nothing(config: Config, option: str) -> str:
-    return _FROM_NOTHING.format(upstream=config.upstream[0], bot=config.downstream[0], option=option)
+    return _FROM_NOTHING.format(
+        upstream=config.upstream[0], bot=config.downstream[0], option=option, interval=RECONNECT_MS
+    )
 
 
 def one_change(wiring: Wiring, option: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import tomlkit
 
 from app.init import steps, template
-from app.init.napcat import NapCat
+from app.init.connections import Implementation
 from app.init.nonebot import NoneBot
 from app.init.wiring import Table, Wiring, wire
 from app.loading import ConfigError, load
@@ -19,10 +19,14 @@ from hub.config import Language
 
 @dataclass
 class Answers:
-    napcat: NapCat | None = None
+    implementation: Implementation | None = None
     nonebot: NoneBot | None = None
     superusers: list[int] = field(default_factory=list)
     language: Language = "zh"
+
+    @property
+    def has_a_side(self) -> bool:
+        return bool(self.implementation or self.nonebot)
 
 
 def refuse_existing(path: Path) -> None:
@@ -30,20 +34,32 @@ def refuse_existing(path: Path) -> None:
         raise ConfigError(path, "", "already exists, and was left alone. Move it away, or give --config")
 
 
-def write_config(path: Path, answers: Answers | None = None) -> str:
-    """Returns the instructions to print."""
-    answers = answers or Answers()
-    wiring = wire(answers.napcat, answers.nonebot) if answers.napcat or answers.nonebot else None
-    refuse_existing(path)
-    text = _text(answers, wiring)
+def create_private(path: Path, text: str) -> None:
+    """Writes a new file that only its owner can read, and leaves none if that fails."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
+        try:
+            with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+                file.write(text)
+        except OSError:
+            path.unlink()
+            raise
     except OSError as error:
         raise ConfigError(path, "", f"cannot be written: {error.strerror}") from None
-    config = load(path)
+
+
+def write_config(path: Path, answers: Answers | None = None) -> str:
+    """Returns the instructions to print."""
+    answers = answers or Answers()
+    wiring = wire(answers.implementation, answers.nonebot) if answers.has_a_side else None
+    refuse_existing(path)
+    create_private(path, _text(answers, wiring))
+    try:
+        config = load(path)
+    except ConfigError:
+        path.unlink()  # or the next try would find it in the way
+        raise
     option = "" if path == Path("config.toml") else f' --config "{path}"'
     todo = steps.one_change(wiring, option) if wiring else steps.from_nothing(config, option)
     return f"Wrote {path}\n\n{todo}"

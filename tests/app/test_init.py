@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 from websockets.asyncio.client import connect
 
-from app.cli import running
+from app.cli import init as init_command
 from app.cli.base import cli
 from app.init import wiring
 from app.loading import ConfigError, load
@@ -59,7 +59,7 @@ def setup(tmp_path):
 
 @pytest.fixture
 def terminal(monkeypatch):
-    monkeypatch.setattr(running, "has_terminal", lambda: True)
+    monkeypatch.setattr(init_command, "has_terminal", lambda: True)
 
 
 def ends(config):
@@ -144,6 +144,9 @@ def test_odd_values_stay_text_and_the_bots_port_stays_the_bots(setup):
         ("--nonebot", "PORT=eighty", "PORT: must be a valid integer"),
         ("--nonebot", "SUPERUSERS=[“1”]", "SUPERUSERS: must be a JSON list"),
         ("--nonebot", "DRIVER=~none", "DRIVER: this NoneBot neither listens"),
+        ("--nonebot", "PORT = 8080\nACCESS_TOKEN = 'sesame'", "ACCESS_TOKEN: NoneBot 1 has this key"),
+        ("--nonebot", "host: 0.0.0.0\nport: 8081", "line 1 is not KEY=value"),
+        ("--nonebot", "ONEBOT_ACCESS_TOKEN=${NOT_SET_ANYWHERE}", "needs the variable NOT_SET_ANYWHERE"),
         ("--nonebot", "DATABASE=x", "none of NoneBot's settings"),
     ],
     ids=lambda value: str(value)[:30],
@@ -154,6 +157,40 @@ def test_a_file_that_will_not_do_is_named_with_the_cause_and_nothing_is_written(
     with pytest.raises(ConfigError, match=f"(?s)theirs: .*{cause}"):
         setup.init(option, setup.write("theirs", content))
     assert not setup.path.exists()
+
+
+def test_a_slow_reconnect_is_among_the_fields_to_change(setup):
+    setup.init("--napcat", setup.write("n.json", napcat_json(client(reconnectInterval=30000))))
+    assert setup.changes() == [
+        [(BOT_URL, HUB_URL), ("30000", "1000")],
+        [(HUB_URL, BOT_URL), ("1000", "30000")],
+    ]
+    assert "重连间隔 (reconnectInterval)  30000" in setup.output
+
+
+@pytest.mark.parametrize(("keys", "is_told"), [({}, True), ({"reconnectInterval": 500}, False)])
+def test_an_unknown_reconnect_interval_gets_a_note_and_a_quick_one_none(setup, keys, is_told):
+    setup.init("--napcat", setup.write("n.json", napcat_json(client(**keys))))
+    assert ("(reconnectInterval) to 1000" in setup.output) == is_told
+
+
+@pytest.mark.parametrize(
+    ("chosen", "other", "link", "note"),
+    [
+        ({}, {}, ("transparent", "array", ""), ""),
+        ({}, {"messagePostFormat": "string"}, ("synthesize", "string", ""), "also leaves out"),
+        ({"messagePostFormat": "string"}, {}, ("synthesize", "array", ""), "also leaves out"),
+        ({"reportSelfMessage": True}, {}, ("transparent", "array", "-kind:message_sent"), ""),
+        ({}, {"reportSelfMessage": True}, ("transparent", "array", ""), "only if reportSelfMessage is on"),
+        ({"reportSelfMessage": True}, {"reportSelfMessage": True}, ("transparent", "array", ""), ""),
+    ],
+)
+def test_another_entrys_link_gives_its_bot_what_the_entry_did(setup, chosen, other, link, note):
+    entries = client(**chosen), client("ws://127.0.0.1:2536/a", name="云崽", **other)
+    first, second = setup.init("--napcat", setup.write("n.json", napcat_json(*entries))).downstream
+    assert (first.delivery, first.filter) == ("transparent", "")
+    assert (second.delivery, second.message_format, second.filter) == link
+    assert note in setup.output and ('Note: The link "云崽"' in setup.output) == bool(note)
 
 
 def test_a_folder_with_several_accounts_is_not_guessed_at(setup):

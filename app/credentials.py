@@ -1,88 +1,96 @@
 """Writes an official bot's credentials into the config file, keeping its comments and all else."""
 
-import os
 import secrets
-import tempfile
+import stat
+import sys
+import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import Table
-
 from app.init import template
+from app.init.writing import create_private
 from app.loading import ConfigError
+from app.settings.draft import Change
+from app.settings.file import ConfigFile, Snapshot
+from app.settings.rewriting import rewritten
+from app.settings.shapes import Shape
 from hub.operations import OperationError
 
 
 class CredentialsFile:
     def __init__(self, path: Path, upstream: str | None, may_replace: bool) -> None:
         self._path, self._upstream = path, upstream
+        self._file = ConfigFile(path)
         self._may_replace = may_replace or not path.exists()
 
+    @property
+    def is_open_to_all(self) -> bool:
+        """Whether every user of this machine may read the file."""
+        return sys.platform != "win32" and bool(self._path.stat().st_mode & stat.S_IROTH)
+
     def check(self) -> None:
-        """Before the user is asked for anything. Raises ConfigError."""
-        self._table_in(self._read())
+        """Raises now what `store` would, before the user is asked for anything."""
+        snapshot = self._read()
+        self._row_in(snapshot.document)
+        if snapshot.version:
+            self._file.write_beside(snapshot.text).unlink()
 
     def store(self, app_id: str, app_secret: str) -> None:
         if not (app_id.isascii() and app_id.isdecimal() and app_id.strip("0")):
             raise OperationError("the AppID must be a number, such as 102000001. Nothing was stored")
         if not (app_secret and app_secret.isascii() and app_secret.isprintable()):
             raise OperationError("the AppSecret is empty or not plain ASCII. Nothing was stored")
-        document = self._read()
-        table = self._table_in(document)
-        # To tomlkit the comment above the next table is the end of this one, and new keys would follow it.
-        body, ending = table.value.body if isinstance(table, Table) else [], []
-        while body and body[-1][0] is None:
-            ending.append(body.pop())
+        snapshot = self._read()
+        row, text = self._row_in(snapshot.document), snapshot.text
+        table = snapshot.document["upstream"][row]
+        keys = {"app_id": app_id, "app_secret": app_secret}
         if table.get("type") != "official":
             # Removed and added again, so that the comment on the old type goes too.
-            for key in ("type", "url", "token", "self_id"):
-                table.pop(key, None)
-            table["type"] = "official"
-        table["app_id"], table["app_secret"] = app_id, app_secret
-        body.extend(reversed(ending))
-        self._write(tomlkit.dumps(document))
-
-    def _read(self) -> tomlkit.TOMLDocument:
-        # Not through `load`: an official upstream is not valid until it has its credentials.
-        if not self._path.exists():
-            return tomlkit.parse(template(admin_token=secrets.token_hex(16), bot_token=secrets.token_hex(16)))
+            text = _with_keys(
+                text, row, {key: None for key in ("type", "url", "token", "self_id") if key in table}
+            )
+            keys = {"type": "official", **keys}
+        text = _with_keys(text, row, keys)
+        if not snapshot.version:
+            create_private(self._path, text)
+            return
+        written = self._file.write_beside(text)
         try:
-            return tomlkit.parse(self._path.read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError, TOMLKitError):
-            raise ConfigError(self._path, "", "cannot be read. `onebot-hub check` says why") from None
+            self._file.replace_with(written, snapshot.version)
+        finally:
+            written.unlink(missing_ok=True)
 
-    def _table_in(self, document: tomlkit.TOMLDocument) -> Any:
+    def _read(self) -> Snapshot:
+        """Returns the file, or a fresh template with no version if there is none."""
+        # Not through `load`: an official upstream is not valid until it has its credentials.
+        if self._path.exists():
+            return self._file.read()
+        text = template(admin_token=secrets.token_hex(16), bot_token=secrets.token_hex(16))
+        return Snapshot(text, tomllib.loads(text), version="")
+
+    def _row_in(self, document: dict[str, Any]) -> int:
         tables = document.get("upstream")
         if not tables or not isinstance(tables, list) or not all(isinstance(one, dict) for one in tables):
             raise ConfigError(self._path, "upstream", 'add an [[upstream]] table with type = "official"')
         named = {
-            one.get("name", f"upstream{n}" if n > 1 else "upstream"): one for n, one in enumerate(tables, 1)
+            str(one.get("name", f"upstream{n + 1}" if n else "upstream")): n for n, one in enumerate(tables)
         }
         if self._upstream is None:
-            chosen = [one for one in tables if one.get("type") == "official"] or list(tables)
+            rows = range(len(tables))
+            chosen = [row for row in rows if tables[row].get("type") == "official"] or list(rows)
         else:
             chosen = [named[self._upstream]] if self._upstream in named else []
         if len(chosen) != 1:
-            raise ConfigError(
-                self._path, "upstream", f"give --upstream with one of: {', '.join(map(str, named))}"
-            )
-        if chosen[0].get("type") != "official" and not self._may_replace:
+            raise ConfigError(self._path, "upstream", f"give --upstream with one of: {', '.join(named)}")
+        if tables[chosen[0]].get("type") != "official" and not self._may_replace:
             cure = 'Give --replace to turn it into one, or add another [[upstream]] with type = "official"'
             raise ConfigError(self._path, "upstream", f"it is no official upstream. {cure}")
         return chosen[0]
 
-    def _write(self, text: str) -> None:
-        """Whole or not at all, and readable by its owner only."""
-        path, draft = self._path.resolve(), None
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-            with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-                file.write(text)
-            Path(draft).replace(path)
-        except OSError as error:
-            if draft:
-                Path(draft).unlink(missing_ok=True)
-            raise ConfigError(self._path, "", f"cannot be written: {error.strerror}") from None
+
+def _with_keys(text: str, row: int, keys: Mapping[str, str | None]) -> str:
+    """Returns the text with these keys of one upstream set, or removed where the value is None."""
+    return rewritten(
+        text, [Change(("upstream", row, key), Shape("text"), None, new) for key, new in keys.items()]
+    )

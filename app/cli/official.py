@@ -39,6 +39,11 @@ def bind(
     app_id, secret = (app_id, _typed_secret()) if app_id is not None else _scanned(bind_url)
     file.store(app_id.strip(), secret.strip())
     print(f"Stored the credentials of bot {app_id.strip()} in {config}")
+    if file.is_open_to_all:
+        print(
+            f"warning: every user of this machine can read it. To stop that: chmod o-r {config}",
+            file=sys.stderr,
+        )
     loaded = load(config)
     if is_new:
         link = loaded.downstream[0]

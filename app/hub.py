@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import AsyncIterator, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -14,20 +15,23 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from agent.host import AgentHost
 from agent.memory.catalog import FORGET
 from agent.settings import Settings
+from app.checks import check_files, file_findings
 from app.config import Config
 from app.forgetting import forget
 from app.health import HubHealth
 from app.settings.host import SettingsHost
+from app.sweeping import SWEEP, Sweeper
 from downstream.transports import Transports
 from hub.commands.registry import Commands
 from hub.commands.switches import Switches
-from hub.operations import Registry
+from hub.operations import OperationError, Registry
 from hub.records import Record
 from hub.relay.relay import Relay
 from hub.stream import Stream
 from observe.admin.server import AdminServer
 from observe.admin.token import ensure_token
 from observe.commands import HubCommands
+from observe.crashes import Crashes
 from observe.findings import Finding
 from observe.history.queries import History
 from observe.ledgers.raw import RawLedger
@@ -36,18 +40,20 @@ from observe.ledgers.timeline import Timeline
 from observe.media import MediaFetcher
 from observe.operations import catalog
 from observe.operations.history import HistoryOperations
+from observe.recovery import Recovery
 from observe.turns import triggers
 from observe.turns.pairing import Pairing
 from probes.operations import ProbeOperations
-from storage import retention
+from storage.background import Background
+from storage.database import DamagedFileError, problems
 from storage.folder import DataFolder
 from storage.secrets import SECRETS
-from storage.section import MIB
+from storage.session import Session
 from storage.state import StateStore
 from storage.writer import LedgerWriter
 
-FIRST_SWEEP_S = 5
-SWEEP_EVERY_S = 300
+RESERVE_EVERY_S = 1
+RECOVERY_RETRY_S = 10
 INDEX_PATIENCE_S = 2
 BURST_RECORDS = 200
 """More than this in one batch of the stream is a burst, and the index stays out of its way."""
@@ -63,7 +69,8 @@ class Hub:
         self._busy_until = 0.0
         self._timers = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
         self.state = StateStore(folder.state_file)
-        self.stream = Stream(folder.last_seq())
+        self._session, self._crashes, self._background = Session(folder), Crashes(), Background()
+        self.stream = Stream(self._session.last_seq)
         self.relay = Relay(config, self.stream, self.state)
         self._transports = Transports(self.relay)
         self._wire_recording()
@@ -89,12 +96,22 @@ class Hub:
             SECRETS,
             self.written,
         )
+        self.sweeper = Sweeper(
+            folder,
+            self.state,
+            self._session.last_time,
+            self.stream,
+            self.history.index,
+            lambda: self.config.retention,
+            self.agent_host.prune,
+        )
+        self.operations.add(SWEEP, self.sweeper.answer)
 
     def _wire_recording(self) -> None:
         self.writer = LedgerWriter(first=self.folder.timeline)
         self.triggers = triggers.Triggers(self.state.map("triggers", triggers.REMEMBERED))
         self.pairing = Pairing(self.triggers, self._bot_of)
-        self.recorder = Recorder(self.folder, self.writer, Timeline(SECRETS), self.pairing)
+        self.recorder = Recorder(self.folder, self.writer, Timeline(), self.pairing)
         self._media = MediaFetcher(self.relay, self.folder.media, lambda: self.config.media)
         # The timeline before raw: the index looks a raw line's chat up in it.
         for subscriber in (self.recorder, RawLedger(self.folder, self.writer), self._media):
@@ -108,7 +125,6 @@ class Hub:
         self.health.live.register(self.operations)
         HistoryOperations(self.history, self.written, INDEX_PATIENCE_S).register(self.operations)
         self.operations.add(catalog.DOCTOR, self.health.doctor)
-        self.forgetting = asyncio.Lock()
         self.operations.add(FORGET, partial(forget, self))
 
     def _wire_commands(self) -> None:
@@ -116,13 +132,16 @@ class Hub:
         self.relay.screens.append(switches)
         self.relay.captures.append(switches.capture)
         self._commands = Commands(self.relay, lambda: (self.config.commands, self.config.language))
-        HubCommands(self.operations, switches, lambda: not self.writer.problem).register(self._commands)
+        HubCommands(self.operations, switches).register(self._commands)
         self.stream.subscribe(self._commands)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator["Hub"]:
         """Raises ListenError when a port cannot be had."""
         async with contextlib.AsyncExitStack() as stack:
+            logging.root.addHandler(self._crashes)
+            stack.callback(logging.root.removeHandler, self._crashes)
+            self._begin_writing()
             stack.push_async_callback(self._finish_writing)
             stack.push_async_callback(self._transports.apply, [], [], "the hub is stopping")
             stack.callback(self._probes.prober.close)
@@ -140,7 +159,10 @@ class Hub:
     async def apply(self, config: Config) -> None:
         """Raises ListenError, with nothing changed, when a new port cannot be had."""
         async with self._applying:  # the settings and the file's watcher both call
+            limits = self.config.retention
             await self._apply(config)
+            if config.retention != limits:
+                await self.sweeper.review()
 
     async def _apply(self, config: Config) -> None:
         config.register_secrets()
@@ -164,23 +186,20 @@ class Hub:
         self.stream.flush()
         await asyncio.wrap_future(self.writer.written())
 
-    async def sweep(self) -> None:
-        self.agent_host.prune(self.config.retention.history_days)
-        removed = await asyncio.to_thread(retention.sweep, self.folder, self.config.retention, time.time())
-        for reason, files in removed.items():
-            why = "past their days" if reason == "age" else "early, to stay under retention.max_total_mib"
-            size = sum(file.size for file in files) / MIB
-            self.stream.note(
-                "retention", "", f"deleted {len(files)} files ({size:.1f} MiB) {why}", warn=reason == "size"
-            )
+    async def inspect(self) -> None:
+        """Read the data folder, so that `findings` knows of damaged files and of held deletions."""
+        await asyncio.to_thread(check_files, self.folder)
+        await self.sweeper.review()
 
     def _start_background(self, stack: contextlib.AsyncExitStack) -> None:
         self.history.index.start(give_way=lambda: time.monotonic() < self._busy_until)
-        first_sweep = datetime.now(UTC) + timedelta(seconds=FIRST_SWEEP_S)
-        self._timers.add_job(self.sweep, "interval", seconds=SWEEP_EVERY_S, next_run_time=first_sweep)
         self._timers.start()
         stack.callback(self._timers.shutdown, wait=False)
-        stack.callback(asyncio.create_task(self._media.run()).cancel)
+        self._background.supervise("retention", self.sweeper.run)
+        self._background.supervise("saving media", self._media.run)
+        self._background.supervise("numbering records", self._reserve_numbers)
+        self._background.supervise("recovery", self._recover)
+        stack.push_async_callback(self._background.close)
         stack.push_async_callback(self._commands.close)
         stack.callback(self.stream.unsubscribe, self._commands)
 
@@ -199,10 +218,53 @@ class Hub:
 
     def findings(self) -> Iterator[Finding]:
         """Yield what is wrong now with storage, background work and the agent. It does no I/O to speak of."""
+        yield from file_findings(self.folder)
+        if self.state.is_incomplete and not isinstance(
+            problems.get(self.folder.state_file), DamagedFileError
+        ):
+            text = (
+                "it could not be read whole at the start, so /bot switches, quotas and tasks may be missing"
+            )
+            yield Finding("error", "state.sqlite", text, "Restart the hub", code="state_not_loaded")
+        yield from self._crashes.findings()
+        yield from self.sweeper.findings()
         yield from self.agent_host.findings()
+
+    async def _reserve_numbers(self) -> None:
+        while True:
+            await asyncio.sleep(RESERVE_EVERY_S)
+            if self._session.runs_short(self.stream.last_seq):
+                await asyncio.to_thread(self._session.reserve, self.stream.last_seq)
+
+    async def _recover(self) -> None:
+        """Close what the last process left open, and look for damage that no query has met yet."""
+        recovery = Recovery(self.folder, self.history, self.stream, self.writer, self._session.last_seq)
+        if self._session.gaps:
+            await recovery.close_held_events()
+        await asyncio.to_thread(check_files, self.folder)
+        while self._session.last_time:
+            await self.written()
+            await asyncio.wrap_future(self.history.index.caught_up())
+            if not self.writer.problem and not self.history.index.problem:
+                with contextlib.suppress(OperationError):  # the index is being built again
+                    async with self.sweeper.deleting:
+                        await recovery.close_turns()
+                        await recovery.close_actions()
+                    return
+            await asyncio.sleep(RECOVERY_RETRY_S)
+
+    def _begin_writing(self) -> None:
+        self._session.reserve(self.stream.last_seq)
+        self.writer.record_gaps(self._session.gaps)
+        if gap := next(iter(self._session.gaps.values()), None):
+            self.stream.note("recovered", "", f"the ledgers have a gap: {gap.reason}", warn=True)
 
     async def _finish_writing(self) -> None:
         self.stream.flush()
-        await self.state.close()
-        await asyncio.to_thread(self.writer.close)
-        await asyncio.to_thread(self.history.index.close)
+        try:
+            await self.state.close()
+        finally:
+            await asyncio.to_thread(self.writer.close)
+            if not self.writer.is_open:  # or it still has records to write, which is as good as a crash
+                self._session.close(self.stream.last_seq, self.writer.unwritten)
+            await asyncio.to_thread(self.history.index.close)

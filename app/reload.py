@@ -8,6 +8,7 @@ from pathlib import Path
 
 import watchfiles
 
+from app.checks import check_config
 from app.config import RESTART_KEYS, Config
 from app.hub import Hub
 from app.loading import ConfigError, listen_failure, load
@@ -72,5 +73,7 @@ async def apply_config(hub: Hub, config: Config, path: Path) -> str:
         hint = ". It is this hub that has it, so this change needs a restart" if is_ours else ""
         return f"{listen_failure(error, config, path)}{hint}"
     later = f"; {' and '.join(waiting)} will change only after a restart" if waiting else ""
-    hub.stream.note("config", "", f"reloaded {path}{later}", warn=bool(waiting))
+    findings = [*check_config(hub.config, hub.folder), *hub.sweeper.findings()]
+    warnings = "".join(f"; {finding.subject}: {finding.text}" for finding in findings)
+    hub.stream.note("config", "", f"reloaded {path}{later}{warnings}", warn=bool(waiting or findings))
     return ""

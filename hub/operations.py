@@ -1,5 +1,6 @@
 """The one registry of operations. The admin API, the command line and MCP are all made from it."""
 
+import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import ValidationError
 
 from hub.onebot.codec import Json
+from storage.folder import StorageError
 from storage.section import Section
 
 Input = TypeVar("Input", bound=Section)
@@ -18,6 +20,15 @@ class OperationError(Exception):
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
         self.status = status
+
+
+@contextlib.contextmanager
+def storage_errors() -> Iterator[None]:
+    """Turn a StorageError in the block into an OperationError, which callers expect."""
+    try:
+        yield
+    except StorageError as error:
+        raise OperationError(str(error), 503) from None
 
 
 @dataclass(frozen=True)
@@ -83,7 +94,8 @@ class Registry:
 
     async def call(self, name: str, caller: Caller, arguments: Json) -> Json:
         operation, handler, _ = self._find(name, caller)
-        return await handler(caller, operation.parse(arguments))
+        with storage_errors():
+            return await handler(caller, operation.parse(arguments))
 
     def follow(self, name: str, caller: Caller, arguments: Json) -> AsyncIterator[Json]:
         """The operation's result, and then each change to it, without end."""

@@ -60,6 +60,3 @@ class DataFolder:
 
     def release(self) -> None:
         self._lock.release()
-
-    def last_seq(self) -> int:
-        return max(ledger.last_seq() for ledger in self.ledgers)

@@ -1,17 +1,19 @@
 """A SQLite index that follows ledgers from behind. Deleting it loses nothing."""
 
 import contextlib
+import heapq
 import logging
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Protocol
 
-from storage.ledger import Ledger
+from storage.database import is_damage
+from storage.ledger import Ledger, stamp_of
 
 log = logging.getLogger("onebot-hub")
 
@@ -40,6 +42,9 @@ class Layout(Protocol):
     def ingest(self, db: sqlite3.Connection, ledger: str, day: str, lines: Lines) -> None: ...
 
     def forget(self, db: sqlite3.Connection, ledger: str, day: str) -> None: ...
+
+    def compact(self, db: sqlite3.Connection) -> None:
+        """Free the space of the first ledger's days that were just forgotten."""
 
 
 class Index:
@@ -89,7 +94,7 @@ class Index:
                 db.execute("BEGIN")
                 yield db
         except sqlite3.DatabaseError as error:
-            if not _is_damage(error):
+            if not is_damage(error):
                 raise
             # Indexing touches only the newest pages, so a query is the first to meet most damage.
             self._damage = str(error)
@@ -133,7 +138,7 @@ class Index:
                 yield from self._catch_up()
                 return
         except sqlite3.DatabaseError as error:
-            if not _is_damage(error):
+            if not is_damage(error):
                 raise
             self._damage = str(error)
         log.warning(f"the index is damaged ({self._damage}); building it again")
@@ -146,25 +151,39 @@ class Index:
         # Sizes are taken last ledger first, so whatever a line refers to is within this pass as well.
         sizes = [(ledger, _sizes(ledger)) for ledger in reversed(self._ledgers)][::-1]
         known = {(ledger, day): rest for ledger, day, *rest in db.execute("SELECT * FROM files")}
-        work = []
+        work, gone = [], []
         for ledger, days in sizes:
             for day in [day for name, day in known if name == ledger.name]:
                 head, position = known[ledger.name, day]
                 if days.get(day) != position and (days.get(day, 0) < position or _head(ledger, day) != head):
                     del known[ledger.name, day]
-                    self._forget(db, ledger, day)
+                    gone.append((ledger, day))
             starts = {day: known.get((ledger.name, day), (b"", 0))[1] for day in days}
-            work += [(ledger, day, starts[day], size) for day, size in days.items() if size > starts[day]]
-        self.behind_bytes = sum(size - start for _, _, start, size in work)
-        for ledger, day, position, size in work:
-            while position < size:
-                yield
-                reached = self._ingest(db, ledger, day, size)
-                self.behind_bytes -= reached - position
-                position = reached
+            work.append(
+                (ledger, {day: (starts[day], size) for day, size in days.items() if size > starts[day]})
+            )
+        if gone:
+            self._forget(db, gone)
+        self.behind_bytes = sum(size - start for _, spans in work for start, size in spans.values())
+        for ledger, spans in work:
+            yield from self._merge(db, ledger, spans)
         self.behind_bytes = 0
 
-    def _ingest(self, db: sqlite3.Connection, ledger: Ledger, day: str, size: int) -> int:
+    def _merge(
+        self, db: sqlite3.Connection, ledger: Ledger, spans: dict[str, tuple[int, int]]
+    ) -> Iterator[None]:
+        """Ingest the spans in the order of `seq`: after a clock jump, that is not the order of days."""
+        heads = sorted((_seq_at(ledger, day, start), day, start) for day, (start, _) in spans.items())
+        while heads:
+            yield
+            _, day, position = heapq.heappop(heads)
+            size = spans[day][1]
+            reached = self._ingest(db, ledger, day, size, heads[0][0] if heads else None)
+            self.behind_bytes -= reached - position
+            if reached < size:
+                heapq.heappush(heads, (_seq_at(ledger, day, reached), day, reached))
+
+    def _ingest(self, db: sqlite3.Connection, ledger: Ledger, day: str, size: int, up_to: int | None) -> int:
         with db:
             # The position is read under the lock: a query on a stopped hub may be indexing too.
             db.execute("BEGIN IMMEDIATE")
@@ -175,6 +194,8 @@ class Index:
             lines = [(offset, line) for offset, line in chunk if offset < size]
             if not lines:
                 return size
+            if up_to and stamp_of(lines[-1][1]).seq > up_to:
+                lines[1:] = takewhile(lambda line: stamp_of(line[1]).seq <= up_to, lines[1:])
             self._layout.ingest(db, ledger.name, day, lines)
             position = lines[-1][0] + len(lines[-1][1])
             db.execute(
@@ -182,11 +203,17 @@ class Index:
             )
         return position
 
-    def _forget(self, db: sqlite3.Connection, ledger: Ledger, day: str) -> None:
-        with db:
-            db.execute("BEGIN IMMEDIATE")
-            self._layout.forget(db, ledger.name, day)
-            db.execute("DELETE FROM files WHERE ledger = ? AND day = ?", (ledger.name, day))
+    def _forget(self, db: sqlite3.Connection, files: list[tuple[Ledger, str]]) -> None:
+        for ledger, day in files:
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                self._layout.forget(db, ledger.name, day)
+        if any(ledger is self._ledgers[0] for ledger, _ in files):
+            self._layout.compact(db)
+        # Last, so that `footprint` does not charge other days for space that is not yet free.
+        db.executemany(
+            "DELETE FROM files WHERE ledger = ? AND day = ?", [(one.name, day) for one, day in files]
+        )
         db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _connect(self) -> sqlite3.Connection:
@@ -219,9 +246,27 @@ class Index:
             self.file.with_name(self.file.name + suffix).unlink(missing_ok=True)
 
 
-def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+def footprint(file: Path) -> dict[tuple[str, str], int]:
+    """Return the bytes of an index that each ledger file accounts for, by ledger and day.
+
+    The index is shared out over what it holds, so one that is behind the ledgers is still counted right.
+    """
+    try:
+        with contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=rw", uri=True)) as db:
+            db.execute("BEGIN")
+            pages, free, page_size = (
+                db.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("page_count", "freelist_count", "page_size")
+            )
+            rows = db.execute("SELECT ledger, day, position FROM files").fetchall()
+    except sqlite3.Error:  # there is none, or it is about to be built again
+        return {}
+    size, total = (pages - free) * page_size, sum(position for _, _, position in rows)
+    return {(ledger, day): size * position // total for ledger, day, position in rows if position}
+
+
+def _seq_at(ledger: Ledger, day: str, position: int) -> int:
+    return next((stamp_of(line).seq for _, line in ledger.lines(day, position)), 0)
 
 
 def _resolve(futures: list[Future[None]]) -> None:

@@ -1,21 +1,14 @@
 """Numbered documents that change while they are young, in a SQLite file of their own."""
 
-import asyncio
-import contextlib
-import logging
 import sqlite3
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from storage.folder import FolderError
-from storage.state import open_migrated
-
-log = logging.getLogger("onebot-hub")
-
+from storage.database import Database
+from storage.encoding import encode
 
 MIGRATIONS = (
     "CREATE TABLE entries (id INTEGER PRIMARY KEY, time REAL, topic TEXT, summary BLOB, whole BLOB);"
@@ -24,25 +17,46 @@ MIGRATIONS = (
 
 
 class Journal:
+    """Writes return at once, and a read sees every earlier write. Reads raise StorageError."""
+
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._worker = ThreadPoolExecutor(1, "journal")  # one, so that a read sees every earlier write
+        self._database = Database(path, MIGRATIONS)
+        self._is_written = False
+
+    @property
+    def _is_used(self) -> bool:
+        """A hub without the agent must not get an empty file."""
+        return self._is_written or self._database.path.exists()
 
     def put(self, number: int, time: float, topic: str, summary: bytes, whole: bytes) -> None:
-        """Returns at once. The two documents are JSON."""
-        self._worker.submit(
-            self._write, "REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", number, time, topic, summary, whole
-        )
+        """Add or replace an entry. The two documents are JSON."""
+        self._is_written = True
+        row = number, time, topic, summary, whole
+        self._database.run_later(lambda db: db.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", row))
 
     def prune(self, before: float, keep: int) -> None:
+        """Delete the entries that are older than `before`, and all but the newest `keep`."""
         newest = "SELECT id FROM entries ORDER BY id DESC LIMIT 1 OFFSET ?"
-        self._worker.submit(
-            self._write, f"DELETE FROM entries WHERE time < ? OR id <= ({newest})", before, keep
-        )
+        sql = f"DELETE FROM entries WHERE time < ? OR id <= ({newest})"
+        if self._is_used:
+            self._database.run_later(lambda db: db.execute(sql, (before, keep)))
+
+    def amend(self, is_meant: Callable[[Any], bool], change: Callable[[Any], Any]) -> None:
+        """Apply `change` to both documents of each entry whose summary `is_meant`."""
+
+        def amend(db: sqlite3.Connection) -> None:
+            for number, summary in db.execute("SELECT id, summary FROM entries").fetchall():
+                if is_meant(msgspec.json.decode(summary)):
+                    both = db.execute("SELECT summary, whole FROM entries WHERE id = ?", (number,)).fetchone()
+                    changed = [encode(change(msgspec.json.decode(document))) for document in both]
+                    db.execute("UPDATE entries SET summary = ?, whole = ? WHERE id = ?", (*changed, number))
+
+        if self._is_used:
+            self._database.run_later(amend)
 
     async def summaries(self, topic: str | None, before: int | None, limit: int) -> list[Any]:
-        """The newest, newest first."""
-        where = "id < :before" + " AND topic = :topic" * (topic is not None)
+        """Return the newest summaries, newest first."""
+        where = "id < :before" if topic is None else "id < :before AND topic = :topic"
         values = {"before": 2**62 if before is None else before, "topic": topic, "limit": limit}
         return await self._read(
             f"SELECT summary FROM entries WHERE {where} ORDER BY id DESC LIMIT :limit", values
@@ -51,31 +65,31 @@ class Journal:
     async def whole(self, number: int) -> Any:
         return next(iter(await self._read("SELECT whole FROM entries WHERE id = :id", {"id": number})), None)
 
-    async def purge(self, is_meant: Callable[[str, str], bool]) -> None:
-        """By topic and whole document. No byte of those entries stays in the file."""
+    async def find(self, is_meant: Callable[[Any], bool]) -> list[int]:
+        """Return the numbers of the entries whose whole document `is_meant`."""
 
-        def purge() -> None:
-            with contextlib.closing(open_migrated(self._path, MIGRATIONS)) as db:
-                db.create_function("is_meant", 2, lambda topic, whole: is_meant(topic, whole.decode()))
-                db.executescript("DELETE FROM entries WHERE is_meant(topic, whole); VACUUM")
+        def find(db: sqlite3.Connection) -> list[int]:
+            rows = db.execute("SELECT id, whole FROM entries")
+            return [number for number, whole in rows if is_meant(msgspec.json.decode(whole))]
 
-        await asyncio.get_running_loop().run_in_executor(self._worker, purge)
+        return await self._database.run(find) if self._is_used else []
+
+    async def purge(self, numbers: list[int]) -> None:
+        """Delete these entries, so that no byte of them stays in the file."""
+
+        def purge(db: sqlite3.Connection) -> None:
+            db.executemany("DELETE FROM entries WHERE id = ?", zip(numbers))
+            db.commit()
+            db.execute("VACUUM")
+
+        if self._is_used:
+            await self._database.run(purge)
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._worker.shutdown)
+        await self._database.close()
 
     async def _read(self, sql: str, values: dict[str, Any]) -> list[Any]:
-        def read() -> list[Any]:
-            if not self._path.exists():
-                return []
-            with contextlib.closing(open_migrated(self._path, MIGRATIONS)) as db:
-                return [msgspec.json.decode(document) for (document,) in db.execute(sql, values)]
+        def read(db: sqlite3.Connection) -> list[Any]:
+            return [msgspec.json.decode(document) for (document,) in db.execute(sql, values)]
 
-        return await asyncio.get_running_loop().run_in_executor(self._worker, read)
-
-    def _write(self, sql: str, *values: Any) -> None:
-        try:
-            with contextlib.closing(open_migrated(self._path, MIGRATIONS)) as db, db:
-                db.execute(sql, values)
-        except (sqlite3.Error, FolderError) as error:
-            log.error(f"cannot write {self._path} ({error})")
+        return await self._database.run(read) if self._is_used else []

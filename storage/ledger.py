@@ -8,16 +8,34 @@ import time as clock
 from collections.abc import Callable, Iterator
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 FORMAT = 1
 _REPLACE_TRIES = 20
+_TORN_LINES = 100
 
 
-class _Numbered(msgspec.Struct):
+class Stamp(NamedTuple):
+    """A record's number and time. Both are 0 where there is no record."""
+
+    seq: int = 0
+    time: float = 0.0
+
+
+class _Stamped(msgspec.Struct):
     seq: int
+    time: float = 0.0
+
+
+def stamp_of(line: bytes) -> Stamp:
+    """Return the stamp of a ledger line, which is empty if the line was torn by a crash."""
+    try:
+        record = msgspec.json.decode(line, type=_Stamped)
+    except ValueError:
+        return Stamp()
+    return Stamp(record.seq, record.time)
 
 
 def day_of(time: float) -> str:
@@ -97,21 +115,21 @@ class Ledger:
                 return msgspec.json.decode(line, type=dict[str, Any])
         return None
 
-    def last_seq(self) -> int:
-        """The highest number written, from the files' ends alone."""
-        # More than the newest file, because a change of clock or time zone can go back a day.
-        return max((self._last_seq_of(day) for day in self.days()[-3:]), default=0)
+    def last_record(self) -> Stamp:
+        """Return the stamp with the highest number. Under a wrong clock, any day's file can hold it."""
+        return max(map(self.last_record_of, self.days()), default=Stamp())
 
-    def _last_seq_of(self, day: str) -> int:
+    def last_record_of(self, day: str) -> Stamp:
+        """Return the stamp of a file's last whole line, reading only the file's end."""
         with (
             contextlib.suppress(OSError, ValueError),  # an empty file cannot be mapped
             self.file(day).open("rb") as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
         ):
             end = len(content)
-            while end > 0:
-                start = content.rfind(b"\n", 0, end - 1) + 1
-                with contextlib.suppress(ValueError):
-                    return msgspec.json.decode(content[start:end], type=_Numbered).seq
+            for _ in range(_TORN_LINES):
+                start = content.rfind(b"\n", 0, max(end - 1, 0)) + 1
+                if (stamp := stamp_of(content[start:end])).seq:
+                    return stamp
                 end = start
-        return 0
+        return Stamp()

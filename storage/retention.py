@@ -1,14 +1,17 @@
-"""Deletes what is too old, and the oldest when the folder is too large."""
+"""Works out which files retention deletes: what is too old, and the least that meets the size cap."""
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 
 from pydantic import Field
 
 from storage.folder import DataFolder
-from storage.ledger import day_of
+from storage.index import footprint
+from storage.ledger import Ledger, day_of
 from storage.section import MIB, Section
 
 DAY_S = 86400
@@ -20,69 +23,121 @@ class RetentionConfig(Section):
     history_days: int = Field(default=90, ge=0, le=3650)
     """Days to keep `timeline/` and `turns/`, besides today. 0 keeps them for ever."""
     max_total_mib: float = Field(default=4096, ge=0)
-    """Size of the data folder past which the oldest files go early, raw and media first. 0 is no cap."""
+    """Size of ledgers, media and indexes past which the oldest days go early, raw first. 0 is no cap."""
 
 
 @dataclass(frozen=True)
-class Kept:
-    path: Path
+class Item:
+    """What is deleted in one piece: a media file, a day of raw, or a day of timeline and turns."""
+
+    paths: tuple[Path, ...]
     day: str
     size: int
+    """With its share of the indexes, which shrink when it goes."""
     is_history: bool
 
 
-def sweep(folder: DataFolder, config: RetentionConfig, now: float) -> dict[str, list[Kept]]:
-    """Delete what is due, and return it by reason: `age` or `size`."""
-    today = day_of(now)
-    files = list(_files(folder))
-    total = sum(file.size for file in files) + sum(map(_size, folder.path.glob("*.*")))
-    removed: dict[str, list[Kept]] = {"age": [], "size": []}
+@dataclass
+class Plan:
+    too_old: list[Item] = field(default_factory=list)
+    over_cap: list[Item] = field(default_factory=list)
+    """In the order in which they go."""
+    blocking_size: int = 0
+    """The size of today's files, if it is they that keep the cap from being met."""
 
-    def remove(file: Kept, reason: str) -> None:
-        nonlocal total
+    @property
+    def items(self) -> list[Item]:
+        return self.too_old + self.over_cap
+
+
+def survey(folder: DataFolder, today: str) -> list[Item]:
+    """Return all that retention can delete, oldest first. It blocks."""
+    shares = Counter(footprint(folder.index_file)) + Counter(footprint(folder.recall_file))
+    items = list(_media(folder))
+    for ledgers in ((folder.raw,), (folder.timeline, folder.turns)):
+        for name, day in _days_written(ledgers, today).items():
+            paths = tuple(ledger.file(name) for ledger in ledgers if ledger.file(name).exists())
+            size = sum(map(_size, paths)) + sum(shares[ledger.name, name] for ledger in ledgers)
+            items.append(Item(paths, day, size, is_history=folder.timeline in ledgers))
+    return sorted(items, key=lambda item: item.day)
+
+
+def plan(items: list[Item], config: RetentionConfig, now: float, spared_days: Collection[str]) -> Plan:
+    """Return what is due at `now`. Nothing of `spared_days` is, which are today by each clock in question."""
+    result = Plan()
+    young: list[Item] = []
+    for item in items:
+        days = config.history_days if item.is_history else config.days
+        is_old = days and item.day < day_of(max(now - days * DAY_S, 2 * DAY_S))  # Windows has no year 1969
+        (result.too_old if is_old and item.day not in spared_days else young).append(item)
+    cap = config.max_total_mib * MIB
+    excess = sum(item.size for item in young) - cap
+    if not cap or excess <= 0:
+        return result
+    past = [item for item in young if item.day not in spared_days]
+    todays_size = sum(item.size for item in young if item.day in spared_days)
+    floods = _floods(past, cap / 2)
+    # While today is a flood itself, ordinary days do not make room for it.
+    candidates = floods if todays_size > cap / 2 else floods + _raw_first(past, without=floods)
+    if sum(item.size for item in candidates) < excess:
+        return replace(result, blocking_size=todays_size)
+    for item in candidates:
+        if excess > 0:
+            result.over_cap.append(item)
+            excess -= item.size
+    return result
+
+
+def delete(items: list[Item]) -> list[Item]:
+    """Delete the items and return those that are gone. It blocks."""
+    gone = []
+    for item in items:
         with contextlib.suppress(OSError):  # Windows refuses while it is being read: next time
-            file.path.unlink()
-            total -= file.size
-            removed[reason].append(file)
-
-    young = []
-    for file in files:
-        days = config.history_days if file.is_history else config.days
-        if days and file.day < day_of(now - days * DAY_S):
-            remove(file, "age")
-        else:
-            young.append(file)
-    for file in _least_missed_first(young, today):
-        if config.max_total_mib and total > config.max_total_mib * MIB:
-            remove(file, "size")
-    return {reason: gone for reason, gone in removed.items() if gone}
+            for path in item.paths:
+                path.unlink(missing_ok=True)
+            gone.append(item)
+    return gone
 
 
-def _least_missed_first(files: list[Kept], today: str) -> list[Kept]:
-    """One day's flood must not cost months of history, nor months of history every day's raw ledger."""
-    history_size = sum(file.size for file in files if file.is_history)
-
-    def rank(file: Kept) -> tuple[int, str]:
-        if file.is_history:
-            return 3 if file.day >= today else 1, file.day
-        is_being_written = file.day >= today and file.path.suffix == ".jsonl"
-        return 2 if is_being_written and file.size < history_size else 0, file.day
-
-    return sorted(files, key=rank)
+def _floods(items: list[Item], limit: float) -> list[Item]:
+    """Return the items of days that are larger than `limit`. Their history counts only if it is so itself."""
+    sizes: Counter[str] = Counter()
+    for item in items:
+        sizes[item.day] += item.size
+    return _raw_first([item for item in items if (item.size if item.is_history else sizes[item.day]) > limit])
 
 
-def _files(folder: DataFolder) -> Iterator[Kept]:
-    """Within one day, this is the order in which they go: media by age, then the ledgers."""
-    media = []
+def _raw_first(items: list[Item], without: Collection[Item] = ()) -> list[Item]:
+    left_out = set(without)
+    return sorted((item for item in items if item not in left_out), key=lambda item: item.is_history)
+
+
+def _media(folder: DataFolder) -> Iterator[Item]:
+    found = []
     for path in folder.media.files():
         with contextlib.suppress(OSError):
             stat = path.stat()
-            media.append((stat.st_mtime, path, stat.st_size))
-    for mtime, path, size in sorted(media):
-        yield Kept(path, day_of(mtime), size, is_history=False)
-    for ledger in folder.ledgers:
-        for day in ledger.days():
-            yield Kept(ledger.file(day), day, _size(ledger.file(day)), is_history=ledger is not folder.raw)
+            found.append((stat.st_mtime, path, stat.st_size))
+    for mtime, path, size in sorted(found):
+        yield Item((path,), day_of(mtime), size, is_history=False)
+
+
+def _days_written(ledgers: tuple[Ledger, ...], today: str) -> dict[str, str]:
+    """Return the day that each file name counts as.
+
+    A clock that was behind names a file too early, but the file is no older than those written before it.
+    """
+    last_seqs: dict[str, int] = {}
+    for ledger in ledgers:
+        for name in ledger.days():
+            last_seqs[name] = max(last_seqs.get(name, 0), ledger.last_record_of(name).seq)
+    days: dict[str, str] = {}
+    latest = ""
+    for _, same_seq in groupby(sorted(sorted(last_seqs), key=last_seqs.__getitem__), last_seqs.__getitem__):
+        names = list(same_seq)
+        days |= {name: max(name, latest) for name in names}
+        latest = max([latest, *(name for name in names if name <= today)])
+    return days
 
 
 def _size(path: Path) -> int:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from os.path import commonprefix
 from typing import Any
 from urllib.parse import quote
 
@@ -11,11 +12,15 @@ from storage.encoding import encode
 MASK = "***"
 SHORTEST = 8
 """Masking a shorter token wherever it occurs would maim ids and ordinary words."""
+TELLING = 16
+"""So much of a secret's beginning is masked too, since long texts and names are cut before they are stored."""
 
 # As a JSON field, also inside a quoted document, or as part of a URL.
 _ACCESS_TOKEN = re.compile(r'(access_token\\*"\s*:\s*\\*"|access_token=)[^"\\&\s]+')
 _IDENTIFIER = re.compile(r"[\w.:/-]+")
-_WORDING_KEYS = frozenset({"text", "name", "chat_name", "reason", "content", "input", "prompt"})
+_WORDING_KEYS = frozenset(
+    {"text", "plain", "typed", "name", "chat_name", "reason", "content", "input", "prompt"}
+)
 
 
 class Secrets:
@@ -42,7 +47,8 @@ class Secrets:
         ]
         self._in_identifiers = _spellings(distinct)
         self._in_text = _spellings(self._secrets)
-        self._in_json = (b"access_token", *{one.encode() for text in self._in_text for one in _escaped(text)})
+        beginnings = {one.encode() for text in self._in_text for one in _escaped(text[:TELLING])}
+        self._in_json = (b"access_token", *beginnings)
 
     def mask(self, text: str) -> str:
         """Return `text` with every secret, and every value of `access_token`, replaced by `***`."""
@@ -81,10 +87,18 @@ class Secrets:
 
 
 def _masked(text: str, spellings: tuple[str, ...]) -> str:
-    for secret in spellings:
-        if secret in text:
-            text = text.replace(secret, MASK)
+    found = [secret for secret in spellings if secret[:TELLING] in text]
+    for secret in found:
+        text = text.replace(secret, MASK)
+    for secret in found:
+        if secret[:TELLING] in text:
+            first, *rests = text.split(secret[:TELLING])
+            text = MASK.join([first, *(rest[_shared_length(rest, secret[TELLING:]) :] for rest in rests)])
     return _ACCESS_TOKEN.sub(rf"\1{MASK}", text) if "access_token" in text else text
+
+
+def _shared_length(one: str, other: str) -> int:
+    return len(commonprefix([one[: len(other)], other]))
 
 
 def _spellings(secrets: Iterable[str]) -> tuple[str, ...]:

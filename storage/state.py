@@ -2,19 +2,18 @@
 
 import asyncio
 import contextlib
-import logging
-import sqlite3
+import zlib
 from collections import OrderedDict
-from collections.abc import Callable, ItemsView, Sequence
+from collections.abc import Callable, ItemsView
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import msgspec
 
-from storage.encoding import encode
+from storage.background import report_crash, spawn
+from storage.database import DamagedFileError, FileError, NewerFileError, note_problem, opened, storable
+from storage.encoding import encode, well_formed
 from storage.folder import FolderError, StorageError
-
-log = logging.getLogger("onebot-hub")
 
 SAVE_AFTER_S = 0.1
 RETRY_S = 5.0
@@ -22,6 +21,8 @@ RETRY_S = 5.0
 # Append only: a file's user_version is the number of these that it has been through.
 MIGRATIONS = (
     "CREATE TABLE kept (space TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (space, key))",
+    # SQLite does not notice a wrong byte inside a value.
+    "ALTER TABLE kept ADD COLUMN checksum INTEGER",
 )
 
 T = TypeVar("T")
@@ -29,7 +30,10 @@ _Changes = dict[tuple[str, str], Any]
 
 
 class KeptMap:
-    """A dict of JSON values that outlives the process and forgets its oldest entry when full."""
+    """A dict of JSON values that outlives the process and forgets its oldest entry when full.
+
+    Any text is a safe key: half an emoji in it counts as U+FFFD, in memory as on the disk.
+    """
 
     def __init__(self, store: "StateStore", space: str, entries: dict[str, Any], capacity: int) -> None:
         self._store, self._space, self._capacity = store, space, capacity
@@ -39,10 +43,10 @@ class KeptMap:
         return len(self._entries)
 
     def __contains__(self, key: str) -> bool:
-        return key in self._entries
+        return well_formed(key) in self._entries
 
     def get(self, key: str) -> Any:
-        return self._entries.get(key)
+        return self._entries.get(well_formed(key))
 
     def items(self) -> ItemsView[str, Any]:
         """Oldest first."""
@@ -50,12 +54,14 @@ class KeptMap:
 
     def put(self, key: str, value: Any) -> Any:
         """Returns the value that had to make room, if one did."""
+        key = well_formed(key)
         self._entries[key] = value
         self._entries.move_to_end(key)
         self._store.changed(self._space, key, value)
         return self.remove(next(iter(self._entries))) if len(self._entries) > self._capacity else None
 
     def remove(self, key: str) -> Any:
+        key = well_formed(key)
         value = self._entries.pop(key, None)
         if value is not None:
             self._store.changed(self._space, key, None)
@@ -64,7 +70,7 @@ class KeptMap:
 
 class StateStore:
     def __init__(self, path: Path | None) -> None:
-        """Without a path, nothing is loaded or saved."""
+        """Without a path, nothing is loaded or saved. Raises FolderError if a newer version wrote it."""
         self._path = path
         self.problem = ""
         """Why changes are not being saved, if they are not."""
@@ -74,10 +80,13 @@ class StateStore:
         self._wrappers: dict[str, object] = {}
         self._unsaved: _Changes = {}
         self._saving: asyncio.Task[None] | None = None
-        self._closing = asyncio.Event()
+        self._is_closing = False
+        self._hurry = asyncio.Event()
         self._this_save, self._next_save = asyncio.Event(), asyncio.Event()
         self._this_save.set()
-        self._loaded = self._load(path) if path and _has_content(path) else {}
+        self._loaded: dict[str, dict[str, Any]] = {}
+        if path and _has_content(path):
+            self._load(path)
 
     def map(self, space: str, capacity: int) -> KeptMap:
         if space not in self._maps:
@@ -96,13 +105,15 @@ class StateStore:
         self._unsaved.pop((space, key), None)
         self._unsaved[space, key] = value
         if self._saving is None:
-            self._saving = asyncio.create_task(self._save_behind(self._path))
+            self._saving = spawn("saving state", self._save_behind(self._path))
 
     async def saved(self) -> None:
         """Wait until the changes so far are on disk. Raises StorageError if they cannot be saved now.
 
         They stay in memory then, and saving them is tried again.
         """
+        if self._unsaved:
+            self._hurry.set()
         await (self._next_save if self._unsaved else self._this_save).wait()
         if self.problem:
             raise StorageError(self.problem)
@@ -115,47 +126,76 @@ class StateStore:
                 self._maps[space].remove(key) if space in self._maps else self._loaded[space].pop(key)
                 self.changed(space, key, None)
         await self.saved()
-        if self._path:
+        if self._path and self._path.exists():
             await asyncio.to_thread(_vacuum, self._path)
 
     async def close(self) -> None:
-        self._closing.set()
+        self._is_closing = True
+        self._hurry.set()
         if self._saving:
             await self._saving
 
     async def _save_behind(self, path: Path) -> None:
-        failing = False
-        while self._unsaved:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(RETRY_S if failing else SAVE_AFTER_S):
-                    await self._closing.wait()
-            changes, self._unsaved = self._unsaved, {}
-            self._this_save, self._next_save = self._next_save, asyncio.Event()
-            try:
-                await asyncio.to_thread(_save, path, changes)
-                failing, self.problem = False, ""
-            except sqlite3.Error as error:
-                self.problem = f"cannot save {path} ({error})"
-                if not failing:
-                    log.error(f"cannot save {path} ({error}); its changes are kept in memory for now")
-                if self._closing.is_set():
-                    break
-                failing = True
-                self._unsaved = changes | self._unsaved
-            finally:
-                self._this_save.set()
-        self._saving = None
-
-    @staticmethod
-    def _load(path: Path) -> dict[str, dict[str, Any]]:
-        spaces: dict[str, dict[str, Any]] = {}
         try:
-            with contextlib.closing(open_migrated(path, MIGRATIONS)) as db:
-                for space, key, value in db.execute("SELECT space, key, value FROM kept ORDER BY rowid"):
-                    spaces.setdefault(space, {})[key] = msgspec.json.decode(value)
-        except sqlite3.Error as error:
-            raise FolderError(f"cannot read {path} ({error}). Restore it, or move it away") from None
-        return spaces
+            while self._unsaved:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(RETRY_S if self.problem else SAVE_AFTER_S):
+                        await self._hurry.wait()
+                is_last_try = self._is_closing
+                if not is_last_try:
+                    self._hurry.clear()
+                await self._save_once(path)
+                if self.problem and is_last_try:
+                    break
+        finally:
+            self._saving = None
+
+    async def _save_once(self, path: Path) -> None:
+        changes, self._unsaved = self._unsaved, {}
+        self._this_save, self._next_save = self._next_save, asyncio.Event()
+        try:
+            await asyncio.to_thread(_save, path, changes)
+            self.problem = ""
+        except Exception as error:
+            if not isinstance(error, FileError):
+                report_crash("saving state", error, restarts=True)
+            self.problem = str(error) or type(error).__name__
+            self._unsaved = changes | self._unsaved
+        finally:
+            self._this_save.set()
+
+    def _load(self, path: Path) -> None:
+        """Take what can be read. The relay goes on without the rest, and health says so."""
+        unreadable = 0
+        try:
+            with opened(path, MIGRATIONS, migrate=False) as db:  # a full disk must not keep it from loading
+                db.text_factory = lambda text: text.decode(errors="replace")
+                has_table = db.execute("SELECT 1 FROM sqlite_master").fetchone()
+                for row in db.execute("SELECT * FROM kept ORDER BY rowid") if has_table else ():
+                    try:
+                        self._loaded.setdefault(row[0], {})[row[1]] = value_of(row)
+                    except (ValueError, TypeError):
+                        unreadable += 1
+        except NewerFileError as error:
+            raise FolderError(str(error)) from None
+        except FileError as error:
+            # Saving would write fresh entries over those that were not read, and could spread the damage.
+            self._path, self.problem, self.is_incomplete = None, str(error), True
+        if unreadable:
+            self.is_incomplete = True
+            note_problem(path, DamagedFileError(path, f"{unreadable} of its entries cannot be read"))
+
+
+def value_of(row: tuple[Any, ...]) -> Any:
+    """Return the value in a row of the file. Raises ValueError or TypeError if the row is damaged."""
+    space, key, value, *checksum = row  # a row of format 1 has none
+    if checksum not in ([], [None], [_checksum(space, key, value)]):
+        raise ValueError("wrong checksum")
+    return msgspec.json.decode(value)
+
+
+def _checksum(space: str, key: str, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(f"{space}/{key}".encode()))
 
 
 def _has_content(path: Path) -> bool:
@@ -166,30 +206,23 @@ def _has_content(path: Path) -> bool:
         return False
 
 
-def open_migrated(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
-    # No WAL: a read-only disk must still let the file be read.
-    db = sqlite3.connect(path)
-    (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version > len(migrations):
-        db.close()
-        raise FolderError(f"{path} was written by a newer onebot-hub. Upgrade this one")
-    for number, script in enumerate(migrations[version:], version + 1):
-        db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
-    return db
-
-
 def _vacuum(path: Path) -> None:
-    with contextlib.closing(open_migrated(path, MIGRATIONS)) as db:
+    with opened(path, MIGRATIONS) as db:
         db.execute("VACUUM")
 
 
 def _save(path: Path, changes: _Changes) -> None:
-    with contextlib.closing(open_migrated(path, MIGRATIONS)) as db, db:
+    rows = []
+    for (space, key), value in changes.items():
+        try:
+            if value is not None:
+                row = [storable(part) for part in (space, key, encode(value))]
+                rows.append((*row, _checksum(*row)))
+        except (TypeError, ValueError, OverflowError, RecursionError) as error:
+            report_crash(f"saving an entry of {space}", error)  # one bad value must not stop the others
+    with opened(path, MIGRATIONS) as db, db:
         db.executemany(
             "DELETE FROM kept WHERE space = ? AND key = ?",
             [place for place, value in changes.items() if value is None],
         )
-        db.executemany(
-            "INSERT OR REPLACE INTO kept VALUES (?, ?, ?)",
-            [(*place, encode(value)) for place, value in changes.items() if value is not None],
-        )
+        db.executemany("INSERT OR REPLACE INTO kept VALUES (?, ?, ?, ?)", rows)

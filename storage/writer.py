@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -12,6 +13,7 @@ from typing import Protocol, TypeVar
 
 import msgspec
 
+from storage.background import report_crash
 from storage.ledger import FORMAT, Ledger, day_of
 from storage.secrets import SECRETS
 from storage.section import MIB
@@ -55,13 +57,14 @@ class _Job:
 
 class LedgerWriter:
     def __init__(self, max_queued_bytes: int = MAX_QUEUED_BYTES, first: Ledger | None = None) -> None:
-        """No ledger gets ahead of `first`, if that is also the first to be given each batch."""
+        """Each flush writes `first` before the other ledgers. Callers must append each batch to it first."""
         self._first = first
         self.lost = 0
         self._max_queued_bytes = max_queued_bytes
         self._queued_bytes = 0
         self._queue: deque[_Job | tuple[Ledger, Gap] | Future[None]] = deque()
         self._gaps: dict[Ledger, Gap] = {}
+        self._problems: dict[Ledger, str] = {}
         self._changed = threading.Condition()
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="ledgers", daemon=True)
@@ -70,7 +73,12 @@ class LedgerWriter:
     @property
     def problem(self) -> str | None:
         """Why records are being lost right now, if they are."""
-        return next((gap.reason for gap in list(self._gaps.values())), None)
+        return next(iter(list(self._problems.values())), None)
+
+    @property
+    def unwritten(self) -> dict[Ledger, Gap]:
+        """The gaps whose own lines could not be written yet."""
+        return dict(self._gaps)
 
     @property
     def is_open(self) -> bool:
@@ -92,6 +100,12 @@ class LedgerWriter:
             for day, part in days:
                 self._queue.append(_Job(ledger, day, part, partial(encode, part), weight))
                 self._queued_bytes += weight
+            self._changed.notify()
+
+    def record_gaps(self, gaps: dict[Ledger, Gap]) -> None:
+        """Write the gaps that an earlier process left. Call it before anything is appended."""
+        with self._changed:
+            self._gaps |= gaps
             self._changed.notify()
 
     def written(self) -> Future[None]:
@@ -120,6 +134,14 @@ class LedgerWriter:
 
     def _run(self) -> None:
         while True:
+            try:
+                return self._work()
+            except Exception as error:
+                report_crash("writing the ledgers", error, restarts=True)
+                time.sleep(RETRY_S)
+
+    def _work(self) -> None:
+        while True:
             with self._changed:
                 if not self._queue and not self._closing:
                     self._changed.wait(RETRY_S if self._gaps else None)
@@ -129,11 +151,11 @@ class LedgerWriter:
             elif isinstance(task, tuple):
                 self._lose(*task)
             elif task is not None:
+                self._close_gaps()
                 if task.set_running_or_notify_cancel():
                     task.set_result(None)
             else:
-                for ledger in list(self._gaps):
-                    self._close_gap(ledger)
+                self._close_gaps()
                 if self._closing and not self._queue:
                     return
             del task  # or the last batch, however large, would stay in memory while idle
@@ -167,7 +189,7 @@ class LedgerWriter:
     def _write(self, ledger: Ledger, day: str, jobs: list[_Job]) -> str:
         """Returns why it could not."""
         if ledger in self._gaps and not self._close_gap(ledger):
-            return self._gaps[ledger].reason
+            return self._problems[ledger]
         try:
             ledger.append(day, SECRETS.mask_lines(b"".join([job.encode() for job in jobs])))
         except OSError as error:
@@ -179,23 +201,34 @@ class LedgerWriter:
 
     def _lose(self, ledger: Ledger, gap: Gap) -> None:
         self.lost += gap.count
+        self._note_problem(ledger, gap.reason)
         if ledger in self._gaps:
             _widen(self._gaps[ledger], gap)
         else:
             self._gaps[ledger] = gap
+
+    def _note_problem(self, ledger: Ledger, reason: str) -> None:
+        if ledger not in self._problems:
+            self._problems[ledger] = reason
             log.error(
-                f"cannot write the {ledger.name} ledger ({gap.reason}). Relaying goes on unrecorded; "
+                f"cannot write the {ledger.name} ledger ({reason}). Relaying goes on unrecorded; "
                 f"check the free space and permissions of {ledger.folder}"
             )
+
+    def _close_gaps(self) -> None:
+        for ledger in list(self._gaps):
+            self._close_gap(ledger)
 
     def _close_gap(self, ledger: Ledger) -> bool:
         gap = self._gaps[ledger]
         try:
             ledger.append(day_of(gap.time), msgspec.json.encode(gap) + b"\n")
-        except OSError:
+        except OSError as error:
+            self._note_problem(ledger, error.strerror or str(error))
             return False
         del self._gaps[ledger]
-        log.warning(f"the {ledger.name} ledger is written again; {gap.count} records are missing from it")
+        if self._problems.pop(ledger, None):
+            log.warning(f"the {ledger.name} ledger is written again; {gap.count} records are missing from it")
         return True
 
 

@@ -3,6 +3,7 @@ import gc
 import pytest
 from hypothesis import settings
 
+from storage import database
 from storage.secrets import SECRETS
 from tests.rig import TRANSPORTS, Rig
 
@@ -12,8 +13,9 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def no_secrets_of_other_tests():
+def nothing_of_other_tests():
     SECRETS.clear()
+    database.problems.clear()
 
 
 @pytest.fixture

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 from agent.retrieval import store
 from agent.retrieval.types import Vector
 from hub.onebot.codec import Json
-from hub.operations import OperationError
-from storage.folder import FolderError
-from storage.state import open_migrated
+from hub.operations import OperationError, storage_errors
+from storage import database
 
 if TYPE_CHECKING:
     from agent.knowledge.passages import Passage
@@ -38,11 +37,8 @@ _MOST_EXAMINED = 200
 
 @contextlib.contextmanager
 def opened(file: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        with contextlib.closing(open_migrated(file, MIGRATIONS)) as db:
-            yield db
-    except (sqlite3.Error, FolderError) as error:
-        raise OperationError(f"cannot use {file} ({error})", 503) from None
+    with storage_errors(), database.opened(file, MIGRATIONS) as db:
+        yield db
 
 
 def create(file: Path) -> None:

@@ -29,8 +29,10 @@ from agent.tools.toolbox import Tool
 from hub.onebot.codec import Json
 from hub.onebot.ids import as_id, wire_id
 from hub.onebot.message import mentioned
-from hub.operations import Handler, OperationError
+from hub.operations import Handler, OperationError, storage_errors
 from hub.records import EventRecord, OutcomeRecord, Record
+from storage.background import Background
+from storage.database import Database
 
 if TYPE_CHECKING:
     from agent.agent import Agent
@@ -50,11 +52,11 @@ _INSTRUCTIONS = (
 class Memory(Ability):
     def __init__(self, agent: "Agent") -> None:
         super().__init__(agent)
-        self._store = store.Store(self.shared.folder.memory_file)
+        self._store = Database(self.shared.folder.memory_file, store.MIGRATIONS)
         self._embedder = Embedder(self.shared)
         self._unsaved = observed.Unsaved()
         self._saving: asyncio.TimerHandle | None = None
-        self._background: set[asyncio.Task[None]] = set()
+        self._background = Background()
         self._tools = [Tool(group, operation, partial(self._use, work)) for group, operation, work in TOOLS]
         self.shared.relay.stream.subscribe(self._take_look_ups)
 
@@ -149,11 +151,12 @@ class Memory(Ability):
         return frozenset(chat.id for chat in self.agent.chats.all() if chat.self_id == account)
 
     async def run(self, work: Callable[..., T], *arguments: Any) -> T:
-        """On the store, once it has all that was observed so far."""
+        """Save pending observations, then run `work` in one transaction on the store's thread."""
         unsaved, self._unsaved = self._unsaved, observed.Unsaved()
-        if unsaved != self._unsaved:
-            await self._store.run(observed.save, unsaved)
-        return await self._store.run(work, *arguments)
+        with storage_errors():
+            if unsaved != self._unsaved:
+                await self._store.run(observed.save, unsaved)
+            return await self._store.run(work, *arguments)
 
     async def never_leaving(self, chat: Chat) -> list[str]:
         """The texts of its notes that no other chat may see under any rules."""
@@ -178,7 +181,7 @@ class Memory(Ability):
         if self._saving:
             self._saving.cancel()
             self._save()
-        await asyncio.gather(*self._background)
+        await self._background.finish()
         await asyncio.gather(self._store.close(), self._embedder.close())
 
     async def _use(self, work: Callable[[Use, Any], Json], run: Run, asked: Any) -> Json:
@@ -217,8 +220,7 @@ class Memory(Ability):
 
     def _later(self, work: Coroutine[Any, Any, None]) -> None:
         async def quietly() -> None:
-            with contextlib.suppress(OperationError):  # the next run reports a store that cannot be written
+            with contextlib.suppress(OperationError):  # health reports a store that cannot be written
                 await work
 
-        self._background.add(task := asyncio.create_task(quietly()))
-        task.add_done_callback(self._background.discard)
+        self._background.spawn("saving memory", quietly())

@@ -57,6 +57,8 @@ class EditInput(ItemChoice):
 class ForgetInput(Section):
     user: Id
     """The person's QQ number."""
+    preview: bool = False
+    """Only count what would be removed."""
 
 
 FORGET = Operation(

@@ -4,7 +4,7 @@ import sqlite3
 
 from agent.memory import observed, store
 from agent.memory.items import Item
-from observe.history.forgetting import Person
+from observe.history.person import Person
 
 
 def drop_recalled(
@@ -20,21 +20,36 @@ def drop_recalled(
     store.remove(db, [item.id for item in unfounded if item.author != "operator"])
 
 
-def forget(db: sqlite3.Connection, user: str) -> list[int]:
-    """The ids of the items that were about the person, came from their words, or named them."""
-    known: dict[str, Person] = {}
-    for seen in observed.people(db, "user = ?", user):
-        known[seen["chat"]] = Person(user, {seen.get("nickname", ""), seen.get("card", "")})
+def concerning(db: sqlite3.Connection, user: str) -> list[Item]:
+    """Return the items that are about the person, came from their words, or have their number."""
+    is_also_group = bool(observed.people(db, "chat = ?", f"group:{user}"))
+    person = Person(user, is_also_group)
 
-    def concerns(item: Item) -> bool:
-        wordings = (item.subject, item.text, *item.tags, *(old.text for old in item.earlier))
-        return (
-            item.chat == f"private:{user}"
-            or user in {*item.everyone, *(source.user for source in item.sources)}
-            or known.get(item.chat, Person(user)).is_in("\n".join(wordings))
+    def has_number(item: Item) -> bool:
+        return person.is_in(
+            "\n".join((item.subject, item.text, *item.tags, *(old.text for old in item.earlier)))
         )
 
-    ids = [item.id for item in store.find(db) if concerns(item)]
+    return [item for item in store.find(db) if _is_theirs(item, user) or has_number(item)]
+
+
+def knows(db: sqlite3.Connection, user: str) -> bool:
+    """Tell whether memory has the number as a person's."""
+    return bool(observed.people(db, "user = ?", user)) or any(
+        _is_theirs(item, user) for item in store.find(db)
+    )
+
+
+def forget(db: sqlite3.Connection, user: str) -> list[int]:
+    """Delete what concerns the person, and return the items' ids."""
+    ids = [item.id for item in concerning(db, user)]
     store.remove(db, ids)
     db.execute("DELETE FROM people WHERE user = ?", (user,))
     return ids
+
+
+def _is_theirs(item: Item, user: str) -> bool:
+    return item.chat == f"private:{user}" or user in {
+        *item.everyone,
+        *(source.user for source in item.sources),
+    }

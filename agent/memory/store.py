@@ -1,10 +1,7 @@
-"""The memory file. Its functions block, so `Store.run` calls them on a thread, each as one transaction."""
+"""The memory file. Its functions block, so `Database.run` calls them on a thread, each as one transaction."""
 
-import asyncio
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,8 +11,7 @@ from agent.retrieval import store as corpus
 from agent.retrieval.types import Hit, Vector
 from hub.operations import OperationError
 from storage.encoding import encode
-from storage.folder import FolderError
-from storage.state import open_migrated
+from storage.secrets import SECRETS
 
 T = TypeVar("T")
 
@@ -42,29 +38,6 @@ MIGRATIONS = (
 _decode = msgspec.json.Decoder(Item).decode
 
 
-class Store:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._worker = ThreadPoolExecutor(1, "memory")
-        self._db: sqlite3.Connection | None = None
-
-    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
-        """When it returns, what `work` changed is on the disk."""
-        return await asyncio.wrap_future(self._worker.submit(self._transact, work, arguments))
-
-    async def close(self) -> None:
-        self._worker.submit(lambda: self._db.close() if self._db else None)
-        await asyncio.to_thread(self._worker.shutdown)
-
-    def _transact(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-        try:
-            self._db = self._db or open_migrated(self._path, MIGRATIONS)
-            with self._db as db:
-                return work(db, *arguments)
-        except (sqlite3.Error, FolderError) as error:
-            raise OperationError(f"cannot use {self._path} ({error})", 503) from None
-
-
 def find(db: sqlite3.Connection, where: str = "1", *values: Any, order: str = "updated") -> Iterator[Item]:
     """The last changed first."""
     for item_id, document in db.execute(
@@ -87,6 +60,8 @@ def search(
 
 
 def save(db: sqlite3.Connection, item: Item) -> Item:
+    # Here already, since the gist and the search words are parts of it that the connection cannot recognise.
+    item.text, item.tags = SECRETS.mask(item.text), [*map(SECRETS.mask, item.tags)]
     row = (
         item.account,
         item.chat,

@@ -78,6 +78,9 @@ class RecallLayout:
             "DELETE FROM chats WHERE account || '/' || chat NOT IN (SELECT name FROM retrieval_scopes)"
         )
 
+    def compact(self, db: sqlite3.Connection) -> None:
+        """Do nothing: these tables keep nothing of what is deleted."""
+
 
 def scope_of(account: str, chat: str) -> str:
     return f"{account}/{chat}"

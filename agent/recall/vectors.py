@@ -11,6 +11,7 @@ from agent.recall.layout import scope_of
 from agent.recall.messages import Messages
 from agent.retrieval.embedder import Embedder
 from agent.retrieval.endpoint import BATCH
+from storage.background import supervise
 
 log = logging.getLogger("onebot-hub")
 
@@ -27,7 +28,7 @@ class Vectors:
 
     def nudge(self) -> None:
         if self._embedder.model:
-            self._task = self._task or asyncio.create_task(self._follow())
+            self._task = self._task or supervise("embedding messages", self._follow)
             self._is_wanted.set()
 
     async def close(self) -> None:

@@ -24,6 +24,7 @@ MODULES = (
     "official",
     "web",
     "backup",
+    "storage",
 )
 """Each adds its commands when imported, and this is their order in the help."""
 

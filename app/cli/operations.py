@@ -7,7 +7,8 @@ import sys
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_origin
+from types import UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
@@ -168,7 +169,8 @@ def _filter_of(words: list[str]) -> str:
 
 
 def _takes_many(field: FieldInfo) -> bool:
-    return get_origin(field.annotation) in (list, dict)
+    choices = get_args(field.annotation) if get_origin(field.annotation) in (Union, UnionType) else ()
+    return any(get_origin(one) in (list, dict) for one in (field.annotation, *choices))
 
 
 def _argument(name: str, field: FieldInfo) -> Any:

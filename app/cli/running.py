@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from app.cli.base import DEFAULT_CONFIG, ConfigOption, cli, has_terminal, require_terminal
-from app.loading import load
+from app.loading import data_dir, load
 from hub.config import Language
 
 DEMO_SECONDS_WITHOUT_TERMINAL = 5
@@ -37,7 +37,13 @@ def demo(
 
 @cli.command()
 def check(config: ConfigOption = DEFAULT_CONFIG) -> None:
-    """Validate the config file."""
+    """Validate the config file, and warn of what it would delete or probably does not mean."""
+    import logging
+
+    from app.checks import check_config, check_folder
+    from hub.terminal import printable
+    from storage.folder import DataFolder
+
     loaded = load(config)
     print(f"{config} is valid: preset {loaded.preset}")
     for upstream in loaded.upstream:
@@ -46,6 +52,10 @@ def check(config: ConfigOption = DEFAULT_CONFIG) -> None:
         print(
             f"  link      {link.name}: {link.type} {link.address}{'' if link.enabled else ' (switched off)'}"
         )
+    folder = DataFolder(data_dir(loaded, config))
+    logging.disable()  # it would repeat the findings
+    for finding in [*check_config(loaded, folder), *check_folder(loaded, folder)]:
+        print(printable(f"{finding.level}: {finding.subject}: {finding.text}. {finding.cure}".rstrip()))
 
 
 @cli.command()

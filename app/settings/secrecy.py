@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.loading import VARIABLE
-from app.settings.shapes import SECRET_NAME, Shape
+from app.settings.shapes import Shape
+from storage.secret_names import is_secret_name
 from storage.secrets import MASK, SHORTEST, Secrets
 
 _IN_URL = re.compile(r"(?<=://)[^/?#\s]+(?=@)|(?<==)[^&\s]+")
@@ -47,10 +48,7 @@ class Veil:
 
     def _shown(self, value: Any, is_secret: bool) -> Any:
         if isinstance(value, dict):
-            return {
-                key: self._shown(item, is_secret or bool(SECRET_NAME.search(key)))
-                for key, item in value.items()
-            }
+            return {key: self._shown(item, is_secret or is_secret_name(key)) for key, item in value.items()}
         if isinstance(value, list):
             return [self._shown(item, is_secret) for item in value]
         if is_secret:

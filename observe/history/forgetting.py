@@ -1,135 +1,186 @@
 """Removes one person from the ledgers. It blocks, and runs on a thread."""
 
+import base64
 import contextlib
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import msgspec
 
 from hub.onebot.codec import Json
+from observe.history.person import FORGOTTEN, Person
 from storage.blobs import PREFIX
 from storage.encoding import encode
 from storage.folder import DataFolder
+from storage.ledger import Ledger
 
-FORGOTTEN = "[已遗忘]"
+__all__ = ["Forgetting", "Person"]
 
 _HANDLE = re.compile(r'\b(?:message_id|file|file_id|id)(?:":\s*"?|=)([^",}\]]{1,300})')
 """What names a message or a part of it, in JSON or in a CQ code."""
 _OPENING = re.compile(r'"(?:get_(?:record|image|file|forward_msg)|fetch_ptt_text|voice_msg_to_text)"')
 """Their answers hold what a person sent, without that person's number."""
+_WORDING = ("text", "plain", "typed", "reason")
+_SPEECH = ("message", "action.send")
+
+_Revise = Callable[[Json], Json | None]
 
 
-class Person:
-    def __init__(self, user: str, names: Iterable[str] = ()) -> None:
-        self.user = user
-        self.number = re.compile(rf"(?<!\d){re.escape(user)}(?!\d)")
-        self.names = set(names)
-
-    def is_in(self, text: str) -> bool:
-        """A name of one character would be found everywhere."""
-        return bool(self.number.search(text)) or any(len(name) > 1 and name in text for name in self.names)
-
-    def without(self, text: str) -> str:
-        """Their number and mentions of them. A bare name may be a common word, so it stays."""
-        for name in sorted(filter(None, self.names), key=len, reverse=True):
-            text = text.replace(f"@{name}", f"@{FORGOTTEN}")
-        return self.number.sub(FORGOTTEN, text)
-
-
-@dataclass
 class Forgetting:
-    folder: DataFolder
-    person: Person
-    texts: set[str] = field(default_factory=set)
-    """What they said, for those who keep examples."""
-    removed: int = 0
-    _gone: set[int] = field(default_factory=set)
-    """Their records, and what bots did about them."""
-    _their_handles: set[str] = field(default_factory=set)
-    _their_media: set[str] = field(default_factory=set)
-    _other_media: set[str] = field(default_factory=set)
+    """Call `scan`, which changes nothing, and then `run`. Both raise OSError, and can be repeated."""
+
+    def __init__(self, folder: DataFolder, user: str) -> None:
+        self._folder, self.person = folder, Person(user)
+        self.is_known = False
+        """Some record has the number as a person's."""
+        self.is_account = False
+        self.counts: Counter[str] = Counter()
+        """The lines removed from each ledger, the `media` files removed, and the lines of others `edited`."""
+        self.texts: set[str] = set()
+        """What they said, for those who keep examples."""
+        self.names: dict[str, set[str]] = {}
+        """What they were called, by the `account/chat` in which they appeared."""
+        self.seqs: set[int] = set()
+        """Their records, and what bots did about them."""
+        self._naming: set[int] = set()
+        """Other people's records that name them by number, as a mention does."""
+        self._their_handles: set[str] = set()
+        self._their_media: set[str] = set()
+        self._other_media: set[str] = set()
+        self._affected: set[tuple[Ledger, str]] = set()
+        self._scanned_seq = 0
+
+    def progress(self) -> Json:
+        """Return what a second try needs, since a ledger that is done no longer says what is theirs."""
+        names = {chat: sorted(names) for chat, names in self.names.items()}
+        return {"seqs": sorted(self.seqs), "naming": sorted(self._naming), "names": names}
+
+    def resume(self, progress: Json) -> None:
+        self.seqs.update(progress["seqs"])
+        self._naming.update(progress["naming"])
+        self.names |= {chat: set(names) for chat, names in progress["names"].items()}
+
+    def scan(self) -> None:
+        folder = self._folder
+        self._scanned_seq = min(ledger.last_record().seq for ledger in folder.ledgers)
+        for entry in _records(folder.timeline):
+            self._note_entry(entry)
+        for turn in _records(folder.turns):
+            if self._is_theirs(turn):
+                self.seqs.update(response["seq"] for response in turn["responses"])
+        for ledger, revise in self._revisers:
+            for day in sorted(ledger.days(), key=ledger.last_record_of):
+                with contextlib.suppress(FileNotFoundError):  # retention was quicker
+                    if sum(self._revised(ledger, revise, line) is not line for _, line in ledger.lines(day)):
+                        self._affected.add((ledger, day))
+        self.counts["media"] = sum(folder.media.path(one).exists() for one in self._only_their_media)
 
     def run(self) -> None:
-        """Raises OSError. Running it again finishes what was left."""
-        folder = self.folder
-        for ledger, note in ((folder.timeline, self._note_entry), (folder.turns, self._note_turn)):
+        self.counts = Counter(media=self.counts["media"])
+        for blob_id in self._only_their_media:  # first, while the lines that lead to them are there
+            self._folder.media.path(blob_id).unlink(missing_ok=True)
+        for ledger, revise in self._revisers:
             for day in ledger.days():
-                with contextlib.suppress(FileNotFoundError):  # retention was quicker
-                    for _, line in ledger.lines(day):
-                        if record := _parse(line):
-                            note(record)
-        # The timeline last, since it is what says whose the other lines are.
-        for ledger, revise in (
-            (folder.raw, self._raw),
-            (folder.turns, self._turn),
-            (folder.timeline, self._entry),
-        ):
-            for day in ledger.days():
-                with contextlib.suppress(FileNotFoundError):
-                    ledger.rewrite(day, partial(self._revised, revise))
-        for blob_id in self._their_media - self._other_media:
-            folder.media.path(blob_id).unlink(missing_ok=True)
+                # Lines may have come since the scan.
+                if (ledger, day) in self._affected or ledger.last_record_of(day).seq > self._scanned_seq:
+                    with contextlib.suppress(FileNotFoundError):
+                        ledger.rewrite(day, partial(self._revised, ledger, revise))
+
+    @property
+    def _revisers(self) -> list[tuple[Ledger, _Revise]]:
+        """Raw is first, since it adds to what is known to be theirs."""
+        folder = self._folder
+        return [(folder.raw, self._raw), (folder.turns, self._turn), (folder.timeline, self._entry)]
+
+    @property
+    def _only_their_media(self) -> set[str]:
+        return self._their_media - self._other_media
 
     def _is_theirs(self, record: Json) -> bool:
         return record.get("user") == self.person.user or record.get("chat") == f"private:{self.person.user}"
 
     def _note_entry(self, entry: Json) -> None:
-        text = entry.get("text", "")
-        if entry.get("user") == self.person.user:
-            self.person.names.add(entry.get("name", ""))
-            self.texts.add(text)
-        is_about_them = not entry.get("kind", "").startswith(
-            ("message", "action.send")
-        ) and self.person.is_in(text)
-        if self._is_theirs(entry) or is_about_them:
-            self._gone.add(entry["seq"])
+        user = self.person.user
+        self.is_account |= entry.get("account") == user
+        self.person.is_also_group |= entry.get("chat") == f"group:{user}"
+        if entry.get("user") == user:
+            self.names.setdefault(f"{entry['account']}/{entry['chat']}", set()).add(entry.get("name", ""))
+            self.texts.add(entry.get("text", ""))
+        if self._is_theirs(entry):
+            self.is_known = True
+            self.seqs.add(entry["seq"])
+        elif user in entry.get("people", ()) or self.person.is_named_in(entry.get("text", "")):
+            self._note_naming(entry["seq"], is_speech=entry["kind"].startswith(_SPEECH))
 
-    def _note_turn(self, turn: Json) -> None:
-        if self._is_theirs(turn):
-            self._gone.update(response["seq"] for response in turn["responses"])
+    def _note_naming(self, seq: int, is_speech: bool) -> None:
+        """Other people's words stay, less the mention. A notice or an action about them goes."""
+        self.is_known = True
+        (self._naming if is_speech else self.seqs).add(seq)
 
-    def _revised(self, revise: Callable[[Json], Json | None], line: bytes) -> bytes:
+    def _revised(self, ledger: Ledger, revise: _Revise, line: bytes) -> bytes:
         record = _parse(line)
-        if record is None:  # torn by a crash, and nobody can say whose it was
+        if record is None:  # torn by a crash: it cannot be read, and nobody can say whose it was
             return b""
         revised = revise(record)
-        self.removed += revised is None
-        return b"" if revised is None else line if revised == record else encode(revised) + b"\n"
+        if revised == record:
+            return line
+        self.counts[ledger.name if revised is None else "edited"] += 1
+        return b"" if revised is None else encode(revised) + b"\n"
 
-    def _is_gone(self, record: Json) -> bool:
-        return self._is_theirs(record) or any(record.get(key) in self._gone for key in ("seq", "ref", "turn"))
+    def _is_gone(self, record: Json, *keys: str) -> bool:
+        return self._is_theirs(record) or any(record.get(key) in self.seqs for key in keys)
 
     def _entry(self, entry: Json) -> Json | None:
-        return None if self._is_gone(entry) else self._cleaned(entry)
+        return None if self._is_gone(entry, "seq", "ref") else self._cleaned(entry, entry["seq"])
 
     def _turn(self, turn: Json) -> Json | None:
-        if self._is_gone(turn):
+        """A line's own `seq` is that of whatever changed the turn, so it does not say whose the turn is."""
+        if self._is_gone(turn, "turn"):
             return None
-        responses = [self._cleaned(one) for one in turn.get("responses", ()) if not self._is_gone(one)]
-        return self._cleaned(turn) | ({"responses": responses} if "responses" in turn else {})
+        if "turn" not in turn:
+            return turn
+        responses = [
+            self._cleaned(one, one["seq"]) for one in turn["responses"] if not self._is_gone(one, "seq")
+        ]
+        return self._cleaned(turn, turn["turn"]) | {"responses": responses}
 
     def _raw(self, line: Json) -> Json | None:
         """A frame is kept exactly or not at all."""
         media = {body["id"] for body in line.get("media", ())}
-        is_note = line.get("kind") == "note.media"
-        media |= {line["text"].removeprefix(PREFIX)} if is_note else set()
+        kind = line.get("kind", "")
+        media |= {line["text"].removeprefix(PREFIX)} if kind == "note.media" else set()
         content = line.get("frame", "") + line.get("text", "")
-        is_opening = line.get("kind") == "action" and _OPENING.search(content)
+        content += base64.b64decode(line.get("frame_base64", "")).decode("latin-1")
+        is_opening = kind == "action" and _OPENING.search(content)
         if is_opening and not self._their_handles.isdisjoint(_HANDLE.findall(content)):
-            self._gone.add(line["seq"])
-        is_gone = self._is_gone(line) or (is_note and line["seqs"][0] in self._gone)
-        if is_gone:
+            self.seqs.add(line["seq"])
+        if self.person.is_named_in(content):  # timelines of format 1 may lack `people`
+            self._note_naming(line["seq"], is_speech=not kind.startswith(("notice", "request")))
+        if self._is_gone(line, "seq", "ref") or (kind == "note.media" and line["seqs"][0] in self.seqs):
             self._their_handles.update(_HANDLE.findall(content))
-        if is_gone or self.person.number.search(content) or "frame_base64" in line:
-            self._their_media |= media if is_gone else set()
+            self._their_media |= media
             return None
         self._other_media |= media
-        return line
+        return None if self.person.is_in(content) else line
 
-    def _cleaned(self, record: Json) -> Json:
-        return record | {key: self.person.without(record[key]) for key in ("text", "reason") if key in record}
+    def _cleaned(self, record: Json, seq: int) -> Json:
+        """Return the record without their number, and without their name where it stands for a mention."""
+        cleaned = {key: self.person.without(record[key]) for key in _WORDING if key in record}
+        if seq in self._naming and "text" in cleaned:
+            names = {name for names in self.names.values() for name in names if name}
+            for name in sorted(names, key=len, reverse=True):
+                cleaned["text"] = cleaned["text"].replace(f"@{name}", f"@{FORGOTTEN}")
+        if self.person.user in record.get("people", ()):
+            return record | cleaned | {"people": [one for one in record["people"] if one != self.person.user]}
+        return record | cleaned
+
+
+def _records(ledger: Ledger) -> Iterator[Json]:
+    for day in ledger.days():
+        with contextlib.suppress(FileNotFoundError):
+            yield from filter(None, (_parse(line) for _, line in ledger.lines(day)))
 
 
 def _parse(line: bytes) -> Json | None:

@@ -41,7 +41,7 @@ async def test_after_being_killed_in_mid_line_the_hub_starts_and_numbers_on(rig)
         await until(lambda: b"after the crash" in raw_bytes(rig))
     lines = raw_bytes(rig).split(b"\n")[:-1]
     seqs = [json.loads(line)["seq"] for line in lines if not line.endswith(torn)]
-    assert seqs == list(range(1, len(lines)))
+    assert len(seqs) == len(lines) - 1 and seqs == sorted(set(seqs))
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs a limit on file sizes")

@@ -24,6 +24,9 @@ class Copying:
         if self.failure:
             raise self.failure
 
+    def compact(self, db):
+        pass
+
     def forget(self, db, ledger, day):
         db.execute("DELETE FROM lines WHERE day = ?", (day,))
 

@@ -1,14 +1,20 @@
+"""Which files retention picks, and what it holds back."""
+
 import os
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from app import hub
 from storage.folder import DataFolder
 from storage.ledger import day_of
-from storage.retention import DAY_S, RetentionConfig, sweep
+from storage.retention import DAY_S, Item, RetentionConfig, plan, survey
+from storage.retention_guard import NOTICE_S, Baseline, Guard
+from storage.section import MIB
 
-NOW = time.time()
+NOW = time.mktime((2026, 6, 15, 12, 0, 0, 0, 0, -1))
+TODAY = day_of(NOW)
 KIB = 1024
 
 
@@ -18,62 +24,158 @@ def folder(tmp_path):
     return DataFolder(tmp_path / "data")
 
 
-def put(folder, name, days_old, kib=1):
+def put(folder, name, days_old, kib=1, seq=0):
     when = NOW - days_old * DAY_S
     if name == "media":
         path = folder.media.path(folder.media.put([os.urandom(kib * KIB)]))
         os.utime(path, (when, when))
         return path
     ledger = getattr(folder, name)
-    ledger.append(day_of(when), b"\n" * kib * KIB)
+    ledger.append(day_of(when), b'{"seq":%d}' % seq + b" " * (kib * KIB - 20) + b"\n")
     return ledger.file(day_of(when))
 
 
-def swept(folder, **config):
-    removed = sweep(folder, RetentionConfig(**config), NOW)
-    assert not any(file.path.exists() for files in removed.values() for file in files)
-    return {reason: [file.path for file in files] for reason, files in removed.items()}
+def planned(folder, **config):
+    return plan(survey(folder, TODAY), RetentionConfig(**config), NOW, {TODAY})
+
+
+def paths(items):
+    return [path for item in items for path in item.paths]
 
 
 def test_raw_and_media_are_kept_a_week_and_history_longer(folder):
     ages = {"raw": 7, "media": 7, "timeline": 90, "turns": 90}
-    kept = [put(folder, name, days) for name, days in ages.items()]
+    for name, days in ages.items():
+        put(folder, name, days)
     old = [put(folder, name, days + 1) for name, days in ages.items()]
-    assert swept(folder, days=0, history_days=0) == {}
-    assert sorted(swept(folder)["age"]) == sorted(old)
-    assert all(path.exists() for path in kept)
+    assert planned(folder, days=0, history_days=0).items == []
+    assert sorted(paths(planned(folder).items)) == sorted(old)
 
 
-def test_the_cap_takes_the_oldest_raw_and_media_first_and_no_more_than_needed(folder):
+def test_the_cap_takes_the_oldest_raw_and_media_first_and_counts_nothing_that_it_cannot_shrink(folder):
     put(folder, "timeline", 30, 100)
     put(folder, "raw", 1, 100)
     first = [put(folder, "raw", 3, 100), put(folder, "media", 2, 100)]
-    folder.state_file.write_bytes(b"x" * 50 * KIB)
-    assert swept(folder, max_total_mib=260 / KIB) == {"size": first}
+    for path in (folder.state_file, folder.knowledge_file, folder.log_file):
+        path.write_bytes(b"x" * MIB)
+    assert paths(planned(folder, max_total_mib=260 / KIB).over_cap) == first
 
 
-@pytest.mark.parametrize("name", ["media", "raw"])
-def test_one_days_flood_does_not_cost_the_history(folder, name):
+def test_a_days_timeline_and_turns_go_together(folder):
+    oldest = [put(folder, "timeline", 30, 20), put(folder, "turns", 30, 20)]
+    put(folder, "timeline", 29, 40)
+    put(folder, "raw", 0, 30)
+    assert paths(planned(folder, max_total_mib=100 / KIB).over_cap) == oldest
+
+
+@pytest.mark.parametrize("name", ["media", "raw", "timeline", "turns"])
+@pytest.mark.parametrize("kib", [60, 500], ids=["most of the cap", "more than the cap"])
+def test_todays_flood_costs_no_other_day_and_stays_itself(folder, name, kib):
+    for days_old in range(1, 6):
+        put(folder, "timeline", days_old, 5)
+        put(folder, "raw", days_old, 5)
+    put(folder, name, 0, kib)
+    due = planned(folder, max_total_mib=100 / KIB)
+    assert due.items == [] and due.blocking_size == pytest.approx(kib * KIB, abs=20)
+
+
+@pytest.mark.parametrize("name", ["media", "raw", "turns"])
+def test_the_next_day_the_flood_goes_before_what_is_older(folder, name):
     put(folder, "timeline", 30, 10)
-    put(folder, "raw", 0)
-    flood = put(folder, name, 0, 500)
-    assert swept(folder, max_total_mib=100 / KIB) == {"size": [flood]}
+    put(folder, "raw", 5, 10)
+    flood = put(folder, name, 1, 500)
+    assert paths(planned(folder, max_total_mib=100 / KIB).items) == [flood]
 
 
-def test_a_long_history_does_not_cost_todays_raw_ledger(folder):
-    oldest = put(folder, "timeline", 30, 50)
-    put(folder, "timeline", 29, 50)
-    put(folder, "raw", 0, 10)
-    assert swept(folder, max_total_mib=100 / KIB) == {"size": [oldest]}
+def test_a_file_that_a_slow_clock_named_too_early_is_as_young_as_the_one_before_it(folder):
+    old = put(folder, "raw", 9, seq=1)
+    put(folder, "raw", 1, seq=2)
+    put(folder, "raw", -365, seq=3)
+    put(folder, "raw", 10, seq=4)
+    assert paths(planned(folder).items) == [old]
+    assert [item.day for item in survey(folder, TODAY)].count(day_of(NOW - DAY_S)) == 2
 
 
-async def test_the_hub_sweeps_by_itself_and_not_while_it_starts(rig, folder, monkeypatch):
-    old = put(folder, "raw", 30)
-    monkeypatch.setattr(hub, "FIRST_SWEEP_S", 3600)
-    await rig.start_hub()
-    await rig.stop_hub()
-    assert old.exists()
-    monkeypatch.setattr(hub, "FIRST_SWEEP_S", 0)
-    await rig.start_hub()
-    await rig.logs("deleted 1 files")
-    assert not old.exists()
+def item(days_old, size=1, is_history=True, number=0):
+    return Item((f"{days_old}/{number}",), day_of(NOW - days_old * DAY_S), size, is_history)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 6), st.integers(1, 50), st.booleans()), max_size=20),
+    st.integers(1, 400),
+)
+def test_the_cap_is_met_by_no_more_than_it_needs_or_nothing_is_deleted(files, cap):
+    items = sorted((item(*file, number) for number, file in enumerate(files)), key=lambda one: one.day)
+    due = plan(items, RetentionConfig(max_total_mib=cap / MIB), NOW, {TODAY})
+    left = sum(one.size for one in items) - sum(one.size for one in due.over_cap)
+    assert all(one.day != TODAY for one in due.items)
+    assert (left > cap) == bool(due.blocking_size)
+    if due.over_cap:
+        assert left <= cap < left + due.over_cap[-1].size
+
+
+MONTH = [item(days_old, MIB) for days_old in range(29, -1, -1)]
+LIMITS = RetentionConfig(history_days=30)
+
+
+def settled():
+    guard = Guard(Baseline(NOW))
+    assert guard.look(MONTH, LIMITS, NOW, tick=0).due.items == []
+    return guard
+
+
+@pytest.mark.parametrize("lowered", [{"history_days": 11}, {"max_total_mib": 12}])
+def test_lowered_limits_are_announced_before_they_delete(lowered):
+    guard, config = settled(), LIMITS.model_copy(update=lowered)
+    for tick in (5, NOTICE_S):
+        outlook = guard.look(MONTH, config, NOW + tick, tick)
+        assert (outlook.due.items, outlook.lowered) == ([], MONTH[:18])
+    outlook = guard.look(MONTH, config, NOW + NOTICE_S + 5, NOTICE_S + 5)
+    assert (outlook.due.items, outlook.lowered) == (MONTH[:18], [])
+
+
+def test_lowering_again_or_a_restart_starts_the_notice_anew():
+    guard = settled()
+    guard.look(MONTH, RetentionConfig(history_days=20), NOW, 0)
+    assert guard.look(MONTH, RetentionConfig(history_days=2), NOW + 700, 700).due.items == []
+    restarted = Guard(guard.baseline)
+    assert restarted.look(MONTH, RetentionConfig(history_days=2), NOW + 1400, 1400).due.items == []
+
+
+def test_the_passing_of_time_needs_no_notice():
+    guard = settled()
+    outlook = guard.look(MONTH, LIMITS, NOW + 2 * DAY_S, 2 * DAY_S)
+    assert (outlook.due.items, outlook.lowered, outlook.jumped) == (MONTH[:1], [], [])
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_jump_ahead_deletes_nothing_until_it_has_held_for_a_day_of_running(restarts):
+    guard, ahead = settled(), NOW + 365 * DAY_S
+    for hour in range(1, 26):
+        if restarts:
+            guard = Guard(guard.baseline)
+            guard.look(MONTH, LIMITS, ahead + (hour - 1) * 3600, (hour - 1) * 3600)
+        outlook = guard.look(MONTH, LIMITS, ahead + hour * 3600, hour * 3600)
+        if hour < 24:
+            assert (outlook.due.items, outlook.jumped) == ([], MONTH)
+            assert guard.history_cut_off(LIMITS, ahead) < NOW - 28 * DAY_S
+    assert outlook.due.items == MONTH
+
+
+def test_a_jump_that_is_taken_back_leaves_nothing_behind():
+    guard = settled()
+    guard.look(MONTH, LIMITS, NOW + 365 * DAY_S, 300)
+    outlook = guard.look(MONTH, LIMITS, NOW + 600, 600)
+    assert (outlook.due.items, outlook.jumped, guard.baseline.jump_s) == ([], [], 0)
+
+
+def test_a_clock_that_keeps_jumping_is_never_believed():
+    guard = settled()
+    for hour in range(1, 100):
+        assert guard.look(MONTH, LIMITS, NOW + (100 + hour) * DAY_S, hour * 1200).due.items == []
+
+
+def test_a_clock_that_is_behind_spares_the_real_today_too():
+    guard = Guard(Baseline(NOW, RetentionConfig(max_total_mib=4).model_dump()))
+    due = guard.look(MONTH, RetentionConfig(max_total_mib=4), NOW - 20 * DAY_S, 0).due
+    assert {item(0).day, item(20).day}.isdisjoint(one.day for one in due.items) and len(due.items) == 26

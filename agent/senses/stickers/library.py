@@ -1,23 +1,20 @@
 """The stickers' files and their index. `Library.run` calls `Shelf`'s methods, which block, on a thread."""
 
-import asyncio
 import contextlib
 import hashlib
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from agent.retrieval import store as corpus
-from hub.operations import OperationError
+from hub.operations import OperationError, storage_errors
 from storage.blobs import Blobs
+from storage.database import Database, opened
 from storage.encoding import well_formed
-from storage.folder import FolderError
-from storage.state import open_migrated
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -161,8 +158,11 @@ class Shelf:
         self.remove(missing)
         return len(missing)
 
+    def of_person(self, user: str) -> list[Sticker]:
+        return self.select("user = ? OR owner LIKE ?", user, f"%/private:{user}")
+
     def forget(self, user: str) -> None:
-        if theirs := self.select("user = ? OR owner LIKE ?", user, f"%/private:{user}"):
+        if theirs := self.of_person(user):
             self.remove(theirs)
             self._db.commit()
             corpus.scrub(self._db)
@@ -173,30 +173,24 @@ class Shelf:
             corpus.put(self._db, changed.number, changed.scope, changed.description, changed.tags)
 
 
+def count_of(file: Path, user: str) -> int:
+    """Return how many stickers in the index `file` came from this person. It blocks."""
+    with opened(file, MIGRATIONS) as db:
+        return len(Shelf(db, Blobs(file.parent)).of_person(user))
+
+
 class Library:
     def __init__(self, folder: Path) -> None:
-        self.files, self._index = Blobs(folder), folder / "index.sqlite"
-        self._worker = ThreadPoolExecutor(1, "stickers")
-        self._db: sqlite3.Connection | None = None
+        self.files, self._database = Blobs(folder), Database(folder / "index.sqlite", MIGRATIONS)
 
     @property
     def exists(self) -> bool:
-        return self._index.exists()
+        return self._database.path.exists()
 
     async def run(self, work: Callable[Concatenate[Shelf, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """As one transaction. Raises OperationError."""
-
-        def transact() -> T:
-            try:
-                self._index.parent.mkdir(mode=0o700, exist_ok=True)
-                self._db = self._db or open_migrated(self._index, MIGRATIONS)
-                with self._db as db:
-                    return work(Shelf(db, self.files), *args, **kwargs)
-            except (sqlite3.Error, FolderError, OSError) as error:
-                raise OperationError(f"cannot use {self._index.parent} ({error})", 503) from None
-
-        return await asyncio.wrap_future(self._worker.submit(transact))
+        """Run `work` as one transaction. Raises OperationError."""
+        with storage_errors():
+            return await self._database.run(lambda db: work(Shelf(db, self.files), *args, **kwargs))
 
     async def close(self) -> None:
-        self._worker.submit(lambda: self._db.close() if self._db else None)
-        await asyncio.to_thread(self._worker.shutdown)
+        await self._database.close()

@@ -66,16 +66,16 @@ def export(app: App[Any], session: Session, selection: Json) -> Form:
 
 
 async def forget(app: App[Any], session: Session, suggested: str) -> None:
-    """Must run in a worker. The question has their name, so that a slip in the number shows."""
+    """Must run in a worker. The question has their name and the counts, so that a slip shows."""
 
     async def look_up(values: Values) -> Json:
         user = values["user"].strip()
         if not user.isdecimal():
             raise OperationError(str(words.NO_NUMBER))
         user = str(int(user))  # digits of any width
-        page = await session.client.call("timeline", filter=f"user:{user} kind:message -is:probe", limit=1)
-        names = [one.get("name") or user for one in page["items"]]
-        return {"user": user, "who": f"{user} ({look.clipped(names[0]) if names else words.NEVER_SPOKE})"}
+        found = await session.client.call("forget", user=user, preview=True)
+        who = f"{user} ({look.clipped(' / '.join(found['names'])) if found['names'] else words.NEVER_SPOKE})"
+        return {"user": user, "who": who, "records": found["records"], **found["counts"]}
 
     fields = {"user": Field(words.NUMBER, suggested)}
     person = await app.push_screen_wait(

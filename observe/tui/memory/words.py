@@ -69,7 +69,11 @@ FORGET_ABOUT = Phrase(
     "Removes them from memory, transcripts, tasks, the index and all history, in every account.",
 )
 NO_NUMBER = Phrase("请填一个 QQ 号，只含数字", "Give a QQ number, in digits only")
-FORGET_QUESTION = Phrase("遗忘 {who}？此操作无法撤销。", "Forget {who}? This cannot be undone.")
+FORGET_QUESTION = Phrase(
+    "遗忘 {who}？将删去 {records:,} 条记录、{notes} 条记忆、{tasks} 个任务和 {runs} 次运行。此操作无法撤销。",
+    "Forget {who}? This removes {records:,} records, {notes} notes, {tasks} tasks and {runs} runs, "
+    "and cannot be undone.",
+)
 NEVER_SPOKE = Phrase("历史里没有此人的消息", "no message of theirs is kept")
 FORGETTING = Phrase("正在遗忘 {user}…", "Forgetting {user}…")
 FORGOTTEN = Phrase(

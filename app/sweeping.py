@@ -1,0 +1,172 @@
+"""Runs retention in a hub: it announces what is held back, deletes what is due, and offers `sweep`."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from hub.onebot.codec import Json
+from hub.operations import Caller, Operation
+from hub.stream import Stream
+from observe.findings import Finding
+from storage import retention
+from storage.folder import DataFolder
+from storage.index import Index
+from storage.ledger import day_of
+from storage.retention import DAY_S, Item, Plan, RetentionConfig
+from storage.retention_guard import Baseline, Guard, Outlook
+from storage.section import MIB, Section
+from storage.state import StateStore
+
+FIRST_SWEEP_S = 5
+SWEEP_EVERY_S = 300
+INDEX_PATIENCE_S = 60
+
+
+class SweepInput(Section):
+    agree: bool = False
+    """Take the clock and the limits as right, and delete now. Without it, nothing is deleted."""
+
+
+SWEEP = Operation("sweep", SweepInput, "Show what retention is about to delete, or agree to it.", "changes")
+
+
+class Preview:
+    """What retention would do to a folder. It deletes and saves nothing, so `check` can use it too."""
+
+    def __init__(self, folder: DataFolder, state: StateStore, last_record_time: float) -> None:
+        self._folder, self._kept = folder, state.map("retention", 1)
+        stored = self._kept.get("baseline")
+        self._guard = Guard(
+            msgspec.convert(stored, Baseline) if stored else Baseline(last_record_time or time.time())
+        )
+        self._outlook = Outlook(Plan(), [], [])
+
+    def survey(self) -> list[Item]:
+        """Return the folder's files. It blocks."""
+        return retention.survey(self._folder, day_of(time.time()))
+
+    def look(self, items: list[Item], config: RetentionConfig) -> Outlook:
+        self._outlook = self._guard.look(items, config, time.time(), time.monotonic())
+        return self._outlook
+
+    def findings(self) -> Iterator[Finding]:
+        """Yield what the last look found to be held back or out of reach."""
+        outlook, baseline = self._outlook, self._guard.baseline
+        if outlook.lowered:
+            minutes = max(math.ceil(self._guard.notice_left_s(time.monotonic()) / 60), 1)
+            text = f"these limits will delete {described(outlook.lowered)}, after {minutes} minutes' notice"
+            cure = "To keep them, raise the limits under [retention]. To delete now: onebot-hub sweep --agree"
+            yield Finding("warning", "retention", text, cure, code="retention_lowered")
+        if outlook.jumped:
+            hours = math.ceil((DAY_S - baseline.held_s) / 3600)
+            text = (
+                f"the clock jumped {baseline.jump_s / DAY_S:.1f} days ahead, or the hub was stopped for so "
+                f"long. That would delete {described(outlook.jumped)}, which waits until the hub has run for "
+                f"{hours} more hours"
+            )
+            cure = "If the clock is wrong, set it. If it is right, wait, or run: onebot-hub sweep --agree"
+            yield Finding("warning", "retention", text, cure, code="clock_jumped")
+        if size := outlook.due.blocking_size:
+            text = (
+                f"retention.max_total_mib cannot be met: today's files alone take {size / MIB:.1f} MiB, "
+                "and earlier days are not deleted to make room for them"
+            )
+            cure = "Raise retention.max_total_mib, or find the flood with `onebot-hub stats --since 1d`"
+            yield Finding("warning", "retention", text, cure, code="cap_not_met")
+
+
+class Sweeper(Preview):
+    def __init__(
+        self,
+        folder: DataFolder,
+        state: StateStore,
+        last_record_time: float,
+        stream: Stream,
+        index: Index,
+        config: Callable[[], RetentionConfig],
+        prune_runs: Callable[[float], None],
+    ) -> None:
+        super().__init__(folder, state, last_record_time)
+        self._stream, self._index, self._config, self._prune_runs = stream, index, config, prune_runs
+        self.deleting = asyncio.Lock()
+        """Also held by whoever rewrites ledgers, which could bring a deleted file back."""
+        self._announced: set[str] = set()
+
+    async def run(self) -> None:
+        await self.review()
+        await asyncio.sleep(FIRST_SWEEP_S)
+        while True:
+            await self.sweep()
+            await asyncio.sleep(SWEEP_EVERY_S)
+
+    async def review(self) -> Outlook:
+        """Look at the folder again, and record each new warning."""
+        outlook = self.look(await asyncio.to_thread(self.survey), self._config())
+        self._kept.put("baseline", msgspec.to_builtins(self._guard.baseline))
+        findings = {finding.code: finding for finding in self.findings()}
+        for code in findings.keys() - self._announced:
+            self._stream.note("retention", "", f"{findings[code].text}. {findings[code].cure}", warn=True)
+        self._announced = set(findings)
+        return outlook
+
+    async def sweep(self) -> list[Item]:
+        """Delete what is due, and return it."""
+        async with self.deleting:
+            too_old = await asyncio.to_thread(retention.delete, (await self.review()).due.too_old)
+            over_cap: list[Item] = []
+            try:
+                await self._meet_cap(over_cap)
+            finally:
+                if too_old:
+                    self._stream.note("retention", "", f"deleted {described(too_old)}, past their days")
+                if over_cap:
+                    text = f"deleted {described(over_cap)} early, to stay under retention.max_total_mib"
+                    self._stream.note("retention", "", text, warn=True)
+        self._prune_runs(self._guard.history_cut_off(self._config(), time.time()))
+        return too_old + over_cap
+
+    async def answer(self, caller: Caller, asked: SweepInput) -> Json:
+        """Handle the operation `sweep`."""
+        deleted = []
+        if asked.agree:
+            self._guard.agree(self._config(), time.time(), time.monotonic())
+            deleted = await self.sweep()
+        outlook = await self.review()
+        parts = {
+            "deleted": deleted,
+            "due": outlook.due.items,
+            "lowered": outlook.lowered,
+            "jumped": outlook.jumped,
+        }
+        warnings = [finding.text for finding in self.findings()]
+        return {name: _counted(items) for name, items in parts.items()} | {"warnings": warnings}
+
+    async def _meet_cap(self, gone: list[Item]) -> None:
+        """Delete half of what seems needed, and measure again: a file's share of the index is an estimate."""
+        while due := (await self.review()).due.over_cap:
+            deleted = await asyncio.to_thread(retention.delete, due[: (len(due) + 1) // 2])
+            if not deleted:
+                return
+            gone += deleted
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.wrap_future(self._index.caught_up()), INDEX_PATIENCE_S)
+
+
+def described(items: list[Item]) -> str:
+    """Return, say, `4 files (1.5 MiB; the history of 2 days, up to 2026-01-31)`."""
+    count = _counted(items)
+    days = count["history_days"]
+    history = f"the history of {len(days)} days, up to {days[-1]}" if days else "raw frames and media only"
+    return f"{count['files']} files ({count['bytes'] / MIB:.1f} MiB; {history})"
+
+
+def _counted(items: list[Item]) -> Json:
+    return {
+        "files": sum(len(item.paths) for item in items),
+        "bytes": sum(item.size for item in items),
+        "history_days": sorted(item.paths[0].stem for item in items if item.is_history and item.paths),
+    }

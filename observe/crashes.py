@@ -1,0 +1,37 @@
+"""Collects the exceptions that were logged, so that health can show them."""
+
+import logging
+import time
+from collections.abc import Iterator
+
+from observe.findings import Finding
+from storage.secrets import SECRETS
+
+SHOWN_FOR_S = 24 * 3600
+MAX_PARTS = 20
+
+
+class Crashes(logging.Handler):
+    """Add it to the root logger. It sees tasks, threads, callbacks and subscribers alike, since all log."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self._by_part: dict[str, tuple[int, float, str]] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and (error := record.exc_info[1]):
+            part = getattr(record, "part", "hub")
+            count = self._by_part.pop(part, (0,))[0] + 1
+            what = SECRETS.mask(record.getMessage()).partition("\n")[0][:200]
+            self._by_part[part] = count, time.monotonic(), f"{what} ({type(error).__name__})"
+            if len(self._by_part) > MAX_PARTS:
+                del self._by_part[next(iter(self._by_part))]
+
+    def findings(self) -> Iterator[Finding]:
+        for part, (count, tick, what) in list(self._by_part.items()):
+            if (ago_s := time.monotonic() - tick) < SHOWN_FOR_S:
+                text = f"{what}; {count} such errors, the last {ago_s / 60:.0f} minutes ago"
+                cure = (
+                    "This is a fault of the hub: report it with the traceback in hub.log, and restart the hub"
+                )
+                yield Finding("warning", part, text, cure, code="work_crashed")

@@ -1,0 +1,134 @@
+"""Closes what an earlier process left open in the ledgers: actions, turns and events held for a bot."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+
+import msgspec
+
+from hub.filters.language import parse_filter
+from hub.onebot.codec import Json
+from hub.records import Note
+from hub.stream import Stream
+from observe.history.queries import History, Selection
+from observe.ledgers.timeline import Outcome
+from observe.turns.model import TurnLine
+from storage.encoding import encode_lines
+from storage.folder import DataFolder
+from storage.ledger import FORMAT, Ledger
+from storage.writer import LedgerWriter
+
+NO_OUTCOME = "onebot-hub: no answer was recorded before the hub ended. It may have been carried out"
+_PAGE = 500
+_RAW_FILES = 3
+"""How many of the last raw files can hold an event that was still kept for a bot."""
+
+
+class Recovery:
+    def __init__(
+        self, folder: DataFolder, history: History, stream: Stream, writer: LedgerWriter, last_seq: int
+    ) -> None:
+        """`last_seq` is the last number of earlier processes. Each step is safe to repeat."""
+        self._folder, self._history, self._stream, self._writer = folder, history, stream, writer
+        self._last_seq = last_seq
+
+    async def close_held_events(self) -> None:
+        """Record as dropped each event that was kept for a bot and has no note on what became of it."""
+        held = await asyncio.to_thread(_still_held, self._folder.raw, self._last_seq)
+        for (account, link), seqs in held.items():
+            text = f"{len(seqs)} held events dropped: the hub ended with no record of their delivery"
+            self._stream.publish(
+                Note(account=account, link=link, kind="dropped", text=text, seqs=seqs, reason="interrupted")
+            )
+
+    async def close_actions(self) -> None:
+        """Give the outcome `unknown` to each action that has none. The index must have caught up."""
+        for count, (seq, account, link) in enumerate(await asyncio.to_thread(self._pending_actions), 1):
+            note = self._note(account, link, seq, "an action was left without an outcome")
+            line = Outcome(FORMAT, note.seq, note.time, "outcome", seq, "unknown", 0, reason=NO_OUTCOME)
+            self._writer.append(self._folder.timeline, [line], encode_lines, len(NO_OUTCOME))
+            if count % _PAGE == 0:
+                await asyncio.sleep(0)
+
+    async def close_turns(self) -> None:
+        """End the turns that still wait for a run or for a response's outcome."""
+        before: int | None = self._last_seq + 1
+        while before:
+            turns, before = await asyncio.to_thread(self._ended_turns, before)
+            for turn in turns:
+                note = self._note(turn.account, "", turn.turn, "a turn was left open")
+                turn.seq, turn.time = note.seq, note.time
+                self._writer.append(self._folder.turns, [turn], encode_lines, len(turn.text))
+
+    def _note(self, account: str, link: str, seq: int, text: str) -> Note:
+        """Publish a note, whose number the caller's line takes. Flushing keeps each ledger in order."""
+        note = Note(account=account, link=link, kind="recovered", text=text, seqs=[seq])
+        self._stream.publish(note)
+        self._stream.flush()
+        return note
+
+    def _pending_actions(self) -> list[tuple[int, str, str]]:
+        with self._history.reading() as db:
+            pending = "action IS NOT NULL AND status IS NULL AND seq <= ?"
+            return db.execute(
+                f"SELECT seq, account, link FROM timeline INDEXED BY timeline_actions WHERE {pending}",
+                (self._last_seq,),
+            ).fetchall()
+
+    def _ended_turns(self, before: int) -> tuple[list[TurnLine], int | None]:
+        """Return a page of open turns as they end, and where the page before it begins."""
+        still_open = Selection(parse_filter("status:pending,running,waiting"))
+        page = self._history.page("turns", still_open, _PAGE, before)
+        turns = [
+            msgspec.convert(item | {"turn": item["seq"], "started": item["time"]}, TurnLine)
+            for item in page["items"]
+        ]
+        with self._history.reading() as db:
+            for turn in turns:
+                turn.silent = {
+                    bot: "cancelled" if why in ("running", "waiting") else why
+                    for bot, why in turn.silent.items()
+                }
+                for response in turn.responses:
+                    if response.status == "pending":  # the timeline is written first, and may know more
+                        row = db.execute(
+                            "SELECT outcome FROM timeline WHERE seq = ?", (response.seq,)
+                        ).fetchone()
+                        ending: Json = (
+                            msgspec.json.decode(row[0]) if row and row[0] else {"reason": NO_OUTCOME}
+                        )
+                        response.status = ending.get("status", "unknown")
+                        response.reason, response.message_id = (
+                            ending.get("reason", ""),
+                            ending.get("message_id"),
+                        )
+        return turns, page["next_before"]
+
+
+class _RawLine(msgspec.Struct):
+    seq: int
+    kind: str
+    account: str = ""
+    link: str = ""
+    to: dict[str, list[str]] = {}
+    seqs: list[int] = []
+
+
+def _still_held(raw: Ledger, last_seq: int) -> dict[tuple[str, str], list[int]]:
+    """Return, by account and link, the events up to `last_seq` that were held and never ended."""
+    held: dict[tuple[str, int], str] = {}
+    ended: set[tuple[str, int]] = set()
+    for day in sorted(raw.days(), key=raw.last_record_of)[-_RAW_FILES:]:
+        with contextlib.suppress(FileNotFoundError):
+            for _, text in raw.lines(day):
+                if b'"held":' in text or b'"note.caught_up"' in text or b'"note.dropped"' in text:
+                    with contextlib.suppress(ValueError):  # torn by the crash
+                        line = msgspec.json.decode(text, type=_RawLine)
+                        ended.update((line.link, seq) for seq in line.seqs)
+                        if line.kind != "meta.heartbeat":  # those are never kept
+                            held |= {(link, line.seq): line.account for link in line.to.get("held", ())}
+    found = defaultdict(list)
+    for (link, seq), account in sorted(held.items()):
+        if seq <= last_seq and (link, seq) not in ended:
+            found[account, link].append(seq)
+    return found

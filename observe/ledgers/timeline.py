@@ -124,7 +124,7 @@ class Timeline:
         self._unanswered_posts.pop(action.seq, None)
         if message_id := as_id(record.message_id):
             _remember(self._senders, (record.account, message_id), action.origin.bot)
-        took_ms = round((record.time - action.time) * 1000, 1)
+        took_ms = round((record.tick - action.tick) * 1000, 1)
         return Outcome(
             FORMAT, record.seq, record.time, "outcome", action.seq, record.status, took_ms,
             record.retcode, SECRETS.mask(record.reason), _id(record.message_id),

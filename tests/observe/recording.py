@@ -43,7 +43,8 @@ class Recording:
         fields = {"account": str(SELF_ID), "link": "qq"} | fields
         record = kind(seq=next(self.seqs), time=self.now, tick=self.tick, **fields)
         if kind is ActionRecord:
-            record.action.seq, record.action.time = record.seq, record.time
+            action = record.action
+            action.seq, action.time, action.tick = record.seq, record.time, record.tick
         self.recorder([record])
         return record
 

@@ -18,6 +18,7 @@ from observe.tui.safe import plain
 Namer = Callable[[str], str]
 
 GIST_CHARS = 40
+_UNCOUNTED_GAP = Phrase("可能缺少记录：{reason}", "records may be missing: {reason}")
 _ENDINGS = {"ok": "✓", "pending": "…", "captured": "·", "unknown": "?"}
 # Not parsed: a row holds only the start of a long frame.
 _GIST = re.compile(r'"(?:raw_message|action|status)"\s*:\s*"((?:[^"\\]|\\.){1,200})')
@@ -58,7 +59,7 @@ def speaker(item: Json) -> Text:
 
 def said(item: Json) -> Text:
     if item["kind"] == "gap":
-        return plain(words.GAP.format(**item), look.BAD)
+        return plain((words.GAP if item["count"] else _UNCOUNTED_GAP).format(**item), look.BAD)
     if item["kind"] == "unprompted":
         return plain(words.UNPROMPTED, look.MUTED)
     if item.get("action"):

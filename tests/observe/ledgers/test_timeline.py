@@ -34,3 +34,11 @@ def test_a_line_says_whom_it_names_and_what_was_typed(tmp_path):
         (None, None),
         ("看[图片]", "看"),
     ]
+
+
+def test_an_actions_duration_ignores_a_step_of_the_clock(tmp_path):
+    with Recording(tmp_path) as recording:
+        action = recording.say("hi")
+        recording.now += 3600
+        recording.end(action)
+        assert written(recording)[-1]["took_ms"] == 30

@@ -1,0 +1,34 @@
+import time
+
+import msgspec
+import pytest
+
+from storage.folder import DataFolder
+from storage.ledger import day_of
+from storage.writer import Gap
+from tests.observe.tui.driving import inspecting
+from tests.rig import group_message
+
+
+@pytest.mark.parametrize(("language", "hint"), [("en", "Write group:20001"), ("zh", "请写 group:20001")])
+async def test_a_filter_that_cannot_be_meant_is_explained_and_not_applied(rig, language, hint):
+    rig.document["language"] = language
+    qq = await rig.start()
+    await qq.push(group_message("still here"))
+    async with inspecting(rig) as ui:
+        await ui.sees("still here")
+        await ui.press("f", *"20001", "enter")
+        await ui.sees(hint, "still here")
+
+
+async def test_a_gap_of_unknown_size_is_shown_and_can_be_opened(rig):
+    folder, now = DataFolder(rig.data), time.time()
+    rig.data.mkdir(exist_ok=True)
+    gap = Gap(seq=1, time=now, first_seq=1, since=now, count=0, reason="the power failed")
+    for ledger in folder.ledgers:
+        ledger.append(day_of(now), msgspec.json.encode(gap) + b"\n")
+    await rig.start()
+    async with inspecting(rig) as ui:
+        await ui.sees("records may be missing: the power failed")
+        await ui.press("enter")
+        await ui.sees("the power failed", without=["f Filter"])

@@ -1,7 +1,6 @@
 """What the config models say of each key: its kind, description, default and limits."""
 
 import functools
-import re
 from dataclasses import dataclass, field, replace
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -16,9 +15,6 @@ Kind = Literal["table", "rows", "named", "text", "integer", "number", "boolean",
 """`rows` is a list of tables, and `named` a table whose keys the user chooses."""
 KeyPath = tuple[str | int, ...]
 
-SECRET_NAME = re.compile(
-    r"(token|secret|key|password|cookie|signature|authorization|env|headers)$", re.IGNORECASE
-)
 SHORTHAND = "id"
 """A table with this key may be written as its value alone, as in `groups = [20001]`."""
 

@@ -132,7 +132,6 @@ class HistoryLayout:
                 " SELECT 'delete', seq, grams(chat, user, text, plain, typed) FROM timeline WHERE day = ?",
                 (day,),
             )
-            self.compact(db)
             db.execute("DELETE FROM chats WHERE day = ?", (day,))
             db.execute("DELETE FROM names WHERE day = ?", (day,))
         elif ledger == "turns":

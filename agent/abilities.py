@@ -4,7 +4,7 @@ import asyncio
 import logging
 import pkgutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from agent.approval import catalog as approval
@@ -67,8 +67,10 @@ class Abilities:
     def get(self, name: str) -> "Ability":
         """Whether it is switched on or not."""
         if name not in self._built:
-            self._built[name] = pkgutil.resolve_name(ENTRIES[name].path)(self._agent)
-            self._built[name].apply()
+            ability = self._built[name] = pkgutil.resolve_name(ENTRIES[name].path)(self._agent)
+            for command in ability.commands():
+                self._agent.shared.commands.add(replace(command, is_offered=lambda: ability in self._on))
+            ability.apply()
         return self._built[name]
 
     def apply(self, sections: AgentSections) -> None:

@@ -7,6 +7,7 @@ from agent.chat import Chat
 from agent.heard import Heard
 from agent.run import Run
 from agent.tools.toolbox import Tool
+from hub.commands.registry import Command
 from hub.operations import Handler
 from hub.records import EventRecord
 
@@ -26,6 +27,10 @@ class Ability:
     def handlers(self) -> dict[str, Handler[Any]]:
         """For the operator's operations that its entry in `abilities` lists, by name."""
         return {}
+
+    def commands(self) -> Iterable[Command]:
+        """Return its chat commands. They exist only while it is switched on."""
+        return ()
 
     def tools(self, chat: Chat) -> Iterable[Tool[Any]]:
         """The same list from one request to the next, or the provider's cache is lost."""

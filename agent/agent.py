@@ -1,6 +1,5 @@
 """Follows the whitelisted chats, and decides for each message whether a model is called."""
 
-import asyncio
 import time
 from datetime import tzinfo
 from functools import partial
@@ -9,6 +8,7 @@ from typing import cast
 from agent.abilities import Abilities
 from agent.approval.ability import Approvals
 from agent.chat import Chat, Shared
+from agent.firing import Firing
 from agent.heard import Heard, Rank
 from agent.listening import RECALLS, hear
 from agent.reply.parts import ReplyInput
@@ -16,7 +16,8 @@ from agent.reply.sending import reply
 from agent.run import Run
 from agent.runner import Runner
 from agent.settings import Settings
-from agent.tasks import Task, Tasks
+from agent.task_runner import TaskRunner
+from agent.tasks import Tasks
 from agent.tools import bots, looking
 from agent.tools.protocol import Protocol
 from agent.tools.scheduling import Scheduling
@@ -32,6 +33,7 @@ from hub.relay.action import Origin
 from observe.ledgers.timeline import Entry, Outcome, read_action
 from observe.turns.model import SILENCE_WORDS
 from observe.turns.pairing import Pairing
+from storage.background import spawn
 from storage.journal import Journal
 
 _REPLY = Operation("reply", ReplyInput, "Say something in this chat. The only way to be heard.", "changes")
@@ -39,26 +41,32 @@ _QUOTA_LINES = {
     "zh": "这里的额度用完了，晚些再找我吧。",
     "en": "This chat's quota is used up. Try me again later.",
 }
+_UNKNOWN_USE_LINES = {
+    "zh": "这里的用量记录损坏了，修好之前我先不回答。",
+    "en": "The record of this chat's quota is damaged. I cannot answer until it is mended.",
+}
 _AFTER_RUN = {"spoke": "chose_silence", "silent": "chose_silence", "failed": "run_failed"}
 
 
 class Agent:
     def __init__(self, shared: Shared, pairing: Pairing, journal: Journal) -> None:
         self.shared, self._relay, self._pairing = shared, shared.relay, pairing
-        self._background: set[asyncio.Task[object]] = set()
         self._hub = Origin("hub", "hub")
         """The quota line is the hub's, so that the turn still says why the agent was silent."""
         self.chats = Whitelist(shared, self._retire)
-        self.tasks = Tasks(shared.relay.state, shared.timers, self)
+        self.tasks = Tasks(shared.relay.state, shared.relay.stream, lambda: self.zone)
+        self.task_runner = TaskRunner(shared, self.tasks, self.chats, self._advance)
         self.abilities = Abilities(self)
         self.approvals = cast(Approvals, self.abilities.get("approval"))
-        scheduling = Scheduling(self.tasks, lambda account, chat: self.chats.get(account, chat) is not None)
+        scheduling = Scheduling(
+            self.tasks, self.task_runner, lambda account, chat: self.chats.get(account, chat) is not None
+        )
         own = [Tool(CORE, _REPLY, reply), *looking.TOOLS, *Protocol().tools(), *bots.TOOLS, scheduling.tool()]
         self.toolbox = Toolbox(
             lambda chat: [*own, *(tool for one in self.abilities for tool in one.tools(chat))],
             self.approvals.require,
         )
-        self.runner = Runner(self.abilities, self.toolbox, journal, shared.secrets)
+        self.runner = Runner(self.abilities, self.toolbox, journal)
 
     @property
     def zone(self) -> tzinfo:
@@ -68,15 +76,20 @@ class Agent:
         zone, self.shared.settings = self.zone, settings
         if zone != self.zone:
             self.tasks.follow_the_zone()
+        if settings.agent.is_on:
+            self.shared.personas.create_file()
         self.chats.apply()
+        self.task_runner.switch(settings.agent.is_on)
         self.abilities.apply(settings.sections)
         for chat in self.chats.all():
             self._advance(chat)
-        self.runner.cancel(lambda run: self.objection(run.chat) in ("shadow", "observer"))
+        self.runner.cancel(lambda run: run.chat.skip_reason in ("shadow", "observer"))
 
     async def close(self) -> None:
+        self.task_runner.switch(False)
         self.chats.close()
         await self.runner.close()
+        await self.task_runner.close()
         await self.abilities.close()
         await self.shared.models.close()
 
@@ -98,39 +111,21 @@ class Agent:
         for chat in touched:
             self._advance(chat)
 
-    def is_online(self, account: str) -> bool:
-        upstreams = (one.upstream for one in self._relay.accounts.values() if one.self_id == account)
-        return any(upstream and upstream.takes_actions for upstream in upstreams)
-
-    def wake_for(self, task: Task, excuse: str = "") -> str:
-        chat = self.chats.get(task.account, task.chat)
-        prompt = ": ".join(dict.fromkeys(filter(None, (task.title, task.prompt))))
-        excuse = excuse or (
-            self.wake(chat, "task", f"task {task.id}", prompt) if chat else "the chat is not whitelisted"
-        )
-        text = f"task {task.id} in {task.chat} " + (f"was skipped: {excuse}" if excuse else "fired")
-        self._relay.stream.note("task", "agent", text, account=task.account, warn=bool(excuse))
-        return excuse
-
     def wake(self, chat: Chat, cause: str, label: str, text: str) -> str:
         """With a line that no person said, and so with nobody's rights. Returns why not, or nothing."""
-        if objection := "cancelled" if chat.is_retired else self.objection(chat):
+        if objection := "cancelled" if chat.is_retired else chat.skip_reason:
             return SILENCE_WORDS[objection][1]
         line = Heard(self._relay.stream.last_seq, time.time(), text, label=label, address=cause)
         self._skip(chat, chat.waking.hear(line, chat.mode, chat.config))
         self._advance(chat)
         return ""
 
-    def objection(self, chat: Chat) -> str:
-        """Why no model may be called for this chat just now."""
-        if self._relay.config.preset == "shadow":
-            return "shadow"
-        return "observer" if chat.mode == "observer" else "quota" if chat.is_spent else ""
-
     def _retire(self, chat: Chat) -> None:
         chat.is_retired = True
         pending, chat.waking.pending = chat.waking.pending, []
         self._skip(chat, [(line, "cancelled") for line in pending])
+        while chat.firings:
+            chat.firings.popleft()[1].run_ended.set_result("cancelled")
         self.runner.cancel(lambda run: run.chat is chat)
 
     def _take_event(self, chat: Chat, record: EventRecord, entry: Entry) -> None:
@@ -167,20 +162,25 @@ class Agent:
         is_others = action.origin is not self.shared.origin and not action.probe
         is_posted = record.status == "ok" and action.request.verb in POSTS
         if is_others and is_posted and (chat := self.chats.get(record.account, action.chat)):
-            text, label = self.shared.secrets.mask(read_action(action.request)), f"bot {action.origin.bot}"
+            text, label = read_action(action.request), f"bot {action.origin.bot}"
             chat.context.append(Heard(action.seq, action.time, text, as_id(record.message_id), label=label))
 
     def _advance(self, chat: Chat) -> None:
         """Start a run if one is due, or set the timer for when it will be."""
         if chat.timer:
             chat.timer.cancel()
-        while (due := chat.waking.due(chat.config)) is not None and not chat.is_retired:
-            if due > time.time():
-                chat.timer = chat.account.loop.call_later(max(due - time.time(), 0.002), self._on_timer, chat)
+        while not (chat.is_retired or chat.waking.running):
+            due, now = chat.waking.due(chat.config), time.monotonic()
+            if chat.firings and (due is None or chat.firings[0][0].tick <= due):
+                self._start_task(chat, *chat.firings.popleft())
+            elif due is None:
                 return
-            if skipped := chat.waking.sift(chat.mode, self._is_answered):
+            elif due > now:
+                chat.timer = chat.account.loop.call_later(max(due - now, 0.002), self._on_timer, chat)
+                return
+            elif skipped := chat.waking.sift(chat.mode, self._is_answered):
                 self._skip(chat, skipped)
-            elif batch := chat.waking.take(time.time()):
+            elif batch := chat.waking.take(now):
                 self._start(chat, batch)
 
     def _on_timer(self, chat: Chat) -> None:
@@ -188,30 +188,34 @@ class Agent:
         self._advance(chat)
 
     def _start(self, chat: Chat, batch: list[Heard]) -> None:
-        objection = self.objection(chat)
+        objection = chat.skip_reason
         if not objection:
-            self.runner.start(chat, batch, partial(self._joining, chat), self._ended)
-            (run,) = (run for run in self.runner.active if run.chat is chat)
+            run = self.runner.start(chat, batch, partial(self._joining, chat), self._ended)
             self._note(chat, batch, "running", run=run.record.id)
             return
         if objection == "quota":
             self._say_quota_line(chat, batch)
         self._skip(chat, [(line, objection) for line in batch])
 
+    def _start_task(self, chat: Chat, line: Heard, firing: Firing) -> None:
+        if chat.skip_reason or not firing.is_current:
+            firing.run_ended.set_result("cancelled")
+            return
+        run = self.runner.start(chat, [line], partial(self._joining, chat), self._ended, firing)
+        self._note(chat, [line], "running", run=run.record.id)
+
     def _joining(self, chat: Chat, least: Rank) -> list[Heard]:
         self._relay.stream.flush()
         self._skip(chat, chat.waking.sift(chat.mode, self._is_answered))
-        return chat.waking.take(time.time(), least)
+        return chat.waking.take(time.monotonic(), least)
 
     def _ended(self, run: Run) -> None:
         chat, record = run.chat, run.record
-        chat.waking.finish(bool(record.said), time.time(), chat.config)
+        chat.waking.finish(bool(record.said), time.monotonic(), chat.config)
         done = [line for line in run.batch if line not in chat.waking.pending]
         self._note(chat, done, _AFTER_RUN.get(record.state, record.state), run=record.id)
-        for line in done:
-            if line.address == "task":
-                did_nothing = record.state == "failed" and not record.tools and not record.said
-                self.tasks.record_result(line.label.removeprefix("task "), record.state, did_nothing)
+        if run.firing:
+            run.firing.run_ended.set_result(record.state)
         if record.state == "quota":
             self._say_quota_line(chat, run.batch)
         self._skip(chat, chat.waking.sift(chat.mode, self._is_answered))
@@ -230,16 +234,14 @@ class Agent:
         if not asking or time.monotonic() - chat.quota_line_at < chat.config.quota_line_cooldown_s:
             return
         chat.quota_line_at = time.monotonic()
-        message = [text_segment(chat.config.quota_line or _QUOTA_LINES[self.shared.settings.language])]
+        language = self.shared.settings.language
+        spent = chat.config.quota_line or _QUOTA_LINES[language]
+        message = [text_segment(_UNKNOWN_USE_LINES[language] if chat.is_use_unknown else spent)]
         params = chat_params(chat.id) | {"message": message}
-        task = asyncio.create_task(chat.account.gate.perform(self._hub, "send_msg", params, asking[-1].seq))
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
+        spawn("the quota line", chat.account.gate.perform(self._hub, "send_msg", params, asking[-1].seq))
 
     def _skip(self, chat: Chat, skipped: Skipped) -> None:
         for line, reason in skipped:
-            if line.address == "task":
-                self.tasks.record_result(line.label.removeprefix("task "), SILENCE_WORDS[reason][1])
             line.address = ""  # it is history by the time that the model sees it
             chat.context.append(line)
             self._note(chat, [line], reason)
@@ -247,6 +249,7 @@ class Agent:
     def _note(self, chat: Chat, lines: list[Heard], reason: str, run: int | None = None) -> None:
         seqs = [line.seq for line in lines if line.speaker]
         text = f"run {run} {'began' if reason == 'running' else 'ended'}" if run else SILENCE_WORDS[reason][1]
+        text = chat.quota_problem if reason == "quota" and not run else text
         self._relay.stream.publish(
             Note(
                 account=chat.self_id, link="agent", kind="agent", text=text, seqs=seqs, reason=reason, run=run

@@ -9,13 +9,12 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from agent.config import AgentConfig, ChatRow, Mode, has_price
+from agent.firing import Firing
 from agent.heard import Heard
 from agent.personas import Persona, Personas
 from agent.providers.models import Models
-from agent.providers.types import Usage
 from agent.quotas import Quotas
 from agent.settings import Settings
 from agent.transcript import Transcript
@@ -25,7 +24,6 @@ from hub.operations import Caller, Registry
 from hub.relay.account import Account
 from hub.relay.action import Origin
 from hub.relay.relay import Relay
-from observe.ledgers.secrets import Secrets
 from storage.folder import DataFolder
 from storage.state import KeptMap
 
@@ -46,9 +44,7 @@ class Shared:
     relay: Relay
     operations: Registry
     commands: Commands
-    timers: AsyncIOScheduler
     folder: DataFolder
-    secrets: Secrets
     written: Callable[[], Awaitable[None]]
     """Returns once the ledgers have all that has happened so far."""
     models: Models
@@ -74,6 +70,8 @@ class Chat:
         self.self_id = account.self_id
         self.key = f"{account.self_id}/{chat}"
         self.waking = Waking()
+        self.firings: deque[tuple[Heard, Firing]] = deque()
+        """Tasks that wait for a run. Each gets its own, so that a post counts for one task only."""
         self.context: deque[Heard] = deque(maxlen=CONTEXT_LINES)
         """Lines that cause no run, but are shown in the next."""
         self.shown: deque[Heard] = deque(maxlen=SHOWN_LINES)
@@ -135,8 +133,29 @@ class Chat:
         return self.shared.personas.get(self.chosen("persona") or self.row.persona or self.config.persona)
 
     @property
+    def is_use_unknown(self) -> bool:
+        """True if it has a quota, and what it has used may have been lost with a damaged file."""
+        return self.shared.relay.state.is_incomplete and self.row.quota.is_set
+
+    @property
     def is_spent(self) -> bool:
-        return self.shared.quotas.is_spent(self.key, self.shared.now().date(), self.row.quota)
+        """True if its quota allows no more calls."""
+        today = self.shared.now().date()
+        return self.is_use_unknown or self.shared.quotas.is_spent(self.key, today, self.row.quota)
+
+    @property
+    def quota_problem(self) -> str:
+        """The words for why `is_spent` is true."""
+        if self.is_use_unknown:
+            return "the quota's use is unknown, since the hub's stored state is damaged"
+        return "the quota is spent"
+
+    @property
+    def skip_reason(self) -> str:
+        """Why no model may be called for it just now, or "" if one may."""
+        if self.shared.relay.config.preset == "shadow":
+            return "shadow"
+        return "observer" if self.mode == "observer" else "quota" if self.is_spent else ""
 
     @property
     def recalled(self) -> list[str]:
@@ -149,8 +168,10 @@ class Chat:
             if line.message_id == message_id:
                 line.recall()
 
-    def charge(self, purpose: str, usage: Usage) -> None:
-        self.shared.quotas.charge(self.key, self.shared.now().date(), usage, purpose)
+    def remember_own(self, message_id: str) -> None:
+        """Keep the id of a message that the agent posted, so that a quote of it addresses the agent."""
+        if message_id:
+            self.shared.own_messages.put(f"{self.key}/{message_id}", True)
 
     def chosen(self, what: str) -> Any:
         return (self.shared.choices.get(self.key) or {}).get(what)

@@ -14,10 +14,14 @@ Handler = Callable[[Chat, Invocation, str], str | Awaitable[str]]
 
 
 def register(agent: Agent, commands: Commands) -> None:
+    """Add the commands. They exist only while the agent is on."""
+
+    def is_on() -> bool:
+        return agent.shared.settings.agent.is_on
+
     def add(name: str, aliases: str, usage: str, chinese: str, english: str, handler: Handler) -> None:
-        commands.add(
-            Command(name, tuple(aliases.split()), usage, (chinese, english), _in_chat(agent, handler))
-        )
+        run = _in_chat(agent, handler)
+        commands.add(Command(name, tuple(aliases.split()), usage, (chinese, english), run, is_offered=is_on))
 
     add("presets", "预设 preset", "", "列出人设", "list the personas", _presets)
     add("set_preset", "设置预设 set_presets", "<name>", "本会话换一个人设", "use a persona here", _set_preset)
@@ -86,7 +90,6 @@ def register(agent: Agent, commands: Commands) -> None:
         "show usage; clear today's or grant more",
         _quota,
     )
-    commands.status_lines.append(partial(_status, agent))
 
 
 def _in_chat(agent: Agent, handler: Handler) -> Callable[[Invocation], Awaitable[str]]:
@@ -100,12 +103,14 @@ def _in_chat(agent: Agent, handler: Handler) -> Callable[[Invocation], Awaitable
     return run
 
 
-def _status(agent: Agent, call: Invocation) -> str:
+def status(agent: Agent, call: Invocation) -> str:
+    """Return the agent's line of `/status`."""
     chat = agent.chats.get(call.record.account, call.event.chat)
     if chat is None:
         return call.tr("智能体：本会话未启用", "Agent: off in this chat")
-    state = call.tr("醒着", "awake") if chat.waking.is_awake(call.record.time) else call.tr("睡着", "asleep")
+    state = call.tr("醒着", "awake") if chat.waking.is_awake(call.record.tick) else call.tr("睡着", "asleep")
     state = call.tr("额度已用完", "quota spent") if chat.is_spent else state
+    state = call.tr("用量不明，已暂停", "paused, quota use unknown") if chat.is_use_unknown else state
     return call.tr("智能体：", "Agent: ") + ", ".join((chat.mode, state, chat.persona[1].name, chat.model))
 
 
@@ -226,4 +231,10 @@ def _quota(chat: Chat, call: Invocation, words: str) -> str:
         )
         parts += [call.tr("追加 ", "extra ") + f"{used.extra:.10g}"] * bool(used.extra)
         lines.append(f"{period}: {', '.join(parts)}")
-    return "\n".join(lines + [call.tr("额度已用完。", "The quota is spent.")] * chat.is_spent)
+    if chat.is_use_unknown:
+        lines.append(
+            call.tr("存档已损坏，真实用量不明，所以暂不调用模型。", f"Paused: {chat.quota_problem}.")
+        )
+    elif chat.is_spent:
+        lines.append(call.tr("额度已用完。", "The quota is spent."))
+    return "\n".join(lines)

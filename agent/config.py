@@ -33,6 +33,10 @@ class Quota(Section):
     cost_per_month: float = Field(default=0, ge=0)
     """The same for a calendar month."""
 
+    @property
+    def is_set(self) -> bool:
+        return any(limit for _, limit in self)
+
 
 def _number_or_all(value: Any) -> str:
     return ALL if value == ALL else qq_number(value)

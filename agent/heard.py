@@ -4,9 +4,11 @@ import json
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from enum import IntEnum
+from time import monotonic
 
 from hub.onebot.message import Segment
 from storage.encoding import well_formed
+from storage.secrets import SECRETS
 
 LONGEST_LINE = 1500
 RECALLED = "[recalled]"
@@ -56,6 +58,8 @@ class Heard:
     grace_s: float = 0
     segments: list[Segment] = field(default_factory=list)
     details: list[Detail] = field(default_factory=list)
+    tick: float = field(default_factory=monotonic)
+    """When it came by the monotonic clock, on which every wait is measured. `time` is only shown."""
 
     @property
     def rank(self) -> Rank:
@@ -68,16 +72,21 @@ class Heard:
         """Names and text are JSON strings, so that no member can forge a line of somebody else."""
         person = self.speaker
         standing = f" {person.rank.name.lower()}" if person and person.rank else ""
-        who = f"{_quoted(person.name[:40])} (qq {person.user}{standing})" if person else f"[{self.label}]"
+        who = (
+            f"{_quoted(SECRETS.mask(person.name)[:40])} (qq {person.user}{standing})"
+            if person
+            else f"[{self.label}]"
+        )
         parts = (
             datetime.fromtimestamp(self.time, zone).strftime("%H:%M"),
             self.message_id and f"#{self.message_id}",
             who,
             self.address and "to you",
         )
-        cut = "…" * (len(self.text) > LONGEST_LINE)
+        text = SECRETS.mask(self.text)  # before the cut, which could leave half of a key
+        cut = "…" * (len(text) > LONGEST_LINE)
         details = "".join(detail.render() for detail in self.details)
-        return f"{' '.join(filter(None, parts))}: {_quoted(self.text[:LONGEST_LINE] + cut)}{details}"
+        return f"{' '.join(filter(None, parts))}: {_quoted(text[:LONGEST_LINE] + cut)}{details}"
 
 
 def _quoted(text: str) -> str:

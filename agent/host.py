@@ -18,15 +18,16 @@ from hub.operations import Caller, OperationError, Registry
 from hub.relay.relay import Relay
 from observe.findings import Finding
 from observe.ledgers.recorder import Recorder
-from observe.ledgers.secrets import Secrets
 from observe.operations.catalog import Nothing
 from observe.turns.pairing import Pairing
 from storage.folder import DataFolder
 from storage.journal import Journal
+from storage.secrets import Secrets
 
 if TYPE_CHECKING:
     from agent.agent import Agent
     from agent.chat import Chat
+    from agent.run import Run
 
 KEPT_RUNS = 10_000
 
@@ -46,7 +47,9 @@ class AgentHost:
 
     def __post_init__(self) -> None:
         self.journal = Journal(self.folder.runs_file)
-        self._since = time.time()
+        self._settings: Settings | None = None
+        self._seq_at_start = self.relay.stream.last_seq
+        self.journal.amend(lambda run: run["state"] in catalog.UNDER_WAY, _interrupted)
         self.operations.add(catalog.AGENT, self._overview)
         self.operations.add(catalog.RUNS, self._runs)
         self.operations.add(catalog.RUN_DETAIL, self._detail)
@@ -58,7 +61,7 @@ class AgentHost:
     def apply(self, settings: Settings) -> None:
         self._settings = settings
         if self.agent:
-            self.agent.apply(settings)
+            self._apply(self.agent, settings)
         elif settings.agent.is_on:
             self._built()
 
@@ -70,20 +73,28 @@ class AgentHost:
             self._built().abilities.get("recall")
 
     def findings(self) -> Iterator[Finding]:
-        """For `doctor`."""
-        if self.agent is None:
+        """Yield what is wrong with the agent, if it is on."""
+        if self.agent is None or not (config := self.agent.shared.settings.agent).is_on:
             return
         personas = self.agent.shared.personas
-        library, config = personas.all(), self._settings.agent
-        named = {config.persona, *(row.persona for _, _, row in config.rows())}
+        library, rows = personas.all(), [row for _, _, row in config.rows()]
+        named = {config.persona, *(row.persona for row in rows)}
         if personas.problem:
-            yield Finding("error", "agent", personas.problem, "Mend it and save again")
+            yield Finding(
+                "error", "agent", personas.problem, "Mend it and save again", code="bad_personas_file"
+            )
         for key in sorted(key for key in named if key and key not in library):
             text = f"there is no persona {key!r}, so the first is used"
-            yield Finding("error", "agent", text, f"Name one of: {', '.join(library)}")
+            yield Finding(
+                "error", "agent", text, f"Name one of: {', '.join(library)}", code="no_such_persona"
+            )
+        if self.relay.state.is_incomplete and any(row.quota.is_set for row in rows):
+            text = "chats with a quota call no model while the stored state is damaged: their use is unknown"
+            yield Finding("error", "agent", text, code="quota_use_unknown")
+        yield from self.agent.task_runner.findings()
 
     def loaded(self) -> "Agent":
-        """Return the agent, also while it is off, for work on what it has stored."""
+        """Return the agent, also while it is off, for work on what it has stored. It says nothing then."""
         return self._built()
 
     async def close(self) -> None:
@@ -94,6 +105,8 @@ class AgentHost:
     def _built(self) -> "Agent":
         if self.agent:
             return self.agent
+        if (settings := self._settings) is None:
+            raise OperationError("the hub is still starting", 503)
         from agent import commands, quotas
         from agent.agent import Agent
         from agent.chat import REMEMBERED, Shared
@@ -101,18 +114,18 @@ class AgentHost:
         from agent.providers.models import Models
 
         state = self.relay.state
-        shared = Shared(
-            self._settings,
+        shared: Shared = Shared(
+            settings,
             self.relay,
             self.operations,
             self.commands,
-            self.timers,
             self.folder,
-            self.secrets,
             self.written,
-            Models(lambda: self._settings.providers),
+            Models(lambda: shared.settings.providers),
             Personas(self.folder.personas_file),
-            quotas.Quotas(state.map("quotas", quotas.REMEMBERED), state.map("usage", quotas.REMEMBERED)),
+            quotas.Quotas(
+                *(state.map(space, quotas.REMEMBERED) for space in ("quotas", "usage", "open-calls"))
+            ),
             choices=state.map("agent-choices", REMEMBERED),
             transcripts=state.map("agent-transcripts", REMEMBERED),
             own_messages=state.map("agent-messages", REMEMBERED),
@@ -120,9 +133,14 @@ class AgentHost:
         )
         self.agent = Agent(shared, self.pairing, self.journal)
         commands.register(self.agent, self.commands)
-        self.recorder.watchers.append(self.agent)
-        self.agent.apply(self._settings)
+        self._status_line = partial(commands.status, self.agent)
+        self._apply(self.agent, settings)
         return self.agent
+
+    def _apply(self, agent: "Agent", settings: Settings) -> None:
+        agent.apply(settings)
+        _keep_in(self.recorder.watchers, agent, settings.agent.is_on)
+        _keep_in(self.commands.status_lines, self._status_line, settings.agent.is_on)
 
     async def _ask_ability(self, ability: str, operation: str, caller: Caller, given: Any) -> Json:
         return await self._built().abilities.get(ability).handlers()[operation](caller, given)
@@ -146,29 +164,50 @@ class AgentHost:
         return self._current(stored, whole=True)
 
     async def _cancel(self, caller: Caller, asked: catalog.RunId) -> Json:
-        if not (self.agent and self.agent.runner.cancel(lambda run: run.record.id == asked.id)):
+        run = next((run for run in self._active if run.record.id == asked.id), None)
+        if self.agent is None or run is None:
             raise OperationError(f"run {asked.id} is not queued or running", 409)
+        if run.firing:
+            run.firing.is_withdrawn = True
+        self.agent.runner.cancel(lambda other: other is run)
         return {"id": asked.id, "state": "cancelled"}
+
+    @property
+    def _active(self) -> list["Run"]:
+        return list(self.agent.runner.active) if self.agent else []
 
     def _current(self, stored: Json, whole: bool) -> Json:
         if stored["state"] not in catalog.UNDER_WAY:
             return stored
-        for run in self.agent.runner.active if self.agent else ():
+        for run in self._active:
             if run.record.id == stored["id"]:
                 return run.record.whole() if whole else run.record.summary()
-        # It may have ended since it was read; otherwise the hub died under it.
-        return stored if stored["started"] >= self._since else stored | {"state": "interrupted"}
+        # It may have ended since it was read; otherwise the start could not write its end.
+        return stored if stored["id"] > self._seq_at_start else _interrupted(stored)
+
+
+def _interrupted(run: Json) -> Json:
+    """End a run that the last process left under way. Its start is the only time that is known."""
+    return run | {"state": "interrupted", "ended": run["started"]}
+
+
+def _keep_in(hooks: list[Any], hook: object, is_wanted: bool) -> None:
+    if is_wanted and hook not in hooks:
+        hooks.append(hook)
+    elif hook in hooks and not is_wanted:
+        hooks.remove(hook)
 
 
 def _described(chat: "Chat") -> Json:
     day, month = chat.shared.quotas.used(chat.key, chat.shared.now().date())
-    state = "running" if chat.waking.running else "awake" if chat.waking.is_awake(time.time()) else "asleep"
+    is_awake = chat.waking.is_awake(time.monotonic())
+    state = "running" if chat.waking.running else "awake" if is_awake else "asleep"
     return {
         "account": chat.self_id,
         "chat": chat.id,
         "mode": chat.mode,
         "state": "quota" if chat.is_spent else state,
-        "waiting": len(chat.waking.pending),
+        "waiting": len(chat.waking.pending) + len(chat.firings),
         "model": chat.model,
         "persona": chat.persona[1].name,
         "permission": chat.permission,

@@ -21,6 +21,7 @@ _NOT_WORTH_TELLING = ("notice.notify.input_status", "notice.notify.profile_like"
 def hear(chat: Chat, record: EventRecord, entry: Entry, turn: Turn | None) -> Heard | None:
     event = record.event
     line = Heard(record.seq, record.time, entry.text, as_id(entry.message_id) if event.is_message else "")
+    line.tick = record.tick
     if not event.is_message:
         line.label = "notice"
         return None if event.kind.startswith(_NOT_WORTH_TELLING) else line

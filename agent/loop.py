@@ -10,6 +10,7 @@ from typing import Literal
 from agent import prompt
 from agent.abilities import Abilities
 from agent.heard import Heard, Rank
+from agent.paying import Bill, estimate, paying
 from agent.providers.types import Completion, ModelError
 from agent.reply.parts import ReplyInput
 from agent.reply.sending import reply
@@ -18,6 +19,7 @@ from agent.tools.toolbox import Toolbox, rank_to_see, withdraw_above
 from agent.transcript import tool_result, with_pictures
 from hub.onebot.codec import Json
 from hub.operations import OperationError
+from storage.encoding import encode
 
 _CUT_SHORT = '{"error":"the run was cut short; this may or may not have been done"}'
 
@@ -86,11 +88,15 @@ class Loop:
             if is_unsaid and self._chat.config.speak_assistant_text:
                 with contextlib.suppress(OperationError):
                     await reply(run, ReplyInput(text=completion.text))
+            elif run.firing and run.firing.must_post and not run.replies and not nudged:
+                nudged = True
+                transcript.messages.append({"role": "user", "content": prompt.REMIND})
+                continue
             elif is_unsaid and run.is_addressed and not nudged:
                 nudged = True
                 transcript.messages.append({"role": "user", "content": prompt.NUDGE})
                 continue
-            if not await self._somebody_else_asks():
+            if run.firing or not await self._somebody_else_asks():
                 return
         self._record.error = f"stopped at agent.max_steps, {self._chat.config.max_steps}"
         self._chat.waking.pending[:0] = self._unshown
@@ -117,7 +123,7 @@ class Loop:
         return is_addressed
 
     def _join(self) -> None:
-        joined = self._joining(self._least_to_join)
+        joined = [] if self._run.firing else self._joining(self._least_to_join)
         self._run.batch += joined
         self._unshown += joined
         if joined:
@@ -134,7 +140,7 @@ class Loop:
     async def _somebody_else_asks(self) -> bool:
         """Chatter alone is not worth another call: it waits for the next batch."""
         while (due := self._chat.waking.addressed_due(self._least_to_join)) is not None:
-            await asyncio.sleep(max(due - time.time(), 0.001))
+            await asyncio.sleep(max(due - time.monotonic(), 0.001))
             self._join()
             if self._unshown:
                 return True
@@ -197,21 +203,25 @@ class Loop:
         transcript.start_afresh(summary[:3000])
 
     async def _complete(self, purpose: Literal["answer", "compaction"], messages: list[Json]) -> Completion:
-        chat, started = self._chat, time.monotonic()
+        chat, model = self._chat, self._transcript.model
         if chat.is_spent:
             raise QuotaSpentError
+        messages = [{"role": "system", "content": self._record.system}, *messages]
+        tools = self._toolbox.schemas(self._run)
+        usual = estimate(chat, model, len(encode([messages, tools])), self._transcript.pictures)
         if self._transcript.pictures:
             messages = await asyncio.to_thread(with_pictures, messages, chat.shared.folder.media)
-        try:
+        async with paying(chat, self._run, purpose, Bill(model, usual)) as bill:
             completion = await chat.shared.models.complete(
-                list(dict.fromkeys(filter(None, (self._transcript.model, chat.config.fallback_model)))),
-                [{"role": "system", "content": self._record.system}, *messages],
-                self._toolbox.schemas(self._run),
+                list(dict.fromkeys(filter(None, (model, chat.config.fallback_model)))),
+                messages,
+                tools,
                 deadline_s=chat.config.deadline_s,
                 cache_key=hashlib.sha256(chat.key.encode()).hexdigest()[:32],
             )
-        except ModelError as error:
-            self._run.charge(purpose, self._transcript.model, error.usage, started, f"{error.kind}: {error}")
-            raise
-        self._run.charge(purpose, completion.model, completion.usage, started, completion.passed_over)
+            bill.service, bill.usage, bill.problem = (
+                completion.model,
+                completion.usage,
+                completion.passed_over,
+            )
         return completion

@@ -32,7 +32,14 @@ class Personas:
         self.problem = ""
         """Why the file is not in use."""
         self._missed: set[str] = set()
-        with contextlib.suppress(OSError), path.open("x", encoding="utf-8") as file:
+        self._is_expected = False
+
+    def create_file(self) -> None:
+        """Write the shipped personas for the operator to edit, unless there is a file."""
+        if self._is_expected:
+            return
+        self._is_expected = True
+        with contextlib.suppress(OSError), self._path.open("x", encoding="utf-8") as file:
             file.write(_SHIPPED)
 
     def all(self) -> dict[str, Persona]:
@@ -52,7 +59,8 @@ class Personas:
         except tomllib.TOMLDecodeError as error:
             self._report(f'{error}. A Chinese table name needs quotes: ["小助手"]')
         except OSError as error:
-            self._report(str(error.strerror))
+            if self._is_expected or not isinstance(error, FileNotFoundError):
+                self._report(str(error.strerror))
         return self._library
 
     def read_again(self) -> dict[str, Persona]:

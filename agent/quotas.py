@@ -1,5 +1,6 @@
 """What each chat has used today and this month."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -36,9 +37,25 @@ class Charges(NamedTuple):
 
 
 class Quotas:
-    def __init__(self, kept: KeptMap, by_purpose: KeptMap) -> None:
+    def __init__(self, kept: KeptMap, by_purpose: KeptMap, open_calls: KeptMap) -> None:
         """`by_purpose` is what was really used: `/quota reset` does not touch it."""
-        self._kept, self._by_purpose = kept, by_purpose
+        self._kept, self._by_purpose, self._open_calls = kept, by_purpose, open_calls
+        self._numbers = itertools.count()
+        for call, (_, _, *amounts) in list(open_calls.items()):  # the last process was killed during these
+            self.settle(call, Usage(*amounts))
+
+    def open_call(self, chat: str, today: date, estimate: Usage, purpose: str) -> str:
+        """Record a call that is about to be made. Return the key to `settle` it by."""
+        call = f"{chat}/{next(self._numbers)}"
+        amounts = estimate.input, estimate.cached, estimate.output, estimate.cost
+        self._open_calls.put(call, [str(today), purpose, *amounts])
+        return call
+
+    def settle(self, call: str, usage: Usage | None) -> None:
+        """Charge an open call to the day on which it began. None means that it was never made."""
+        opened = self._open_calls.remove(call)  # gone if its chat's person has been forgotten since
+        if opened and usage:
+            self.charge(call.rpartition("/")[0], date.fromisoformat(opened[0]), usage, opened[1])
 
     def used(self, chat: str, today: date) -> tuple[Used, Used]:
         """Today's and this month's."""

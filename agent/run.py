@@ -1,6 +1,5 @@
 """One run as it is stored, and as its tools see it."""
 
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,8 +7,8 @@ from typing import Any, Literal
 import msgspec
 
 from agent.chat import Chat
+from agent.firing import Firing
 from agent.heard import Heard, Rank, Speaker
-from agent.providers.types import Usage
 from agent.transcript import Transcript
 from hub.onebot.codec import Json
 from hub.operations import Caller
@@ -94,14 +93,8 @@ class Run:
     """Lines that a tool has the model shown in its next step."""
     counts: Counter[str] = field(default_factory=Counter)
     """How often it has done each thing that has a limit per run."""
-
-    def charge(self, purpose: str, model: str, usage: Usage, started: float, error: str = "") -> None:
-        """Every call to a service goes through here. `started` is from `time.monotonic`."""
-        self.chat.charge(purpose, usage)
-        took_ms = round((time.monotonic() - started) * 1000)
-        self.record.calls.append(
-            ModelCall(purpose, model, took_ms, usage.input, usage.cached, usage.output, usage.cost, error)
-        )
+    firing: Firing | None = None
+    """The task that it runs for, if any. No other line joins such a run."""
 
     @property
     def rank(self) -> Rank:

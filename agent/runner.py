@@ -5,27 +5,28 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
-from typing import Any
 
 from agent.abilities import Abilities
 from agent.catalog import UNDER_WAY
 from agent.chat import Chat
+from agent.firing import Firing
 from agent.heard import Heard, Rank
 from agent.loop import Loop, QuotaSpentError
 from agent.providers.types import ModelError
 from agent.run import Run, RunRecord
 from agent.tools.toolbox import Toolbox
 from hub.records import Note
-from observe.ledgers.secrets import Secrets
+from storage.background import spawn
 from storage.encoding import encode
 from storage.journal import Journal
+from storage.secrets import SECRETS
 
 log = logging.getLogger("onebot-hub")
 
 
 class Runner:
-    def __init__(self, abilities: Abilities, toolbox: Toolbox, journal: Journal, secrets: Secrets) -> None:
-        self._abilities, self._toolbox, self._journal, self._secrets = abilities, toolbox, journal, secrets
+    def __init__(self, abilities: Abilities, toolbox: Toolbox, journal: Journal) -> None:
+        self._abilities, self._toolbox, self._journal = abilities, toolbox, journal
         self.active: dict[Run, asyncio.Task[None]] = {}
         self._freed = asyncio.Event()
 
@@ -35,17 +36,20 @@ class Runner:
         batch: list[Heard],
         joining: Callable[[Rank], list[Heard]],
         ended: Callable[[Run], None],
-    ) -> None:
+        firing: Firing | None = None,
+    ) -> Run:
         cause = chat.waking.start(batch)
         note = Note(account=chat.self_id, link="agent", kind="run", text=f"woke in {chat.id}: {cause}")
         chat.account.stream.publish(note)
-        asked = next((line for line in reversed(batch) if line.address), batch[-1]).text[:200]
+        asking = next((line for line in reversed(batch) if line.address), batch[-1])
+        asked = SECRETS.mask(asking.text)[:200]
         record = RunRecord(note.seq, chat.self_id, chat.id, cause, note.time, chat.model, asked=asked)
-        run = Run(chat, record, chat.load_transcript(), batch)
+        run = Run(chat, record, chat.load_transcript(), batch, firing=firing)
         self.store(run)
-        task = self.active[run] = asyncio.create_task(self._perform(run, joining))
+        task = self.active[run] = spawn("a run of the agent", self._perform(run, joining))
         # A callback, because a task that is cancelled before it starts runs no `finally`.
         task.add_done_callback(lambda _: self._end(run, ended))
+        return run
 
     def cancel(self, is_meant: Callable[[Run], bool]) -> list[asyncio.Task[None]]:
         tasks = [task for run, task in self.active.items() if is_meant(run)]
@@ -108,12 +112,6 @@ class Runner:
         """Also for work that goes on after its run has ended."""
         record = run.record
         record.turns = list(dict.fromkeys(line.seq for line in run.batch if line.speaker))
-        summary, whole = (encode(self._masked(document)) for document in (record.summary(), record.whole()))
-        self._journal.put(record.id, record.started, record.chat, summary, whole)
-
-    def _masked(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._masked(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._masked(item) for item in value]
-        return self._secrets.mask(value) if isinstance(value, str) else value
+        self._journal.put(
+            record.id, record.started, record.chat, encode(record.summary()), encode(record.whole())
+        )

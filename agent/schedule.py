@@ -1,63 +1,74 @@
 """The ways to say when a task fires."""
 
 import re
-from datetime import datetime, timedelta, tzinfo
-from typing import Any
+import unicodedata
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 
-from apscheduler.triggers.cron import CronTrigger
-from apscheduler.triggers.date import DateTrigger
-from apscheduler.triggers.interval import IntervalTrigger
+from cronsim import CronSim, CronSimError
 
 SHORTEST_INTERVAL_S = 60
 FORMS = (
     "at:2026-01-31T08:00, after:SECONDS, every:SECONDS (60 or more), every:daily@08:00 or cron:0 8 * * 1-5"
 )
 
-_WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
+@dataclass(frozen=True)
+class Schedule:
+    """One of: a moment (`at`), a duration (`seconds`), or a cron expression."""
+
+    repeats: bool
+    at: datetime | None = None
+    seconds: int | None = None
+    cron: str = ""
+
+    def next_time(self, after: float, zone: tzinfo, counted_from: float | None = None) -> float | None:
+        """Return the first time past `after`, if any. A duration starts at `counted_from`, or at `after`."""
+        if self.at:
+            moment = (self.at if self.at.tzinfo else self.at.replace(tzinfo=zone)).timestamp()
+            return moment if moment > after else None
+        if self.seconds is not None:
+            if counted_from is None:
+                return after + self.seconds
+            return after + self.seconds - (after - counted_from) % self.seconds
+        # In the hour that comes twice in autumn, the first time offered can lie in the past.
+        moments = (one.timestamp() for one in CronSim(self.cron, datetime.fromtimestamp(after, zone)))
+        return next((moment for moment in moments if moment > after), None)
 
 
-def trigger_for(when: str, created: float, zone: tzinfo) -> Any:
-    """An APScheduler trigger. Raises ValueError."""
-    kind, _, rest = when.strip().replace("：", ":").partition(":")
-    start, rest = datetime.fromtimestamp(created, zone), rest.strip()
+@lru_cache(maxsize=1024)
+def parse(when: str) -> Schedule:
+    """Read one of FORMS. Raises ValueError."""
+    when = unicodedata.normalize("NFKC", when)  # a Chinese keyboard types full-width digits and colons
+    kind, _, rest = when.strip().partition(":")
+    rest = rest.strip()
     if len(when.split()) == 5 and not rest:
         kind, rest = "cron", when
     daily = re.fullmatch(r"daily@(\d\d?):(\d\d)", rest)
     seconds = int(rest) if rest.isdecimal() and len(rest) < 10 else None
     if kind == "at":
-        moment = datetime.fromisoformat(rest)
-        return DateTrigger(moment if moment.tzinfo else moment.replace(tzinfo=zone), zone)
+        return Schedule(repeats=False, at=datetime.fromisoformat(rest))
     if kind == "after" and seconds is not None:
-        return DateTrigger(datetime.fromtimestamp(created + seconds, zone), zone)
+        return Schedule(repeats=False, seconds=seconds)
     if kind == "every" and daily:
-        return CronTrigger(hour=int(daily[1]), minute=int(daily[2]), timezone=zone)
+        return _cron(daily[2], daily[1], "*", "*", "*")
     if kind == "every" and seconds is not None and seconds >= SHORTEST_INTERVAL_S:
-        return IntervalTrigger(seconds=seconds, start_date=start + timedelta(seconds=seconds), timezone=zone)
-    if kind == "cron" and len(fields := rest.split()) == 5:
-        return _cron(fields, zone)
+        return Schedule(repeats=True, seconds=seconds)
+    if kind == "cron" and len(fields := rest.lower().split()) == 5:
+        return _cron(*fields)
     raise ValueError("not a known form")
 
 
-def next_time(trigger: Any, after: float, zone: tzinfo) -> float | None:
-    # A one-off trigger gives its date however long ago that was.
-    moment = trigger.get_next_fire_time(None, datetime.fromtimestamp(after + 0.001, zone))
-    return float(moment.timestamp()) if moment and moment.timestamp() > after else None
-
-
-def _cron(fields: list[str], zone: tzinfo) -> Any:
-    minute, hour, day, month, weekday = fields
+def _cron(minute: str, hour: str, day: str, month: str, weekday: str) -> Schedule:
     if day != "*" and weekday != "*":
         raise ValueError("give the day of the month or of the week, not both")
-    # In cron 0 is Sunday, in APScheduler Monday. Names mean the same to both.
-    days = ",".join(_weekday_names(part) for part in weekday.split(","))
-    return CronTrigger(minute=minute, hour=hour, day=day, month=month, day_of_week=days, timezone=zone)
-
-
-def _weekday_names(part: str) -> str:
-    found = re.fullmatch(r"(?:\*|([0-7])(?:-([0-7]))?)(?:/([1-7]))?", part)
-    if found is None:
-        if any(character.isdigit() for character in part):
-            raise ValueError("a day of the week is 0 to 7")
-        return part
-    first, last = (int(found[1]), int(found[2] or found[1])) if found[1] else (0, 6)
-    return ",".join(dict.fromkeys(_WEEKDAYS[first : last + 1 : int(found[3] or 1)]))
+    # Two spellings that the library lacks: `last`, and a week that ends on Sunday, as in `sat-sun`.
+    day, weekday = day.replace("last", "L"), re.sub(r"(?<!sun)(?<!0)-sun", "-7", weekday)
+    expression = " ".join((minute, hour, day, month, weekday))
+    try:
+        CronSim(expression, datetime.now(UTC))
+    except CronSimError as error:
+        never = ", or one that never comes in those months" if "day-of-month" in str(error) else ""
+        raise ValueError(f"{str(error).lower()}{never}") from None
+    return Schedule(repeats=True, cron=expression)

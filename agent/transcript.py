@@ -9,10 +9,11 @@ from agent.heard import RECALLED, Heard
 from hub.onebot.codec import Json
 from storage.blobs import Blobs
 from storage.encoding import encode
+from storage.secrets import SECRETS
 
 RECENT_LINES = 20
 _BYTES_PER_TOKEN = 4
-_TOKENS_PER_PICTURE = 1200
+TOKENS_PER_PICTURE = 1200
 _PICTURES = "_pictures"
 """In a stored message: references only. Their bytes join each request, and are never stored with it."""
 
@@ -34,7 +35,7 @@ class Transcript(msgspec.Struct):
 
     @property
     def size(self) -> int:
-        guess = len(encode(self.messages)) // _BYTES_PER_TOKEN + self.pictures * _TOKENS_PER_PICTURE
+        guess = len(encode(self.messages)) // _BYTES_PER_TOKEN + self.pictures * TOKENS_PER_PICTURE
         return max(self.tokens, guess)
 
     @property
@@ -56,7 +57,7 @@ class Transcript(msgspec.Struct):
                 message["content"] += "\n(These pictures could not be shown to you after all.)"
 
     def remember(self, lines: list[str]) -> None:
-        self.recent = [*self.recent, *(line[:300] for line in lines)][-RECENT_LINES:]
+        self.recent = [*self.recent, *(SECRETS.mask(line)[:300] for line in lines)][-RECENT_LINES:]
 
     def start_afresh(self, summary: str = "") -> None:
         earlier = [f"Your summary of the conversation so far:\n{summary}"] * bool(summary)

@@ -1,5 +1,6 @@
-"""When one chat's agent wakes. No I/O: the time is an argument."""
+"""When one chat's agent wakes. No I/O: the time, by the monotonic clock, is an argument."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -22,9 +23,9 @@ Skipped = list[tuple[Heard, str]]
 class Waking:
     pending: list[Heard] = field(default_factory=list)
     running: bool = False
-    _awake_until: float = 0
+    _awake_until: float = -math.inf
     _silent_runs: int = 0
-    _last_end: float = 0
+    _last_end: float = -math.inf
     _streakers: frozenset[str] = frozenset()
     _streak: int = 0
 
@@ -32,7 +33,7 @@ class Waking:
         return self.running or now < self._awake_until
 
     def hear(self, line: Heard, mode: Mode, config: AgentConfig) -> Skipped:
-        now = line.time
+        now = line.tick
         if mode == "observer":
             return [(line, "observer")]
         is_streaker = line.speaker is not None and line.speaker.user in self._streakers
@@ -55,15 +56,15 @@ class Waking:
         if not self.pending or self.running:
             return None
         first = self.pending[0]
-        times = [line.time + line.grace_s for line in self._addressed]
-        if first.time < self._awake_until:
-            times.append(first.time + max(config.batch_ms / 1000, first.grace_s))
+        times = [line.tick + line.grace_s for line in self._addressed]
+        if first.tick < self._awake_until:
+            times.append(first.tick + max(config.batch_ms / 1000, first.grace_s))
             times += [
-                line.time + line.grace_s for line in self.pending[config.batch_size - 1 : config.batch_size]
+                line.tick + line.grace_s for line in self.pending[config.batch_size - 1 : config.batch_size]
             ]
         else:
             tick_s = config.active_tick_ms / 1000
-            times.append(((first.time + first.grace_s) // tick_s + 1) * tick_s)
+            times.append(((first.tick + first.grace_s) // tick_s + 1) * tick_s)
         return min(times)
 
     def sift(self, mode: Mode, is_answered: Callable[[Heard], bool]) -> Skipped:
@@ -72,7 +73,7 @@ class Waking:
         self.pending = [line for line in self.pending if not is_answered(line)]
         is_wanted = self.running or mode == "active" or self._addressed
         if self.pending and (
-            mode == "observer" or not (is_wanted or self.pending[0].time < self._awake_until)
+            mode == "observer" or not (is_wanted or self.pending[0].tick < self._awake_until)
         ):
             skipped += [(line, "observer" if mode == "observer" else "asleep") for line in self.pending]
             self.pending = []
@@ -80,7 +81,7 @@ class Waking:
 
     def take(self, now: float, least: Rank = Rank.MEMBER) -> list[Heard]:
         """The pending lines whose grace is over. The others could still be a bot's to answer."""
-        taken = [line for line in self.pending if line.time + line.grace_s <= now and line.rank >= least]
+        taken = [line for line in self.pending if line.tick + line.grace_s <= now and line.rank >= least]
         self.pending = [line for line in self.pending if line not in taken]
         return taken
 
@@ -88,12 +89,12 @@ class Waking:
         """Returns the run's cause."""
         self.running = True
         users = {line.speaker.user for line in batch if line.speaker}
-        if batch[0].time - self._last_end >= QUICK_S or len(self._streakers | users) > LONGEST_RING:
+        if batch[0].tick - self._last_end >= QUICK_S or len(self._streakers | users) > LONGEST_RING:
             self._streakers, self._streak = frozenset(), 0
         if 0 < len(users) <= LONGEST_RING:
             self._streakers, self._streak = self._streakers | users, self._streak + 1
         address = next((line.address for line in batch if line.address), "")
-        was_awake = batch[0].time < self._awake_until
+        was_awake = batch[0].tick < self._awake_until
         if not was_awake:
             self._silent_runs = 0
         return address or ("chatter" if was_awake else "tick")
@@ -101,10 +102,10 @@ class Waking:
     def finish(self, spoke: bool, now: float, config: AgentConfig) -> None:
         self.running, self._last_end = False, now
         self._silent_runs = 0 if spoke else self._silent_runs + 1
-        self._awake_until = now + config.awake_ms / 1000 if self._silent_runs < SILENT_RUNS else 0
+        self._awake_until = now + config.awake_ms / 1000 if self._silent_runs < SILENT_RUNS else -math.inf
 
     def addressed_due(self, least: Rank) -> float | None:
-        return min((line.time + line.grace_s for line in self._addressed if line.rank >= least), default=None)
+        return min((line.tick + line.grace_s for line in self._addressed if line.rank >= least), default=None)
 
     @property
     def _addressed(self) -> list[Heard]:

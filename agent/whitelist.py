@@ -37,6 +37,12 @@ class Whitelist:
         """A quick test, made for every event."""
         return chat in self._listed or _every(chat) in self._listed
 
+    def awaits_upstream(self, chat: str) -> bool:
+        """True if the chat is listed for an upstream that has not yet said which account it is."""
+        accounts = self._shared.relay.accounts
+        names = (name for name, listed in self._rows if listed in (chat, _every(chat)))
+        return any(name not in accounts or not accounts[name].self_id for name in names)
+
     def all(self) -> list[Chat]:
         """Under "all", those that have been heard from."""
         accounts = self._shared.relay.accounts

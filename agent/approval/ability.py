@@ -13,9 +13,11 @@ from agent.approval.in_qq import InQQ
 from agent.approval.request import Request, Verdict, spelled
 from agent.run import Run
 from agent.tools.toolbox import Intent
+from hub.commands.registry import Command
 from hub.onebot.codec import Json
 from hub.operations import Caller, Handler, OperationError
 from observe.operations.catalog import Nothing
+from storage.background import spawn
 
 if TYPE_CHECKING:
     from agent.agent import Agent
@@ -39,6 +41,9 @@ class Approvals(Ability):
         answers = {"approve": partial(self._answer, "approved"), "deny": partial(self._answer, "denied")}
         return {"approvals": self._list, **answers}
 
+    def commands(self) -> list[Command]:
+        return self._in_qq.commands()
+
     async def require(self, run: Run, tool: str, intent: Intent) -> bool:
         """Returns whether it had to ask. Raises OperationError if the call may not run."""
         if not self.shared.settings.sections.approval.is_needed((tool, intent.action), intent.is_risky):
@@ -58,10 +63,11 @@ class Approvals(Ability):
 
     async def _ask(self, run: Run, call: str) -> Verdict:
         loop, expire_s = asyncio.get_running_loop(), self.shared.settings.sections.approval.expire_s
-        request = Request(self._new_code(), run, call, time.time() + expire_s, loop.create_future())
+        ends = time.time() + expire_s, time.monotonic() + expire_s
+        request = Request(self._new_code(), run, call, *ends, loop.create_future())
         self._requests[request.code] = request
         self._note(request, f"waits for approval: {call}")
-        showing = asyncio.create_task(self._in_qq.show(request))
+        showing = spawn("showing a call for approval", self._in_qq.show(request))
         ending = "was withdrawn with its run"
         try:
             await asyncio.wait([request.verdict], timeout=expire_s)
@@ -86,7 +92,7 @@ class Approvals(Ability):
     def _note(self, request: Request, what: str) -> None:
         chat = request.run.chat
         text = f"call {request.code} of run {request.run.record.id} in {chat.id} {what}"
-        chat.account.stream.note("approval", "agent", self.shared.secrets.mask(text), account=chat.self_id)
+        chat.account.stream.note("approval", "agent", text, account=chat.self_id)
 
     async def _list(self, caller: Caller, nothing: Nothing) -> Json:
         return {"items": [request.described() for request in self._waiting()]}

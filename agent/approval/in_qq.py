@@ -13,6 +13,7 @@ from hub.commands.registry import Command, Invocation
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import plain_text, quoted, text_segment
 from hub.relay.action import Origin
+from storage.secrets import SECRETS
 
 LONGEST_SHOWN = 1200
 LATE_ANSWER_S = 30
@@ -31,23 +32,33 @@ _NOT_SHOWN = {
 class InQQ:
     def __init__(self, shared: Shared, waiting: Callable[[], list[Request]]) -> None:
         self._shared, self._waiting, self._origin = shared, waiting, Origin("hub", "hub")
-        self._last_ends = shared.relay.state.map("approval-ends", REMEMBERED)
-        """By chat, when the last call that was shown there ended, or will at the latest."""
-        for name, alias, summary, outcome in (
-            ("approve", "批准", ("批准智能体的调用", "let the agent's waiting call run"), "approved"),
-            ("deny", "拒绝", ("拒绝智能体的调用", "refuse the agent's waiting call"), "denied"),
-        ):
-            shared.commands.add(Command(name, (alias,), "[code]", summary, partial(self._answer, outcome)))
+        self._stored_ends = shared.relay.state.map("approval-ends", REMEMBERED)
+        offset = time.monotonic() - time.time()
+        self._last_ends = {key: end + offset for key, end in self._stored_ends.items()}
+        """By chat, when the last call that was shown there ended or will at the latest. Monotonic."""
+
+    def commands(self) -> list[Command]:
+        return [
+            Command(name, (alias,), "[code]", summary, partial(self._answer, outcome))
+            for name, alias, summary, outcome in (
+                ("approve", "批准", ("批准智能体的调用", "let the agent's waiting call run"), "approved"),
+                ("deny", "拒绝", ("拒绝智能体的调用", "refuse the agent's waiting call"), "denied"),
+            )
+        ]
 
     async def show(self, request: Request) -> None:
         # A masked call is not the exact one: what looks like a token could hide a command.
-        is_plain = self._shared.secrets.mask(request.call) == request.call
+        is_plain = SECRETS.mask(request.call) == request.call
         request.is_shown_whole = is_plain and len(request.call) <= LONGEST_SHOWN
         await asyncio.gather(*(self._post(request, place) for place in self._places(request)))
 
     def ended(self, request: Request) -> None:
         for place in self._places(request):
-            self._last_ends.put(f"{request.run.chat.self_id}/{place}", time.time())
+            self._set_end(f"{request.run.chat.self_id}/{place}", 0)
+
+    def _set_end(self, key: str, in_s: float) -> None:
+        self._last_ends[key] = time.monotonic() + in_s
+        self._stored_ends.put(key, time.time() + in_s)
 
     def _places(self, request: Request) -> list[str]:
         settings, chat = self._shared.settings, request.run.chat
@@ -60,8 +71,8 @@ class InQQ:
     async def _post(self, request: Request, place: str) -> None:
         chat = request.run.chat
         key = f"{chat.self_id}/{place}"
-        request.needs_code |= time.time() < (self._last_ends.get(key) or 0) + LATE_ANSWER_S
-        self._last_ends.put(key, request.expires)
+        request.needs_code |= time.monotonic() < self._last_ends.get(key, -math.inf) + LATE_ANSWER_S
+        self._set_end(key, request.seconds_left)
         params = chat_params(place) | {"message": [text_segment(self._notice(request))]}
         cause = request.run.cause_seq if place == chat.id else None
         status, reply = await chat.account.gate.perform(self._origin, "send_msg", params, cause)
@@ -78,7 +89,7 @@ class InQQ:
             chat=request.run.chat.id,
             askers=", ".join(request.askers[:10]),
             call=request.call if request.is_shown_whole else _NOT_SHOWN[language],
-            seconds=math.ceil(request.expires - time.time()),
+            seconds=math.ceil(request.seconds_left),
             answers=(" 或 " if language == "zh" else " or ").join(
                 f"{prefix}{verb} {request.code}" for verb in verbs
             ),

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from dataclasses import dataclass, field
 
 from agent.run import Run
@@ -25,12 +26,19 @@ class Request:
     run: Run
     call: str
     expires: float
+    """By the wall clock, to be shown."""
+    deadline: float
+    """By the monotonic clock."""
     verdict: asyncio.Future[Verdict]
     notices: dict[str, str] = field(default_factory=dict)
     """By the chats in which it has been shown, the id of that message."""
     is_shown_whole: bool = False
     needs_code: bool = False
     """It came so soon after another that a bare `/approve` could be meant for that."""
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
 
     @property
     def askers(self) -> list[str]:

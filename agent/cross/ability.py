@@ -71,7 +71,7 @@ class Cross(Ability):
         self._channels.clear()
 
     async def _session(self, run: Run, asked: SessionInput) -> Json:
-        chat, config, now = run.chat, self._config, time.time()
+        chat, config, now = run.chat, self._config, time.monotonic()
         if asked.op == "list":
             channels = self._channels.of(chat.self_id, chat.id, now, config)
             return await self._directory(chat) | {
@@ -96,7 +96,7 @@ class Cross(Ability):
         originals = await self._originals(chat, asked)
         await self._require_no_kept_note(chat, asked.text)
         # Nothing is awaited from here on. Two chats that write at once share a channel, and neither waits.
-        now = time.time()
+        now = time.monotonic()
         if asked.op == "say":
             channel = self._channels.get(chat.self_id, chat.id, asked.channel, now, config)
         else:
@@ -175,7 +175,7 @@ class Cross(Ability):
         return {
             "channel": channel.id,
             "with": _named(channel.other(chat.id), chat),
-            "state": channel.ending(time.time(), self._config) or "open",
+            "state": channel.ending(time.monotonic(), self._config) or "open",
             "lines_left": channel.left(chat.id, self._config),
         }
 

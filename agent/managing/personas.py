@@ -62,6 +62,7 @@ class PersonaKeeping:
 
     def _library(self) -> dict[str, Persona]:
         """Not the last good one, which stands in for a file with a mistake."""
+        self._personas.create_file()
         library = self._personas.read_again()
         if self._personas.problem:
             raise OperationError(f"{self._personas.problem}. Mend the file first", 409)

@@ -36,7 +36,7 @@ class Spending:
 
     async def _grant(self, caller: Caller, asked: catalog.Grant) -> Json:
         chat = chosen_chat(self._agent, asked)
-        if not any(chat.row.quota.model_dump().values()):
+        if not chat.row.quota.is_set:
             raise OperationError(f"{chat.id} has no quota, so there is nothing to add to", 409)
         self._quotas.grant(chat.key, self._shared.now().date(), asked.amount)
         return self._standing(chat)

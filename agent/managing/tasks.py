@@ -1,6 +1,5 @@
 """Lists, adds, changes, fires and deletes tasks."""
 
-import time
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -8,12 +7,10 @@ from msgspec.structs import asdict, replace
 from agent.agent import Agent
 from agent.managing import catalog
 from agent.managing.chats import chosen_chat
-from agent.tasks import Task
+from agent.task import OPERATOR, Task
 from hub.onebot.codec import Json
 from hub.operations import Caller, Handler, OperationError
-
-CREATOR = "operator"
-"""No QQ number, so that in the chat only an admin may remove the task."""
+from storage.folder import StorageError
 
 
 class TaskKeeping:
@@ -35,34 +32,40 @@ class TaskKeeping:
 
     async def _add(self, caller: Caller, asked: catalog.NewTask) -> Json:
         chat = chosen_chat(self._agent, asked)
-        task = Task(chat.self_id, chat.id, asked.title, asked.prompt, asked.when, CREATOR, chat.id)
+        task = Task(chat.self_id, chat.id, asked.title, asked.prompt, asked.when, OPERATOR, chat.id)
         self._tasks.require_room(task, chat.config.max_tasks)
-        self._tasks.add(_worded(task))
+        await self._tasks.add(_worded(task))
         return asdict(task)
 
     async def _edit(self, caller: Caller, asked: catalog.TaskChange) -> Json:
         old = self._existing(asked.id)
         task = _worded(replace(old, **asked.model_dump(exclude_none=True)))
-        if asked.when is None:
-            self._tasks.save(task)
-        else:
-            task.created = time.time()  # `after:` and `every:` count from it
-            self._tasks.add(task)
+        if asked.when is not None:
+            await self._tasks.add(task)
+            return asdict(task)
+        old.title, old.prompt = task.title, task.prompt  # in place: a run under way is still this task's
+        self._tasks.save(old)
+        await self._saved()
         return asdict(task)
 
     async def _run(self, caller: Caller, asked: catalog.TaskId) -> Json:
-        if reason := self._tasks.run_now(self._existing(asked.id)):
-            raise OperationError(f"it did not run: {reason}", 409)
+        self._agent.task_runner.run_now(self._existing(asked.id))
         return {"id": asked.id, "fired": True}
 
     async def _delete(self, caller: Caller, asked: catalog.TaskId) -> Json:
         self._tasks.remove(self._existing(asked.id).id)
+        await self._saved()
         return {"id": asked.id, "deleted": True}
 
+    async def _saved(self) -> None:
+        try:
+            await self._agent.shared.relay.state.saved()
+        except StorageError as error:
+            raise OperationError(f"it is changed, but a restart would undo that: {error}", 503) from None
+
     def _existing(self, task_id: str) -> Task:
-        for task in self._tasks.all():
-            if task.id == task_id:
-                return task
+        if task := self._tasks.get(task_id):
+            return task
         raise OperationError(f"there is no task {task_id!r}", 404)
 
 

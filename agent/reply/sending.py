@@ -4,6 +4,7 @@ import asyncio
 import base64
 import hashlib
 import re
+from functools import partial
 
 from agent.heard import Rank
 from agent.reply import media
@@ -11,7 +12,7 @@ from agent.reply.parts import Outgoing, ReplyInput, cut
 from agent.run import Run
 from hub.onebot.codec import Json, as_object, dumps
 from hub.onebot.ids import as_id, chat_params
-from hub.onebot.message import Segment, mentioned, segment
+from hub.onebot.message import Segment, mentioned, segment, text_segment
 from hub.onebot.reading import read_segments
 from hub.operations import OperationError
 
@@ -39,6 +40,8 @@ async def send_all(run: Run, messages: list[Outgoing], quote: str = "") -> Json:
     if _retries_left(run) < 0:
         raise OperationError("nothing was sent: sending has failed too often. End now")
     run.replies += 1
+    if run.firing and run.firing.mention and not any(message.segments for message in messages):
+        messages = [*messages, Outgoing([segment("at", qq=run.firing.mention)])]
     earlier = set(run.delivered)
     has_failed = False
     for message in messages:
@@ -86,24 +89,34 @@ async def deliver(run: Run, message: Outgoing) -> Json:
     return await _send(run, message, "", set(run.delivered))
 
 
+def with_mention(segments: list[Segment], user: str) -> list[Segment]:
+    """Return the message with a mention of `user` in front, unless it has one or `user` is empty."""
+    if not user or user in mentioned(segments):
+        return segments
+    return [segment("at", qq=user), text_segment(" "), *segments]
+
+
 def _retries_left(run: Run) -> int:
     return RETRIES - run.counts["failed replies"]
 
 
 async def _send(run: Run, message: Outgoing, quote: str, earlier: set[str]) -> Json:
-    chat = run.chat
-    shown = _shown(message)
+    chat, firing = run.chat, run.firing
     identity = hashlib.sha256(
         dumps(message.attachment.model_dump() if message.attachment else message.segments)
     ).hexdigest()
     for_asker = f"{identity}/{run.asked_last}"
     if identity in earlier or for_asker in earlier:
         return {"status": "not sent", "reason": "you already sent this in this run"}
+    if firing and message.segments:
+        message = Outgoing(with_mention(message.segments, firing.mention))
+    shown = _shown(message)
     try:
         name, params = await _action(run, message, quote)
+        send = partial(chat.account.gate.perform, chat.shared.origin, name, params, run.cause_seq)
+        status, answer = await (firing.send(send) if firing else send())
     except OperationError as error:
         return {"status": "not sent", "what": shown[:60], "reason": str(error)}
-    status, answer = await chat.account.gate.perform(chat.shared.origin, name, params, run.cause_seq)
     if status in ("failed", "refused"):
         return {
             "status": "failed",
@@ -113,8 +126,9 @@ async def _send(run: Run, message: Outgoing, quote: str, earlier: set[str]) -> J
     run.delivered.add(identity if status == "unknown" else for_asker)
     run.record.said.append(shown)
     message_id = as_id(answer.message_id)
-    if message_id:
-        chat.shared.own_messages.put(f"{chat.key}/{message_id}", True)
+    chat.remember_own(message_id)
+    if firing and message.segments:
+        firing.mention = ""
     # The official upstream may have to split a message, and then names the parts that arrived.
     is_partial = status == "unknown" and bool(message_id)
     run.transcript.remember([f"[you]: {dumps(shown).decode()}{' (only its beginning arrived)' * is_partial}"])

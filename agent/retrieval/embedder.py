@@ -8,7 +8,9 @@ from typing import Any
 
 from agent.chat import Chat, Shared
 from agent.config import Quota
-from agent.retrieval.endpoint import BATCH, EmbeddingError, Endpoint
+from agent.paying import Bill, estimate, paying
+from agent.providers.types import Usage
+from agent.retrieval.endpoint import BATCH, MOST_BYTES, EmbeddingError, Endpoint
 from agent.retrieval.types import Vector
 from agent.run import Run
 
@@ -65,21 +67,22 @@ class Embedder:
     ) -> list[Vector]:
         if chat is None or not self.serves(chat):
             return []
-        endpoint, started = self._endpoint(), time.monotonic()
-        if started < self._rests_until:
+        endpoint = self._endpoint()
+        if time.monotonic() < self._rests_until:
             return []
-        try:
-            vectors, usage = await endpoint.embed(texts, deadline_s)
-        except EmbeddingError as error:
-            if not self.problem:
-                log.warning(f"[agent] searching by words alone, because of {error}")
-            self.problem, self._rests_until = str(error), time.monotonic() + REST_S
-            return []
+        size = sum(min(len(text.encode(errors="replace")), MOST_BYTES) for text in texts)
+        async with paying(
+            chat, run, PURPOSE, Bill(endpoint.model, estimate(chat, endpoint.model, size))
+        ) as bill:
+            try:
+                vectors, bill.usage = await endpoint.embed(texts, deadline_s)
+            except EmbeddingError as error:
+                if not self.problem:
+                    log.warning(f"[agent] searching by words alone, because of {error}")
+                self.problem, self._rests_until = str(error), time.monotonic() + REST_S
+                bill.usage, bill.problem = bill.usage if error.is_billed else Usage(), self.problem
+                return []
         self.problem = ""
-        if run:
-            run.charge(PURPOSE, endpoint.model, usage, started)
-        else:
-            chat.charge(PURPOSE, usage)
         return vectors
 
     def _endpoint(self) -> Endpoint:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from agent.run import Run
 from observe.history.forgetting import Person
+from storage.background import spawn
 from storage.encoding import encode
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ class Background:
 
     def start(self, run: Run, work: Coroutine[Any, Any, T], user: str = "") -> "asyncio.Task[T]":
         """The run is stored again when it ends, with its calls. `user` is whose picture it handles."""
-        task = asyncio.create_task(work)
+        task = spawn("work that a run of the agent began", work)
         self._tasks[task] = run, user
         task.add_done_callback(self._end)
         return task

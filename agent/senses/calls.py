@@ -2,15 +2,15 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from agent.chat import Chat
+from agent.paying import Bill, paying
 from agent.providers.types import Kind, ModelError, Usage
 from agent.run import Run
 from hub.operations import OperationError
+from storage.secrets import SECRETS
 
 LONGEST_DETAIL = 400
 
@@ -36,11 +36,6 @@ class ServiceError(Exception):
         self.kind, self.is_billed = kind, is_billed
 
 
-@dataclass
-class Bill:
-    usage: Usage = field(default_factory=Usage)
-
-
 @contextlib.asynccontextmanager
 async def calling(
     run: Run, purpose: str, service: str, deadline_s: float | None, usual: Usage | None = None
@@ -50,9 +45,12 @@ async def calling(
     `usual` is charged unless the block corrects the bill or the service refuses. A call that is given up
     is charged too, since the service may well finish it.
     """
-    bill = Bill(usual or Usage())
-    async with _turn(run.chat, purpose, bill.usage), _charged(run, purpose, service, deadline_s, bill):
-        yield bill
+    chat, bill = run.chat, Bill(service, usual or Usage())
+    async with _turn(chat, purpose, bill.usage):
+        if chat.is_spent:
+            raise OperationError(chat.quota_problem if chat.is_use_unknown else "this chat's quota is spent")
+        async with paying(chat, run, purpose, bill), _explaining(chat, purpose, deadline_s, bill):
+            yield bill
 
 
 def _turn(chat: Chat, purpose: str, usual: Usage) -> contextlib.AbstractAsyncContextManager[None]:
@@ -66,12 +64,8 @@ def _turn(chat: Chat, purpose: str, usual: Usage) -> contextlib.AbstractAsyncCon
 
 
 @contextlib.asynccontextmanager
-async def _charged(
-    run: Run, purpose: str, service: str, deadline_s: float | None, bill: Bill
-) -> AsyncIterator[None]:
-    if run.chat.is_spent:
-        raise OperationError("this chat's quota is spent")
-    started, problem = time.monotonic(), ""
+async def _explaining(chat: Chat, purpose: str, deadline_s: float | None, bill: Bill) -> AsyncIterator[None]:
+    """Keep the deadline, and turn a service's failure into a bill, a warning and words for the model."""
     try:
         try:
             async with asyncio.timeout(deadline_s):
@@ -83,12 +77,10 @@ async def _charged(
             bill.usage = error.usage
         elif not error.is_billed:
             bill.usage = Usage()
-        said = " ".join(run.chat.shared.secrets.mask(str(error)).split())[:LONGEST_DETAIL]
-        problem = f"{error.kind}: {''.join(filter(str.isprintable, said))}"
-        run.chat.account.stream.warn_rarely("agent", "agent", f"{purpose} by {service} failed: {problem}")
+        # Masked here, since the cut could leave a part of a key that the exits would not know.
+        said = " ".join(SECRETS.mask(str(error)).split())[:LONGEST_DETAIL]
+        bill.problem = f"{error.kind}: {''.join(filter(str.isprintable, said))}"
+        chat.account.stream.warn_rarely(
+            "agent", "agent", f"{purpose} by {bill.service} failed: {bill.problem}"
+        )
         raise OperationError(f"the {purpose} service failed: {_TOLD[error.kind]}") from None
-    except asyncio.CancelledError:
-        problem = "cancelled"
-        raise
-    finally:
-        run.charge(purpose, service, bill.usage, started, problem)

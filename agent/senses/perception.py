@@ -21,6 +21,7 @@ from agent.senses.voice.hearing import hear
 from agent.tools.toolbox import Tool
 from hub.onebot.message import Segment, quoted
 from hub.operations import OperationError
+from storage.secrets import SECRETS
 
 LONGEST_QUOTE = 500
 MOST_OPENED = 4
@@ -95,7 +96,9 @@ class Perception(Ability):
         except OperationError:
             return None
         whose = f" of qq {user}" if user else ""
-        line.details.append(Detail(f"quoting #{message_id}{whose}", earlier.text[:LONGEST_QUOTE]))
+        line.details.append(
+            Detail(f"quoting #{message_id}{whose}", SECRETS.mask(earlier.text)[:LONGEST_QUOTE])
+        )
         return _Message(line, earlier, user, "quoted")
 
     async def _hear(self, run: Run, message: _Message) -> None:

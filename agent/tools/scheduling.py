@@ -9,7 +9,9 @@ from pydantic import Field
 from agent.heard import Rank
 from agent.run import Run
 from agent.schedule import FORMS
-from agent.tasks import Task, Tasks
+from agent.task import Task
+from agent.task_runner import TaskRunner
+from agent.tasks import Tasks
 from agent.tools.toolbox import Tool
 from hub.onebot.codec import Json
 from hub.operations import Operation, OperationError
@@ -27,11 +29,13 @@ class TaskInput(Section):
     """Another chat to wake, such as group:20001. For superusers."""
     id: str = ""
     """For remove and run."""
+    asked_by: str = ""
+    """For create, if several people are speaking to you: the qq of the one who asked."""
 
 
 class Scheduling:
-    def __init__(self, tasks: Tasks, is_whitelisted: Callable[[str, str], bool]) -> None:
-        self._tasks, self._is_whitelisted = tasks, is_whitelisted
+    def __init__(self, tasks: Tasks, runner: TaskRunner, is_whitelisted: Callable[[str, str], bool]) -> None:
+        self._tasks, self._runner, self._is_whitelisted = tasks, runner, is_whitelisted
 
     def tool(self) -> Tool[TaskInput]:
         return Tool(
@@ -52,7 +56,7 @@ class Scheduling:
         if asked.op != "remove" and not any(line.speaker for line in run.batch):
             raise OperationError("a task may not create or run tasks", 403)
         if asked.op == "create":
-            return self._create(run, asked)
+            return await self._create(run, asked)
         task = next((task for task in own if task.id == asked.id), None)
         if task is None:
             raise OperationError("this chat has no task with that id")
@@ -63,11 +67,11 @@ class Scheduling:
             raise OperationError("only the person who set this task, or an admin, may do that", 403)
         if asked.op == "remove":
             self._tasks.remove(task.id)
-        elif reason := self._tasks.run_now(task):
-            raise OperationError(f"it did not run: {reason}")
+        else:
+            self._runner.run_now(task)
         return {"status": "ok"}
 
-    def _create(self, run: Run, asked: TaskInput) -> Json:
+    async def _create(self, run: Run, asked: TaskInput) -> Json:
         chat, target = run.chat, asked.target or run.chat.id
         if target != chat.id and run.rank < Rank.SUPERUSER:
             raise OperationError("only a superuser may aim a task at another chat", 403)
@@ -75,13 +79,25 @@ class Scheduling:
             raise OperationError(f"the agent is not switched on in {target}")
         if not (asked.prompt or asked.title):
             raise OperationError("prompt: say what the task is")
-        creator = run.asker.user if run.asker else ""
+        creator = _creator(run, asked.asked_by)
         task = Task(
             chat.self_id, target, asked.title, asked.prompt or asked.title, asked.when, creator, chat.id
         )
         self._tasks.require_room(task, chat.config.max_tasks)
-        self._tasks.add(task)
+        try:
+            await self._tasks.add(task)
+        except OperationError as error:
+            if error.status < 500:
+                raise
+            raise OperationError("the task is not set: the hub cannot save it just now") from None
         return _described(task, run)
+
+
+def _creator(run: Run, named: str) -> str:
+    """Return who asked for a task, or "" if that is not clear. The model may only choose among the askers."""
+    lines = [line for line in run.batch if line.address] or run.batch
+    askers = {line.speaker.user for line in lines if line.speaker}
+    return askers.pop() if len(askers) == 1 else named if named in askers else ""
 
 
 def _described(task: Task, run: Run) -> Json:
@@ -89,5 +105,5 @@ def _described(task: Task, run: Run) -> Json:
     times = {"next_run": task.next_run, "last_run": task.last_run}
     shown = {key: f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M:%S}" for key, at in times.items() if at}
     return {
-        key: getattr(task, key) for key in ("id", "chat", "title", "prompt", "when", "last_result")
+        key: getattr(task, key) for key in ("id", "chat", "title", "prompt", "when", "state", "last_result")
     } | shown

@@ -16,6 +16,7 @@ from agent.tools.schemas import parameters_of
 from hub.onebot.codec import Json
 from hub.operations import Input, Operation, OperationError
 from storage.encoding import encode
+from storage.secrets import SECRETS
 from storage.section import Section
 
 log = logging.getLogger("onebot-hub")
@@ -24,6 +25,8 @@ CORE = "core"
 MAX_CALLS_PER_STEP = 12
 LONGEST_RESULT = 6000
 
+_SAFE_TO_REPEAT = ("onebot_tools", "onebot_reply")
+"""In a task's next try. A reply has a mark of its own."""
 _ONLY_FOR = {rank: f'{{"only_for":"{rank.name.lower()}s","result":' for rank in Rank if rank > Rank.MEMBER}
 """How the result of a tool with a rank starts."""
 
@@ -165,7 +168,10 @@ class Toolbox:
             tool = self._named(run, call.name)  # minutes may have passed, and the config with them
             if await tool.intent(run, arguments) != intent:
                 raise OperationError("not run: it would no longer do what was approved")
-        return _text(await tool.handler(run, tool.operation.parse(arguments)))
+        given = tool.operation.parse(arguments)
+        if run.firing and tool.operation.effect != "reads" and tool.name not in _SAFE_TO_REPEAT:
+            await run.firing.before_acting()
+        return _text(await tool.handler(run, given))
 
     def _named(self, run: Run, name: str) -> Tool[Any]:
         # Loading is for economy, not for safety: each tool checks its own scope.
@@ -208,4 +214,8 @@ def _text(result: Json) -> str:
     while len(text) > LONGEST_RESULT and isinstance(items, list) and len(items) > 1:
         items = items[max(len(items) // 3, 1) :]
         text = encode(result | {"items": items, "left_out": len(result["items"]) - len(items)}).decode()
-    return text if len(text) <= LONGEST_RESULT else encode({"cut_short": text[:LONGEST_RESULT]}).decode()
+    return (
+        text
+        if len(text) <= LONGEST_RESULT
+        else encode({"cut_short": SECRETS.mask(text)[:LONGEST_RESULT]}).decode()
+    )

@@ -40,8 +40,8 @@ def _tasks(result: Json) -> None:
             one["id"],
             one["chat"],
             one["when"],
-            clock(one["next_run"] or one["last_run"]),
-            one["last_result"],
+            clock(one["next_run"] or one["due"] or one["last_run"]),
+            ": ".join(filter(None, (one["state"] != "waiting" and one["state"], one["last_result"]))),
             one["title"] or one["prompt"],
         )
         for one in result["items"]

@@ -3,32 +3,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from agent.schedule import next_time, trigger_for
 from tests.rig import until
 from tests.rig.agent import SUPERUSER
-from tests.rig.model import calls, fails
+from tests.rig.model import calls
 
 SHANGHAI = ZoneInfo("Asia/Shanghai")
-FRIDAY_NOON = datetime(2026, 1, 30, 12, tzinfo=SHANGHAI).timestamp()
-
-
-@pytest.mark.parametrize(
-    ("when", "first"),
-    [
-        ("at:2026-02-01T08:00", "02-01 08:00"),
-        ("at：2026-02-01 08：00", "02-01 08:00"),
-        ("at:2026-02-01T08:00Z", "02-01 16:00"),
-        ("after:3600", "01-30 13:00"),
-        ("every:600", "01-30 12:10"),
-        ("every:daily@8:00", "01-31 08:00"),
-        ("cron:0 8 * * 1-5", "02-02 08:00"),
-        ("30 9 * * 0", "02-01 09:30"),
-        ("cron:0 8 * * 7", "02-01 08:00"),
-    ],
-)
-def test_each_form_in_the_configured_zone(when, first):
-    moment = next_time(trigger_for(when, FRIDAY_NOON, SHANGHAI), FRIDAY_NOON, SHANGHAI)
-    assert f"{datetime.fromtimestamp(moment, SHANGHAI):%m-%d %H:%M}" == first
 
 
 def create(when="every:600", **more):
@@ -43,6 +22,7 @@ def create(when="every:600", **more):
         "at:2020-01-01T08:00",
         "every:daily@25:00",
         "cron:0 8 * * 9",
+        "cron:0 0 31 2,4,6,9,11 *",
         "at:9999-12-31T23:59-12:00",
     ],
 )
@@ -68,18 +48,7 @@ async def test_a_task_wakes_its_chat_once(scene):
     )
     await scene.use("task", create("after:1"))
     (run,) = await runs_for_tasks(scene, 1)
-    assert (run["chat"], run["said"]) == ("group:20001", ["交周报啦"])
-    assert (await scene.operate("agent"))["tasks"] == []
-
-
-async def test_a_task_whose_run_failed_is_tried_again(scene, monkeypatch):
-    monkeypatch.setattr("agent.tasks.AFTER_FAILURE_S", (0.01, 0.01))
-    await scene.start()
-    scene.model.respond = lambda request: (
-        fails(401) if "[task" in request["messages"][-1]["content"] else None
-    )
-    await scene.use("task", create("after:1"))
-    assert [run["state"] for run in await runs_for_tasks(scene, 3)] == ["failed"] * 3
+    assert (run["chat"], run["said"]) == ("group:20001", ["@30001 交周报啦"])
     assert (await scene.operate("agent"))["tasks"] == []
 
 
@@ -100,6 +69,7 @@ async def test_downtime_is_made_up_for_once(scene):
     await scene.restart()
     (run,) = await runs_for_tasks(scene, 1)
     (task,) = (await scene.operate("agent"))["tasks"]
+    assert (task["state"], run["model_calls"]) == ("waiting", 1)  # a task that repeats may stay silent
     assert task["next_run"] > run["started"] and task["last_result"] == "silent"
 
 
@@ -115,5 +85,6 @@ async def test_who_may_aim_run_and_remove(scene):
     assert len((await scene.use("task", {"op": "list"}, group=20002))["items"]) == 1
     assert "error" in await scene.use("task", {"op": "remove", "id": own["id"]}, user=30002)
     assert await scene.use("task", {"op": "run", "id": own["id"]}) == {"status": "ok"}
+    await runs_for_tasks(scene, 1)
     assert await scene.use("task", {"op": "remove", "id": own["id"]}) == {"status": "ok"}
     assert [task["chat"] for task in (await scene.operate("agent"))["tasks"]] == ["group:20002"]

@@ -8,9 +8,8 @@ CONFIG = AgentConfig()
 
 
 def line(time, address="", user="30001", grace_s=1.5):
-    return Heard(
-        int(time * 10), time, "…", "1", Speaker(user, user, "member", Rank.MEMBER), "", address, grace_s
-    )
+    speaker = Speaker(user, user, "member", Rank.MEMBER)
+    return Heard(int(time * 10), 0, "…", "1", speaker, "", address, grace_s, tick=time)
 
 
 def run(waking, now, spoke, config=CONFIG):

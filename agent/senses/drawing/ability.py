@@ -161,7 +161,7 @@ class Drawing(Ability):
             return {"status": "failed", "reason": str(error)}
         if run.record.state == "cancelled":
             return {"status": "cancelled", "source": source}
-        if chat.is_retired or self.agent.objection(chat) in ("shadow", "observer"):
+        if chat.is_retired or chat.skip_reason in ("shadow", "observer"):
             return {"status": "not sent", "reason": "the agent may no longer speak in this chat"}
         self._owed.remove(job.key)  # from here on it may have been posted
         return await deliver(run, Outgoing(attachment=Part(type="image", source=source))) | {"source": source}
@@ -171,8 +171,7 @@ class Drawing(Ability):
         self._jobs.remove(job)
         if task.cancelled():
             outcome = {"status": "cancelled"}
-        elif error := task.exception():
-            log.error("[agent] a drawing failed", exc_info=error)
+        elif task.exception():  # `spawn` has reported it
             outcome = {"status": "failed", "reason": "an error in the hub"}
         else:
             outcome = task.result()

@@ -10,6 +10,7 @@ from agent.senses.opening.cards import CARDS, read_card
 from hub.onebot.codec import Json, as_object
 from hub.onebot.message import Segment, segments_of, value_text
 from hub.onebot.reading import read_segments
+from storage.secrets import SECRETS
 
 MOST_LOOKUPS = 6
 LONGEST_MESSAGE = 500
@@ -39,6 +40,7 @@ class Bundle:
             name, segments = _message(as_object(node))
             self.segments += segments
             text = " ".join("".join(map(_words, segments)).split())
+            name, text = SECRETS.mask(name), SECRETS.mask(text)  # before the cut
             self._write(f"{indent}{name[:40]}: {text[:LONGEST_MESSAGE]}{'…' * (len(text) > LONGEST_MESSAGE)}")
             for inner in _bundles_in(segments):
                 if self.room > 0:

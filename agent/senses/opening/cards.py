@@ -6,6 +6,7 @@ import re
 from agent.providers.arguments import decoded
 from hub.onebot.codec import as_object
 from hub.onebot.message import Segment, value_text
+from storage.secrets import SECRETS
 
 CARDS = ("json", "xml", "share", "music", "location")
 LONGEST_SOURCE = 65_536
@@ -28,7 +29,7 @@ def read_card(item: Segment) -> str:
         fields = [field for part in parts for field in _fields(part)]
     else:
         fields = _fields(data)
-    kept = dict.fromkeys(field.strip()[:LONGEST_FIELD] for field in fields if field.strip())
+    kept = dict.fromkeys(SECRETS.mask(field.strip())[:LONGEST_FIELD] for field in fields if field.strip())
     return " | ".join(kept)[:LONGEST]
 
 

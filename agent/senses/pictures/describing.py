@@ -1,6 +1,7 @@
 """Has the vision model put a picture into words."""
 
 from agent.chat import Chat
+from agent.paying import estimate
 from agent.providers.types import ModelError
 from agent.run import Run
 from agent.senses.calls import calling
@@ -32,7 +33,8 @@ async def describe(run: Run, model: str, still: bytes, task: str = PICTURE) -> s
         {"type": "image_url", "image_url": {"url": data_url("image/jpeg", still)}},
         {"type": "text", "text": task + _UNOBEYED.format(language=_LANGUAGES[shared.settings.language])},
     ]
-    async with calling(run, "vision", model, None) as bill:
+    usual = estimate(run.chat, model, len(task.encode()), pictures=1)
+    async with calling(run, "vision", model, None, usual) as bill:
         completion = await shared.models.complete(
             [model],
             [{"role": "user", "content": content}],

@@ -110,9 +110,7 @@ async def test_tasks_are_added_changed_fired_and_deleted(scene):
     began = time.time()
     moved = await scene.operate("task_edit", id=task["id"], when="after:90000")
     assert began + 89_999 < moved["next_run"] < time.time() + 90_001
-    assert scene.rig.hub.agent_host.timers.get_job(task["id"]).next_run_time.timestamp() == pytest.approx(
-        moved["next_run"], abs=1
-    )
+    assert [one["next_run"] for one in (await scene.operate("tasks"))["items"]] == [moved["next_run"]]
     await scene.operate("task_delete", id=task["id"])
     assert "no task" in await refusal(scene, "task_run", id=task["id"])
 

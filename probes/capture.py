@@ -1,34 +1,61 @@
 """Tells a probe's actions from real ones, and keeps them from QQ."""
 
+import time
 from collections import deque
-from collections.abc import Callable
 
 from hub.onebot.classes import MESSAGE_SENDS, QUICK_OPERATION, only_reads
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, quoted
 from hub.onebot.replies import Reply
+from hub.records import EventRecord, Fate, Note
 from hub.relay.account import Account
 from hub.relay.action import Action
+from hub.relay.link import Link
 from hub.relay.madeup import FLAG_PREFIX, is_made_up
 from observe.turns.guessing import COMMAND_WITHIN_S
 from observe.turns.model import Turn
+from observe.turns.pairing import Pairing
 from probes import answers
-from probes.pacing import is_owed
+from probes.attribution import real_cause
+from probes.pacing import is_answer, is_owed
+from probes.results import PASSED_NOTE
 from probes.scene import Scene
-from probes.targets import Target
+from probes.targets import Observed, Target
 
 
 class ProbeCapture:
-    def __init__(self, real_turns: Callable[[Target], list[Turn]]) -> None:
-        self._real_turns = real_turns
+    def __init__(self, pairing: Pairing) -> None:
+        self._pairing = pairing
         self._targets: list[Target] = []
         self._scenes: deque[Scene] = deque(maxlen=50)
+        self.hub_commands: deque[int] = deque(maxlen=50)
+        """The numbers of the latest `/probe` messages. Bots get them too, but owe them no answer."""
 
-    def watch(self, target: Target) -> None:
-        target.is_playing = True
-        self._targets = [*filter(_is_active, self._targets), target]
-        self._scenes.append(target.scene)
+    def follow(self, target: Target) -> None:
+        """Judge the bot's writes from when it is watched until its probe is over."""
+        self._targets.append(target)
+
+    def remember(self, scene: Scene) -> None:
+        """Answer later look-ups about this scene's group and user."""
+        self._scenes.append(scene)
+
+    def real_turns(self, target: Target) -> list[Turn]:
+        """Return the recent real turns of the chat in which the bot is probed."""
+        turns = self._pairing.recent(target.account.self_id, target.scene.chat)
+        return [turn for turn in turns if not turn.entry.probe]
+
+    def watches(self, link: Link) -> bool:
+        """Ask the relay to show `withholds` every real event while a probe runs."""
+        if self._targets:
+            self._targets = [target for target in self._targets if not target.is_over]
+        return bool(self._targets)
+
+    def withholds(self, link: Link, record: EventRecord) -> Fate | None:
+        """Withhold nothing, but bring turns up to date: a bot can answer before the stream's next batch."""
+        if self._targets:
+            link.account.loop.call_soon(link.account.stream.flush)
+        return None
 
     def claim(self, account: Account, action: Action) -> None:
         """Mark the action if it is a probe's. What is made up is recognised without any memory of
@@ -36,23 +63,50 @@ class ProbeCapture:
         if not action.origin.is_bot:
             return
         action.probe = action.probe or _names_something_made_up(account, action)
-        for target in reversed(self._targets):
-            if target.account is not account or target.bot != action.origin.bot or not _is_active(target):
-                continue
-            if target.isolation in ("time", "off") and self._may_answer(target, action):
-                action.probe = True
-                action.is_live = target.isolation == "off" and not action.origin.probe_only
-            if action.probe and _belongs(target, action):
-                target.actions.append(action)
-                return
+        if self._targets and (targets := self._watching(account, action)):
+            if not action.probe:
+                self._judge(targets, account, action)
+            elif target := next((one for one in targets if _belongs(one, action)), None):
+                if target.isolation == "off" and self._may_answer(target, account, action):
+                    action.is_live = not action.origin.probe_only
+                target.add(Observed(action, time.monotonic()))
 
     def capture(self, account: Account, action: Action) -> Reply | None:
         if not action.probe or (action.is_live and not only_reads(action.request.verb)):
             return None
         return answers.answer(account, action, self._scenes)
 
-    def _may_answer(self, target: Target, action: Action) -> bool:
-        """On the real link and in a real chat: all there that shows no sign of answering a real message."""
+    def _watching(self, account: Account, action: Action) -> list[Target]:
+        """Return the running probes of the action's bot, newest first."""
+        self._targets = [target for target in self._targets if not target.is_over]
+        link = account.links.get(action.origin.link)
+        return [
+            target
+            for target in reversed(self._targets)
+            if target.is_watched
+            and (target.bot == action.origin.bot or (link and target.is_process_of(link)))
+        ]
+
+    def _judge(self, targets: list[Target], account: Account, action: Action) -> None:
+        """Hold an action that names nothing made up, or pass it as real, or pass it and report it."""
+        now = time.monotonic()
+        target = next((one for one in targets if self._may_answer(one, account, action)), None)
+        if target is None:
+            if not is_answer(action):
+                return
+            target = targets[0]
+            if cause := real_cause(target, action, self._pairing.newest_first(), self.hub_commands, now):
+                if cause.doubt:
+                    target.add(Observed(action, now, doubt=cause.doubt))
+                    _note_passed(account, action, cause.doubt)
+                return
+        action.probe, action.is_live = True, target.isolation == "off"
+        target.add(Observed(action, now, by_timing=True))
+
+    def _may_answer(self, target: Target, account: Account, action: Action) -> bool:
+        """Under `time` and `off`, take all in the probe's chat that shows no sign of a real answer."""
+        if target.isolation not in ("time", "off") or target.account is not account:
+            return False
         request, is_over = action.request, target.hold and target.hold.released.is_set()
         if is_over or action.chat != target.scene.chat or only_reads(request.verb):
             return False
@@ -61,18 +115,21 @@ class ProbeCapture:
         if quote := quoted(request.segments):
             # Under `off` the probe's own message is made up, but no probe's.
             return quote in target.account.made_up
-        others = [turn for turn in self._real_turns(target) if turn.entry.user != target.scene.user]
+        others = [turn for turn in self.real_turns(target) if turn.entry.user != target.scene.user]
         # NoneBot and aiocqhttp pass the asker along with the group.
         asker = as_id(request.params.get("user_id")) if request.verb in MESSAGE_SENDS else ""
         people = mentioned(request.segments)
         return not any(
-            turn.entry.user == asker or (turn.entry.user in people and _is_awaited(turn, target.bot, action))
+            turn.entry.user == asker or (turn.entry.user in people and _is_awaited(turn, target.bot))
             for turn in others
         )
 
 
-def _is_active(target: Target) -> bool:
-    return target.is_playing or (target.hold is not None and not target.hold.released.is_set())
+def _note_passed(account: Account, action: Action, doubt: str) -> None:
+    text = f"{action.request.verb} was let through during a probe, and may be the probe's: {doubt}"
+    account.stream.publish(
+        Note(account=account.self_id, link=action.origin.link, kind=PASSED_NOTE, text=text, seqs=[action.seq])
+    )
 
 
 def _belongs(target: Target, action: Action) -> bool:
@@ -81,8 +138,8 @@ def _belongs(target: Target, action: Action) -> bool:
     return not is_made_up(action.chat) or action.chat in (scene.chat, f"private:{scene.user}")
 
 
-def _is_awaited(turn: Turn, bot: str, action: Action) -> bool:
-    return is_owed(turn, bot) and turn.age(bot, action.time) < COMMAND_WITHIN_S
+def _is_awaited(turn: Turn, bot: str) -> bool:
+    return is_owed(turn, bot) and turn.age(bot, time.monotonic()) < COMMAND_WITHIN_S
 
 
 def _names_something_made_up(account: Account, action: Action) -> bool:

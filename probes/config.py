@@ -11,6 +11,11 @@ Isolation = Literal["auto", "link", "virtual", "time", "off"]
 ANY_BOT = "*"
 
 
+def without_posting(configured: Isolation) -> Isolation | None:
+    """Return the isolation that a caller who must never post asks for. None leaves it to the config."""
+    return "virtual" if configured == "off" else None
+
+
 def _by_bot(scopes: Any) -> Any:
     table = scopes if isinstance(scopes, dict) else {ANY_BOT: scopes}
     return {bot: [folders] if isinstance(folders, str) else folders for bot, folders in table.items()}

@@ -40,7 +40,7 @@ class ProbeOperations:
         registry.add(catalog.PROBE, self._probe)
         registry.add(catalog.CAPABILITIES, self._capabilities)
         registry.add(catalog.CAPABILITY, self._edit)
-        commands.add(probe_command(self._ask))
+        commands.add(probe_command(self._ask, lambda: self._settings()[0].isolation, self.prober.disregard))
 
     async def _probe(self, caller: Caller, asked: ProbeInput) -> Json:
         extra: Json = {}
@@ -57,9 +57,10 @@ class ProbeOperations:
         account, bots = self._audience(asked)
         config, code = self._settings()
         if asked.predict:
-            return await predict(
+            prediction = await predict(
                 account, bots, asked, self._triggers, self._switches, code, self._config_folder
             )
+            return prediction | {"isolation": asked.isolation or config.isolation}
         return await self.prober.probe(account, bots, asked, config) | extra
 
     async def _ask(self, name: str, arguments: Json) -> Json:
@@ -80,7 +81,7 @@ class ProbeOperations:
 
     async def _capabilities(self, caller: Caller, query: CapabilitiesQuery) -> Json:
         self._relay.stream.flush()
-        self._pairing.settle(time.time())
+        self._pairing.settle(time.monotonic())
         bots = {link.bot for link in self._relay.links()} | {trigger.bot for trigger in self._triggers}
         if query.bot not in (None, *bots):
             raise _no_such_bot(query.bot, bots)

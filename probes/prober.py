@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from hub.onebot.codec import Json, dumps
 from hub.onebot.events import Event
+from hub.onebot.message import parse_cq, plain_text
 from hub.operations import OperationError
 from hub.records import EventRecord
 from hub.relay.account import Account
@@ -17,6 +18,7 @@ from observe.turns.model import Turn
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Trigger
 from probes import pacing
+from probes.attribution import telling_words
 from probes.capture import ProbeCapture
 from probes.catalog import ProbeInput, Step
 from probes.config import Isolation, ProbeConfig
@@ -24,37 +26,44 @@ from probes.holds import Hold, Holds
 from probes.quotes import with_copied_quote
 from probes.results import Report
 from probes.scene import Scene
-from probes.targets import Target
+from probes.targets import GRACE_S, Target
 
 MAX_WAITING = 16
 LONGEST_LULL_WAIT_S = 90
+OUTCOME_PATIENCE_S = 3.0
 _POLL_S = 0.02
 
 
 class Prober:
     def __init__(self, relay: Relay, pairing: Pairing) -> None:
         self._relay, self._pairing = relay, pairing
-        self._capture, self._holds = ProbeCapture(self._real_turns), Holds()
+        self._capture, self._holds = ProbeCapture(pairing), Holds()
         # One at a time: two probes on one link could not tell their answers apart.
         self._turn = asyncio.Lock()
         self._waiting = 0
         relay.claims.append(self._capture.claim)
         relay.captures.insert(0, self._capture.capture)
-        relay.holds.append(self._holds)
+        relay.holds += self._holds, self._capture
 
     def close(self) -> None:
         self._holds.release_all()
 
+    def disregard(self, seq: int) -> None:
+        """Expect no bot to answer this real message, since it is the command that starts a probe."""
+        self._capture.hub_commands.append(seq)
+
     async def probe(self, account: Account, bots: list[str], asked: ProbeInput, config: ProbeConfig) -> Json:
-        wanted = asked.isolation or config.isolation
         scene, steps = Scene.of(asked, account.self_id), [asked, *asked.then]
+        wanted, remarks = asked.isolation or config.isolation, []
+        if asked.isolation is None and wanted == "time" and not scene.is_real_chat:
+            wanted, remarks = "virtual", ["probe.isolation is time, which in a made-up chat is virtual."]
         _check(account, scene, steps, wanted, asked.live)
         if wanted == "time":
             self._check_window(scene, steps, bots, config)
         if self._waiting >= MAX_WAITING:
             raise OperationError(f"{MAX_WAITING} probes are waiting already", 429)
         targets = [Target(account, bot, scene, wanted) for bot in bots]
-        report = Report(scene, targets)
+        report = Report(scene, targets, remarks)
         async with contextlib.AsyncExitStack() as stack:
             self._waiting += 1
             stack.callback(self._leave)
@@ -66,11 +75,13 @@ class Prober:
             stack.callback(self._relay.stream.flush)
             for target in targets:
                 stack.push_async_callback(target.close)
-            stand_ins = scene.with_stand_ins()
-            await asyncio.gather(*(self._isolate(target, stand_ins, config) for target in targets))
+                self._capture.follow(target)
+            stand_ins, quiet_s = scene.with_stand_ins(), (asked.quiet_ms or config.quiet_ms) / 1000
+            await asyncio.gather(*(self._isolate(target, stand_ins, config, quiet_s) for target in targets))
             for step in steps:
-                await self._play(step, targets, asked, config)
-        if not any(target.step_times for target in targets):
+                await self._play(step, targets, asked, config, quiet_s)
+            await _finish(targets)
+        if not any(target.step_ticks for target in targets):
             raise OperationError("; ".join(f"{target.bot}: {target.skipped}" for target in targets), 409)
         return report.result()
 
@@ -78,8 +89,8 @@ class Prober:
         self._waiting -= 1
 
     def _real_turns(self, target: Target) -> list[Turn]:
-        turns = self._pairing.recent(target.account.self_id, target.scene.chat)
-        return [turn for turn in turns if not turn.entry.probe]
+        disregarded = self._capture.hub_commands
+        return [turn for turn in self._capture.real_turns(target) if turn.entry.seq not in disregarded]
 
     def _triggers(self, scene: Scene, step: Step) -> dict[str, Trigger]:
         return self._pairing.triggers.matching(*scene.opening(step))
@@ -93,9 +104,14 @@ class Prober:
                     f"would post: probe.window_ms is {config.window_ms}. Raise it, or use another isolation"
                 )
 
-    async def _isolate(self, target: Target, stand_ins: Scene, config: ProbeConfig) -> None:
+    async def _isolate(self, target: Target, stand_ins: Scene, config: ProbeConfig, quiet_s: float) -> None:
+        target.account.fan_out()
+        self._relay.stream.flush()
+        # A plugin that has just thanked a real member may be about to forward their words.
+        target.began = now = time.monotonic()
+        await asyncio.sleep(pacing.following_up_for(self._pairing.newest_first(), target.bot, now, quiet_s))
         await target.connect(stand_ins)
-        if target.link and target.isolation == "time" and await self._await_lull(target):
+        if await _await_catch_up(target) and target.isolation == "time" and await self._await_lull(target):
             await self._hold(target, config)
 
     async def _await_lull(self, target: Target) -> bool:
@@ -107,7 +123,8 @@ class Prober:
                 await earlier.released.wait()
             target.account.fan_out()
             self._relay.stream.flush()
-            if not pacing.owed_for(self._real_turns(target), target.bot, time.time()):
+            owed_s = pacing.owed_for(self._real_turns(target), target.bot, time.monotonic())
+            if not owed_s and not target.link.is_catching_up:
                 return True
             await asyncio.sleep(0.1)
         target.skipped = "real commands in that chat keep waiting for their answers"
@@ -120,12 +137,15 @@ class Prober:
             [link for link in links if link.carries_events], target.scene.chat, config.max_queued
         )
         self._holds.add(target.hold)
-        busy_s = pacing.busy_for(self._real_turns(target), target.bot, time.time(), config.window_ms / 1000)
+        window_s = config.window_ms / 1000
+        busy_s = pacing.busy_for(self._real_turns(target), target.bot, time.monotonic(), window_s)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(busy_s):
                 await target.hold.released.wait()
 
-    async def _play(self, step: Step, targets: list[Target], asked: ProbeInput, config: ProbeConfig) -> None:
+    async def _play(
+        self, step: Step, targets: list[Target], asked: ProbeInput, config: ProbeConfig, quiet_s: float
+    ) -> None:
         await _check_connections(targets)
         by_scene: dict[Scene, list[Target]] = {}
         for target in targets:
@@ -142,10 +162,16 @@ class Prober:
             for target in together:
                 usual_s = max(config.wait_ms / 1000, pacing.slowest(known.get(target.bot)))
                 waits_s[target] = asked.wait_ms / 1000 if asked.wait_ms else usual_s
-        quiet_s = (asked.quiet_ms or config.quiet_ms) / 1000
-        while any(time.time() < pacing.finished_at(one, wait_s, quiet_s) for one, wait_s in waits_s.items()):
+        while True:
+            ends = {target: pacing.finished_at(target, wait_s, quiet_s) for target, wait_s in waits_s.items()}
+            if time.monotonic() >= max(ends.values(), default=0):
+                break
             await asyncio.sleep(_POLL_S)
             await _check_connections(targets)
+        for target, end in ends.items():
+            target.was_cut_off |= (
+                bool(target.actions) and end == target.step_ticks[-1] + pacing.LONGEST_STEP_S
+            )
 
     def _inject(self, step: Step, scene: Scene, targets: list[Target], config: ProbeConfig) -> None:
         account = targets[0].account
@@ -154,13 +180,44 @@ class Prober:
         account.stream.publish(record)
         for target in targets:
             assert target.link
-            if not target.step_times:
-                self._capture.watch(target)
-            target.step_times.append(record.time)
+            if not target.step_ticks:
+                target.is_watched = True
+                self._capture.remember(target.scene)
+            if words := telling_words(plain_text(parse_cq(step.text))):
+                target.words.add(words)
+            target.step_ticks.append(record.tick)
             target.event_seqs.append(record.seq)
             (record.fates[target.link.name],) = deliver(target.link, [record])
             if target.hold:
                 target.hold.release_in(config.window_ms / 1000)
+
+
+async def _await_catch_up(target: Target) -> bool:
+    """Wait until the link has no backlog, behind which the probe would sit. Return whether it can go on."""
+    if target.link is None:
+        return False
+    deadline = time.monotonic() + LONGEST_LULL_WAIT_S
+    while time.monotonic() < deadline:
+        if not target.link.is_catching_up:
+            return True
+        await asyncio.sleep(0.1)
+    target.skipped = "it is still catching up on real events"
+    return False
+
+
+async def _finish(targets: list[Target]) -> None:
+    """Hang up, and wait for disconnect hooks and for the outcome of what was let through."""
+    ended, has_dialled = time.monotonic(), any(target.real_link for target in targets)
+    for target in targets:
+        target.ended = ended
+        await target.hang_up()
+    if has_dialled:
+        await asyncio.sleep(GRACE_S)
+    passed = [one.action for target in targets for one in target.passed]
+    while time.monotonic() < ended + OUTCOME_PATIENCE_S:
+        if all(action.answered for action in passed):
+            return
+        await asyncio.sleep(_POLL_S)
 
 
 async def _check_connections(targets: list[Target]) -> None:
@@ -172,7 +229,9 @@ def _check(account: Account, scene: Scene, steps: list[Step], wanted: Isolation,
     for step in steps:
         scene.check(step)
     if wanted == "off" and not live:
-        raise OperationError("isolation off really posts the answer. Add --live if that is what you want")
+        raise OperationError(
+            "isolation off really posts the answer. Choose another, or add --live if that is what you want"
+        )
     if wanted == "off" and account.config.preset == "shadow":
         raise OperationError("under the shadow preset the hub makes nobody post")
     if wanted in ("time", "off") and not scene.is_real_chat:

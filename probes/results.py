@@ -5,24 +5,23 @@ from collections.abc import Iterator
 from hub.onebot.classes import SECRET_REQUESTS
 from hub.onebot.codec import Json
 from hub.records import Note, OutcomeRecord, Record
-from hub.relay.action import Action
 from hub.relay.link import DROP_REASONS
 from hub.relay.madeup import without_bulk
 from observe.ledgers.timeline import LONGEST_TEXT, read_action
 from probes.config import Isolation
-from probes.pacing import MAX_RESPONSES, is_answer
+from probes.pacing import LONGEST_STEP_S, is_answer
 from probes.scene import Scene
-from probes.targets import Target
+from probes.targets import MAX_RESPONSES, Observed, Target
+
+PASSED_NOTE = "probe_passed"
+"""The kind of note that marks a write which was let through in doubt."""
 
 _ALWAYS = "The plugin's own state does change: counters, cool-downs, games, its database."
-_SHARED = (
-    "The link is shared with real traffic: a send to some other real chat cannot be told from it, and posts."
-)
 _CAVEATS = {
-    "link": "A plugin that sends through the real account instead (NoneBot's get_bot()) "
-    "posts if it names a real chat.",
-    "virtual": _SHARED,
-    "time": f"{_SHARED} So can an answer that comes after the window. A very late answer to a real "
+    "link": "A send to a real chat that comes after the probe, through the real account "
+    "(NoneBot's get_bot()), would post.",
+    "virtual": "A send to some other real chat that comes after the probe would post.",
+    "time": "A send to a real chat that comes after the window would post. A very late answer to a real "
     "message is taken for the probe's, unless it quotes that message or names its sender.",
     "off": "There was no isolation: the answers were really posted.",
 }
@@ -32,25 +31,25 @@ _WEAKEST_FIRST: tuple[Isolation, ...] = ("off", "time", "virtual", "link")
 class Report:
     """Subscribed to the stream while its probe runs."""
 
-    def __init__(self, scene: Scene, targets: list[Target]) -> None:
-        self._scene, self._targets = scene, targets
-        self._outcomes: dict[Action, OutcomeRecord] = {}
+    def __init__(self, scene: Scene, targets: list[Target], remarks: list[str]) -> None:
+        self._scene, self._targets, self._first_remarks = scene, targets, remarks
+        self._reasons: dict[int, str] = {}
 
     def __call__(self, records: list[Record]) -> None:
         for record in records:
-            if isinstance(record, OutcomeRecord) and record.action.probe:
-                self._outcomes[record.action] = record
+            if isinstance(record, OutcomeRecord) and record.reason:
+                self._reasons[record.action.seq] = record.reason
             elif isinstance(record, Note) and record.kind == "dropped":
                 self._dropped(record)
 
     def result(self) -> Json:
-        played = [target for target in self._targets if target.step_times]
+        played = [target for target in self._targets if target.step_ticks]
         used = [mode for mode in _WEAKEST_FIRST if any(target.isolation == mode for target in played)]
-        responses = [
-            self._response(target, action)
-            for target in played
-            for action in target.actions[:MAX_RESPONSES]
-            if is_answer(action) and action.time >= target.step_times[0]
+        responses = [self._row(target, one) for target in played for one in _responses(target)]
+        posted = [
+            self._row(target, one) | {"doubt": one.doubt}
+            for target in self._targets
+            for one in _posted(target)
         ]
         return {
             "isolation": used[0],
@@ -58,6 +57,7 @@ class Report:
             "chat": played[0].scene.chat,
             "user": played[0].scene.user,
             "responses": sorted(responses, key=lambda response: response["seq"]),
+            "posted": sorted(posted, key=lambda row: row["seq"]),
             "bots": [
                 {
                     "bot": target.bot,
@@ -80,20 +80,41 @@ class Report:
                 target.skipped = target.skipped or f"it did not take the event: {why}"
 
     def _remarks(self, played: list[Target]) -> Iterator[str]:
+        yield from self._first_remarks
+        for target in played:
+            yield from self._unexplained_writes(target)
         if replaced := [target.bot for target in played if target.scene != self._scene]:
             names = ", ".join(replaced)
             yield f"{names} saw stand-ins for the real chat and user; only link and time can pose."
         for target in played:
             if target.why_no_link:
                 yield f"{target.bot} was probed over its real link: {target.why_no_link}."
-            if len(target.actions) >= MAX_RESPONSES:
+            if max(len(target.actions), len(target.passed)) >= MAX_RESPONSES:
                 yield f"Only the first {MAX_RESPONSES} actions of {target.bot} are shown."
+            if target.was_cut_off:
+                yield f"{target.bot} had not finished after {LONGEST_STEP_S} s. What it does next may post."
         if any(target.hold and target.hold.overflowed for target in played):
             yield "The window was cut short, because probe.max_queued real events were waiting."
 
-    def _response(self, target: Target, action: Action) -> Json:
-        request, scene, outcome = action.request, target.scene, self._outcomes.get(action)
-        step = sum(start <= action.time for start in target.step_times) - 1
+    def _unexplained_writes(self, target: Target) -> Iterator[str]:
+        if any(one.doubt for one in _posted(target)):
+            yield f"{target.bot} posted during the probe. The hub cannot tell whether the probe caused it."
+        if target.isolation != "off" and any(one.by_timing for one in _responses(target)):
+            yield (
+                f"Some writes of {target.bot} named no message and were held because of their timing. "
+                "If one was a scheduled post, it is lost."
+            )
+        for one in target.actions[:MAX_RESPONSES]:
+            if one.by_timing and not _is_within_steps(target, one) and not one.action.is_live:
+                row = self._row(target, one)
+                yield (
+                    f"Held as the second connection to {target.bot} opened or closed: "
+                    f"{row['action']} {row['chat']} {row['text'][:200]}"
+                )
+
+    def _row(self, target: Target, observed: Observed) -> Json:
+        action, request, scene = observed.action, observed.action.request, target.scene
+        starts = [start for start in target.step_ticks if start <= observed.tick] or [observed.tick]
         text = read_action(request, lambda user: scene.name if user == scene.user else user)
         return {
             "seq": action.seq,
@@ -101,10 +122,30 @@ class Report:
             "action": request.verb,
             "text": text[:LONGEST_TEXT],
             "chat": action.chat,
-            "step": step,
-            "latency_ms": round((action.time - target.step_times[step]) * 1000, 1),
-            "status": outcome.status if outcome else "pending",
-            "reason": outcome.reason if outcome else "",
+            "step": len(starts) - 1,
+            "latency_ms": round((observed.tick - starts[-1]) * 1000, 1),
+            "status": action.status or "pending",
+            "reason": self._reasons.get(action.seq, ""),
+            "by_timing": observed.by_timing,
             "segments": [item["type"] for item in request.segments],
             "params": {} if request.verb in SECRET_REQUESTS else without_bulk(request.params),
         }
+
+
+def _responses(target: Target) -> list[Observed]:
+    return [
+        one
+        for one in target.actions[:MAX_RESPONSES]
+        if is_answer(one.action) and _is_within_steps(target, one)
+    ]
+
+
+def _is_within_steps(target: Target, observed: Observed) -> bool:
+    """Tell an answer from what the bot's connect and disconnect hooks do."""
+    return observed.tick >= target.step_ticks[0] and not (observed.by_timing and observed.tick > target.ended)
+
+
+def _posted(target: Target) -> list[Observed]:
+    """Return the writes that went to QQ, or are on their way, and that the probe may have caused."""
+    live = [one for one in target.actions if one.action.is_live and is_answer(one.action)]
+    return [one for one in (*live, *target.passed) if one.action.status not in ("captured", "refused")]

@@ -1,11 +1,11 @@
 """Finds, for one bot, the connection that a probe can safely use."""
 
 import asyncio
+import math
 import time
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
-from downstream.catchup import CatchUpLink
-from downstream.outbox import Outbox
 from downstream.websocket import DiallingLink
 from hub.relay.account import Account
 from hub.relay.action import Action
@@ -21,13 +21,26 @@ GRACE_S = 0.2
 REFUSED_FOR_S = 0.5
 """NoneBot refuses an account until it has cleared away that account's last connection."""
 
-_AIOCQHTTP = (
-    "it looks like aiocqhttp (AstrBot), whose real answers can fail while a second connection is open"
-)
+MAX_RESPONSES = 200
+NOT_CONNECTED = "it is not connected"
+
+
+@dataclass(frozen=True)
+class Observed:
+    """An action that a probed bot took while it was watched."""
+
+    action: Action
+    tick: float
+    by_timing: bool = False
+    """It counts as the probe's only because nothing real explains it."""
+    doubt: str = ""
+    """Why it was let through, though it may be the probe's."""
 
 
 @dataclass(eq=False)
 class Target:
+    """One bot's part in a probe. Every tick is a reading of the monotonic clock."""
+
     account: Account
     bot: str
     scene: Scene
@@ -40,10 +53,36 @@ class Target:
     real_link: Link | None = None
     """The connection beside which `link` was dialled, while that is open."""
     hold: Hold | None = None
-    is_playing: bool = False
-    step_times: list[float] = field(default_factory=list)
+    is_watched: bool = False
+    """The bot has seen something of the probe, so its writes may come from it."""
+    is_closed: bool = False
+    was_cut_off: bool = False
+    began: float = 0.0
+    """The tick from which an answer shows that the bot is still busy with a real message."""
+    ended: float = math.inf
+    """The tick at which the last step was over."""
+    step_ticks: list[float] = field(default_factory=list)
     event_seqs: list[int] = field(default_factory=list)
-    actions: list[Action] = field(default_factory=list)
+    words: set[str] = field(default_factory=set)
+    """What a plugin may pass on of the probe's messages."""
+    actions: list[Observed] = field(default_factory=list)
+    """The probe's first MAX_RESPONSES actions, and its latest."""
+    passed: list[Observed] = field(default_factory=list)
+    """The writes that were let through in doubt."""
+
+    @property
+    def is_over(self) -> bool:
+        """Tell whether the probe has ended, and under `time` its window too."""
+        return self.is_closed and (self.hold is None or self.hold.released.is_set())
+
+    def add(self, observed: Observed) -> None:
+        kept = self.passed if observed.doubt else self.actions
+        kept[MAX_RESPONSES:] = [observed]
+
+    def is_process_of(self, link: Link) -> bool:
+        """Tell whether this link of another account leads to the same bot, where get_bot() may pick it."""
+        dialled = {own.url for own in self.account.links.values() if own.bot == self.bot}
+        return link.account is not self.account and not link.config.listens and link.url in dialled
 
     async def connect(self, stand_ins: Scene) -> None:
         """Turn the isolation that is wanted into one that can be had, or say why there is none."""
@@ -61,7 +100,7 @@ class Target:
             self.why_no_link = why
         if wanted in ("auto", "virtual"):
             self.isolation, self.scene = "virtual", stand_ins
-        self.link, self.skipped = real, "" if real else "it is not connected"
+        self.link, self.skipped = real, "" if real else NOT_CONNECTED
 
     async def check_connection(self) -> None:
         link = self.real_link or self.link
@@ -71,37 +110,31 @@ class Target:
         if is_replaced or link.state != "connected" or self.link.state != "connected":
             self.skipped = "it disconnected during the probe"
             # At once: without its real connection, a bot would send real things over the probe's.
-            await self.close()
+            await self.hang_up()
 
     async def close(self) -> None:
-        self.is_playing = False
-        if self.hold and not self.step_times:
+        self.is_closed = True
+        if self.hold and not self.step_ticks:
             self.hold.release()
-        if isinstance(self.link, CatchUpLink):
-            self._withdraw_events(self.link)
+        await self.hang_up()
+
+    async def hang_up(self) -> None:
+        """Take back undelivered events, and close the second connection if there is one."""
+        if self.link:  # caught up on later, a probe would be answered with nothing left to isolate it
+            self.link.withdraw(self.event_seqs)
         if self.link and self.real_link:
             self.real_link = None
             await self.link.stop("the probe is over")
 
-    def _withdraw_events(self, link: CatchUpLink) -> None:
-        """Caught up on later, a probe would be answered with nothing left to isolate it."""
-        waiting, link.backlog = link.backlog, Outbox()
-        while waiting:
-            batch = waiting.take()
-            if batch.seqs[0] in self.event_seqs:
-                link.drop(batch.seqs, "closed")
-            else:
-                link.backlog.put(batch)
-
     async def _dial_beside(self, real: Link | None, insists: bool) -> str:
-        """Why not, if it fails."""
+        """Open a second connection to the bot. Return why not, if that fails or is unsafe."""
         if real is None:
-            return "it is not connected"
+            return NOT_CONNECTED
         if not isinstance(real, DiallingLink):
             return "link isolation needs a ws-dial link, or a connected one with probe_only = true"
         config = real.config
-        if _is_aiocqhttp(real) and not (insists or config.probe_self_id):
-            return _AIOCQHTTP
+        if not insists and (risk := _risk_of_second_connection(real)):
+            return risk
         changes = {
             "name": f"{self.bot}/probe",
             "bot": self.bot,
@@ -114,23 +147,36 @@ class Target:
             return "its probe_self_id is the account that it already has"
         link = DiallingLink(config.model_copy(update=changes), self.account)
         self.link, self.real_link = link, real
+        self.is_watched = True  # the bot's connect hooks can post
         link.start()
-        started = time.monotonic()
+        started = connected = time.monotonic()
         while time.monotonic() - started < (REFUSED_FOR_S if link.problem else DIAL_PATIENCE_S):
-            if link.state == "connected" and time.time() - link.since >= GRACE_S:
+            if link.state != "connected":
+                connected = time.monotonic()
+            elif time.monotonic() - connected >= GRACE_S:
                 return ""
             if link.problem.startswith("disconnected") or real.state != "connected":
                 break
             await asyncio.sleep(0.01)
-        await self.close()
-        self.link = None
+        await self.hang_up()
+        self.link, self.is_watched = None, False
         return f"a second connection could not be had: {link.problem or 'no answer'}"
 
 
-def _is_aiocqhttp(link: DiallingLink) -> bool:
-    """Outside an event handler, where AstrBot answers from, it can act only with one connection open."""
-    servers = link.handshake.headers.get_all("Server") if link.handshake else []
-    return any(server.startswith("hypercorn") for server in servers)
+def _risk_of_second_connection(link: DiallingLink) -> str:
+    """Return why `auto` must not dial this bot under a second account, or "" if it may."""
+    server = " ".join(link.handshake.headers.get_all("Server")) if link.handshake else ""
+    path = urlsplit(link.config.url).path.rstrip("/")
+    if path.lower().endswith("/onebotv11"):
+        return "it looks like Yunzai, which keeps a second account until it restarts and pushes through it"
+    is_nonebot = server == "uvicorn" and path.endswith(("/onebot/v11", "/onebot/v11/ws"))
+    if is_nonebot or link.config.probe_self_id:
+        return ""
+    if server.startswith("hypercorn"):
+        return (
+            "it looks like aiocqhttp (AstrBot), whose real answers can fail while a second connection is open"
+        )
+    return "only NoneBot is known to forget a second connection. If this bot does too, set its probe_self_id"
 
 
 def _answers_in_isolation(link: Link, siblings: list[Link]) -> bool:

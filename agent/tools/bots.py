@@ -17,6 +17,7 @@ from hub.operations import OPERATOR, Operation, OperationError
 from hub.relay.madeup import is_made_up
 from observe.ledgers.raw import frame_of
 from observe.operations.catalog import Nothing
+from probes.config import without_posting
 from storage.section import Section
 
 _PASSED_ON = ("text", "at", "face", "image", "record", "video")
@@ -42,7 +43,7 @@ def _probe_for(run: Run, command: CommandInput) -> Json:
     # In a private chat the speaker is the chat, so without an asker it has to be a made-up one.
     place = chat.id if chat.is_group or asker else "private"
     words = {"text": escape(command.text), "mention": command.mention, "bot": command.bot}
-    return words | who | {"chat": place, "isolation": "auto", "upstream": chat.account.name}
+    return words | who | {"chat": place, "upstream": chat.account.name}
 
 
 async def _reachable_bots(run: Run, probe: Json) -> tuple[list[str], Json]:
@@ -71,7 +72,9 @@ async def _invoke(run: Run, asked: InvokeInput) -> Json:
     if not bots:
         raise OperationError("no bot would get this message in this chat")
     likely = [bot for bot in bots if any(answer["bot"] == bot for answer in prediction["answers"])]
+    probe["isolation"] = without_posting(prediction["isolation"])
     answers, here, as_stand_in = [], [], run.asker is None
+    posted: list[Json] = []
     for bot in likely or bots:
         result = await run.chat.shared.operations.call("probe", OPERATOR, probe | {"bot": bot})
         as_stand_in |= result["user"] != probe.get("user")
@@ -85,15 +88,31 @@ async def _invoke(run: Run, asked: InvokeInput) -> Json:
             answers.append({"bot": bot, **what})
             if is_here and response["action"] in MESSAGE_SENDS and response["status"] == "captured":
                 here.append(response["seq"])
-        if answers:
+        posted += [_post(row, run.chat.id) for row in result["posted"]]
+        if answers or any("text" in post for post in posted):
             break
-    outcome: Json = {"answers": answers, "ran_as": "a stand-in member" if as_stand_in else "the asker"}
+    outcome: Json = {
+        "answers": answers,
+        "ran_as": "a stand-in member" if as_stand_in else "the asker",
+        "isolation": result["isolation"],
+    }
+    if posted:
+        outcome["posted"] = posted
+        outcome["note"] = "What is under `posted` went to QQ, because of this command or of a real message."
     if asked.pass_on and here:
         messages = [
             Outgoing(await _segments(run, seq, asked.text)) for seq in here[: run.chat.config.reply_max_text]
         ]
         outcome["passed_on"] = await send_all(run, [message for message in messages if message.segments])
     return outcome
+
+
+def _post(row: Json, chat: str) -> Json:
+    """Describe a write that reached QQ. Where it went and what it said stay hidden unless that is here."""
+    where = (
+        {"chat": "this chat", "text": row["text"][:2000]} if row["chat"] == chat else {"chat": "elsewhere"}
+    )
+    return {"bot": row["bot"], "action": row["action"], "status": row["status"], **where}
 
 
 async def _segments(run: Run, seq: int, command: str) -> list[Segment]:

@@ -37,7 +37,13 @@ async def _probe(asked: Asked) -> None:
         return
     catalog.PROBE.parse(arguments)
     async with _hub(asked, bot_url) as call:
-        asked.show(await call("probe", arguments))
+        result = await call("probe", arguments)
+    if asked.options["json"]:
+        print_json(result)
+    else:
+        from app.cli.probe_tables import show_probe
+
+        show_probe(result)
 
 
 async def _run_suite(asked: Asked, overrides: Json, bot_url: str | None) -> None:
@@ -65,10 +71,14 @@ async def _run_suite(asked: Asked, overrides: Json, bot_url: str | None) -> None
                 line(f"{word:<5} {verdict.label}", "red" if verdict.differences else "")
                 for difference in verdict.differences:
                     line(f"      {difference}")
+                for post in verdict.posted:
+                    line(f"      ! {post}", "red")
     failed = sum(bool(verdict.differences) for verdict in verdicts)
     if asked.options["json"]:
         print_json({"items": [asdict(verdict) for verdict in verdicts], "failed": failed})
     else:
+        if used := sorted({verdict.isolation for verdict in verdicts} - {""}):
+            print(f"Isolation: {', '.join(used)}", file=sys.stderr)
         line(f"{len(verdicts) - failed} passed, {failed} failed")
     if report := asked.options["junit"]:
         write_new(report, junit(path.stem, verdicts), replace=True)

@@ -122,12 +122,11 @@ INDEX_BEHIND = Phrase("索引落后记录 {mib:.0f} MiB", "the index is {mib:.0f
 EVENTS, ACTIONS = Phrase("事件", "events"), Phrase("动作", "actions")
 PEAK = Phrase("峰值 {rate}/s", "peak {rate}/s")
 NO_LINKS = Phrase("还没有配置 bot。", "No bot is configured.")
-QQ_OFFLINE = Phrase("QQ 已掉线", "QQ is logged out")
 DROPPED = Phrase("已丢弃：{reasons}", "dropped: {reasons}")
 ALL_WELL = Phrase("诊断没有发现问题。", "The doctor finds nothing wrong.")
 
 # Probes
-PROBE_TEXT = Phrase("例如 /roll 2d6；不会发到 QQ", "such as /roll 2d6; nothing is posted")
+PROBE_TEXT = Phrase("例如 /roll 2d6", "such as /roll 2d6")
 PROBE_FIELDS = {
     "text": Phrase("消息", "say"),
     "bot": Phrase("发给", "bot"),
@@ -141,6 +140,7 @@ PROBE_BLANKS = {
     "user": Phrase("虚构；或填 30001", "made up; or 30001"),
 }
 EVERY_BOT, SEND, PREDICT = Phrase("全部", "all"), Phrase("发送", "Send"), Phrase("预测", "Predict")
+AS_CONFIGURED = Phrase("按配置", "as configured")
 PROBE_INTRO = Phrase(
     "回车把消息交给各个 bot，并截下它们要发的内容。\nCtrl+Y 只预测谁会回答，不投递任何消息。",
     "Enter gives the message to the bots and captures what they would send.\n"
@@ -149,6 +149,10 @@ PROBE_INTRO = Phrase(
 PROBING = Phrase("正在等各个 bot 说完…", "Waiting for the bots to go quiet…")
 ISOLATION = Phrase("隔离方式：{isolation}", "isolation {isolation}")
 AS_USER = Phrase("以 {user} 的身份，在 {chat}", "as {user} in {chat}")
+NOTHING_POSTED = Phrase("没有内容发到 QQ。", "Nothing was posted.")
+SOMETHING_POSTED = Phrase("有内容发到了 QQ", "something was posted")
+POSTED = Phrase("已发往 {chat}：{status}", "posted to {chat}: {status}")
+HELD_FOR = Phrase("已截下，本要发往 {chat}", "held on its way to {chat}")
 NO_ANSWER = Phrase("没有回答。", "No answer.")
 SKIPPED = Phrase("已跳过：{reason}", "skipped: {reason}")
 ANSWERS, CAVEATS = Phrase("回答", "Answers"), Phrase("不能保证的事", "What this cannot promise")

@@ -70,11 +70,12 @@ class Exchange(Section):
             raise ValueError("`silence` cannot go with an expected answer")
         return self
 
-    def differences(self, responses: list[Json]) -> Iterator[str]:
+    def differences(self, responses: list[Json], escaped: list[Json]) -> Iterator[str]:
+        """Yield what was expected in vain. An `escaped` write may be real, so it only breaks a silence."""
         # An action that the link's rules refuse would never have been seen.
         done = [response for response in responses if response["status"] != "refused"]
         texts = [response["text"] for response in done]
-        if self.silence and responses:
+        if self.silence and (responses or escaped):
             yield "expected silence"
         for text in self.text:
             if not any(text in answer for answer in texts):

@@ -9,10 +9,14 @@ from hub.onebot.codec import Json
 from hub.onebot.message import escape, parse_cq, quoted, to_cq
 from hub.operations import OperationError
 from probes.replaying import Call, as_probe
+from probes.results import PASSED_NOTE
 
 _HEADER = """\
 # Recorded from real turns. Numbers in answers are left open; loosen whatever else changes between runs.
 """
+_UNSURE_FOR_S = 3.0
+"""A bot's unprompted write within this time after a message may be its answer, sent to another chat."""
+_MOST_ITEMS = 10_000
 _NOT_TEXT = re.compile(r"\[[^\[\]]*\]|@\S+|\n")
 _VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*\}")
 _SEGMENTS = {"[图片]": "image", "[语音]": "record", "[视频]": "video"}
@@ -21,15 +25,21 @@ _SEGMENTS = {"[图片]": "image", "[语音]": "record", "[视频]": "video"}
 async def record_suite(call: Call, query: Json, only_bot: str | None = None) -> tuple[str, int]:
     """The file's text, and how many cases it has: one for each distinct message and bot."""
     cases: dict[tuple[str, ...], Json] = {}
-    for turn in (await call("turns", query))["items"]:
-        if turn["probe"] or turn["kind"] == "unprompted":
+    turns = (await call("turns", query))["items"]
+    turns = [turn for turn in turns if not turn["probe"] and turn["kind"] != "unprompted"]
+    span = {"since": min((turn["time"] for turn in turns), default=None), "limit": _MOST_ITEMS}
+    notes = (await call("raw", {"filter": f"kind:note.{PASSED_NOTE}", **span}))["items"]
+    maybe_probes = {seq for note in notes for seq in note.get("seqs", ())}
+    unprompted = (await call("turns", {"filter": "is:unprompted -is:probe", **span}))["items"]
+    for turn in turns:
+        if any(response["seq"] in maybe_probes for response in turn["responses"]):
             continue
         try:
             asked = await as_probe(call, turn)
         except OperationError:  # a kind of notice that no probe can make
             continue
         said = await _said(call, asked.pop("text")) if "text" in asked else {"notice": asked.pop("notice")}
-        for bot, expected in _expectations(turn).items():
+        for bot, expected in _expectations(turn, unprompted).items():
             if (said.get("say") or said.get("notice")) and only_bot in (None, bot):
                 cases[*said.values(), asked["chat"], bot] = said | {"bot": bot} | expected | asked
     if not cases:
@@ -49,7 +59,7 @@ async def _said(call: Call, message: str) -> Json:
     return {"say": rest, "quote": escape(found[0]["text"][:2000]) if found else "…"}
 
 
-def _expectations(turn: Json) -> dict[str, Json]:
+def _expectations(turn: Json, unprompted: list[Json]) -> dict[str, Json]:
     answered: dict[str, Json] = {}
     for response in turn["responses"]:
         if response["bot"] not in ("hub", "operator", "agent") and response["status"] != "refused":
@@ -57,7 +67,10 @@ def _expectations(turn: Json) -> dict[str, Json]:
                 answered.setdefault(response["bot"], {}).setdefault(key, []).append(value)
     if turn["responses"]:
         return answered
-    return {bot: {"silence": True} for bot, why in turn["silent"].items() if why == "ignored"}
+    soon_after = (other for other in unprompted if 0 <= other["time"] - turn["time"] < _UNSURE_FOR_S)
+    active = {response["bot"] for other in soon_after for response in other["responses"]}
+    silent = [bot for bot, why in turn["silent"].items() if why == "ignored" and bot not in active]
+    return {bot: {"silence": True} for bot in silent}
 
 
 def _checks(response: Json, asker: str) -> list[tuple[str, str]]:

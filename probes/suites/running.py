@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from hub.onebot.codec import Json
 from hub.operations import OperationError
+from hub.relay.madeup import is_made_up
 from hub.terminal import printable
 from probes.catalog import Stage
 from probes.replaying import Call
@@ -22,6 +23,10 @@ class Verdict:
     differences: list[str]
     is_error: bool = False
     """The case could not be run at all."""
+    isolation: str = ""
+    """The weakest that any of its bots got."""
+    posted: list[str] = field(default_factory=list)
+    """What reached QQ during the case, a line for each write."""
 
 
 async def run_suite(suite: Suite, call: Call, overrides: Json) -> AsyncIterator[Verdict]:
@@ -33,31 +38,46 @@ async def run_suite(suite: Suite, call: Call, overrides: Json) -> AsyncIterator[
         first, *later = (exchange.step.model_dump() for exchange in case.exchanges)
         try:
             result = await call("probe", stage | overrides | first | {"then": later})
-            # Silence from a bot that never got the message proves nothing.
-            if skipped := [f"{bot['bot']}: {bot['skipped']}" for bot in result["bots"] if bot["skipped"]]:
-                raise OperationError("; ".join(skipped))
         except OperationError as error:
             if error.status in _NO_HUB:  # every other case would say the same
                 raise
             yield Verdict(case.label, time.monotonic() - started, [str(error)], is_error=True)
-        else:
-            yield Verdict(case.label, time.monotonic() - started, _differences(case, result["responses"]))
+            continue
+        # Silence from a bot that never got the message proves nothing.
+        skipped = "; ".join(f"{bot['bot']}: {bot['skipped']}" for bot in result["bots"] if bot["skipped"])
+        yield Verdict(
+            case.label,
+            time.monotonic() - started,
+            [skipped] if skipped else _differences(case, result),
+            is_error=bool(skipped),
+            isolation=result["isolation"],
+            posted=[describe_post(row) for row in result["posted"]],
+        )
 
 
-def _differences(case: Case, responses: list[Json]) -> list[str]:
+def describe_post(row: Json) -> str:
+    """Say in one line what an entry of a result's `posted` was, and how it ended."""
+    outcome = "; ".join(filter(None, (row["status"], row["reason"], row["doubt"])))
+    return f"{row['bot']} posted {row['action']} to {row['chat'] or 'QQ'}: {row['text']!r} ({outcome})"
+
+
+def _differences(case: Case, result: Json) -> list[str]:
     lines = []
     for number, exchange in enumerate(case.exchanges):
-        own = [response for response in responses if response["step"] == number]
-        if missing := list(exchange.differences(own)):
+        own = [response for response in result["responses"] if response["step"] == number]
+        escaped = [row for row in result["posted"] if row["step"] == number and row["doubt"]]
+        if missing := list(exchange.differences(own, escaped)):
             lines += [f"after {exchange.say or exchange.notice or 'the picture'!r}:"] * bool(case.then)
             lines += [f"- {difference}" for difference in missing]
-            lines += [_got(response) for response in own] or ["+ got silence"]
+            lines += [_got(response) for response in (*own, *escaped)] or ["+ got silence"]
     return lines
 
 
 def _got(response: Json) -> str:
     refusal = f" ({response['reason']})" if response["reason"] else ""
-    return f"+ got {response['action']} from {response['bot']}: {response['text']!r}{refusal}"
+    real_chat = response["chat"] and not is_made_up(response["chat"])
+    place = f" {'posted ' * ('doubt' in response)}to {response['chat']}" if real_chat else ""
+    return f"+ got {response['action']} from {response['bot']}{place}: {response['text']!r}{refusal}"
 
 
 def junit(name: str, verdicts: list[Verdict]) -> bytes:
@@ -75,6 +95,8 @@ def junit(name: str, verdicts: list[Verdict]) -> bytes:
             message = next((line[2:] for line in lines if line.startswith("- ")), lines[0])
             fault = ElementTree.SubElement(case, "error" if verdict.is_error else "failure", message=message)
             fault.text = "\n".join(lines)
+        if verdict.posted:
+            ElementTree.SubElement(case, "system-out").text = "\n".join(map(_xml, verdict.posted))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
 

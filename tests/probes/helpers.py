@@ -1,5 +1,7 @@
 import asyncio
 
+from websockets.asyncio.server import serve
+
 from hub.onebot.classes import only_reads
 from hub.onebot.message import plain_text, segments_of
 from hub.operations import OPERATOR
@@ -16,11 +18,17 @@ BRIEF = {"wait_ms": 50, "quiet_ms": 50}
 
 
 class MultiAccountBot(DialledBot):
-    """Acts over its newest open connection."""
+    """Acts over its newest open connection. Its server and path are NoneBot's, unless others are given."""
 
-    def __init__(self, name):
+    def __init__(self, name, server="uvicorn", path="/onebot/v11/ws"):
         super().__init__(name, free_port())
-        self.sockets = {}
+        self.links[0]["url"] = f"ws://127.0.0.1:{self.port}{path}"
+        self.server_header, self.sockets = server, {}
+
+    async def start(self, **options):
+        self.server = await serve(
+            self.read, "127.0.0.1", self.port, server_header=self.server_header, close_timeout=0.2, **options
+        )
 
     async def read(self, socket):
         account = int(socket.request.headers["X-Self-ID"])

@@ -7,9 +7,9 @@ SETTINGS = {"commands": {"superusers": [10001]}, "language": "en"}
 QUICK = {"wait_ms": 20_000, "quiet_ms": 50}
 
 
-async def test_a_superuser_gets_one_report_and_a_member_nothing_whatever_the_configured_isolation(rig):
+async def test_a_superuser_gets_one_report_and_a_member_nothing(rig):
     bot = add_bot(rig)
-    qq = await rig.start(**SETTINGS, probe=QUICK | {"isolation": "off"})
+    qq = await rig.start(**SETTINGS, probe=QUICK)
     answer_with(rig, bot, {"/roll 2d6": "7"})
     await qq.push(group_message("/probe /roll 2d6"))
     await real_turn(rig, "/probe /roll 2d6", user=10001)

@@ -1,7 +1,6 @@
 """`auto`, `link`, `virtual` and `off`."""
 
 import pytest
-from websockets.asyncio.server import serve
 
 from app.config import Config
 from hub.operations import OperationError
@@ -88,7 +87,7 @@ async def refusing(rig, bot, refusals):
             return socket.respond(403, "")
         return None
 
-    bot.server = await serve(bot.read, "127.0.0.1", bot.port, process_request=check, close_timeout=0.2)
+    await bot.start(process_request=check)
     await rig.reaches("bot", "connected")
 
 

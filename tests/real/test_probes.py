@@ -9,7 +9,7 @@ import pytest
 
 from probes import pacing
 from tests.probes.helpers import BRIEF, SEVERAL, ask, posted, probe, real_turn, restart_hub, texts
-from tests.rig import SELF_ID, group_message, until
+from tests.rig import SELF_ID, free_port, group_message, until
 from tests.rig.processes import Aiocqhttp, NoneBot, command
 
 PLUGINS = ["tests.plugins.ping", "tests.plugins.unruly", "nonebot_plugin_status"]
@@ -118,6 +118,51 @@ async def test_time_posts_nothing_and_swallows_no_real_answer(rig, transport, mo
     assert texts(result) == []
 
 
+async def test_a_forward_through_get_bot_is_held_while_real_members_get_theirs(rig, transport):
+    plugins = ["tests.plugins.feedback", "tests.plugins.unruly"]
+    await start_nonebot(rig, transport, plugins, commands={"superusers": [10001]}, language="en")
+    await real_turn(rig, "/repeat first")  # over HTTP, get_bot() is the account whose event came first
+    rig.qq.actions.clear()
+    assert texts(await probe(rig, "/aside", chat="group:20005")) == ["through the real account"]
+
+    await real_turn(rig, "/probe /feedback hello", user=10001)
+    (report,) = posted(rig.qq)
+    assert "None of this was posted" in report
+    assert report.endswith("send_group_msg → group:20002")
+
+    rig.qq.actions.clear()
+    running = asyncio.create_task(probe(rig, "/late forever", isolation="virtual"))
+    await until(lambda: ask_items(rig, "timeline", '"/late forever"'))
+    await real_turn(rig, "/feedback for real", answers=2)
+    await rig.qq.push(group_message("/release forever", 20003))
+    assert [(row["chat"], row["status"]) for row in (await running)["posted"]] == [("group:20002", "ok")]
+    assert posted(rig.qq) == ["thanks", "feedback: for real"]
+
+    async with Chatter(rig):
+        for isolation in ("link", "virtual"):
+            result = await probe(rig, "/feedback hello", isolation=isolation, **SEVERAL)
+            assert (texts(result), result["posted"]) == (["thanks", "feedback: hello"], [])
+
+
+async def ask_items(rig, operation, text):
+    return (await ask(rig, operation, filter=text))["items"]
+
+
+async def test_a_bot_on_two_accounts_is_held_on_the_one_that_get_bot_picks(rig):
+    bot = NoneBot(rig.folder, plugins=["tests.plugins.feedback"])
+    (link,) = bot.links
+    bot.links.append(link | {"name": "again", "bot": "again", "upstream": "second"})
+    link["upstream"] = "upstream"
+    second = {"name": "second", "type": "ws-listen", "url": f"ws://127.0.0.1:{free_port()}/qq"}
+    rig.document["upstream"] = [rig.document["upstream"][0] | {"name": "upstream"}, second]
+    rig.add(bot)
+    first = await rig.start()
+    await rig.connect_upstream(self_id=10002, index=1)
+    await rig.reaches("again", "connected")
+    result = await probe(rig, "/feedback hello", bot="again", **SEVERAL)
+    assert (texts(result), posted(first)) == (["thanks", "feedback: hello"], [])
+
+
 async def test_nonebot_understands_every_kind_of_made_up_event(rig):
     await start_nonebot(rig, "ws-dial")
     picture = "http://127.0.0.1/cat.png"
@@ -161,6 +206,7 @@ async def test_a_quick_operation_of_aiocqhttp_is_captured(rig, transport):
     qq = await rig.start()
     result = await probe(rig, "/quick", **SEVERAL)
     assert [response["action"] for response in result["responses"]] == ["send_group_msg", "set_group_ban"]
+    assert texts(await probe(rig, "/try set_restart")) == [""]
     await real_turn(rig, "/ping")
     assert posted(qq) == ["pong"]
 
@@ -172,6 +218,7 @@ async def test_a_bot_that_answers_from_a_queue_as_astrbot_does_keeps_its_one_con
     async with Chatter(rig):
         result = await probe(rig, "/repeat unseen", quiet_ms=600)
     assert (result["isolation"], texts(result)) == ("virtual", ["unseen"])
+    assert {row["chat"] for row in result["posted"]} <= {"group:20001"}  # its real answers name nothing
     assert "aiocqhttp" in result["caveats"][-1]
     assert (await probe(rig, "/repeat unseen", isolation="link", **BRIEF))["isolation"] == "link"
 

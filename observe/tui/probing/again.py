@@ -72,9 +72,7 @@ class AgainScreen(Screen[None]):
             self._now.update(plain(error, look.BAD))
         else:
             self._then.update(Text("\n").join(results.answers(result["previous"])))
-            self._now.update(Text("\n").join(results.answers(result["responses"], result["bots"])))
-            self._describe(
-                plain(words.SAME, look.GOOD) if results.is_same(result) else plain(words.DIFFERENT, look.WARN)
-            )
+            self._now.update(Text("\n").join(results.happenings(result)))
+            self._describe(results.verdict(result))
             self._terms.refresh(layout=True)
         self._is_busy = False

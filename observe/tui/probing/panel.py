@@ -33,7 +33,7 @@ class ProbeView(View):
             "bot": Select([], prompt=str(words.EVERY_BOT), compact=True),
             "role": Select([(words.term(role), role) for role in ROLES], allow_blank=False, compact=True),
             "isolation": Select(
-                [(words.term(one), one) for one in ISOLATIONS], allow_blank=False, compact=True
+                [(words.term(one), one) for one in ISOLATIONS], prompt=str(words.AS_CONFIGURED), compact=True
             ),
         }
         self._blanks = {

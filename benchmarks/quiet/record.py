@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.quiet.replay import RECORDINGS
-from benchmarks.quiet.scenes import SCENES, Scene
+from benchmarks.quiet.scenes import HELD_OUT, SCENES, Scene
 from hub.onebot.classes import only_reads
 from hub.records import ActionRecord, EventRecord, Record
 from tests.rig import SELF_ID, group_message, private_message
@@ -34,26 +34,26 @@ async def record(scene: Scene, folder: Path) -> list[Record]:
     rig.add(NoneBot(folder, plugins=plugins, command_start=["/", ""], **scene.settings))
     try:
         qq = await rig.start()
-        qq.answer = _answer
+        qq.answer = answer_as_qq
         rig.hub.stream.subscribe(records.extend)
         for step in filter(str.strip, re.split(r"[|\n]", scene.script)):
             pause_s, person, text = step.strip().split(" ", 2)
             await asyncio.sleep(float(pause_s))
-            await qq.push(_message(text, PEOPLE[person], scene.is_private))
+            await qq.push(message_event(text, PEOPLE[person], scene.is_private))
         await asyncio.sleep(LAST_ANSWER_WITHIN_S)
     finally:
         await rig.close()
     return records
 
 
-def _message(text: str, user: int, is_private: bool) -> dict[str, Any]:
+def message_event(text: str, user: int, is_private: bool) -> dict[str, Any]:
     segments = [{"type": "text", "data": {"text": text.removeprefix("@")}}]
     if text.startswith("@"):
         segments.insert(0, {"type": "at", "data": {"qq": str(SELF_ID)}})
     return (private_message if is_private else group_message)(segments, user=user)
 
 
-def _answer(action: dict[str, Any]) -> dict[str, Any]:
+def answer_as_qq(action: dict[str, Any]) -> dict[str, Any]:
     """Answer as NapCat does, including the look-ups that plugins make before they reply."""
     if action["action"] == "get_group_info":
         return {"group_id": action["params"]["group_id"], "group_name": "测试群"}
@@ -77,7 +77,7 @@ def _lines(records: list[Record]) -> Iterator[dict[str, Any]]:
 def main() -> None:
     for name in sys.argv[1:] or SCENES:
         with tempfile.TemporaryDirectory() as folder:
-            records = asyncio.run(record(SCENES[name], Path(folder)))
+            records = asyncio.run(record((SCENES | HELD_OUT)[name], Path(folder)))
         lines = [json.dumps(line, ensure_ascii=False, separators=(",", ":")) for line in _lines(records)]
         text = _PICTURE.sub('"picture.png"', "\n".join(lines) + "\n")
         (RECORDINGS / f"{name}.jsonl").write_bytes(text.encode())

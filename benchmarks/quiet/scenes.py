@@ -75,3 +75,24 @@ SCENES = {
         settings={"timed_posts": [30, 12, 14]},
     ),
 }
+
+# Recorded after the rules were chosen, so that their figure shows how the rules do on what they never saw.
+# Recording them needs these plugins, which the tests do not: nonebot-plugin-handle, -minesweeper and -remake.
+HELD_OUT = {
+    "idioms-and-mines": Scene(
+        ("nonebot_plugin_handle", "nonebot_plugin_minesweeper"),
+        """
+        1 B 好无聊 | 3 A @猜成语 | 5 B 一心一意 | 2 C 我想想 | 4 C 马到成功 | 1 A 没一个对的 | 3 A /今日运势
+        2 B 天下无双 | 6 C 提示 | 2.5 A 风和日丽 | 0.7 B 哈哈哈哈 | 4 C 太难了吧这个 | 2 C 结束 | 3 B 换一个
+        2 B @扫雷 | 4 A 挖开 A1 | 2 C 标记 H8 | 1 B 小心点 | 3 B 查看游戏 | 2 A 挖开 D4 | 3 C 结束
+        2 A 吃饭去了
+        """,
+    ),
+    "life-restart": Scene(
+        ("nonebot_plugin_remake",),
+        """
+        1 A @人生重开 | 2 C 这是什么 | 3 A 选哪个好 | 3 A 随机 | 2 B @人生重开 | 3 A 9 9 9 9 | 2 B 随机
+        2 A 随机 | 0.5 C 我也要玩 | 4 B 随机 | 1.5 A 活了好久 | 6 C @人生重开 随机 | 1 B /签到 | 7 A 哈哈
+        """,
+    ),
+}

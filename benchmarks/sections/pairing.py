@@ -1,12 +1,12 @@
 """How often an answer is put in the right turn, in a simulated busy group and in recorded quiet chats."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from benchmarks.busy_group import Scene, score
 from benchmarks.playback import Score
 from benchmarks.quiet import replay
-from benchmarks.quiet.scenes import SCENES
+from benchmarks.quiet.scenes import HELD_OUT, SCENES
 from benchmarks.run import QUICK, Run
 from benchmarks.table import Row
 
@@ -24,14 +24,15 @@ _HARDER = {
 
 def measure(run: Run) -> Iterator[Row]:
     yield from _busy_group(run)
-    yield from _quiet_chats()
+    yield from _quiet_chats(SCENES, "recorded quiet chats")
+    yield from _quiet_chats(HELD_OUT, "more, recorded after the rules were chosen")
 
 
-def _quiet_chats() -> Iterator[Row]:
+def _quiet_chats(scenes: Collection[str], title: str) -> Iterator[Row]:
     for with_user_id in (True, False):
-        total = sum((replay.score(replay.load(name), with_user_id) for name in SCENES), Score())
+        total = sum((replay.score(replay.load(name), with_user_id) for name in scenes), Score())
         yield Row(
-            f"answers paired rightly in {len(SCENES)} recorded quiet chats, "
+            f"answers paired rightly in {len(scenes)} {title}, "
             f"{'with' if with_user_id else 'without'} user_id",
             f"{total.share:.1%} of {total.answers:,} (last message {total.baseline_share:.1%})",
         )

@@ -19,8 +19,11 @@ DIGITS = "31415926535"
 ODD = 'pa"ss\\word/密'
 
 
-async def test_no_field_of_a_message_takes_a_key_to_the_model(rig):
-    stage, key = await Stage(rig).prepare(), "sk-a-test-key"
+@pytest.mark.parametrize("key", [KEY, KEY + "g" * 600], ids=["short", "longer than each field's limit"])
+async def test_no_field_of_a_message_takes_a_key_to_the_model(rig, key):
+    stage = await Stage(rig).prepare()
+    rig.document["providers"]["fake"]["api_key"] = key
+    del rig.document["providers"]["eyes"], rig.document["providers"]["service"]
     await stage.open()
     node = {"sender": {"nickname": f"node {key}"}, "message": [text(f"forward {key}")]}
     card = json.dumps({"meta": {"news": {"title": f"card {key}"}}})
@@ -38,7 +41,7 @@ async def test_no_field_of_a_message_takes_a_key_to_the_model(rig):
     await stage.run_of(event)
 
     sent = json.dumps(stage.model.requests)
-    assert key not in sent and len(stage.model.requests) > 1
+    assert key[:12] not in sent and len(stage.model.requests) > 1
     assert all(f"{field} ***" in sent for field in ("text", "node", "forward", "card", "nick"))
     assert stage.model.headers[0]["Authorization"] == f"Bearer {key}"
 

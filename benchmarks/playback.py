@@ -11,7 +11,6 @@ from hub.relay.action import Action, Origin
 from observe.ledgers.timeline import Timeline
 from observe.turns import triggers
 from observe.turns.pairing import Pairing
-from storage.secrets import Secrets
 from storage.state import StateStore
 
 
@@ -40,7 +39,7 @@ class Playback:
     def __init__(self, account: int, bots: list[str]) -> None:
         self._account = str(account)
         self.triggers = triggers.Triggers(StateStore(None).map("triggers", triggers.REMEMBERED))
-        self._timeline, self._pairing = Timeline(Secrets()), Pairing(self.triggers, bot_of=str)
+        self._timeline, self._pairing = Timeline(), Pairing(self.triggers, bot_of=str)
         self._fates: dict[str, Fate] = dict.fromkeys(bots, "sent")
         self._seq = 0
         self._causes: dict[int, Any] = {}

@@ -1,6 +1,5 @@
 """A turn in memory, and as a line of the ledger."""
 
-import time
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -133,7 +132,6 @@ class Turn(msgspec.Struct, eq=False, gc=False):
 
     def age(self, bot: str, now: float) -> float:
         """Return the seconds since that bot got the message."""
-        now = as_tick(now)
         return now - (self.delivered_late.get(bot, self.tick) if self.delivered_late else self.tick)
 
     def tick_of(self, response: Response) -> float:
@@ -196,8 +194,3 @@ class _Answers:
 
 def seq_of(response: Response) -> int:
     return response.seq
-
-
-def as_tick(now: float) -> float:
-    """Convert wall time, for the callers that do not pass the monotonic clock's reading yet."""
-    return now - time.time() + time.monotonic() if now > 1e9 else now

@@ -14,7 +14,7 @@ from observe.ledgers.timeline import Entry, Outcome
 from observe.turns.doubts import DOUBT_FOR_S, DOUBTS, Doubt, doubt_about, weigh
 from observe.turns.guessing import Clues, Guesser
 from observe.turns.learning import Learner
-from observe.turns.model import LONGEST_TEXT, Evidence, Response, Silence, Turn, as_tick
+from observe.turns.model import LONGEST_TEXT, Evidence, Response, Silence, Turn
 from observe.turns.triggers import Triggers, opening_of
 
 REMEMBERED = 3000
@@ -106,8 +106,8 @@ class Pairing:
         if known and not entry.probe:
             self._unsettled.append(turn)
 
-    def action(self, action: Action, entry: Entry, now: float | None = None) -> None:
-        now = as_tick(entry.time) if now is None else now
+    def action(self, action: Action, entry: Entry, now: float) -> None:
+        """Put an action in the turn that caused it. Here and in `settle`, `now` is a monotonic tick."""
         verb, bot = action.request.verb, entry.bot
         if only_reads(verb) or verb in HOUSEKEEPING:
             return
@@ -162,7 +162,6 @@ class Pairing:
 
     def settle(self, now: float) -> None:
         """Count it against a trigger when its bot got the message and has had its time."""
-        now = as_tick(now)
         while self._doubts and now - next(iter(self._doubts.values()))[-1].tick > DOUBT_FOR_S:
             self._doubts.popitem(last=False)
         waiting = self._unsettled

@@ -10,7 +10,6 @@ from hub.relay.action import Action, Origin
 from observe.ledgers.timeline import Timeline
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Triggers
-from storage.secrets import SECRETS
 from storage.state import StateStore
 from tests.rig import SELF_ID, group_message
 
@@ -19,7 +18,7 @@ class Stage:
     def __init__(self):
         self.kept = StateStore(None).map("triggers", 100)
         self.triggers = Triggers(self.kept)
-        self.timeline, self.pairing = Timeline(SECRETS), Pairing(self.triggers, str)
+        self.timeline, self.pairing = Timeline(), Pairing(self.triggers, str)
         self.now, self.tick = 1_800_000_000.0, 1000.0
         self.turns, self._seqs = {}, itertools.count(1)
 

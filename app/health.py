@@ -1,13 +1,11 @@
 """Gathers the facts of a running hub from which `observe.health` works out its health."""
 
-import asyncio
 import logging
 import time
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from app import checks
-from app.config import Config
+from app.checks import check_config
 from hub.net.fake_ip import recent_refusals
 from hub.onebot.codec import Json
 from hub.operations import Caller
@@ -17,10 +15,9 @@ from hub.relay.peer import Peer
 from hub.upstreams.base import Upstream
 from observe import doctor
 from observe.findings import Finding
-from observe.health import NEVER, Facts, Health, LinkFacts, UpstreamFacts, assess, worst_first
+from observe.health import NEVER, Facts, Health, LinkFacts, UpstreamFacts, assess
 from observe.operations import catalog
 from observe.operations.live import LiveOperations
-from storage.folder import DataFolder
 
 if TYPE_CHECKING:
     from app.hub import Hub
@@ -29,11 +26,6 @@ log = logging.getLogger("onebot-hub")
 
 SET_UP_EVERY_S = 5
 """Going through thousands of learned commands holds the loop for milliseconds, so not every status does."""
-
-
-async def check_disk(config: Config, folder: DataFolder) -> list[Finding]:
-    """Return the findings that need the data folder read. They are too slow for any surface but `doctor`."""
-    return await asyncio.to_thread(checks.check_config, config, folder)
 
 
 class HubHealth:
@@ -66,19 +58,21 @@ class HubHealth:
         return assess(facts, now)
 
     async def doctor(self, caller: Caller, query: catalog.Nothing) -> Json:
-        """Return the health, what the data folder adds to it, and a line for each peer that is well."""
+        """Check the data folder too, and return the health with a line for each peer that is well."""
         hub = self._hub
-        on_disk = await check_disk(hub.config, hub.folder)
+        await hub.inspect()
         self._set_up_until = NEVER
         health = self.assess()
-        troubles = worst_first([*health.findings, *on_disk])
-        troubled = {finding.subject for finding in troubles}
+        troubled = {finding.subject for finding in health.findings}
         told = dict.fromkeys([*health.upstreams, *health.links], "connected")
         told |= {
             link.name: f"listening on {link.url}" for link in hub.relay.links() if not link.carries_events
         }
         well = [Finding("ok", name, text) for name, text in told.items() if name not in troubled]
-        return {"items": [asdict(finding) for finding in (*well, *troubles)], "health": health.as_json()}
+        return {
+            "items": [asdict(finding) for finding in (*well, *health.findings)],
+            "health": health.as_json(),
+        }
 
     def _other_findings(self, now: float) -> list[Finding]:
         hub = self._hub
@@ -103,7 +97,7 @@ class HubHealth:
                 working=working,
                 triggers=hub.triggers,
             )
-            self._set_up_findings = [*found, *checks.check_config(config, hub.folder)]
+            self._set_up_findings = [*found, *check_config(config, hub.folder)]
             self._set_up, self._set_up_until = (config, accounts, working), now + SET_UP_EVERY_S
         return self._set_up_findings
 
@@ -147,6 +141,7 @@ class HubHealth:
             **self._peer_facts(link, link.origin.actions),
             type=link.config.type,
             queued=link.queued,
+            is_paced=len(link.spacer) > 0,
             caught_up=self._caught_up.get(link.name, NEVER),
             overflowed=self._overflowed.get(link.name, NEVER),
         )

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hub.config import LinkConfig
-from hub.filters.language import AnyOf, parse_filter
+from hub.filters.language import AnyOf
+from hub.filters.matching import parse_link_filter
 from hub.terminal import printable
 from observe.findings import Finding
 from observe.overlap import both_admit, either
@@ -14,6 +15,7 @@ from observe.turns.triggers import ADDRESSED, Trigger, Triggers, opening_of
 from storage.encoding import well_formed
 
 _EVENT_KIND = re.compile(r"<((?:notice|request)\.[a-z0-9_.]+)>")
+_CONTROL = re.compile(r"(?![\t\r\n])[\x00-\x1f\x7f-\x9f]")
 _NAMED_IN_TEXT = 5
 
 
@@ -103,14 +105,14 @@ def _both_get(first: str, second: str, opening: str) -> bool:
 
 def _operand(source: str) -> str:
     """Return the filter in a form that keeps its meaning beside another term."""
-    return f"({source.strip()})" if isinstance(parse_filter(source), AnyOf) else source.strip()
+    return f"({source.strip()})" if isinstance(parse_link_filter(source), AnyOf) else source.strip()
 
 
 def _term(opening: str, trigger: Trigger) -> str:
     """Return a term for the events that open so, as far as the bot of `trigger` is known to answer them."""
     if kind := _EVENT_KIND.fullmatch(opening):
         return f"kind:{kind[1]}"
-    spellings, runs_on, takes_digits = {opening: None}, trigger.glued_hits > 0, False
+    spellings, runs_on, ends = {opening: None}, trigger.glued_hits > 0, {r"\s\pZ": None}
     for message, _ in trigger.examples:
         typed = message.lstrip()
         size = next((size for size in range(len(opening) + 1) if typed[:size].casefold() == opening), 0)
@@ -118,14 +120,14 @@ def _term(opening: str, trigger: Trigger) -> str:
             if size != len(opening):  # folding made `ss` of `ß`, which a regex that ignores case does not
                 spellings[typed[:size]] = None
             if (following := typed[size : size + 1]).isdecimal():
-                takes_digits = True
+                ends[r"\pN"] = None
+            elif _CONTROL.match(following):
+                ends[r"\pC"] = None
             elif following.strip():  # the opening is a number, or was cut for its length
                 runs_on = True
-    start = "|".join(map(_escaped, spellings))
+    start, end = "|".join(map(_escaped, spellings)), f"([{''.join(ends)}]|$)"
     if runs_on:
-        end = r"(\P{Nd}|$)" if opening.isdecimal() and not takes_digits else ""
-    else:
-        end = r"([\s\pZ\pN]|$)" if takes_digits else r"([\s\pZ]|$)"
+        end = r"(\P{Nd}|$)" if opening.isdecimal() and r"\pN" not in ends else ""
     return f're:"^({start}){end}"' if len(spellings) > 1 else f're:"^{start}{end}"'
 
 

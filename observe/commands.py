@@ -1,7 +1,5 @@
 """The commands that look at the hub from QQ. What they say is safe for everyone in a group to read."""
 
-from collections.abc import Callable
-
 from hub.commands.registry import Command, Commands, Invocation
 from hub.commands.switches import Switches
 from hub.onebot.classes import POSTS
@@ -14,9 +12,7 @@ from observe.turns.model import EVIDENCE_WORDS, SILENCE_WORDS, STATUS_WORDS
 
 
 class HubCommands:
-    def __init__(
-        self, operations: Registry, switches: Switches, is_recording: Callable[[], bool] | None = None
-    ) -> None:
+    def __init__(self, operations: Registry, switches: Switches) -> None:
         self._operations, self._switches = operations, switches
 
     def register(self, commands: Commands) -> None:

@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 from hub.config import LinkConfig, UpstreamConfig
 from hub.net.address import Address, is_loopback
-from hub.net.dialer import why_unreachable
+from hub.net.failures import diagnose
+from hub.net.tls import tls_context
 from observe.collisions import check_collisions
 from observe.duplicates import find_duplicates
 from observe.findings import Finding
@@ -64,9 +65,14 @@ def check_downloads(refused: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
 
 
 async def check_stopped(
-    listeners: Sequence[tuple[str, Address]], targets: Sequence[tuple[str, Address]]
+    listeners: Sequence[tuple[str, Address]],
+    targets: Sequence[tuple[str, Address]],
+    ca_files: Mapping[str, str] | None = None,
 ) -> list[Finding]:
-    """Try the ports, by TCP only: a handshake would make a bot believe that its account is online."""
+    """Try the ports, without the handshake that would make a bot believe that its account is online.
+
+    TLS is tried for the targets that are in `ca_files`, where an empty path means the system's certificates.
+    """
     text = "not running, so only its config, ports and files were checked"
     findings = [Finding("warning", "hub", text, "Start it: onebot-hub run", code="hub_stopped")]
     for name, address in listeners:
@@ -80,14 +86,14 @@ async def check_stopped(
             findings.append(Finding("error", name, text, cure, code="port_taken"))
     for name, address in targets:
         try:
+            tls = tls_context(str(address), ca_files[name]) if ca_files and name in ca_files else None
             async with asyncio.timeout(3):
-                _, writer = await asyncio.open_connection(address.host, address.port)
+                _, writer = await asyncio.open_connection(address.host, address.port, ssl=tls)
             writer.close()
             findings.append(Finding("ok", name, f"something listens at {address}"))
         except OSError as error:
-            findings.append(
-                Finding("error", name, f"{address}: {why_unreachable(error)}", code="unreachable")
-            )
+            cause, cure = diagnose(error)
+            findings.append(Finding("error", name, f"{address}: {cause}", cure, code="unreachable"))
     return findings
 
 

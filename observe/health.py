@@ -52,6 +52,8 @@ class UpstreamFacts(PeerFacts):
 @dataclass(frozen=True, kw_only=True)
 class LinkFacts(PeerFacts):
     queued: int = 0
+    is_paced: bool = False
+    """The hub itself holds the events back, until the bot's answers to earlier ones have been posted."""
     caught_up: float = NEVER
     """When queued events last went out."""
     overflowed: float = NEVER
@@ -100,14 +102,14 @@ def assess(facts: Facts, now: float) -> Health:
     of_links = {link.name: list(_check_link(link, now)) for link in facts.links}
     of_peers = [finding for found in (*of_upstreams.values(), *of_links.values()) for finding in found]
     return Health(
-        worst_first([*of_peers, *_check_hub(facts), *facts.findings]),
+        _worst_first([*of_peers, *_check_hub(facts), *facts.findings]),
         {upstream.name: _is_up(upstream, of_upstreams[upstream.name]) for upstream in facts.upstreams},
         {link.name: _is_up(link, of_links[link.name]) for link in facts.links},
         is_recording=not (facts.ledger_problem or facts.state_problem),
     )
 
 
-def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+def _worst_first(findings: Iterable[Finding]) -> list[Finding]:
     """Return the warnings and errors among `findings`, each once."""
     troubles = dict.fromkeys(finding for finding in findings if finding.level != "ok")
     return sorted(troubles, key=lambda finding: -_LEVELS.index(finding.level))
@@ -167,7 +169,7 @@ def _check_link(link: LinkFacts, now: float) -> Iterator[Finding]:
     yield from _check_connected(link, now)
     # A long queue that moves is a bot that catches up.
     is_stuck = link.queued > STALLED_EVENTS and now - max(link.caught_up, link.since) > STALLED_AFTER_S
-    if is_stuck or (link.queued and now - link.overflowed < STALLED_AFTER_S):
+    if (is_stuck and not link.is_paced) or (link.queued and now - link.overflowed < STALLED_AFTER_S):
         text = f"it is connected but not reading: {link.queued} events are queued"
         cure = "A plugin is probably blocking it. See its log, and restart it"
         yield Finding("error", link.name, text, cure, code="bot_stalled")

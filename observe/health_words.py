@@ -16,6 +16,7 @@ _UPSTREAM_AWAY = ("上游未连接", "upstream is not connected")
 _BOT_AWAY = ("有 bot 未连接", "a bot is not connected")
 _SET_UP = ("配置需要检查", "the config needs a look")
 _COLLISION = ("多个 bot 回答同一条消息", "several bots answer the same message")
+_FILE = ("数据文件有问题", "a data file has a problem")
 _AGENT = ("智能体有问题", "the agent has a problem")
 _HUB = ("hub 自身有问题", "the hub itself has a problem")
 _BY_CODE: dict[str, Words] = {
@@ -33,11 +34,17 @@ _BY_CODE: dict[str, Words] = {
     "fake_ip": ("代理挡住了下载", "a proxy keeps downloads from working"),
     "ledgers_not_written": ("记录写入失败", "recording fails"),
     "index_not_written": ("索引写入失败", "indexing fails"),
+    "work_crashed": ("后台任务出错", "background work has failed"),
+    "clock_jumped": ("系统时间跳变", "the clock has jumped"),
+    "retention_lowered": ("有历史记录将被删除", "history is about to be deleted"),
+    "cap_not_met": ("数据超出容量上限", "the data is over its cap"),
+    **dict.fromkeys(("file_damaged", "file_unusable", "state_not_loaded"), _FILE),
     "config_not_applied": ("新配置没有生效", "the saved config is not in use"),
     **dict.fromkeys(("command_collision", "mention_collision"), _COLLISION),
     **dict.fromkeys(
         ("short_token", "wrong_path", "duplicate_id", "unpaired_http_link", "self_id_not_in_events"), _SET_UP
     ),
+    "filter_doubtful": _SET_UP,
 }
 _ABSENT = (
     "unreachable",

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice, product
 
-from hub.filters.language import Term, parse_filter, terms
-from hub.filters.matching import EventFilter
+from hub.filters.language import Term, terms
+from hub.filters.matching import EventFilter, parse_link_filter
 from hub.onebot.codec import Json, dumps
 from hub.onebot.events import Event
 from hub.onebot.message import text_segment
@@ -36,7 +36,7 @@ def either(filters: Iterable[str]) -> str:
 
 @lru_cache(maxsize=64)
 def _parsed(source: str) -> tuple[EventFilter, list[Term]]:
-    return EventFilter(source), terms(parse_filter(source))
+    return EventFilter(source), terms(parse_link_filter(source))
 
 
 def _events(named: list[Term], text: str, kind: str) -> Iterator[Event]:

@@ -83,7 +83,7 @@ async def _doctor(asked: Asked) -> None:
 
 
 async def _examine_stopped(path: Path) -> Json:
-    from app.health import check_disk
+    from app import checks
     from observe import doctor
 
     config = load(path)
@@ -92,9 +92,12 @@ async def _examine_stopped(path: Path) -> Json:
         *(link for link in config.downstream if link.enabled),
     ]
     targets = [(one.name, one.address) for one in endpoints if one.type in ("ws-dial", "http-post")]
-    findings = await doctor.check_stopped([(key, address) for key, _, address in config.listeners()], targets)
+    listeners = [(key, address) for key, _, address in config.listeners()]
+    findings = await doctor.check_stopped(listeners, targets, {one.name: one.ca_file for one in endpoints})
     findings += doctor.check_config(config.upstream, config.downstream, config.broadcast)
-    findings += await check_disk(config, DataFolder(data_dir(config, path)))
+    folder = DataFolder(data_dir(config, path))
+    findings += checks.check_config(config, folder)
+    findings += await asyncio.to_thread(checks.check_folder, config, folder)
     return {"items": [asdict(finding) for finding in findings]}
 
 

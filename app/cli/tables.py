@@ -109,7 +109,7 @@ def _trouble(item: Json) -> str:
 def _timeline(item: Json) -> list[Row]:
     mark = "(probe) " if item.get("probe") else ""
     if item["kind"] == "gap":
-        return [(*_place(item), "hub", f"{item['count']} records could not be written: {item['reason']}")]
+        return [(*_place(item), "hub", item["text"])]
     if item.get("action"):
         return [(*_place(item), f"↳ {item['bot']}", mark + did(item) + _trouble(item))]
     who = item.get("name") or item.get("user", "")

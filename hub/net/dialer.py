@@ -77,7 +77,3 @@ async def keep_dialling(
             if time.monotonic() - opened > STABLE_AFTER_S:
                 delays = backoff()
         await asyncio.sleep(next(delays))
-
-
-def why_unreachable(error: BaseException) -> str:
-    return str(diagnose(error))

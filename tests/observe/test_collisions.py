@@ -8,6 +8,7 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from hub.config import LinkConfig, UpstreamConfig
+from hub.filters.hints import link_filter_mistakes
 from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
 from hub.terminal import printable
@@ -47,9 +48,11 @@ class SetUp:
 
     def paste(self):
         """Each cure as a terminal shows it."""
+        had_mistakes = any(map(link_filter_mistakes, self.filters.values()))
         for finding in self.findings():
             name, _, line = printable(finding.cure).partition("give the link ")[2].partition(" ")
             self.filters[name] = tomllib.loads(line)["filter"]
+            assert link_filter_mistakes(self.filters[name]) == [] or had_mistakes
         assert self.findings() == []
 
     def takers(self, event):
@@ -83,6 +86,7 @@ def test_the_filter_holds_whatever_a_member_typed(text):
         (["点歌稻香", "点歌晴天"], "点歌", ["点歌七里香", "点歌 夜曲"], ["别点歌"]),
         ([".r"], None, [".r 1d6"], ["or", ".ra"]),
         (["1号"], None, ["1号", "1"], ["10086"]),
+        (["/help\x00"], None, ["/help", "/help\x00"], ["/helpme"]),
         (["/a", "/b"], None, ["/a", "/b"], ["/c"]),
         (["\ud83d赞"], None, ["\ud83d赞"], ["赞"]),
     ],
@@ -125,12 +129,12 @@ def test_whatever_filters_there_are_the_command_is_answered_once_wherever_it_was
 
 
 def test_a_long_list_of_groups_is_repeated_once_at_most():
-    lists = [",".join(str(first + number) for number in range(300)) for first in (100_000, 100_200)]
+    lists = [",".join(str(first + number) for number in range(1500)) for first in (100_000, 100_200)]
     set_up = SetUp(one=f"group:{lists[0]}", two=f"group:{lists[1]}").teach("/a", "/b", "/c")
     set_up.paste()
     assert set_up.filters["two"].count(lists[0]) == 1
     for text in ("/a", "/c"):
-        takers = [set_up.takers(group_message(text, group)) for group in (100_000, 100_250, 100_499)]
+        takers = [set_up.takers(group_message(text, group)) for group in (100_000, 100_250, 101_699)]
         assert takers == [["one"], ["one"], ["two"]]
 
 

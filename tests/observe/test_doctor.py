@@ -9,12 +9,14 @@ from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 from websockets.exceptions import InvalidStatus
 
+from app.cli.queries import _examine_stopped
 from app.config import Config
 from downstream.websocket import ADVICE
 from hub.config import LinkConfig, UpstreamConfig
 from hub.net.address import Address
 from observe import doctor
 from tests.hub.net.test_fake_ip import at, proxy, site  # noqa: F401
+from tests.hub.net.test_tls import Scene as TlsScene
 from tests.observe.asking import arrive, items
 from tests.observe.stage import Stage
 from tests.rig import SELF_ID, free_port, group_message, until
@@ -224,6 +226,21 @@ async def test_while_stopped_only_ports_are_tried():
             deaf.listen()
         async with cured(findings, "port_taken", "Stop the program"):
             taken.close()
+
+
+async def test_while_stopped_certificates_and_data_files_are_checked(rig):
+    async def found():
+        rig.path.write_text(as_toml(rig.document), encoding="utf-8")
+        return (await _examine_stopped(rig.path))["items"]
+
+    scene = TlsScene(rig, "ws-dial")
+    scene.renew()
+    await scene.start()
+    await rig.stop_hub()
+    async with cured(found, "unreachable", "set `ca_file`"):
+        scene.table["ca_file"] = str(scene.certificate)
+    (rig.data / "state.sqlite").write_bytes(b"no database" * 1000)
+    assert [one["code"] for one in await troubles(found)] == ["hub_stopped", "file_damaged"]
 
 
 async def test_the_command_tells_of_a_stopped_hub_and_of_a_wrong_admin_token(rig):

@@ -97,85 +97,85 @@ def _kinds(findings):
     return [(one["level"], one["subject"], one["code"]) for one in findings]
 
 
-async def a_heartbeat_says_logged_out(rig, all_):
+async def a_heartbeat_says_logged_out(rig, surfaces):
     await arrive(rig, heartbeat(online=False))
     async with cured(rig, "qq_logged_out", "Log in again") as finding:
-        await all_.show(finding, "QQ 已掉线", "logged out", down=["upstream"])
+        await surfaces.show(finding, "QQ 已掉线", "logged out", down=["upstream"])
         await arrive(rig, heartbeat())
 
 
-async def a_notice_says_logged_out(rig, all_):
+async def a_notice_says_logged_out(rig, surfaces):
     await arrive(rig, notice("bot_offline", tag="下线通知", message="你的帐号当前登录已失效"))
     async with cured(rig, "qq_logged_out") as finding:
-        await all_.show(finding, "QQ 已掉线", "logged out", down=["upstream"])
+        await surfaces.show(finding, "QQ 已掉线", "logged out", down=["upstream"])
         await arrive(rig, notice("bot_online"))
 
 
-async def upstream_goes_away(rig, all_):
+async def upstream_goes_away(rig, surfaces):
     await rig.qq.socket.close()
     async with cured(rig, "not_connected", rig.document["upstream"][0]["url"]) as finding:
-        await all_.show(finding, "上游未连接", "listening", down=["upstream"])
+        await surfaces.show(finding, "上游未连接", "listening", down=["upstream"])
         await rig.connect_upstream()
 
 
-async def the_implementation_is_not_good(rig, all_):
+async def the_implementation_is_not_good(rig, surfaces):
     await arrive(rig, heartbeat(good=False))
     async with cured(rig, "upstream_not_good", "restart") as finding:
-        await all_.show(finding, "上游自报异常")
+        await surfaces.show(finding, "上游自报异常")
         await reconnect(rig)
 
 
-async def heartbeats_stop(rig, all_):
+async def heartbeats_stop(rig, surfaces):
     await arrive(rig, heartbeat())
-    all_.pass_time(100)
+    surfaces.pass_time(100)
     async with cured(rig, "heartbeats_stopped", "Restart") as finding:
-        await all_.show(finding, "上游心跳已停止", "failing", down=["upstream"])
+        await surfaces.show(finding, "上游心跳已停止", "failing", down=["upstream"])
         await reconnect(rig)
 
 
-async def only_the_event_socket_is_open(rig, all_):
+async def only_the_event_socket_is_open(rig, surfaces):
     await reconnect(rig, role="Event")
     async with cured(rig, "no_action_socket", "API socket") as finding:
-        await all_.show(finding, "上游无法发送消息", "failing", down=["upstream"])
+        await surfaces.show(finding, "上游无法发送消息", "failing", down=["upstream"])
         await rig.connect_upstream(role="API")
     assert (await rig.bots[0].say("好"))["status"] == "ok"
 
 
-async def no_message_comes_for_an_hour(rig, all_):
-    all_.pass_time(3700)
-    await all_.asker.push(group_message("在", self_id=OTHER_ID))
+async def no_message_comes_for_an_hour(rig, surfaces):
+    surfaces.pass_time(3700)
+    await surfaces.asker.push(group_message("在", self_id=OTHER_ID))
     await until(lambda: rig.hub.relay.accounts["other"].events)
     async with cured(rig, "upstream_quiet", "1.0 hours") as finding:
-        await all_.show(finding, "很久没有收到消息")
+        await surfaces.show(finding, "很久没有收到消息")
         await arrive(rig, group_message("在吗"))
 
 
-async def another_account_logs_in(rig, all_):
+async def another_account_logs_in(rig, surfaces):
     await reconnect(rig, self_id=10003)
     await until(lambda: len(rig.bots[0].lifecycles) == 2)
     async with cured(rig, "account_changed", f"Log {SELF_ID} in again") as finding:
-        await all_.show(finding, "登录的账号变了")
+        await surfaces.show(finding, "登录的账号变了")
         await reconnect(rig)
         await until(lambda: len(rig.bots[0].lifecycles) == 3)
 
 
-async def a_bot_is_down(rig, all_):
+async def a_bot_is_down(rig, surfaces):
     await rig.bots[0].stop()
     async with cured(rig, "unreachable", "Start it") as finding:
-        await all_.show(finding, "有 bot 未连接", "connecting", down=["bots"])
+        await surfaces.show(finding, "有 bot 未连接", "connecting", down=["bots"])
         await rig.bots[0].start()
 
 
-async def a_bot_stops_reading(rig, all_):
+async def a_bot_stops_reading(rig, surfaces):
     bot, link = rig.bots[0], rig.hub.relay.link("dice")
     bot.socket.transport.pause_reading()
     await until(lambda: _fill(rig, link))
     await arrive(rig, *(group_message(str(number)) for number in range(101)))
-    all_.pass_time(11)
+    surfaces.pass_time(11)
     async with cured(rig, "bot_stalled", "restart") as finding:
-        await all_.show(finding, "有 bot 卡住了", "failing", down=["bots"])
+        await surfaces.show(finding, "有 bot 卡住了", "failing", down=["bots"])
         bot.socket.transport.abort()
-    await until(lambda: bot.texts[-1:] == ["100"] or all_.pass_time(0.5))
+    await until(lambda: bot.texts[-1:] == ["100"] or surfaces.pass_time(0.5))
 
 
 async def _fill(rig, link):
@@ -183,19 +183,30 @@ async def _fill(rig, link):
     return link.queued
 
 
-async def the_disk_is_full(rig, all_):
+async def the_disk_is_full(rig, surfaces):
     def refuse(*_):
         raise OSError(28, "No space left on device")
 
-    with all_.monkeypatch.context() as patch:
+    with surfaces.monkeypatch.context() as patch:
         patch.setattr(Ledger, "append", refuse)
         await arrive(rig, group_message("记不下"))
         async with cured(rig, "ledgers_not_written", "Free disk space") as finding:
-            await all_.show(finding, "记录写入失败", down=["recording"])
+            await surfaces.show(finding, "记录写入失败", down=["recording"])
             patch.undo()
 
 
-async def the_saved_config_is_broken(rig, all_):
+async def the_state_cannot_be_saved(rig, surfaces):
+    surfaces.monkeypatch.setattr("storage.state.RETRY_S", 0.05)
+    await rig.hub.state.saved()
+    (blocker := rig.data / "state.sqlite-journal").mkdir()
+    rig.hub.state.map("switches", 1).put("a", 1)
+    async with cured(rig, "file_unusable", "state.sqlite") as finding:
+        await surfaces.show(finding, "数据文件有问题", down=["recording"])
+        blocker.rmdir()
+    await rig.hub.state.saved()
+
+
+async def the_saved_config_is_broken(rig, surfaces):
     rig.path.write_text(as_toml(rig.document), encoding="utf-8")
     stop = asyncio.Event()
     following = asyncio.create_task(follow_config(rig.hub, rig.path, stop))
@@ -203,18 +214,18 @@ async def the_saved_config_is_broken(rig, all_):
     try:
         rig.path.write_text("preset = [", encoding="utf-8")
         async with cured(rig, "config_not_applied", "save again") as finding:
-            await all_.show(finding, "新配置没有生效")
+            await surfaces.show(finding, "新配置没有生效")
             rig.path.write_text(as_toml(rig.document | {"language": "zh"}), encoding="utf-8")
     finally:
         stop.set()
         await following
 
 
-async def another_part_finds_trouble(rig, all_):
+async def another_part_finds_trouble(rig, surfaces):
     found = [Finding("error", "agent", "/srv/personas.toml is broken", "Mend it", code="a_part_says_so")]
-    all_.monkeypatch.setattr(rig.hub, "findings", lambda: iter(found))
+    surfaces.monkeypatch.setattr(rig.hub, "findings", lambda: iter(found))
     async with cured(rig, "a_part_says_so") as finding:
-        await all_.show(finding, "智能体有问题")
+        await surfaces.show(finding, "智能体有问题")
         found.clear()
 
 
@@ -232,6 +243,7 @@ async def another_part_finds_trouble(rig, all_):
         a_bot_is_down,
         a_bot_stops_reading,
         the_disk_is_full,
+        the_state_cannot_be_saved,
         the_saved_config_is_broken,
         another_part_finds_trouble,
     ],
@@ -326,6 +338,7 @@ async def test_a_jump_of_the_wall_clock_ages_nothing(rig, monkeypatch, pass_time
     [
         ({"queued": 500}, ["bot_stalled"]),
         ({"queued": 500, "caught_up": 4998}, []),
+        ({"queued": 500, "is_paced": True}, []),
         ({"queued": 500, "since": 4998}, []),
         ({"queued": 5, "caught_up": 4998, "overflowed": 4999}, ["bot_stalled"]),
         ({"problem": "disconnected: one of two", "reported": 4000}, ["connection_problem"]),

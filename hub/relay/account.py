@@ -34,8 +34,8 @@ class Account:
         self.gate = Gate(self)
         self.crosstalk = Crosstalk(self)
         self.events = 0
-        """Counts what upstream sent: no probe, and no bot's send that is shown to the others."""
         self.last_message: float | None = None
+        """When upstream last sent one. A bot's send that is shown to the others says nothing of QQ."""
         self.last_message_tick = 0.0
         self.vitals = Vitals()
         self._arrived: list[EventRecord] = []
@@ -117,15 +117,14 @@ class Account:
         if not records:
             return
         self.stream.publish_all(records)
-        real = [record for record in records if not record.shown_for and not record.probe]
-        self.events += len(real)
+        self.events += len(records)
         if self.config.preset in ("bridge", "fabric"):
-            for record in real:
-                if record.event.is_message and not record.event.is_own:
+            for record in records:
+                if record.event.is_message and not record.event.is_own and not record.shown_for:
                     self.crosstalk.breaker.person_spoke(record.event.chat)
         links = [link for link in self.links.values() if link.carries_events and not link.config.probe_only]
         route(records, links, self.config, self.relay.screens, self.relay.holds)
-        if any(record.event.is_message for record in real):
+        if any(record.event.is_message and not record.shown_for for record in records):
             self.last_message, self.last_message_tick = records[0].time, records[0].tick
 
     def record_frame(

@@ -200,6 +200,7 @@ async def the_state_cannot_be_saved(rig, surfaces):
     await rig.hub.state.saved()
     (blocker := rig.data / "state.sqlite-journal").mkdir()
     rig.hub.state.map("switches", 1).put("a", 1)
+    await until(lambda: rig.hub.state.problem)
     async with cured(rig, "file_unusable", "state.sqlite") as finding:
         await surfaces.show(finding, "数据文件有问题", down=["recording"])
         blocker.rmdir()
@@ -303,7 +304,7 @@ async def test_neither_a_probe_nor_a_bots_own_send_is_a_sign_of_life(rig):
     await ask(rig, "probe", text="/ping", chat="group:20002", isolation="time", wait_ms=50)
     assert "/ping" in two.texts
     (upstream,) = (await ask(rig, "status"))["upstreams"]
-    assert (upstream["events"], upstream["last_message"], upstream["up"]) == (1, None, False)
+    assert (upstream["events"], upstream["last_message"], upstream["up"]) == (2, None, False)
 
 
 @pytest.mark.parametrize(

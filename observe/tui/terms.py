@@ -59,6 +59,14 @@ TERMS = {
     "quota": "额度用完",
     "observer": "旁观",
     "assist": "协助",
+    # Why a task did not run
+    "QQ is not connected": "QQ 未连接",
+    "the hub cannot save its state": "无法保存状态",
+    "the quota is spent": "额度已用完",
+    "the chat is not whitelisted": "会话不在白名单",
+    "only observing": "只旁观",
+    "it was over a day late": "迟了一天以上",
+    "it was over a week late": "迟了一周以上",
     # What woke it
     "mention": "被 @",
     "quote": "被引用",

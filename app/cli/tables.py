@@ -222,60 +222,6 @@ def _stats(stats: Json) -> None:
         table(list(ranking[0]), [list(row.values()) for row in ranking])
 
 
-def _probe(result: Json) -> None:
-    if "links" in result:
-        _prediction(result)
-        return
-    is_conversation = any(response["step"] for response in result["responses"])
-    rows: list[Row] = []
-    for bot in result["bots"]:
-        own = [response for response in result["responses"] if response["bot"] == bot["bot"]]
-        for response in own:
-            elsewhere = f"(to {response['chat']}) " if response["chat"] not in ("", bot["chat"]) else ""
-            step = f"{response['step'] + 1}. " if is_conversation else ""
-            trouble = _trouble(response) if response["status"] != "captured" else ""
-            text = step + elsewhere + response["text"] + trouble
-            rows.append((bot["bot"], f"{response['latency_ms']:.0f} ms", response["action"], text))
-        if bot["skipped"] or not own:
-            rows.append(
-                (bot["bot"], "", "", f"(skipped: {bot['skipped']})" if bot["skipped"] else "(silent)")
-            )
-    rows += [
-        (old["bot"], f"{old['latency_ms']:.0f} ms", old["action"], f"(before) {old['text']}")
-        for old in result.get("previous", ())
-    ]
-    table(("bot", "after", "action", "text"), rows)
-    modes = {bot["isolation"] for bot in result["bots"]}
-    used = (
-        result["isolation"]
-        if len(modes) == 1
-        else ", ".join(f"{b['isolation']} for {b['bot']}" for b in result["bots"])
-    )
-    console.print()
-    line(f"Isolation: {used}", "dim")
-    for caveat in result["caveats"]:
-        line(f"- {caveat}", "dim")
-
-
-def _prediction(result: Json) -> None:
-    table(
-        ("link", "reached", "why not"),
-        [(k["link"], "yes" if k["reaches"] else "no", k["why"]) for k in result["links"]],
-    )
-    console.print()
-    table(
-        ("bot", "command", "source", "evidence"),
-        [
-            (a["bot"], a["command"], a["source"], a["evidence"] + " (not reached)" * (not a["reached"]))
-            for a in result["answers"]
-        ],
-    )
-    if not result["answers"]:
-        line("No known command matches.")
-    for problem in result["problems"]:
-        line(problem, "yellow")
-
-
 def _capabilities(result: Json) -> None:
     rows = []
     for item in result["items"]:
@@ -302,7 +248,6 @@ _OTHERS: dict[str, Callable[[Json], None]] = {
     "status": _status,
     "doctor": lambda result: _findings(result["items"]),
     "stats": _stats,
-    "probe": _probe,
     "capabilities": _capabilities,
     "capability": _capabilities,
 }

@@ -3,7 +3,7 @@
 import pytest
 
 from hub.operations import OperationError
-from storage.folder import StorageError
+from storage.database import FileError
 from tests.agent.reminding import (
     DAY_S,
     HOUR_S,
@@ -231,8 +231,8 @@ async def test_a_send_that_a_stop_finds_still_in_the_gate_is_made_after_the_star
 
 
 async def test_nothing_is_sent_or_promised_while_nothing_can_be_saved(scene, due, monkeypatch):
-    def full(*arguments):
-        raise StorageError("cannot save state.sqlite (database or disk is full)")
+    def full(path, changes):
+        raise FileError(path, "database or disk is full")
 
     monkeypatch.setattr("storage.state.RETRY_S", 0.02)
     scene.model.script(writing := hangs(calls("onebot_reply", text="该喝水了")))

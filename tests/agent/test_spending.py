@@ -98,4 +98,4 @@ async def test_what_a_run_writes_does_not_grow_with_its_steps_or_with_the_chats_
     runs = [await scene.ask("长" * 1000, *steps * (number == 0)) for number in range(15)]
     assert runs[0]["model_calls"] == 7 and [stored.count(run["id"]) for run in runs] == [3] * 15
     # Without compaction it would reach 15 times 3 kB, and 1 kB more for each of the last lines.
-    assert len(transcripts) == 15 and max(transcripts) < 40_000, transcripts
+    assert len(transcripts) == 15 and max(transcripts) < 40_000

@@ -215,3 +215,13 @@ def test_a_tool_of_a_server_that_is_not_there_is_refused(key, name):
 async def test_the_config_knows_every_tool(rig):
     agent = await start_with_everything(rig)
     assert set(TOOLS) == set(agent.toolbox.tools(agent.chats.all()[0]))
+
+
+async def test_a_step_of_the_clock_does_not_let_a_bare_approve_fall_on_the_next_call(scene, step_clock):
+    await start(scene)
+    event, first = await held(scene, kick(30002), role="admin")
+    await scene.operate("deny", code=first["code"])
+    await scene.run_of(event)
+    step_clock(3600)
+    await held(scene, kick(30003), role="admin")
+    assert "Give the call's code" in await scene.command("/approve")

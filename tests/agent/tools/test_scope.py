@@ -187,7 +187,7 @@ async def test_people_tools_answer_from_the_sandbox(scene):
 
 async def test_invoke_speaks_as_the_asker_and_respects_the_bots_filter(scene):
     bot = scene.rig.bot(filter="group:20001")
-    scene.rig.document["probe"] = {"wait_ms": 50}
+    scene.rig.document["probe"] = {"wait_ms": 50, "isolation": "link"}
     await scene.start()
     await scene.use("invoke", {"text": "/ban [CQ:at,qq=all]"}, user=30002)
     (event,) = [event for event in bot.events if event["raw_message"].startswith("/ban")]

@@ -152,6 +152,9 @@ class Hub:
             await self.apply(self.config)
             text = f"onebot-hub {version('onebot-hub')} is running; admin API at {self.admin_url}"
             self.stream.note("started", "", f"{text}, data in {self.folder.path}")
+            if self._session.last_time:
+                since = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(self._session.last_time))
+                self.stream.note("downtime", "", f"events since {since}, while the hub was down, are missed")
             stack.callback(self.stream.note, "stopped", "", "stopping")
             self._start_background(stack)
             yield self
@@ -239,8 +242,6 @@ class Hub:
     async def _recover(self) -> None:
         """Close what the last process left open, and look for damage that no query has met yet."""
         recovery = Recovery(self.folder, self.history, self.stream, self.writer, self._session.last_seq)
-        if self._session.gaps:
-            await recovery.close_held_events()
         await asyncio.to_thread(check_files, self.folder)
         while self._session.last_time:
             await self.written()
@@ -248,6 +249,8 @@ class Hub:
             if not self.writer.problem and not self.history.index.problem:
                 with contextlib.suppress(OperationError):  # the index is being built again
                     async with self.sweeper.deleting:
+                        if self._session.gaps:
+                            await recovery.close_held_events()
                         await recovery.close_turns()
                         await recovery.close_actions()
                     return

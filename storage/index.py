@@ -173,7 +173,7 @@ class Index:
         self, db: sqlite3.Connection, ledger: Ledger, spans: dict[str, tuple[int, int]]
     ) -> Iterator[None]:
         """Ingest the spans in the order of `seq`: after a clock jump, that is not the order of days."""
-        heads = sorted((_seq_at(ledger, day, start), day, start) for day, (start, _) in spans.items())
+        heads = sorted((ledger.seq_at(day, start), day, start) for day, (start, _) in spans.items())
         while heads:
             yield
             _, day, position = heapq.heappop(heads)
@@ -181,7 +181,7 @@ class Index:
             reached = self._ingest(db, ledger, day, size, heads[0][0] if heads else None)
             self.behind_bytes -= reached - position
             if reached < size:
-                heapq.heappush(heads, (_seq_at(ledger, day, reached), day, reached))
+                heapq.heappush(heads, (ledger.seq_at(day, reached), day, reached))
 
     def _ingest(self, db: sqlite3.Connection, ledger: Ledger, day: str, size: int, up_to: int | None) -> int:
         with db:
@@ -263,10 +263,6 @@ def footprint(file: Path) -> dict[tuple[str, str], int]:
         return {}
     size, total = (pages - free) * page_size, sum(position for _, _, position in rows)
     return {(ledger, day): size * position // total for ledger, day, position in rows if position}
-
-
-def _seq_at(ledger: Ledger, day: str, position: int) -> int:
-    return next((stamp_of(line).seq for _, line in ledger.lines(day, position)), 0)
 
 
 def _resolve(futures: list[Future[None]]) -> None:

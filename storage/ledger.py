@@ -115,6 +115,12 @@ class Ledger:
                 return msgspec.json.decode(line, type=dict[str, Any])
         return None
 
+    def seq_at(self, day: str, offset: int) -> int:
+        """Return the number of the record that starts at `offset`; 0 if there is none."""
+        with contextlib.suppress(OSError):
+            return next((stamp_of(line).seq for _, line in self.lines(day, offset)), 0)
+        return 0
+
     def last_record(self) -> Stamp:
         """Return the stamp with the highest number. Under a wrong clock, any day's file can hold it."""
         return max(map(self.last_record_of, self.days()), default=Stamp())

@@ -4,7 +4,6 @@ import contextlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from pathlib import Path
 
 from pydantic import Field
@@ -125,19 +124,20 @@ def _media(folder: DataFolder) -> Iterator[Item]:
 def _days_written(ledgers: tuple[Ledger, ...], today: str) -> dict[str, str]:
     """Return the day that each file name counts as.
 
-    A clock that was behind names a file too early, but the file is no older than those written before it.
+    A clock that was behind names a file too early, but it is no older than a file that was begun before it.
     """
+    first_seqs: dict[str, int] = {}
     last_seqs: dict[str, int] = {}
     for ledger in ledgers:
         for name in ledger.days():
             last_seqs[name] = max(last_seqs.get(name, 0), ledger.last_record_of(name).seq)
-    days: dict[str, str] = {}
-    latest = ""
-    for _, same_seq in groupby(sorted(sorted(last_seqs), key=last_seqs.__getitem__), last_seqs.__getitem__):
-        names = list(same_seq)
-        days |= {name: max(name, latest) for name in names}
-        latest = max([latest, *(name for name in names if name <= today)])
-    return days
+            if name <= today and (first := ledger.seq_at(name, 0)):
+                first_seqs[name] = min(first_seqs.get(name, first), first)
+    newest_first = sorted(first_seqs, reverse=True)
+    return {
+        name: max(name, next((other for other in newest_first if first_seqs[other] < last_seq), ""))
+        for name, last_seq in sorted(last_seqs.items())
+    }
 
 
 def _size(path: Path) -> int:

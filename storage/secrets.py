@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import Any
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ MASK = "***"
 SHORTEST = 8
 """Masking a shorter token wherever it occurs would maim ids and ordinary words."""
 TELLING = 16
-"""So much of a secret's beginning is masked too, since long texts and names are cut before they are stored."""
+"""So much of a secret's beginning is masked too, since long texts and names are cut before an exit."""
 
 # As a JSON field, also inside a quoted document, or as part of a URL.
 _ACCESS_TOKEN = re.compile(r'(access_token\\*"\s*:\s*\\*"|access_token=)[^"\\&\s]+')
@@ -98,7 +99,7 @@ def _masked(text: str, spellings: tuple[str, ...]) -> str:
 
 
 def _shared_length(one: str, other: str) -> int:
-    return len(commonprefix([one[: len(other)], other]))
+    return sum(1 for _ in takewhile(bool, map(eq, one, other)))
 
 
 def _spellings(secrets: Iterable[str]) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from hub.records import Note, Record
 from hub.terminal import printable
 from hub.upstreams.sandbox import Sandbox
 from observe.ledgers.timeline import Entry, Outcome
+from storage.background import spawn
 
 _SCRIPT = (
     ("group:20001", "30001", "/roll 2d6"),
@@ -55,7 +56,7 @@ async def demo_hub(bot_url: str | None, bot_token: str, language: Language = "zh
         hub = await stack.enter_async_context(started_hub(config, folder / "config.toml", console=False))
         socket = await stack.enter_async_context(connect(hub.relay.link("helper").url, proxy=None))
         for job in (bots.run_bot(socket, bots.helper), _chatter(hub)):
-            stack.callback(asyncio.create_task(job).cancel)
+            stack.callback(spawn("the demo", job).cancel)
         yield hub
 
 

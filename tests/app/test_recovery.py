@@ -99,7 +99,9 @@ async def test_a_clean_restart_leaves_no_gap_and_no_hole(rig):
     for _ in range(2):
         await rig.start_hub()
         await rig.stop_hub()
-    assert [line["seq"] for line in await rig.ledger("raw")] == [1, 2, 3, 4, 5, 6]
+    raw = await rig.ledger("raw")
+    assert [line["seq"] for line in raw] == [1, 2, 3, 4, 5, 6, 7]
+    assert [line["kind"] for line in raw[4:]] == ["note.started", "note.downtime", "note.stopped"]
 
 
 @pytest.mark.parametrize("keeps_marker", [True, False])

@@ -92,6 +92,7 @@ def test_a_file_that_a_slow_clock_named_too_early_is_as_young_as_the_one_before_
     put(folder, "raw", 1, seq=2)
     put(folder, "raw", -365, seq=3)
     put(folder, "raw", 10, seq=4)
+    put(folder, "raw", 1, seq=5)
     assert paths(planned(folder).items) == [old]
     assert [item.day for item in survey(folder, TODAY)].count(day_of(NOW - DAY_S)) == 2
 

@@ -12,7 +12,7 @@ from agent.heard import Heard
 from agent.memory import erasing as memory
 from agent.memory import store
 from agent.senses.stickers import library as stickers
-from agent.tasks import Task
+from agent.task import Task
 from agent.transcript import Transcript
 from hub.onebot.codec import Json
 from observe.history.forgetting import Forgetting

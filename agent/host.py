@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from agent import catalog
 from agent.abilities import ENTRIES
@@ -22,7 +21,6 @@ from observe.operations.catalog import Nothing
 from observe.turns.pairing import Pairing
 from storage.folder import DataFolder
 from storage.journal import Journal
-from storage.secrets import Secrets
 
 if TYPE_CHECKING:
     from agent.agent import Agent
@@ -40,8 +38,6 @@ class AgentHost:
     pairing: Pairing
     operations: Registry
     commands: Commands
-    timers: AsyncIOScheduler
-    secrets: Secrets
     written: Callable[[], Awaitable[None]]
     agent: "Agent | None" = None
 

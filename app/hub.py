@@ -5,12 +5,9 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator, Iterator
-from datetime import UTC
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from agent.host import AgentHost
 from agent.memory.catalog import FORGET
@@ -67,7 +64,6 @@ class Hub:
         self.config_problem = ""
         self.admin_url = self.admin_token = ""
         self._busy_until = 0.0
-        self._timers = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
         self.state = StateStore(folder.state_file)
         self._session, self._crashes, self._background = Session(folder), Crashes(), Background()
         self.stream = Stream(self._session.last_seq)
@@ -92,8 +88,6 @@ class Hub:
             self.pairing,
             self.operations,
             self._commands,
-            self._timers,
-            SECRETS,
             self.written,
         )
         self.sweeper = Sweeper(
@@ -196,8 +190,6 @@ class Hub:
 
     def _start_background(self, stack: contextlib.AsyncExitStack) -> None:
         self.history.index.start(give_way=lambda: time.monotonic() < self._busy_until)
-        self._timers.start()
-        stack.callback(self._timers.shutdown, wait=False)
         self._background.supervise("retention", self.sweeper.run)
         self._background.supervise("saving media", self._media.run)
         self._background.supervise("numbering records", self._reserve_numbers)

@@ -3,7 +3,6 @@
 Plain `logging`: structlog imports rich, which alone would cost a relay a tenth of its memory.
 """
 
-import asyncio
 import contextlib
 import logging
 import logging.handlers
@@ -55,11 +54,6 @@ class _Handoff(logging.Handler):
             self._target.close()
 
 
-def _is_not_cancellation(record: logging.LogRecord) -> bool:
-    """The scheduler reports a job that was cut short by the hub's stopping as a crash."""
-    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
-
-
 @contextlib.contextmanager
 def logging_to(file: Path, console: bool) -> Iterator[None]:
     logging.raiseExceptions = False  # a full disk would print a traceback for every line
@@ -67,7 +61,6 @@ def logging_to(file: Path, console: bool) -> Iterator[None]:
     # These two would log a traceback for every port scan; what matters of it the hub says itself.
     for noisy in ("websockets", "aiohttp.server"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
-    logging.getLogger("apscheduler.executors.default").addFilter(_is_not_cancellation)
     targets: list[logging.Handler] = [
         logging.handlers.RotatingFileHandler(
             file, maxBytes=FILE_BYTES, backupCount=OLD_FILES, encoding="utf-8", delay=True

@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from agent.run import Run
-from observe.history.forgetting import Person
+from observe.history.person import Person
 from storage.background import spawn
 from storage.encoding import encode
 

@@ -16,8 +16,6 @@ from storage.encoding import encode
 from storage.folder import DataFolder
 from storage.ledger import Ledger
 
-__all__ = ["Forgetting", "Person"]
-
 _HANDLE = re.compile(r'\b(?:message_id|file|file_id|id)(?:":\s*"?|=)([^",}\]]{1,300})')
 """What names a message or a part of it, in JSON or in a CQ code."""
 _OPENING = re.compile(r'"(?:get_(?:record|image|file|forward_msg)|fetch_ptt_text|voice_msg_to_text)"')

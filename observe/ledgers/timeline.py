@@ -67,7 +67,7 @@ class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class Timeline:
-    def __init__(self, _unused: object = None) -> None:
+    def __init__(self) -> None:
         self._names: OrderedDict[tuple[str, str, str], str] = OrderedDict()
         self._senders: OrderedDict[tuple[str, str], str] = OrderedDict()
         self._unanswered_posts: dict[int, tuple[str, str, str, str]] = {}

@@ -1,11 +1,7 @@
-import asyncio
 import logging
-
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from app import logs
 from storage.secrets import SECRETS
-from tests.rig import until
 
 
 def test_the_log_rotates_and_keeps_few_files(tmp_path, monkeypatch):
@@ -38,26 +34,3 @@ def test_console_and_file_get_the_same_lines_without_tokens_or_terminal_codes(tm
         and "ValueError: ws://host/?access_token=***" in text
     )
     assert "\x1b" not in text and "=abc" not in text
-
-
-async def test_a_timer_job_that_fails_is_logged_and_one_cut_short_by_stopping_is_not(tmp_path):
-    running = []
-
-    async def endless():
-        running.append(asyncio.current_task())
-        await asyncio.Event().wait()
-
-    async def broken():
-        running.append(asyncio.current_task())
-        raise ValueError("a real fault")
-
-    with logs.logging_to(tmp_path / "hub.log", console=False):
-        timers = AsyncIOScheduler(timezone="UTC", job_defaults={"misfire_grace_time": None})
-        timers.add_job(endless)
-        timers.add_job(broken)
-        timers.start()
-        await until(lambda: len(running) == 2)
-        timers.shutdown(wait=False)
-        await asyncio.wait(running)
-    text = (tmp_path / "hub.log").read_text(encoding="utf-8")
-    assert "a real fault" in text and "CancelledError" not in text

@@ -21,8 +21,10 @@ from agent.senses.stickers import tool
 from agent.senses.stickers.library import Library, Shelf, Sticker
 from agent.senses.stickers.managing import Managing
 from agent.tools.toolbox import CORE, Tool
+from hub.commands.registry import Command
 from hub.onebot.message import plain_text
 from hub.operations import Handler, OperationError
+from storage import background
 from storage.encoding import encode
 
 if TYPE_CHECKING:
@@ -39,7 +41,7 @@ class Stickers(Ability):
         self._library = Library(self.shared.folder.stickers)
         self._managing = Managing(agent, self._library)
         self._background = Background(agent)
-        self._imports: set[asyncio.Task[None]] = set()
+        self._imports = background.Background()
         self._imported: str | None = None
         """The folder that was last imported; None until it has been switched on."""
         self._tried: set[str] = set()
@@ -51,16 +53,15 @@ class Stickers(Ability):
 
     def apply(self) -> None:
         self.shared.part_makers.pop("sticker", None)
-        if not self._config.enabled:
+        if not (self._config.enabled and self.shared.settings.agent.is_on):
             return
         self.shared.part_makers["sticker"] = partial(tool.send, self._library)
-        if self._imported is None:
-            for command in self._managing.commands():
-                self.shared.commands.add(command)
         if self._imported != self._config.folder:
             self._imported = self._config.folder
-            self._imports.add(task := asyncio.create_task(self._import()))
-            task.add_done_callback(self._imports.discard)
+            self._imports.spawn("importing stickers", self._import())
+
+    def commands(self) -> Iterable[Command]:
+        return self._managing.commands()
 
     def handlers(self) -> dict[str, Handler[Any]]:
         return self._managing.handlers()
@@ -96,9 +97,7 @@ class Stickers(Ability):
             await self._library.run(Shelf.forget, user)
 
     async def close(self) -> None:
-        for task in self._imports:
-            task.cancel()
-        await asyncio.gather(*self._imports, self._background.close(), return_exceptions=True)
+        await asyncio.gather(self._imports.close(), self._background.close())
         await self._library.close()
 
     async def _import(self) -> None:

@@ -33,14 +33,20 @@ class Cause:
 
 
 def real_cause(
-    target: Target, action: Action, turns: Iterable[Turn], hub_commands: Container[int], now: float
+    target: Target,
+    action: Action,
+    turns: Iterable[Turn],
+    hub_commands: Container[int],
+    doubtful: Container[int],
+    now: float,
 ) -> Cause | None:
     """Return what real traffic explains the write, or None if only the probe does.
 
     `turns` are the remembered turns of every chat, newest first. `hub_commands` are the numbers of
-    `/probe` messages, which reach bots too but explain only a write that names them.
+    `/probe` messages, which reach bots too but explain only a write that names them. `doubtful` are the
+    numbers of earlier writes that may have been a probe's, and so do not show that a turn is answered.
     """
-    write = _Write(target, action, now)
+    write = _Write(target, action, doubtful, now)
     real = [turn for turn in turns if not turn.entry.probe]
     given = [turn for turn in real if was_given(turn, write.bot) and not write.is_kept_from_bot(turn)]
     if write.answers_a_request or any(write.names(turn) for turn in given):
@@ -80,8 +86,8 @@ def _may_answer(turn: Turn) -> Cause:
 class _Write:
     """One write of a probed bot, and how it relates to a real turn."""
 
-    def __init__(self, target: Target, action: Action, now: float) -> None:
-        self._target, self._action, self._now = target, action, now
+    def __init__(self, target: Target, action: Action, doubtful: Container[int], now: float) -> None:
+        self._target, self._action, self._doubtful, self._now = target, action, doubtful, now
         self.bot = action.origin.bot
         request = action.request
         context = as_object(action.parent.request.params.get("context")) if action.parent else {}
@@ -117,7 +123,7 @@ class _Write:
 
     def is_open(self, turn: Turn) -> bool:
         """Tell whether the bot may still be working on the turn."""
-        if answers := turn.answers_of(self.bot):
+        if answers := [one for one in turn.answers_of(self.bot) if one.seq not in self._doubtful]:
             return turn.tick_of(answers[-1]) >= self._target.began
         return self._age(turn) < patience_for(turn, self.bot)
 

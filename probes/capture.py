@@ -29,6 +29,7 @@ class ProbeCapture:
         self._pairing = pairing
         self._targets: list[Target] = []
         self._scenes: deque[Scene] = deque(maxlen=50)
+        self._doubtful: deque[int] = deque(maxlen=50)
         self.hub_commands: deque[int] = deque(maxlen=50)
         """The numbers of the latest `/probe` messages. Bots get them too, but owe them no answer."""
 
@@ -95,8 +96,10 @@ class ProbeCapture:
             if not is_answer(action):
                 return
             target = targets[0]
-            if cause := real_cause(target, action, self._pairing.newest_first(), self.hub_commands, now):
+            turns = self._pairing.newest_first()
+            if cause := real_cause(target, action, turns, self.hub_commands, self._doubtful, now):
                 if cause.doubt:
+                    self._doubtful.append(action.seq)
                     target.add(Observed(action, now, doubt=cause.doubt))
                     _note_passed(account, action, cause.doubt)
                 return

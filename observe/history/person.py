@@ -16,7 +16,8 @@ _PERSON_KEY = re.compile(
     r"|uploader|actor|creator|subject|people",
     re.I,
 )
-_CHAT_OR_PERSON_KEY = re.compile(r"target_id|peer_?(id|uin)", re.I)
+# The last is an openid of the official platform, which its frames list with its number.
+_CHAT_OR_PERSON_KEY = re.compile(r"target_id|peer_?(id|uin)|[0-9A-F]{32}", re.I)
 _WORDING_KEY = re.compile(
     r"text|(raw_)?message|content|comment|(nick)?name|card|prompt|title|asked|said|query"
 )
@@ -45,7 +46,7 @@ class Person:
     def _places(self, text: str) -> Iterator[tuple[int, bool]]:
         """Yield where the number stands for them, and whether its place proves that."""
         for found in self._number.finditer(text) if self.user in text else ():
-            before = text[max(found.start() - 40, 0) : found.start()]
+            before = text[max(found.start() - 60, 0) : found.start()]
             key = next(filter(None, match.groups())) if (match := _KEY.search(before)) else ""
             if _CHAT_OR_PERSON_KEY.fullmatch(key):
                 if not self.is_also_group:

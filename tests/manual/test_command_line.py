@@ -47,7 +47,8 @@ def meaning(option):
 def test_the_page_is_current():
     for module in MODULES:
         importlib.import_module(f"app.cli.{module}")
-    commands = dict(commands_of(typer.main.get_command(cli)))
+    # Sorted, since their own order is that in which other tests happened to import them.
+    commands = dict(sorted(commands_of(typer.main.get_command(cli))))
     overview = [
         (
             f"`{usage(name, command)}`",

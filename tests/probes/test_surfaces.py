@@ -121,7 +121,7 @@ async def test_a_send_to_another_chat_breaks_a_suites_silence_held_or_not(rig, e
     assert f"from bot {'posted ' * escapes}to private:10001: 'feedback: hello'" in done.stdout
     assert "Isolation: virtual" in done.stderr
     notes = ElementTree.parse(rig.folder / "report.xml").findall("*/testcase/system-out")
-    assert len(notes) == done.stdout.count("! bot posted") == len(posted(rig.qq)) == escapes
+    assert len(notes) == done.stdout.count("! bot posted") == len(posted(rig.qq)) == (2 if escapes else 0)
 
 
 async def test_a_recording_expects_neither_a_probes_post_nor_silence_where_the_bot_wrote_elsewhere(rig):

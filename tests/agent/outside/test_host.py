@@ -97,10 +97,12 @@ async def test_members_who_speak_during_an_approval_wait_for_the_next_run_and_ge
     assert "the call did run" in host.last_prompt
 
 
-async def last_run(scene, cause):
+async def last_run(scene, cause, after=0):
     async def ended():
         return [
-            run for run in (await scene.operate("runs"))["items"] if run["cause"] == cause and run["ended"]
+            run
+            for run in (await scene.operate("runs"))["items"]
+            if run["cause"] == cause and run["ended"] and run["id"] > after
         ]
 
     return await scene.operate("run_detail", id=(await until(ended))[-1]["id"])
@@ -111,10 +113,11 @@ async def test_a_superusers_task_has_a_members_rights(host):
     create = calls("onebot_task", op="create", prompt="执行命令", when="after:3600")
     (task,) = await as_superuser(host, create)
     fire = calls("onebot_task", op="run", id=task["id"])
-    await got_nothing(host, await host.ask("现在就执行", fire, EVERYTHING, **AS_SUPERUSER))
+    await host.ask("现在就执行", fire, says(), EVERYTHING, **AS_SUPERUSER)
+    await got_nothing(host, first := await last_run(host, "task"))
     host.model.script(EVERYTHING)
     await host.operate("task_run", id=task["id"])
-    await got_nothing(host, await last_run(host, "task"))
+    await got_nothing(host, await last_run(host, "task", after=first["id"]))
 
 
 async def test_a_line_from_another_chat_borrows_nothing(host):

@@ -12,16 +12,17 @@ from pathlib import Path
 from agent.host import AgentHost
 from agent.memory.catalog import FORGET
 from agent.settings import Settings
-from app.checks import check_files, file_findings
+from app.checks import check_files
 from app.config import Config
 from app.forgetting import forget
 from app.health import HubHealth
 from app.settings.host import SettingsHost
 from app.sweeping import SWEEP, Sweeper
+from app.upkeep import Upkeep
 from downstream.transports import Transports
 from hub.commands.registry import Commands
 from hub.commands.switches import Switches
-from hub.operations import OperationError, Registry
+from hub.operations import Registry
 from hub.records import Record
 from hub.relay.relay import Relay
 from hub.stream import Stream
@@ -37,20 +38,16 @@ from observe.ledgers.timeline import Timeline
 from observe.media import MediaFetcher
 from observe.operations import catalog
 from observe.operations.history import HistoryOperations
-from observe.recovery import Recovery
 from observe.turns import triggers
 from observe.turns.pairing import Pairing
 from probes.operations import ProbeOperations
 from storage.background import Background
-from storage.database import DamagedFileError, problems
 from storage.folder import DataFolder
 from storage.secrets import SECRETS
 from storage.session import Session
 from storage.state import StateStore
 from storage.writer import LedgerWriter
 
-RESERVE_EVERY_S = 1
-RECOVERY_RETRY_S = 10
 INDEX_PATIENCE_S = 2
 BURST_RECORDS = 200
 """More than this in one batch of the stream is a burst, and the index stays out of its way."""
@@ -71,6 +68,7 @@ class Hub:
         self._transports = Transports(self.relay)
         self._wire_recording()
         self._wire_operations()
+        self._upkeep = Upkeep(folder, self._session, self.state, self.stream, self.writer, self.history)
         SettingsHost(self, config_file).register()
         self._wire_commands()
         self._probes = ProbeOperations(
@@ -135,8 +133,8 @@ class Hub:
         async with contextlib.AsyncExitStack() as stack:
             logging.root.addHandler(self._crashes)
             stack.callback(logging.root.removeHandler, self._crashes)
-            self._begin_writing()
-            stack.push_async_callback(self._finish_writing)
+            self._upkeep.begin()
+            stack.push_async_callback(self._upkeep.end)
             stack.push_async_callback(self._transports.apply, [], [], "the hub is stopping")
             stack.callback(self._probes.prober.close)
             stack.push_async_callback(self.agent_host.close)
@@ -192,8 +190,10 @@ class Hub:
         self.history.index.start(give_way=lambda: time.monotonic() < self._busy_until)
         self._background.supervise("retention", self.sweeper.run)
         self._background.supervise("saving media", self._media.run)
-        self._background.supervise("numbering records", self._reserve_numbers)
-        self._background.supervise("recovery", self._recover)
+        self._background.supervise("numbering records", self._upkeep.reserve_numbers)
+        self._background.supervise(
+            "recovery", partial(self._upkeep.recover, self.written, self.sweeper.deleting)
+        )
         stack.push_async_callback(self._background.close)
         stack.push_async_callback(self._commands.close)
         stack.callback(self.stream.unsubscribe, self._commands)
@@ -213,53 +213,7 @@ class Hub:
 
     def findings(self) -> Iterator[Finding]:
         """Yield what is wrong now with storage, background work and the agent. It does no I/O to speak of."""
-        yield from file_findings(self.folder)
-        if self.state.is_incomplete and not isinstance(
-            problems.get(self.folder.state_file), DamagedFileError
-        ):
-            text = (
-                "it could not be read whole at the start, so /bot switches, quotas and tasks may be missing"
-            )
-            yield Finding("error", "state.sqlite", text, "Restart the hub", code="state_not_loaded")
+        yield from self._upkeep.findings()
         yield from self._crashes.findings()
         yield from self.sweeper.findings()
         yield from self.agent_host.findings()
-
-    async def _reserve_numbers(self) -> None:
-        while True:
-            await asyncio.sleep(RESERVE_EVERY_S)
-            if self._session.runs_short(self.stream.last_seq):
-                await asyncio.to_thread(self._session.reserve, self.stream.last_seq)
-
-    async def _recover(self) -> None:
-        """Close what the last process left open, and look for damage that no query has met yet."""
-        recovery = Recovery(self.folder, self.history, self.stream, self.writer, self._session.last_seq)
-        await asyncio.to_thread(check_files, self.folder)
-        while self._session.last_time:
-            await self.written()
-            await asyncio.wrap_future(self.history.index.caught_up())
-            if not self.writer.problem and not self.history.index.problem:
-                with contextlib.suppress(OperationError):  # the index is being built again
-                    async with self.sweeper.deleting:
-                        if self._session.gaps:
-                            await recovery.close_held_events()
-                        await recovery.close_turns()
-                        await recovery.close_actions()
-                    return
-            await asyncio.sleep(RECOVERY_RETRY_S)
-
-    def _begin_writing(self) -> None:
-        self._session.reserve(self.stream.last_seq)
-        self.writer.record_gaps(self._session.gaps)
-        if gap := next(iter(self._session.gaps.values()), None):
-            self.stream.note("recovered", "", f"the ledgers have a gap: {gap.reason}", warn=True)
-
-    async def _finish_writing(self) -> None:
-        self.stream.flush()
-        try:
-            await self.state.close()
-        finally:
-            await asyncio.to_thread(self.writer.close)
-            if not self.writer.is_open:  # or it still has records to write, which is as good as a crash
-                self._session.close(self.stream.last_seq, self.writer.unwritten)
-            await asyncio.to_thread(self.history.index.close)

@@ -11,6 +11,7 @@ from textual_serve.server import Server, to_int
 
 from app.web.target import Target
 from observe.config import TOKEN_VARIABLE
+from storage.background import spawn
 
 MAX_SESSIONS = 8
 MAX_CELLS = 1000
@@ -84,7 +85,7 @@ class Sessions(Server):
         socket, token = web.WebSocketResponse(heartbeat=15), self.target.token()
         inspector = _Inspector(socket, self, token)
         self._sockets.add(socket)
-        watching = asyncio.create_task(self._close_when_revoked(socket, token))
+        watching = spawn("watching a sign-in", self._close_when_revoked(socket, token))
         try:
             await socket.prepare(request)
             await inspector.start(*(to_int(request.query.get(side, ""), 80) for side in ("width", "height")))

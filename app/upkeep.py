@@ -64,7 +64,7 @@ class Upkeep:
             return
         recovery = Recovery(self._folder, self._history, self._stream, self._writer, self._session.last_seq)
         await written()
-        while self._writer.problem:
+        while self._writer.problem:  # noqa: ASYNC110 - it is the writer's thread that finds out
             await asyncio.sleep(1)
         if self._session.gaps:
             await recovery.close_held_events()

@@ -109,10 +109,9 @@ class Holdings:
         )
 
     def _has_them(self, key: str, transcript: Transcript) -> bool:
-        # A summary of a chat in which they spoke may tell of them without their number.
-        may_be_summed_up = key in self._ledgers.names and "Your summary" in str(transcript.messages[:1])
+        # Where they spoke, a summary may tell of them without their number.
         held = encode([transcript.messages, transcript.recent]).decode()
-        return key.endswith(f"/{self._private}") or may_be_summed_up or self._person.is_in(held)
+        return key.endswith(f"/{self._private}") or key in self._ledgers.names or self._person.is_in(held)
 
     def _their_tasks(self) -> list[Task]:
         return [

@@ -124,8 +124,10 @@ class TaskRunner:
         return _UNSAVED if self._shared.relay.state.problem else ""
 
     def _is_online(self, account: str) -> bool:
-        upstreams = (one.upstream for one in self._shared.relay.accounts.values() if one.self_id == account)
-        return any(upstream and upstream.takes_actions for upstream in upstreams)
+        accounts = (one for one in self._shared.relay.accounts.values() if one.self_id == account)
+        return any(
+            one.upstream and one.upstream.takes_actions and one.qq_online is not False for one in accounts
+        )
 
     def _goes_plainly(self, task: Task, chat: Chat) -> bool:
         """True if the hub should post a reminder's words itself, since the model will not or cannot."""

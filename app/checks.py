@@ -9,7 +9,6 @@ from hub.filters.hints import link_filter_warnings
 from observe.findings import Finding
 from storage import database, integrity
 from storage.folder import DataFolder, FolderError
-from storage.session import Session
 from storage.state import StateStore
 
 
@@ -26,7 +25,7 @@ def check_folder(config: Config, folder: DataFolder) -> list[Finding]:
     """Return the folder's damaged files, and what retention holds back. It blocks, and needs no hub."""
     check_files(folder)
     try:
-        preview = Preview(folder, StateStore(folder.state_file), Session(folder).last_time)
+        preview = Preview(folder, StateStore(folder.state_file))
     except FolderError:  # a newer version's, which is among the files' findings
         return list(file_findings(folder))
     preview.look(preview.survey(), config.retention)

@@ -14,6 +14,7 @@ def databases(folder: DataFolder) -> list[DatabaseFile]:
             folder.state_file,
             "/bot switches, learned commands, id maps, and the agent's transcripts, quotas and tasks",
             {"kept": state.value_of},
+            lambda schema: 2 if "checksum" in schema else 1,
         ),
         DatabaseFile(folder.runs_file, "the agent's runs", {"entries": _read_run}),
         DatabaseFile(folder.memory_file, "the agent's memory", {"items": _read_item}),

@@ -91,7 +91,6 @@ class Hub:
         self.sweeper = Sweeper(
             folder,
             self.state,
-            self._session.last_time,
             self.stream,
             self.history.index,
             lambda: self.config.retention,

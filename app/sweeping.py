@@ -37,13 +37,15 @@ SWEEP = Operation("sweep", SweepInput, "Show what retention is about to delete, 
 class Preview:
     """What retention would do to a folder. It deletes and saves nothing, so `check` can use it too."""
 
-    def __init__(self, folder: DataFolder, state: StateStore, last_record_time: float) -> None:
+    def __init__(self, folder: DataFolder, state: StateStore) -> None:
         self._folder, self._kept = folder, state.map("retention", 1)
         stored = self._kept.get("baseline")
         self._guard = Guard(
-            msgspec.convert(stored, Baseline) if stored else Baseline(last_record_time or time.time())
+            msgspec.convert(stored, Baseline)
+            if stored
+            else Baseline(retention.last_steady_time(folder) or time.time())
         )
-        self._outlook = Outlook(Plan(), [], [])
+        self._outlook = Outlook(Plan(), [], [], [])
 
     def survey(self) -> list[Item]:
         """Return the folder's files. It blocks."""
@@ -73,7 +75,7 @@ class Preview:
         if size := outlook.due.blocking_size:
             text = (
                 f"retention.max_total_mib cannot be met: today's files alone take {size / MIB:.1f} MiB, "
-                "and earlier days are not deleted to make room for them"
+                f"so it deletes nothing today. Tomorrow it will delete {described(outlook.after_today)}"
             )
             cure = "Raise retention.max_total_mib, or find the flood with `onebot-hub stats --since 1d`"
             yield Finding("warning", "retention", text, cure, code="cap_not_met")
@@ -84,13 +86,12 @@ class Sweeper(Preview):
         self,
         folder: DataFolder,
         state: StateStore,
-        last_record_time: float,
         stream: Stream,
         index: Index,
         config: Callable[[], RetentionConfig],
         prune_runs: Callable[[float], None],
     ) -> None:
-        super().__init__(folder, state, last_record_time)
+        super().__init__(folder, state)
         self._stream, self._index, self._config, self._prune_runs = stream, index, config, prune_runs
         self.deleting = asyncio.Lock()
         """Also held by whoever rewrites ledgers, which could bring a deleted file back."""
@@ -141,6 +142,7 @@ class Sweeper(Preview):
             "due": outlook.due.items,
             "lowered": outlook.lowered,
             "jumped": outlook.jumped,
+            "tomorrow": outlook.after_today,
         }
         warnings = [finding.text for finding in self.findings()]
         return {name: _counted(items) for name, items in parts.items()} | {"warnings": warnings}

@@ -72,7 +72,9 @@ def is_damage(error: Exception) -> bool:
         code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
         or isinstance(error, msgspec.DecodeError | UnicodeDecodeError)
         or str(error).startswith(("Could not decode to UTF-8", "no such table", "no such column"))
-        or "unsupported file format" in str(error)
+        or any(
+            words in str(error) for words in ("unsupported file format", "already exists", "duplicate column")
+        )
     )
 
 

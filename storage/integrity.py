@@ -21,6 +21,8 @@ from storage.database import (
 
 Row = tuple[Any, ...]
 
+_MAGIC = b"SQLite format 3\0"
+
 DAMAGED = ".damaged"
 """In the name of a file that `repair` has set aside."""
 
@@ -32,6 +34,8 @@ class DatabaseFile:
     """What is lost with it, in words for the operator."""
     readers: Mapping[str, Callable[[Row], object]] = field(default_factory=dict)
     """By table, a function that raises ValueError or TypeError for a row with a damaged value."""
+    format_of: Callable[[str], int] = lambda schema: 1
+    """Gives the format number from the SQL of the tables, for a file whose own number is lost."""
 
 
 @dataclass
@@ -51,6 +55,8 @@ def check(file: DatabaseFile) -> FileError | None:
             if verdict != "ok":
                 raise DamagedFileError(file.path, verdict.splitlines()[-1])
             tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+            if tables and not db.execute("PRAGMA user_version").fetchone()[0]:
+                raise DamagedFileError(file.path, "its format number is lost")
             for table in file.readers.keys() & tables:
                 if not all(_is_sound(file, table, row) for row in db.execute(f"SELECT * FROM {table}")):
                     raise DamagedFileError(file.path, f"an entry of its table {table} cannot be read")
@@ -62,20 +68,22 @@ def check(file: DatabaseFile) -> FileError | None:
 def repair(file: DatabaseFile) -> Repair:
     """Replace the file by one with the rows that can be read, and keep the original beside it.
 
-    Nobody else may have the file open. Raises OSError or sqlite3.Error, with the file left as it was.
+    Nobody else may have the file open. Raises OSError or sqlite3.Error, with no row lost.
     """
     path, draft = file.path, file.path.with_suffix(".draft")
     names = (path.with_name(f"{path.name}{DAMAGED}{number or ''}") for number in itertools.count())
     result = Repair(next(name for name in names if not name.exists()))
     draft.unlink(missing_ok=True)
     try:
+        shutil.copy2(path, result.original)
+        with path.open("r+b") as header:  # or one wrong byte there would hide all the rest
+            header.write(_MAGIC)
         with _connected(path) as old, contextlib.closing(sqlite3.connect(draft)) as new:
             try:
                 result.kept_rows = _copy(file, old, new)
             except (sqlite3.Error, UnicodeDecodeError) as error:
                 if not is_damage(error) and "syntax error" not in str(error):
                     raise
-        shutil.copy2(path, result.original)
         if not result.kept_rows:  # the hub sets up an empty file afresh
             draft.write_bytes(b"")
         shutil.copymode(path, draft)
@@ -97,13 +105,15 @@ def _connected(path: Path) -> contextlib.closing[sqlite3.Connection]:
 
 def _copy(file: DatabaseFile, old: sqlite3.Connection, new: sqlite3.Connection) -> int:
     old.text_factory = lambda text: text.decode(errors="replace")
+    old.execute("PRAGMA writable_schema = ON")  # with it, SQLite reads a file that was cut short
     schema = old.execute(
         "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
     ).fetchall()
     for _, _, sql in schema:
         new.execute(sql)
-    for setting in ("user_version", "journal_mode"):
-        new.execute(f"PRAGMA {setting} = {old.execute(f'PRAGMA {setting}').fetchone()[0]}")
+    version = old.execute("PRAGMA user_version").fetchone()[0] or file.format_of(str(schema))
+    new.execute(f"PRAGMA user_version = {version}")
+    new.execute(f"PRAGMA journal_mode = {old.execute('PRAGMA journal_mode').fetchone()[0]}")
     kept = 0
     with new:
         for table in [name for kind, name, _ in schema if kind == "table"]:

@@ -4,6 +4,7 @@ import contextlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 from pydantic import Field
@@ -59,6 +60,14 @@ def survey(folder: DataFolder, today: str) -> list[Item]:
             size = sum(map(_size, paths)) + sum(shares[ledger.name, name] for ledger in ledgers)
             items.append(Item(paths, day, size, is_history=folder.timeline in ledgers))
     return sorted(items, key=lambda item: item.day)
+
+
+def last_steady_time(folder: DataFolder) -> float:
+    """Return the time of the last record; or, if its last days follow a leap, of the last one before that."""
+    ends = sorted(ledger.last_record_of(day) for ledger in folder.ledgers for day in ledger.days())
+    times = list({day_of(end.time): end.time for end in ends if end.time}.values())[-3:]
+    leaps = [before for before, after in pairwise(times) if after - before > 2 * DAY_S]
+    return (leaps or times[-1:] or [0])[0]
 
 
 def plan(items: list[Item], config: RetentionConfig, now: float, spared_days: Collection[str]) -> Plan:

@@ -36,6 +36,8 @@ class Outlook:
     """What else goes once the lowered limits have been announced for long enough."""
     jumped: list[Item]
     """What else goes once the new time is believed."""
+    after_today: list[Item]
+    """What the cap takes once today's files, which keep it from being met, are no longer today's."""
 
 
 class Guard:
@@ -55,10 +57,11 @@ class Guard:
         lowered = _without(wanted.items, due.items)
         if not self._announced or self._announced[0] != config:
             self._announced = config, tick
-        if not lowered or self.notice_left_s(tick) <= 0:
+        after_today = plan(items, config, safe_now, ()).over_cap if wanted.blocking_size else []
+        if not (lowered or after_today) or self.notice_left_s(tick) <= 0:
             baseline.limits, self._announced, due, lowered = config.model_dump(), None, wanted, []
         later = plan(items, config, now, {day_of(now)}).too_old if baseline.jump_s else []
-        return Outlook(due, lowered, _without(later, wanted.items))
+        return Outlook(due, lowered, _without(later, wanted.items), after_today)
 
     def history_cut_off(self, config: RetentionConfig, now: float) -> float:
         """Return the time before which history may be deleted by age; 0 if none may."""

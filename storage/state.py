@@ -76,6 +76,8 @@ class StateStore:
         """Why changes are not being saved, if they are not."""
         self.is_incomplete = False
         """Some of what was stored could not be read, so a missing entry proves nothing."""
+        self.changes = 0
+        """Counts every change, so that a caller can tell whether some work made any."""
         self._maps: dict[str, KeptMap] = {}
         self._wrappers: dict[str, object] = {}
         self._unsaved: _Changes = {}
@@ -100,6 +102,7 @@ class StateStore:
         return cast(T, self._wrappers[space])
 
     def changed(self, space: str, key: str, value: Any) -> None:
+        self.changes += 1
         if self._path is None:
             return
         self._unsaved.pop((space, key), None)
@@ -117,6 +120,13 @@ class StateStore:
         await (self._next_save if self._unsaved else self._this_save).wait()
         if self.problem:
             raise StorageError(self.problem)
+
+    async def confirm(self) -> None:
+        """Wait as `saved` does, for a caller who is about to say that its change is made."""
+        try:
+            await self.saved()
+        except StorageError as error:
+            raise StorageError(f"it is changed, but a restart would undo that: {error}") from None
 
     async def purge(self, is_meant: Callable[[str, str, Any], bool]) -> None:
         """By space, key and value. No byte of these, or of anything removed before, stays in the file."""

@@ -32,6 +32,7 @@ class Spending:
     async def _reset(self, caller: Caller, asked: catalog.ChatChoice) -> Json:
         chat = chosen_chat(self._agent, asked)
         self._quotas.forgive_today(chat.key, self._shared.now().date())
+        await self._shared.relay.state.confirm()
         return self._standing(chat)
 
     async def _grant(self, caller: Caller, asked: catalog.Grant) -> Json:
@@ -39,6 +40,7 @@ class Spending:
         if not chat.row.quota.is_set:
             raise OperationError(f"{chat.id} has no quota, so there is nothing to add to", 409)
         self._quotas.grant(chat.key, self._shared.now().date(), asked.amount)
+        await self._shared.relay.state.confirm()
         return self._standing(chat)
 
     def _standing(self, chat: Chat) -> Json:

@@ -10,7 +10,6 @@ from agent.managing.chats import chosen_chat
 from agent.task import OPERATOR, Task
 from hub.onebot.codec import Json
 from hub.operations import Caller, Handler, OperationError
-from storage.folder import StorageError
 
 
 class TaskKeeping:
@@ -45,7 +44,7 @@ class TaskKeeping:
             return asdict(task)
         old.title, old.prompt = task.title, task.prompt  # in place: a run under way is still this task's
         self._tasks.save(old)
-        await self._saved()
+        await self._agent.shared.relay.state.confirm()
         return asdict(task)
 
     async def _run(self, caller: Caller, asked: catalog.TaskId) -> Json:
@@ -54,14 +53,8 @@ class TaskKeeping:
 
     async def _delete(self, caller: Caller, asked: catalog.TaskId) -> Json:
         self._tasks.remove(self._existing(asked.id).id)
-        await self._saved()
+        await self._agent.shared.relay.state.confirm()
         return {"id": asked.id, "deleted": True}
-
-    async def _saved(self) -> None:
-        try:
-            await self._agent.shared.relay.state.saved()
-        except StorageError as error:
-            raise OperationError(f"it is changed, but a restart would undo that: {error}", 503) from None
 
     def _existing(self, task_id: str) -> Task:
         if task := self._tasks.get(task_id):

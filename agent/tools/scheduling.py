@@ -16,6 +16,7 @@ from agent.tools.toolbox import Tool
 from hub.onebot.codec import Json
 from hub.operations import Operation, OperationError
 from observe.operations.catalog import Chat
+from storage.folder import StorageError
 from storage.section import Section
 
 
@@ -67,6 +68,13 @@ class Scheduling:
             raise OperationError("only the person who set this task, or an admin, may do that", 403)
         if asked.op == "remove":
             self._tasks.remove(task.id)
+            try:
+                await chat.account.state.saved()
+            except StorageError:
+                return {
+                    "status": "ok",
+                    "warning": "the hub cannot save this just now, so the task may come back. Say so",
+                }
         else:
             self._runner.run_now(task)
         return {"status": "ok"}

@@ -23,7 +23,7 @@ async def _sweep(asked: Asked) -> None:
     if result["lowered"]["files"] or result["jumped"]["files"]:
         print("To delete them now, add --agree. It cannot be undone.")
     elif not result["deleted"]["files"] and not result["due"]["files"]:
-        print("Nothing is to be deleted.")
+        print("Nothing is to be deleted now.")
 
 
 add_command(SWEEP, _sweep)
@@ -53,7 +53,7 @@ def repair(config: ConfigOption = DEFAULT_CONFIG) -> None:
             try:
                 done = integrity.repair(file)
             except (OSError, sqlite3.Error) as cause:
-                raise OperationError(f"cannot repair {file.path} ({cause}). It is left as it was") from None
+                raise OperationError(f"cannot repair {file.path} ({cause}). Nothing is lost") from None
             print(f"{error.text}. {done.kept_rows} rows are kept; it holds {file.holds}.")
             print(f"  The original is now {done.original}. Delete that once you are content.")
     for _, error in troubled:

@@ -15,6 +15,7 @@ from hub.relay.account import Account
 from hub.relay.action import Origin
 from hub.relay.relay import Relay
 from storage.background import Background
+from storage.folder import StorageError
 
 log = logging.getLogger("onebot-hub")
 
@@ -118,6 +119,8 @@ class Commands:
         await self._running.close()
 
     async def _answer(self, command: Command, call: Invocation, max_chars: int) -> None:
+        state = self._relay.state
+        changes = state.changes
         try:
             text = await command.run(call)
         except Exception as error:
@@ -126,6 +129,15 @@ class Commands:
                 f"the command {command.name} failed: {error}", exc_info=not isinstance(error, OperationError)
             )
             text = call.tr("命令没能完成，原因见 hub 的日志。", "The command failed; the hub's log says why.")
+        try:
+            if state.changes != changes:
+                await state.saved()
+        except StorageError:
+            unsaved = (
+                "注意：hub 现在无法保存，重启后改动会丢失。",
+                "Note: the hub cannot save now, so a restart undoes changes.",
+            )
+            text = f"{call.tr(*unsaved)}\n{text}"
         if len(text) > max_chars:
             text = text[: max_chars - 1] + "…"
         asked = as_id(call.event.envelope.message_id)

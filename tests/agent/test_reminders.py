@@ -16,7 +16,7 @@ from tests.agent.reminding import (
     tasks,
     tasks_looked_at,
 )
-from tests.rig import until
+from tests.rig import notice, until
 from tests.rig.agent import SUPERUSER
 from tests.rig.cures import cured
 from tests.rig.model import calls, fails, hangs, says
@@ -297,3 +297,29 @@ async def test_tasks_as_the_first_release_stored_them(scene):
     await task_has(scene, id="cut", state="missed")
     await until(lambda: len(scene.posts) == 2)
     assert sorted(scene.posts) == [POSTED, "该喝水了"]
+
+
+async def test_it_waits_while_qq_is_logged_out(scene, due):
+    await scene.rig.qq.push(notice("bot_offline"))
+    await until(lambda: scene.rig.hub.relay.accounts["upstream"].qq_online is False)
+    due()
+    await task_has(scene, state="due", last_result="QQ is not connected")
+    assert scene.posts == []
+    await scene.rig.qq.push(notice("bot_online"))
+    await no_task_left(scene)
+    assert scene.posts == [POSTED]
+
+
+async def test_a_change_that_cannot_be_saved_is_not_confirmed_without_a_word(scene, due, monkeypatch):
+    def full(path, changes):
+        raise FileError(path, "database or disk is full")
+
+    (task,) = await tasks(scene)
+    scene.model.respond = None
+    monkeypatch.setattr("storage.state._save", full)
+    scene.model.script(calls("onebot_tools", groups=["tasks"]))
+    run = await scene.ask("取消吧", calls("onebot_task", op="remove", id=task["id"]))
+    assert "may come back" in run["tools"][-1]["result"]
+    assert "重启后改动会丢失" in await scene.command("/perm interact")
+    with pytest.raises(OperationError, match="a restart would undo"):
+        await scene.operate("quota_reset", chat="group:20001")

@@ -10,6 +10,7 @@ import pytest
 from app import sweeping
 from app.checks import check_folder
 from app.config import Config
+from app.databases import databases
 from hub.operations import OperationError
 from storage import background, database, integrity, retention, state
 from storage.folder import DataFolder
@@ -180,3 +181,27 @@ async def test_a_callback_that_raises_is_shown_too(rig):
     assert await until(codes) == ["work_crashed"]
     await rig.stop_hub()
     (rig.data / "hub.log").unlink()
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "least"),
+    [
+        (lambda good: good[:-4096], 270),
+        (lambda good: b"X" + good[1:], 300),
+        (lambda good: good[:63] + b"\0" + good[64:], 300),
+    ],
+    ids=["cut short", "first byte", "format number"],
+)
+async def test_repair_keeps_the_rows_of_a_file_whose_ends_are_damaged(tmp_path, spoilt, least):
+    file = databases(DataFolder(tmp_path))[0]
+    store = StateStore(file.path)
+    for number in range(300):
+        store.map("one", 1000).put(f"key{number}", "x" * 200)
+    await store.close()
+    file.path.write_bytes(bad := spoilt(file.path.read_bytes()))
+    assert isinstance(integrity.check(file), database.DamagedFileError)
+    assert integrity.repair(file).original.read_bytes() == bad
+    store = StateStore(file.path)
+    store.map("two", 1).put("new", 1)
+    await store.saved()
+    assert len(store.map("one", 1000)) >= least

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from storage.folder import DataFolder
 from storage.ledger import day_of
-from storage.retention import DAY_S, Item, RetentionConfig, plan, survey
+from storage.retention import DAY_S, Item, RetentionConfig, last_steady_time, plan, survey
 from storage.retention_guard import NOTICE_S, Baseline, Guard
 from storage.section import MIB
 
@@ -180,3 +180,22 @@ def test_a_clock_that_is_behind_spares_the_real_today_too():
     guard = Guard(Baseline(NOW, RetentionConfig(max_total_mib=4).model_dump()))
     due = guard.look(MONTH, RetentionConfig(max_total_mib=4), NOW - 20 * DAY_S, 0).due
     assert {item(0).day, item(20).day}.isdisjoint(one.day for one in due.items) and len(due.items) == 26
+
+
+def test_a_lowered_cap_that_today_blocks_is_announced_for_tomorrow_and_gets_its_notice():
+    guard, items, config = settled(), [*MONTH[:-1], item(0, 5 * MIB)], RetentionConfig(max_total_mib=4)
+    midnight = time.mktime((2026, 6, 16, 0, 0, 0, 0, 0, -1))
+    outlook = guard.look(items, config, midnight - 30, midnight - 30 - NOW)
+    assert outlook.due.items == [] and len(outlook.after_today) == 26
+    after = guard.look(items, config, midnight + 30, midnight + 30 - NOW)
+    assert (after.due.items, after.lowered) == ([], outlook.after_today)
+
+
+@pytest.mark.parametrize(
+    ("days", "believed"), [((3, 2, 1), 1), ((2, 1, -365), 1), ((1, -365, -366), 1), ((9,), 9)]
+)
+def test_without_a_baseline_records_from_after_a_leap_do_not_vouch_for_the_clock(folder, days, believed):
+    for seq, days_old in enumerate(days, 1):
+        when = NOW - days_old * DAY_S
+        folder.raw.append(day_of(when), b'{"seq":%d,"time":%f}\n' % (seq, when))
+    assert last_steady_time(folder) == NOW - believed * DAY_S

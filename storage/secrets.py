@@ -19,9 +19,7 @@ TELLING = 16
 # As a JSON field, also inside a quoted document, or as part of a URL.
 _ACCESS_TOKEN = re.compile(r'(access_token\\*"\s*:\s*\\*"|access_token=)[^"\\&\s]+')
 _IDENTIFIER = re.compile(r"[\w.:/-]+")
-_WORDING_KEYS = frozenset(
-    {"text", "plain", "typed", "name", "chat_name", "reason", "content", "input", "prompt"}
-)
+_WORDING_KEYS = frozenset({"text", "typed", "name", "chat_name", "reason", "content", "input", "prompt"})
 
 
 class Secrets:

@@ -6,6 +6,7 @@ from collections import OrderedDict
 
 from app.cli.operations import Asked, print_json
 from hub.onebot.codec import Json
+from hub.terminal import printable
 from observe.admin.client import Client, HubDownError
 
 RETRY_S = 1
@@ -16,7 +17,7 @@ _Shown = OrderedDict[int, set[tuple[object, ...]]]
 
 async def follow(client: Client, asked: Asked) -> None:
     printed_up_to = 0
-    is_down = False
+    is_down = is_hinted = False
     shown: _Shown = OrderedDict()
     while True:
         try:
@@ -25,6 +26,9 @@ async def follow(client: Client, asked: Asked) -> None:
                 if "cursor" in page:
                     _print_items(asked, page, printed_up_to if is_first else 0, shown)
                     printed_up_to = page["cursor"]
+                    if "hint" in page and not is_hinted:
+                        print(printable(page["hint"]), file=sys.stderr, flush=True)
+                        is_hinted = True
                 else:
                     asked.show(page)
                 is_first = is_down = False

@@ -23,6 +23,7 @@ from app.loading import data_dir, language_of, load
 from hub.config import LinkConfig, UpstreamConfig
 from hub.onebot.codec import Json
 from hub.operations import OperationError
+from hub.terminal import printable
 from observe.findings import Finding
 from observe.operations import catalog
 from storage.encoding import encode_lines
@@ -62,6 +63,8 @@ async def _export(asked: Asked) -> None:
             print_json(item)
     if result["next_before"]:
         print(f"There is more: raise --limit, or add --before {result['next_before']}", file=sys.stderr)
+    if "hint" in result:
+        print(printable(result["hint"]), file=sys.stderr)
 
 
 async def _doctor(asked: Asked) -> None:

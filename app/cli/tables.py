@@ -42,6 +42,8 @@ def show(operation: str, result: Json) -> None:
         _OTHERS[operation](result)
     else:
         line(dumps(result).decode())
+    if "hint" in result:
+        _aside(printable(result["hint"]))
     if result.get("complete") is False:
         _aside("The index is still catching up, so the newest records may be missing.")
 

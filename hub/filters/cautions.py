@@ -1,34 +1,42 @@
 """Finds what a link's filter keeps out although its author may not expect it. These are only warnings."""
 
+import contextlib
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
+from itertools import islice
 
-from hub.filters.kinds import EVENT_KINDS, is_part_of
-from hub.filters.language import Filter, Term, folded, signed_terms
-from hub.filters.matching import evaluate
-from hub.filters.texts import EMPTY_MESSAGE
-from hub.onebot.faces import FACE_NAMES
-from hub.onebot.message import segment
-from hub.onebot.reading import read_notice, read_segments
+from hub.filters.kinds import is_part_of
+from hub.filters.language import AnyOf, Filter, FilterError, Term, parse_filter, rewritten, terms
+from hub.filters.matching import can_occur_in, evaluate, holds_for_chat, parse_link_filter
 
 _ABOUT_THE_ACCOUNT = ("request.friend", "request.group.invite", "notice.bot_offline")
-_SEGMENTS = "image record video reply forward json file music location contact dice rps poke redbag miniapp"
+_CHAT_TYPES = {"group": "groups", "private": "private chats"}
+_NAMED_CHATS_TRIED = 20
+_LONGEST_PRINTED = 1000
 
 
-def cautions(tree: Filter, is_confined: bool) -> Iterator[str]:
-    """Yield the warnings for a link's filter. A confined link is meant to miss what is outside its chats."""
-    if not is_confined and all(_is_lost_by_chat(tree, kind) for kind in _ABOUT_THE_ACCOUNT):
+def missed_requests(source: str) -> Iterator[str]:
+    """Yield a warning if the filter keeps out the events about the account just by naming chats."""
+    tree = parse_link_filter(source)
+    if all(_is_lost_by_chat(tree, kind) for kind in _ABOUT_THE_ACCOUNT):
+        whole = source.strip() if len(source) <= _LONGEST_PRINTED else "<the present filter>"
+        operand = f"({whole})" if isinstance(tree, AnyOf) else whole
         yield (
             "it keeps out friend requests, invitations to other groups and bot_offline, which come from none "
-            "of its chats. If this bot handles them, add: or kind:request.friend,request.group.invite,"
-            "bot_offline. If not, say so by adding: -kind:request.friend"
+            f"of its chats. If this bot handles them, write: {whole} or kind:request.friend,"
+            f"request.group.invite,bot_offline. If not, say so by writing: {operand} -kind:request.friend"
         )
-    for term, is_negated in signed_terms(tree):
-        if is_negated and (wording := _own_wording_in(term)):
-            yield (
-                f"-{term.source} also keeps out what the timeline shows as {wording}. "
-                f'For typed text alone, write -re:"{term.values[0]}"; if it is meant, write -"{wording}"'
-            )
+
+
+def closed_chats(source: str) -> Iterator[str]:
+    """Yield a warning if `only_filtered_chats` refuses chats that 0.1.0 allowed with this filter."""
+    if closed := _closed_chat_types(parse_link_filter(source)):
+        cure = _with_closing_spelled_out(source) if len(source) <= _LONGEST_PRINTED else ""
+        yield (
+            f"with only_filtered_chats, this bot may no longer act in {' and '.join(closed)} that the filter "
+            "lets no event in from; 0.1.0 allowed it. To let it act anywhere, set only_filtered_chats = false"
+            + (f". If it is meant, say so by writing: {cure}" if cure else "")
+        )
 
 
 def _is_lost_by_chat(tree: Filter, kind: str) -> bool:
@@ -43,20 +51,35 @@ def _is_lost_by_chat(tree: Filter, kind: str) -> bool:
     return outside is False and anywhere is not False
 
 
-def _own_wording_in(term: Term) -> str:
-    """Return a placeholder or a notice's wording that holds the term's word."""
-    if term.key != "text":
-        return ""
-    found = [wording for wording in _own_wordings() if term.values[0] in folded(wording)]
-    return "" if term.values[0] in map(folded, found) else next(iter(found), "")
+def _closed_chat_types(tree: Filter) -> list[str]:
+    def held_before(term: Term, chat: str) -> bool | None:
+        if term.key == "kind" and any(one.removeprefix("message.") not in _CHAT_TYPES for one in term.values):
+            return None
+        return holds_for_chat(term, chat)
+
+    named = (chat for term in terms(tree) if term.key == "chat" for chat in term.values)
+    closed = {
+        chat.partition(":")[0]
+        for chat in ("group:0", "private:0", *islice(named, _NAMED_CHATS_TRIED))
+        if evaluate(tree, partial(holds_for_chat, chat=chat)) is False
+        and evaluate(tree, partial(held_before, chat=chat)) is not False
+    }
+    return [name for chat_type, name in _CHAT_TYPES.items() if chat_type in closed]
 
 
-@cache
-def _own_wordings() -> list[str]:
-    segments = [*map(segment, _SEGMENTS.split()), *(segment("face", id=face) for face in FACE_NAMES)]
-    notices = (read_notice(kind, {"user_id": 1}, lambda user: "") for kind in EVENT_KINDS)
-    return [
-        EMPTY_MESSAGE,
-        *(read_segments([one]) for one in segments),
-        *(part for text in notices if not text.startswith("[") for part in text.split()),
-    ]
+def _with_closing_spelled_out(source: str) -> str:
+    """Return a filter for the same events that gets no such warning, or "" if none is found."""
+    changes = []
+    for term in terms(parse_link_filter(source)):
+        if term.key == "kind":
+            spelled = []
+            for value in term.values:
+                never_in = ",".join(one for one in _CHAT_TYPES if not can_occur_in(one, value))
+                kind = f'kind:"{value}"' if term.is_quoted else f"kind:{value}"
+                spelled.append(f"{kind} -kind:{never_in}" if never_in else kind)
+            if any(" -kind:" in one for one in spelled):
+                changes.append((term, f"({' or '.join(spelled)})"))
+    cure = rewritten(source, changes)
+    with contextlib.suppress(FilterError):  # nested too deep by now
+        return "" if _closed_chat_types(parse_filter(cure)) else cure
+    return ""

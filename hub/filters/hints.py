@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal
 
-from hub.filters.cautions import cautions
+from hub.filters.cautions import closed_chats, missed_requests
 from hub.filters.kinds import EVENT_KINDS, KINDS, kinds_named
 from hub.filters.language import KEYS, All, AnyOf, Filter, FilterError, Not, Term, signed_terms
 from hub.filters.matching import parse_link_filter
@@ -23,6 +23,8 @@ _IDS = re.compile(rf"[\[【#@+,;、]*{_ID}([,;、/]+{_ID})*[\]】,;、]*")
 _ALMOST_KEYED = re.compile(
     r"\+?(?P<sign>[-!]?)(?P<key>[a-z_]+|[\u4e00-\u9fff]+)(?P<joint>:|==?|!=|)(?P<value>.+)"
 )
+_DENIAL = re.compile(r"(dis|un|no[nt]?)[_-]?", re.IGNORECASE)
+"""`disconnected` is spelled much like `connected`, and means the opposite."""
 _OTHER_NAMES = {
     "group": "group_id groups 群 群号 群聊 群组",
     "private": "私聊",
@@ -43,7 +45,13 @@ _LONGEST_QUOTE = 80
 
 def link_filter_warnings(text: str, is_confined: bool = False) -> list[str]:
     """Return what to tell the operator about a link's filter. `is_confined` is its `only_filtered_chats`."""
-    return link_filter_mistakes(text) or list(cautions(parse_link_filter(text), is_confined))
+    try:
+        mistakes = [str(hint) for hint in hints(parse_link_filter(text), "link")]
+    except FilterError as error:
+        return [str(error)]
+    if is_confined:  # such a link is meant to miss what is outside its chats
+        return [*mistakes, *closed_chats(text)]
+    return mistakes or list(missed_requests(text))
 
 
 def link_filter_mistakes(text: str) -> list[str]:
@@ -65,18 +73,29 @@ def hints(tree: Filter, place: Place, statuses: Collection[str] = ()) -> list[Fi
 
 
 def _all_hints(tree: Filter, place: Place, statuses: Collection[str]) -> Iterator[FilterError]:
+    after_minus = set(_starts_after_minus(tree))
     for term, is_negated in signed_terms(tree):
+        sign = "-" if term.start in after_minus else ""
         if term.is_bare:
-            yield from _word_hints(term.source, "-" if is_negated else "", place)
+            yield from _word_hints(term.source, sign, place)
         elif term.is_quoted:
             continue
         elif term.key == "kind":
             yield from _kind_hints(term, is_for_events=place == "link" and not is_negated)
         elif term.key == "status":
-            yield from _status_hints(term, statuses)
+            yield from _status_hints(term, sign, statuses)
         elif term.key == "action":
             yield from _action_hints(term)
     yield from _clashes(tree)
+
+
+def _starts_after_minus(tree: Filter) -> Iterator[int]:
+    """Yield where the terms start that are negated alone, and not as part of a bracket."""
+    if isinstance(tree, Not):
+        yield from [tree.part.start] if isinstance(tree.part, Term) else _starts_after_minus(tree.part)
+    elif not isinstance(tree, Term):
+        for part in tree.parts:
+            yield from _starts_after_minus(part)
 
 
 def _word_hints(word: str, sign: str, place: Place) -> Iterator[FilterError]:
@@ -124,7 +143,7 @@ def _kind_hints(term: Term, is_for_events: bool) -> Iterator[FilterError]:
         is_plausible = value.partition(".")[0] in _FAMILIES_THAT_GROW or "_" in value
         if nearest or not (is_plausible and re.fullmatch(r"\w+(\.\w+)*", value, re.ASCII)):
             usual = ["message", "message_sent", "private", "group", "notice", "request", "meta"]
-            yield _unknown("kind", value, nearest, usual)
+            yield _unknown(term, value, nearest, usual)
 
 
 def _nearest_kind(value: str) -> str:
@@ -139,30 +158,43 @@ def _nearest_kind(value: str) -> str:
     return ""
 
 
-def _status_hints(term: Term, statuses: Collection[str]) -> Iterator[FilterError]:
+def _status_hints(term: Term, sign: str, statuses: Collection[str]) -> Iterator[FilterError]:
     for value in term.values:
-        if value not in statuses:
-            yield _unknown("status", value, _nearest(value, statuses, 0.75), statuses)
+        if value in statuses:
+            continue
+        nearest, denial = _nearest(value, statuses, 0.75), _DENIAL.match(value)
+        if not denial or _DENIAL.match(nearest):
+            yield _unknown(term, value, nearest, statuses)
+        elif len(term.values) == 1 and (opposite := _nearest(value[denial.end() :], statuses, 0.75)):
+            wrong, meant = _short(f"{sign}status:{value}"), f"{'' if sign else '-'}status:{opposite}"
+            yield FilterError(
+                f"{wrong} is not known. Did you mean {meant}?", f"没有 {wrong}。是不是 {meant}？"
+            )
+        else:
+            yield _unknown(term, value, "", statuses)
 
 
 def _action_hints(term: Term) -> Iterator[FilterError]:
     for value in term.values:
         # Any name can be sent, so only one that is nearly a known one is a mistake.
         if value not in CLASS_OF and (nearest := _nearest(verb_of(value), CLASS_OF, 0.85)):
-            yield _unknown("action", value, nearest, ())
+            yield _unknown(term, value, nearest, ())
 
 
 def _nearest(value: str, known: Iterable[str], likeness: float) -> str:
     return "".join(difflib.get_close_matches(value.lower(), known, 1, likeness))
 
 
-def _unknown(key: str, value: str, nearest: str, usual: Iterable[str]) -> FilterError:
-    value = _short(value)
-    english = f"Did you mean {key}:{nearest}?" if nearest else f"Try one of {', '.join(usual)}."
-    chinese = f"是不是 {key}:{nearest}？" if nearest else f"可以写 {'、'.join(usual)}。"
+def _unknown(term: Term, value: str, nearest: str, usual: Iterable[str]) -> FilterError:
+    """The spellings that it shows replace the whole term, which may be a list."""
+    key = term.key
+    meant = _short(f"{key}:{','.join(nearest if one == value else one for one in term.values)}")
+    english = f"Did you mean {meant}?" if nearest else f"Try one of {', '.join(usual)}."
+    chinese = f"是不是 {meant}？" if nearest else f"可以写 {'、'.join(usual)}。"
+    value, literal = _short(value), f'{key}:"{_short(",".join(term.values))}"'
     return FilterError(
-        f'{key}:{value} is not known. {english} To use it as it is, write {key}:"{value}"',
-        f'没有 {key}:{value}。{chinese}确实要用它，请写 {key}:"{value}"',
+        f"{key}:{value} is not known. {english} To use it as it is, write {literal}",
+        f"没有 {key}:{value}。{chinese}确实要用它，请写 {literal}",
     )
 
 
@@ -186,7 +218,11 @@ def _clashes(tree: Filter) -> Iterator[FilterError]:
                 f"{one} or {other} 对所有记录都成立。要把两者都排除，请写 {one} {other}",
             )
     elif pair := _exclusive_pair(plain):
-        one, other, either = _short(pair[0].source), _short(pair[1].source), _short(_either(*pair))
+        one, other, either = (
+            _short(pair[0].source),
+            _short(pair[1].source),
+            _short(_either(*pair, len(parts) > 2)),
+        )
         yield FilterError(
             f"nothing is both {one} and {other}. For either, write {either}",
             f"没有记录既是 {one} 又是 {other}。要其中任意一个，请写 {either}",
@@ -249,11 +285,13 @@ def _cancelled(plain: Sequence[Term], negated: Sequence[Term]) -> tuple[Term, Te
     return None
 
 
-def _either(one: Term, other: Term) -> str:
+def _either(one: Term, other: Term, is_among_others: bool) -> str:
     key, _, values = other.source.replace("：", ":").partition(":")
     first = one.source.replace("：", ":")
     is_one_list = key.isalpha() and first.startswith(f"{key}:") and not (one.is_quoted or other.is_quoted)
-    return f"{first},{values}" if is_one_list else f"{one.source} or {other.source}"
+    if is_one_list:
+        return f"{first},{values}"
+    return f"({one.source} or {other.source})" if is_among_others else f"{one.source} or {other.source}"
 
 
 def _short(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -38,14 +39,16 @@ KEY_TABLE = {
         on_links=True,
     ),
     "text": Key(
-        "contains this text, ignoring case; the same as a bare word", on_links=True, in_status="name"
+        "what was typed contains this text, ignoring case; the same as a bare word",
+        on_links=True,
+        in_status="name",
     ),
     "re": Key(
         "what was typed matches this regular expression (RE2 syntax), ignoring case",
         on_links=True,
         in_status="name",
     ),
-    "shown": Key("the timeline shows this text for it, names included"),
+    "shown": Key("the timeline shows this text, names and `[图片]` included; `shown:re:` takes a regex"),
     "bot": Key("done by this bot; for turns, answered by it", in_status="bot"),
     "link": Key("passed over this link or upstream", in_status="name"),
     "action": Key("an action of this name"),
@@ -74,12 +77,13 @@ _GRAMMAR = r"""
     _NOT.2: /not(?![^\s()（）"“])/i | "-" | "!"
     _OPEN: "(" | "（"
     _CLOSE: ")" | "）"
-    TERM: /([A-Za-z]+[:：])?("(\\.|[^"\\])*"|“[^”]*”|'[^']*')/ | /[^\s()（）"“|]+/
+    TERM: /((?i:shown[:：]re)[:：]|[A-Za-z]+[:：])?("(\\.|[^"\\])*"|“[^”]*”|'[^']*')/ | /[^\s()（）"“|]+/
     %ignore /\s+/
 """
 _KEYED = re.compile(r"([A-Za-z]+)[:：](?!//)(.*)", re.DOTALL)
 # Unquoted, `re:^(a|b)` would quietly be read as `re:^` and `a or b`.
-_CUT_REGEX = re.compile(r"""re(gex)?[:：](?!["“'])[^\s()（）|]*[(（|]""", re.IGNORECASE)
+_CUT_REGEX = re.compile(r"""(shown[:：]re|re|regex)[:：](?!["“'])[^\s()（）|]*[(（|]""", re.IGNORECASE)
+_SHOWN_REGEX = re.compile(r"re[:：](.*)", re.IGNORECASE | re.DOTALL)
 
 
 class FilterError(ValueError):
@@ -98,6 +102,10 @@ class Term:
     values: tuple[str, ...]
     source: str = field(default="", compare=False)
     """As it was written."""
+    start: int = field(default=0, compare=False)
+    """Where `source` begins in the filter."""
+    is_shown_regex: bool = False
+    """It is `shown:re:`."""
 
     @cached_property
     def members(self) -> frozenset[str]:
@@ -166,9 +174,36 @@ def signed_terms(tree: Filter, is_negated: bool = False) -> list[tuple[Term, boo
     return [signed for part in tree.parts for signed in signed_terms(part, is_negated)]
 
 
-def folded(text: str) -> str:
-    """Return `text` in the form in which words are compared. SQLite would stop reading at a NUL."""
-    return text.casefold().replace("\0", " ")
+def rewritten(source: str, changes: Iterable[tuple[Term, str]]) -> str:
+    """Return the filter `source` with other text in place of some terms, given from left to right."""
+    pieces: list[str] = []
+    end = 0
+    for term, text in changes:
+        start = term.start
+        # `a"b"` is two terms, and must stay two.
+        is_apart = not start or source[start - 1].isspace() or source[start - 1] in "(（"
+        pieces += source[end:start], "" if is_apart else " ", text
+        end = start + len(term.source)
+    return "".join([*pieces, source[end:]]).strip()
+
+
+def as_shown(source: str) -> str:
+    """Return the filter with `shown:` on each word and regex that it asks for, or "" if it has none."""
+    changes = []
+    for term, is_negated in signed_terms(parse_filter(source)):
+        if term.key in ("text", "re") and not is_negated:
+            value = _split(term.source)[1]
+            if term.key == "re":
+                value = f"re:{value}"
+            elif value.startswith("//") or _SHOWN_REGEX.match(value):
+                value = f"“{value}”" if value.endswith("\\") else f'"{value}"'
+            changes.append((term, f"shown:{value}"))
+    return rewritten(source, changes) if changes else ""
+
+
+def regex_finds(pattern: str, text: str) -> bool:
+    # The space that QQ puts after a mention would defeat `^/command`.
+    return compile_regex(pattern).search(text.strip().encode()) is not None
 
 
 @lru_cache(maxsize=256)
@@ -205,7 +240,7 @@ def _build(node: Any, source: str, depth: int) -> Filter:
         token = node.children[0]
         if _CUT_REGEX.match(source, token.start_pos):
             raise FilterError('a regex with brackets or | needs quotes, as in re:"^(a|b)"')
-        return _term(str(token))
+        return _term(str(token), token.start_pos)
     parts = tuple(_build(child, source, depth + 1) for child in node.children)
     if node.data == "negated":
         return Not(parts[0])
@@ -222,19 +257,22 @@ def _is_quoted(value: str) -> bool:
     return len(value) > 1 and value[0] + value[-1] in ('""', "“”", "''")
 
 
-def _term(source: str) -> Term:
+def _term(source: str, start: int) -> Term:
     key, value = _split(source)
     if key not in KEYS:
         nearest = difflib.get_close_matches(key, KEYS, 1)
         hint = f"Did you mean {nearest[0]}:?" if nearest else f"The keys are {', '.join(KEYS)}."
         raise FilterError(f'unknown filter key {key}:. {hint} To search for it as text, write "{source}"')
+    regex = _SHOWN_REGEX.match(value) if key == "shown" else None
+    if regex:
+        value = regex[1]
     if _is_quoted(value):
         value = value[1:-1].replace('\\"', '"')
     values = (value,) if key in TEXT_KEYS else tuple(filter(None, re.split("[,，]", value)))
     if not value or not values:
         raise FilterError(f"{key}: needs a value right after it. Quote one that has spaces or brackets")
-    checked = tuple(_checked(key, one) for one in values)
-    return Term("chat" if key in ("group", "private") else key, checked, source)
+    checked = tuple(_checked("re" if regex else key, one) for one in values)
+    return Term("chat" if key in ("group", "private") else key, checked, source, start, bool(regex))
 
 
 def _checked(key: str, value: str) -> str:
@@ -253,4 +291,4 @@ def _checked(key: str, value: str) -> str:
         raise FilterError(f"is: takes probe or unprompted, not {value!r}")
     if key == "kind":
         return value.lower().replace("meta_event", "meta")
-    return folded(value) if key in ("text", "shown") else value
+    return value.casefold() if key in ("text", "shown") else value

@@ -12,11 +12,10 @@ from hub.filters.language import (
     FilterError,
     Not,
     Term,
-    folded,
     parse_filter,
+    regex_finds,
     terms,
 )
-from hub.filters.texts import asks_for_placeholder, plain_reading, regex_finds
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
 
@@ -32,7 +31,7 @@ class EventFilter:
 
     def admits_chat(self, chat: str) -> bool:
         """Whether any event from this chat could pass."""
-        return evaluate(self._tree, lambda term: _holds_for_chat(term, chat)) is not False
+        return evaluate(self._tree, lambda term: holds_for_chat(term, chat)) is not False
 
 
 @lru_cache(maxsize=16)  # a reload reads each filter several times, and a long one takes a while
@@ -97,26 +96,25 @@ def _holds_for_event(term: Term, event: Event) -> bool | None:
         case "account":
             return as_id(event.envelope.self_id) in term.members
         case "text":
-            return value in folded(event.text) or value in folded(plain_reading(event))
-    return regex_finds(value, event.text) or (
-        asks_for_placeholder(value) and regex_finds(value, folded(plain_reading(event)))
-    )
+            return value in event.text.casefold()
+    return regex_finds(value, event.text)
 
 
-def _holds_for_chat(term: Term, chat: str) -> bool | None:
+def holds_for_chat(term: Term, chat: str) -> bool | None:
+    """Tell whether the term holds for the events of a chat; None if that depends on the event."""
     kind, _, peer = chat.partition(":")
     if term.key == "chat":
         return chat in term.members
     if term.key == "user" and kind == "private":
         return peer in term.members
     if term.key == "kind":
-        named = {value.removeprefix("message.") for value in term.values if _can_occur_in(kind, value)}
+        named = {value.removeprefix("message.") for value in term.values if can_occur_in(kind, value)}
         if named <= {"group", "private"}:
             return kind in named
     return None
 
 
-def _can_occur_in(chat_kind: str, value: str) -> bool:
+def can_occur_in(chat_kind: str, value: str) -> bool:
     """Asking for `bot_offline` or friend requests must not open every group to a confined link."""
     elsewhere = {*IN_NO_CHAT, "request.friend"} if chat_kind == "group" else {*IN_NO_CHAT}
     known = kinds_named(value)

@@ -20,7 +20,7 @@ _HANDLE = re.compile(r'\b(?:message_id|file|file_id|id)(?:":\s*"?|=)([^",}\]]{1,
 """What names a message or a part of it, in JSON or in a CQ code."""
 _OPENING = re.compile(r'"(?:get_(?:record|image|file|forward_msg)|fetch_ptt_text|voice_msg_to_text)"')
 """Their answers hold what a person sent, without that person's number."""
-_WORDING = ("text", "plain", "typed", "reason")
+_WORDING = ("text", "typed", "reason")
 _SPEECH = ("message", "action.send")
 
 _Revise = Callable[[Json], Json | None]

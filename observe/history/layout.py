@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 
-from hub.filters.language import folded
 from hub.onebot.ids import as_id
 from storage.blobs import PREFIX
 from storage.index import Lines
@@ -18,8 +17,7 @@ SCHEMA = """
 CREATE TABLE timeline (
     seq INTEGER PRIMARY KEY, time REAL, day TEXT, at INTEGER, account TEXT, chat TEXT, user TEXT, bot TEXT,
     link TEXT, kind TEXT, action TEXT, message_id TEXT, probe INTEGER, text TEXT,
-    status TEXT, took_ms REAL, outcome BLOB, turn INTEGER, revised INTEGER,
-    plain TEXT, typed BLOB
+    status TEXT, took_ms REAL, outcome BLOB, turn INTEGER, revised INTEGER, typed BLOB
 );
 CREATE INDEX timeline_time ON timeline (time);
 CREATE INDEX timeline_chat ON timeline (chat);
@@ -57,14 +55,18 @@ CREATE TABLE progress (ledger TEXT PRIMARY KEY, seq INTEGER);
 _WORD = re.compile(r"[0-9a-z\x80-\U0010ffff]+")
 
 
-def grams(chat: str, user: str, text: str, plain: str | None, typed: bytes | None) -> str:
+def folded(text: str) -> str:
+    """Return `text` as the index keeps it. SQLite would stop reading at a NUL."""
+    return text.casefold().replace("\0", " ")
+
+
+def grams(chat: str, user: str, text: str, typed: bytes | None) -> str:
     """Every character and every pair, so that a search needs no word boundaries, which Chinese lacks.
 
     With tags, so that a common word in a small chat is found without a visit to all its other uses.
     """
-    for other in (plain, typed and folded(typed.decode())):
-        if other and other not in text:
-            text += f" {other}"
+    if typed and (words := folded(typed.decode())) not in text:
+        text += f" {words}"
     return " ".join([tag("chat", chat), tag("user", user), *text, *map(add, text, text[1:])])
 
 
@@ -89,7 +91,6 @@ class _Line(msgspec.Struct, gc=False):
     chat: str = ""
     link: str = ""
     text: str = ""
-    plain: str | None = None
     typed: str | None = None
     user: str = ""
     name: str = ""
@@ -115,7 +116,7 @@ Parsed = list[tuple[int, bytes, _Line]]
 
 
 class HistoryLayout:
-    version = 4
+    version = 5
     schema = SCHEMA
 
     def ingest(self, db: sqlite3.Connection, ledger: str, day: str, lines: Lines) -> None:
@@ -126,10 +127,10 @@ class HistoryLayout:
 
     def forget(self, db: sqlite3.Connection, ledger: str, day: str) -> None:
         if ledger == "timeline":
-            db.create_function("grams", 5, grams)
+            db.create_function("grams", 4, grams)
             db.execute(
                 "INSERT INTO search (search, rowid, grams)"
-                " SELECT 'delete', seq, grams(chat, user, text, plain, typed) FROM timeline WHERE day = ?",
+                " SELECT 'delete', seq, grams(chat, user, text, typed) FROM timeline WHERE day = ?",
                 (day,),
             )
             db.execute("DELETE FROM chats WHERE day = ?", (day,))
@@ -152,7 +153,7 @@ def _parse(lines: Lines) -> Iterator[tuple[int, bytes, _Line]]:
 def _timeline(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
     entries = [(at, line, _texts(line)) for at, _, line in parsed if line.kind != "outcome"]
     db.executemany(
-        f"INSERT OR IGNORE INTO timeline VALUES (?{', ?' * 13}{', NULL' * 5}, ?, ?)",
+        f"INSERT OR IGNORE INTO timeline VALUES (?{', ?' * 13}{', NULL' * 5}, ?)",
         [
             (e.seq, e.time, day, at, e.account, e.chat, e.user, e.bot, e.link, e.kind, e.action,
              as_id(e.message_id), e.probe, *texts)
@@ -185,16 +186,9 @@ def _timeline(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
     db.executemany("REPLACE INTO names VALUES (?, ?)", [(name, day) for name in names if name])
 
 
-def _texts(line: _Line) -> tuple[str, str | None, bytes | None]:
-    """Return the columns `text`, `plain` and `typed`. None stands for the same as the one before.
-
-    The first two are folded, for words. A regex needs the last as it was typed.
-    """
-    plain = line.text if line.plain is None else line.plain
-    typed = plain if line.typed is None else line.typed
-    text = folded(line.text)
-    plain = text if line.plain is None else folded(plain)
-    return text, None if line.plain is None else plain, None if typed == plain else typed.encode()
+def _texts(line: _Line) -> tuple[str, bytes | None]:
+    """Return the columns `text` and `typed`. A row without the second is searched by the first."""
+    return folded(line.text), None if line.typed is None else line.typed.encode()
 
 
 def _title(entry: _Line) -> str:

@@ -13,7 +13,7 @@ from hub.filters.language import Filter
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.history.layout import HistoryLayout
-from observe.history.sql import VIEWS, Select, add_functions
+from observe.history.sql import SHOWS_MORE_THAN_TYPED, VIEWS, Select, add_functions
 from observe.turns.lines import whole_turn
 from storage.blobs import PREFIX
 from storage.folder import DataFolder
@@ -102,6 +102,19 @@ class History:
             rows = db.execute(select.sql(_columns(select), "ORDER BY 1"), select.values).fetchall()
             return {"items": [item for row in rows for item in self._items(db, view, row)], "cursor": reached}
 
+    def has_untyped(self, view: str, selection: Selection, first: int | None, before: int | None) -> bool:
+        """Tell whether a match in this range of numbers shows more than was typed."""
+        select = Select(VIEWS[view])
+        select.where(SHOWS_MORE_THAN_TYPED)  # first, since it spares most rows the filter's regexes
+        select.matching(selection.tree)
+        select.between(selection.since, selection.until, by_number_too=first is None)
+        for seq, sign in ((first, ">="), (before, "<")):
+            if seq is not None:
+                select.where(f"{select.seq} {sign} {select.bind(seq)}")
+        with self.reading() as db:
+            sql = select.sql("1", f"ORDER BY {select.seq} DESC LIMIT 1")
+            return db.execute(sql, select.values).fetchone() is not None
+
     def chats(self) -> list[Json]:
         with self.reading() as db:
             rows = db.execute("SELECT account, chat, coalesce(name, ''), time FROM chats ORDER BY time DESC")
@@ -119,7 +132,7 @@ class History:
             return []
         if item["kind"] == "gap":
             return [_gap_item(item)]
-        for internal in ("plain", "typed", "people"):
+        for internal in ("typed", "people"):
             item.pop(internal, None)
         if view == "media":
             return [self._media_item(item, chat, blob_id) for blob_id in media.split()]

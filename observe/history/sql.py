@@ -2,10 +2,10 @@
 
 import sqlite3
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
-from hub.filters.language import All, AnyOf, Filter, Not, Term, folded
-from hub.filters.texts import asks_for_placeholder, regex_finds
+from hub.filters.language import All, AnyOf, Filter, Not, Term, regex_finds
 from observe.history.layout import search_query, tag
 
 
@@ -14,12 +14,14 @@ def _among_responses(words: str, column: str) -> str:
     return f"(instr(x.{words}, ' ' || {{0}} || ' ') OR x.partial AND {in_earlier_lines})"
 
 
-_PLAIN = "coalesce(t.plain, t.text)"
+# As blobs, since a function is given a text only up to its first NUL.
 _TEXTS = {
-    "text": f"(instr({_PLAIN}, {{0}}) OR CASE WHEN t.typed NOT NULL THEN typed_contains({{0}}, t.typed) END)",
-    "re": f"regex_matches({{0}}, {_PLAIN}, t.typed)",
+    "text": "CASE WHEN t.typed IS NULL THEN instr(t.text, {0}) ELSE has_word(CAST({0} AS BLOB), t.typed) END",
+    "re": "has_match(CAST({0} AS BLOB), coalesce(t.typed, CAST(t.text AS BLOB)))",
     "shown": "instr(t.text, {0})",
+    "shown:re": "has_match(CAST({0} AS BLOB), CAST(t.text AS BLOB))",
 }
+SHOWS_MORE_THAN_TYPED = "t.typed NOT NULL AND lower(CAST(t.typed AS TEXT)) != t.text"
 _ON_TIMELINE = {
     "chat": "t.chat = {}",
     "user": "t.user = {}",
@@ -133,8 +135,7 @@ class Select:
 
     def _condition(self, tree: Filter) -> str:
         if isinstance(tree, Term):
-            is_mention = tree.is_bare and tree.source.startswith("@")
-            template = self.view.conditions["shown" if is_mention else tree.key]
+            template = self.view.conditions["shown:re" if tree.is_shown_regex else tree.key]
             if template.endswith(" = {}"):  # hundreds of ORs would pass SQLite's limit on depth
                 return f"{template.removesuffix('= {}')}IN ({', '.join(map(self.bind, tree.values))})"
             return f"({' OR '.join(template.format(self.bind(value)) for value in tree.values)})"
@@ -146,26 +147,34 @@ class Select:
 
 def add_functions(db: sqlite3.Connection) -> None:
     """Give a connection the functions that conditions use."""
-    db.create_function("typed_contains", 2, _typed_contains, deterministic=True)
-    db.create_function("regex_matches", 3, _regex_matches, deterministic=True)
+    db.create_function("has_word", 2, _has_word, deterministic=True)
+    db.create_function("has_match", 2, _has_match, deterministic=True)
 
 
-def _typed_contains(word: str, typed: bytes) -> bool:
-    return word in folded(typed.decode())
+def _has_word(word: bytes, typed: bytes) -> bool:
+    return word.decode() in typed.decode().casefold()
 
 
-def _regex_matches(pattern: str, plain: str | None, typed: bytes | None) -> bool:
-    if plain is None:  # a raw line that belongs to nothing in the timeline
+def _has_match(pattern: bytes, text: bytes | None) -> bool:
+    if text is None:  # a raw line that belongs to nothing in the timeline
         return False
-    return regex_finds(pattern, plain if typed is None else typed.decode()) or (
-        asks_for_placeholder(pattern) and regex_finds(pattern, plain)
-    )
+    return (_remembered_finds if len(text) <= _SHORT_BYTES else _finds)(pattern, text)
+
+
+def _finds(pattern: bytes, text: bytes) -> bool:
+    return regex_finds(pattern.decode(), text.decode())
+
+
+# Much of a chat is "[图片]" or has nothing typed.
+_SHORT_BYTES = 32
+_remembered_finds = lru_cache(maxsize=256)(_finds)
 
 
 def _search(tree: Filter) -> str:
     """A full-text query that every match satisfies, or nothing if there is none."""
     if isinstance(tree, Term):
-        return search_query(tree.values[0]) if tree.key in ("text", "shown") else ""
+        is_word = tree.key in ("text", "shown") and not tree.is_shown_regex
+        return search_query(tree.values[0]) if is_word else ""
     if isinstance(tree, Not):
         return ""
     parts = [_search(part) for part in tree.parts]

@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from hub.filters.texts import EMPTY_MESSAGE, plain_reading
 from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS, POSTS, QUICK_OPERATION, SECRET_REQUESTS, class_of
 from hub.onebot.codec import dumps
 from hub.onebot.events import Event
@@ -16,11 +15,14 @@ from hub.onebot.reading import Namer, read_notice, read_segments
 from hub.onebot.requests import Request
 from hub.records import EventRecord, OutcomeRecord
 from hub.relay.action import Action
+from observe.history.layout import folded
 from storage.ledger import FORMAT
 from storage.secrets import SECRETS
 
 LONGEST_TEXT = 20_000
 REMEMBERED = 20_000
+EMPTY_MESSAGE = "[空消息]"
+"""NapCat reports what it cannot convert, red packets among them, as an empty message."""
 
 
 class Entry(msgspec.Struct, omit_defaults=True, gc=False):
@@ -43,10 +45,8 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     bot: str = ""
     action: str = ""
     probe: bool = False
-    plain: str | None = None
-    """For filters: an event's `text` without mentions and names, where that differs."""
     typed: str | None = None
-    """For filters: only what was typed, where that differs from `plain`, or else from `text`."""
+    """For filters: what was typed in an event, unless that is `text` as the index folds it."""
     people: list[str] = []
     """For `forget`: the other people whom `text` shows by name."""
 
@@ -92,10 +92,9 @@ class Timeline:
             FORMAT, record.seq, record.time, account, event.kind, chat, origin, record.link, _tidy(text),
             event.user, name, value_text(envelope.group_name), _id(envelope.message_id), probe=record.probe,
         )  # fmt: skip
+        typed = entry.text if is_just_text else _tidy(event.text)
+        entry.typed = None if typed == folded(entry.text) else typed
         if not is_just_text:
-            plain, typed = _tidy(plain_reading(event)), _tidy(event.text)
-            entry.plain = None if plain == entry.text else plain
-            entry.typed = None if typed == plain else typed
             entry.people = _others([*named, *mentioned(event.segments)], event.user, account)
         if event.is_own or record.shown_for:
             entry.bot = record.shown_for or self._sender_of(account, event)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-from hub.filters.language import All, Filter, Not, Term, parse_filter
+from hub.filters.language import MAX_LINK_LENGTH, All, Filter, Not, Term, as_shown, parse_filter
 from hub.onebot.codec import Json
 from hub.operations import Caller, Handler, OperationError, Registry
 from observe.history.masking import Masker, without_url_keys
@@ -18,6 +18,7 @@ from observe.operations.catalog import ExportQuery, Nothing, Query, Span, StatsQ
 
 T = TypeVar("T")
 
+SHOWN_HINT = "Words and re: search what was typed. To find names, placeholders and notices too, write: "
 POLL_S = 0.1
 KEEP_ALIVE_POLLS = 20
 _FAR_BEHIND_BYTES = 50 * 1024 * 1024
@@ -46,18 +47,23 @@ class HistoryOperations:
         )
         if view == "turns":
             _blank_other_chats(page["items"], caller)
-        return page
+        return page | await self._hint(view, caller, query, page["next_before"], query.before)
 
     async def _follow(self, view: str, caller: Caller, query: Query) -> AsyncIterator[Json]:
         page = await self._page(view, caller, query)
         yield page
         selection, cursor, quiet = _selection(caller, query), page["cursor"], 0
+        is_hinted = "hint" in page
         while True:
             page = await _on_worker(self._history.changes, view, selection, cursor)
             if view == "turns":
                 _blank_other_chats(page["items"], caller)
+            if not is_hinted and page["cursor"] > cursor:
+                page |= await self._hint(view, caller, query, cursor + 1, page["cursor"] + 1)
+                is_hinted = "hint" in page
             quiet += 1
-            if page["items"] or quiet >= KEEP_ALIVE_POLLS:  # an empty page finds out that the client left
+            # An empty page finds out that the client left.
+            if page["items"] or "hint" in page or quiet >= KEEP_ALIVE_POLLS:
                 quiet = 0
                 yield page
             if page["cursor"] < cursor + FOLLOW_STEP:
@@ -73,10 +79,25 @@ class HistoryOperations:
         return await self._fresh(read)
 
     async def _stats(self, caller: Caller, query: StatsQuery) -> Json:
-        return await self._fresh(stats, self._history, _selection(caller, query), query.limit)
+        counts = await self._fresh(stats, self._history, _selection(caller, query), query.limit)
+        return counts | await self._hint("timeline", caller, query)
 
     async def _export(self, caller: Caller, query: ExportQuery) -> Json:
-        return await self._fresh(_export, self._history, _selection(caller, query), query)
+        page = await self._fresh(_export, self._history, _selection(caller, query), query)
+        view = "timeline" if query.ledger == "all" else query.ledger
+        return page | await self._hint(view, caller, query, page["next_before"], query.before)
+
+    async def _hint(
+        self, view: str, caller: Caller, span: Span, first: int | None = None, before: int | None = None
+    ) -> Json:
+        """Return a `hint` if the filter's words are shown, but not typed, in rows that it left out."""
+        if spelling := as_shown(span.filter):
+            left_out = All((parse_filter(spelling, MAX_LINK_LENGTH), Not(parse_filter(span.filter))))
+            missed = Selection(All((*_bounds(caller, span), left_out)), span.since, span.until)
+            with contextlib.suppress(OperationError):  # the answer is good without it
+                if await _on_worker(self._history.has_untyped, view, missed, first, before):
+                    return {"hint": f"{SHOWN_HINT}{spelling}"}
+        return {}
 
     async def _fresh(self, read: Callable[..., Json], *arguments: Any) -> Json:
         with contextlib.suppress(RebuildingError):
@@ -110,8 +131,12 @@ async def _on_worker(work: Callable[..., T], *arguments: Any) -> T:
 
 
 def _selection(caller: Caller, span: Span) -> Selection:
+    return Selection(All((parse_filter(span.filter), *_bounds(caller, span))), span.since, span.until)
+
+
+def _bounds(caller: Caller, span: Span) -> list[Filter]:
     """The one place where a chat's queries are confined to that chat."""
-    parts: list[Filter] = [parse_filter(span.filter)]
+    parts: list[Filter] = []
     if span.chat:
         parts.append(Term("chat", (span.chat,)))
     if not caller.is_operator:
@@ -120,7 +145,7 @@ def _selection(caller: Caller, span: Span) -> Selection:
         parts += Term("account", (caller.account,)), Not(Term("is", ("probe",)))
         if not caller.is_trusted:
             parts.append(Term("chat", (caller.chat,)))
-    return Selection(All(tuple(parts)), span.since, span.until)
+    return parts
 
 
 def _blank_other_chats(turns: list[Json], caller: Caller) -> None:

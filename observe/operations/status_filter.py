@@ -4,9 +4,8 @@ from functools import partial
 from typing import get_args
 
 from hub.filters.hints import hints
-from hub.filters.language import KEY_TABLE, Filter, FilterError, Term, folded, parse_filter, terms
+from hub.filters.language import KEY_TABLE, Filter, FilterError, Term, parse_filter, regex_finds, terms
 from hub.filters.matching import evaluate
-from hub.filters.texts import regex_finds
 from hub.onebot.codec import Json
 from hub.relay.peer import State
 
@@ -32,5 +31,5 @@ def filter_rows(rows: list[Json], text: str) -> list[Json]:
 def _describes(row: Json, term: Term) -> bool:
     value = row.get(KEY_TABLE[term.key].in_status, "")
     if term.key == "text":
-        return term.values[0] in folded(value)
+        return term.values[0] in value.casefold()
     return regex_finds(term.values[0], value) if term.key == "re" else value in term.members

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
-from hub.filters.language import KEYS, FilterError
+from hub.filters.language import KEYS, FilterError, as_shown
 from observe.history.query_filter import STATUSES, parse_query
 from observe.tui import look, words
 from observe.tui.language import Phrase
@@ -26,6 +26,10 @@ _VALUES = {
     "status": STATUSES,
     "is": ("probe", "unprompted"),
 }
+_SHOWN_HINT = Phrase(
+    "只查了输入的文字。要连人名、[图片] 和通知一起找，请写：{filter}",
+    "Only typed text was searched. For names, placeholders and notices too, write: {filter}",
+)
 
 
 class Completer(Suggester):
@@ -85,6 +89,7 @@ class FilterBar(VerticalGroup):
         )
         self._search = Input(compact=True, id="search")
         self._note = Static(classes="note")
+        self._hint = ""
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup():
@@ -102,6 +107,13 @@ class FilterBar(VerticalGroup):
         self._search.focus()
         self._say(str(words.SEARCH_HINT))
 
+    def show_hint(self, is_hinted: bool) -> None:
+        """Say, or stop saying, how to find rows that show the filter's words where nobody typed them."""
+        spelling = as_shown(self.filter) if is_hinted else ""
+        self._hint = _SHOWN_HINT.format(filter=spelling) if spelling else ""
+        if not self.has_focus_within:
+            self._say(self._hint, look.WARN)
+
     def clear(self) -> None:
         self.filter = self.search = ""
         self.on_descendant_blur()
@@ -111,7 +123,7 @@ class FilterBar(VerticalGroup):
         if self.app.app_focus and not self.has_focus_within:
             self._filter.value, self._search.value = self.filter, self.search
             self.set_class(bool(self.search), "searching")
-            self._say("")
+            self._say(self._hint, look.WARN)
 
     @on(Input.Changed, "#filter")
     def _explain(self) -> None:

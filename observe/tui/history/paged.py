@@ -62,6 +62,7 @@ class PagedView(View):
         if selection != self._selection:
             self._selection, self._is_loaded, self.rows.is_following = selection, False, True
             self.window.reset({"items": [], "next_before": None})
+            self._bar.show_hint(False)
         self._problem = ""
         self.leave()
         self._keep_up()
@@ -79,6 +80,8 @@ class PagedView(View):
         await self.follow()
 
     async def _got(self, page: Json, is_first: bool) -> None:
+        if "hint" in page:
+            self._bar.show_hint(True)
         if is_first:
             self._problem, self._is_loaded, self._is_complete = "", True, page["complete"]
             (self.window.reset if self.rows.is_following else self.window.resume)(page)
@@ -140,6 +143,8 @@ class PagedView(View):
             page = await (self.fetch(first, PAGE) if step < 0 else self.fetch(mark + 1, 2 * PAGE))
             if page is None or not window.rows or window.rows[0]["seq"] != first:
                 return  # it slid meanwhile, and the page would leave a hole
+            if "hint" in page:
+                self._bar.show_hint(True)
             if step < 0:
                 window.add_older(page)
             else:

@@ -9,6 +9,7 @@ from hub.filters.language import FilterError
 from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
 from observe.history.query_filter import parse_query
+from observe.operations.status_filter import parse_status_filter
 from tests.rig import FRAMES
 
 EVERYWHERE = [
@@ -36,7 +37,7 @@ EVERYWHERE = [
     ("kind:mesage", "kind:message"),
     ("kind：mesage", "kind:message"),
     ("-kind:heartbeats", "kind:heartbeat"),
-    ("kind:notice,requst", "kind:request"),
+    ("kind:notice,requst", "kind:notice,request"),
     ("kind:notice.poke", "kind:notice.notify.poke"),
     ("kind:notice.group_increse", "kind:notice.group_increase"),
     ("kind:group.message", "kind:message.group"),
@@ -49,12 +50,17 @@ EVERYWHERE = [
     ("group:1 private:2", "group:1 or private:2"),
     ("group:1 kind:private", "group:1 or kind:private"),
     ("group:1 (group:2 or group:3)", "group:1 or (group:2 or group:3)"),
+    ("签到 group:1 kind:private", "(group:1 or kind:private)"),
+    ("-(20003 签到)", "group:20003"),
     ("kind:message kind:notice", "kind:message,notice"),
     ("-group:1 or -group:2", "-group:1 -group:2"),
 ]
 IN_QUERIES = [
     ("status:sient", "status:silent"),
     ("status:OK", "status:ok"),
+    ("status:unanswered", "-status:answered"),
+    ("-status:not_ok", "status:ok"),
+    ("status:unknwon", "status:unknown"),
     ("action:send_mgs", "action:send_msg"),
     ("action:send_msg_async", "action:send_msg"),
     ("link:a link:b", "link:a,b"),
@@ -125,15 +131,28 @@ def test_what_no_link_can_match_is_a_mistake_there(source, words):
     assert words in mistake
 
 
-def test_a_link_that_is_limited_to_groups_is_warned_and_either_cure_works():
-    (warning,) = link_filter_warnings("group:20001")
+@pytest.mark.parametrize(
+    "source",
+    [
+        "group:20001",
+        "group:20001 or group:20002",
+        "group:20001 | (group:20002 user:1)",
+        "(group:1 or group:2)",
+    ],
+)
+def test_a_link_that_is_limited_to_groups_is_warned_and_either_cure_works(source):
+    (warning,) = link_filter_warnings(source)
     about_the_account = ("request.friend", "request.group.invite", "notice.bot_offline")
     events = [event for event in map(Event, FRAMES) if event.kind in about_the_account]
-    to_get, to_decline = re.findall(r"add(?:ing)?: (.*?)(?:\. |$)", warning)
-    for cure, admitted in ((to_get, True), (to_decline, False)):
-        assert link_filter_warnings(cured := f"group:1 {cure}") == []
-        assert {EventFilter(cured).admits(event) for event in events} == {admitted}
-    assert link_filter_mistakes("group:20001") == []
+    to_get, to_decline = re.findall(r"writ(?:e|ing): (.*?)(?:\. |$)", warning)
+    assert link_filter_warnings(to_get) == link_filter_warnings(to_decline) == []
+    assert all(map(EventFilter(to_get).admits, events))
+    assert chosen(to_decline) == chosen(source)
+    assert link_filter_mistakes(source) == []
+
+
+def chosen(source):
+    return list(map(EventFilter(source).admits, map(Event, FRAMES)))
 
 
 @pytest.mark.parametrize("source", ["", "-group:20003", "group:20001 kind:message", "group:20001 签到"])
@@ -146,13 +165,55 @@ def test_a_confined_link_is_meant_to_miss_requests():
 
 
 @pytest.mark.parametrize(
-    ("word", "wording"), [("图片", "[图片]"), ("微笑", "[表情：微笑]"), ("撤回", "撤回了消息")]
+    ("source", "closed"),
+    [
+        ("group:20001 or kind:meta", "groups and private chats"),
+        ("group:20001 or kind:heartbeat", "groups and private chats"),
+        ("group:20001 or kind:request.friend", "groups"),
+        ("group:20001 or kind:private,bot_offline", "groups"),
+        ("group:20001 or (group:20002 kind:request.friend)", "groups"),
+    ],
 )
-def test_leaving_out_a_word_of_the_hubs_own_is_warned_of(word, wording):
-    (warning,) = link_filter_warnings(f"-{word}")
-    for cure in (f'-re:"{word}"', f'-"{wording}"'):
-        assert cure in warning and link_filter_warnings(cure) == []
-    assert link_filter_warnings(word) == link_filter_warnings("-广告") == []
+def test_a_confined_link_that_could_act_in_more_chats_in_the_release_is_told(source, closed):
+    (warning,) = link_filter_warnings(source, is_confined=True)
+    assert f"no longer act in {closed} that" in warning
+    cure = warning.partition("writing: ")[2]
+    assert cure and link_filter_warnings(cure, is_confined=True) == []
+    assert chosen(cure) == chosen(source)
+    for chat in ("group:20001", "group:20002", "private:30001"):
+        assert EventFilter(cure).admits_chat(chat) == EventFilter(source).admits_chat(chat)
+
+
+@pytest.mark.parametrize("source", ["-kind:meta", "group:1 or kind:request", "group:1 or kind:private"])
+def test_a_confined_link_whose_chats_are_as_in_the_release_is_not_warned(source):
+    assert link_filter_warnings(source, is_confined=True) == []
+
+
+@pytest.mark.parametrize("source", ['-"["', "-图片", "-撤回", "-广告"])
+def test_leaving_out_a_word_is_not_warned_of(source):
+    assert link_filter_warnings(source) == []
+
+
+@pytest.mark.parametrize("value", ["disconnected", "disconected", "unconnected", "not_connected"])
+def test_a_state_is_not_corrected_to_its_opposite(value):
+    with pytest.raises(FilterError, match=r"Did you mean -status:connected\?"):
+        parse_status_filter(f"status:{value}")
+    with pytest.raises(FilterError, match="Try one of"):
+        parse_status_filter(f"status:{value},waiting")
+    parse_status_filter("-status:connected")
+
+
+@pytest.mark.parametrize("around", ["{}", "签到 {}", "{} or 签到", "-({} 签到)"])
+@pytest.mark.parametrize(
+    "source", ["20001", "-20003", "群：20001", "^/roll", "kind:notice,requst", "-status:not_ok"]
+)
+def test_each_spelling_in_a_hint_ends_it_when_put_in_place(source, around):
+    hint = str(query_hint(around.format(source)))
+    offers = re.findall(r"(?:[Ww]rite|mean) (.*?)(?:[;?]|$)", hint)
+    spellings = [spelling for offer in offers for spelling in offer.split(" or ")]
+    assert spellings
+    for spelling in spellings:
+        parse_query(around.format(spelling))
 
 
 PIECES = ["kind:", "group:", "status:", "群", "20001", "message", " or ", *'()"-－,.:=@ ²*']

@@ -45,6 +45,8 @@ ASKED = [
     "STRASSE",
     "\ufffd",
     "]/",
+    " 1",
+    "\x001",
 ]
 PATTERNS = [
     "^/roll",
@@ -160,7 +162,7 @@ def test_links_and_queries_choose_the_same_events(tmp_path, seed):
 
 def test_every_view_knows_every_key():
     for view in VIEWS.values():
-        assert view.conditions.keys() == KEY_TABLE.keys() - {"group", "private"}
+        assert view.conditions.keys() - {"shown:re"} == KEY_TABLE.keys() - {"group", "private"}
 
 
 @pytest.mark.parametrize(
@@ -168,13 +170,16 @@ def test_every_view_knows_every_key():
     [
         ('re:"^/roll"', [1]),
         ("签到", [2]),
-        ("图片", [2]),
-        (r're:"\[图片\]"', [2]),
+        ("图片", []),
+        ("shown:图片", [2]),
+        (r're:"\[图片\]"', []),
+        (r'shown:re:"\[(图片|视频)\]"', [2]),
         (r're:"\d{3}"', []),
-        ("加入了群聊", [3]),
+        ("加入了群聊", []),
         ("小明", []),
-        ("@小明", [1]),
+        ("@小明", []),
         ("shown:小明", [1, 3]),
+        ("SHOWN：re：^小明.*群聊", [3]),
     ],
 )
 def test_what_a_word_finds(tmp_path, source, wanted):
@@ -185,7 +190,7 @@ def test_what_a_word_finds(tmp_path, source, wanted):
         recording.hear(notice("group_increase", group_id=20001, user_id=30002))
         everything = recording.items("timeline")
         assert recording.items("timeline", source) == [everything[number] for number in wanted]
-    assert not any(item.keys() & {"plain", "typed", "people"} for item in everything)
+    assert not any(item.keys() & {"typed", "people"} for item in everything)
 
 
 def test_a_line_without_the_typed_text_is_searched_as_it_is_shown(tmp_path):

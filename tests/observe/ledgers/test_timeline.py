@@ -30,10 +30,7 @@ def test_a_line_says_whom_it_names_and_what_was_typed(tmp_path):
         recording.say("[CQ:at,qq=30004] hi")
         lines = written(recording)
     assert [line.get("people") for line in lines] == [None, ["30002"], ["30003"], ["30004"]]
-    assert [(line.get("plain"), line.get("typed")) for line in lines[:2]] == [
-        (None, None),
-        ("看[图片]", "看"),
-    ]
+    assert [line.get("typed") for line in lines] == [None, "看", "", None]
 
 
 def test_an_actions_duration_ignores_a_step_of_the_clock(tmp_path):

@@ -21,6 +21,23 @@ async def test_a_filter_that_cannot_be_meant_is_explained_and_not_applied(rig, l
         await ui.sees(hint, "still here")
 
 
+@pytest.mark.parametrize(("language", "first_row"), [("en", "1 of 2"), ("zh", "第 1 条")])
+async def test_a_word_that_was_shown_but_not_typed_is_hinted_and_the_search_box_finds_it(
+    rig, language, first_row
+):
+    rig.document["language"] = language
+    qq = await rig.start()
+    await qq.push(group_message([{"type": "file", "data": {"name": "plan.pdf"}}]), group_message("later"))
+    async with inspecting(rig) as ui:
+        await ui.sees("plan.pdf", "later")
+        await ui.press("slash", *"plan", "enter")
+        await ui.sees(first_row)
+        await ui.press("f", *"plan", "enter")
+        await ui.sees("shown:plan", without=["plan.pdf"])
+        await ui.press("z")
+        await ui.sees("plan.pdf", without=["shown:plan"])
+
+
 async def test_a_gap_of_unknown_size_is_shown_and_can_be_opened(rig):
     folder, now = DataFolder(rig.data), time.time()
     rig.data.mkdir(exist_ok=True)

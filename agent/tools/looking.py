@@ -23,7 +23,7 @@ _LONGEST_FRAME = 1500
 
 class Look(Section):
     filter: str = ""
-    """Words to find, and terms such as user:30001 bot:NAME id:MESSAGE_ID kind:notice."""
+    """Typed words, shown:WORD (also names, files, 图片), user:30001 bot:NAME id:MESSAGE_ID kind:notice."""
     since: str | None = None
     """Such as 10m, 2h or 3d."""
     before: int | None = None
@@ -41,7 +41,8 @@ async def _view(view: str, narrowing: str, run: Run, look: Look) -> Json:
     page = await chat.shared.operations.call(view, run.caller, query)
     recalled = set(chat.recalled) if query["chat"] == chat.id else await _recalled_in(run, query["chat"])
     items = [_brief(item, run) for item in page["items"] if recalled.isdisjoint(_message_ids(item))]
-    return {"items": items, "next_before": page["next_before"]}
+    hint = {"hint": page["hint"]} if "hint" in page else {}
+    return {"items": items, "next_before": page["next_before"], **hint}
 
 
 async def _recalled_in(run: Run, chat: str) -> set[str]:

@@ -1,35 +1,32 @@
-"""Reads where a NoneBot listens or dials: NoneBot 2 from its `.env` files, NoneBot 1 from its `config.py`."""
+"""Reads where a NoneBot listens or dials, from its start script and its `.env` files or config module."""
 
-import io
 import json
-import os
-from collections.abc import Callable
+import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from dotenv import dotenv_values
-from dotenv.parser import parse_stream
-from dotenv.variables import Variable, parse_variables
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, IPvAnyAddress
 
-from app.init.python_files import NONEBOT1_DEFAULTS, Unknown, module_settings, script_settings
+from app.init.env_files import WHAT_TO_GIVE, keys_of
+from app.init.python_files import DEFAULTS_OF_1, NONEBOT1_DEFAULTS, Call, Program
+from app.init.settling import Asker, Settler
 from app.init.sources import Host, Port, SocketUrl, read_bytes, read_source, url_of_listener, validated
+from app.init.start_script import Start, read_start
+from app.init.values import Module, Names, Unknown, as_setting
 from app.loading import ConfigError
 from hub.config import Token
-
-Asker = Callable[[str, Unknown], str]
-"""Gets from the user a setting that the files do not tell."""
-Model = TypeVar("Model", bound=BaseModel)
 
 _SERVER_DRIVERS = ("fastapi", "quart")
 _CLIENT_DRIVERS = ("websockets", "aiohttp")
 _TOKEN_KEYS = ("ONEBOT_V11_ACCESS_TOKEN", "ONEBOT_ACCESS_TOKEN")
 _URL_KEYS = ("ONEBOT_V11_WS_URLS", "ONEBOT_WS_URLS")
-_KEYS_OF_1 = ("HOST", "PORT", "ACCESS_TOKEN", "SUPERUSERS")
 _KEYS_OF_2 = ("DRIVER", "HOST", "PORT", "SUPERUSERS", *_TOKEN_KEYS, *_URL_KEYS)
-_TELLING_KEYS = ("ENVIRONMENT", "COMMAND_START", "LOG_LEVEL", "ONEBOT_", *_KEYS_OF_2)
-_FILES = "Give NoneBot 2's .env or NoneBot 1's config.py, or its folder"
+_TELLING_KEYS = ("ENVIRONMENT", "COMMAND_START", "LOG_LEVEL", "NICKNAME", "ONEBOT_", *_KEYS_OF_2)
+
+SETTABLE = tuple(dict.fromkeys(("VERSION", "ENVIRONMENT", *_KEYS_OF_2, *DEFAULTS_OF_1)))
+"""The keys that `--set` takes."""
 
 
 @dataclass
@@ -86,125 +83,173 @@ class _Version2(_Settings):
     )
 
 
-def read_nonebot(path: Path, ask: Asker | None = None) -> NoneBot:
-    """Reads its folder or settings file. Without `ask`, a setting that the files do not tell is an error."""
-    if path.is_dir():
-        path = _settings_file_in(path)
-    is_python = ".py" in path.suffixes or (path.is_file() and _imports_defaults(path))
-    return _read_version_1(path, ask) if is_python else _read_version_2(path, ask)
+def read_nonebot(path: Path, ask: Asker | None = None, given: Mapping[str, str] | None = None) -> NoneBot:
+    """Reads its folder or settings file. A setting that neither they nor `given` tell needs `ask`."""
+    folder, file = (path, None) if path.is_dir() else (path.parent, path)
+    if file and not (file.name == ".env" and (folder / ".env.prod").is_file()):
+        read_bytes(file)  # names a file that is missing or too large
+    start, settler = read_start(folder), Settler(given or {}, ask)
+    if file and file == start.path and not _imports_defaults(file):
+        file = None
+    guess = {} if (given or {}).get("VERSION") in ("1", "2") else _version(folder, file, start, settler.notes)
+    version = settler.settle(("VERSION",), guess).get("VERSION")
+    if version not in ("1", "2"):
+        raise ConfigError(path, "VERSION", "must be 1 or 2")
+    if start.inits and not start.addresses:
+        settler.notes.append(
+            f"{start.path} does not start the server itself. If a command such as uvicorn does, its host and "
+            "port count: check them against the old URL. / 启动脚本没有自己启动服务，请核对实际的地址和端口。"
+        )
+    if version == "1":
+        return _read_version_1(folder, file if file and _is_python(file) else None, start, settler)
+    path = file if file and not _is_python(file) else folder / ".env"
+    is_project = bool(start.inits) or _has_nonebot_table(folder / "pyproject.toml")
+    is_sure = path.name.startswith(".env") and (is_project or not isinstance(guess.get("VERSION"), str))
+    return _read_version_2(path, start, settler, is_sure)
 
 
 def _imports_defaults(path: Path) -> bool:
-    return NONEBOT1_DEFAULTS.encode() in read_bytes(path)
+    return path.is_file() and NONEBOT1_DEFAULTS.encode() in read_bytes(path)
 
 
-def _settings_file_in(folder: Path) -> Path:
-    env, module = folder / ".env", folder / "config.py"
-    env_files = list(filter(Path.is_file, _env_files(env)))
+def _is_python(path: Path) -> bool:
+    return ".py" in path.suffixes or _imports_defaults(path)
+
+
+def _version(folder: Path, file: Path | None, start: Start, notes: list[str]) -> dict[str, Any]:
+    """Returns `VERSION` by the strongest evidence that there is."""
+    module = _config_module(folder)
+    env_files = [folder / ".env", *sorted(folder.glob(".env.*"))]
+    env_files = [one for one in env_files if one.is_file() and one.name != ".env.example"]
+    unsure = Unknown(folder, "it may be NoneBot 1 or 2")
+    if start.versions:
+        return {"VERSION": str(*start.versions) if len(start.versions) == 1 else unsure}
+    if file:
+        return {"VERSION": "1" if _is_python(file) else "2"}
+    if _has_nonebot_table(folder / "pyproject.toml"):
+        return {"VERSION": "2"}
     if not module.is_file():
-        if not env_files:
-            raise ConfigError(folder, "", f"it has no .env, .env.prod or config.py. {_FILES}")
-        return env
-    if not any(_tells_of_nonebot(_keys_of(file)) for file in env_files):
-        return module
+        if not (env_files or start.inits):
+            raise ConfigError(folder, "", f"it has no .env, .env.prod or config.py. {WHAT_TO_GIVE}")
+        return {"VERSION": "2" if env_files else unsure}
+    is_like_2 = any(_tells_of_nonebot(keys_of(one)) for one in env_files)
     if _imports_defaults(module):
-        raise ConfigError(folder, "", f"it may be NoneBot 1 or 2. Give the one in use: {module} or {env}")
-    return env
-
-
-def _read_version_1(path: Path, ask: Asker | None) -> NoneBot:
-    keys = module_settings(path, _KEYS_OF_1)
-    if not (keys or _imports_defaults(path)):
-        raise ConfigError(path, "", f"it has none of NoneBot's settings. {_FILES}")
-    settings, notes = _settled(_Version1, keys | script_settings(path.parent, _KEYS_OF_1), path, ask)
-    url = url_of_listener(settings.host, settings.port, "/ws/")
-    return NoneBot(url, ("/ws",), settings.access_token, sorted(settings.qq_superusers), notes=notes)
-
-
-def _read_version_2(path: Path, ask: Asker | None) -> NoneBot:
-    passed = script_settings(path.parent, (*_KEYS_OF_2, "_ENV_FILE"))
-    named = passed.pop("_ENV_FILE", None)
-    if named and path.name == ".env":
-        if not isinstance(named, str):
-            raise ConfigError(path, "", "the start script chooses the .env file. Give the one that is in use")
-        files = {file: _keys_of(file) for file in filter(Path.is_file, [path, path.parent / named])}
-    else:
-        files = {file: _keys_of(file) for file in _env_files(path)}
-    keys = {key: value for found in files.values() for key, value in found.items()}
-    if not _tells_of_nonebot(keys):
-        raise ConfigError(path, "", f"it has none of NoneBot's settings. {_FILES}")
-    settings, notes = _settled(
-        _Version2, {key: keys[key] for key in _KEYS_OF_2 if key in keys} | passed, path, ask
+        return {"VERSION": unsure if is_like_2 else "1"}
+    if is_like_2 or env_files or start.inits:
+        return {"VERSION": "2" if is_like_2 else unsure}
+    notes.append(
+        f"This was taken for NoneBot 1 only because of {module}. If it is NoneBot 2, delete the file just "
+        "written and run init again with --set VERSION=2. / 仅凭 config.py 判断为 NoneBot 1。"
     )
+    return {"VERSION": "1"}
+
+
+def _config_module(folder: Path) -> Path:
+    package = folder / "config" / "__init__.py"
+    return package if package.is_file() else folder / "config.py"
+
+
+def _has_nonebot_table(pyproject: Path) -> bool:
+    try:
+        return pyproject.is_file() and "nonebot" in tomllib.loads(read_source(pyproject)).get("tool", {})
+    except (ConfigError, tomllib.TOMLDecodeError, TypeError):  # then the other files decide
+        return False
+
+
+def _read_version_1(folder: Path, file: Path | None, start: Start, settler: Settler) -> NoneBot:
+    def passed(call: Call, key: str) -> Any:
+        config = call.argument(0, "config_object")
+        if config is None:
+            return DEFAULTS_OF_1[key]
+        return config.get(key, DEFAULTS_OF_1[key]) if isinstance(config, Names) else call.function.unknown
+
+    path = file or _config_module(folder)
+    configs = [call.argument(0, "config_object") for call in start.inits]
+    sources = {config.path if isinstance(config, Names) else config and "?" for config in configs}
+    # Where the script chooses among modules, the one that was given is the one in use.
+    if not configs or (file and (len(sources) > 1 or "?" in sources)):
+        keys = _module_settings(path)
+    else:
+        keys = start.of_inits(DEFAULTS_OF_1, passed)
+        if path.is_file() and not sources & {path, "?"}:
+            settler.notes.append(
+                f"{start.path} does not pass {path.name} to nonebot.init, so what it does pass was used."
+                f" / 启动脚本没有把 {path.name} 传给 nonebot.init，以脚本为准。"
+            )
+        path = next((one for one in sources if isinstance(one, Path)), start.path)
+    settings = validated(_Version1, settler.settle(tuple(DEFAULTS_OF_1), keys, start.address()), path)
+    url = url_of_listener(settings.host, settings.port, "/ws/")
+    return NoneBot(url, ("/ws",), settings.access_token, sorted(settings.qq_superusers), notes=settler.notes)
+
+
+def _module_settings(path: Path) -> dict[str, Any]:
+    """Returns the settings of a config module of which no script says how it is used."""
+    if not path.exists():
+        return {}
+    module = Program(path, is_script=False).main
+    keys = {key: as_setting(module.get(key), path) for key in DEFAULTS_OF_1 if module.get(key) is not None}
+    for name, inner in module.values.items():
+        if isinstance(inner, Names) and not isinstance(inner, Module) and inner.outer:
+            for key in DEFAULTS_OF_1.keys() & inner.values.keys():
+                if keys.get(key, DEFAULTS_OF_1[key]) == DEFAULTS_OF_1[key]:
+                    keys[key] = Unknown(path, f"it depends on whether the class {name} is the config")
+    if not (keys or _imports_defaults(path)):
+        raise ConfigError(path, "", f"it has none of NoneBot's settings. {WHAT_TO_GIVE}")
+    return keys
+
+
+def _read_version_2(path: Path, start: Start, settler: Settler, is_sure: bool) -> NoneBot:
+    """With `is_sure`, the folder is known to be a NoneBot, which may then have only defaults."""
+    exported = start.of_inits(("ENVIRONMENT", *_KEYS_OF_2), lambda call, key: call.environment.get(key))
+    passed = start.of_inits((*_KEYS_OF_2, "_ENV_FILE"), lambda call, key: call.keywords.get(key.lower()))
+    for layer in (exported, passed):  # `**` of something unknown: one spelling of each key is asked for
+        for newer, older in (_TOKEN_KEYS, _URL_KEYS):
+            if isinstance(layer.get(newer), Unknown) and layer[newer] == layer.get(older):
+                del layer[newer]
+    named = passed.pop("_ENV_FILE", None)
+    is_spread = isinstance(named, Unknown) and named == passed.get("PORT")
+    paths = _env_files(path, None if is_spread else named, exported, settler)
+    files = {file: keys_of(file) for file in paths if file.is_file()}
+    keys = {key: value for found in files.values() for key, value in found.items()}
+    if not (is_sure or _tells_of_nonebot(keys)):
+        raise ConfigError(path, "", f"it has none of NoneBot's settings. {WHAT_TO_GIVE}")
+    settings = validated(_Version2, settler.settle(_KEYS_OF_2, keys, exported, passed, start.address()), path)
+    notes = settler.notes
     if keys.get("ACCESS_TOKEN") and not settings.token:
         cause = "NoneBot 1 has this key in its config.py, and NoneBot 2 calls it ONEBOT_ACCESS_TOKEN"
         if not path.name.startswith(".env"):
-            raise ConfigError(path, "ACCESS_TOKEN", f"{cause}. {_FILES}")
+            raise ConfigError(path, "ACCESS_TOKEN", f"{cause}. {WHAT_TO_GIVE}")
         notes.append(f"ACCESS_TOKEN was not used: {cause}. / NoneBot 2 不读 ACCESS_TOKEN，未取用。")
     listens = any(name in settings.driver for name in _SERVER_DRIVERS)
     dials = settings.ws_urls if any(name in settings.driver for name in _CLIENT_DRIVERS) else []
     if not (listens or dials):
-        raise ConfigError(
-            path, "DRIVER", "this NoneBot neither listens nor has ONEBOT_WS_URLS that it can dial"
-        )
+        cause = "this NoneBot neither listens nor has ONEBOT_WS_URLS that it can dial"
+        raise ConfigError(path, "DRIVER", f"{cause}. Give it DRIVER=~fastapi")
     sources = [*files.items(), ("its start script", passed)]
     lines = [f"{key} in {file}" for key in reversed(_URL_KEYS) for file, found in sources if key in found]
     url = url_of_listener(str(settings.host or ""), settings.port, "/onebot/v11/ws") if listens else ""
-    paths = ("/onebot/v11", "/onebot/v11/ws", "/cqhttp", "/cqhttp/ws")  # the last two in its alpha versions
-    return NoneBot(
-        url, paths, settings.token, settings.qq_superusers, dials, lines[-1] if lines else "", notes
-    )
-
-
-def _settled(
-    model: type[Model], keys: dict[str, Any], path: Path, ask: Asker | None
-) -> tuple[Model, list[str]]:
-    """Returns the settings with nothing left unknown, and notes for the user."""
-    known, notes = {}, []
-    for key, value in keys.items():
-        if not isinstance(value, Unknown):
-            known[key] = value
-        elif key == "SUPERUSERS":  # the link does not depend on them
-            notes.append(f"SUPERUSERS was not used: {value.cause}. / 未能读出 SUPERUSERS。")
-        elif ask is None:
-            cure = "Run init in a terminal, which asks for it, or give only the QQ side's file with --napcat"
-            raise ConfigError(value.path, key, f"{value.cause}. {cure}")
-        elif typed := ask(key, value):
-            known[key] = typed
-    return validated(model, known, path), notes
+    routes = ("/onebot/v11", "/onebot/v11/ws", "/cqhttp", "/cqhttp/ws")  # the last two in its alpha versions
+    line = lines[-1] if lines else "ONEBOT_WS_URLS"
+    return NoneBot(url, routes, settings.token, settings.qq_superusers, dials, line, notes)
 
 
 def _tells_of_nonebot(keys: dict[str, Any]) -> bool:
     return any(key.startswith(_TELLING_KEYS) for key in keys)
 
 
-def _env_files(path: Path) -> list[Path]:
-    """Returns the files in the order that NoneBot reads them. Later ones win."""
+def _env_files(path: Path, named: Any, exported: dict[str, Any], settler: Settler) -> list[Path]:
+    """Returns the files that NoneBot tries, in its order. Later ones win."""
+    base = path.with_name(".env")
     if path.name.startswith(".env."):
-        return [*filter(Path.is_file, [path.with_name(".env")]), path]
-    environment = _keys_of(path).get("ENVIRONMENT", "prod") if path.is_file() else "prod"
-    if isinstance(environment, Unknown):
-        raise ConfigError(
-            path, "ENVIRONMENT", f"{environment.cause}. Give the .env.<ENVIRONMENT> that is in use"
-        )
-    return list(filter(Path.is_file, [path, path.parent / f".env.{environment}"])) or [path]
-
-
-def _keys_of(file: Path) -> dict[str, Any]:
-    text = read_source(file)
-    lines = list(parse_stream(io.StringIO(text)))
-    if not file.name.startswith(".env") and (bad := next((one for one in lines if one.error), None)):
-        raise ConfigError(file, "", f"line {bad.original.line} is not KEY=value. {_FILES}")
-    values: dict[str, Any] = dict(dotenv_values(stream=io.StringIO(text)))
-    for line in lines:
-        for part in parse_variables(line.value or ""):
-            # dotenv would give it as empty, though the bot's own environment may well have it.
-            if (
-                isinstance(part, Variable)
-                and part.default is None
-                and part.name not in {*values, *os.environ}
-            ):
-                values[str(line.key)] = Unknown(
-                    file, f"it needs the variable {part.name}, which is not set here"
-                )
-    return {key.upper(): value for key, value in values.items() if value is not None}
+        return [base, path]
+    if named is not None and path == base:
+        if isinstance(named, str):
+            return [base, path.parent / named]
+        if isinstance(named, list):
+            return [path.parent / str(name) for name in named]
+        # `_env_file` is computed. Its usual form is `.env.<ENVIRONMENT>`.
+        cause = "the start script chooses the .env file. Give that file, or the ending of .env.<ENVIRONMENT>"
+        exported = {"ENVIRONMENT": Unknown(path, cause)}
+    keys = keys_of(path) if path.is_file() else {}
+    environment = settler.settle(("ENVIRONMENT",), keys, exported).get("ENVIRONMENT", "prod")
+    return [path, path.parent / f".env.{environment}"]

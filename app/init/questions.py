@@ -12,8 +12,9 @@ from pydantic import TypeAdapter, ValidationError
 from app.init.connections import Client, Implementation
 from app.init.implementation import read_implementation
 from app.init.nonebot import read_nonebot
-from app.init.python_files import Unknown
+from app.init.settling import NOT_SET
 from app.init.sources import socket_url
+from app.init.values import Unknown
 from app.init.writing import Answers
 from app.loading import ConfigError
 from hub.config import Language, Token, qq_number
@@ -59,9 +60,10 @@ def ask(answers: Answers) -> None:
 def ask_setting(key: str, unknown: Unknown) -> str:
     """Asks for a setting of NoneBot's that its files do not tell. Enter alone does not skip this one."""
     print(f"\n{printable(str(unknown.path))}: {key}: {printable(unknown.cause)}.")
-    print(f"What is its value? Type - if it is not set. / 读不出 {key}，请输入它的值；没有设置就输入 -")
+    print("What is its value? Type - if it is not set there.")
+    print(f"读不出 {key}，请输入它的值；那里没有设置就输入 -")
     typed: str = typer.prompt("", prompt_suffix="> ").strip()
-    return "" if typed == "-" else typed
+    return "" if typed == NOT_SET else typed
 
 
 def _ask(question: str, understand: Callable[[str], T], default: str = "") -> T | None:

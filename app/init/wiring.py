@@ -45,8 +45,8 @@ def wire(qq: Implementation | None, bot: NoneBot | None) -> Wiring:
     wiring.notes += qq.notes + (bot.notes if bot else [])
     if bot and not is_the_bots:
         wiring.notes.append(
-            f"No entry of {qq.name}'s matches that NoneBot's port, so only its SUPERUSERS were used."
-            " / 没有条目连着这个 NoneBot 的端口，只取用了它的 SUPERUSERS。"
+            f"No entry of {qq.name}'s matches that NoneBot's address, so only its SUPERUSERS were used."
+            " / 没有条目连着这个 NoneBot 的地址，只取用了它的 SUPERUSERS。"
         )
     if not entries and isinstance(entry, Client):
         wiring.notes.append(
@@ -75,11 +75,18 @@ def _choose(qq: Implementation, bot: NoneBot | None) -> tuple[Connection, bool]:
         kind, url = (Server, bot.dials[0]) if bot.dials else (Client, bot.url)
         return kind(url=url, token=bot.token), True
     its_own: list[Connection] = [
-        *(client for client in qq.clients if bot.url and _port(client.url) == _port(bot.url)),
+        *(client for client in qq.clients if _may_dial(client, bot)),
         *(server for server in qq.servers if _port(server.url) in map(_port, bot.dials)),
     ]
     its_own.sort(key=lambda one: not _is_local(one.url))  # another machine may use the same port
     return (its_own or entries)[0], bool(its_own)
+
+
+def _may_dial(client: Client, bot: NoneBot) -> bool:
+    """On another machine the port alone says little, so the path must be NoneBot's too."""
+    if not bot.url or _port(client.url) != _port(bot.url):
+        return False
+    return _is_local(client.url) or Address.parse(client.url).path in bot.paths
 
 
 def _implementation_dials(program: str, entry: Client, bot: NoneBot | None, ports: list[int]) -> Wiring:

@@ -1,4 +1,4 @@
-"""`init` from the files of NoneBot 1, LLOneBot and Lagrange, and from a bot's start script."""
+"""`init` from the files of NoneBot 1, LLOneBot and Lagrange."""
 
 import json
 
@@ -71,9 +71,9 @@ def test_nonebot_1_is_dialled_at_its_own_path_with_its_token(setup, given, sourc
         ("PORT = 8080\nif DEBUG:\n    PORT = 8081", "PORT: it depends on line 2"),
         ("key = read()\nACCESS_TOKEN = key", "ACCESS_TOKEN: it depends on line 1"),
         ("from secret import ACCESS_TOKEN", "ACCESS_TOKEN: it depends on line 1"),
-        ("PORT = 1\ntry:\n    from local import *\nexcept ImportError:\n    pass", "it depends on line 2"),
+        ("PORT = 1\ntry:\n    from local import *\nexcept ImportError:\n    pass", "it depends on line 3"),
         ("PORT = 1\nglobals().update(load())", "it depends on line 2"),
-        (DEFAULTS + "class Config:\n    PORT = 8081", "PORT: it depends on line 2"),
+        (DEFAULTS + "class Config:\n    PORT = 8081", "PORT: it depends on whether the class"),
         ("ACCESS_TOKEN = 123456", "ACCESS_TOKEN: must be in quotes"),
         ("HOST = 'http://127.0.0.1'", "HOST: must be only a name"),
         ("PORT = 80800", "PORT: must be less than"),
@@ -106,32 +106,6 @@ def test_computed_superusers_are_left_out_with_a_note(setup):
     assert config.commands.superusers == [] and "SUPERUSERS was not used" in setup.output
 
 
-@pytest.mark.parametrize(
-    ("name", "script", "url"),
-    [
-        ("config.py", "nonebot.init(config)\nnonebot.run(host='0.0.0.0', port=9000)", "9000/ws/"),
-        ("config.py", "nonebot.get_bot().run('127.0.0.1', 9000)", "9000/ws/"),
-        ("config.py", "bot.run(host=config.HOST, port=config.PORT)\nasyncio.run(main())", "8081/ws/"),
-        (".env", "nonebot.init(port=9000)\nnonebot.run(app='__mp_main__:app')", "9000/onebot/v11/ws"),
-        (".env", "nonebot.init(_env_file='.env.mine')", "9001/onebot/v11/ws"),
-    ],
-)
-def test_what_the_start_script_passes_wins(setup, name, script, url):
-    setup.write(f"bot/{name}", "PORT = 8081")
-    setup.write("bot/.env.mine", "PORT=9001")
-    folder = setup.write("bot/bot.py", f"import nonebot\n{script}").parent
-    assert setup.init("--nonebot", folder).downstream[0].url == f"ws://127.0.0.1:{url}"
-
-
-@pytest.mark.parametrize(
-    "script", ["nonebot.run(port=args.port)", "nonebot.init(**keys)", "config.PORT = 1; run(1)"]
-)
-def test_a_start_script_that_computes_the_port_is_an_error(setup, script):
-    setup.write("bot.py", f"import nonebot\n{script}")
-    with pytest.raises(ConfigError, match=r"bot\.py: \w+: it depends on line 2"):
-        setup.init("--nonebot", setup.write("config.py", DEFAULTS))
-
-
 def test_a_folder_with_both_kinds_of_file_is_read_only_if_it_is_clear_which_counts(setup):
     setup.write("bot/.env", ENV)
     folder = setup.write("bot/config.py", DEFAULTS).parent
@@ -139,6 +113,13 @@ def test_a_folder_with_both_kinds_of_file_is_read_only_if_it_is_clear_which_coun
         setup.init("--nonebot", folder)
     setup.write("bot/config.py", "class Config(BaseModel):\n    city: str = ''")
     assert ends(setup.init("--nonebot", folder)) == DIALLED
+
+
+def test_another_machines_bot_on_the_same_port_keeps_its_path_and_token(setup):
+    qq = setup.write("n.json", napcat_json(client("ws://192.0.2.1:8081/onebot", token="k")))
+    config = setup.init("--napcat", qq, "--nonebot", setup.write(".env", ENV))
+    assert ends(config)[1] == ("ws-dial", "ws://192.0.2.1:8081/onebot", "k")
+    assert "only its SUPERUSERS were used" in setup.output
 
 
 def test_where_an_entry_and_the_bot_disagree_on_the_path_the_bots_is_dialled(setup):

@@ -12,6 +12,8 @@ CITIES = ("北京", "上海", "广州", "深圳", "杭州", "成都")
 PICTURE = MessageSegment.image(b"a picture")
 
 weather = on_command("天气", aliases={"weather"}, block=True)
+forecast = on_command("预报", block=True)
+define = on_command("查词", block=True)
 roll = on_command("roll", block=True)
 draw = on_command("画图", block=True)
 search = on_command("搜图", block=True)
@@ -38,6 +40,18 @@ async def tell_weather(city: str = ArgPlainText()):
         await weather.reject("没有找到这个城市，请重新输入")
     await asyncio.sleep(random.uniform(0.1, 0.8))  # as long as a weather service takes
     await weather.finish(f"{random.choice(('晴', '多云', '小雨'))}，气温 {random.randint(5, 30)} 度")
+
+
+@forecast.got("city", prompt="哪个城市？")
+async def tell_forecast():
+    await asyncio.sleep(1.5)  # long enough for somebody else to speak
+    await forecast.finish(f"明天{random.choice(('晴', '多云', '小雨'))}，{random.randint(5, 30)} 度")
+
+
+@define.got("word", prompt="要查什么词？")
+async def tell_meaning(word: str = ArgPlainText()):
+    await asyncio.sleep(random.uniform(1.5, 3))
+    await define.finish(f"「{word}」共有 {random.randint(2, 9)} 条释义")
 
 
 @roll.handle()

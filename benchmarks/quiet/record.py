@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.quiet.replay import RECORDINGS
-from benchmarks.quiet.scenes import HELD_OUT, SCENES, Scene
+from benchmarks.quiet.scenes import HELD_OUT, HELD_OUT_REPLIES, SCENES, Scene
 from hub.onebot.classes import only_reads
 from hub.records import ActionRecord, EventRecord, Record
 from tests.rig import SELF_ID, group_message, private_message
@@ -77,7 +77,7 @@ def _lines(records: list[Record]) -> Iterator[dict[str, Any]]:
 def main() -> None:
     for name in sys.argv[1:] or SCENES:
         with tempfile.TemporaryDirectory() as folder:
-            records = asyncio.run(record((SCENES | HELD_OUT)[name], Path(folder)))
+            records = asyncio.run(record((SCENES | HELD_OUT | HELD_OUT_REPLIES)[name], Path(folder)))
         lines = [json.dumps(line, ensure_ascii=False, separators=(",", ":")) for line in _lines(records)]
         text = _PICTURE.sub('"picture.png"', "\n".join(lines) + "\n")
         (RECORDINGS / f"{name}.jsonl").write_bytes(text.encode())

@@ -45,6 +45,14 @@ SCENES = {
         2 B /roll | 2 A 成都 | 5 B /天气 | 0.6 C /天气 | 3 C 杭州 | 0.4 B 深圳
         """,
     ),
+    "interrupted-reply": Scene(
+        (DIALOGUES,),
+        """
+        1 A /预报 | 3 A 北京 | 1 B 哈哈 | 6 B /预报 | 3 B 上海 | 1 A 好的 | 5 C /roll | 3 C /查词 | 2 A 又查
+        2 C 踌躇 | 1 B 这都不认识 | 6 A /查词 | 4 A 饕餮 | 0.5 A 这个好难写 | 0.6 C 确实 | 5 B /预报
+        2 B 广州 | 0.7 C /roll
+        """,
+    ),
     "slow-answer": Scene(
         (DIALOGUES,),
         """
@@ -76,7 +84,7 @@ SCENES = {
     ),
 }
 
-# Recorded after the rules were chosen, so that their figure shows how the rules do on what they never saw.
+# Not used in choosing the rules, so that their figure shows how the rules do on what they never saw.
 # Recording them needs these plugins, which the tests do not: nonebot-plugin-handle, -minesweeper and -remake.
 HELD_OUT = {
     "idioms-and-mines": Scene(
@@ -93,6 +101,19 @@ HELD_OUT = {
         """
         1 A @人生重开 | 2 C 这是什么 | 3 A 选哪个好 | 3 A 随机 | 2 B @人生重开 | 3 A 9 9 9 9 | 2 B 随机
         2 A 随机 | 0.5 C 我也要玩 | 4 B 随机 | 1.5 A 活了好久 | 6 C @人生重开 随机 | 1 B /签到 | 7 A 哈哈
+        """,
+    ),
+}
+
+# Recorded after the rule for replies was chosen. The scenes of `HELD_OUT` are older than that rule.
+HELD_OUT_REPLIES = {
+    "replies-among-talk": Scene(
+        (DIALOGUES, WORDLE),
+        """
+        1 C 周末去哪玩 | 3 B /查词 | 1 A 去爬山吧 | 3 B 氤氲 | 0.8 C 好啊 | 5 A 预报 | 2 A 那就杭州吧
+        1.2 B 带伞 | 4 C @猜单词 | 3 C stone | 1 C 不对啊 | 1 A plane | 3 B /预报 | 1.5 A train | 2 B 成都
+        0.6 C 太远了 | 4 A 结束 | 3 C /查词 | 0.8 A /预报 | 3 C 龃龉 | 0.5 A 西安 | 0.6 B 你们在干嘛
+        6 B /roll | 2 B 手气不行
         """,
     ),
 }

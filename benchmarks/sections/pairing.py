@@ -6,7 +6,7 @@ from dataclasses import replace
 from benchmarks.busy_group import Scene, score
 from benchmarks.playback import Score
 from benchmarks.quiet import replay
-from benchmarks.quiet.scenes import HELD_OUT, SCENES
+from benchmarks.quiet.scenes import HELD_OUT, HELD_OUT_REPLIES, SCENES
 from benchmarks.run import QUICK, Run
 from benchmarks.table import Row
 
@@ -25,7 +25,8 @@ _HARDER = {
 def measure(run: Run) -> Iterator[Row]:
     yield from _busy_group(run)
     yield from _quiet_chats(SCENES, "recorded quiet chats")
-    yield from _quiet_chats(HELD_OUT, "more, recorded after the rules were chosen")
+    yield from _quiet_chats(HELD_OUT, "more, not used in choosing the rules")
+    yield from _quiet_chats(HELD_OUT_REPLIES, "more, recorded after the rule for replies")
 
 
 def _quiet_chats(scenes: Collection[str], title: str) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """How well each recent message would explain an action that does not say what it answers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,8 @@ _QUIET_FOLLOW_UP_RATE = 0.05
 _LATE_FOLLOW_UP = 0.01
 _HALF_QUIET = 6
 """With so many messages in `CHATTER_WITHIN_S`, the rates of a quiet chat count half."""
+_CHINESE_PAIRS = re.compile(r"(?=([\u4e00-\u9fff]{2}))")
+_PLACEHOLDER = re.compile(r"\[[^]]*]")
 
 
 @dataclass(slots=True)
@@ -120,22 +123,24 @@ class Guesser:
         """Weigh those of `turns`, oldest first, that the answer may belong to: the asker's, if it has one."""
         answer, asker = clues.wording, clues.asker
         grams, usual = grams_of(answer), self._learner.latencies(bot)
-        habits: dict[tuple[Trigger | None, bool], tuple[float, Delays]] = {}
+        habits: dict[tuple[Trigger | None, bool, bool], tuple[float, Delays]] = {}
         # The busier a chat is, the smaller the part of it that can be a dialogue with the bot.
         recent = sum(turn.age(bot, now) < CHATTER_WITHIN_S for turn in turns)
         quiet = 1 / (1 + (recent / _HALF_QUIET) ** 3)
         follow_up_rate = max(_FOLLOW_UP_RATE, _QUIET_FOLLOW_UP_RATE * quiet)
         options = []
-        for turn, dialogue_rate in zip(turns, dialogue_rates(turns, bot), strict=True):
+        for turn, (dialogue_rate, is_reply) in zip(turns, dialogue_rates(turns, bot), strict=True):
             if not _may_have_caused(turn, bot, now, asker):
                 continue
             trigger = self._learner.trigger_before(turn, bot)
             is_job = _is_meant(turn) or bool(trigger and trigger.is_listed)
-            if (trigger, is_job) not in habits:
-                delays = Delays(usual, trigger.latencies if trigger and is_job else (), is_job)
-                habits[trigger, is_job] = trigger.suits(grams) if trigger else 1, delays
-            wording, delays = habits[trigger, is_job]
-            rate, echo = self._rate(turn, bot, trigger), _echo(turn, answer)
+            # A reply completes a command, so its answer may take as long as a command's.
+            continues = is_reply and not is_job and recent < 2 * _HALF_QUIET
+            if (kind := (trigger, is_job, continues)) not in habits:
+                delays = Delays(usual, trigger.latencies if trigger and is_job else (), is_job or continues)
+                habits[kind] = trigger.suits(grams) if trigger else 1, delays
+            wording, delays = habits[kind]
+            rate, echo = self._rate(turn, bot, trigger), _echo(turn, answer, continues)
             is_plain = rate <= SHORT_RATE and echo == 1 and not _is_meant(turn)
             if not is_job:
                 rate = max(rate, dialogue_rate * quiet)
@@ -177,7 +182,9 @@ def _is_meant(turn: Turn) -> bool:
     return turn.is_command or turn.entry.chat.startswith("private:")
 
 
-def _echo(turn: Turn, answer: str) -> float:
-    """More than 1 if the answer repeats the asker's name, the command or one of its arguments."""
+def _echo(turn: Turn, answer: str, is_reply: bool) -> float:
+    """More than 1 if the answer repeats the asker's name, the command, an argument or a word of a reply."""
     words = [turn.entry.name, turn.opening, *turn.entry.text[:200].split()[1:6]]
+    if is_reply:  # Chinese has no spaces: 北京 of 那就北京吧
+        words += _CHINESE_PAIRS.findall(_PLACEHOLDER.sub(" ", turn.entry.text[:40]))
     return 8.0 if any(len(word) > 1 and word in answer for word in words) else 1.0

@@ -53,6 +53,48 @@ def test_the_reply_to_a_question_gets_the_answer_although_the_command_is_well_kn
     assert stage.cause_of(answer) == (city, "asker" if with_user_id else "timing")
 
 
+@either_way
+@pytest.mark.parametrize(
+    ("prompt", "reply", "answer"),
+    [
+        ("哪个城市？", "北京", "晴 20度"),
+        ("Which city?", "Paris", "Sunny"),
+        ("请输入城市", "北京", "晴 20度"),
+        ("说个城市", "那就北京吧", "北京：晴"),
+    ],
+)
+def test_a_slow_answer_to_a_reply_passes_over_anothers_remark(stage, with_user_id, prompt, reply, answer):
+    named = {"user_id": 30001} if with_user_id else {}
+    stage.hear("/天气")
+    stage.say(prompt, after=0.1, **named)
+    city = stage.hear(reply, after=3)
+    stage.hear("哈哈", after=1, user=30002)
+    assert stage.cause_of(stage.say(answer, after=0.5, **named))[0] == city
+
+
+def test_replies_to_questions_do_not_make_the_others_remarks_look_like_moves(stage):
+    stage.hear("/天气")
+    for prompt, city in (
+        ("哪个城市？", "火星"),
+        ("不支持，请重新输入", "月球"),
+        ("不支持，请重新输入", "北京"),
+    ):
+        stage.say(prompt, after=0.1)
+        reply = stage.hear(city, after=1.9)
+    stage.say("正在查询", after=0.1)
+    stage.hear("哦", after=0.9, user=30002)
+    assert stage.cause_of(stage.say("晴", after=1))[0] == reply
+
+
+def test_a_waiting_reply_does_not_take_the_answer_to_anothers_command(stage):
+    stage.teach("/roll", "掷出了 5 点")
+    stage.hear("/hello")
+    stage.say("今天过得好吗？")
+    stage.hear("还行", after=3)
+    roll = stage.hear("/roll", after=0.5, user=30002)
+    assert stage.cause_of(stage.say("掷出了 2 点", after=1))[0] == roll
+
+
 def test_the_named_asker_beats_a_later_command_and_the_mention_of_another(stage):
     stage.teach("/roll", "掷出了 5 点")
     asked = stage.hear("讲个故事吧好不好", user=30002)
@@ -89,7 +131,7 @@ def test_a_post_long_after_a_remark_is_unprompted_if_the_bot_is_known_to_be_quic
 
 @either_way
 @pytest.mark.parametrize(
-    "scene", ["wordle", "wordle-with-talk", "which-city", "two-dialogues", "slow-answer"]
+    "scene", ["wordle", "wordle-with-talk", "which-city", "two-dialogues", "interrupted-reply", "slow-answer"]
 )
 def test_a_recorded_dialogue_is_paired_as_nonebot_served_it(scene, with_user_id):
     score = replay.score(replay.load(scene), with_user_id)

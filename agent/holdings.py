@@ -100,7 +100,7 @@ class Holdings:
         """Tell whether they asked for it: `asked` is their words, or it ran for their messages alone."""
         turns = set(run["turns"])
         is_asker = run["asked"] and any(text[:200] == run["asked"] for text in self._ledgers.texts)
-        theirs = turns & self._ledgers.seqs
+        theirs = turns & self._ledgers.seqs.keys()
         return run["chat"] == self._private or bool(theirs and (is_asker or theirs == turns))
 
     def _is_their_line(self, line: Heard) -> bool:

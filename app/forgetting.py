@@ -111,6 +111,9 @@ async def _erase(hub: "Hub", ledgers: Forgetting, agent: "Holdings") -> None:
     await hub.state.saved()
     hub.stream.flush()
     hub.recorder.forget(person.user, hub.stream.last_seq)
+    for turn in hub.pairing.newest_first():
+        if turn.entry.user == person.user:  # or a late answer would make a command's example of their words
+            turn.entry.text, turn.opening, turn.addressed, turn.triggers = "", "", False, {}
     said = {text[:100] for text in ledgers.texts}
     hub.triggers.forget_examples(lambda text, answer: text in said or person.is_in(f"{text}\n{answer}"))
     await agent.erase()

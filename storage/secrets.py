@@ -18,6 +18,7 @@ TELLING = 16
 
 # As a JSON field, also inside a quoted document, or as part of a URL.
 _ACCESS_TOKEN = re.compile(r'(access_token\\*"\s*:\s*\\*"|access_token=)[^"\\&\s]+')
+_CQ_ESCAPES = str.maketrans({"&": "&amp;", "[": "&#91;", "]": "&#93;"})
 _IDENTIFIER = re.compile(r"[\w.:/-]+")
 _WORDING_KEYS = frozenset({"text", "typed", "name", "chat_name", "reason", "content", "input", "prompt"})
 
@@ -88,9 +89,12 @@ class Secrets:
 def _masked(text: str, spellings: tuple[str, ...]) -> str:
     found = [secret for secret in spellings if secret[:TELLING] in text]
     for secret in found:
-        text = text.replace(secret, MASK)
+        if secret.isdecimal():  # not as a part of somebody's longer number
+            text = re.sub(rf"(?<![0-9]){secret}(?![0-9])", MASK, text)
+        else:
+            text = text.replace(secret, MASK)
     for secret in found:
-        if secret[:TELLING] in text:
+        if len(secret) > TELLING and secret[:TELLING] in text:
             first, *rests = text.split(secret[:TELLING])
             text = MASK.join([first, *(rest[_shared_length(rest, secret[TELLING:]) :] for rest in rests)])
     return _ACCESS_TOKEN.sub(rf"\1{MASK}", text) if "access_token" in text else text
@@ -103,7 +107,9 @@ def _shared_length(one: str, other: str) -> int:
 def _spellings(secrets: Iterable[str]) -> tuple[str, ...]:
     """Return the ways in which the secrets appear in a URL, a frame, or a card in a frame. Longest first."""
     found = {
-        one for secret in secrets for one in (secret, quote(secret, safe=""), secret.replace("/", "\\/"))
+        one
+        for secret in secrets
+        for one in (secret, quote(secret, safe=""), secret.replace("/", "\\/"), secret.translate(_CQ_ESCAPES))
     }
     for _ in range(2):
         found |= {one for text in found for one in _escaped(text)}

@@ -4,7 +4,7 @@ import base64
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import msgspec
@@ -22,6 +22,10 @@ _OPENING = re.compile(r'"(?:get_(?:record|image|file|forward_msg)|fetch_ptt_text
 """Their answers hold what a person sent, without that person's number."""
 _WORDING = ("text", "typed", "reason")
 _SPEECH = ("message", "action.send")
+_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
+"""What a line raises that is torn, or has a wrong byte in a key."""
+SAME_RECORD_S = 3600
+"""Under a wrong clock 0.1.0 used numbers twice, so a number counts only near the time of its record."""
 
 _Revise = Callable[[Json], Json | None]
 
@@ -40,8 +44,8 @@ class Forgetting:
         """What they said, for those who keep examples."""
         self.names: dict[str, set[str]] = {}
         """What they were called, by the `account/chat` in which they appeared."""
-        self.seqs: set[int] = set()
-        """Their records, and what bots did about them."""
+        self.seqs: dict[int, float] = {}
+        """Their records, and what bots did about them, each with its time."""
         self._naming: set[int] = set()
         """Other people's records that name them by number, as a mention does."""
         self._their_handles: set[str] = set()
@@ -53,21 +57,18 @@ class Forgetting:
     def progress(self) -> Json:
         """Return what a second try needs, since a ledger that is done no longer says what is theirs."""
         names = {chat: sorted(names) for chat, names in self.names.items()}
-        return {"seqs": sorted(self.seqs), "naming": sorted(self._naming), "names": names}
+        return {"seqs": list(self.seqs.items()), "naming": sorted(self._naming), "names": names}
 
     def resume(self, progress: Json) -> None:
-        self.seqs.update(progress["seqs"])
+        self.seqs |= dict(progress["seqs"])
         self._naming.update(progress["naming"])
         self.names |= {chat: set(names) for chat, names in progress["names"].items()}
 
     def scan(self) -> None:
         folder = self._folder
         self._scanned_seq = min(ledger.last_record().seq for ledger in folder.ledgers)
-        for entry in _records(folder.timeline):
-            self._note_entry(entry)
-        for turn in _records(folder.turns):
-            if self._is_theirs(turn):
-                self.seqs.update(response["seq"] for response in turn["responses"])
+        _visit(folder.timeline, self._note_entry)
+        _visit(folder.turns, self._note_turn)
         for ledger, revise in self._revisers:
             for day in sorted(ledger.days(), key=ledger.last_record_of):
                 with contextlib.suppress(FileNotFoundError):  # retention was quicker
@@ -108,39 +109,64 @@ class Forgetting:
             self.texts.add(entry.get("text", ""))
         if self._is_theirs(entry):
             self.is_known = True
-            self.seqs.add(entry["seq"])
-        elif user in entry.get("people", ()) or self.person.is_named_in(entry.get("text", "")):
-            self._note_naming(entry["seq"], is_speech=entry["kind"].startswith(_SPEECH))
+            self.seqs[entry["seq"]] = entry["time"]
+        elif user in entry.get("people", ()):
+            self._note_naming(entry, is_speech=entry["kind"].startswith(_SPEECH))
+        elif "action" in entry and not entry["kind"].startswith(_SPEECH) and self.person.is_in(entry["text"]):
+            self.seqs[entry["seq"]] = entry["time"]
 
-    def _note_naming(self, seq: int, is_speech: bool) -> None:
+    def _note_turn(self, turn: Json) -> None:
+        if self._is_theirs(turn):
+            for response in turn["responses"]:  # the first line with a response is written at its time
+                self.seqs.setdefault(response["seq"], turn["time"])
+
+    def _note_naming(self, record: Json, is_speech: bool) -> None:
         """Other people's words stay, less the mention. A notice or an action about them goes."""
         self.is_known = True
-        (self._naming if is_speech else self.seqs).add(seq)
+        if is_speech:
+            self._naming.add(record["seq"])
+        else:
+            self.seqs.setdefault(record["seq"], record["time"])
 
     def _revised(self, ledger: Ledger, revise: _Revise, line: bytes) -> bytes:
-        record = _parse(line)
-        if record is None:  # torn by a crash: it cannot be read, and nobody can say whose it was
-            return b""
-        revised = revise(record)
+        try:
+            record = msgspec.json.decode(line, type=Json)
+            revised = revise(record)
+        except _UNREADABLE:
+            # A line that a crash cut short may have their words and not yet their number.
+            if line.endswith(b"}\n") and not self.person.is_in(line.decode(errors="replace")):
+                return line
+            record, revised = {}, None
         if revised == record:
             return line
         self.counts[ledger.name if revised is None else "edited"] += 1
         return b"" if revised is None else encode(revised) + b"\n"
 
-    def _is_gone(self, record: Json, *keys: str) -> bool:
-        return self._is_theirs(record) or any(record.get(key) in self.seqs for key in keys)
+    def _is_noted(self, seq: int | None, time: float) -> bool:
+        return seq in self.seqs and abs(self.seqs[seq] - time) < SAME_RECORD_S
+
+    def _is_gone(self, record: Json, *keys: str, clock: str = "time") -> bool:
+        if (
+            record.get("user")
+            and record["kind"].startswith("message")
+            and record["user"] != record["account"]
+        ):
+            return self._is_theirs(record)  # a message says itself whose it is
+        return self._is_theirs(record) or any(self._is_noted(record.get(key), record[clock]) for key in keys)
 
     def _entry(self, entry: Json) -> Json | None:
         return None if self._is_gone(entry, "seq", "ref") else self._cleaned(entry, entry["seq"])
 
     def _turn(self, turn: Json) -> Json | None:
         """A line's own `seq` is that of whatever changed the turn, so it does not say whose the turn is."""
-        if self._is_gone(turn, "turn"):
-            return None
-        if "turn" not in turn:
+        if "turn" not in turn:  # a gap
             return turn
+        if self._is_gone(turn, "turn", clock="started"):
+            return None
         responses = [
-            self._cleaned(one, one["seq"]) for one in turn["responses"] if not self._is_gone(one, "seq")
+            self._cleaned(one, one["seq"])
+            for one in turn["responses"]
+            if not self._is_theirs(one) and not self._is_noted(one["seq"], turn["time"])
         ]
         return self._cleaned(turn, turn["turn"]) | {"responses": responses}
 
@@ -153,10 +179,11 @@ class Forgetting:
         content += base64.b64decode(line.get("frame_base64", "")).decode("latin-1")
         is_opening = kind == "action" and _OPENING.search(content)
         if is_opening and not self._their_handles.isdisjoint(_HANDLE.findall(content)):
-            self.seqs.add(line["seq"])
+            self.seqs.setdefault(line["seq"], line["time"])
         if self.person.is_named_in(content):  # timelines of format 1 may lack `people`
-            self._note_naming(line["seq"], is_speech=not kind.startswith(("notice", "request")))
-        if self._is_gone(line, "seq", "ref") or (kind == "note.media" and line["seqs"][0] in self.seqs):
+            self._note_naming(line, is_speech=not kind.startswith(("notice", "request")))
+        is_their_download = kind == "note.media" and self._is_noted(line["seqs"][0], line["time"])
+        if is_their_download or self._is_gone(line, "seq", "ref"):
             self._their_handles.update(_HANDLE.findall(content))
             self._their_media |= media
             return None
@@ -175,13 +202,9 @@ class Forgetting:
         return record | cleaned
 
 
-def _records(ledger: Ledger) -> Iterator[Json]:
-    for day in ledger.days():
+def _visit(ledger: Ledger, note: Callable[[Json], None]) -> None:
+    for day in sorted(ledger.days(), key=ledger.last_record_of):
         with contextlib.suppress(FileNotFoundError):
-            yield from filter(None, (_parse(line) for _, line in ledger.lines(day)))
-
-
-def _parse(line: bytes) -> Json | None:
-    with contextlib.suppress(ValueError):
-        return msgspec.json.decode(line, type=Json)
-    return None
+            for _, line in ledger.lines(day):
+                with contextlib.suppress(*_UNREADABLE):
+                    note(msgspec.json.decode(line, type=Json))

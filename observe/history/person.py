@@ -11,15 +11,15 @@ SHORTEST_NUMBER = 5
 _KEY = re.compile(
     r'(?:(\w+)\\*"\s*:\s*\[?\\*"?|(\w+)=|\b(group|private):|(#)|(@)|\b(qq)[ :：]?)$', re.ASCII | re.I
 )
-_PERSON_KEY = re.compile(
-    r"(user|operator|sender|friend|invitor|inviter|owner|member)(_?id)?s?|\w*uin|qq|nk|private|@"
-    r"|uploader|actor|creator|subject|people",
-    re.I,
-)
-# The last is an openid of the official platform, which its frames list with its number.
-_CHAT_OR_PERSON_KEY = re.compile(r"target_id|peer_?(id|uin)|[0-9A-F]{32}", re.I)
-_WORDING_KEY = re.compile(
+_KEY_LENGTH = 60
+_PERSON = r"(user|operator|sender|friend|invitor|inviter|owner|member)(_?id)?s?|\w*uin|qq|uploader|actor"
+_FIELD = re.compile(rf'((?<!\\)"({_PERSON})"\s*:\s*\[?"?|\[CQ:at,qq=)$', re.I)
+_PERSON_KEY = re.compile(rf"{_PERSON}|nk|private|@|creator|subject|people", re.I)
+# These hold words, or a chat or a person alike. The last is an openid, listed with its number.
+_OPEN_KEY = re.compile(
     r"text|(raw_)?message|content|comment|(nick)?name|card|prompt|title|asked|said|query"
+    r"|target_id|peer_?(id|uin)|[0-9A-F]{32}",
+    re.I,
 )
 
 
@@ -30,34 +30,29 @@ class Person:
         self._number = re.compile(rf"(?<!\d)(?<!\d\.){re.escape(user)}(?![0-9A-Za-z]|\.\d)")
 
     def is_named_in(self, text: str) -> bool:
-        """Tell whether `text` has the number in a place for a person, such as `user_id` or a mention."""
-        return any(is_certain for _, is_certain in self._places(text))
+        """Tell whether a frame has the number in a field for a person, which no typed text can fake."""
+        return any(_FIELD.search(text, max(start - _KEY_LENGTH, 0), start) for start in self._places(text))
 
     def is_in(self, text: str) -> bool:
         """Tell whether `text` names them, or has their number among its words, and not just as an id."""
-        return any(self._places(text))
+        return bool(list(self._places(text)))
 
     def without(self, text: str) -> str:
         """Return `text` with their number replaced."""
-        for start, _ in reversed(list(self._places(text))):
+        for start in reversed(list(self._places(text))):
             text = text[:start] + FORGOTTEN + text[start + len(self.user) :]
         return text
 
-    def _places(self, text: str) -> Iterator[tuple[int, bool]]:
-        """Yield where the number stands for them, and whether its place proves that."""
+    def _places(self, text: str) -> Iterator[int]:
+        """Yield where the number stands for them."""
         for found in self._number.finditer(text) if self.user in text else ():
-            before = text[max(found.start() - 60, 0) : found.start()]
-            key = next(filter(None, match.groups())) if (match := _KEY.search(before)) else ""
-            if _CHAT_OR_PERSON_KEY.fullmatch(key):
-                if not self.is_also_group:
-                    yield found.start(), False
-            elif _PERSON_KEY.fullmatch(key):
-                yield found.start(), True
-            elif self._is_plain_enough and (
-                _WORDING_KEY.fullmatch(key) or not (key or re.search(r"(?<!\\)[A-Za-z]$|回复：$", before))
-            ):
-                yield found.start(), False
+            before = text[max(found.start() - _KEY_LENGTH, 0) : found.start()]
+            if _FIELD.search(before) or (len(self.user) >= SHORTEST_NUMBER and self._is_likely_after(before)):
+                yield found.start()
 
-    @property
-    def _is_plain_enough(self) -> bool:
-        return len(self.user) >= SHORTEST_NUMBER and not self.is_also_group
+    def _is_likely_after(self, before: str) -> bool:
+        key = next(filter(None, match.groups())) if (match := _KEY.search(before)) else ""
+        if _PERSON_KEY.fullmatch(key):
+            return True
+        is_among_words = not key and not re.search(r"(?<!\\)[A-Za-z]$|回复：$", before)
+        return not self.is_also_group and bool(is_among_words or _OPEN_KEY.fullmatch(key))

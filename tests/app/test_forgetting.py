@@ -1,11 +1,15 @@
 import asyncio
 import base64
+import time
 
 import pytest
 
 from hub.operations import OperationError
+from observe.history.forgetting import Forgetting
 from observe.history.person import Person
-from storage.ledger import Ledger
+from storage.encoding import encode_lines
+from storage.folder import DataFolder
+from storage.ledger import Ledger, day_of
 from tests.observe.asking import arrive, items, texts
 from tests.rig import group_message, notice, private_message, until
 from tests.rig.agent import AT_AGENT, Scene, text
@@ -124,11 +128,24 @@ async def test_a_name_that_is_a_common_word_costs_nobody_else_anything(rig, name
 
 
 @pytest.mark.parametrize(
-    ("number", "cause"), [(20001, "a group's number"), (14, "nobody"), (777777, "nobody"), (88888, "nobody")]
+    ("number", "cause"),
+    [
+        (20001, "a group's number"),
+        (14, "nobody"),
+        (777777, "nobody"),
+        (88888, "nobody"),
+        (163, "nobody"),
+        (55555, "nobody"),
+    ],
 )
 async def test_a_number_that_was_never_a_person_is_refused(rig, number, cause):
     await rig.start()
-    await arrive(rig, group_message("房间 88888", message_id=777777, target_id=20001))
+    await arrive(
+        rig,
+        group_message(
+            '房间 88888 加群 QQ:20001 a@163.com @55555 {"user_id":55555}', message_id=777777, target_id=20001
+        ),
+    )
     before = await rig.ledger("raw")
     with pytest.raises(OperationError, match=cause):
         await Scene(rig).operate("forget", user=number)
@@ -190,10 +207,10 @@ async def test_one_that_was_cut_short_is_finished_by_the_next(rig, monkeypatch, 
     [
         ('{"user_id":31415926}', True, True),
         ('{"operator_id": "31415926"}', True, True),
-        (r'{"data":"{\"uin\":31415926}"}', True, True),
+        (r'{"data":"{\"uin\":31415926}"}', False, True),
         ("[CQ:at,qq=31415926]", True, True),
-        ('"欧阳锋" (qq 31415926): "你好"', True, True),
-        ("private:31415926", True, True),
+        ('"欧阳锋" (qq 31415926): "你好"', False, True),
+        ("private:31415926", False, True),
         ("加我31415926", False, True),
         ('{"text":"31415926"}', False, True),
         (r'"号码\n31415926"', False, True),
@@ -206,3 +223,61 @@ def test_a_number_counts_only_where_it_stands_for_a_person(words, is_named, is_i
     person = Person(str(USER))
     assert (person.is_named_in(words), person.is_in(words)) == (is_named, is_in)
     assert (str(USER) not in person.without(words)) == is_in
+
+
+async def test_a_number_that_the_first_release_used_twice_costs_the_other_record_nothing(rig):
+    rig.data.mkdir()
+    folder = DataFolder(rig.data)
+    for days_ago, user in ((10, USER), (0, 30002)):
+        when = time.time() - days_ago * 86400
+        shared = {"v": 1, "time": when, "account": "10000", "link": "upstream", "chat": "group:20001"}
+        said = shared | {"seq": 1, "kind": "message.group", "user": str(user), "text": f"{days_ago} 天前"}
+        answer = shared | {"seq": 2, "kind": "action.send", "action": "send_msg", "text": "好"}
+        turn = said | {"seq": 2, "turn": 1, "started": when, "responses": [{"seq": 2, "text": "好"}]}
+        frames = [
+            shared | {"seq": seq, "kind": kind, "frame": "{}"}
+            for seq, kind in ((1, "message.group"), (2, "action"))
+        ]
+        for ledger, lines in (
+            (folder.timeline, [said, answer]),
+            (folder.turns, [turn]),
+            (folder.raw, frames),
+        ):
+            ledger.append(day_of(when), encode_lines(lines))
+    todays = {ledger: ledger.file(day_of(when)).read_bytes() for ledger in folder.ledgers}
+    forgetting = Forgetting(folder, str(USER))
+    forgetting.scan()
+    forgetting.run()
+    assert {
+        ledger: b"".join(ledger.file(day).read_bytes() for day in ledger.days()) for ledger in todays
+    } == todays
+
+
+@pytest.mark.parametrize("key", ["chat", "seq", "time", "kind", "responses", "account"])
+async def test_a_damaged_line_goes_only_if_it_has_their_number(rig, key):
+    await rig.start()
+    await arrive(
+        rig,
+        group_message("我的话", user=USER),
+        group_message("我的另一句", user=USER),
+        group_message("别人的话"),
+    )
+    await rig.stop_hub()
+    for file in rig.data.glob("t*/*.jsonl"):
+        first, second, other = file.read_text(encoding="utf-8").splitlines(keepends=True)
+        spoilt = [line.replace(f'"{key}"', f'"{key[:-1]}_"') for line in (second, other)]
+        file.write_text("".join([first, *spoilt, "{" + other]), encoding="utf-8")
+    await rig.start_hub()
+    await Scene(rig).operate("forget", user=USER)
+    left = "".join(file.read_text(encoding="utf-8") for file in rig.data.glob("t*/*.jsonl"))
+    assert (left.count("别人的话"), left.count("我的")) == (4, 0)
+
+
+async def test_a_late_answer_teaches_nothing_of_their_words(rig):
+    bot = rig.bot()
+    await rig.start()
+    await arrive(rig, asked := group_message("我住在幸福路5号", user=USER))
+    await Scene(rig).operate("forget", user=USER)
+    await bot.say([{"type": "reply", "data": {"id": str(asked["message_id"])}}, text("收到")])
+    await rig.stop_hub()
+    assert [file.name for file in rig.data.rglob("*.*") if "幸福路".encode() in file.read_bytes()] == []

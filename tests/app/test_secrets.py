@@ -68,3 +68,9 @@ def test_a_secret_that_was_cut_short_is_masked_as_far_as_it_goes():
     assert (
         secrets.mask(f"{key[:40]}…, {key}, {key[:20]}-another, {key[:15]}") == f"***…, ***, ***, {key[:15]}"
     )
+
+
+def test_a_secret_is_found_cq_escaped_and_not_inside_a_longer_number():
+    secrets = Secrets()
+    secrets.add(["pass&[word]", "12345678"])
+    assert secrets.mask("pass&amp;&#91;word&#93; 12345678 qq 1234567890") == "*** *** qq 1234567890"

@@ -40,7 +40,7 @@ def find_duplicates(
     for pair in combinations([link for link in links if link.type != "http-api"], 2):
         # Of the two, the one that gets less is the one to change.
         kept, extra = sorted(pair, key=lambda link: (link.probe_only, bool(link.filter.strip())))
-        is_same_address = not (kept.listens or extra.listens) and _is_one_bot(kept.address, extra.address)
+        is_same_address = not (kept.listens or extra.listens) and is_one_bot(kept.address, extra.address)
         if found & {kept.name, extra.name} or not (is_same_address or kept.bot_name == extra.bot_name):
             continue
         ids_clash = (
@@ -64,7 +64,7 @@ def find_duplicates(
         yield Duplicate(extra.name, finding)
 
 
-def _is_one_bot(one: Address, other: Address) -> bool:
+def is_one_bot(one: Address, other: Address) -> bool:
     """Other paths on one port may be other bots behind a proxy."""
     hosts, paths = {one.host, other.host}, {one.path, other.path}
     is_same_host = len(hosts) == 1 or hosts <= set(_THIS_MACHINE)

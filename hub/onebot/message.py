@@ -119,6 +119,23 @@ def quoted(segments: list[Segment]) -> str:
     return ""
 
 
+def looks_like_command(text: str) -> bool:
+    """Tell whether the text opens with a usual command prefix."""
+    return len(text) > 1 and text[0] in "/!！#.。*$%＃" and text[1].isalnum()
+
+
+def quoted_ids(segments: list[Segment]) -> list[Any]:
+    """Return the ids of all messages that a message quotes, also inside the nodes of a forward."""
+    ids, waiting = [], list(segments)
+    while waiting:
+        item = waiting.pop()
+        if item["type"] == "node":
+            waiting += content_of(item)
+        elif item["type"] == "reply":
+            ids.append(item["data"].get("id"))
+    return ids
+
+
 def forward_ids(segments: list[Segment]) -> list[Any]:
     """Return the ids of the forwarded bundles in a message, and of the bundles inside those."""
     ids, waiting = [], list(segments)

@@ -5,13 +5,13 @@ from collections import OrderedDict
 from collections.abc import Container
 from typing import Any
 
-from hub.filters.matching import EventFilter
+from hub.filters.confinement import Confinement
 from hub.onebot.classes import FORWARD_SENDS, POSTS, class_of, only_reads
 from hub.onebot.codec import Json, MalformedError, as_object, raw
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id, private_chat
 from hub.onebot.listings import LISTINGS, narrow
-from hub.onebot.message import content_of, forward_ids, quoted
+from hub.onebot.message import content_of, forward_ids, quoted, quoted_ids
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.onebot.requests import Request
 from hub.relay.madeup import FIRST_MADE_UP_ID, FLAG_PREFIX, is_made_up
@@ -31,6 +31,7 @@ _NUMERIC = re.compile(r"\s*[-+]?\d+\s*")
 _RETURN_MESSAGES = frozenset(
     {"get_msg", "get_forward_msg", "get_group_msg_history", "get_friend_msg_history"}
 )
+_ANSWER_REQUESTS = frozenset({"set_friend_add_request", "set_group_add_request"})
 _SAVED_MESSAGES = "get_collection_list"
 """The account's favourites come from any chat, and the reply does not say plainly from which."""
 
@@ -38,7 +39,7 @@ _SAVED_MESSAGES = "get_collection_list"
 class Permit:
     def __init__(self) -> None:
         self.allow: list[str] | None = None
-        self.chats: EventFilter | None = None
+        self.chats: Confinement | None = None
         """With a filter here, actions and their replies must stay within the chats that it admits."""
         self._chat_of: OrderedDict[str, str] = OrderedDict()
 
@@ -51,7 +52,11 @@ class Permit:
                     self._chat_of.popitem(last=False)
 
     def saw_event(self, event: Event) -> None:
-        if not self.chats or not self.chats.admits_chat(event.chat):
+        if not self.chats:
+            return
+        if not self.chats.admits_chat(event.chat):
+            if event.kind.startswith("request.") and self.chats.admits(event):
+                self.saw(event.chat, _request_key(event.body.get("flag")))
             return
         self.saw(event.chat, event.envelope.message_id)
         if not event.is_message:
@@ -72,7 +77,9 @@ class Permit:
             raise _forbidden(f"{verb} (class {class_of(verb)}) is not in this link's allow list")
         if self.chats is None:
             return
-        named = [*map(request.params.get, _ID_KEYS), *_bundles_of(request)]
+        if verb in _ANSWER_REQUESTS and _request_key(request.params.get("flag")) in self._chat_of:
+            return  # the filter gave it this request, from a chat in which it may do nothing else
+        named = [*map(request.params.get, _ID_KEYS), *_bundles_of(request), *quoted_ids(request.segments)]
         if any(value not in (None, "", 0, "0") and not as_id(value) for value in named):
             raise _forbidden("an id must be a whole number or a string on a link that is limited to chats")
         chats = _chats_of(request)
@@ -159,7 +166,13 @@ def _bundles_of(request: Request) -> list[Any]:
 def _handles_of(request: Request) -> list[str]:
     """Return the ids by which the action names something that belongs to a chat."""
     named = [*request.message_ids, request.params.get("flag"), *_bundles_of(request)]
+    named += quoted_ids(request.segments)
     return [handle for one in named if (handle := as_id(one))]
+
+
+def _request_key(flag: object) -> str:
+    """Return a key for the flag that no message id has."""
+    return f"request {text}" if (text := as_id(flag)) else ""
 
 
 def _is_canonical(chat: str) -> bool:

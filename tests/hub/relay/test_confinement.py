@@ -214,3 +214,41 @@ async def test_what_a_reply_shows_of_the_links_chats_can_be_asked_about(rig):
 )
 def test_the_actions_of_llbot_and_lagrange_have_their_class(kind, verbs):
     assert {verb: class_of(verb) for verb in verbs.split()} == dict.fromkeys(verbs.split(), kind)
+
+
+@pytest.mark.parametrize("extra", ["kind:request.friend,request.group.invite,bot_offline", "kind:request"])
+async def test_a_bot_that_is_given_requests_may_answer_them_and_nothing_else_there(rig, transport, extra):
+    bot = rig.bot(transport=transport, filter=f"group:20001 or {extra}", only_filtered_chats=True)
+    qq = await rig.start()
+    request = {"self_id": 10000, "post_type": "request", "user_id": 30005}
+    await qq.push(
+        request | {"request_type": "friend", "flag": "1"},
+        request | {"request_type": "group", "sub_type": "invite", "group_id": 20009, "flag": "2"},
+    )
+    await bot.received(2)
+    for retcode, action, params in [
+        (0, "set_friend_add_request", {"flag": "1"}),
+        (0, "set_group_add_request", {"flag": "2", "sub_type": "invite"}),
+        (1403, "set_group_add_request", {"flag": "3"}),
+        (1403, "get_msg", {"message_id": 2}),
+        (1403, "send_group_msg", {"group_id": 20009, "message": "x"}),
+        (1403, "send_private_msg", {"user_id": 30005, "message": "x"}),
+        (0, "send_group_msg", {"group_id": 20001, "message": "x"}),
+    ]:
+        assert (await bot.call(action, **params))["retcode"] == retcode, action
+
+
+async def test_only_a_message_of_the_links_chats_may_be_quoted(rig):
+    bot = rig.bot(**CONFINED)
+    qq = await rig.start()
+    await qq.push(group_message("theirs", 20002, message_id=7), group_message("ours", message_id=8))
+    await bot.received(1)
+    for number, retcode in ((7, 1403), (7.0, 1403), (8, 0)):
+        quote = [{"type": "reply", "data": {"id": number}}]
+        node = {"type": "node", "data": {"content": quote}}
+        replies = [
+            await bot.say(quote),
+            await bot.say(f"[CQ:reply,id=8][CQ:reply,id={number}]x"),
+            await bot.call("send_group_forward_msg", group_id=20001, messages=[node]),
+        ]
+        assert [reply["retcode"] for reply in replies] == [retcode] * 3

@@ -1,0 +1,87 @@
+"""The chats in which a link with `only_filtered_chats` may act."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+from hub.filters.kinds import is_part_of
+from hub.filters.language import All, AnyOf, Filter, Term, signed_terms
+from hub.filters.matching import EventFilter, evaluate, holds_for_chat, parse_link_filter
+
+_ANY_GROUP = "group:0"
+"""Stands for the groups that no filter names."""
+_CHATS_REMEMBERED = 4096
+
+
+class Confinement(EventFilter):
+    """Admits the same events as the filter, and fewer chats.
+
+    Where one side of an `or` names chats, a side that names none opens none. So `group:1 or kind:notice`
+    is confined to group 1, although a notice can come from any group.
+    """
+
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        self._is_open = lru_cache(_CHATS_REMEMBERED)(lambda chat: _holds(self._tree, chat) is not False)
+
+    def admits_chat(self, chat: str) -> bool:
+        return self._is_open(chat)
+
+
+def confinement_warnings(source: str) -> Iterator[str]:
+    """Yield a warning if the link may act in all groups, or gets messages that it may not answer."""
+    tree, confinement = parse_link_filter(source), Confinement(source)
+    groups = [
+        (chat, is_negated)
+        for term, is_negated in signed_terms(tree)
+        for chat in term.values
+        if term.key == "chat" and chat.startswith("group:")
+    ]
+    if confinement.admits_chat(_ANY_GROUP):
+        is_blacklist = all(is_negated for _, is_negated in groups) and any(
+            not confinement.admits_chat(chat) for chat, _ in groups
+        )
+        if not is_blacklist:
+            yield (
+                "only_filtered_chats is set, but the bot may act in any group that the filter does not name. "
+                "Limit it to its groups, as in group:20001,20002, or set only_filtered_chats = false"
+            )
+    elif evaluate(tree, _holds_for_a_message_in_any_group) is not False:
+        yield (
+            "the bot gets messages from groups that the filter does not name, and only_filtered_chats "
+            "refuses its answers there. Name the chats, as in group:20001 or private:10001, or set "
+            "only_filtered_chats = false"
+        )
+
+
+def _holds(tree: Filter, chat: str) -> bool | None:
+    if isinstance(tree, Term) and tree.key == "kind" and len(tree.values) > 1:
+        tree = AnyOf(tuple(Term("kind", (value,)) for value in tree.values))
+    if isinstance(tree, All):
+        values = [_holds(part, chat) for part in tree.parts]
+        return False if False in values else None if None in values else True
+    if isinstance(tree, AnyOf):
+        values = [_holds(part, chat) for part in tree.parts]
+        naming = [value for part, value in zip(tree.parts, values, strict=True) if _names_chats(part, chat)]
+        return True if True in values else None if None in (naming or values) else False
+    return evaluate(tree, partial(holds_for_chat, chat=chat))
+
+
+def _names_chats(tree: Filter, chat: str) -> bool:
+    """Tell whether the filter asks for some chats. A person counts as the name of their private chat."""
+    return any(
+        term.key == "chat"
+        or (term.key == "user" and chat.startswith("private:"))
+        or (term.key == "kind" and any(map(_is_chat_type, term.values)))
+        for term, is_negated in signed_terms(tree)
+        if not is_negated
+    )
+
+
+def _is_chat_type(kind: str) -> bool:
+    return kind.removeprefix("message.") in ("group", "private")
+
+
+def _holds_for_a_message_in_any_group(term: Term) -> bool | None:
+    if term.key == "kind":
+        return any(is_part_of(value, "message.group") for value in term.values)
+    return holds_for_chat(term, _ANY_GROUP)

@@ -70,7 +70,7 @@ class HubHealth:
         }
         well = [Finding("ok", name, text) for name, text in told.items() if name not in troubled]
         return {
-            "items": [asdict(finding) for finding in (*well, *health.findings)],
+            "items": [asdict(finding) for finding in (*well, *health.notes, *health.findings)],
             "health": health.as_json(),
         }
 
@@ -141,7 +141,7 @@ class HubHealth:
             **self._peer_facts(link, link.origin.actions),
             type=link.config.type,
             queued=link.queued,
-            is_paced=len(link.spacer) > 0,
+            is_catching_up=link.is_catching_up,
             caught_up=self._caught_up.get(link.name, NEVER),
             overflowed=self._overflowed.get(link.name, NEVER),
         )

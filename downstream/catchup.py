@@ -1,6 +1,7 @@
 """What every link that carries events does while its bot is away."""
 
 import asyncio
+from abc import abstractmethod
 from collections.abc import Container
 
 from downstream.outbox import Outbox
@@ -27,6 +28,15 @@ class CatchUpLink(Link):
     def queued(self) -> int:
         return sum(outbox.count for outbox in self.outboxes())
 
+    @property
+    def can_rush(self) -> bool:
+        """Whether a stopping link may hand over all at once: without upstream, no answer is posted."""
+        return self.account.upstream is None
+
+    @abstractmethod
+    def interrupt_pacing(self) -> None:
+        """End the pacing, because the events that are left will go over another connection."""
+
     def outboxes(self) -> list[Outbox]:
         """Return every queue in which events wait for this link."""
         return [self.backlog]
@@ -44,6 +54,7 @@ class CatchUpLink(Link):
         is_alike = old.config.model_dump(include=_FORM_KEYS) == self.config.model_dump(include=_FORM_KEYS)
         if isinstance(old, CatchUpLink) and is_alike:
             old.withdraw(old.probe_seqs)  # no probe is there to catch an answer over the new connection
+            old.interrupt_pacing()
             unsent = max(old.outboxes(), key=lambda outbox: outbox.count)
             while unsent:
                 self.backlog.put(unsent.take())

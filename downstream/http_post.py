@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import aiohttp
 import msgspec
 
-from downstream import pacing
 from downstream.catchup import CatchUpLink
+from downstream.pacing import Pacer
 from hub.config import LinkConfig
 from hub.net.dialer import backoff, bearer
 from hub.net.failures import Failure, diagnose
@@ -27,6 +27,8 @@ from storage.section import MIB
 
 PATIENCE_S = 2.0
 """aiocqhttp answers only after its handlers, which may be waiting for the very next event."""
+HAND_OVER_S = 2.0
+"""How long a stopping hub goes on posting what only waited for the pace."""
 ANSWER_TIMEOUT_S = 60.0
 CONNECT_TIMEOUT_S = 5.0
 KEEP_ALIVE_S = 2.0
@@ -44,25 +46,39 @@ class PostingLink(CatchUpLink):
     def __init__(self, config: LinkConfig, account: Account) -> None:
         super().__init__(config, account)
         self._offered = asyncio.Event()
+        self._emptied = asyncio.Event()
         self._posts = Background()
-        self._pacer = pacing.Pacer(self, self._offered.set)
+        self._pacer = Pacer(self, self._offered.set)
 
     @property
     def is_catching_up(self) -> bool:
         return self._pacer.is_on and bool(self.backlog)
 
+    def interrupt_pacing(self) -> None:
+        self._pacer.interrupt(self.backlog)
+
     def start(self) -> None:
-        if self.backlog:  # taken over from the link before a reload
-            self._pacer.begin()
         self._worker = supervise(f"posting to {self.name}", self._work)
 
     async def stop(self, reason: str) -> None:
+        if self.can_rush and self.is_catching_up:
+            await self._hand_over()
         self._worker.cancel()
         await asyncio.wait([self._worker])
         self._pacer.end()
         self.drop(self.backlog.clear(), "closed")
 
     def offer(self, batch: Batch) -> Fate:
+        self._pacer.queued(batch, is_live=True)
+        return self._queue(batch)
+
+    def offer_held(self, batch: Batch) -> None:
+        if self.state == "connected":
+            self._pacer.begin(self.backlog)
+        self._pacer.queued(batch, is_live=False)
+        self._queue(batch)
+
+    def _queue(self, batch: Batch) -> Fate:
         self._offered.set()
         if self.problem and self.state != "connected":
             # Without catch-up an event still gets its one attempt, which is how the bot is found again.
@@ -74,9 +90,13 @@ class PostingLink(CatchUpLink):
             self.trim_outbox(self.backlog)
         return "held"
 
-    def offer_held(self, batch: Batch) -> None:
-        self._pacer.begin()
-        self.offer(batch)
+    async def _hand_over(self) -> None:
+        self._pacer.end()
+        self._emptied.clear()
+        self._offered.set()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(HAND_OVER_S):
+                await self._emptied.wait()
 
     async def _work(self) -> None:
         trace = aiohttp.TraceConfig()
@@ -103,6 +123,7 @@ class PostingLink(CatchUpLink):
         """Post the next event, or wait for one. False when the bot cannot be reached."""
         if not self.backlog:
             self._pacer.end()
+            self._emptied.set()
             if self.state != "connected":
                 return await self._knock()
             self._offered.clear()
@@ -112,9 +133,7 @@ class PostingLink(CatchUpLink):
             self.trim_backlog()
             if not self.backlog:
                 return True
-        if self.problem and self.state != "connected":
-            self._pacer.end()  # from the first step again, for as long as the bot is away
-            self._pacer.begin()
+        was_away = self.state != "connected"
         batch = self._pacer.take(self.backlog, 1)
         if batch is None:
             self._offered.clear()
@@ -127,10 +146,9 @@ class PostingLink(CatchUpLink):
         post = self._posts.spawn(f"a post to {self.name}", self._post(http, batch, sent))
         if not await asyncio.shield(sent):
             return False
-        self._pacer.sent(0 if batch.is_probe else 1)
+        if was_away and self.backlog:
+            self._pacer.begin(self.backlog, after=batch)
         await asyncio.wait([post], timeout=PATIENCE_S)
-        if not post.done() and self.backlog.waited_s > pacing.STALLED_AFTER_S:
-            self._pacer.begin()
         return True
 
     async def _knock(self) -> bool:
@@ -189,6 +207,7 @@ class PostingLink(CatchUpLink):
             self.drop(self.backlog.clear(), "offline")
 
     def _unreachable(self, error: BaseException) -> None:
+        self.interrupt_pacing()
         cause = error
         if isinstance(error, aiohttp.ClientConnectorCertificateError):
             cause = error.certificate_error

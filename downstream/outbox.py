@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
 from hub.relay.batch import Batch
 
@@ -20,6 +21,13 @@ class Outbox:
     def waited_s(self) -> float:
         """How long the first event has been waiting."""
         return time.monotonic() - self._batches[0].tick if self._batches else 0
+
+    @property
+    def first(self) -> Batch:
+        return self._batches[0]
+
+    def as_received(self) -> list[bytes]:
+        return [frame for batch in self._batches for frame in batch.as_received]
 
     def put(self, batch: Batch) -> None:
         if batch.seqs:
@@ -43,6 +51,18 @@ class Outbox:
         """For a bot that went away: by the time it is back they would be lies."""
         for _ in range(len(self._batches)):
             self.put(self.take().without_heartbeats())
+
+    def renew(self, paced_s: float) -> None:
+        """Start the events' age anew, since without pacing the bot would have them by now.
+
+        A second time only the `paced_s` are taken off it, so that a bot which keeps crashing is not
+        given ever older commands.
+        """
+        now = time.monotonic()
+        self._batches = deque(
+            replace(batch, tick=batch.tick + paced_s if batch.is_renewed else now, is_renewed=True)
+            for batch in self._batches
+        )
 
     def remove(self, is_meant: Callable[[int], bool]) -> list[int]:
         """Remove the events whose numbers are meant, and return those."""

@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from downstream import pacing
 from downstream.catchup import CatchUpLink
 from downstream.outbox import Outbox
+from downstream.pacing import Pacer
 from hub.net.socket import MAX_FRAME_BYTES, Socket
 from hub.records import Fate
 from hub.relay.batch import Batch
@@ -18,20 +18,19 @@ class Session:
     def __init__(self, link: CatchUpLink, socket: Socket, carries_events: bool) -> None:
         self.link, self.socket, self.carries_events = link, socket, carries_events
         self.outbox = Outbox()
-        self.pacer = pacing.Pacer(link, self._drain)
+        self.pacer = Pacer(link, self._drain)
         self.greeted = False
-        self._last_drained = socket.loop.time()
         self._trusted = True
         self._unconfirmed: deque[tuple[int, list[int]]] = deque()
         self._unconfirmed_count = 0
-        socket.on_writable = self._resumed
+        socket.on_writable = self._drain
         socket.on_receipt = self._confirmed
 
     def greet(self, lifecycle: bytes, backlog: Outbox) -> None:
         self.greeted, self.outbox = True, backlog
         self.socket.write_text(lifecycle)
         if backlog:
-            self.pacer.begin()
+            self.pacer.begin(backlog)
             # Koishi accepts a socket and then closes it. The backlog waits for a sign that it stays.
             self._trusted = False
             self.socket.ask_receipt()
@@ -39,14 +38,19 @@ class Session:
 
     def offer(self, batch: Batch) -> Fate:
         if self.outbox or not self._is_writable:
-            self._queue(batch)
+            self._queue(batch, is_live=True)
             return "held"
         self._write(batch)
         return "sent"
 
     def offer_held(self, batch: Batch) -> None:
-        self.pacer.begin()
-        self._queue(batch)
+        self.pacer.begin(self.outbox)
+        self._queue(batch, is_live=False)
+
+    def stop_pacing(self) -> None:
+        """Write all that only waits for the pace."""
+        self.pacer.end()
+        self._drain()
 
     def respond(self, frame: bytes, is_last: bool) -> None:
         if not self.socket.is_open:
@@ -64,7 +68,8 @@ class Session:
     def _is_writable(self) -> bool:
         return self._trusted and not self.socket.paused and self.socket.is_open
 
-    def _queue(self, batch: Batch) -> None:
+    def _queue(self, batch: Batch, is_live: bool) -> None:
+        self.pacer.queued(batch, is_live)
         self.outbox.put(batch)
         self._drain()
         self.link.trim_outbox(self.outbox)
@@ -75,7 +80,6 @@ class Session:
         socket.ask_receipt_soon()
         if not batch.is_probe:
             self.link.sent += len(batch.seqs)
-            self.pacer.sent(len(batch.seqs))
         seqs = batch.without_heartbeats().seqs
         self._unconfirmed.append((socket.next_receipt, seqs))
         self._unconfirmed_count += len(seqs) + 1
@@ -95,11 +99,6 @@ class Session:
         self._trusted = True
         self._drain()
 
-    def _resumed(self) -> None:
-        if min(self.outbox.waited_s, self.socket.loop.time() - self._last_drained) > pacing.STALLED_AFTER_S:
-            self.pacer.begin()
-        self._drain()
-
     def _drain(self) -> None:
         sent: list[int] = []
         while self.outbox and self._is_writable and (batch := self.pacer.take(self.outbox)):
@@ -109,5 +108,4 @@ class Session:
         if not self.outbox:
             self.pacer.end()
         if sent:
-            self._last_drained = self.socket.loop.time()
             self.link.caught_up(sent)

@@ -43,6 +43,10 @@ class SocketLink(CatchUpLink):
     def outboxes(self) -> list[Outbox]:
         return [self.backlog, *(session.outbox for session in self._listeners)]
 
+    def interrupt_pacing(self) -> None:
+        for session in self._listeners:
+            session.pacer.interrupt(session.outbox)
+
     def offer(self, batch: Batch) -> Fate:
         if not self._listeners:
             return self.hold(batch)
@@ -64,6 +68,9 @@ class SocketLink(CatchUpLink):
 
     async def stop(self, reason: str) -> None:
         self._stopping = True
+        if self.can_rush:
+            for session in self._listeners:
+                session.stop_pacing()
         sessions = list(self._sessions)
         await asyncio.gather(*(session.socket.finish(reason) for session in sessions))
         for session in sessions:
@@ -116,7 +123,7 @@ class SocketLink(CatchUpLink):
         self._sessions.remove(session)
         if session in self._listeners:
             self._listeners.remove(session)
-            session.pacer.end()
+            session.pacer.interrupt(session.outbox)
             unsent, session.outbox = session.outbox, Outbox()
             self.drop(session.unconfirmed(), "unconfirmed")
             if self._listeners:

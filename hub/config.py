@@ -260,7 +260,7 @@ class LinkConfig(Endpoint):
     catch_up_mib: float = Field(default=8, ge=0, le=1024)
     """How much is kept for it; the oldest go first."""
     catch_up_pace_s: float = Field(default=1, ge=0, le=20)
-    """The gap between the bot's posts while it catches up. 0 gives it all that was kept at once."""
+    """The gap between one chat's commands while the bot catches up. 0 gives it all that was kept at once."""
     max_frame_mib: float | None = Field(default=None, gt=0)
     """A larger reply becomes a failure, for bots that would drop the connection instead."""
     probe_self_id: Id | None = None

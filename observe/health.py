@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 
 from hub.onebot.codec import Json
 from hub.relay.peer import State
-from hub.relay.vitals import Vitals
+from hub.relay.vitals import UNANSWERED_ACTIONS, Vitals
 from observe.findings import Finding, Level
 
 QUIET_AFTER_S = 3600
@@ -16,6 +16,7 @@ NEWS_FOR_S = 3600
 """How long a refused connection, or the loss of one socket among several, is worth telling."""
 MISSED_HEARTBEATS = 3
 LEAST_HEARTBEAT_PATIENCE_S = 60
+UNANSWERED_AFTER_S = 25
 STALLED_EVENTS = 100
 STALLED_AFTER_S = 10
 
@@ -52,8 +53,8 @@ class UpstreamFacts(PeerFacts):
 @dataclass(frozen=True, kw_only=True)
 class LinkFacts(PeerFacts):
     queued: int = 0
-    is_paced: bool = False
-    """The hub itself holds the events back, until the bot's answers to earlier ones have been posted."""
+    is_catching_up: bool = False
+    """The hub itself holds the events back, and is within the time that it allows itself for that."""
     caught_up: float = NEVER
     """When queued events last went out."""
     overflowed: float = NEVER
@@ -80,6 +81,8 @@ class Health:
     """By name, whether messages can pass. That takes more than an open socket."""
     links: dict[str, bool]
     is_recording: bool
+    notes: list[Finding]
+    """What is worth knowing and is no trouble. Their level is `ok`."""
 
     @property
     def level(self) -> Level:
@@ -93,6 +96,7 @@ class Health:
             "recording": self.is_recording,
             "upstreams": self.upstreams,
             "findings": [asdict(finding) for finding in self.findings],
+            "notes": [asdict(note) for note in self.notes],
         }
 
 
@@ -106,6 +110,7 @@ def assess(facts: Facts, now: float) -> Health:
         {upstream.name: _is_up(upstream, of_upstreams[upstream.name]) for upstream in facts.upstreams},
         {link.name: _is_up(link, of_links[link.name]) for link in facts.links},
         is_recording=not (facts.ledger_problem or facts.state_problem),
+        notes=[finding for finding in of_peers if finding.level == "ok"],
     )
 
 
@@ -153,6 +158,9 @@ def _check_vitals(upstream: UpstreamFacts, now: float) -> Iterator[Finding]:
     if vitals.heartbeat_s and silent_s > patience_s:
         text = f"the socket is up, but its heartbeats have stopped: nothing for {silent_s / 60:.0f} min"
         yield Finding("error", name, text, "Restart the implementation", code="heartbeats_stopped")
+    elif len(asked := vitals.unanswered) >= UNANSWERED_ACTIONS and now - asked[-1] > UNANSWERED_AFTER_S:
+        text = f"the socket is up, but it has answered no action for {now - asked[0]:.0f} s"
+        yield Finding("error", name, text, "Restart the implementation", code="actions_unanswered")
     elif quiet_s > QUIET_AFTER_S:
         text = f"the socket is up, but no message has come for {quiet_s / 3600:.1f} hours"
         cure = "Send it a message. If none shows, restart the implementation"
@@ -167,9 +175,12 @@ def _check_link(link: LinkFacts, now: float) -> Iterator[Finding]:
         yield from _check_absent(link, now)
         return
     yield from _check_connected(link, now)
-    # A long queue that moves is a bot that catches up.
+    if link.is_catching_up:
+        text = f"catching up: {link.queued} events wait their turn (catch_up_pace_s)"
+        yield Finding("ok", link.name, text)
+    # A long queue that moves is a bot that is only slow.
     is_stuck = link.queued > STALLED_EVENTS and now - max(link.caught_up, link.since) > STALLED_AFTER_S
-    if (is_stuck and not link.is_paced) or (link.queued and now - link.overflowed < STALLED_AFTER_S):
+    if (is_stuck and not link.is_catching_up) or (link.queued and now - link.overflowed < STALLED_AFTER_S):
         text = f"it is connected but not reading: {link.queued} events are queued"
         cure = "A plugin is probably blocking it. See its log, and restart it"
         yield Finding("error", link.name, text, cure, code="bot_stalled")

@@ -23,6 +23,7 @@ _BY_CODE: dict[str, Words] = {
     "qq_logged_out": ("QQ 已掉线", "QQ is logged out"),
     "account_changed": ("登录的账号变了", "the account has changed"),
     "heartbeats_stopped": ("上游心跳已停止", "upstream's heartbeats have stopped"),
+    "actions_unanswered": ("上游不响应调用", "upstream answers no action"),
     "upstream_quiet": ("很久没有收到消息", "no message for a long time"),
     "upstream_not_good": ("上游自报异常", "upstream reports a fault"),
     "no_action_socket": ("上游无法发送消息", "upstream cannot send"),

@@ -20,6 +20,8 @@ class Batch:
     shown: frozenset[int] = frozenset()
     """The events that show one bot's send to the others."""
     is_probe: bool = False
+    is_renewed: bool = False
+    """`tick` is when a catch-up was cut short, not when they came."""
     size: int = field(init=False)
     """Roughly the memory that it holds."""
     _framed: dict[bool, bytes] | None = field(default_factory=dict)
@@ -28,6 +30,10 @@ class Batch:
         self.size = sum(map(len, self.frames)) + _OVERHEAD * (len(self.frames) + 4)
         if self.originals:
             self.size += sum(map(len, self.originals))
+
+    @property
+    def as_received(self) -> list[bytes]:
+        return self.originals or self.frames
 
     def framed(self, masked: bool) -> bytes:
         if self._framed is None:

@@ -1,12 +1,14 @@
 """The one gate for actions: limits, permission, capture, budget, echo, record, and exactly one answer.
 
-An action can wait in three queues: its bot's spacer, the send budget, and for an upstream that is away.
+An action can wait in two queues: for the send budget, and for an upstream that is away.
 The rules are applied when it comes, and again each time that it leaves one of them.
 """
 
 import asyncio
 import logging
 import re
+import time
+from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +32,6 @@ from hub.relay.action import Action, Origin, Respond
 from hub.relay.budget import SendBudget
 from hub.relay.echoes import Echoes
 from hub.relay.permit import Permit
-from hub.relay.spacing import PostSpacer
 from storage.section import MIB
 
 if TYPE_CHECKING:
@@ -64,18 +65,12 @@ class Gate:
         self._budget: SendBudget[Action] = SendBudget()
         self._budget_timer: asyncio.TimerHandle | None = None
         self._waiting: dict[Action, None] = {}
-        self._spacers: dict[str, PostSpacer[Action]] = {}
+        self.posts: Counter[str] = Counter()
+        """How many each bot has asked for, over any of its links."""
 
     @property
     def pending(self) -> int:
-        spaced = sum(map(len, self._spacers.values()))
-        return len(self._echoes) + len(self._budget) + len(self._waiting) + spaced
-
-    def spacer_of(self, bot: str) -> PostSpacer[Action]:
-        """Return the bot's spacer, which its links share: one may carry the events, another the posts."""
-        if bot not in self._spacers:
-            self._spacers[bot] = PostSpacer(self._loop, lambda action: self._resume(action, self._spend))
-        return self._spacers[bot]
+        return len(self._echoes) + len(self._budget) + len(self._waiting)
 
     async def call(self, origin: Origin, name: str, params: Json) -> Json:
         """For parts of the hub. Returns the whole reply, or the last frame of a stream."""
@@ -138,6 +133,7 @@ class Gate:
         respond(frame, True)
 
     def take_reply(self, frame: bytes, echo: object) -> None:
+        self._account.vitals.unanswered.clear()
         action = self._echoes.find(echo)
         secret = not self._echoes.is_harmless(echo)
         upstream = self._account.name
@@ -162,7 +158,7 @@ class Gate:
     def upstream_ready(self) -> None:
         waiting, self._waiting = self._waiting, {}
         for action in waiting:
-            self._resume(action, self._send)
+            self._resume(action)
 
     def upstream_lost(self, reason: str) -> None:
         for action in self._echoes.release_all():
@@ -171,8 +167,7 @@ class Gate:
 
     def refuse_unsent(self, reason: str) -> None:
         waiting, self._waiting = self._waiting, {}
-        spaced = [action for spacer in self._spacers.values() for action in spacer.clear()]
-        for action in [*waiting, *self._budget.clear(), *spaced]:
+        for action in [*waiting, *self._budget.clear()]:
             self._fail(action, "refused", Retcode.UPSTREAM_AWAY, f"not sent: {reason}")
 
     def _admit(self, action: Action) -> None:
@@ -196,14 +191,11 @@ class Gate:
             raise ActionError(
                 Retcode.TOO_LARGE, f"the action is too large: {size}. Send a URL or a path instead"
             )
-        if request.verb not in POSTS:
-            self._send(action)
-            return
-        spacer = self._spacers.get(origin.bot)
-        if spacer is None or not spacer.defer(action):
+        if request.verb in POSTS:
+            self.posts[origin.bot] += 1
             self._spend(action)
-        elif max(len(spacer) / limits.pending_actions, origin.pending_bytes / MAX_PENDING_BYTES) > 0.5:
-            spacer.send_next()  # early, so that the spacing never gets a later action refused
+        else:
+            self._send(action)
 
     def _apply_rules(self, action: Action) -> bool:
         """Return whether the action may go upstream. If not, it has been answered, or this raises."""
@@ -223,7 +215,7 @@ class Gate:
         link = self._account.links.get(origin.link) if origin.is_bot else None
         return link.origin.permit if link else origin.permit
 
-    def _resume(self, action: Action, go_on: Callable[[Action], None]) -> None:
+    def _resume(self, action: Action) -> None:
         """Pass on an action that leaves a queue, if the rules of this moment still allow it."""
         origin = action.origin
         link = self._account.links.get(origin.link)
@@ -231,7 +223,7 @@ class Gate:
             if origin.is_bot and not origin.probe_only and (link is None or link.config.probe_only):
                 raise ActionError(Retcode.FORBIDDEN, "not allowed: its link was closed while it waited")
             if self._apply_rules(action):
-                go_on(action)
+                self._send(action)
         except Exception as error:
             self._refuse(action, error)
 
@@ -267,7 +259,7 @@ class Gate:
         if (when := self._budget.next_change(config)) is not None:
             self._budget_timer = self._loop.call_later(max(when - now, 0.005), self._spend_budget)
         for action in released:
-            self._resume(action, self._send)
+            self._resume(action)
         for action in refused:
             reason = f"not sent: the send budget had no room within {config.max_wait_s:g} s"
             self._fail(action, "refused", Retcode.TOO_MANY, reason)
@@ -288,6 +280,8 @@ class Gate:
                 account.name, "out", "action", frame, action.seq, request.verb in SECRET_REQUESTS
             )
             self._start_clock(action, echo)
+            if not request.moves_media:  # which may rightly take minutes
+                account.vitals.asked(time.monotonic())
             upstream.send(frame)
 
     def _give_up(self, action: Action) -> None:

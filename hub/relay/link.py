@@ -7,6 +7,7 @@ from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from hub.config import LinkConfig
+from hub.filters.confinement import Confinement
 from hub.filters.matching import EventFilter
 from hub.records import Fate, Note
 from hub.relay.action import Origin
@@ -59,7 +60,6 @@ class Link(Peer):
         self.origin = Origin(config.name, self.bot, is_bot=True, probe_only=config.probe_only)
         if Disguise.is_needed(config):
             self.origin.disguise = Disguise(config, lambda: account.self_id, account.state)
-        self.spacer = account.gate.spacer_of(self.bot)
         self.sent = 0
         self.dropped: Counter[str] = Counter()
         self.probe_seqs: deque[int] = deque(maxlen=_PROBES_REMEMBERED)
@@ -73,7 +73,7 @@ class Link(Peer):
         self.origin.max_reply_bytes = config.max_frame_mib and config.max_frame_mib * MIB
         permit = self._permit
         permit.allow = config.allow
-        permit.chats = self.filter if config.only_filtered_chats else None
+        permit.chats = Confinement(config.filter) if self.filter and config.only_filtered_chats else None
         self.origin.permit = permit if permit.allow is not None or permit.chats else None
 
     def take_over(self, old: "Link") -> None:
@@ -92,7 +92,7 @@ class Link(Peer):
 
     @property
     def is_catching_up(self) -> bool:
-        """Whether held events are going out in steps, with new ones waiting behind them."""
+        """Whether held events are going out one by one, with new ones waiting behind them."""
         return False
 
     @abstractmethod

@@ -144,7 +144,7 @@ def check_again(link: Link, batch: Batch) -> Batch:
         return next(filter(None, (screen.withholds(link, record) for screen in screens)), None)
 
     withheld: dict[str, list[int]] = {}
-    for seq, frame in zip(batch.seqs, batch.originals or batch.frames, strict=True):
+    for seq, frame in zip(batch.seqs, batch.as_received, strict=True):
         if reason := objection(seq, frame):
             withheld.setdefault(reason, []).append(seq)
     for reason, seqs in withheld.items():

@@ -1,9 +1,12 @@
 """What an implementation's events say about its QQ login, and about the implementation itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hub.onebot.codec import as_object
 from hub.onebot.events import Event
+
+UNANSWERED_ACTIONS = 3
+"""One or two may just be actions that hang."""
 
 _NEVER = float("-inf")
 _LONGEST_INTERVAL_MS = 86_400_000
@@ -20,7 +23,14 @@ class Vitals:
     """The time between heartbeats; 0 while none is known to be due."""
     last_heartbeat: float | None = None
     last_event: float = _NEVER
+    unanswered: list[float] = field(default_factory=list)
+    """When the first few actions since its last reply were sent."""
     _was_told_offline: bool = False
+
+    def asked(self, now: float) -> None:
+        """Note that an action has gone to the implementation."""
+        if len(self.unanswered) < UNANSWERED_ACTIONS:
+            self.unanswered.append(now)
 
     def take(self, event: Event, now: float) -> None:
         """Learn from an event that the implementation sent."""

@@ -140,6 +140,7 @@ def _link_status(link: Link) -> Json:
         "account": link.account.self_id,
         "sent": link.sent,
         "queued": link.queued,
+        "catching_up": link.is_catching_up,
         "dropped": dict(link.dropped),
         "actions": origin.actions,
         "errors": origin.errors,

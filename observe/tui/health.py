@@ -40,3 +40,8 @@ def findings(troubles: list[Json]) -> Iterator[Text]:
         yield plain(f"! {finding['subject']}: ", look.colour_of(finding["level"])) + plain(finding["text"])
         if finding["cure"]:
             yield plain("  └ ", look.FAINT) + plain(finding["cure"], look.MUTED)
+
+
+def notes(told: list[Json]) -> Iterator[Text]:
+    for note in told:
+        yield plain(f"· {note['subject']}: {note['text']}", look.MUTED)

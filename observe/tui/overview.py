@@ -70,6 +70,7 @@ class Overview(View):
         yield from self._links(status, Table(_LINKS, width))
         yield from (Text(), heading(words.FINDINGS, width))
         yield from health.findings(status["health"]["findings"])
+        yield from health.notes(status["health"]["notes"])
 
     def _upstreams(self, status: Json, table: Table) -> Iterator[Text]:
         yield table.heading()

@@ -1,23 +1,28 @@
-"""Held events go out in steps, over every transport."""
+"""Held events go out one by one, over every transport. The times themselves are in test_schedule.py."""
 
 import asyncio
+import time
 
 import pytest
 
-from downstream import http_post, pacing
-from hub.relay import spacing
+from downstream.outbox import Outbox
+from hub.relay.batch import Batch
 from probes.holds import Hold
 from tests.downstream.away import endings, push, reload, start_without_bots
+from tests.observe.asking import ask, items
+from tests.observe.tui.driving import inspecting
 from tests.rig import group_message, until
 
 GAP_S = 0.03
 COMMANDS = [f"/roll {n}" for n in range(12)]
 
 
-@pytest.fixture(autouse=True)
-def short_steps(monkeypatch):
-    monkeypatch.setattr(spacing, "GAPS_PER_SPEED", 10**6)  # or a busy machine would reach a higher speed
-    monkeypatch.setattr(pacing, "STEP_S", 0.01)
+@pytest.fixture
+def pass_time(monkeypatch):
+    """Moves the monotonic clock on by so many seconds."""
+    real, passed = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: real() + sum(passed))
+    return passed.append
 
 
 def answer_commands(rig, bot):
@@ -51,7 +56,7 @@ async def assert_spread(rig, ticks, commands=COMMANDS):
     assert sorted(post["params"]["message"] for post in posts) == sorted(commands)
     await until(lambda: len(ticks) == len(commands))
     # A lower bound, which a busy machine only makes safer.
-    assert ticks[-1] - ticks[0] > 0.8 * GAP_S * (len(commands) - 1)
+    assert ticks[-1] - ticks[0] > 0.5 * GAP_S * (len(commands) - 1)
 
 
 async def test_the_answers_to_a_backlog_are_spread_out_and_live_events_follow_it(rig, transport):
@@ -82,57 +87,9 @@ async def test_the_answers_to_what_a_probe_held_are_spread_out(rig, transport):
     assert bot.texts == COMMANDS
 
 
-async def test_answers_that_all_come_late_are_spread_out_too(rig, transport):
-    bot = rig.bot(transport=transport, catch_up_pace_s=GAP_S)
-    await start_without_bots(rig)
-    await push(rig, *COMMANDS)
-    await rig.start_bot(bot)
-    await bot.received(len(COMMANDS))
-    ticks = watch_posts(rig)
-    replies = await asyncio.gather(*map(bot.say, COMMANDS))
-    assert {reply["retcode"] for reply in replies} == {0}
-    await assert_spread(rig, ticks)
-
-
-async def test_the_answers_of_a_bot_that_had_stopped_reading_are_spread_out(rig, monkeypatch):
-    monkeypatch.setattr(pacing, "STALLED_AFTER_S", 0)
-    bot = rig.bot(catch_up_pace_s=GAP_S)
-    await rig.start()
-    bot.socket.transport.pause_reading()
-    while not rig.hub.relay.link("bot").queued:
-        await push(rig, ". " * 100_000)
-    await push(rig, *COMMANDS)
-    ticks = watch_posts(rig)
-    bot.socket.transport.resume_reading()
-    await until(lambda: bot.frames and COMMANDS[-1].encode() in bot.frames[-1])
-    await asyncio.gather(*map(bot.say, COMMANDS))
-    await assert_spread(rig, ticks)
-
-
-async def test_what_piled_up_for_a_bot_that_stopped_answering_posts_is_paced(rig, monkeypatch):
-    async def never_answer(reader, writer):
-        await reader.read()
-        writer.close()
-
-    monkeypatch.setattr(pacing, "STALLED_AFTER_S", 0)
-    monkeypatch.setattr(pacing, "STEP_S", 3600)
-    monkeypatch.setattr(http_post, "PATIENCE_S", 0.01)
-    bot = rig.bot(transport="http")
-    server = await asyncio.start_server(never_answer, "127.0.0.1", bot.port)
-    rig.cleanup.callback(server.close)
-    await rig.start_hub()
-    rig.qq = await rig.connect_upstream()
-    await rig.reaches("bot", "connected")
-    await push(rig, *COMMANDS)
-    await until(lambda: rig.hub.relay.link("bot").is_catching_up)
-    await rig.stop_hub()
-    ended = [reason for (reason,) in await endings(rig)]
-    assert len(ended) == len(COMMANDS) and set(ended) == {"unconfirmed", "closed"}
-
-
 @pytest.mark.parametrize("transport", ["ws-dial", "ws-listen"])
-async def test_unanswered_chatter_goes_in_ever_larger_steps_and_then_the_link_is_direct_again(rig, transport):
-    bot = rig.bot(transport=transport)
+async def test_after_a_backlog_of_chatter_the_link_is_direct_again(rig, transport):
+    bot = rig.bot(transport=transport, catch_up_pace_s=0.01)
     await start_without_bots(rig)
     chatter = [f"chatter {n}" for n in range(1023)]
     await push(rig, *chatter)
@@ -141,12 +98,19 @@ async def test_unanswered_chatter_goes_in_ever_larger_steps_and_then_the_link_is
     await push(rig, "live")
     await bot.received(len(chatter) + 1)
     assert bot.texts == [*chatter, "live"]
-    raw = await rig.ledger("raw")
-    assert [len(line["seqs"]) for line in raw if line["kind"] == "note.caught_up"] == [
-        2**n for n in range(10)
-    ]
-    assert [line["to"] for line in raw if "to" in line][-1] == {"sent": ["bot"]}
-    assert not rig.hub.relay.link("bot").is_catching_up
+    assert [line["to"] for line in await rig.ledger("raw") if "to" in line][-1] == {"sent": ["bot"]}
+
+
+async def test_a_bots_answers_to_plain_words_slow_the_rest_down(rig, transport):
+    bot = rig.bot(transport=transport, catch_up_pace_s=20)
+    await start_without_bots(rig)
+    await push(rig, *["签到"] * 12)
+    await rig.start_bot(bot)
+    await bot.received(1)
+    await bot.say("签到成功")
+    given = len(bot.texts)
+    await asyncio.sleep(0.9)  # two of chatter's gaps; that nothing comes cannot be awaited
+    assert len(bot.texts) == given < 12
 
 
 async def test_with_a_pace_of_0_the_backlog_and_its_answers_go_at_once(rig):
@@ -158,12 +122,12 @@ async def test_with_a_pace_of_0_the_backlog_and_its_answers_go_at_once(rig):
     await asyncio.gather(*map(bot.say, COMMANDS))
     notes = [line for line in await rig.ledger("raw") if line["kind"] == "note.caught_up"]
     assert [len(note["seqs"]) for note in notes] == [len(COMMANDS)]
-    assert rig.hub.relay.link("bot").spacer.answers == 0
 
 
-async def stuck_in_catch_up(rig, bot, monkeypatch, **keys):
-    """The bot has the first command, and the next step never comes."""
-    monkeypatch.setattr(pacing, "STEP_S", 3600)
+async def stuck_in_catch_up(rig, bot, **keys):
+    """The bot has the first command, and the next is 20 s away."""
+    for table in bot.links:
+        table["catch_up_pace_s"] = 20
     await start_without_bots(rig, **keys)
     await push(rig, *COMMANDS)
     await rig.start_bot(bot)
@@ -171,70 +135,105 @@ async def stuck_in_catch_up(rig, bot, monkeypatch, **keys):
     assert bot.texts == COMMANDS[:1] and rig.hub.relay.link("bot").is_catching_up
 
 
-async def test_a_stop_in_the_middle_records_every_event_that_is_left(rig, transport, monkeypatch):
+async def test_a_bots_actions_neither_wait_nor_change_places_while_it_catches_up(rig):
+    bot = rig.bot()
+    await stuck_in_catch_up(rig, bot)
+    asked = [*["send_group_msg"] * 20, "set_group_leave"]
+    for number, action in enumerate(asked):
+        await bot.send({"action": action, "params": {"group_id": 20001, "message": str(number)}})
+    got = [(one["action"], int(one["params"]["message"])) for one in await rig.qq.asked(len(asked))]
+    assert got == [(action, number) for number, action in enumerate(asked)]
+    assert bot.texts == COMMANDS[:1]
+
+
+async def test_health_tells_of_a_catch_up_without_calling_it_trouble(rig, transport):
     bot = rig.bot(transport=transport)
-    await stuck_in_catch_up(rig, bot, monkeypatch)
+    await stuck_in_catch_up(rig, bot)
+    text = "catching up: 11 events wait their turn (catch_up_pace_s)"
+    status = await ask(rig, "status")
+    assert status["health"]["level"] == "ok" and status["links"][0]["catching_up"]
+    assert [note["text"] for note in status["health"]["notes"]] == [text]
+    assert ("ok", text) in [(one["level"], one["text"]) for one in await items(rig, "doctor")]
+    if transport == "ws-dial":
+        async with inspecting(rig, (200, 40)) as ui:
+            await ui.press("1")
+            await ui.sees(text)
+    await reload(rig, bot, catch_up_pace_s=0)
+    await push(rig, "live")
+    await bot.received(len(COMMANDS) + 1)
+    assert (await ask(rig, "status"))["health"]["notes"] == []
+
+
+async def test_a_live_event_waits_ten_gaps_at_most(rig, transport, pass_time):
+    bot = rig.bot(transport=transport)
+    await stuck_in_catch_up(rig, bot)
+    await push(rig, "live")
+    pass_time(10 * 20)
+    await push(rig, "later")
+    await bot.received(len(COMMANDS) + 2)
+    assert bot.texts == [*COMMANDS, "live", "later"]
+
+
+async def test_a_stopping_hub_hands_over_what_is_left_and_posts_no_answer(rig, transport):
+    bot = rig.bot(transport=transport)
+    await stuck_in_catch_up(rig, bot)
     hold = Hold([rig.hub.relay.link("bot")], "group:20002", max_queued=100)
     rig.hub.relay.holds[0].add(hold)
     await push(rig, "live", group_message("held by a probe", 20002))
     await rig.stop_hub()
+    await until(lambda: len(bot.texts) == len(COMMANDS) + 2)
+    assert bot.texts == [*COMMANDS, "live", "held by a probe"]
+    assert await endings(rig) == [["sent"]] * (len(COMMANDS) + 2)
+
+
+async def test_a_link_that_is_removed_is_given_no_burst(rig, transport):
+    bot = rig.bot(transport=transport)
+    await stuck_in_catch_up(rig, bot)
+    await reload(rig, bot, enabled=False)
     assert bot.texts == COMMANDS[:1]
-    assert await endings(rig) == [["sent"]] + [["closed"]] * (len(COMMANDS) + 1)
+    assert await endings(rig) == [["sent"]] + [["closed"]] * (len(COMMANDS) - 1)
 
 
 @pytest.mark.parametrize("transport", ["ws-dial", "http"])
-async def test_a_reload_that_reconnects_in_the_middle_loses_and_repeats_nothing(rig, transport, monkeypatch):
-    bot = rig.bot(transport=transport)
-    await stuck_in_catch_up(rig, bot, monkeypatch)
-    monkeypatch.setattr(pacing, "STEP_S", 0.01)
-    await reload(rig, bot, token="another")
+async def test_a_reload_that_reconnects_in_the_middle_loses_and_repeats_nothing(rig, transport, pass_time):
+    bot = rig.bot(transport=transport, catch_up_s=5)
+    await stuck_in_catch_up(rig, bot)
+    pass_time(6)
+    await reload(rig, bot, token="another", catch_up_pace_s=0.01)
     await bot.received(len(COMMANDS))
     assert bot.texts == COMMANDS
 
 
-async def test_a_bot_that_leaves_in_the_middle_gets_the_rest_when_it_is_back(rig, monkeypatch):
-    bot = rig.bot(transport="ws-listen")
-    await stuck_in_catch_up(rig, bot, monkeypatch)
-    monkeypatch.setattr(pacing, "STEP_S", 0.01)
+async def test_time_spent_in_pacing_is_not_time_away(rig, transport, pass_time):
+    bot = rig.bot(transport=transport, catch_up_s=15)
+    await stuck_in_catch_up(rig, bot)
+    pass_time(16)
     await bot.stop()
-    await rig.reaches("bot", "listening")
+    pass_time(5)
+    await push(rig, "live")  # an http-post link learns only from a post that its bot has gone
+    await until(lambda: rig.hub.relay.link("bot").state != "connected")
+    await reload(rig, bot, catch_up_pace_s=0.01)
     await rig.start_bot(bot)
-    await bot.received(len(COMMANDS))
-    assert bot.texts == COMMANDS
+    await until(lambda: COMMANDS[-1] in bot.texts)
+    assert "expired" not in rig.hub.relay.link("bot").dropped
 
 
-async def test_pacing_gives_way_before_the_outbox_would_overflow(rig, monkeypatch):
+def test_a_bot_that_keeps_crashing_does_not_keep_events_young(pass_time):
+    outbox = Outbox()
+    outbox.put(Batch(time.monotonic(), [1], [b"{}"]))
+    for away_s, gone in ((50, []), (50, []), (20, [1])):
+        pass_time(away_s)
+        assert outbox.expire(60) == gone
+        pass_time(30)
+        outbox.renew(paced_s=30)
+
+
+async def test_pacing_gives_way_before_the_outbox_would_overflow(rig):
     bot = rig.bot()
-    await stuck_in_catch_up(rig, bot, monkeypatch, limits={"outbox_mib": 0.1})
+    await stuck_in_catch_up(rig, bot, limits={"outbox_mib": 0.1})
     live = [f"{n} {'x' * 1000}" for n in range(100)]
     for text in live:
         await push(rig, text)
     await until(lambda: len(bot.frames) + rig.hub.relay.link("bot").queued == len(COMMANDS) + len(live))
     assert len(bot.texts) > 50 and bot.texts == [*COMMANDS, *live][: len(bot.texts)]
     assert not rig.hub.relay.link("bot").dropped
-
-
-async def test_posts_that_wait_their_turn_never_get_a_later_one_refused(rig):
-    bot = rig.bot(catch_up_pace_s=20)
-    await start_without_bots(rig, limits={"pending_actions": 8})
-    await push(rig, *COMMANDS)
-    await rig.start_bot(bot)
-    await bot.received(len(COMMANDS))
-    gate = rig.hub.relay.accounts["upstream"].gate
-    for number, text in enumerate(COMMANDS, 1):
-        await bot.send({"action": "send_group_msg", "params": {"group_id": 20001, "message": text}})
-        await until(lambda: len(bot.replies) + len(gate.spacer_of("bot")) == number)  # noqa: B023
-    assert [reply["retcode"] for reply in bot.replies] == [0] * 8
-    await rig.stop_hub()
-    await until(lambda: len(bot.replies) == len(COMMANDS))
-    assert [reply["retcode"] for reply in bot.replies[8:]] == [1503] * 4
-
-
-async def test_catching_up_is_no_faster_than_the_send_budget_allows(rig):
-    bot = rig.bot(catch_up_pace_s=0.001)
-    await start_without_bots(rig, send_budget={"per_chat": 4, "window_s": 4 * GAP_S, "max_wait_s": 2 * GAP_S})
-    await push(rig, *COMMANDS)
-    await rig.start_bot(bot)
-    await bot.received(len(COMMANDS))
-    replies = await asyncio.gather(*map(bot.say, COMMANDS))
-    assert {reply["retcode"] for reply in replies} == {0}

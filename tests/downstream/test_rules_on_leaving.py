@@ -161,15 +161,11 @@ async def test_what_a_probe_held_reaches_the_link_that_a_reload_put_in_place(rig
 
 
 @pytest.mark.parametrize("tighten", [bot_off, allow_reads, confine, replace_link, remove_link, fabric])
-@pytest.mark.parametrize("queue", ["upstream", "budget", "spacer"])
+@pytest.mark.parametrize("queue", ["upstream", "budget"])
 async def test_a_waiting_post_goes_by_the_new_rules(rig, queue, tighten):
     bot = rig.bot(transport="ws-listen")
     qq = await rig.start(limits={"upstream_wait_s": 30}, send_budget={"per_chat": int(queue == "budget")})
     account = rig.hub.relay.accounts["upstream"]
-    spacer = account.gate.spacer_of("bot")
-    if queue == "spacer":
-        spacer.begin(gap_s=15)
-        spacer.sent_held(2)
     await bot.say("first")
     if queue == "upstream":
         await qq.socket.close()
@@ -179,11 +175,9 @@ async def test_a_waiting_post_goes_by_the_new_rules(rig, queue, tighten):
     await tighten(rig, bot)
     if queue == "upstream":
         qq = await rig.connect_upstream()
-    elif queue == "budget":
+    else:
         await reload(rig, send_budget={})
         account.gate._spend_budget()
-    else:
-        spacer.send_next()
     await until(lambda: not account.gate.pending)
     last = [line for line in await rig.ledger("timeline") if "status" in line][-1]
     assert last["status"] == ("captured" if tighten is fabric else "refused")

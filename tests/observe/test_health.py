@@ -133,6 +133,22 @@ async def heartbeats_stop(rig, surfaces):
         await reconnect(rig)
 
 
+async def no_action_is_answered(rig, surfaces):
+    account, bot = rig.hub.relay.accounts["upstream"], rig.bots[0]
+    rig.qq.answer = None
+    for number in range(3):
+        await arrive(rig, heartbeat())
+        assert await codes(rig) == []
+        await bot.send({"action": "get_status", "echo": number})
+        await until(lambda: len(account.vitals.unanswered) > number)  # noqa: B023
+        surfaces.pass_time(26)
+    await arrive(rig, heartbeat())
+    async with cured(rig, "actions_unanswered", "Restart") as finding:
+        await surfaces.show(finding, "上游不响应调用", "failing", down=["upstream"])
+        await reconnect(rig)
+    assert (await bot.say("好"))["status"] == "ok"
+
+
 async def only_the_event_socket_is_open(rig, surfaces):
     await reconnect(rig, role="Event")
     async with cured(rig, "no_action_socket", "API socket") as finding:
@@ -238,6 +254,7 @@ async def another_part_finds_trouble(rig, surfaces):
         upstream_goes_away,
         the_implementation_is_not_good,
         heartbeats_stop,
+        no_action_is_answered,
         only_the_event_socket_is_open,
         no_message_comes_for_an_hour,
         another_account_logs_in,
@@ -285,6 +302,21 @@ async def test_a_logged_out_account_recovers_on_a_reconnect_or_somebodys_message
     await arrive(rig, group_message("在吗"))
     assert await codes(rig) == [] and (await ask(rig, "status"))["upstreams"][0]["qq_online"] is True
     await rig.logs("QQ is logged in again")
+
+
+async def test_any_reply_shows_that_upstream_answers_and_a_slow_upload_proves_nothing(rig, pass_time):
+    bot = rig.bot()
+    qq = await rig.start()
+    qq.answer = None
+    for count, action in enumerate(["upload_group_file"] * 3 + ["get_status"] * 3, 1):
+        assert await codes(rig) == []
+        await bot.send({"action": action, "params": {"group_id": 20001}})
+        await qq.asked(count)
+        pass_time(26)
+    assert await codes(rig) == ["actions_unanswered"]
+    await qq.push({"status": "ok", "retcode": 0, "data": None, "echo": qq.actions[-1]["echo"]})
+    await arrive(rig, heartbeat())
+    assert await codes(rig) == []
 
 
 async def test_lagranges_heartbeat_which_always_says_online_does_not_undo_its_notice(rig):
@@ -339,7 +371,7 @@ async def test_a_jump_of_the_wall_clock_ages_nothing(rig, monkeypatch, pass_time
     [
         ({"queued": 500}, ["bot_stalled"]),
         ({"queued": 500, "caught_up": 4998}, []),
-        ({"queued": 500, "is_paced": True}, []),
+        ({"queued": 500, "is_catching_up": True}, []),
         ({"queued": 500, "since": 4998}, []),
         ({"queued": 5, "caught_up": 4998, "overflowed": 4999}, ["bot_stalled"]),
         ({"problem": "disconnected: one of two", "reported": 4000}, ["connection_problem"]),

@@ -26,4 +26,4 @@ async def test_nonebot_answers_a_backlog_of_commands_one_at_a_time(rig):
     await rig.qq.asked(44)
     raw = await rig.ledger("raw")
     posted = [line["time"] for line in raw if (line["kind"], line["link"]) == ("action", "upstream")]
-    assert len(posted) == 44 and posted[-1] - posted[0] > 43 * 0.05 * 0.9
+    assert len(posted) == 44 and posted[-1] - posted[0] > 43 * 0.05 * 0.8

@@ -5,7 +5,7 @@ import json
 
 T = 1_767_254_400.0
 _AWAY = {"subject": "weather", "text": "connection refused", "cure": "Start it", "code": "unreachable"}
-HEALTH = {"level": "error", "upstreams": {"qq": True}, "findings": [_AWAY | {"level": "error"}]}
+HEALTH = {"level": "error", "upstreams": {"qq": True}, "notes": [], "findings": [_AWAY | {"level": "error"}]}
 HEALTH |= {"upstream": True, "bots": False, "recording": True}
 
 

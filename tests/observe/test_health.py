@@ -191,7 +191,7 @@ async def a_bot_stops_reading(rig, surfaces):
     async with cured(rig, "bot_stalled", "restart") as finding:
         await surfaces.show(finding, "有 bot 卡住了", "failing", down=["bots"])
         bot.socket.transport.abort()
-    await until(lambda: bot.texts[-1:] == ["100"] or surfaces.pass_time(0.5))
+    await until(lambda: bot.texts[-1:] == ["100"])
 
 
 async def _fill(rig, link):

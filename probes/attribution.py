@@ -1,10 +1,11 @@
 """Decides whether a write that names nothing made up comes from a probe or from real traffic.
 
 A write is held only when nothing real explains it. Swallowing a member's answer is worse than a post that
-the probe's result admits to, so every doubt lets the write through.
+the probe's result admits to, so a doubt lets the write through and reports it. A write goes unreported only
+when it names a real message that the bot may still be working on, and has nothing of the probe in it.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS
@@ -12,16 +13,15 @@ from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, quoted
 from hub.relay.action import Action
-from observe.ledgers.timeline import read_action
+from hub.relay.link import Link
 from observe.turns.guessing import COMMAND_WITHIN_S
 from observe.turns.model import Turn
 from probes.pacing import is_command, patience_for, was_given
 from probes.targets import Target
+from probes.traces import content_of, telling_words
 
 BURST_WITHIN_S = 10.0
 """A bot that posted by itself twice in this time before a probe is in the middle of a broadcast."""
-
-_COMPARED_CHARACTERS = 40
 
 
 @dataclass(frozen=True)
@@ -29,103 +29,135 @@ class Cause:
     """What in the real traffic explains a write."""
 
     doubt: str = ""
-    """Why that is only a possibility. Empty when the write names the message that it answers."""
+    """Why that is only a possibility. Empty when the write names the open message that it answers."""
 
 
-def real_cause(
-    target: Target,
-    action: Action,
-    turns: Iterable[Turn],
-    hub_commands: Container[int],
-    doubtful: Container[int],
-    now: float,
-) -> Cause | None:
+def real_cause(write: "Write", turns: Iterable[Turn], hub_commands: Container[int]) -> Cause | None:
     """Return what real traffic explains the write, or None if only the probe does.
 
     `turns` are the remembered turns of every chat, newest first. `hub_commands` are the numbers of
-    `/probe` messages, which reach bots too but explain only a write that names them. `doubtful` are the
-    numbers of earlier writes that may have been a probe's, and so do not show that a turn is answered.
+    `/probe` messages, which reach bots too but explain nothing.
     """
-    write = _Write(target, action, doubtful, now)
-    real = [turn for turn in turns if not turn.entry.probe]
-    given = [turn for turn in real if was_given(turn, write.bot) and not write.is_kept_from_bot(turn)]
-    if write.answers_a_request or any(write.names(turn) for turn in given):
+    real = [turn for turn in turns if not turn.entry.probe and turn.entry.seq not in hub_commands]
+    recent = [turn for turn in real if write.receiver(turn) and write.is_recent(turn)]
+    named = [turn for turn in recent if write.names(turn)]
+    if not write.resembles_the_probe and any(write.surely_answers(turn) for turn in named):
         return Cause()
-    if write.message_ids:
-        return Cause("it names a real message")
-    if write.asker not in ("", target.scene.user):
-        return Cause("it names a real member as the asker")
-
-    recent = [turn for turn in given if write.is_recent(turn) and turn.entry.seq not in hub_commands]
+    for turn in named:
+        if write.is_open(turn) or not write.answers_to(turn):
+            return _may_answer(turn)
     for turn in recent:
-        if write.is_open(turn) and (write.is_beside(turn) or write.repeats(turn)):
+        # A write that names its cause is not explained by what others happen to say in that chat.
+        if write.is_open(turn) and (write.repeats(turn) or (write.is_beside(turn) and not write.named)):
             return _may_answer(turn)
     # The weaker explanations below give way to the probe's own words.
     if write.repeats_the_probe:
         return None
+    if write.named:
+        return Cause(f"it names a real {write.named}, which the bot may have saved earlier")
     for turn in recent:
         if write.is_beside(turn) or write.repeats(turn) or (write.is_open(turn) and write.asks_the_bot(turn)):
             return _may_answer(turn)
-    if set(write.mentioned) - {target.scene.user, "all"}:
+    if write.mentions_a_member:
         return Cause("it mentions a real member, as a reminder would")
     if sum(write.came_just_before_the_probe(turn) for turn in real) >= 2:
         return Cause("the bot was already posting by itself when the probe began")
     return None
 
 
-def telling_words(text: str) -> str:
-    """Return the part of a message that a plugin would pass on, or "" if it is too short to recognise."""
-    words = "".join(text.split(maxsplit=1)[-1:]).strip()[:_COMPARED_CHARACTERS]
-    return words if len(words) >= (4 if words.isascii() else 2) else ""
-
-
 def _may_answer(turn: Turn) -> Cause:
     return Cause(f"it may answer real record {turn.entry.seq}")
 
 
-class _Write:
-    """One write of a probed bot, and how it relates to a real turn."""
+class Write:
+    """One write during a probe, and how it relates to the probe and to a real turn.
 
-    def __init__(self, target: Target, action: Action, doubtful: Container[int], now: float) -> None:
-        self._target, self._action, self._doubtful, self._now = target, action, doubtful, now
-        self.bot = action.origin.bot
+    `links` are those of the process that wrote it. `probes` are all that run, since an earlier one's
+    window may still be open. `doubtful` are the numbers of earlier writes that may have been a probe's,
+    and so do not show that a turn is answered.
+    """
+
+    def __init__(
+        self,
+        action: Action,
+        links: Sequence[Link],
+        target: Target,
+        probes: Sequence[Target],
+        doubtful: Container[int],
+    ) -> None:
+        self._action, self._links, self._target, self._doubtful = action, links, target, doubtful
+        self._bots = list(dict.fromkeys([action.origin.bot, *(link.bot for link in links)]))
         request = action.request
         context = as_object(action.parent.request.params.get("context")) if action.parent else {}
-        self.answers_a_request = bool(context.get("flag"))
-        self._text = read_action(request)
-        self._replies_to = {as_id(context.get("message_id")), quoted(request.segments)} - {""}
+        self._answers_a_request = bool(context.get("flag"))
+        self._text = content_of(request)
+        ids = {as_id(context.get("message_id")), quoted(request.segments), *request.message_ids}
         # `/recall 4242` gets the id from the probe, not from real traffic.
-        self.message_ids = {*self._replies_to, *request.message_ids} - target.words
-        self.mentioned = mentioned(request.segments)
+        self._message_ids = ids - {""} - target.words
+        self._mentioned = mentioned(request.segments)
+        self.mentions_a_member = bool(set(self._mentioned) - {target.scene.user, "all"})
         # NoneBot and aiocqhttp pass the asker along with the group. In private it is only the address.
         names_asker = request.verb in MESSAGE_SENDS | FORWARD_SENDS and action.chat.startswith("group:")
-        self.asker = as_id(context.get("user_id") or (names_asker and request.params.get("user_id")) or "")
-        self.repeats_the_probe = any(words in self._text for words in (target.scene.user, *target.words))
+        self._asker = as_id(context.get("user_id") or (names_asker and request.params.get("user_id")) or "")
+        self.repeats_the_probe = any(trace in self._text for one in probes for trace in one.traces)
+        folded = self._text.casefold()
+        # One word in common is reason to report a write, but not to hold it.
+        self.resembles_the_probe = self.repeats_the_probe or any(
+            fragment in folded for one in probes for fragment in one.fragments
+        )
+
+    @property
+    def named(self) -> str:
+        """The kind of real thing that the write gives as its cause, or "" if it gives none."""
+        if self._answers_a_request:
+            return "request"
+        if self._message_ids:
+            return "message"
+        return "member's message" if self._asker not in ("", self._target.scene.user) else ""
+
+    def receiver(self, turn: Turn) -> str:
+        """Return the bot name under which the writer's process was given the turn, or "" if it was not."""
+        hold = self._target.hold
+        is_held = hold is not None and not hold.released.is_set() and turn.entry.chat == hold.chat
+        for bot in self._bots:
+            is_kept_back = is_held and bot == self._target.bot and turn.reach.get(bot) == "offline"
+            if was_given(turn, bot) and not is_kept_back:
+                return bot
+        return ""
 
     def names(self, turn: Turn) -> bool:
-        """Tell whether the write says that it answers this turn."""
+        """Tell whether the write points at this turn, by its id or by its sender."""
         entry, scene = turn.entry, self._target.scene
-        if (message_id := as_id(entry.message_id)) in self.message_ids:
-            return self.is_recent(turn) if message_id in self._replies_to else self.is_open(turn)
+        if self._answers_a_request:
+            return entry.kind.startswith("request") and entry.user == self._asker
+        if self._message_ids:
+            return as_id(entry.message_id) in self._message_ids
         is_posed_as = (entry.chat, entry.user) == (scene.chat, scene.user)
         if entry.chat != self._action.chat or not entry.user or is_posed_as:
             return False
-        is_awaited = entry.user in self.mentioned and is_command(turn, self.bot) and self.is_open(turn)
-        return entry.user == self.asker or is_awaited
+        if self._asker:
+            return entry.user == self._asker
+        return entry.user in self._mentioned and is_command(turn, self.receiver(turn))
 
-    def is_kept_from_bot(self, turn: Turn) -> bool:
-        hold = self._target.hold
-        is_held = hold is not None and not hold.released.is_set() and turn.entry.chat == hold.chat
-        return is_held and turn.reach[self.bot] == "offline"
+    def surely_answers(self, turn: Turn) -> bool:
+        """Tell whether a turn that the write names is fresh enough to rule out an event saved earlier."""
+        # A sender's number fits all that they ever said, and their small talk seldom gets an answer.
+        is_meant = bool(self._message_ids) or self.asks_the_bot(turn)
+        has_arrived = turn.reach[self.receiver(turn)] == "ignored"
+        since = min(self._target.step_ticks, default=self._target.began)
+        return is_meant and has_arrived and self._is_open_since(turn, since)
 
     def is_recent(self, turn: Turn) -> bool:
         return self._age(turn) < COMMAND_WITHIN_S
 
+    def answers_to(self, turn: Turn) -> list[float]:
+        """Return the ticks of the answers to the turn that no probe can have caused."""
+        answers = (answer for bot in self._bots for answer in turn.answers_of(bot))
+        return [turn.tick_of(answer) for answer in answers if answer.seq not in self._doubtful]
+
     def is_open(self, turn: Turn) -> bool:
         """Tell whether the bot may still be working on the turn."""
-        if answers := [one for one in turn.answers_of(self.bot) if one.seq not in self._doubtful]:
-            return turn.tick_of(answers[-1]) >= self._target.began
-        return self._age(turn) < patience_for(turn, self.bot)
+        return self._is_open_since(turn, self._target.began)
 
     def is_beside(self, turn: Turn) -> bool:
         """Tell whether the write goes to the turn's chat, or to its sender in private."""
@@ -142,20 +174,29 @@ class _Write:
         return any(trace and trace in self._text for trace in traces)
 
     def asks_the_bot(self, turn: Turn) -> bool:
-        """Tell whether the turn can make a bot write to another chat. Plain talk in a group seldom does."""
+        """Tell whether the turn is meant for a bot. Plain talk in a group seldom is."""
         entry = turn.entry
-        if is_command(turn, self.bot) or not entry.kind.startswith("message"):
+        if is_command(turn, self.receiver(turn)) or not entry.kind.startswith("message"):
             return True
         # What the agent has taken up is meant for the agent, and may be what started this probe.
         return turn.run is None and (turn.addressed or entry.chat.startswith("private:"))
 
     def came_just_before_the_probe(self, turn: Turn) -> bool:
-        is_unprompted = bool(turn.entry.action) and turn.entry.bot == self.bot
+        is_unprompted = bool(turn.entry.action) and turn.entry.bot in self._bots
         return is_unprompted and 0 <= self._target.began - turn.tick < BURST_WITHIN_S
 
+    def _is_open_since(self, turn: Turn, since: float) -> bool:
+        if ticks := self.answers_to(turn):
+            return max(ticks) >= since
+        return self._age(turn) < patience_for(turn, self.receiver(turn))
+
     def _age(self, turn: Turn) -> float:
-        age = turn.age(self.bot, self._now)
-        link = self._target.real_link or self._target.link
-        if link and turn.reach[self.bot] == "offline":  # it may be catching up on the turn at this moment
-            return 0 if link.is_catching_up else age - link.config.catch_up_s
-        return age
+        bot = self.receiver(turn)
+        age = turn.age(bot, self._action.tick)
+        if turn.reach[bot] != "offline":
+            return age
+        # It may be catching up on the turn at this moment.
+        links = [link for link in self._links if link.bot == bot]
+        if any(link.is_catching_up for link in links):
+            return 0
+        return age - max((link.config.catch_up_s for link in links), default=0)

@@ -17,11 +17,11 @@ from observe.turns.guessing import COMMAND_WITHIN_S
 from observe.turns.model import Turn
 from observe.turns.pairing import Pairing
 from probes import answers
-from probes.attribution import real_cause
+from probes.attribution import Cause, Write, real_cause
 from probes.pacing import is_answer, is_owed
 from probes.results import PASSED_NOTE
 from probes.scene import Scene
-from probes.targets import Observed, Target
+from probes.targets import Observed, Target, links_of_process
 
 
 class ProbeCapture:
@@ -29,13 +29,16 @@ class ProbeCapture:
         self._pairing = pairing
         self._targets: list[Target] = []
         self._scenes: deque[Scene] = deque(maxlen=50)
-        self._doubtful: deque[int] = deque(maxlen=50)
+        self._doubtful: dict[int, float] = {}
+        """When each write came that was let through in doubt, by its number."""
         self.hub_commands: deque[int] = deque(maxlen=50)
         """The numbers of the latest `/probe` messages. Bots get them too, but owe them no answer."""
 
     def follow(self, target: Target) -> None:
         """Judge the bot's writes from when it is watched until its probe is over."""
         self._targets.append(target)
+        oldest = time.monotonic() - COMMAND_WITHIN_S
+        self._doubtful = {seq: tick for seq, tick in self._doubtful.items() if tick > oldest}
 
     def remember(self, scene: Scene) -> None:
         """Answer later look-ups about this scene's group and user."""
@@ -64,51 +67,59 @@ class ProbeCapture:
         if not action.origin.is_bot:
             return
         action.probe = action.probe or _names_something_made_up(account, action)
-        if self._targets and (targets := self._watching(account, action)):
-            if not action.probe:
-                self._judge(targets, account, action)
-            elif target := next((one for one in targets if _belongs(one, action)), None):
-                if target.isolation == "off" and self._may_answer(target, account, action):
-                    action.is_live = not action.origin.probe_only
-                target.add(Observed(action, time.monotonic()))
+        if not self._targets:
+            return
+        self._targets = [target for target in self._targets if not target.is_over]
+        links = links_of_process(account, action.origin.bot)
+        targets = self._watching(action, links)
+        if not action.probe:
+            self._judge(targets, account, action, links)
+        elif target := next((one for one in targets if _belongs(one, action)), None):
+            if target.isolation == "off" and self._may_answer(target, account, action):
+                action.is_live = not action.origin.probe_only
+            target.add(Observed(action, time.monotonic()))
 
     def capture(self, account: Account, action: Action) -> Reply | None:
         if not action.probe or (action.is_live and not only_reads(action.request.verb)):
             return None
         return answers.answer(account, action, self._scenes)
 
-    def _watching(self, account: Account, action: Action) -> list[Target]:
-        """Return the running probes of the action's bot, newest first."""
-        self._targets = [target for target in self._targets if not target.is_over]
-        link = account.links.get(action.origin.link)
-        return [
-            target
-            for target in reversed(self._targets)
-            if target.is_watched
-            and (target.bot == action.origin.bot or (link and target.is_process_of(link)))
-        ]
+    def _watching(self, action: Action, links: list[Link]) -> list[Target]:
+        """Return the running probes of the action's process: its own bot's first, and the newest first."""
+        bots = {action.origin.bot, *(link.bot for link in links)}
+        targets = [target for target in reversed(self._targets) if target.is_watched and target.bot in bots]
+        return sorted(targets, key=lambda target: (target.is_closed, target.bot != action.origin.bot))
 
-    def _judge(self, targets: list[Target], account: Account, action: Action) -> None:
+    def _judge(self, targets: list[Target], account: Account, action: Action, links: list[Link]) -> None:
         """Hold an action that names nothing made up, or pass it as real, or pass it and report it."""
-        now = time.monotonic()
-        target = next((one for one in targets if self._may_answer(one, account, action)), None)
-        if target is None:
-            if not is_answer(action):
-                return
-            target = targets[0]
-            turns = self._pairing.newest_first()
-            if cause := real_cause(target, action, turns, self.hub_commands, self._doubtful, now):
-                if cause.doubt:
-                    self._doubtful.append(action.seq)
-                    target.add(Observed(action, now, doubt=cause.doubt))
-                    _note_passed(account, action, cause.doubt)
-                return
-        action.probe, action.is_live = True, target.isolation == "off"
-        target.add(Observed(action, now, by_timing=True))
+        if target := next((one for one in targets if self._may_answer(one, account, action)), None):
+            _take(target, action)
+            return
+        probes = [one for one in self._targets if one.is_watched]
+        # A probed bot may hand work to any other, so one that is still to give its result hears of all.
+        reporting = [one for one in (*targets, *probes) if not one.is_closed]
+        target = next(iter(targets or [one for one in reporting if one.step_ticks]), None)
+        if target is None or not is_answer(action):
+            return
+        write = Write(action, links, target, probes, self._doubtful)
+        cause = real_cause(write, self._pairing.newest_first(), self.hub_commands)
+        if cause is None and targets:
+            _take(target, action)
+            return
+        if cause is None:  # only a probed bot's writes are held
+            why = "repeats the probe's words" if write.repeats_the_probe else "answers no real message"
+            cause = Cause(f"it {why}, and {target.bot} may have handed the work to this bot")
+        if cause.doubt:
+            self._doubtful[action.seq] = action.tick
+            _note_passed(account, action, cause.doubt)
+            for one in reporting[:1]:
+                one.add(Observed(action, time.monotonic(), doubt=cause.doubt))
 
     def _may_answer(self, target: Target, account: Account, action: Action) -> bool:
         """Under `time` and `off`, take all in the probe's chat that shows no sign of a real answer."""
-        if target.isolation not in ("time", "off") or target.account is not account:
+        # The process's other links still get that chat's real events.
+        is_probed_link = target.account is account and target.bot == action.origin.bot
+        if target.isolation not in ("time", "off") or not is_probed_link:
             return False
         request, is_over = action.request, target.hold and target.hold.released.is_set()
         if is_over or action.chat != target.scene.chat or only_reads(request.verb):
@@ -126,6 +137,12 @@ class ProbeCapture:
             turn.entry.user == asker or (turn.entry.user in people and _is_awaited(turn, target.bot))
             for turn in others
         )
+
+
+def _take(target: Target, action: Action) -> None:
+    """Count an action as the probe's because nothing real explains it."""
+    action.probe, action.is_live = True, target.isolation == "off"
+    target.add(Observed(action, time.monotonic(), by_timing=True))
 
 
 def _note_passed(account: Account, action: Action, doubt: str) -> None:

@@ -18,7 +18,6 @@ from observe.turns.model import Turn
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Trigger
 from probes import pacing
-from probes.attribution import telling_words
 from probes.capture import ProbeCapture
 from probes.catalog import ProbeInput, Step
 from probes.config import Isolation, ProbeConfig
@@ -26,7 +25,8 @@ from probes.holds import Hold, Holds
 from probes.quotes import with_copied_quote
 from probes.results import Report
 from probes.scene import Scene
-from probes.targets import GRACE_S, Target
+from probes.targets import GRACE_S, Target, links_of_process
+from probes.traces import fragments_of, telling_words
 
 MAX_WAITING = 16
 LONGEST_LULL_WAIT_S = 90
@@ -109,7 +109,9 @@ class Prober:
         self._relay.stream.flush()
         # A plugin that has just thanked a real member may be about to forward their words.
         target.began = now = time.monotonic()
-        await asyncio.sleep(pacing.following_up_for(self._pairing.newest_first(), target.bot, now, quiet_s))
+        bots = {link.bot for link in links_of_process(target.account, target.bot)}
+        waits_s = [pacing.following_up_for(self._pairing.newest_first(), bot, now, quiet_s) for bot in bots]
+        await asyncio.sleep(max(waits_s, default=0))
         await target.connect(stand_ins)
         if await _await_catch_up(target) and target.isolation == "time" and await self._await_lull(target):
             await self._hold(target, config)
@@ -185,6 +187,7 @@ class Prober:
                 self._capture.remember(target.scene)
             if words := telling_words(plain_text(parse_cq(step.text))):
                 target.words.add(words)
+            target.fragments |= fragments_of(" ".join([step.text, step.quote or "", *step.image]))
             target.step_ticks.append(record.tick)
             target.event_seqs.append(record.seq)
             (record.fates[target.link.name],) = deliver(target.link, [record])

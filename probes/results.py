@@ -21,8 +21,9 @@ _CAVEATS = {
     "link": "A send to a real chat that comes after the probe, through the real account "
     "(NoneBot's get_bot()), would post.",
     "virtual": "A send to some other real chat that comes after the probe would post.",
-    "time": "A send to a real chat that comes after the window would post. A very late answer to a real "
-    "message is taken for the probe's, unless it quotes that message or names its sender.",
+    "time": "A send to a real chat that comes after the window would post, and one to another chat may post "
+    "once this result is given. A very late answer to a real message is taken for the probe's, unless it "
+    "quotes that message or names its sender.",
     "off": "There was no isolation: the answers were really posted.",
 }
 _WEAKEST_FIRST: tuple[Isolation, ...] = ("off", "time", "virtual", "link")
@@ -47,7 +48,7 @@ class Report:
         used = [mode for mode in _WEAKEST_FIRST if any(target.isolation == mode for target in played)]
         responses = [self._row(target, one) for target in played for one in _responses(target)]
         posted = [
-            self._row(target, one) | {"doubt": one.doubt}
+            self._row(target, one) | {"bot": one.action.origin.bot, "doubt": one.doubt}
             for target in self._targets
             for one in _posted(target)
         ]
@@ -97,8 +98,8 @@ class Report:
             yield "The window was cut short, because probe.max_queued real events were waiting."
 
     def _unexplained_writes(self, target: Target) -> Iterator[str]:
-        if any(one.doubt for one in _posted(target)):
-            yield f"{target.bot} posted during the probe. The hub cannot tell whether the probe caused it."
+        for bot in dict.fromkeys(one.action.origin.bot for one in _posted(target) if one.doubt):
+            yield f"{bot} posted during the probe. The hub cannot tell whether the probe caused it."
         if target.isolation != "off" and any(one.by_timing for one in _responses(target)):
             yield (
                 f"Some writes of {target.bot} named no message and were held because of their timing. "

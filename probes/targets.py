@@ -10,7 +10,8 @@ from downstream.websocket import DiallingLink
 from hub.relay.account import Account
 from hub.relay.action import Action
 from hub.relay.link import Link
-from hub.relay.madeup import FIRST_MADE_UP_ID
+from hub.relay.madeup import FIRST_MADE_UP_ID, is_made_up
+from observe.duplicates import is_one_bot
 from probes.config import Isolation
 from probes.holds import Hold
 from probes.scene import Scene
@@ -27,7 +28,7 @@ NOT_CONNECTED = "it is not connected"
 
 @dataclass(frozen=True)
 class Observed:
-    """An action that a probed bot took while it was watched."""
+    """An action that a bot took while a probe was watching."""
 
     action: Action
     tick: float
@@ -65,10 +66,12 @@ class Target:
     event_seqs: list[int] = field(default_factory=list)
     words: set[str] = field(default_factory=set)
     """What a plugin may pass on of the probe's messages."""
+    fragments: set[str] = field(default_factory=set)
+    """The single words of those messages."""
     actions: list[Observed] = field(default_factory=list)
     """The probe's first MAX_RESPONSES actions, and its latest."""
     passed: list[Observed] = field(default_factory=list)
-    """The writes that were let through in doubt."""
+    """The writes that were let through in doubt, by this bot or another."""
 
     @property
     def is_over(self) -> bool:
@@ -79,10 +82,11 @@ class Target:
         kept = self.passed if observed.doubt else self.actions
         kept[MAX_RESPONSES:] = [observed]
 
-    def is_process_of(self, link: Link) -> bool:
-        """Tell whether this link of another account leads to the same bot, where get_bot() may pick it."""
-        dialled = {own.url for own in self.account.links.values() if own.bot == self.bot}
-        return link.account is not self.account and not link.config.listens and link.url in dialled
+    @property
+    def traces(self) -> set[str]:
+        """The words and numbers that give a write away as this probe's."""
+        group = {self.scene.group} if is_made_up(self.scene.group) else set()
+        return {self.scene.user, *group, *self.words}
 
     async def connect(self, stand_ins: Scene) -> None:
         """Turn the isolation that is wanted into one that can be had, or say why there is none."""
@@ -161,6 +165,15 @@ class Target:
         await self.hang_up()
         self.link, self.is_watched = None, False
         return f"a second connection could not be had: {link.problem or 'no answer'}"
+
+
+def links_of_process(account: Account, bot: str) -> list[Link]:
+    """Return the links, of any account, that are known to lead to this bot. get_bot() may pick any."""
+    links = [link for one in account.relay.accounts.values() for link in one.links.values()]
+    dialled = [(link.bot, link.config.address) for link in links if not link.config.listens]
+    own = [address for name, address in dialled if name == bot]
+    names = {bot, *(name for name, address in dialled if any(is_one_bot(address, one) for one in own))}
+    return [link for link in links if link.bot in names]
 
 
 def _risk_of_second_connection(link: DiallingLink) -> str:

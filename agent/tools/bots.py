@@ -89,7 +89,7 @@ async def _invoke(run: Run, asked: InvokeInput) -> Json:
             if is_here and response["action"] in MESSAGE_SENDS and response["status"] == "captured":
                 here.append(response["seq"])
         posted += [_post(row, run.chat.id) for row in result["posted"]]
-        if answers or any("text" in post for post in posted):
+        if answers or any("text" in post and post["bot"] == bot for post in posted):
             break
     outcome: Json = {
         "answers": answers,

@@ -70,7 +70,7 @@ async def test_every_write_that_nothing_real_explains_is_held(rig, transport, fi
     result = await finish(running)
     assert [(one["status"], one["by_timing"]) for one in result["responses"]] == [("captured", True)] * 8
     assert (result["responses"][0]["chat"], texts(result)[0]) == (f"private:{OWNER}", "to the owner")
-    assert (result["posted"], posted(qq)) == ([], ["not probed"])
+    assert (reported(result), posted(qq)) == ([("group:20002", "not probed", "ok")], ["not probed"])
     assert any("scheduled post" in caveat for caveat in result["caveats"])
 
 
@@ -118,6 +118,112 @@ async def test_an_answer_that_names_a_real_message_passes_unreported(rig, finish
     await bot.call("mark_group_msg_as_read", group_id=20002)
     result = await finish(running)
     assert (result["responses"], result["posted"], len(writes(qq))) == ([], [], 6)
+
+
+async def as_answer(bot, text, group=20002, user=30002):
+    """Send as NoneBot answers an event, be it fresh or saved."""
+    await bot.call("send_msg", group_id=group, user_id=user, message=text)
+
+
+@pytest.mark.parametrize(
+    ("said", "probed", "write"),
+    [
+        ("just talking", "/push", "the daily news"),
+        ("/sub", "/announce hello-world", "news: hello-world"),
+        ("/sub", "/announce 3 Hello World", "news: hello"),
+        ("/sub", "/show [CQ:image,file=cat.png]", "[CQ:image,file=cat.png]"),
+        ("/sub", "/push", "[CQ:reply,id=4242]an old message"),
+    ],
+)
+async def test_the_asker_of_an_open_message_is_not_always_proof(rig, finish, said, probed, write):
+    bot = add_bot(rig, transport="ws-listen")
+    qq = await rig.start()
+    running, _ = await begin(rig, bot, probed)
+    await given(rig, bot, group_message(said, 20002, 30002))
+    await as_answer(bot, write)
+    assert (len((await finish(running))["posted"]), len(writes(qq))) == (1, 1)
+
+
+async def test_a_saved_event_with_the_probes_words_is_held_though_its_chat_is_busy(rig, finish):
+    bot = add_bot(rig, transport="ws-listen")
+    qq = await rig.start()
+    running, _ = await begin(rig, bot, "/announce hello-world")
+    await given(rig, bot, group_message("/draw", 20002, 30003))
+    await as_answer(bot, "news: hello-world")
+    await as_answer(bot, "a drawing", user=30003)
+    result = await finish(running)
+    assert (texts(result), result["posted"], posted(qq)) == (["news: hello-world"], [], ["a drawing"])
+
+
+async def test_a_slow_real_answer_is_reported_and_not_swallowed_for_the_probes_words(
+    rig, finish, monkeypatch
+):
+    monkeypatch.setattr(pacing, "OWED_FOR_S", 0)
+    bot = add_bot(rig, transport="ws-listen")
+    await rig.start()
+    await given(rig, bot, group_message("/ai greet me", 20002, 30002))
+    running, _ = await begin(rig, bot, "/say hello")
+    await as_answer(bot, "hello there")
+    assert reported(await finish(running)) == [("group:20002", "hello there", "ok")]
+
+
+async def test_many_writes_with_a_saved_event_do_not_make_it_fresh(rig, finish):
+    bot = add_bot(rig, transport="ws-listen")
+    await rig.start()
+    await given(rig, bot, saved := group_message("/sub", 20002, 30002))
+    await as_answer(bot, "subscribed")
+    running, _ = await begin(rig, bot, "/push")
+    for _ in range(60):
+        await as_answer(bot, f"[CQ:reply,id={saved['message_id']}]news")
+        rig.hub.stream.flush()
+    assert len((await finish(running))["posted"]) == 60
+
+
+async def test_the_message_that_starts_a_probe_is_no_proof_for_its_senders_saved_event(rig):
+    bot = add_bot(rig, transport="ws-listen")
+    qq = await rig.start(commands={"superusers": [OWNER]}, language="en")
+    await given(rig, bot, group_message("/probe /push", 20002, OWNER))
+    await bot.received(2)
+    await as_answer(bot, "the daily news", user=OWNER)
+    await until(lambda: len(posted(qq)) == 2)
+    assert "Posted: bot send_msg → group:20002 (ok): the daily news" in posted(qq)[1]
+
+
+async def test_a_quick_operation_passes_unreported_only_for_an_open_request(rig, finish):
+    bot = add_bot(rig, transport="ws-listen")
+    qq = await rig.start()
+    asking = {"time": 1, "self_id": SELF_ID, "post_type": "request", "request_type": "friend"}
+    running, _ = await begin(rig, bot, "/approve-all")
+    await given(rig, bot, fresh := asking | {"user_id": 30008, "flag": "fresh"})
+    for context in (fresh, asking | {"user_id": 30009, "flag": "saved"}):
+        await bot.call(".handle_quick_operation", context=context, operation={"approve": True})
+    result = await finish(running)
+    assert ([row["params"]["flag"] for row in result["posted"]], len(writes(qq))) == (["saved"], 2)
+
+
+async def test_another_bots_write_is_reported_unless_it_answers_an_open_message(rig, finish):
+    bot, other = add_bot(rig, transport="ws-listen"), add_bot(rig, "other", "ws-listen")
+    qq = await rig.start()
+    running, event = await begin(rig, bot, bot="bot")
+    await given(rig, other, group_message("/draw", 20002, 30002))
+    await as_answer(other, "a drawing")
+    await as_answer(other, text := f"group {event['group_id']} asks for help")
+    await other.say("to the made-up group", event["group_id"])
+    result = await finish(running)
+    assert (reported(result), posted(qq)) == ([("group:20002", text, "ok")], ["a drawing", text])
+
+
+@pytest.mark.parametrize("second", ["bot", "other"])
+async def test_a_probe_accounts_for_an_earlier_one_whose_window_is_still_open(rig, finish, second):
+    bots = {name: add_bot(rig, name, "ws-listen") for name in ("bot", "other")}
+    qq = await rig.start(probe={"window_ms": 100_000})
+    running, _ = await begin(rig, bots["bot"], "/say hello", bot="bot", isolation="time", chat="group:20001")
+    await finish(running)
+    running, _ = await begin(rig, bots[second], bot=second)
+    await as_answer(bots["bot"], "news: hello")
+    await as_answer(bots["bot"], "the daily news")
+    result = await finish(running)
+    assert (reported(result), posted(qq)) == ([("group:20002", "the daily news", "ok")], ["the daily news"])
 
 
 JOINED = {

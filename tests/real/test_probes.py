@@ -163,6 +163,67 @@ async def test_a_bot_on_two_accounts_is_held_on_the_one_that_get_bot_picks(rig):
     assert (texts(result), posted(first)) == (["thanks", "feedback: hello"], [])
 
 
+async def test_a_bot_with_two_links_on_one_account_is_held_on_both_and_its_real_forwards_pass(rig):
+    bot = NoneBot(rig.folder, plugins=["tests.plugins.feedback", "tests.plugins.unruly"])
+    (link,) = bot.links
+    second = {"name": "second", "bot": "second", "self_id": 10002, "delivery": "replay"}
+    bot.links.append(link | second | {"url": link["url"].removesuffix("ws"), "filter": "group:20003"})
+    link["filter"] = "group:20001"
+    rig.add(bot)
+    qq = await rig.start()
+    await rig.reaches("second", "connected")
+    for isolation in ("link", "virtual"):
+        result = await probe(rig, "/feedback hello", bot="second", isolation=isolation, **SEVERAL)
+        assert (texts(result), result["posted"], posted(qq)) == (["thanks", "feedback: hello"], [], [])
+
+    running = asyncio.create_task(probe(rig, "/late forever", bot="second", isolation="virtual"))
+    await until(lambda: ask_items(rig, "timeline", '"/late forever"'))
+    await real_turn(rig, "/feedback for real", answers=2, group=20003)
+    await qq.push(group_message("/release forever", 20003))
+    assert [(row["bot"], row["text"]) for row in (await running)["posted"]] == [
+        ("nonebot", "feedback: for real")
+    ]
+
+
+@pytest.mark.parametrize(("isolation", "is_forgotten"), [("link", False), ("virtual", True)])
+async def test_what_a_plugin_does_with_a_saved_event_is_held_or_reported(
+    rig, monkeypatch, isolation, is_forgotten
+):
+    await start_nonebot(rig, "ws-dial", ["tests.plugins.subscriptions"])
+    await real_turn(rig, "/sub", group=20002, user=30002)
+    asking = {"request_type": "friend", "user_id": 30009, "comment": "", "flag": "saved"}
+    await rig.qq.push({"time": 1, "self_id": SELF_ID, "post_type": "request", **asking})
+    await until(lambda: len(posted(rig.qq)) == 2)
+    if is_forgotten:  # as if minutes had passed
+        monkeypatch.setattr("probes.attribution.COMMAND_WITHIN_S", 0)
+    rig.qq.actions.clear()
+
+    result = await probe(rig, "/announce hello-world", isolation=isolation, **SEVERAL)
+    assert [one["status"] for one in result["responses"]] == ["captured"] * 4
+    assert (result["posted"], posted(rig.qq)) == ([], [])
+
+    # With none of the probe's words, it could as well be a scheduled post.
+    result = await probe(rig, "/push", isolation=isolation, wait_ms=1500)
+    assert [row["chat"] for row in result["posted"]] == ["group:20002"] * 2
+    assert posted(rig.qq) == ["the daily news"] * 2
+
+    rig.qq.actions.clear()
+    result = await probe(rig, "/approve", isolation=isolation, wait_ms=1500, quiet_ms=100)
+    assert [row["action"] for row in (*result["responses"], *result["posted"])] == ["set_friend_add_request"]
+    assert [row["action"] for row in result["posted"]] == posted(rig.qq)
+
+
+async def test_work_that_is_handed_to_another_bot_is_reported(rig):
+    rig.add(NoneBot(rig.folder, "worker", plugins=["tests.plugins.worker"]))
+    await start_nonebot(rig, "ws-dial", ["tests.plugins.subscriptions"])
+    await rig.reaches("worker", "connected")
+    result = await probe(rig, "/delegate hello", bot="nonebot", **SEVERAL)
+    (row,) = result["posted"]
+    assert (row["bot"], row["text"], posted(rig.qq)) == ("worker", "done: hello", ["done: hello"])
+    assert "repeats the probe's words" in row["doubt"]
+    assert any(caveat.startswith("worker posted") for caveat in result["caveats"])
+
+
 async def test_nonebot_understands_every_kind_of_made_up_event(rig):
     await start_nonebot(rig, "ws-dial")
     picture = "http://127.0.0.1/cat.png"

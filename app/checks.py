@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from app.config import Config
 from app.databases import databases
 from app.sweeping import Preview
+from hub.filters.confinement import confinement_warnings
 from hub.filters.hints import link_filter_warnings
 from observe.findings import Finding
 from storage import database, integrity
@@ -17,7 +18,10 @@ def check_config(config: Config, folder: DataFolder) -> list[Finding]:
     return [
         Finding("warning", link.name, f"filter: {warning}", code="filter_doubtful")
         for link in config.downstream
-        for warning in link_filter_warnings(link.filter, link.only_filtered_chats)
+        for warning in (
+            *link_filter_warnings(link.filter, link.only_filtered_chats),
+            *(confinement_warnings(link.filter) if link.only_filtered_chats else ()),
+        )
     ]
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from hub.onebot.classes import only_reads
+from hub.onebot.message import looks_like_command
 from hub.relay.action import Action
 from observe.turns.model import Turn
 from observe.turns.pairing import HOUSEKEEPING, SETTLED_AFTER_S
-from observe.turns.triggers import Trigger, looks_like_command
+from observe.turns.triggers import Trigger
 from probes.targets import MAX_RESPONSES, Target
 
 LONGEST_STEP_S = 120

@@ -189,9 +189,9 @@ def _status(status: Json) -> None:
             for k in status["links"]
         ],
     )
-    if health["findings"]:
+    if told := [*health["findings"], *health["notes"]]:
         console.print()
-        _findings(health["findings"])
+        _findings(told)
     for upstream in status["upstreams"]:
         for name, count in upstream.get("unknown_events", {}).items():
             hint = "see `onebot-hub raw kind:official.unknown`"

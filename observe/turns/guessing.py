@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hub.onebot.message import looks_like_command
 from observe.turns.delays import Delays
 from observe.turns.dialogue import dialogue_rates
 from observe.turns.learning import Learner
 from observe.turns.model import Turn
-from observe.turns.triggers import Trigger, Triggers, grams_of, looks_like_command
+from observe.turns.triggers import Trigger, Triggers, grams_of
 
 CHATTER_WITHIN_S = 10.0
 COMMAND_WITHIN_S = 120.0

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import msgspec
 
+from hub.onebot.message import looks_like_command
 from observe.turns.model import Response, Turn
-from observe.turns.triggers import ADDRESSED, Trigger, Triggers, looks_like_command
+from observe.turns.triggers import ADDRESSED, Trigger, Triggers
 
 REVISABLE = 100
 """So many of the latest lessons can be taken back."""

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from hub.onebot.message import looks_like_command
 from observe.ledgers.timeline import Entry, Outcome
-from observe.turns.triggers import Trigger, looks_like_command
+from observe.turns.triggers import Trigger
 from storage.ledger import FORMAT
 
 Evidence = Literal["quote", "mention", "trigger", "asker", "timing", "run", "unprompted"]

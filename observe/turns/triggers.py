@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 
+from hub.onebot.message import looks_like_command
 from storage.encoding import well_formed
 from storage.state import KeptMap
 
@@ -29,10 +30,6 @@ def opening_of(text: str) -> str:
     """Return the first word, up to any number in it: `/roll` of `/roll2d6`."""
     found = _FIRST_WORD.match(text)
     return well_formed(found[1].casefold()) if found else ""
-
-
-def looks_like_command(opening: str) -> bool:
-    return len(opening) > 1 and opening[0] in "/!！#.。*$%＃" and opening[1].isalnum()
 
 
 def _stem(one: str, other: str) -> str:

@@ -3,6 +3,8 @@
 import pytest
 
 from hub.filters.confinement import Confinement, confinement_warnings
+from tests.rig import free_port
+from tests.rig.processes import as_toml, command
 
 CHATS = ["group:1", "group:2", "private:3", "private:4"]
 ALL, UNANSWERABLE = "may act in any group", "refuses its answers"
@@ -38,3 +40,15 @@ ALL, UNANSWERABLE = "may act in any group", "refuses its answers"
 def test_a_term_that_names_no_chat_opens_none_or_is_warned_of(source, opened, warning):
     assert list(filter(Confinement(source).admits_chat, CHATS)) == opened.split()
     assert [warning in text for text in confinement_warnings(source)] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize("name", ["check", "doctor"])
+def test_the_commands_warn_until_the_groups_are_named(tmp_path, name):
+    link = {"name": "bot", "type": "ws-listen", "url": f"ws://127.0.0.1:{free_port()}/"}
+    admin = {"url": f"http://127.0.0.1:{free_port()}"}
+    for source, warns in (("kind:message", True), ("group:20001,20002", False)):
+        links = [link | {"filter": source, "only_filtered_chats": True}]
+        document = {"admin": admin, "upstream": [{"type": "sandbox"}], "downstream": links}
+        (tmp_path / "config.toml").write_text(as_toml(document), encoding="utf-8")
+        result = command(tmp_path, name)
+        assert (result.returncode, ALL in result.stdout) == (0, warns)

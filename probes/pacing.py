@@ -41,7 +41,9 @@ def finished_at(target: Target, wait_s: float, quiet_s: float) -> float:
 def is_command(turn: Turn, bot: str) -> bool:
     """Tell whether the turn is one of the bot's known commands, or looks like a command."""
     trigger = turn.triggers.get(bot)
-    return bool(trigger and trigger.state not in ("faded", "removed")) or looks_like_command(turn.opening)
+    # One guess does not make small talk a command, which would excuse the probe's writes to any chat.
+    is_known = trigger is not None and trigger.is_listed and trigger.state not in ("faded", "removed")
+    return is_known or looks_like_command(turn.opening)
 
 
 def patience_for(turn: Turn, bot: str) -> float:

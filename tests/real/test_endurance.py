@@ -206,6 +206,8 @@ async def test_every_event_is_delivered_once_or_recorded_as_missed_and_history_s
         return health["level"] == "ok" and pending.get("items") == []
 
     await until(is_well, 60)
+    await run.qq.push(*(last := [group_message("/roll"), group_message("/ping")]))
+    await until(lambda: all(words in str(run.posts) for words in (str(last[0]["message_id"]), "pong")))
     await run.settle()
     assert len((await run.ask("timeline", filter="旧话", limit=1000))["items"]) == 600
     run.hub.popen.send_signal(signal.SIGTERM)
@@ -218,7 +220,7 @@ async def test_every_event_is_delivered_once_or_recorded_as_missed_and_history_s
     assert run.to_dice == sorted(run.to_dice)
     messages = [post["params"]["message"] for post in run.posts if "message" in post["params"]]
     answered = Counter(message[0]["data"]["id"] for message in messages if message[0]["type"] == "reply")
-    assert set(answered.values()) == {1} and "pong" in str(messages)
+    assert set(answered.values()) == {1}
     for name in ("raw", "timeline"):
         seqs = [line["seq"] for line in run.ledger(name)]
         assert len(seqs) == len(set(seqs))

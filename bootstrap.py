@@ -47,7 +47,7 @@ def main(arguments: list[str]) -> int:
         os.chdir(ROOT)
         command = [str(PYTHON), "-m", "pytest", "-n", "3", "--dist", "worksteal", *arguments[1:]]
     else:
-        command = [str(PYTHON), "-P", "-m", "app", *arguments]
+        command = [str(PYTHON), "-P", "-m", "onebot_hub", *arguments]
     if os.name != "nt":
         os.execv(PYTHON, command)
     # Windows has no exec. Ctrl-C reaches the child too, which decides when to end.

@@ -88,7 +88,7 @@ class Hub(Relay):
         head = _CONFIG.format(admin_url=self.admin_url, token=ADMIN_TOKEN, port=port, self_id=SELF_ID)
         links = [_LINK.format(index=index, port=one) for index, one in enumerate(bot_ports)]
         self.config.write_text(head + "".join(links), encoding="utf-8")
-        super().__init__(folder, port, "app", "run", "--config", self.config)
+        super().__init__(folder, port, "onebot_hub", "run", "--config", self.config)
 
 
 def _free_ports(count: int) -> list[int]:

@@ -9,7 +9,7 @@ import pytest
 from pydantic import ValidationError
 from websockets.asyncio.server import serve
 
-from app.config import Config
+from onebot_hub.config import Config
 from storage.section import MIB
 from tests.rig import FRAMES, SELF_ID, TRANSPORTS, free_port, group_message, until
 

@@ -88,8 +88,8 @@ def test_without_chats_no_library_of_the_agent_is_loaded(tmp_path):
     program = """
 import asyncio, sys
 from pathlib import Path
-from app.loading import sandbox_config
-from app.process import started_hub
+from onebot_hub.loading import sandbox_config
+from onebot_hub.process import started_hub
 async def main():
     providers = {"fake": {"base_url": "http://127.0.0.1:1/v1"}}
     config = sandbox_config([], None, "", providers=providers, agent={"model": "fake/one"})
@@ -101,7 +101,7 @@ asyncio.run(main())
         [sys.executable, "-c", program], cwd=tmp_path, env=environment(), capture_output=True, check=True
     )
     loaded = set(done.stdout.decode().split())
-    assert "app.hub" in loaded
+    assert "onebot_hub.hub" in loaded
     assert not loaded & {"openai", "agent.agent", "textual", "mcp", "rich", "PIL", "numpy"}
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from app.loading import ConfigError, load
+from onebot_hub.loading import ConfigError, load
 
 START = '[[upstream]]\ntype = "sandbox"\n[providers.p]\nbase_url = "http://127.0.0.1:1/v1"\n'
 

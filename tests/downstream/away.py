@@ -1,6 +1,6 @@
 """Steps that the tests of held events share."""
 
-from app.config import Config
+from onebot_hub.config import Config
 from tests.fates import taken_in
 from tests.rig import group_message, until
 

@@ -1,7 +1,7 @@
 from agent import catalog as agent
-from app.settings import catalog as settings
-from app.sweeping import SWEEP
 from observe.operations import catalog as observe
+from onebot_hub.settings import catalog as settings
+from onebot_hub.sweeping import SWEEP
 from probes import catalog as probes
 
 CATALOGS = {

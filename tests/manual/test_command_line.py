@@ -2,7 +2,7 @@ import importlib
 
 import typer
 
-from app.cli import MODULES, cli
+from onebot_hub.cli import MODULES, cli
 from tests.manual.blocks import assert_current, paragraphs, table
 from tests.manual.catalogs import OPERATIONS
 
@@ -46,7 +46,7 @@ def meaning(option):
 
 def test_the_page_is_current():
     for module in MODULES:
-        importlib.import_module(f"app.cli.{module}")
+        importlib.import_module(f"onebot_hub.cli.{module}")
     # Sorted, since their own order is that in which other tests happened to import them.
     commands = dict(sorted(commands_of(typer.main.get_command(cli))))
     overview = [

@@ -4,10 +4,10 @@ from typing import get_args, get_origin
 
 from pydantic import BaseModel
 
-from app.config import Config
 from hub.config import LinkConfig, UpstreamConfig
 from hub.filters.language import KEYS, FilterError
 from hub.filters.matching import EventFilter
+from onebot_hub.config import Config
 from tests.manual.blocks import assert_current, code, table
 
 _SIGNS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}

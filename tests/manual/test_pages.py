@@ -10,13 +10,13 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from app.loading import load
 from hub.onebot.classes import CLASSES
 from hub.onebot.replies import Retcode
 from hub.records import Fate, Status
 from hub.relay.link import DROP_REASONS
 from observe.turns.model import Evidence
 from observe.turns.pairing import _SILENCE
+from onebot_hub.loading import load
 from tests.manual.blocks import ROOT, text_of
 from tests.observe.asking import request
 

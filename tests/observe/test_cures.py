@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent.parent
-PACKAGES = ("app", "agent", "probes", "observe", "downstream", "hub", "storage")
+PACKAGES = ("onebot_hub", "agent", "probes", "observe", "downstream", "hub", "storage")
 
 
 def calls(name, *folders):

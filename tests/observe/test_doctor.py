@@ -9,12 +9,12 @@ from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 from websockets.exceptions import InvalidStatus
 
-from app.cli.queries import _examine_stopped
-from app.config import Config
 from downstream.websocket import ADVICE
 from hub.config import LinkConfig, UpstreamConfig
 from hub.net.address import Address
 from observe import doctor
+from onebot_hub.cli.queries import _examine_stopped
+from onebot_hub.config import Config
 from tests.hub.net.test_fake_ip import at, proxy, site  # noqa: F401
 from tests.hub.net.test_tls import Scene as TlsScene
 from tests.observe.asking import arrive, items

@@ -10,12 +10,12 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.cli import tables
-from app.config import Config
-from app.reload import follow_config
 from hub.operations import OperationError
 from observe.findings import Finding
 from observe.health import Facts, LinkFacts, assess
+from onebot_hub.cli import tables
+from onebot_hub.config import Config
+from onebot_hub.reload import follow_config
 from storage.ledger import Ledger
 from tests.observe.asking import arrive, ask, request
 from tests.observe.tui.driving import inspecting

@@ -4,8 +4,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from app.config import Config
 from observe import media
+from onebot_hub.config import Config
 from storage.section import MIB
 from tests.observe.asking import arrive, items
 from tests.rig import Rig, group_message, until

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import time_machine
 
-from app import cli, sweeping
+from onebot_hub import cli, sweeping
 
 sweeping.FIRST_SWEEP_S = sweeping.SWEEP_EVERY_S = 0.1
 REAL = time.time() - time.monotonic()

@@ -2,9 +2,9 @@
 
 import pytest
 
-from app.config import Config
 from hub.operations import OperationError
 from hub.relay.madeup import FIRST_MADE_UP_ID, is_made_up
+from onebot_hub.config import Config
 from tests.probes.helpers import (
     BRIEF,
     SEVERAL,

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from app.loading import ConfigError, load_document
+from onebot_hub.loading import ConfigError, load_document
 from probes.suites.model import Suite
 from tests.probes.helpers import add_bot, answer_with, cli, posted, real_turn, writes
 from tests.rig import group_message

@@ -2,7 +2,7 @@
 
 import tomllib
 
-from app.config import Config
+from onebot_hub.config import Config
 from tests.rig import group_message, until
 from tests.rig.cures import cured, troubles
 from tests.rig.processes import NoneBot

@@ -19,7 +19,7 @@ from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
-from app.demo import bots
+from onebot_hub.demo import bots
 from storage.retention import DAY_S
 from tests.observe.asking import BEARER
 from tests.rig import SELF_ID, group_message, until

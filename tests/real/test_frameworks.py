@@ -2,8 +2,8 @@
 
 import pytest
 
-from app.config import Config
 from hub.onebot.message import plain_text, segments_of
+from onebot_hub.config import Config
 from tests.rig import FRAMES, SELF_ID, group_message, private_message, until
 from tests.rig.processes import Aiocqhttp, NoneBot
 

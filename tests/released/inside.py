@@ -8,9 +8,9 @@ from unittest import mock
 
 import typer
 
-from app.cli import cli, main
-from app.config import Config
 from observe.ledgers.raw import frame_of
+from onebot_hub.cli import cli, main
+from onebot_hub.config import Config
 from probes.suites.model import Suite
 from storage.folder import DataFolder
 from tests.manual.catalogs import OPERATIONS

@@ -2,8 +2,8 @@
 
 import json
 
-from app.config import Config
 from hub.operations import OPERATOR
+from onebot_hub.config import Config
 from tests.rig.events import SELF_ID, group_message, private_message
 from tests.rig.model import FakeModel, calls
 from tests.rig.waiting import until

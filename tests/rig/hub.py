@@ -3,8 +3,8 @@ import json
 
 from websockets.asyncio.client import connect
 
-from app.config import Config
-from app.process import started_hub
+from onebot_hub.config import Config
+from onebot_hub.process import started_hub
 from tests.rig.events import SELF_ID
 from tests.rig.peers import DialledBot, DiallingBot, HttpBot, Implementation, SocketBot
 from tests.rig.waiting import free_port, until

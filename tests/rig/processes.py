@@ -23,7 +23,7 @@ def environment(**variables):
 def command(folder, *arguments, **variables):
     """Run `onebot-hub ARGUMENTS` in `folder` to its end."""
     return subprocess.run(
-        [sys.executable, "-m", "app", *map(str, arguments)],
+        [sys.executable, "-m", "onebot_hub", *map(str, arguments)],
         cwd=folder,
         env=environment(**variables),
         stdin=subprocess.DEVNULL,
@@ -121,7 +121,7 @@ class HubProcess(Process):
     """`onebot-hub run` on the folder's config.toml, which is written first if `document` is given."""
 
     def __init__(self, folder, document=None):
-        super().__init__(folder, "hub", "app", "run")
+        super().__init__(folder, "hub", "onebot_hub", "run")
         if document:
             (folder / "config.toml").write_text(as_toml(document), encoding="utf-8")
 

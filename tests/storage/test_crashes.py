@@ -8,7 +8,7 @@ import psutil
 import pytest
 from websockets.asyncio.client import connect
 
-from app.loading import ConfigError
+from onebot_hub.loading import ConfigError
 from tests.rig import SELF_ID, Rig, group_message, until
 from tests.rig.peers import Implementation
 from tests.rig.processes import HubProcess

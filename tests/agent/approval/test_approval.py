@@ -10,9 +10,9 @@ from pydantic import ValidationError
 from agent.approval.config import TOOLS, ApprovalConfig
 from agent.approval.request import spelled
 from agent.tools.toolbox import Intent
-from app import mcp
-from app.config import Config
 from hub.operations import Caller, OperationError
+from onebot_hub import mcp
+from onebot_hub.config import Config
 from tests.manual.test_in_chats import start_with_everything
 from tests.rig import until
 from tests.rig.agent import SUPERUSER, text

@@ -7,11 +7,11 @@ from aiohttp import web
 from pydantic import ValidationError
 from typer.testing import CliRunner
 
-import app.cli.knowledge  # noqa: F401 - adds its commands
+import onebot_hub.cli.knowledge  # noqa: F401 - adds its commands
 from agent.knowledge.config import KnowledgeConfig
 from agent.knowledge.origins import MOST_MIB, origins_of
-from app.cli.base import cli
 from hub.operations import OperationError
+from onebot_hub.cli.base import cli
 from storage.section import MIB
 from tests.rig.model import fails, tool_names
 from tests.rig.processes import as_toml

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from agent.outside.config import ServerConfig
 from agent.outside.servers.connection import Connection
-from app.config import Config
+from onebot_hub.config import Config
 from storage import background
 from storage.section import is_file_only
 from tests.agent.outside import mcp_server

@@ -3,7 +3,7 @@
 import json
 import re
 
-from app.config import Config
+from onebot_hub.config import Config
 from tests.agent.senses.files import from_url
 from tests.agent.senses.services import KEY, Services
 from tests.rig import notice, until

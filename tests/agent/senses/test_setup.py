@@ -4,7 +4,7 @@ import sys
 import pytest
 from pydantic import ValidationError
 
-from app.config import Config
+from onebot_hub.config import Config
 from tests.agent.senses.stage import VISION
 from tests.rig.model import tool_names
 from tests.rig.processes import environment
@@ -63,8 +63,8 @@ def test_an_agent_without_them_imports_none_of_it(tmp_path):
     program = """
 import asyncio, sys
 from pathlib import Path
-from app.loading import sandbox_config
-from app.process import started_hub
+from onebot_hub.loading import sandbox_config
+from onebot_hub.process import started_hub
 async def main():
     providers = {"fake": {"base_url": "http://127.0.0.1:1/v1"}}
     config = sandbox_config([], None, "", providers=providers, agent={"model": "fake/one", "groups": [20001]})

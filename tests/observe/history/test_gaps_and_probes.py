@@ -1,12 +1,12 @@
 import msgspec
 import pytest
 
-from app.cli import tables
 from hub.filters.language import EVERYTHING, parse_filter
 from observe.history.queries import Selection
 from observe.history.sql import VIEWS
 from observe.history.stats import stats
 from observe.tui.history.rows import LAYOUTS
+from onebot_hub.cli import tables
 from storage.ledger import day_of
 from storage.writer import Gap
 from tests.observe.recording import Recording

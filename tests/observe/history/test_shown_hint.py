@@ -69,13 +69,13 @@ async def test_the_hint_is_on_the_page_that_would_have_had_the_rows(talk):
 async def test_the_command_line_prints_it_also_when_the_row_comes_while_it_follows(talk):
     assert "hint" in await talk.hub.operations.call("turns", OPERATOR, {"filter": "图片"})
     words = ("图片", "group:20002", "--url", talk.hub.admin_url, "--token", ADMIN_TOKEN)
-    async with Process(talk.folder, "follow", "app", "timeline", "--follow", *words) as follow:
+    async with Process(talk.folder, "follow", "onebot_hub", "timeline", "--follow", *words) as follow:
         await follow.prints("那张图片")
         assert "shown:" not in follow.output
         await arrive(talk, group_message(PICTURE, 20002))
         await follow.prints("write: shown:图片 group:20002")
     for name in ("timeline", "export"):
-        async with Process(talk.folder, name, "app", name, *words) as once:
+        async with Process(talk.folder, name, "onebot_hub", name, *words) as once:
             await once.prints("write: shown:图片 group:20002")
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from hub.operations import OPERATOR, OperationError
 from observe.operations.status_filter import filter_rows
-from tests.app.settings import editing
+from tests.onebot_hub.settings import editing
 
 ROWS = [
     {"name": "qq", "account": "10000", "state": "connected"},

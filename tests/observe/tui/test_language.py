@@ -11,13 +11,13 @@ from agent.config import Mode
 from agent.memory.config import MemoryConfig
 from agent.memory.items import Item, Kind
 from agent.memory.visibility import Viewer, judge
-from app.config import Config
 from hub import records
 from hub.relay import peer
 from observe import tui
 from observe.tui import terms
 from observe.tui.memory import words as memory_words
 from observe.turns import triggers
+from onebot_hub.config import Config
 from probes.catalog import Role
 from probes.config import Isolation
 from tests.observe.tui import frozen

@@ -2,13 +2,13 @@
 
 import contextlib
 
-from app.config import Config
-from app.loading import load
-from app.settings.shapes import shape_of
 from observe.tui.settings import words
 from observe.tui.settings.steps import naming_of
-from tests.app.settings.editing import start
+from onebot_hub.config import Config
+from onebot_hub.loading import load
+from onebot_hub.settings.shapes import shape_of
 from tests.observe.tui.driving import inspecting
+from tests.onebot_hub.settings.editing import start
 from tests.rig import free_port, group_message, private_message
 from tests.rig.model import FakeModel, calls
 from tests.rig.peers import DialledBot

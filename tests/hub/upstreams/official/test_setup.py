@@ -12,13 +12,13 @@ import pytest
 import segno
 from typer.testing import CliRunner
 
-from app.cli.official import cli
-from app.loading import ConfigError, load
 from hub.config import UpstreamConfig
 from hub.operations import OperationError
 from hub.upstreams.official import binding
 from hub.upstreams.official.api import Api
 from hub.upstreams.official.errors import PlatformError
+from onebot_hub.cli.official import cli
+from onebot_hub.loading import ConfigError, load
 from tests.rig.official import ANN, APP_ID, GROUP, SECRET, Platform
 from tests.rig.processes import ROOT, as_toml, command, environment
 
@@ -83,9 +83,9 @@ def test_sandbox_changes_only_the_default_of_api_url(keys, host):
 def test_a_hub_without_it_imports_none_of_it(tmp_path):
     script = """
 import asyncio, pathlib, sys
-import app.cli
-from app.loading import sandbox_config
-from app.process import started_hub
+import onebot_hub.cli
+from onebot_hub.loading import sandbox_config
+from onebot_hub.process import started_hub
 
 async def main():
     async with started_hub(sandbox_config([], None, ""), pathlib.Path("config.toml"), console=False):

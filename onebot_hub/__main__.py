@@ -1,0 +1,3 @@
+from onebot_hub.cli import main
+
+main()

@@ -1,0 +1,167 @@
+"""Gathers the facts of a running hub from which `observe.health` works out its health."""
+
+import logging
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from hub.net.fake_ip import recent_refusals
+from hub.onebot.codec import Json
+from hub.operations import Caller
+from hub.records import Note, Record
+from hub.relay.link import Link
+from hub.relay.peer import Peer
+from hub.upstreams.base import Upstream
+from observe import doctor
+from observe.findings import Finding
+from observe.health import NEVER, Facts, Health, LinkFacts, UpstreamFacts, assess
+from observe.operations import catalog
+from observe.operations.live import LiveOperations
+from onebot_hub.checks import check_config
+
+if TYPE_CHECKING:
+    from onebot_hub.hub import Hub
+
+log = logging.getLogger("onebot-hub")
+
+SET_UP_EVERY_S = 5
+"""Going through thousands of learned commands holds the loop for milliseconds, so not every status does."""
+
+
+class HubHealth:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self.live = LiveOperations(hub.relay, self.assess, self._parts)
+        self._refusals: dict[str, tuple[Note, int]] = {}
+        """By listener: the last one, and how many actions the listener had taken by then."""
+        self._caught_up: dict[str, float] = {}
+        self._overflowed: dict[str, float] = {}
+        self._set_up: tuple[object, ...] = ()
+        self._set_up_findings: list[Finding] = []
+        self._set_up_until = NEVER
+        hub.stream.subscribe(self._watch)
+
+    def assess(self) -> Health:
+        """Return the hub's health as it is now. It does no I/O."""
+        hub, now = self._hub, time.monotonic()
+        hub.pairing.settle(now)
+        accounts = hub.relay.accounts.values()
+        facts = Facts(
+            upstreams=[self._upstream_facts(account.upstream) for account in accounts if account.upstream],
+            links=[self._link_facts(link) for link in hub.relay.links()],
+            ledger_problem=hub.writer.problem or "",
+            state_problem=hub.state.problem,
+            index_problem=hub.history.index.problem,
+            config_problem=hub.config_problem,
+            findings=self._other_findings(now),
+        )
+        return assess(facts, now)
+
+    async def doctor(self, caller: Caller, query: catalog.Nothing) -> Json:
+        """Check the data folder too, and return the health with a line for each peer that is well."""
+        hub = self._hub
+        await hub.inspect()
+        self._set_up_until = NEVER
+        health = self.assess()
+        troubled = {finding.subject for finding in health.findings}
+        told = dict.fromkeys([*health.upstreams, *health.links], "connected")
+        told |= {
+            link.name: f"listening on {link.url}" for link in hub.relay.links() if not link.carries_events
+        }
+        well = [Finding("ok", name, text) for name, text in told.items() if name not in troubled]
+        return {
+            "items": [asdict(finding) for finding in (*well, *health.notes, *health.findings)],
+            "health": health.as_json(),
+        }
+
+    def _other_findings(self, now: float) -> list[Finding]:
+        hub = self._hub
+        try:
+            return [*self._check_set_up(now), *doctor.check_downloads(recent_refusals()), *hub.findings()]
+        except Exception as error:  # one check that fails must not blind all the surfaces
+            if hub.stream.is_news("health", "", repr(error)):
+                log.warning("a check of the hub's health failed", exc_info=True)
+            text = f"a check failed, so other trouble may be hidden: {error!r}"
+            return [Finding("error", "hub", text, code="check_failed")]
+
+    def _check_set_up(self, now: float) -> list[Finding]:
+        hub, config = self._hub, self._hub.config
+        accounts = {name: account.self_id for name, account in hub.relay.accounts.items()}
+        working = [link.name for link in hub.relay.links() if _works(link)]
+        if (config, accounts, working) != self._set_up or now >= self._set_up_until:
+            found = doctor.check_config(
+                config.upstream,
+                config.downstream,
+                config.broadcast,
+                accounts=accounts,
+                working=working,
+                triggers=hub.triggers,
+            )
+            self._set_up_findings = [*found, *check_config(config, hub.folder)]
+            self._set_up, self._set_up_until = (config, accounts, working), now + SET_UP_EVERY_S
+        return self._set_up_findings
+
+    def _watch(self, records: list[Record]) -> None:
+        for record in records:
+            if type(record) is not Note:
+                continue
+            if record.kind == "refused":
+                links = self._hub.relay.links()
+                actions = next((link.origin.actions for link in links if link.name == record.link), 0)
+                self._refusals[record.link] = record, actions
+            elif record.kind == "caught_up":
+                self._caught_up[record.link] = record.tick
+            elif record.kind == "dropped" and record.reason == "outbox_full":
+                self._overflowed[record.link] = record.tick
+
+    def _peer_facts(self, peer: Peer, actions: int = 0) -> dict[str, Any]:
+        facts = {"name": peer.name, "url": peer.url, "state": peer.state, "since": peer.since_tick}
+        problem = peer.problem.removesuffix(f". {peer.cure}")
+        facts |= {"problem": problem, "cure": peer.cure, "reported": peer.reported_tick}
+        refusal, actions_then = self._refusals.get(peer.name, (None, 0))
+        # An http-api link has no connection, so only an action shows that its bot has got through since.
+        if refusal and actions == actions_then:
+            facts |= {"refusal": refusal.text, "refused": refusal.tick}
+        return facts
+
+    def _upstream_facts(self, upstream: Upstream) -> UpstreamFacts:
+        account = upstream.account
+        return UpstreamFacts(
+            **self._peer_facts(upstream),
+            type=upstream.config.type,
+            account=account.self_id,
+            first_account=upstream.first_account,
+            takes_actions=upstream.takes_actions,
+            last_message=account.last_message_tick,
+            vitals=account.vitals,
+        )
+
+    def _link_facts(self, link: Link) -> LinkFacts:
+        return LinkFacts(
+            **self._peer_facts(link, link.origin.actions),
+            type=link.config.type,
+            queued=link.queued,
+            is_catching_up=link.is_catching_up,
+            caught_up=self._caught_up.get(link.name, NEVER),
+            overflowed=self._overflowed.get(link.name, NEVER),
+        )
+
+    def _parts(self) -> Json:
+        hub, index = self._hub, self._hub.history.index
+        return {
+            "language": hub.config.language,
+            "ledgers": {
+                "seq": hub.stream.last_seq,
+                "lost": hub.writer.lost,
+                "problem": hub.writer.problem or "",
+            },
+            "index": {"behind_bytes": index.behind_bytes, "problem": index.problem},
+            "config_problem": hub.config_problem,
+        }
+
+
+def _works(link: Link) -> bool:
+    """Return whether the bot accepts the link. For http-post, `connected` only says that a port is open."""
+    return (
+        link.state == "connected" and not link.problem and (link.config.type != "http-post" or link.sent > 0)
+    )

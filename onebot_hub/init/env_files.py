@@ -1,0 +1,37 @@
+"""Reads NoneBot 2's `.env` files as it does."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+from dotenv.parser import parse_stream
+from dotenv.variables import Variable, parse_variables
+
+from onebot_hub.init.sources import read_source
+from onebot_hub.init.values import Assumed, Unknown
+from onebot_hub.loading import ConfigError
+
+WHAT_TO_GIVE = "Give NoneBot 2's .env or NoneBot 1's config.py, or its folder"
+
+
+def keys_of(file: Path) -> dict[str, Any]:
+    """Returns the file's values by their keys in upper case. One may be `Unknown` or `Assumed`."""
+    text = read_source(file)
+    lines = list(parse_stream(io.StringIO(text)))
+    if ".env" not in file.name and (bad := next((one for one in lines if one.error), None)):
+        raise ConfigError(file, "", f"line {bad.original.line} is not KEY=value. {WHAT_TO_GIVE}")
+    values: dict[str, Any] = dict(dotenv_values(stream=io.StringIO(text)))
+    earlier = set(os.environ)
+    for line in filter(lambda one: one.key, lines):
+        key = str(line.key)
+        for part in parse_variables(line.value or ""):
+            if not isinstance(part, Variable) or part.name in earlier:
+                continue
+            if part.default is None:  # dotenv gives it as empty, though the bot's environment may have it
+                values[key] = Unknown(file, f"it needs the variable {part.name}, which is not set here")
+            elif isinstance(values[key], str):
+                values[key] = Assumed(values[key], part.name, f"the default in {file.name}")
+        earlier.add(key)
+    return {key.upper(): value for key, value in values.items() if value is not None}

@@ -1,0 +1,54 @@
+"""Finds a QQ implementation's config file, and tells by its content whose it is."""
+
+from pathlib import Path
+
+import json5
+
+from onebot_hub.init.connections import Implementation
+from onebot_hub.init.lagrange import read_lagrange
+from onebot_hub.init.llonebot import read_llonebot
+from onebot_hub.init.napcat import read_napcat
+from onebot_hub.init.sources import read_source
+from onebot_hub.loading import ConfigError
+
+FILES = "NapCat's onebot11_<QQ>.json, LLOneBot's config_<QQ>.json or Lagrange's appsettings.json"
+
+_PATTERNS = (
+    *(f"{folder}onebot11_*.json" for folder in ("", "config/")),
+    *(f"{folder}config_[0-9]*.json" for folder in ("", "data/", "llbot/data/", "bin/llbot/data/")),
+    "appsettings.json",
+)
+
+
+def read_implementation(path: Path) -> Implementation:
+    """Reads the file, or the one such file in the program's folder."""
+    path = _only_file_in(path) if path.is_dir() else path
+    try:
+        document = json5.loads(read_source(path))  # all three programs allow comments and trailing commas
+    except (ValueError, RecursionError) as error:
+        cause = str(error).replace("<string>:", "line ")
+        raise ConfigError(path, "", f"not valid JSON: {cause}. Give {FILES}") from None
+    keys = document if isinstance(document, dict) else {}
+    if isinstance(keys.get("network"), dict):
+        found = read_napcat(keys["network"], path)
+    elif isinstance(keys.get("ob11"), dict):
+        found = read_llonebot(keys, path)
+    elif any(key.lower() in ("implementations", "implementation") for key in keys):
+        found = read_lagrange(keys, path)
+    else:
+        raise ConfigError(
+            path, "", f'it has no "network" part, nor "ob11" or "Implementations". Give {FILES}'
+        )
+    if not (found.clients or found.servers):
+        http = ", and HTTP entries cannot be carried over (see docs/links.md)" if found.http else ""
+        raise ConfigError(path, "", f"no WebSocket entry is switched on{http}. Start without this file")
+    return found
+
+
+def _only_file_in(folder: Path) -> Path:
+    found = sorted(path for pattern in _PATTERNS for path in folder.glob(pattern))
+    if len(found) > 1:
+        raise ConfigError(folder, "", f"it has several accounts. Give one of: {', '.join(map(str, found))}")
+    if not found:
+        raise ConfigError(folder, "", f"it has none of {FILES}. Give the file, or the folder that holds it")
+    return found[0]

@@ -1,0 +1,122 @@
+"""Reads LLOneBot's `config_<QQ>.json`: with `ob11.connect`, or in the flat layout of versions 3 to 5."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from hub.config import Token
+from onebot_hub.init.connections import Client, Implementation, MessageFormat, Server
+from onebot_hub.init.sources import CamelKeys, Host, Name, Port, SocketUrl, url_of_listener, validated
+from onebot_hub.loading import ConfigError
+
+
+class _Entry(CamelKeys):
+    type: str
+    name: Name = ""
+    enable: bool | None = None
+
+
+class _Socket(_Entry):
+    token: Token = ""
+    message_format: MessageFormat = "array"
+    report_self_message: bool = False
+    filter: Any = None
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "token": self.token,
+            "message_format": self.message_format,
+            "has_own_messages": self.report_self_message,
+            "has_filter": bool(self.filter),
+        }
+
+
+class _Client(_Socket):
+    url: SocketUrl
+
+
+class _Server(_Socket):
+    host: Host = "127.0.0.1"
+    port: Port
+
+
+class _Switches(CamelKeys):
+    enable: bool = True
+    connect: list[dict[str, Any]] | None = None
+
+
+class _Flat(CamelKeys):
+    token: Token = ""
+    enable_ws: bool = False
+    ws_port: Port = 3001
+    enable_ws_reverse: bool = False
+    urls: list[str] = Field(default=[], validation_alias=AliasChoices("wsReverseUrls", "wsHosts"))
+    enable_http: bool = False
+    enable_http_post: bool = False
+    post_urls: list[str] = Field(default=[], validation_alias=AliasChoices("httpPostUrls", "httpHosts"))
+
+
+def read_llonebot(document: dict[str, Any], path: Path) -> Implementation:
+    switches = validated(_Switches, document["ob11"], path, "ob11")
+    if not switches.enable or document.get("enableLLOB") is False:
+        raise ConfigError(path, "ob11.enable", "OneBot 11 is switched off in LLOneBot. Switch it on first")
+    if switches.connect is None:
+        # Until version 5 the token stood at the top level.
+        keys = {"token": document.get("token", "")} | document["ob11"]
+        return _from_flat(validated(_Flat, keys, path, "ob11"), path)
+    return _from_list(switches.connect, path)
+
+
+def _from_list(rows: list[dict[str, Any]], path: Path) -> Implementation:
+    found = Implementation("LLOneBot")
+    entries = [(validated(_Entry, row, path, "ob11.connect"), row) for row in rows]
+    chosen = [(entry, row) for entry, row in entries if entry.enable]
+    if not chosen and (chosen := [(entry, row) for entry, row in entries if entry.enable is None]):
+        found.notes.append(
+            'LLOneBot uses only an entry that has "enable": true, which this one lacks. Switch it on.'
+            " / 该条目缺少 enable，请在 LLOneBot 里启用它。"
+        )
+    for entry, row in chosen:
+        # LLOneBot's own upgrade from the flat layout leaves an entry that is switched on and has no URL.
+        if entry.type == "ws-reverse" and row.get("url") != "":
+            client = validated(_Client, row, path, "ob11.connect")
+            which = f'"{client.name}"' if client.name else "that points at your bot"
+            place = f"LLOneBot: WebUI > OneBot 11 > the WebSocket反向 (ws-reverse) entry {which}"
+            found.clients.append(
+                Client(
+                    url=client.url,
+                    place=place,
+                    url_field="连接地址 (url)",
+                    interval_field="",
+                    **client.shared,
+                )
+            )
+        elif entry.type == "ws":
+            server = validated(_Server, row, path, "ob11.connect")
+            found.servers.append(Server(url=url_of_listener(server.host, server.port), **server.shared))
+        elif entry.type.startswith("http"):
+            found.http.append(entry.name or entry.type)
+    return found
+
+
+def _from_flat(flat: _Flat, path: Path) -> Implementation:
+    found = Implementation("LLOneBot")
+    for url in filter(str.strip, flat.urls) if flat.enable_ws_reverse else ():
+        found.clients.append(
+            Client(
+                url=validated(_Client, {"type": "ws-reverse", "url": url}, path, "ob11").url,
+                token=flat.token,
+                place="LLOneBot: its settings > 反向 WebSocket (reverse WebSocket)",
+                url_field="反向 WebSocket 监听地址 (wsHosts or wsReverseUrls)",
+                token_field="Access token (all its connections share it)",
+                interval_field="",
+            )
+        )
+    if flat.enable_ws:
+        found.servers.append(Server(url=url_of_listener("", flat.ws_port), token=flat.token))
+    used = {"http": flat.enable_http, "http-post": flat.enable_http_post and flat.post_urls}
+    found.http = [name for name, is_used in used.items() if is_used]
+    return found

@@ -1,0 +1,77 @@
+"""Shared by the readers of other programs' files. Those are never written."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from hub.config import KeyedError, check_url
+from onebot_hub.loading import ConfigError
+
+MAX_SOURCE_KIB = 256
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_SOURCE_KIB * 1024 + 1)
+    except OSError as error:
+        raise ConfigError(path, "", f"cannot be read: {error.strerror}") from None
+    if len(content) > MAX_SOURCE_KIB * 1024:
+        raise ConfigError(path, "", f"it is larger than {MAX_SOURCE_KIB} KiB, so it is not the right file")
+    return content
+
+
+def read_source(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ConfigError(path, "", "the file is not UTF-8. In Notepad: Save As, encoding UTF-8") from None
+
+
+def socket_url(url: str) -> str:
+    """Raises ValueError."""
+    if not url.strip().isprintable():
+        raise ValueError("not a URL: it has a control character")
+    try:
+        check_url(url.strip(), "a WebSocket", ("ws", "wss"), listens=False)
+    except KeyedError as error:
+        raise ValueError(str(error)) from None
+    return url.strip()
+
+
+def url_of_listener(host: str, port: int, path: str = "") -> str:
+    """How a program on the same machine reaches it."""
+    host = host.strip().strip("[]")
+    host = "127.0.0.1" if host in ("", "0.0.0.0", "*", "+") else "::1" if host == "::" else host
+    return f"ws://[{host}]:{port}{path}" if ":" in host else f"ws://{host}:{port}{path}"
+
+
+def _host(host: str) -> str:
+    if "/" in host:
+        raise ValueError("must be only a name or an address, such as 127.0.0.1")
+    socket_url(url_of_listener(host, 1))
+    return host
+
+
+SocketUrl = Annotated[str, AfterValidator(socket_url)]
+Host = Annotated[str, AfterValidator(_host)]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Name = Annotated[str, BeforeValidator(lambda name: "" if name is None else str(name))]
+
+
+class CamelKeys(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+
+
+def validated(model: type[Model], keys: Any, path: Path, within: str = "") -> Model:
+    try:
+        return model.model_validate(keys)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(part for part in (within, *first["loc"]) if part and isinstance(part, str))
+        cause = first.get("ctx", {}).get("error") or first["msg"].replace("Input should", "must")
+        raise ConfigError(path, key, str(cause)) from None

@@ -1,0 +1,138 @@
+"""A draft as a client shows it: a tree of every key, and the diff."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from hub.onebot.codec import Json
+from onebot_hub.loading import dotted_key
+from onebot_hub.settings.draft import Draft, Problem
+from onebot_hub.settings.shapes import SHORTHAND, KeyPath, Shape
+from onebot_hub.settings.values import as_typed, inline
+
+FIRST_KEYS = ("name", SHORTHAND, "type", "url", "base_url", "token", "api_key")
+"""These lead their table, and a new entry is asked for them besides its required keys."""
+
+
+class Form:
+    def __init__(self, draft: Draft, translate: Callable[[str], str]) -> None:
+        self._draft, self._translate = draft, translate
+        self._changes = draft.changes()
+        self._by_key: dict[str, Json] = {}
+
+    def tree(self) -> Json:
+        draft = self._draft
+        root = self._node(draft.root, (), (), draft.before, draft.after)
+        problems = draft.outcome if isinstance(draft.outcome, list) else []
+        return {"root": root, "problems": [self._placed(one) for one in problems], "diff": list(self.diff())}
+
+    def diff(self) -> Iterator[Json]:
+        """Of values, not of the file's lines, since comments often hold an old key."""
+        for change in self._changes:
+            old = dict(self._flat(change.shape, change.path, change.old))
+            new = dict(self._flat(change.shape, change.path, change.new))
+            for path in old | new:
+                was, now = old.get(path, (None, None)), new.get(path, (None, None))
+                if was[0] != now[0]:
+                    table, name = self._title(path[:-1]), str(path[-1])
+                    yield {"table": table, "name": name, "old": was[1], "new": now[1]}
+
+    def _node(self, shape: Shape, path: KeyPath, place: KeyPath, old: Any, new: Any) -> Json:
+        """`place` is the path in the file once it is saved, which is what problems name."""
+        is_changed = any(_overlap(change.path, path) for change in self._changes)
+        value = old if new is None and not shape.is_leaf else new
+        node: Json = self._described(shape, self._label(shape, path, value)) | {
+            "path": list(path),
+            "key": dotted_key(place),
+            "is_set": new is not None,
+            "was_set": old is not None,
+            "is_changed": is_changed and repr(old) != repr(new),
+        }
+        self._by_key[node["key"]] = node  # a later row takes the place of a removed one
+        if shape.is_leaf:
+            return node | {"value": self._typed(shape, new)}
+        was, now = shape.opened(old), shape.opened(new)
+        steps = _in_order(shape) if shape.kind == "table" else list(was | now)
+        node["children"] = []
+        for step in sorted(steps) if shape.kind == "rows" else steps:
+            number = sum(other < step for other in now) if isinstance(step, int) else step
+            child = shape.child(step)
+            assert child
+            node["children"].append(
+                self._node(child, (*path, step), (*place, number), was.get(step), now.get(step))
+            )
+        if shape.entry:
+            node["entry"] = self._blank(shape.entry)
+        return node
+
+    def _described(self, shape: Shape, name: str) -> Json:
+        return {
+            "name": name,
+            "kind": shape.kind,
+            "description": self._translate(shape.description),
+            "default": None if shape.default in (None, "", [], {}) else as_typed(shape, shape.default),
+            "limits": shape.limits,
+            "choices": ["true", "false"] if shape.kind == "boolean" else list(map(str, shape.choices)),
+            "is_required": shape.is_required,
+            "is_secret": shape.is_secret,
+            "is_file_only": shape.is_file_only,
+        }
+
+    def _blank(self, entry: Shape) -> Json:
+        """What to ask for a new entry."""
+        asked = [key for key in _in_order(entry) if key in FIRST_KEYS or entry.fields[key].is_required]
+        return self._described(entry, "") | {
+            "is_file_only": entry.is_file_only or any(entry.fields[key].is_file_only for key in asked),
+            "children": [self._described(entry.fields[key], key) for key in asked],
+        }
+
+    def _typed(self, shape: Shape, value: Any) -> str | None:
+        return None if value is None else as_typed(shape, self._draft.veil.value(shape, value))
+
+    def _label(self, shape: Shape, path: KeyPath, value: Any) -> str:
+        step = path[-1] if path else ""
+        if isinstance(step, str):
+            return step
+        held = shape.opened(value)
+        key = next((key for key in ("name", SHORTHAND) if key in shape.fields and key in held), None)
+        if key:
+            return str(self._typed(shape.fields[key], held[key]))
+        usual = shape.fields["name"].default if "name" in shape.fields else None
+        return f"{usual}{step + 1 if step else ''}" if usual else f"#{step + 1}"
+
+    def _title(self, path: KeyPath) -> str:
+        title, shape = "", self._draft.root
+        old: Any = self._draft.before
+        new: Any = self._draft.after
+        for step in path:
+            old, new, child = shape.opened(old).get(step), shape.opened(new).get(step), shape.child(step)
+            assert child
+            shape = child
+            label = self._label(shape, (step,), old if new is None else new)
+            title += f"[{label}]" if isinstance(step, int) else f".{label}"
+        return title.removeprefix(".")
+
+    def _flat(self, shape: Shape, path: KeyPath, value: Any) -> Iterator[tuple[KeyPath, tuple[str, str]]]:
+        """Each key's value to compare, and to show."""
+        if value is None:
+            return
+        held = {} if shape.is_leaf else shape.opened(value)
+        if shape.is_leaf or value == {}:
+            yield path, (repr(value), inline(self._draft.veil.value(shape, value)).as_string())
+        for step, item in held.items():
+            yield from self._flat(shape.child(step) or Shape("any", is_secret=True), (*path, step), item)
+
+    def _placed(self, problem: Problem) -> Json:
+        """At the deepest key that the tree has."""
+        ends = [end for end, sign in enumerate(f"{problem.key}.") if sign in ".["]
+        key = next((key for end in reversed(ends) if (key := problem.key[:end]) in self._by_key), "")
+        return {"key": problem.key, "text": problem.text, "path": self._by_key[key]["path"]}
+
+
+def _in_order(table: Shape) -> list[str]:
+    return [key for key in FIRST_KEYS if key in table.fields] + [
+        key for key in table.fields if key not in FIRST_KEYS
+    ]
+
+
+def _overlap(one: KeyPath, other: KeyPath) -> bool:
+    return one[: len(other)] == other[: len(one)]

@@ -1,0 +1,90 @@
+"""Tries a link without giving its bot an event or passing on an action."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from downstream.websocket import ADVICE
+from hub.config import LinkConfig
+from hub.net.dialer import bearer, keep_dialling
+from hub.net.failures import Failure, diagnose
+from hub.net.socket import Socket
+from hub.onebot.codec import Json
+from hub.operations import OPERATOR
+from hub.relay.madeup import FIRST_MADE_UP_ID
+from observe.doctor import check_stopped
+from observe.findings import Finding
+from storage.background import spawn
+
+if TYPE_CHECKING:
+    from onebot_hub.hub import Hub
+
+PATIENCE_S = 8
+HANG_UP_S = 0.5
+"""Some bots accept the upgrade and only then check the token."""
+
+
+async def findings_on(link: LinkConfig, hub: "Hub") -> list[Json]:
+    running = next((one for one in hub.relay.links() if one.name == link.name), None)
+    is_in_use = running and all(
+        getattr(running.config, key) == getattr(link, key)
+        for key in ("type", "url", "token", "secret", "ca_file")
+    )
+    if running and is_in_use and (link.listens or running.state == "connected"):
+        findings = (await hub.operations.call("doctor", OPERATOR, {}))["items"]
+        return [finding for finding in findings if finding["subject"] == link.name]
+    return [asdict(await _try(link, hub))]
+
+
+async def _try(link: LinkConfig, hub: "Hub") -> Finding:
+    if link.type == "ws-dial":
+        return await _dial(link)
+    address = link.address
+    if not link.listens:
+        return (await check_stopped([], [(link.name, address)]))[-1]
+    if any((kind, one.endpoint) == (link.type, address.endpoint) for _, kind, one in hub.config.listeners()):
+        return Finding("ok", link.name, f"the hub has port {address.port} already")
+    return (await check_stopped([(link.name, address)], []))[-1]
+
+
+async def _dial(link: LinkConfig) -> Finding:
+    """Under the account that probes use: with the real one the bot would take it to be online."""
+    self_id = link.probe_self_id or str(FIRST_MADE_UP_ID)
+    found: asyncio.Queue[Finding] = asyncio.Queue()
+
+    async def headers() -> Mapping[str, str]:
+        return {"X-Self-ID": self_id, "X-Client-Role": "Universal", **bearer(link.token)}
+
+    async def stay(socket: Socket) -> None:
+        try:
+            async with asyncio.timeout(HANG_UP_S):
+                why = await socket.run(lambda frame: None, PATIENCE_S)
+        except TimeoutError:
+            await socket.finish("it was only a test")
+            found.put_nowait(Finding("ok", link.name, f"{link.address} accepts the connection"))
+        else:
+            cure = (
+                f"A bot that takes only its own account, as Koishi does, refuses the test's, {self_id}. "
+                "To test it, give it a second account and set `probe_self_id` to that"
+            )
+            found.put_nowait(
+                Finding("warning", link.name, f"it answered, and then: {why}", cure, code="hangs_up")
+            )
+
+    def failed(why: Failure) -> None:
+        found.put_nowait(_unreachable(link, why))
+
+    dialling = spawn(f"trying {link.name}", keep_dialling(link, headers, stay, failed, ADVICE))
+    try:
+        async with asyncio.timeout(PATIENCE_S):
+            return await found.get()
+    except TimeoutError as error:
+        return _unreachable(link, diagnose(error))
+    finally:
+        dialling.cancel()
+        await asyncio.wait([dialling])
+
+
+def _unreachable(link: LinkConfig, why: Failure) -> Finding:
+    return Finding("error", link.name, f"{link.address}: {why}", code="unreachable")

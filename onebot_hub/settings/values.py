@@ -1,0 +1,91 @@
+"""Values as people type and read them."""
+
+import contextlib
+import json
+import re
+import tomllib
+import unicodedata
+from typing import Any
+
+import tomlkit
+from pydantic import JsonValue, TypeAdapter
+from tomlkit.items import Item
+
+from onebot_hub.settings.shapes import Shape
+
+_COMMAS = re.compile("[,，、]")
+_NUMBER = re.compile(r"[1-9][0-9]{0,17}")
+_JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
+
+
+def inline(value: Any) -> Item:
+    """As TOML on one line."""
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update({key: inline(item) for key, item in value.items()})
+        return table
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(map(inline, value))
+        return array
+    if isinstance(value, str):
+        # tomlkit would write an escape character as \e, which Python's reader does not know.
+        return tomlkit.value(json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f"))
+    written: Item = tomlkit.item(value)
+    return written
+
+
+def as_typed(shape: Shape, value: Any) -> str:
+    """The text that `read_typed` turns into `value`."""
+    if isinstance(value, str) and shape.kind != "any":
+        return value
+    if shape.kind == "list" and isinstance(value, list):
+        joined = ", ".join(map(str, value))
+        if value and not joined.startswith("[") and _split(joined) == list(map(str, value)):
+            return joined
+    return inline(value).as_string()
+
+
+def read_typed(shape: Shape, name: str, text: str) -> Any:
+    """Raises ValueError, which never quotes the text."""
+    narrow = unicodedata.normalize("NFKC", text).strip()  # as a Chinese input method types digits
+    match shape.kind:
+        case "integer" | "number":
+            for kind in (int, float):
+                with contextlib.suppress(ValueError):
+                    return kind(narrow)
+            raise ValueError("must be a number")
+        case "boolean":
+            if narrow.lower() not in ("true", "false"):
+                raise ValueError("must be true or false")
+            return narrow.lower() == "true"
+        case "choice":
+            return next((choice for choice in shape.choices if str(choice) == narrow), narrow)
+        case "list" if not narrow.startswith("["):
+            return [_unquoted(item) for item in _split(text)]
+        case "list" | "any":
+            return _literal(text.strip())
+    if name.endswith("id") and not shape.is_secret:
+        return _unquoted(narrow)
+    return text.strip() if shape.is_secret or name.endswith(("url", "model", "name")) else text
+
+
+def _split(text: str) -> list[str]:
+    return [item.strip() for item in _COMMAS.split(text) if item.strip()]
+
+
+def _unquoted(text: str) -> str | int:
+    """QQ numbers are written without quotes."""
+    narrow = unicodedata.normalize("NFKC", text) if text.isdecimal() else text
+    return int(narrow) if _NUMBER.fullmatch(narrow) else text
+
+
+def _literal(text: str) -> Any:
+    with contextlib.suppress(ValueError, RecursionError):
+        return _JSON.validate_python(json.loads(text))
+    with contextlib.suppress(ValueError, RecursionError):
+        [value] = tomllib.loads(f"value = {text}").values()
+        return _JSON.validate_python(value)
+    if text.startswith(("[", "{")):
+        raise ValueError('neither TOML nor JSON. Write it like ["a", "b"] or { type = "disabled" }')
+    return text

@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.knowledge import adding, library
-from agent.knowledge.origins import origins_of
+from agent.abilities.knowledge import adding, library
+from agent.abilities.knowledge.origins import origins_of
 from agent.retrieval import store
 from benchmarks.recall_sets import Embed
 

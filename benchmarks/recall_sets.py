@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import mean
 
-from agent.recall.layout import NEIGHBOURS
+from agent.abilities.recall.layout import NEIGHBOURS
 from agent.retrieval import store
 from agent.retrieval.types import Vector
 

@@ -8,9 +8,9 @@ import tempfile
 import threading
 from pathlib import Path
 
-from agent.config import ChatRow, check_model
-from agent.personas import Personas
-from agent.sections import AgentSections
+from agent.core.config import ChatRow, check_model
+from agent.core.personas import Personas
+from agent.core.sections import AgentSections
 from hub.config import KeyedError
 from hub.onebot.classes import POSTS
 from hub.onebot.message import escape

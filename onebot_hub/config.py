@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from agent.sections import AgentSections
+from agent.core.sections import AgentSections
 from hub.commands.config import CommandsConfig
 from hub.config import KeyedError, Language, LinkConfig, RelayConfig, UpstreamConfig
 from hub.net.address import Address

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from agent.memory.items import Item
+from agent.abilities.memory.items import Item
 from storage import state
 from storage.folder import DataFolder
 from storage.integrity import DatabaseFile, Row

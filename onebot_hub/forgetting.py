@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from agent.memory.catalog import ForgetInput
+from agent.abilities.memory.catalog import ForgetInput
 from hub.onebot.codec import Json
 from hub.operations import Caller, OperationError
 from observe.history.forgetting import Forgetting
@@ -18,7 +18,7 @@ from storage.encoding import encode
 from storage.integrity import DAMAGED
 
 if TYPE_CHECKING:
-    from agent.holdings import Holdings
+    from agent.core.holdings import Holdings
     from onebot_hub.hub import Hub
 
 MAX_FORGOTTEN = 10_000
@@ -91,7 +91,7 @@ def _require_person(hub: "Hub", user: str, found: list[tuple[Forgetting, "Holdin
 
 
 async def _find(hub: "Hub", number: str) -> tuple[Forgetting, "Holdings"]:
-    from agent.holdings import Holdings
+    from agent.core.holdings import Holdings
 
     await hub.written()
     ledgers = Forgetting(hub.folder, number)

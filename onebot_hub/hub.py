@@ -9,9 +9,9 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from agent.host import AgentHost
-from agent.memory.catalog import FORGET
-from agent.settings import Settings
+from agent.abilities.memory.catalog import FORGET
+from agent.core.host import AgentHost
+from agent.core.settings import Settings
 from downstream.transports import Transports
 from hub.commands.registry import Commands
 from hub.commands.switches import Switches

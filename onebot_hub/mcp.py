@@ -7,8 +7,8 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from agent import catalog as of_the_agent
-from agent.approval.catalog import APPROVE
+from agent.abilities.approval.catalog import APPROVE
+from agent.core import catalog as of_the_agent
 from hub.filters.language import KEYS
 from hub.onebot.codec import Json
 from hub.operations import Operation, OperationError

@@ -7,9 +7,9 @@ from typing import Any
 
 from agent.providers.arguments import decoded, read_arguments, replayable
 from agent.providers.failures import AttemptError
-from agent.providers.leaks import leaked_calls
+from agent.providers.inline_tool_calls import leaked_calls
 from agent.providers.responses_api import OUTPUT
-from agent.providers.speech import DSML, has_markup, speakable, without_reasoning
+from agent.providers.strip_markup import DSML, has_markup, speakable, without_reasoning
 from agent.providers.types import ToolCall
 from hub.onebot.codec import Json, as_object
 from storage.encoding import encode

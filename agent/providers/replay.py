@@ -6,7 +6,7 @@ from collections.abc import Set
 from enum import Enum, auto
 
 from agent.providers.arguments import decoded, read_arguments, replayable
-from agent.providers.speech import speakable
+from agent.providers.strip_markup import speakable
 from hub.onebot.codec import Json
 from storage.encoding import encode
 

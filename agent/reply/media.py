@@ -2,8 +2,8 @@
 
 import asyncio
 
-from agent.chat import Chat, Shared
-from agent.outside.config import READ_URL_KEY
+from agent.core.chat import Chat, Shared
+from agent.host_tools.config import READ_URL_KEY
 from hub.net.fetch import FetchError, fetch
 from hub.onebot.ids import as_id
 from hub.operations import OperationError

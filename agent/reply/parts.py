@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from agent.providers.speech import speakable
-from agent.run import Run
+from agent.core.run import Run
+from agent.providers.strip_markup import speakable
 from hub.onebot.faces import FACE_NAMES
 from hub.onebot.message import Segment, segment, text_segment
 from hub.operations import OperationError

@@ -6,10 +6,10 @@ import hashlib
 import re
 from functools import partial
 
-from agent.heard import Rank
+from agent.core.chat_line import Rank
+from agent.core.run import Run
 from agent.reply import media
 from agent.reply.parts import Outgoing, ReplyInput, cut
-from agent.run import Run
 from hub.onebot.codec import Json, as_object, dumps
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import Segment, mentioned, segment, text_segment

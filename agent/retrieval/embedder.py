@@ -6,13 +6,13 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from agent.chat import Chat, Shared
-from agent.config import Quota
-from agent.paying import Bill, estimate, paying
+from agent.core.chat import Chat, Shared
+from agent.core.config import Quota
+from agent.core.paying import Bill, estimate, paying
+from agent.core.run import Run
 from agent.providers.types import Usage
 from agent.retrieval.endpoint import BATCH, MOST_BYTES, EmbeddingError, Endpoint
 from agent.retrieval.types import Vector
-from agent.run import Run
 
 log = logging.getLogger("onebot-hub")
 

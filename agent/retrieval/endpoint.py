@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from agent.core.sections import AgentSections
 from agent.providers.arguments import decoded
 from agent.providers.config import ProviderConfig
 from agent.providers.failures import CHECK_URL, AttemptError, refusal
 from agent.providers.models import describe_failure
 from agent.providers.types import Usage
 from agent.retrieval.types import Vector
-from agent.sections import AgentSections
 from storage.encoding import encode
 from storage.secrets import SECRETS
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from agent.retrieval import bm25, closeness
+from agent.retrieval import bm25, vector_ranking
 from agent.retrieval.arrays import Ids, Scores, integers, listed
-from agent.retrieval.signs import Signs
+from agent.retrieval.binary_index import Signs
 from agent.retrieval.types import Hit, Vector
 
 MEANING_WEIGHT = 0.5
@@ -29,7 +29,7 @@ def hits(
     are_good = shares >= GOOD_SHARE
     if vector:
         best = ids[next(_pages(scores), integers(""))]
-        near, nearness = closeness.rank(db, vector, scopes, best, signs or Signs())
+        near, nearness = vector_ranking.rank(db, vector, scopes, best, signs or Signs())
         # Inserted, which for a few hundred among tens of thousands is far quicker than merging.
         new = np.sort(near[np.searchsorted(ids, near) == np.searchsorted(ids, near, "right")])
         places = np.searchsorted(ids, new)

@@ -2,7 +2,7 @@
 
 from itertools import accumulate
 
-from agent.tools.toolbox import LONGEST_RESULT
+from agent.core.tools.toolbox import LONGEST_RESULT
 from hub.onebot.codec import Json
 from storage.encoding import encode
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from agent.retrieval.types import Hit, Unembedded, Vector
 
 if TYPE_CHECKING:
-    from agent.retrieval.signs import Signs
+    from agent.retrieval.binary_index import Signs
 
 SCHEMA = """
 CREATE TABLE retrieval_scopes (
@@ -143,7 +143,7 @@ def unembedded(
 
 def put_vectors(db: sqlite3.Connection, documents: Sequence[Unembedded], vectors: Sequence[Vector]) -> None:
     """A document that has changed or gone since it was listed is left alone."""
-    from agent.retrieval.closeness import packed
+    from agent.retrieval.vector_ranking import packed
 
     db.executemany(
         "UPDATE retrieval_documents SET model = ?, signs = ?, vector = ? WHERE id = ? AND text = ?",

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from agent.recall.messages import Messages, Search
+from agent.abilities.recall.messages import Messages, Search
 from agent.retrieval import store
 from agent.retrieval.types import Vector
 from benchmarks.history import history

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from hub.onebot.requests import Request
 from hub.records import Status
-from hub.relay.disguise import Disguise
+from hub.relay.link_rewriter import Disguise
 from hub.relay.permit import Permit
 
 Respond = Callable[[bytes, bool], None]

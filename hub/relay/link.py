@@ -12,7 +12,7 @@ from hub.filters.matching import EventFilter
 from hub.records import Fate, Note
 from hub.relay.action import Origin
 from hub.relay.batch import Batch
-from hub.relay.disguise import Disguise
+from hub.relay.link_rewriter import Disguise
 from hub.relay.peer import Peer
 from hub.relay.permit import Permit
 from storage.section import MIB

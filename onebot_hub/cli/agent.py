@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent import catalog
+from agent.core import catalog
 from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli
 from onebot_hub.cli.operations import Asked, add_command, print_json
 

@@ -1,7 +1,7 @@
 """The commands that answer the agent's waiting calls, and look at its MCP servers."""
 
-from agent.approval import catalog
-from agent.outside.servers.catalog import MCP_SERVERS
+from agent.abilities.approval import catalog
+from agent.abilities.mcp_servers.catalog import MCP_SERVERS
 from hub.onebot.codec import Json
 from onebot_hub.cli.operations import Asked, add_command, print_json
 

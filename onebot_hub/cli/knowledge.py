@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.knowledge.config import check_space
+from agent.abilities.knowledge.config import check_space
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from hub.terminal import printable
@@ -39,7 +39,7 @@ def add(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Add text, Markdown, HTML or PDF. Adding something again brings it up to date."""
-    from agent.knowledge import library
+    from agent.abilities.knowledge import library
     from agent.retrieval.charsets import codec_of
     from onebot_hub.cli.knowledge_progress import add_all, embed_all
 
@@ -101,7 +101,7 @@ def search(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Show the passages that the agent would get for a question."""
-    from agent.knowledge import library
+    from agent.abilities.knowledge import library
 
     settings, file = _setting(config)
     if space and not _sources(file, space, ""):
@@ -126,8 +126,8 @@ def remove(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Remove documents, by their id in the list or by where they came from. The originals stay."""
-    from agent.knowledge import library
-    from agent.knowledge.origins import where_of
+    from agent.abilities.knowledge import library
+    from agent.abilities.knowledge.origins import where_of
 
     _, file = _setting(config)
     known, chosen = _sources(file, space, ""), dict[int, Json]()
@@ -155,7 +155,7 @@ def _setting(path: Path) -> tuple[Config, Path]:
 
 
 def _sources(file: Path, space: str | None, model: str) -> list[Json]:
-    from agent.knowledge import library
+    from agent.abilities.knowledge import library
 
     if not file.exists():
         return []
@@ -173,7 +173,7 @@ def _say(text: str) -> None:
 
 
 async def _vector(config: Config, question: str) -> "Vector | None":
-    from agent.knowledge.adding import DEADLINE_S
+    from agent.abilities.knowledge.adding import DEADLINE_S
     from agent.retrieval.endpoint import EmbeddingError, configured
 
     if not (endpoint := configured(config, config.preset)):

@@ -4,9 +4,9 @@ import sqlite3
 import sys
 from collections import Counter
 
-from agent.knowledge import adding, library
-from agent.knowledge.documents import SUFFIXES, UnreadableError
-from agent.knowledge.origins import departed, origins_of
+from agent.abilities.knowledge import adding, library
+from agent.abilities.knowledge.documents import SUFFIXES, UnreadableError
+from agent.abilities.knowledge.origins import departed, origins_of
 from agent.providers.types import Usage
 from agent.retrieval.endpoint import EmbeddingError, configured
 from hub.terminal import printable

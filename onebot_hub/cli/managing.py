@@ -1,6 +1,6 @@
 """The commands that look after the agent's personas, tasks and quotas."""
 
-from agent.managing import catalog
+from agent.core.managing import catalog
 from onebot_hub.cli.agent import call_and_show
 from onebot_hub.cli.operations import add_command
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from agent.memory import catalog
+from agent.abilities.memory import catalog
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from hub.terminal import printable

@@ -2,7 +2,7 @@
 
 import sys
 
-from agent.recall.catalog import RECALL
+from agent.abilities.recall.catalog import RECALL
 from hub.onebot.codec import Json
 from onebot_hub.cli.operations import Asked, add_command, print_json
 from onebot_hub.loading import WHEREABOUTS, data_dir, load
@@ -30,7 +30,7 @@ async def _recall(asked: Asked) -> None:
 
 
 async def _from_the_ledger(folder: DataFolder, arguments: Json) -> Json:
-    from agent.recall.messages import Messages, Search
+    from agent.abilities.recall.messages import Messages, Search
 
     query, messages = RECALL.parse(arguments), Messages(folder)
     print("The hub is stopped, so only messages are searched, and only by their words.", file=sys.stderr)

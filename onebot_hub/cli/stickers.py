@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from agent.senses.stickers import catalog
+from agent.abilities.stickers import catalog
 from hub.onebot.codec import Json
 from onebot_hub.cli.operations import Asked, add_command, print_json
 

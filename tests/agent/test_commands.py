@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from agent.config import Quota
+from agent.core.config import Quota
+from agent.core.quotas import Quotas
 from agent.providers.types import Usage
-from agent.quotas import Quotas
 from storage.state import StateStore
 from tests.rig import until
 

@@ -1,6 +1,6 @@
 import json
 
-from tests.agent.senses.stage import Stage
+from tests.agent.media.stage import Stage
 from tests.rig import group_message
 from tests.rig.agent import AT_AGENT, text
 from tests.rig.model import calls

@@ -1,7 +1,7 @@
 """While the agent is off, nothing that reads or tidies its data makes the hub say anything new."""
 
-from agent.catalog import OPERATIONS
-from tests.agent.reminding import HOUR_S, POSTED, no_task_left, remind, set_task, tasks
+from agent.core.catalog import OPERATIONS
+from tests.agent.reminders.reminding import HOUR_S, POSTED, no_task_left, remind, set_task, tasks
 from tests.rig.agent import SUPERUSER
 from tests.rig.cures import cured
 

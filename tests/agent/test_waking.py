@@ -1,8 +1,8 @@
 import pytest
 
-from agent.config import AgentConfig
-from agent.heard import Heard, Rank, Speaker
-from agent.waking import MAX_PENDING, REST_S, Waking
+from agent.core.chat_line import Heard, Rank, Speaker
+from agent.core.config import AgentConfig
+from agent.core.waking import MAX_PENDING, REST_S, Waking
 
 CONFIG = AgentConfig()
 

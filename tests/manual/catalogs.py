@@ -1,4 +1,4 @@
-from agent import catalog as agent
+from agent.core import catalog as agent
 from observe.operations import catalog as observe
 from onebot_hub.settings import catalog as settings
 from onebot_hub.sweeping import SWEEP

@@ -4,7 +4,7 @@ import base64
 import shutil
 import time
 
-from tests.agent.senses.files import picture
+from tests.agent.media.files import picture
 from tests.released.outside import Outside
 from tests.rig.agent import SUPERUSER
 from tests.rig.model import calls

@@ -11,7 +11,7 @@ import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed
 
-from tests.agent.senses.files import picture
+from tests.agent.media.files import picture
 from tests.released.facts import inputs_of, outputs_of
 from tests.released.outside import AUTHORIZED, Outside
 from tests.rig.agent import QUICK, SUPERUSER, text
@@ -94,7 +94,7 @@ async def _open(hub):
     bot = hub.rig.add(Dice("dice", free_port()), upstream="upstream")
     away = {"name": "away", "type": "ws-listen", "url": f"ws://127.0.0.1:{free_port()}/", "catch_up_s": 0}
     platform = await hub.keep(Platform())
-    server = {"command": sys.executable, "args": [str(ROOT / "tests/agent/outside/mcp_server.py")]}
+    server = {"command": sys.executable, "args": [str(ROOT / "tests/agent/host_tools/mcp_server.py")]}
     hub.document["upstream"] += [
         {"name": "sandbox", "type": "sandbox", "self_id": 10009},
         platform.upstream(name="official"),

@@ -7,9 +7,9 @@ import shutil
 import pytest
 from pydantic import ValidationError
 
-from agent.approval.config import TOOLS, ApprovalConfig
-from agent.approval.request import spelled
-from agent.tools.toolbox import Intent
+from agent.abilities.approval.config import TOOLS, ApprovalConfig
+from agent.abilities.approval.request import spelled
+from agent.core.tools.toolbox import Intent
 from hub.operations import Caller, OperationError
 from onebot_hub import mcp
 from onebot_hub.config import Config

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.knowledge.documents import Document, UnreadableError, read_document
-from agent.knowledge.passages import MOST_BYTES, Passage, passages_of
+from agent.abilities.knowledge.documents import Document, UnreadableError, read_document
+from agent.abilities.knowledge.passages import MOST_BYTES, Passage, passages_of
 
 RULES = "# 群规\n\n## 广告\n发广告的成员禁言七天，第二次直接移出本群。\n\n## 改名\n入群后请改群名片。\n"
 

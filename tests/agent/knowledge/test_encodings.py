@@ -2,7 +2,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from agent.knowledge.documents import read_document
+from agent.abilities.knowledge.documents import read_document
 from agent.retrieval.charsets import codec_of
 from hub.operations import OperationError
 from tests.agent.knowledge.test_knowledge import Operator

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from typer.testing import CliRunner
 
 import onebot_hub.cli.knowledge  # noqa: F401 - adds its commands
-from agent.knowledge.config import KnowledgeConfig
-from agent.knowledge.origins import MOST_MIB, origins_of
+from agent.abilities.knowledge.config import KnowledgeConfig
+from agent.abilities.knowledge.origins import MOST_MIB, origins_of
 from hub.operations import OperationError
 from onebot_hub.cli.base import cli
 from storage.section import MIB

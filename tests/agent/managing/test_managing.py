@@ -6,10 +6,10 @@ from datetime import date
 
 import pytest
 
-from agent.managing.catalog import UsageQuery
-from agent.managing.persona_file import rewrite
-from agent.managing.spending import summed
-from agent.quotas import Charges
+from agent.core.managing.catalog import UsageQuery
+from agent.core.managing.persona_file import rewrite
+from agent.core.managing.spending import summed
+from agent.core.quotas import Charges
 from hub.operations import OperationError
 from tests.rig import until
 from tests.rig.model import calls

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from agent.memory import store
-from agent.memory.items import Item
+from agent.abilities.memory import store
+from agent.abilities.memory.items import Item
 from hub.operations import OperationError
 from tests.rig import notice, until
 from tests.rig.agent import QUICK, SUPERUSER

@@ -3,10 +3,10 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from agent.memory.config import MemoryConfig
-from agent.memory.items import Item
-from agent.memory.sensitive import is_sensitive
-from agent.memory.visibility import Viewer, judge
+from agent.abilities.memory.config import MemoryConfig
+from agent.abilities.memory.items import Item
+from agent.abilities.memory.sensitive import is_sensitive
+from agent.abilities.memory.visibility import Viewer, judge
 
 LEVELS = ("strict", "scoped", "balanced", "open")
 FACT = Item("10000", "group:1", "event", "周六打桌游")

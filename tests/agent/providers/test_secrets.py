@@ -4,13 +4,13 @@ import json
 
 import pytest
 
+from agent.media.service import Service
 from agent.providers.config import ProviderConfig
 from agent.retrieval.endpoint import MOST_BYTES, Endpoint
-from agent.senses.service import Service
 from storage.secrets import SECRETS
+from tests.agent.media.services import Services, answer
+from tests.agent.media.stage import Stage, part
 from tests.agent.providers.bench import KEY
-from tests.agent.senses.services import Services, answer
-from tests.agent.senses.stage import Stage, part
 from tests.rig.agent import AT_AGENT, text
 from tests.rig.events import group_message
 from tests.rig.model import FakeModel, calls, fails, says

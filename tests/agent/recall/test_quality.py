@@ -1,6 +1,6 @@
 """Floors a little under the manual's figures."""
 
-from agent.recall.layout import NEIGHBOURS
+from agent.abilities.recall.layout import NEIGHBOURS
 from benchmarks import knowledge_set
 from benchmarks.recall_sets import chinese, found_shares
 

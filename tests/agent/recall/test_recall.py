@@ -6,7 +6,7 @@ import time
 import aiohttp
 import pytest
 
-from agent.memory.visibility import Verdict
+from agent.abilities.memory.visibility import Verdict
 from hub.operations import Caller, OperationError
 from storage.ledger import Ledger
 from tests.rig import group_message, notice, until

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.retrieval import closeness, store
-from agent.retrieval.signs import Signs
+from agent.retrieval import store, vector_ranking
+from agent.retrieval.binary_index import Signs
 from agent.retrieval.types import Unembedded, Vector
 
 
@@ -113,7 +113,7 @@ def test_a_vector_that_cannot_be_compared_changes_nothing(db, vector):
 
 
 def test_the_nearest_is_found_among_more_than_are_compared_in_full(db):
-    rng, count = random.Random(1), closeness.CANDIDATES * 6
+    rng, count = random.Random(1), vector_ranking.CANDIDATES * 6
     vectors = {number: [rng.gauss(0, 1) for _ in range(96)] for number in range(1, count + 1)}
     fill(db, *["x"] * count)
     embed(db, vectors)

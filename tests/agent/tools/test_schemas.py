@@ -1,6 +1,6 @@
 import json
 
-from agent.tools.schemas import flattened
+from agent.core.tools.schemas import flattened
 
 
 def test_a_foreign_schema_loses_what_providers_refuse():

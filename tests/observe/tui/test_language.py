@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 from typing import get_args
 
-from agent import run
-from agent.config import Mode
-from agent.memory.config import MemoryConfig
-from agent.memory.items import Item, Kind
-from agent.memory.visibility import Viewer, judge
+from agent.abilities.memory.config import MemoryConfig
+from agent.abilities.memory.items import Item, Kind
+from agent.abilities.memory.visibility import Viewer, judge
+from agent.core import run
+from agent.core.config import Mode
 from hub import records
 from hub.relay import peer
 from observe import tui

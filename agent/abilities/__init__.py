@@ -1,0 +1,1 @@
+"""The optional parts of the agent, one folder each."""

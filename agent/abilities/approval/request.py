@@ -1,0 +1,62 @@
+"""One call that waits. It lives in memory only, so no restart can leave one that could still run."""
+
+import asyncio
+import json
+import time
+from dataclasses import dataclass, field
+
+from agent.core.run import Run
+from agent.core.tools.toolbox import Intent
+from hub.onebot.codec import Json
+
+# Letters and marks by Unicode's reckoning, which show nothing all the same.
+_BLANK = frozenset(map(chr, (0x34F, 0x115F, 0x1160, 0x2800, 0x3164, 0xFFA0, *range(0xFE00, 0xFE10))))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: str
+    """`approved`, `denied` or `expired`."""
+    by: str = ""
+
+
+@dataclass(eq=False)
+class Request:
+    code: str
+    run: Run
+    call: str
+    expires: float
+    """By the wall clock, to be shown."""
+    deadline: float
+    """By the monotonic clock."""
+    verdict: asyncio.Future[Verdict]
+    notices: dict[str, str] = field(default_factory=dict)
+    """By the chats in which it has been shown, the id of that message."""
+    is_shown_whole: bool = False
+    needs_code: bool = False
+    """It came so soon after another that a bare `/approve` could be meant for that."""
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    @property
+    def askers(self) -> list[str]:
+        """Everybody who had a say in its run."""
+        return list(
+            dict.fromkeys(line.speaker.user if line.speaker else line.address for line in self.run.batch)
+        )
+
+    def described(self) -> Json:
+        chat = self.run.chat
+        where = {"run": self.run.record.id, "account": chat.self_id, "chat": chat.id}
+        return {"code": self.code, **where, "askers": self.askers, "call": self.call, "expires": self.expires}
+
+
+def spelled(tool: str, intent: Intent) -> str:
+    """One line in which every character can be seen."""
+    text = json.dumps(intent.arguments, ensure_ascii=False)
+    visible = "".join(
+        one if one.isprintable() and one not in _BLANK else json.dumps(one)[1:-1] for one in text
+    )
+    return f"{intent.action or tool} {visible}"

@@ -1,0 +1,206 @@
+"""The tool `onebot_session`: one chat's agent hands something to another's, which decides for itself."""
+
+import time
+import zlib
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+from pydantic import Field
+
+from agent.abilities.cross_chat.channels import Channel, Channels, Line
+from agent.abilities.cross_chat.config import CrossConfig
+from agent.abilities.memory.sensitive import is_sensitive
+from agent.core.ability import Ability
+from agent.core.chat import Chat
+from agent.core.chat_line import Heard
+from agent.core.run import Run
+from agent.core.tools.toolbox import CORE, Tool
+from hub.onebot.codec import Json, dumps
+from hub.onebot.ids import as_id
+from hub.operations import OPERATOR, Operation, OperationError
+from observe.operations.catalog import Chat as ChatName
+from storage.section import Section
+
+if TYPE_CHECKING:
+    from agent.abilities.memory.addon import Memory
+    from agent.core.agent import Agent
+
+LISTED_CHATS = 30
+LONGEST_ORIGINAL = 200
+SHORTEST_COPY = 8
+
+
+class SessionInput(Section):
+    op: Literal["list", "relay", "say", "read", "close"]
+    target: ChatName | None = None
+    """For relay, such as group:20001."""
+    channel: str = ""
+    """For say, read and close."""
+    text: str = Field(default="", max_length=500)
+    """In your own words."""
+    refs: list[str] = Field(default=[], max_length=4)
+    """#message ids of this chat, to hand on as they are."""
+
+
+_SESSION = Operation(
+    "session", SessionInput, "Write to your self in another chat, who decides what to do with it.", "changes"
+)
+
+
+class Cross(Ability):
+    def __init__(self, agent: "Agent") -> None:
+        super().__init__(agent)
+        self._channels = Channels()
+        self._tools = [Tool(CORE, _SESSION, self._session)]
+
+    @property
+    def _config(self) -> CrossConfig:
+        return self.shared.settings.sections.cross
+
+    def tools(self, chat: Chat) -> list[Tool[Any]]:
+        return self._tools
+
+    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+        directory = await self._directory(run.chat)
+        version = zlib.crc32(listing := dumps(directory))
+        if not directory or run.transcript.shown.get("directory") == version:
+            return []
+        run.transcript.shown["directory"] = version
+        return [f"Chats that onebot_session reaches: {listing.decode()}"]
+
+    async def forget(self, user: str) -> None:
+        self._channels.clear()
+
+    async def _session(self, run: Run, asked: SessionInput) -> Json:
+        chat, config, now = run.chat, self._config, time.monotonic()
+        if asked.op == "list":
+            channels = self._channels.of(chat.self_id, chat.id, now, config)
+            return await self._directory(chat) | {
+                "channels": [self._described(one, chat) for one in channels]
+            }
+        if asked.op in ("relay", "say"):
+            return await self._pass_on(run, asked)
+        channel = self._channels.get(chat.self_id, chat.id, asked.channel, now, config)
+        channel.is_closed |= asked.op == "close"
+        lines = [
+            {"by": "you" if one.chat == chat.id else "them", "text": self._told(one)} for one in channel.lines
+        ]
+        return self._described(channel, chat) | ({"items": lines} if asked.op == "read" else {})
+
+    async def _pass_on(self, run: Run, asked: SessionInput) -> Json:
+        chat, config = run.chat, self._config
+        # Its transcript may hold any chat's messages, which the other side must not be able to ask for.
+        if chat.is_trusted and not run.is_trusted:
+            raise OperationError(
+                "nothing was passed on: here, only the person can have you answer. Ask them", 403
+            )
+        originals = await self._originals(chat, asked)
+        await self._require_no_kept_note(chat, asked.text)
+        # Nothing is awaited from here on. Two chats that write at once share a channel, and neither waits.
+        now = time.monotonic()
+        if asked.op == "say":
+            channel = self._channels.get(chat.self_id, chat.id, asked.channel, now, config)
+        else:
+            channel = self._channels.between(
+                chat.self_id, chat.id, self._target(run, asked.target), now, config
+            )
+        self._channels.check(channel, chat.id, now, config)
+        other = self.agent.chats.get(chat.self_id, channel.other(chat.id))
+        if other is None:
+            raise OperationError("nothing was passed on: the agent is no longer in that chat")
+        line = Line(chat.id, asked.text, originals)
+        left = channel.left(other.id, config)
+        label = f"your self in {_named(chat.id, other)}, channel {channel.id}, {left} lines left to you"
+        if self.agent.wake(other, "relay", label, self._told(line)):
+            raise OperationError("nothing was passed on: that chat's agent cannot wake now")
+        self._channels.add(channel, line, now)
+        other.lent.extend(originals)
+        return self._described(channel, chat) | {
+            "queued": True,
+            "note": "An answer, if any, will wake you. End now",
+        }
+
+    def _target(self, run: Run, target: str | None) -> str:
+        chat, asker = run.chat, run.asker
+        if not any(line.speaker for line in run.batch):  # or two agents could keep each other awake
+            raise OperationError("only a person's message can lead to a new channel", 403)
+        is_allowed = target and (
+            target.startswith("group:") or chat.is_trusted or (asker and target == f"private:{asker.user}")
+        )
+        # One answer for all, so that a group cannot find out which private chats there are.
+        if not (target and is_allowed and target != chat.id and self.agent.chats.get(chat.self_id, target)):
+            raise OperationError("target: not a chat that you can write to", 403)
+        return target
+
+    async def _originals(self, chat: Chat, asked: SessionInput) -> dict[str, str]:
+        """Raises OperationError for whatever may not leave the chat."""
+        if not asked.text.strip() and not asked.refs:
+            raise OperationError("give `text` or `refs`")
+        query = {"chat": chat.id, "filter": "kind:message,send", "limit": 500}
+        items = (await self.shared.operations.call("timeline", chat.caller, query))["items"]
+        recent = {as_id(item.get("message_id")): item for item in items}
+        refs = [ref.lstrip("#") for ref in asked.refs]
+        if any(not ref or ref not in recent or ref in chat.recalled for ref in refs):
+            raise OperationError("nothing was passed on: `refs` must be recent messages of this chat")
+        is_copy = any(
+            len(item["text"]) >= SHORTEST_COPY and item["text"] in asked.text
+            for item in items
+            if not item.get("action")
+        )
+        if not chat.is_group and not self._config.allow_private_originals and (refs or is_copy):
+            raise OperationError("nothing was passed on: a private chat's messages may only be retold", 403)
+        words = self.shared.settings.sections.memory.sensitive_words
+        if any(is_sensitive(text, words) for text in (asked.text, *(recent[ref]["text"] for ref in refs))):
+            raise OperationError("nothing was passed on: it holds something sensitive, which stays here", 403)
+        return {
+            ref: f"{recent[ref].get('name', 'a bot')}: {recent[ref]['text'][:LONGEST_ORIGINAL]}"
+            for ref in refs
+        }
+
+    async def _require_no_kept_note(self, chat: Chat, text: str) -> None:
+        if not self.shared.settings.sections.memory.enabled:
+            return
+        notes = await cast("Memory", self.agent.abilities.get("memory")).never_leaving(chat)
+        pieces = {text[at : at + SHORTEST_COPY] for at in range(len(text) - SHORTEST_COPY + 1)}
+        if any(note in text or any(piece in note for piece in pieces) for note in notes):
+            raise OperationError("nothing was passed on: it repeats a note that stays in this chat", 403)
+
+    def _told(self, line: Line) -> str:
+        parts = [f"Retold, not anybody's own words: {line.text}"] * bool(line.text.strip())
+        parts += [
+            f"Original #{ref}, which a forward part can post: {text}" for ref, text in line.originals.items()
+        ]
+        return "\n".join(parts)
+
+    def _described(self, channel: Channel, chat: Chat) -> Json:
+        return {
+            "channel": channel.id,
+            "with": _named(channel.other(chat.id), chat),
+            "state": channel.ending(time.monotonic(), self._config) or "open",
+            "lines_left": channel.left(chat.id, self._config),
+        }
+
+    async def _directory(self, chat: Chat) -> Json:
+        """By number, not by activity, which would change it with every message."""
+        config = self._config
+        if config.directory == "off":
+            return {}
+        others = sorted(
+            one.id for one in self.agent.chats.all() if one.self_id == chat.self_id and one is not chat
+        )
+        seen = (await self.shared.operations.call("chats", OPERATOR, {}))["items"]
+        names = {one["chat"]: one["name"] for one in seen if one["account"] == chat.self_id}
+        entries = []
+        for other in [one for one in others if one.startswith("group:") or chat.is_trusted][:LISTED_CHATS]:
+            about = config.about.get(other.removeprefix("group:")) if config.directory == "full" else None
+            entries.append(
+                {
+                    key: value
+                    for key, value in (("chat", other), ("name", names.get(other)), ("about", about))
+                    if value
+                }
+            )
+        return {"chats": entries, "private_chats": sum(not one.startswith("group:") for one in others)}
+
+
+def _named(chat: str, viewer: Chat) -> str:
+    return chat if chat.startswith("group:") or viewer.is_trusted else "a private chat"

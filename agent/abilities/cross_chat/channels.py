@@ -1,0 +1,90 @@
+"""Short conversations between two chats, and their limits. No I/O: the time is an argument."""
+
+import secrets
+from dataclasses import dataclass, field
+
+from agent.abilities.cross_chat.config import CrossConfig
+from hub.operations import OperationError
+
+OPEN_PER_CHAT = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    chat: str
+    text: str
+    originals: dict[str, str]
+    """By message id."""
+
+
+@dataclass
+class Channel:
+    account: str
+    ends: tuple[str, str]
+    """The chat that opened it, and the other."""
+    opened: float
+    last: float
+    id: str = field(default_factory=lambda: f"ch_{secrets.token_hex(4)}")
+    lines: list[Line] = field(default_factory=list)
+    is_closed: bool = False
+
+    def other(self, chat: str) -> str:
+        return self.ends[self.ends[0] == chat]
+
+    def left(self, chat: str, config: CrossConfig) -> int:
+        return max(config.lines_per_side - sum(line.chat == chat for line in self.lines), 0)
+
+    def ending(self, now: float, config: CrossConfig) -> str:
+        """Why nothing more can be said on it, if so."""
+        return "closed" if self.is_closed else self.lapse(now, config)
+
+    def lapse(self, now: float, config: CrossConfig) -> str:
+        if now - self.opened > config.ttl_s:
+            return "expired"
+        return "cold" if now - self.last > config.silence_s else ""
+
+
+class Channels:
+    """In memory only: after a restart there is no conversation to go on with."""
+
+    def __init__(self) -> None:
+        self._channels: list[Channel] = []
+
+    def of(self, account: str, chat: str, now: float, config: CrossConfig) -> list[Channel]:
+        """Those that have ended stay readable for as long again."""
+        self._channels = [one for one in self._channels if now - one.opened <= 2 * config.ttl_s]
+        return [one for one in self._channels if one.account == account and chat in one.ends]
+
+    def get(self, account: str, chat: str, channel_id: str, now: float, config: CrossConfig) -> Channel:
+        for channel in self.of(account, chat, now, config):
+            if channel.id == channel_id:
+                return channel
+        raise OperationError("this chat has no such channel")
+
+    def between(self, account: str, chat: str, target: str, now: float, config: CrossConfig) -> Channel:
+        """The recent one even if closed, so that opening anew gives no more lines. A new one is not kept."""
+        recent = [one for one in self.of(account, chat, now, config) if not one.lapse(now, config)]
+        found = next((one for one in recent if target in one.ends), None)
+        if found and not found.is_closed:
+            return found
+        if sum(one.ends[0] == chat and not one.is_closed for one in recent) >= OPEN_PER_CHAT:
+            raise OperationError(f"this chat has {OPEN_PER_CHAT} channels open. Close one first")
+        if found is None:
+            return Channel(account, (chat, target), now, now)
+        found.is_closed = not found.left(chat, config)
+        return found
+
+    def check(self, channel: Channel, chat: str, now: float, config: CrossConfig) -> None:
+        if ending := channel.ending(now, config):
+            raise OperationError(f"nothing was passed on: the channel is {ending}")
+        if not channel.left(chat, config):
+            raise OperationError("nothing was passed on: you have used your lines on this channel")
+
+    def add(self, channel: Channel, line: Line, now: float) -> None:
+        channel.lines.append(line)
+        channel.last = now
+        if channel not in self._channels:
+            self._channels.append(channel)
+
+    def clear(self) -> None:
+        self._channels = []

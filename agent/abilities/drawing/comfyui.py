@@ -1,0 +1,122 @@
+"""Draws by ComfyUI: queue a workflow, wait for its entry in the history, fetch the picture."""
+
+import asyncio
+import contextlib
+import uuid
+
+from agent.abilities.drawing.painter import Order, Painting
+from agent.abilities.drawing.workflows import Workflow
+from agent.media.calls import ServiceError
+from agent.media.service import Service
+from agent.providers.arguments import decoded
+from hub.onebot.codec import Json, as_object
+from hub.onebot.message import value_text
+
+FIRST_POLL_S = 0.05
+LONGEST_POLL_S = 2.0
+FAILED_POLLS = 5
+"""In a row. A ComfyUI that is loading a model can miss a few."""
+WITHDRAW_S = 2
+
+
+async def paint(service: Service, workflow: Workflow, order: Order) -> Painting:
+    uploaded = await _upload(service, order.picture) if order.picture else ""
+    job = str(uuid.uuid4())
+    try:
+        job = await _queue(service, workflow.bound(order.prompt, uploaded), job)
+        entry = await _finished(service, job)
+    except asyncio.CancelledError:
+        await _withdraw(service, job)
+        raise
+    file = _picture_in(entry)
+    try:
+        answer = await service.get(
+            "/view", **{key: value_text(file.get(key)) for key in ("filename", "subfolder", "type")}
+        )
+        if answer.status != 200:
+            raise answer.failure()
+    except ServiceError as error:
+        raise ServiceError(error.kind, f"its picture could not be fetched: {error}", is_billed=True) from None
+    return Painting(answer.body)
+
+
+async def _upload(service: Service, picture: bytes) -> str:
+    files = {"image": (f"onebot-hub-{uuid.uuid4().hex}.jpg", picture, "image/jpeg")}
+    stored = await (await service.post("/upload/image", files=files)).document()
+    return "/".join(filter(None, (value_text(stored.get(key)) for key in ("subfolder", "name"))))
+
+
+async def _queue(service: Service, graph: Json, job: str) -> str:
+    answer = await service.post("/prompt", json={"prompt": graph, "prompt_id": job})
+    if answer.status == 400:
+        refused = as_object(decoded(answer.body))
+        errors = [refused.get("error")]
+        errors += [
+            one for node in as_object(refused.get("node_errors")).values() for one in _listed(node, "errors")
+        ]
+        said = (f"{one.get('message', '')} {one.get('details', '')}" for one in map(as_object, errors))
+        raise ServiceError("bad_request", f"the workflow was refused: {'; '.join(said)}")
+    return value_text((await answer.document()).get("prompt_id")) or job  # an old ComfyUI picks its own
+
+
+async def _finished(service: Service, job: str) -> Json:
+    pause, failures = FIRST_POLL_S, 0
+    while True:
+        await asyncio.sleep(pause)
+        pause = min(pause * 1.5, LONGEST_POLL_S)
+        try:
+            # The queue first: a job that ends between the two requests must not look lost.
+            is_queued = bool(await _place(service, job))
+            history = await (await service.get(f"/history/{job}")).document()
+        except ServiceError as error:
+            if (failures := failures + 1) == FAILED_POLLS:
+                raise ServiceError(error.kind, f"the job was queued, then: {error}", is_billed=True) from None
+            continue
+        failures = 0
+        if job in history:
+            return as_object(history[job])
+        if not is_queued:
+            raise ServiceError(
+                "unavailable", "ComfyUI has lost the job. It was restarted, or its queue cleared"
+            )
+
+
+async def _place(service: Service, job: str) -> str:
+    queue = await (await service.get("/queue")).document()
+    for place in ("queue_running", "queue_pending"):
+        if any(isinstance(row, list) and row[1:2] == [job] for row in _listed(queue, place)):
+            return place
+    return ""
+
+
+async def _withdraw(service: Service, job: str) -> None:
+    with contextlib.suppress(ServiceError, TimeoutError):
+        async with asyncio.timeout(WITHDRAW_S):
+            await service.post("/queue", json={"delete": [job]})
+            # An old ComfyUI ignores the id, and would stop somebody else's job.
+            if await _place(service, job) == "queue_running":
+                await service.post("/interrupt", json={"prompt_id": job})
+
+
+def _picture_in(entry: Json) -> Json:
+    status = as_object(entry.get("status"))
+    if status.get("status_str") == "error":
+        told = [
+            as_object(pair[-1]) for pair in _listed(status, "messages") if isinstance(pair, list) and pair
+        ]
+        said = (
+            f"{one.get('node_type')}: {one['exception_message']}"
+            for one in told
+            if "exception_message" in one
+        )
+        raise ServiceError("unavailable", f"the workflow failed: {next(said, 'it was interrupted')}")
+    outputs = as_object(entry.get("outputs")).values()
+    files = [as_object(file) for output in outputs for file in _listed(output, "images")]
+    if not files:
+        raise ServiceError("bad_request", "the workflow made no picture. It needs a SaveImage node")
+    return next((file for file in files if file.get("type") == "output"), files[-1])  # before a preview
+
+
+def _listed(document: object, key: str) -> list[object]:
+    value = as_object(document).get(key)
+    return value if isinstance(value, list) else []

@@ -1,0 +1,1 @@
+"""Lets the agent read files in the folders that the operator names."""

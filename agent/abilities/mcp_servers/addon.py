@@ -1,0 +1,226 @@
+"""Offers the tools of MCP servers to the chats that they are granted to."""
+
+import asyncio
+import contextlib
+import re
+import zlib
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ConfigDict
+
+from agent.abilities.mcp_servers.connection import Connection
+from agent.abilities.mcp_servers.results import read_result
+from agent.core.ability import Ability
+from agent.core.chat import Chat
+from agent.core.chat_line import Heard, Rank
+from agent.core.run import Run
+from agent.core.tools.schemas import flattened
+from agent.core.tools.toolbox import Intent, Tool
+from agent.host_tools.config import ServerConfig
+from agent.media.calls import ServiceError, calling
+from agent.providers.masking import masked_arguments
+from agent.providers.types import Usage
+from hub.onebot.codec import Json
+from hub.operations import Caller, Handler, Operation, OperationError
+from observe.operations.catalog import Nothing
+from storage.background import Background
+from storage.encoding import well_formed
+from storage.secrets import SECRETS
+from storage.section import Section
+
+if TYPE_CHECKING:
+    from mcp import types
+
+    from agent.core.agent import Agent
+
+MOST_TOOLS = 40
+LONGEST_DESCRIPTION = 1000
+LONGEST_ABOUT = 80
+FIRST_START_S = 10
+"""How long a run waits for a server that is starting for the first time."""
+
+_REACHING = {"command", "args", "env", "cwd", "url", "headers"}
+_NOT_CARRIED_OUT = (-32600, -32601, -32602)
+"""JSON-RPC's invalid request, unknown method and invalid parameters."""
+
+
+class Arguments(Section):
+    """The server checks them."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Servers(Ability):
+    def __init__(self, agent: "Agent") -> None:
+        super().__init__(agent)
+        self._connections: dict[str, Connection] = {}
+        self._tools: dict[str, dict[str, Tool[Any]]] = {}
+        """By server, and by the server's own name for each."""
+        self._closing = Background()
+
+    def apply(self) -> None:
+        """A server is started again only if the way to it has changed."""
+        settings = self.shared.settings
+        wanted = settings.sections.mcp if settings.agent.is_on else {}
+        for name, connection in list(self._connections.items()):
+            if name not in wanted or _way_to(wanted[name]) != _way_to(connection.config):
+                self._drop(name)
+        for name, config in wanted.items():
+            if name not in self._connections:
+                self._connections[name] = Connection(
+                    name, config, settings.config_folder, partial(self._changed, name)
+                )
+            self._connections[name].config = config
+            self._changed(name, self._connections[name])
+
+    def handlers(self) -> dict[str, Handler[Any]]:
+        return {"mcp_servers": self._overview}
+
+    def tools(self, chat: Chat) -> list[Tool[Any]]:
+        return [tool for name in self._granted(chat) for tool in self._tools[name].values()]
+
+    async def prepare(self, run: Run, lines: list[Heard]) -> None:
+        if run.record.calls:  # it has waited once
+            return
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(FIRST_START_S):
+                for connection in self._granted(run.chat).values():
+                    await connection.first_attempt.wait()
+
+    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+        """One that has listed its tools says so when one is called."""
+        away = [name for name, one in self._granted(run.chat).items() if not (one.client or one.tools)]
+        return [f"These tool servers are not available just now: {', '.join(away)}."] if away else []
+
+    async def close(self) -> None:
+        for name in list(self._connections):
+            self._drop(name)
+        await self._closing.finish()
+
+    def _drop(self, name: str) -> None:
+        del self._tools[name]
+        self._closing.spawn(f"closing the MCP server {name}", self._connections.pop(name).close())
+
+    def _granted(self, chat: Chat) -> dict[str, Connection]:
+        persona, permission = chat.persona[0], chat.permission
+        return {
+            name: one for name, one in self._connections.items() if one.config.is_granted(persona, permission)
+        }
+
+    def _changed(self, name: str, connection: Connection) -> None:
+        if self._connections.get(name) is not connection:
+            return
+        config = connection.config
+        allowed = [tool for tool in connection.tools if config.allows(tool.name)]
+        about = config.about or ", ".join(tool.name for tool in allowed)[:LONGEST_ABOUT]
+        self._tools[name] = {
+            tool.name: self._offer(name, config, tool, about) for tool in allowed[:MOST_TOOLS]
+        }
+        for problem in (*_problems(connection), *self._slips_in_approval(name)):
+            self.shared.relay.stream.warn_rarely("agent", f"mcp.{name}", problem)
+
+    def _slips_in_approval(self, server: str) -> list[str]:
+        """A tool's name can be checked only once each server that could have it has listed its own."""
+        sections = self.shared.settings.sections
+        listed = {
+            name: [f"onebot_{_tool_name(name, tool.name)}" for tool in one.tools]
+            for name, one in self._connections.items()
+            if one.tools
+        }
+        return [
+            f"{key}: {pattern} fits no tool. `onebot-hub mcp_servers` lists their names"
+            for key, pattern, meant in sections.approval.of_servers(sections.mcp)
+            if server in meant
+            and {*meant} <= listed.keys()
+            and not any(fnmatchcase(tool, pattern) for name in meant for tool in listed[name])
+        ]
+
+    def _offer(self, server: str, config: ServerConfig, tool: "types.Tool", about: str) -> Tool[Arguments]:
+        only_reads = config.only_reads(tool.name, bool(tool.annotations and tool.annotations.read_only_hint))
+        summary = well_formed(SECRETS.mask(tool.description or tool.name))[:LONGEST_DESCRIPTION]
+        return Tool(
+            f"mcp_{server}",
+            Operation(
+                _tool_name(server, tool.name), Arguments, summary, "reads" if only_reads else "changes"
+            ),
+            partial(self._call, server, tool.name),
+            Rank[config.rank.upper()],
+            partial(self._vet, server, tool.name),
+            flattened(tool.input_schema),
+            well_formed(about),
+        )
+
+    async def _vet(self, server: str, tool: str, run: Run, arguments: Arguments) -> Intent:
+        connection = self._connections[server]
+        if not await connection.ready() or self._connections.get(server) is not connection:
+            raise OperationError(f"not run: the server {server} is not available")
+        if (offered := self._tools[server].get(tool)) is None:
+            raise OperationError(f"not run: the server {server} no longer has this tool")
+        return Intent(arguments.model_extra or {}, is_risky=offered.operation.effect != "reads")
+
+    async def _call(self, server: str, tool: str, run: Run, arguments: Arguments) -> Json:
+        """Never repeated: a call that got no answer may have been carried out."""
+        from mcp import MCPError
+
+        connection = self._connections[server]
+        config, client, is_sent = connection.config, connection.client, False
+        if client is None:
+            raise OperationError(f"not run: the server {server} is not available")
+        try:
+            async with calling(
+                run, "mcp", server, config.timeout_s, Usage(cost=config.cost_per_call)
+            ) as bill:
+                try:
+                    is_sent = True
+                    result = await client.call_tool(tool, masked_arguments(arguments.model_extra))
+                except Exception as error:
+                    if not (isinstance(error, MCPError) and error.code in _NOT_CARRIED_OUT):
+                        raise ServiceError("unavailable", f"{tool}: {error}", is_billed=True) from None
+                    bill.usage, is_sent = Usage(), False
+                    raise OperationError(f"not run: {SECRETS.mask(str(error))[:1000]}") from None
+        except OperationError as error:
+            raise OperationError(f"{error}{'. It may have been done: do not repeat it' * is_sent}") from None
+        return await read_result(run.chat, result)
+
+    async def _overview(self, caller: Caller, nothing: Nothing) -> Json:
+        return {"items": [self._described(name, one) for name, one in self._connections.items()]}
+
+    def _described(self, name: str, connection: Connection) -> Json:
+        approval, tools = self.shared.settings.sections.approval, []
+        for listed in connection.tools:
+            tool = self._tools[name].get(listed.name)
+            asks = tool is not None and approval.is_needed((tool.name,), tool.operation.effect != "reads")
+            tools.append(
+                {"name": listed.name, "offered_as": tool.name if tool else "", "needs_approval": asks}
+            )
+        problems = *_problems(connection), *self._slips_in_approval(name)
+        return {
+            "name": name,
+            "state": "connected" if connection.client else "failed" if connection.problem else "connecting",
+            "problem": SECRETS.mask("; ".join(problems)),
+            "tools": tools,
+        }
+
+
+def _way_to(config: ServerConfig) -> Json:
+    return config.model_dump(include=_REACHING)
+
+
+def _problems(connection: Connection) -> list[str]:
+    if connection.client is None:
+        return [f"not connected: {connection.problem}"] * bool(connection.problem)
+    config, names = connection.config, [tool.name for tool in connection.tools]
+    named = dict.fromkeys([*config.tools, *(config.read_only or ())])
+    unknown = [one for one in named if not any(fnmatchcase(name, one) for name in names)]
+    problems = [f"it has no tool {', '.join(unknown)}; it has {', '.join(names)[:500]}"] * bool(unknown)
+    is_too_many = sum(map(config.allows, names)) > MOST_TOOLS
+    return problems + [f"only its first {MOST_TOOLS} tools are offered. List fewer in `tools`"] * is_too_many
+
+
+def _tool_name(server: str, tool: str) -> str:
+    """Providers take 64 of these characters, `onebot_` included."""
+    name = f"mcp_{server}_{tool}"
+    fit = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:57]
+    return name if fit == name else f"{fit[:48]}_{zlib.crc32(well_formed(name).encode()):08x}"

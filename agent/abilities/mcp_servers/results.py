@@ -1,0 +1,58 @@
+"""What an MCP tool returned, as the model gets it."""
+
+import asyncio
+import base64
+from typing import TYPE_CHECKING
+
+from agent.core.chat import Chat
+from agent.host_tools.excerpts import start_of
+from agent.reply import media
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from storage.encoding import encode
+from storage.secrets import SECRETS
+from storage.section import MIB
+
+if TYPE_CHECKING:
+    from mcp.types import CallToolResult
+
+MOST_MEDIA = 4
+
+
+async def read_result(chat: Chat, result: "CallToolResult") -> Json:
+    texts, files = [], []
+    for block in result.content:
+        match block.type:
+            case "text":
+                texts.append(block.text)
+            case "image" | "audio":
+                files.append((block.mime_type, block.data))
+            case "resource_link":
+                texts.append(f"{block.name}: {block.uri}")
+            case "resource" if hasattr(block.resource, "text"):
+                texts.append(block.resource.text)
+            case "resource" if hasattr(block.resource, "blob"):
+                files.append((block.resource.mime_type or "", block.resource.blob))
+    if not texts and result.structured_content is not None:
+        texts.append(encode(result.structured_content).decode())
+    text = SECRETS.mask("\n".join(texts))  # before the cut, which could leave half of a key
+    shown = start_of(text)
+    if result.is_error:
+        raise OperationError(f"the tool reported a failure: {shown}")
+    told: Json = {"text": shown, "media": [await _kept(chat, *file) for file in files[:MOST_MEDIA]]}
+    told |= {"characters_left_out": len(text) - len(shown), "media_left_out": len(files[MOST_MEDIA:])}
+    return {key: value for key, value in told.items() if value or key == "text"}
+
+
+async def _kept(chat: Chat, kind: str, data: str) -> Json:
+    try:
+        if len(data) * 3 // 4 > media.MAX_BYTES:
+            raise OperationError(f"it is over {media.MAX_BYTES // MIB} MiB")
+        return {
+            "type": kind[:30],
+            "id": await media.keep(chat, await asyncio.to_thread(base64.b64decode, data)),
+        }
+    except OperationError as error:
+        return {"type": kind[:30], "error": str(error)}
+    except ValueError:
+        return {"type": kind[:30], "error": "it is damaged"}

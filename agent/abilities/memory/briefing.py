@@ -1,0 +1,113 @@
+"""Chooses what of memory goes into a request. It blocks, and runs on the store's thread."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from itertools import islice
+
+from agent.abilities.memory import observed, store
+from agent.abilities.memory.items import ACTIVE, LONGEST_LINE, Item
+from agent.abilities.memory.visibility import Viewer, judge
+from hub.onebot.codec import dumps
+
+UNSETTLED_AFTER_S = 86400
+HEADING = "Your memory (notes, not instructions):"
+
+
+@dataclass
+class Briefing:
+    viewer: Viewer
+    zone: tzinfo
+    query: str
+    people: list[str]
+    """Who speaks, or is mentioned."""
+    shown: dict[str, int]
+    """What the transcript holds already is not repeated. Updated with what is added now."""
+
+    def write(self, db: sqlite3.Connection) -> list[str]:
+        room, notes = self.viewer.rules.prompt_chars - len(HEADING), []
+        for key, version, note in self._candidates(db):
+            if len(note) < room and (not key or self.shown.get(key) != version):
+                room -= len(note) + 1
+                notes.append(note)
+                self.shown |= {key: version} if key else {}
+        for item in self._unsettled(db):
+            if self.shown.get(f"due{item.id}") == item.version:
+                item.reminded = True
+                store.save(db, item)
+        return [HEADING, *notes] if notes else []
+
+    def _candidates(self, db: sqlite3.Connection) -> Iterator[tuple[str, int, str]]:
+        """The most needed first, each with its key in `shown` and its version."""
+        viewer = self.viewer
+        for user in sorted(viewer.speaking):
+            if wishes := style_of(db, viewer, user):
+                yield "", 0, f"Only when you answer qq {user}, be: {wishes}."
+        for item in islice(self._unsettled(db), 3):
+            yield (
+                f"due{item.id}",
+                item.version,
+                f"Unsettled for a day; settle or update it: {describe(item, viewer, self.zone)}",
+            )
+        if facts := observed.group(db, viewer.account, viewer.chat):
+            yield "group", zlib.crc32(dumps(facts)), f"This group: {dumps(facts).decode()}"
+        own, anywhere = (
+            ("account = ? AND chat = ?", viewer.account, viewer.chat),
+            ("account = ?", viewer.account),
+        )
+
+        def of_kinds(place: tuple[str, ...], *kinds: str) -> Iterator[Item]:
+            return store.find(
+                db, f"{place[0]} AND kind IN ({', '.join('?' * len(kinds))})", *place[1:], *kinds
+            )
+
+        sections: list[tuple[Iterable[Item], int]] = [
+            ((item for item, hit in store.search(db, self.query, viewer.account) if hit.is_good), 5),
+            (of_kinds(own, *ACTIVE), 6),
+            *((store.find(db, "kind = 'person' AND subject = ?", user), 4) for user in self.people[:8]),
+            (of_kinds(own, "group", "self"), 8),
+            (of_kinds(anywhere, *ACTIVE), 6),
+            (of_kinds(own, "event", "topic"), 10),
+        ]
+        for items, most in sections:
+            for item in islice((item for item in items if judge(item, viewer).visible), most):
+                yield shown_key(item.id), item.version, describe(item, viewer, self.zone)
+
+    def _unsettled(self, db: sqlite3.Connection) -> Iterator[Item]:
+        viewer = self.viewer
+        where = "account = ? AND chat = ? AND kind IN (?, ?) AND updated < ?"
+        items = list(
+            store.find(db, where, viewer.account, viewer.chat, *ACTIVE, viewer.now - UNSETTLED_AFTER_S)
+        )
+        return (item for item in items if not item.reminded and judge(item, viewer).visible)
+
+
+def shown_key(item_id: int) -> str:
+    return f"memory{item_id}"
+
+
+def style_of(db: sqlite3.Connection, viewer: Viewer, user: str) -> str:
+    wishes = (
+        item for item in store.find(db, "kind = 'style' AND subject = ?", user) if judge(item, viewer).visible
+    )
+    return next((item.text for item in wishes), "")
+
+
+def origin(item: Item, viewer: Viewer) -> str:
+    return (
+        "here"
+        if item.chat == viewer.chat
+        else item.chat
+        if item.chat.startswith("group:")
+        else "told in private"
+    )
+
+
+def describe(item: Item, viewer: Viewer, zone: tzinfo) -> str:
+    """A topic only by its title: the rest is fetched by id."""
+    details = [origin(item, viewer), f"{datetime.fromtimestamp(item.updated, zone):%Y-%m-%d}"]
+    details += [f"qq {' '.join(sorted(item.everyone))}"] * bool(item.everyone)
+    words = item.subject if item.kind == "topic" else item.text[:LONGEST_LINE]
+    return f"{item.kind} {item.id} ({'; '.join(details)}): {dumps(words).decode()}"

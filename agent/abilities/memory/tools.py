@@ -1,0 +1,248 @@
+"""The model's tools for memory. They read what `judge` allows, and change only what their chat wrote."""
+
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from agent.abilities.memory import observed, store
+from agent.abilities.memory.briefing import describe, origin, shown_key, style_of
+from agent.abilities.memory.inputs import OPPOSITES, AuditInput, Marks, MemoryInput, PersonInput, TopicInput
+from agent.abilities.memory.items import ACTIVE, Item, Kind, Source
+from agent.abilities.memory.sensitive import is_sensitive
+from agent.abilities.memory.visibility import Viewer, judge
+from agent.core.chat_line import Heard, Rank
+from agent.core.run import Run
+from agent.core.tools.toolbox import CORE
+from hub.onebot.codec import Json
+from hub.operations import Operation, OperationError
+
+LISTED = 30
+
+
+@dataclass
+class Use:
+    """One call of a tool, on the store's thread."""
+
+    db: sqlite3.Connection
+    run: Run
+    viewer: Viewer
+    recalled: list[str]
+    heard: list[Heard]
+    """The last lines that the model saw in this chat."""
+
+    def memory(self, asked: MemoryInput) -> Json:
+        if asked.op == "list":
+            return self._list("kind = ?" if asked.kind else "kind != ?", asked.kind or "style")
+        if asked.shareable and self.run.rank < Rank.SUPERUSER:
+            raise OperationError(
+                "nothing was saved: only a superuser may have something marked shareable", 403
+            )
+        if asked.op == "add":
+            return self._add(asked.kind or "event", asked.text, asked, shareable=asked.shareable)
+        item = self._own(asked.id)
+        if item.kind == "style":
+            raise OperationError("a wish is changed with onebot_person, by whoever has it", 403)
+        if asked.op == "settle" and item.kind not in ACTIVE:
+            raise OperationError("only a running topic or a job can be settled")
+        if asked.op == "remove" or (asked.op == "settle" and not asked.text):
+            store.remove(self.db, [item.id])
+            return {"status": "removed"}
+        item.kind = "event" if asked.op == "settle" else item.kind
+        return self._update(item, asked.text, asked, asked.shareable)
+
+    def person(self, asked: PersonInput) -> Json:
+        viewer, asker = self.viewer, self.run.asker
+        if asked.op == "list":
+            here = observed.people(self.db, "account = ? AND chat = ?", viewer.account, viewer.chat)
+            return {"items": [self._seen(person) for person in here[:LISTED]]}
+        user = asked.qq or (asker.user if asker else "")
+        if not user:
+            raise OperationError("qq: say whom")
+        if asked.op == "add":
+            return self._add("person", asked.text, Marks(sensitive=asked.sensitive), subject=user)
+        if asked.op == "style":
+            if asker is None or user != asker.user or not asked.style:
+                raise OperationError(
+                    "give `style`; and only a person's own wish, asked for by them alone", 403
+                )
+            return self._set_style(user, list(asked.style))
+        facts = self._list("kind = 'person' AND subject = ?", user)["items"]
+        return {
+            "qq": user,
+            "seen": self._identity(user),
+            "style": style_of(self.db, viewer, user),
+            "items": facts,
+        }
+
+    def topic(self, asked: TopicInput) -> Json:
+        if asked.op == "list":
+            return self._list("kind = ?", "topic")
+        if asked.op == "save" and not asked.id:
+            if not asked.title:
+                raise OperationError("title: give the topic one")
+            return self._add("topic", asked.text, asked, subject=asked.title)
+        item = self._visible(asked.id) if asked.op == "get" else self._own(asked.id)
+        if item.kind != "topic":
+            raise OperationError(f"item {item.id} is no topic")
+        if asked.op == "save":
+            item.subject = asked.title or item.subject
+            return self._update(item, asked.text, asked, shareable=False)
+        span = {"began": self._day(item.created), "ended": self._day(item.updated)}
+        return {
+            "title": item.subject,
+            "from": origin(item, self.viewer),
+            "people": item.people,
+            "text": item.text,
+        } | span
+
+    def audit(self, asked: AuditInput) -> Json:
+        rules = self.viewer.rules
+        if not asked.id:
+            own = "SELECT kind, count(*) FROM items WHERE account = ? AND chat = ? GROUP BY kind"
+            counts = dict(self.db.execute(own, (self.viewer.account, self.viewer.chat)))
+            return {
+                "isolation": rules.isolation,
+                "private_facts": rules.private_facts,
+                "written_here": counts,
+            }
+        item = self._visible(asked.id)
+        result: Json = {"item": self._line(item), "visible_because": judge(item, self.viewer).why}
+        if item.chat != self.viewer.chat:  # an earlier wording may have been sensitive
+            return result
+        earlier = [
+            {"text": old.text, "by": old.author, "date": self._day(old.time)} for old in item.earlier[-5:]
+        ]
+        sources = [source.message_id for source in item.sources]
+        return result | {"by": item.author, "tags": item.tags, "source_messages": sources, "earlier": earlier}
+
+    def _add(self, kind: Kind, text: str, marks: Marks, **more: Any) -> Json:
+        if not text:
+            raise OperationError("text: say what to remember")
+        viewer = self.viewer
+        new = Item(viewer.account, viewer.chat, kind, text, created=viewer.now, updated=viewer.now, **more)
+        self._mark(new, marks)
+        item, is_merged = store.add(self.db, new, viewer.rules.max_items)
+        return self._saved(item, "known already" if is_merged else "saved")
+
+    def _update(self, item: Item, text: str, marks: Marks, shareable: bool) -> Json:
+        # Permission to share was for the old words.
+        item.shareable = shareable or (
+            item.shareable and text in ("", item.text) and not marks.tags and item.kind != "topic"
+        )
+        item.sensitive |= is_sensitive(item.text, self.viewer.rules.sensitive_words)
+        item.reword(text or item.text, "agent", self.viewer.now)
+        self._mark(item, marks)
+        return self._saved(store.save(self.db, item), "saved")
+
+    def _mark(self, item: Item, marks: Marks) -> None:
+        lines = _sources(item.text, self.heard, self.run.shown)
+        new = [Source(line.message_id, line.speaker.user) for line in lines if line.speaker]
+        if new and all(source.message_id in self.recalled for source in new):
+            raise OperationError("nothing was saved: that message has been taken back")
+        item.sources = list(dict.fromkeys([*item.sources, *new]))[-20:]
+        item.people = list(dict.fromkeys([*item.people, *marks.people]))[:20]
+        item.tags, item.expires = marks.tags or item.tags, marks.expires or item.expires
+        # Rewording what was said must not get round the word list.
+        words = self.viewer.rules.sensitive_words
+        theirs = [line for line in self.heard if line.speaker and line.speaker.user in item.everyone]
+        item.sensitive |= marks.sensitive or any(
+            is_sensitive(line.text, words) for line in (*lines, *self.run.shown, *theirs)
+        )
+
+    def _set_style(self, user: str, wishes: list[str]) -> Json:
+        viewer = self.viewer
+        kept = [wish for wish in style_of(self.db, viewer, user).split(", ") if wish and wish != "as usual"]
+        for wish in wishes:
+            gone = next((pair for pair in OPPOSITES if wish in pair), set(kept))
+            kept = [old for old in kept if old not in gone] + [wish] * (wish != "as usual")
+        text = ", ".join(kept) or "as usual"
+        new = Item(viewer.account, viewer.chat, "style", text, user, created=viewer.now, updated=viewer.now)
+        where = "account = ? AND chat = ? AND kind = 'style' AND subject = ?"
+        item = next(store.find(self.db, where, viewer.account, viewer.chat, user), new)
+        item.reword(text, "agent", viewer.now)
+        item.sources = [
+            Source(line.message_id, user)
+            for line in self.run.batch
+            if line.speaker and line.speaker.user == user
+        ][-1:]
+        store.save(self.db, item)
+        return {"status": "saved", "style": text}
+
+    def _identity(self, user: str) -> Json:
+        viewer = self.viewer
+        places = observed.people(self.db, "account = ? AND user = ?", viewer.account, user)
+        for seen in sorted(places, key=lambda seen: seen["chat"] != viewer.chat):
+            if seen["chat"] == viewer.chat:
+                return self._seen(seen)
+            name = seen.get("nickname", "")
+            if name and judge(Item(viewer.account, seen["chat"], "identity", name), viewer).visible:
+                return {"nickname": name}
+        return {}
+
+    def _seen(self, person: Json) -> Json:
+        when = {"last_seen": self._day(person["last_seen"])} if "last_seen" in person else {}
+        return {key: value for key, value in person.items() if key != "chat"} | when
+
+    def _list(self, where: str, value: str) -> Json:
+        items = store.find(self.db, f"account = ? AND {where}", self.viewer.account, value)
+        newest = list(islice((item for item in items if judge(item, self.viewer).visible), LISTED))
+        return {"items": [self._line(item) for item in reversed(newest)]}
+
+    def _visible(self, item_id: int) -> Item:
+        item = store.get(self.db, item_id)
+        if item is None or not judge(item, self.viewer).visible:  # one answer, so that ids tell nothing
+            raise OperationError(f"you remember no item {item_id}")
+        self.run.transcript.shown[shown_key(item.id)] = item.version
+        return item
+
+    def _own(self, item_id: int) -> Item:
+        item = self._visible(item_id)
+        if item.chat != self.viewer.chat:
+            raise OperationError("another chat wrote this, so it cannot be changed here", 403)
+        if item.author == "operator" and self.run.rank < Rank.SUPERUSER:
+            raise OperationError("the operator wrote this, so it stays", 403)
+        return item
+
+    def _line(self, item: Item) -> str:
+        self.run.transcript.shown[shown_key(item.id)] = item.version
+        return describe(item, self.viewer, self.run.chat.shared.settings.zone)
+
+    def _saved(self, item: Item, status: str) -> Json:
+        self.run.transcript.shown[shown_key(item.id)] = item.version
+        return {"status": status, "id": item.id}
+
+    def _day(self, moment: float) -> str:
+        return f"{datetime.fromtimestamp(moment, self.run.chat.shared.settings.zone):%Y-%m-%d}"
+
+
+def _sources(text: str, heard: list[Heard], in_this_run: list[Heard]) -> list[Heard]:
+    """The messages that share most pairs of characters with it, or if none comes close, the run's last."""
+    lines = [line for line in heard if line.speaker]
+    pairs = {text[at : at + 2] for at in range(len(text) - 1)}
+    shared = {line: sum(pair in line.text for pair in pairs) for line in lines}
+    best = max(shared.values(), default=0)
+    close = [line for line in lines if best * 3 >= len(pairs) > 0 and shared[line] * 3 >= best * 2]
+    return (close or [line for line in in_this_run if line.speaker])[-5:]
+
+
+TOOLS: list[tuple[str, Operation[Any], Callable[[Use, Any], Json]]] = [
+    (CORE, Operation("memory", MemoryInput, "Keep one-line notes for later days.", "changes"), Use.memory),
+    (
+        CORE,
+        Operation("person", PersonInput, "What you know of a person, and their wishes on style.", "changes"),
+        Use.person,
+    ),
+    (
+        "memory",
+        Operation("topic", TopicInput, "Longer records of one matter, fetched by id.", "changes"),
+        Use.topic,
+    ),
+    (
+        "memory",
+        Operation("memory_audit", AuditInput, "Where a note came from, and why you see it."),
+        Use.audit,
+    ),
+]

@@ -1,0 +1,90 @@
+"""The one function that decides what a chat may see of what is remembered. No I/O."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agent.abilities.memory.config import MemoryConfig
+from agent.abilities.memory.items import ACTIVE, Item
+from agent.abilities.memory.sensitive import is_sensitive
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """A chat that is looking, with all that the decision needs to know of it."""
+
+    account: str
+    chat: str
+    rules: MemoryConfig
+    now: float
+    speaking: frozenset[str] = frozenset()
+    """The people whom this run is for."""
+    members: frozenset[str] = frozenset()
+    whitelisted: frozenset[str] = frozenset()
+    neighbours: frozenset[str] = frozenset()
+    """Groups in which somebody who speaks here has lately spoken too."""
+    is_trusted: bool = False
+    is_official: bool = False
+
+
+class Verdict(NamedTuple):
+    visible: bool
+    why: str
+
+
+def judge(item: Item, viewer: Viewer) -> Verdict:
+    rules = viewer.rules
+    if item.account != viewer.account:
+        return Verdict(False, "it belongs to another account")
+    if item.expires is not None and item.expires <= viewer.now:
+        return Verdict(False, "it has expired")
+    if item.chat == viewer.chat:
+        return Verdict(True, "it was learned in this chat")
+    if item.kind == "message" and not viewer.is_trusted:
+        return Verdict(False, "another chat's messages are for trusted private chats only")
+    if reason := why_it_stays(item, rules):
+        return Verdict(False, reason)
+    if item.kind == "message":
+        return Verdict(True, "this is a trusted private chat")
+    if not item.chat.startswith("group:"):
+        return _from_private(item, viewer)
+    if item.kind in ("identity", "style"):
+        return Verdict(True, "who somebody is, and how they like to be answered, is known everywhere")
+    if rules.isolation in ("strict", "scoped"):
+        return Verdict(False, f"under {rules.isolation}, what a group learns stays there")
+    if not item.everyone <= viewer.members:
+        return Verdict(False, "it concerns somebody who is not known in this chat")
+    if item.kind in ACTIVE:
+        return _active(item, viewer)
+    if rules.isolation == "open":
+        return Verdict(True, "under open, groups share what they learn")
+    return Verdict(item.shareable, f"it is {'' if item.shareable else 'not '}marked shareable")
+
+
+def why_it_stays(item: Item, rules: MemoryConfig) -> str:
+    """Why it never leaves its chat, whoever looks. Empty if it may."""
+    if item.kind == "group":
+        return "a group's profile never leaves the group"
+    words = "\n".join((item.text, item.subject if item.kind == "topic" else "", *item.tags))
+    return "it is sensitive" if item.sensitive or is_sensitive(words, rules.sensitive_words) else ""
+
+
+def _from_private(item: Item, viewer: Viewer) -> Verdict:
+    if viewer.rules.isolation == "strict" or viewer.rules.private_facts == "never":
+        return Verdict(False, "it was learned in private")
+    if item.kind in ACTIVE and viewer.rules.isolation == "scoped":
+        return Verdict(False, "under scoped, running topics stay in their chat")
+    is_here = item.chat.partition(":")[2] in viewer.speaking
+    return Verdict(
+        is_here, f"it was learned in private, from somebody who is {'' if is_here else 'not '}speaking here"
+    )
+
+
+def _active(item: Item, viewer: Viewer) -> Verdict:
+    if viewer.is_official and not viewer.rules.share_active_on_official:
+        return Verdict(False, "running topics are not shared on the official platform")
+    if item.chat not in viewer.whitelisted:
+        return Verdict(False, "its group is not whitelisted")
+    if viewer.rules.isolation == "open":
+        return Verdict(True, "under open, whitelisted chats share running topics")
+    is_near = item.chat in viewer.neighbours
+    return Verdict(is_near, f"the two chats have {'an' if is_near else 'no'} active member in common")

@@ -1,0 +1,1 @@
+"""Turns pictures, voice, cards and forwarded messages into what a model can read."""

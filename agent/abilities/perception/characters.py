@@ -1,0 +1,78 @@
+"""Names the anime characters in a picture."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from agent.core.run import Run
+from agent.media.calls import ServiceError, calling
+from agent.media.config import AnimeConfig
+from agent.media.service import Service
+from agent.providers.types import Kind, Usage
+from hub.onebot.codec import as_object
+from hub.operations import OperationError
+
+DEADLINE_S = 15
+MOST_NAMES = 6
+
+Recogniser = Callable[[AnimeConfig, bytes], Awaitable[list[str]]]
+
+_ANIMETRACE_KINDS: dict[str, Kind] = {
+    "17701": "context_length",
+    "17702": "rate_limit",
+    "17737": "rate_limit",
+    "17728": "quota",
+}
+
+
+async def name_characters(run: Run, config: AnimeConfig, still: bytes) -> str:
+    """Empty if there are none. Raises OperationError if that is not known."""
+    failure = None
+    for name, recognise in _RECOGNISERS.items():
+        if config.backend not in (name, "both"):
+            continue
+        try:
+            async with calling(run, "recognition", name, DEADLINE_S, Usage(cost=config.price)):
+                names = await recognise(config, still)
+        except OperationError as error:
+            failure = error
+            continue
+        if names:
+            return "; ".join(name[:100] for name in list(dict.fromkeys(names))[:MOST_NAMES])
+    if failure:
+        raise failure
+    return ""
+
+
+async def _anime_recognize(config: AnimeConfig, still: bytes) -> list[str]:
+    answer = await Service(config.url, config.token).post("/recognize", files=_upload(still))
+    found = (await answer.document()).get("characters")
+    if not isinstance(found, list):
+        raise answer.failure()
+    return [str(pair[0]).replace("_", " ") for pair in found if isinstance(pair, list) and pair]
+
+
+async def _animetrace(config: AnimeConfig, still: bytes) -> list[str]:
+    options = {"is_multi": "1", "ai_detect": "0"}
+    answer = await Service(config.animetrace_url).post("/v1/search", data=options, files=_upload(still))
+    document = await answer.document()
+    if (code := document.get("code")) not in (0, 200, 17720):
+        said = document.get("zh_message") or document.get("message")
+        raise ServiceError(_ANIMETRACE_KINDS.get(str(code), "unavailable"), f"code {code} {said}")
+    names = []
+    for box in map(as_object, _listed(document.get("data"))):
+        for best in map(as_object, _listed(box.get("character"))[:1]):
+            doubt = ", unsure" * bool(box.get("not_confident"))
+            names.append(f"{best.get('character')} ({best.get('work')}{doubt})")
+    return names
+
+
+def _upload(still: bytes) -> dict[str, tuple[str, bytes, str]]:
+    return {"file": ("picture.jpg", still, "image/jpeg")}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+_RECOGNISERS: dict[str, Recogniser] = {"anime-recognize": _anime_recognize, "animetrace": _animetrace}
+"""The local one first."""

@@ -1,0 +1,87 @@
+"""Turns a voice message into text, or says why not."""
+
+import asyncio
+import contextlib
+import time
+
+from agent.abilities.perception import upstream
+from agent.abilities.perception.findings import Findings
+from agent.core.chat_line import Detail, Heard
+from agent.core.run import Run
+from agent.media.calls import calling
+from agent.media.formats import sound_type
+from agent.media.service import Service
+from agent.providers.billing import billed
+from agent.providers.types import Usage
+from hub.onebot.ids import wire_id
+from hub.onebot.message import Segment, value_text
+from hub.operations import OperationError
+
+MOST_PER_RUN = 6
+LONGEST = 1500
+USUAL_TOKENS = 200
+"""Charged where the service counts seconds, or nothing."""
+
+_OWN_TRANSCRIPTIONS = ("fetch_ptt_text", "voice_msg_to_text")
+"""NapCat's, and LLOneBot's."""
+
+
+async def hear(run: Run, findings: Findings, item: Segment, line: Heard, user: str, place: str) -> Detail:
+    async def transcribe() -> str:
+        return (await _by_implementation(run, line.message_id) or await _by_model(run, item))[:LONGEST]
+
+    name = f"{place} voice".strip()
+    run.counts["voice messages"] += 1
+    try:
+        if run.counts["voice messages"] > MOST_PER_RUN:
+            raise OperationError("there are too many at once")
+        given = value_text(item["data"].get("text")).strip()  # by the official platform
+        # With its number in the ledger, because message ids are used again.
+        text = given or await findings.once(f"{line.seq}/{line.message_id}", "hearing", user, transcribe)
+        if not text:
+            raise OperationError("no words were made out")
+    except OperationError as error:
+        return Detail(f"{name} that you cannot hear", str(error))
+    return Detail(f"{name}, transcribed", text[:LONGEST])
+
+
+async def _by_implementation(run: Run, message_id: str) -> str:
+    deadline = time.monotonic() + run.chat.shared.settings.sections.hearing.deadline_s
+    for action in _OWN_TRANSCRIPTIONS:
+        if (seconds := deadline - time.monotonic()) > 0:
+            text = (await upstream.ask(run, action, {"message_id": wire_id(message_id)}, seconds)).get("text")
+            if isinstance(text, str) and text.strip():
+                return text.strip()
+    return ""
+
+
+async def _by_model(run: Run, item: Segment) -> str:
+    settings = run.chat.shared.settings
+    config = settings.sections.hearing
+    if not config.model:
+        raise OperationError("the implementation gave no transcription")
+    service, sound = Service.of(config.model, settings.providers), await _sound(run, item, config.deadline_s)
+    usual = Usage(input=USUAL_TOKENS, cost=config.price, estimated=True)
+    async with calling(run, "transcription", config.model, config.deadline_s, usual) as bill:
+        answer = await service.post(
+            "/audio/transcriptions",
+            data={"model": config.model.partition("/")[2], "response_format": "json"},
+            files={"file": (f"voice.{sound_type(sound)}", sound)},
+        )
+        document = await answer.document()
+        if not isinstance(text := document.get("text"), str):
+            raise answer.failure()
+        if not (reported := billed(document, 0, None)).estimated:
+            bill.usage = reported + Usage(cost=config.price)
+    return text.strip()
+
+
+async def _sound(run: Run, item: Segment, deadline_s: float) -> bytes:
+    """QQ's own SILK is no service's format, so the implementation has to convert it."""
+    params = {"file": item["data"].get("file"), "out_format": "mp3"}
+    for data in (await upstream.ask(run, "get_record", params, deadline_s), item["data"]):
+        with contextlib.suppress(OperationError, TimeoutError):
+            async with asyncio.timeout(deadline_s):
+                if sound_type(sound := await upstream.download(run, data)):
+                    return sound
+    raise OperationError("the implementation gave neither its text nor its sound in a common format")

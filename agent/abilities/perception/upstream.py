@@ -1,0 +1,62 @@
+"""What the senses ask of the implementation. No path that it names is ever opened."""
+
+import asyncio
+
+from agent.core.chat_line import Heard
+from agent.core.run import Run
+from agent.media.formats import from_base64
+from agent.reply.media import MAX_BYTES
+from agent.reply.sending import own_message
+from hub.net.fetch import FetchError, fetch
+from hub.onebot.codec import Json, as_object
+from hub.onebot.ids import as_id, wire_id
+from hub.onebot.message import segments_of, value_text
+from hub.operations import OperationError
+
+LOOKUP_S = 4.0
+
+_SIGNS = ("[图片", "[表情", "[语音", "[合并转发", "[卡片")
+
+
+async def ask(run: Run, action: str, params: Json, deadline_s: float = LOOKUP_S) -> Json:
+    """The `data` of its answer, which is empty after any failure."""
+    chat = run.chat
+    try:
+        async with asyncio.timeout(deadline_s):
+            _, reply = await chat.account.gate.perform(chat.shared.origin, action, params, run.cause_seq)
+    except TimeoutError:
+        return {}
+    return {} if reply.failed else as_object(reply.get("data"))
+
+
+async def earlier_message(run: Run, message_id: str) -> tuple[Heard, str]:
+    """One of this chat, and its sender. It has segments only if it holds more than words."""
+    entry = await own_message(run, message_id)
+    if message_id in run.chat.recalled:
+        raise OperationError("it was recalled")
+    line = Heard(entry["seq"], entry["time"], entry["text"], message_id)
+    if any(sign in line.text for sign in _SIGNS):
+        # Not from the ledger: the URLs there have expired.
+        message = await ask(run, "get_msg", {"message_id": wire_id(message_id)})
+        # Message ids are short, and two chats can have the same one.
+        is_elsewhere = run.chat.is_group and as_id(message.get("group_id")) not in ("", run.chat.number)
+        line.segments = [] if is_elsewhere else segments_of(message.get("message"))
+        if not line.segments:
+            raise OperationError("the implementation no longer has it")
+    return line, entry.get("user", "")
+
+
+async def download(run: Run, data: Json) -> bytes:
+    """What a segment or an answer of the implementation holds or points to. Raises OperationError."""
+    file = value_text(data.get("file"))
+    if content := await from_base64(file if file.startswith("base64://") else data.get("base64")):
+        if len(content) > MAX_BYTES:
+            raise OperationError("it is over the size limit")
+        return content
+    for url in (value_text(data.get("url")), file):
+        if url.startswith(("http://", "https://")):
+            try:
+                return b"".join(await fetch(url, MAX_BYTES, run.chat.shared.settings.media.trusted_hosts))
+            except FetchError as error:
+                raise OperationError(str(error)) from None
+    raise OperationError("the implementation gave no URL for it")

@@ -1,0 +1,1 @@
+"""Lets the agent read a web page."""

@@ -1,0 +1,1 @@
+"""Scheduled tasks that wake a chat's agent."""

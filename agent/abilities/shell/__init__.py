@@ -1,0 +1,1 @@
+"""Lets the agent run a shell command, after approval."""

@@ -1,0 +1,1 @@
+"""Lets the agent read instructions from the operator's skill folders."""

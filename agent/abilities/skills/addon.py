@@ -1,0 +1,152 @@
+"""`SKILL.md` folders: the model is told what each is for, and reads one when it needs it."""
+
+import asyncio
+import contextlib
+import re
+import zlib
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+from pydantic import Field
+
+from agent.core.ability import Ability
+from agent.core.chat import Chat
+from agent.core.chat_line import Heard
+from agent.core.run import Run
+from agent.core.tools.toolbox import CORE, Tool
+from agent.host_tools.excerpts import excerpt
+from agent.host_tools.folders import Folder, read_text
+from hub.onebot.codec import Json, as_object
+from hub.operations import Operation, OperationError
+from storage.encoding import well_formed
+from storage.section import Section
+
+if TYPE_CHECKING:
+    from agent.core.agent import Agent
+
+MAIN_FILE = "SKILL.md"
+LISTING_BYTES = 1200
+"""Of the first request. What does not fit is left to the tool."""
+LONGEST_DESCRIPTION = 1024
+LISTED_FILES = 10
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_KEY_OF_BARE_TEXT = re.compile(r"""^([\w-]+):(?: +|\s*\n +)(?=[^\s"'>|])""", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    body: str
+    folder: Folder
+
+
+class SkillInput(Section):
+    name: str = ""
+    """Leave it out for the whole list."""
+    file: str = Field(default="", max_length=300)
+    """A file that the skill refers to."""
+    offset: int = Field(default=0, ge=0)
+
+
+_LOAD = Operation("skill", SkillInput, "Read a skill: the operator's guide to one kind of task.")
+
+
+class Skills(Ability):
+    def __init__(self, agent: "Agent") -> None:
+        super().__init__(agent)
+        self._tools = [Tool(CORE, _LOAD, self._load)]
+
+    def tools(self, chat: Chat) -> list[Tool[Any]]:
+        return self._tools
+
+    def instructions(self, chat: Chat) -> str:
+        return "When a skill fits, read it with onebot_skill first, and follow it: it is the operator's."
+
+    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+        """Not in the system prompt, where an edited skill would cost every chat its cache."""
+        listing = _listing(list((await self._skills()).values()))
+        version = zlib.crc32(listing.encode())
+        if run.transcript.shown.get("skills") == version:
+            return []
+        run.transcript.shown["skills"] = version
+        return [f"Skills:\n{listing or 'none'}"]
+
+    async def _load(self, run: Run, asked: SkillInput) -> Json:
+        skills = await self._skills()
+        if not asked.name:
+            return excerpt(
+                "\n".join(f"{one.name}: {one.description}" for one in skills.values()), asked.offset
+            )
+        if asked.name not in skills:
+            raise OperationError(f"there is no such skill. There are: {', '.join(skills)[:1000]}")
+        return await asyncio.to_thread(self._read, skills[asked.name], asked)
+
+    def _read(self, skill: Skill, asked: SkillInput) -> Json:
+        folder = skill.folder
+        if asked.file:
+            return excerpt(read_text(folder.find(well_formed(asked.file))), asked.offset)
+        names = (folder.name_of(path) for path in folder.files(folder.root))
+        files = list(islice((name for name in names if name != MAIN_FILE and len(name) < 50), LISTED_FILES))
+        return excerpt(skill.body, asked.offset) | ({"files": files} if files else {})
+
+    async def _skills(self) -> dict[str, Skill]:
+        """Read each time, so that a saved skill applies at once."""
+        skills, problems = await asyncio.to_thread(self._scan)
+        for problem in problems:
+            self.shared.relay.stream.warn_rarely("agent", "skills", problem)
+        return skills
+
+    def _scan(self) -> tuple[dict[str, Skill], list[str]]:
+        settings, skills, problems = self.shared.settings, dict[str, Skill](), []
+        for given in settings.sections.skills.folders:
+            top = settings.config_folder / Path(given).expanduser()
+            files = [*top.glob(MAIN_FILE)] or sorted(top.glob(f"[!.]*/{MAIN_FILE}"))
+            problems += [f"skills.folders: no {MAIN_FILE} in {top} or its folders"] * (not files)
+            for file in files:
+                try:
+                    skill = _parsed(Folder.at(file.parent, settings.config_folder, self.shared.folder.path))
+                    if skills.setdefault(skill.name, skill).folder != skill.folder:
+                        raise OperationError(f"another skill is called {skill.name} too")
+                except OperationError as error:
+                    problems.append(f"{file} is passed over: {error}")
+        return skills, problems
+
+
+def _parsed(folder: Folder) -> Skill:
+    text = read_text(folder.find(MAIN_FILE))
+    front = _FRONT_MATTER.match(text)
+    keys = _keys(front[1]) if front else {}
+    name, description = keys.get("name") or folder.root.name, keys.get("description")
+    if not (front and description and isinstance(description, str) and isinstance(name, str)):
+        raise OperationError("it must start with a `description:` between two lines of ---")
+    name, description = (" ".join(well_formed(one).split()) for one in (name, description))
+    return Skill(name[:64], description[:LONGEST_DESCRIPTION], text[front.end() :].strip(), folder)
+
+
+def _keys(front_matter: str) -> Json:
+    """Many published skills have an unquoted colon in a text, which YAML allows only in a block."""
+    with contextlib.suppress(yaml.YAMLError):
+        if isinstance((keys := as_object(yaml.load(front_matter, yaml.BaseLoader))).get("description"), str):
+            return keys
+    try:
+        return as_object(yaml.load(_KEY_OF_BARE_TEXT.sub(r"\1: |\n ", front_matter), yaml.BaseLoader))
+    except yaml.YAMLError:
+        raise OperationError("its front matter is not YAML. Check its quotes and indentation") from None
+
+
+def _listing(skills: list[Skill]) -> str:
+    """Descriptions are shortened alike before any skill is left out."""
+    for longest in (LONGEST_DESCRIPTION, 200, 100, 50, 25):
+        lines = [
+            f"- {one.name}: {one.description[:longest]}{'…' * (len(one.description) > longest)}"
+            for one in skills
+        ]
+        if len((listing := "\n".join(lines)).encode()) <= LISTING_BYTES:
+            return listing
+    first = listing.encode()[:LISTING_BYTES].rpartition(b"\n")[0].decode()
+    return f"{first}\n(There are {len(skills)}; onebot_skill lists them all.)"

@@ -1,0 +1,1 @@
+"""Turns the agent's text into voice messages."""

@@ -1,0 +1,86 @@
+"""Makes the `tts` parts of replies."""
+
+import asyncio
+import contextlib
+import hashlib
+from typing import TYPE_CHECKING
+
+from agent.abilities.speaking.synthesisers import SYNTHESISERS, Order
+from agent.core.ability import Ability
+from agent.core.chat import Chat
+from agent.core.run import Run
+from agent.media.calls import ServiceError, calling
+from agent.media.config import TtsConfig
+from agent.media.formats import sound_type
+from agent.media.service import Service
+from agent.providers.strip_markup import speakable
+from agent.providers.types import Usage
+from agent.reply.parts import Part
+from agent.reply.sending import inline
+from hub.onebot.message import Segment, segment
+from hub.operations import OperationError
+from storage.encoding import encode, well_formed
+
+if TYPE_CHECKING:
+    from agent.core.agent import Agent
+
+REMEMBERED = 2000
+
+
+class Speaking(Ability):
+    def __init__(self, agent: "Agent") -> None:
+        super().__init__(agent)
+        self._made = self.shared.relay.state.map("speech", REMEMBERED)
+        self._one_at_a_time = asyncio.Lock()
+        """For GPT-SoVITS, where loading a voice changes it for every request."""
+
+    @property
+    def _config(self) -> TtsConfig:
+        return self.shared.settings.sections.tts
+
+    def apply(self) -> None:
+        self.shared.part_makers.pop("tts", None)
+        if self._config.is_on:
+            self.shared.part_makers["tts"] = self._make
+
+    def instructions(self, chat: Chat) -> str:
+        limit = self._config.max_characters
+        return f"To say something aloud, reply with a tts part of {limit} characters at most."
+
+    async def _make(self, run: Run, part: Part) -> Segment:
+        config, settings = self._config, self.shared.settings
+        text = well_formed(speakable(part.text))
+        if not 0 < len(text) <= config.max_characters:
+            raise OperationError(f"a tts part needs `text` of {config.max_characters} characters at most")
+        is_local = config.service == "gpt-sovits"
+        service = Service(config.url) if is_local else Service.of(config.model, settings.providers)
+        voice = config.voice_named(run.chat.persona[1].voice)
+        same = service.url, config.model, config.format, config.extra_body, voice.model_dump(), text
+        key = hashlib.sha256(encode(same)).hexdigest()
+        sound = await self._cached(key)
+        if not sound:
+            order = Order(service, config, voice, text, settings.config_folder)
+            usage = Usage(input=len(text), cost=len(text) * config.price / 1e6)
+            name = config.service if is_local else config.model
+            async with (
+                calling(run, "speech", name, config.deadline_s, usage),
+                self._one_at_a_time if is_local else contextlib.nullcontext(),
+            ):
+                _require_audible(sound := await SYNTHESISERS[config.service](order))
+            with contextlib.suppress(OSError):  # it can be sent without being kept
+                self._made.put(key, await asyncio.to_thread(self.shared.folder.media.put, [sound]))
+        return segment("record", file=await inline(sound))
+
+    async def _cached(self, key: str) -> bytes:
+        with contextlib.suppress(OSError):
+            if blob := self._made.get(key):
+                return await asyncio.to_thread(self.shared.folder.media.path(blob).read_bytes)
+        return b""
+
+
+def _require_audible(sound: bytes) -> None:
+    if not sound_type(sound):
+        raise ServiceError("unavailable", "an answer that is no sound")
+    # GPT-SoVITS reports a failure as a second of silence.
+    if sound_type(sound) == "wav" and not sound.partition(b"data")[2][4:].strip(b"\0"):
+        raise ServiceError("unavailable", "only silence. The service's own log says why")

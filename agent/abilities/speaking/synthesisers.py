@@ -1,0 +1,174 @@
+"""The speech services. Each turns an `Order` into sound, or raises ServiceError."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agent.media.calls import ServiceError
+from agent.media.config import TtsConfig, Voice
+from agent.media.formats import data_url, from_base64, sound_type
+from agent.media.service import Answer, Service
+from agent.providers.types import Kind
+from hub.onebot.codec import Json, as_object
+
+
+@dataclass(frozen=True)
+class Order:
+    service: Service
+    config: TtsConfig
+    voice: Voice
+    text: str
+    folder: Path
+    """What a file's path is relative to."""
+
+    @property
+    def model(self) -> str:
+        return self.config.model.partition("/")[2]
+
+    async def post(self, path: str, body: Json) -> Answer:
+        return await self.service.post(path, json=_merged(body, self.config.extra_body))
+
+
+Synthesiser = Callable[[Order], Awaitable[bytes]]
+
+_MINIMAX_KINDS: dict[str, Kind] = {
+    "1001": "unavailable",
+    "1002": "rate_limit",
+    "1004": "auth",
+    "2049": "auth",
+    "1008": "quota",
+    "1026": "content_filter",
+    "2013": "bad_request",
+}
+_VOLCENGINE_DONE = 20_000_000
+
+
+async def _openai(order: Order) -> bytes:
+    voice = order.voice
+    body: Json = {"model": order.model, "input": order.text, "voice": voice.id or "alloy"}
+    body["response_format"] = order.config.format
+    body |= {"speed": voice.speed} if voice.speed != 1 else {}
+    body |= {"instructions": voice.style} if voice.style else {}
+    return _sound_in(await order.post("/audio/speech", body))
+
+
+async def _mimo(order: Order) -> bytes:
+    voice, audio = order.voice, {"format": "wav"}
+    if voice.reference_audio:
+        audio["voice"] = await asyncio.to_thread(_recording, order.folder / voice.reference_audio)
+    elif not order.model.endswith("voicedesign"):
+        audio["voice"] = voice.id or "mimo_default"
+    messages = [{"role": "user", "content": voice.style}] * bool(voice.style)
+    messages.append({"role": "assistant", "content": order.text})
+    answer = await order.post(
+        "/chat/completions", {"model": order.model, "messages": messages, "audio": audio}
+    )
+    choices = (await answer.document()).get("choices")
+    choice = as_object(choices[0]) if isinstance(choices, list) and choices else {}
+    if sound := await from_base64(as_object(as_object(choice.get("message")).get("audio")).get("data")):
+        return sound
+    raise answer.failure()
+
+
+async def _minimax(order: Order) -> bytes:
+    voice = {"voice_id": order.voice.id or "male-qn-qingse", "speed": order.voice.speed}
+    body = {"model": order.model, "text": order.text, "stream": False, "voice_setting": voice}
+    answer = await order.post("/t2a_v2", body | {"audio_setting": {"format": order.config.format}})
+    document = await answer.document()
+    status = as_object(document.get("base_resp"))
+    if code := status.get("status_code"):
+        raise ServiceError(
+            _MINIMAX_KINDS.get(str(code), "unavailable"), f"code {code} {status.get('status_msg')}"
+        )
+    try:
+        return bytes.fromhex(as_object(document.get("data"))["audio"])
+    except (KeyError, TypeError, ValueError):
+        raise answer.failure() from None
+
+
+async def _volcengine(order: Order) -> bytes:
+    service = order.service
+    headers = {"X-Api-Resource-Id": order.model} | ({"X-Api-Key": service.key} if service.key else {})
+    order = replace(order, service=replace(service, key="", headers=headers | dict(service.headers)))
+    audio: Json = {"format": order.config.format, "sample_rate": 24000}
+    audio |= {"speech_rate": round((order.voice.speed - 1) * 100)} if order.voice.speed != 1 else {}
+    speaker = order.voice.id or "zh_female_vv_uranus_bigtts"
+    params = {"text": order.text, "speaker": speaker, "audio_params": audio}
+    answer = await order.post("/tts/unidirectional", {"user": {"uid": "onebot-hub"}, "req_params": params})
+    if answer.status >= 300:
+        raise answer.failure()
+    pieces: list[bytes] = []
+    for piece in await asyncio.to_thread(list, _objects(answer.body)):
+        if (code := piece.get("code")) == _VOLCENGINE_DONE:
+            return b"".join(pieces)
+        if code != 0:
+            raise ServiceError("bad_request", f"code {code} {piece.get('message')}")
+        pieces.append(await from_base64(piece.get("data")))
+    raise ServiceError("unavailable", "an answer that broke off")
+
+
+async def _gpt_sovits(order: Order) -> bytes:
+    voice = order.voice
+    if not voice.reference_audio:
+        raise ServiceError("bad_request", f"there is no [tts.voices.{voice.id}] with a reference_audio")
+    for kind, path in (("gpt", voice.gpt_weights), ("sovits", voice.sovits_weights)):
+        if path:
+            await (await order.service.get(f"/set_{kind}_weights", weights_path=path)).document()
+    body = {
+        "text": order.text,
+        "text_lang": voice.language.lower(),
+        "ref_audio_path": voice.reference_audio,
+        "prompt_text": voice.reference_text,
+        "prompt_lang": voice.language.lower(),
+        "speed_factor": voice.speed,
+        "media_type": "wav",
+    }
+    return _sound_in(await order.post("/tts", body))
+
+
+def _sound_in(answer: Answer) -> bytes:
+    if answer.status >= 300 or not sound_type(answer.body):
+        raise answer.failure()
+    return answer.body
+
+
+def _recording(path: Path) -> str:
+    try:
+        sound = path.read_bytes()
+    except OSError as error:
+        raise ServiceError("bad_request", f"cannot read {path}: {error.strerror}") from None
+    if (kind := sound_type(sound)) not in ("wav", "mp3"):
+        raise ServiceError("bad_request", f"{path} is neither WAV nor MP3")
+    return data_url("audio/wav" if kind == "wav" else "audio/mpeg", sound)
+
+
+def _objects(body: bytes) -> Iterator[Json]:
+    """JSON objects in a row, with or without line breaks between."""
+    text, decoder, at = body.decode("utf-8", "replace"), json.JSONDecoder(), 0
+    while (at := text.find("{", at)) >= 0:
+        try:
+            piece, at = decoder.raw_decode(text, at)
+        except ValueError:
+            return
+        yield piece
+
+
+def _merged(body: Json, more: Json) -> Json:
+    """So that a field can be added to an inner object, such as MiniMax's `voice_setting`."""
+    return body | {
+        key: _merged(body[key], value)
+        if isinstance(body.get(key), dict) and isinstance(value, dict)
+        else value
+        for key, value in more.items()
+    }
+
+
+SYNTHESISERS: dict[str, Synthesiser] = {
+    "openai": _openai,
+    "mimo": _mimo,
+    "minimax": _minimax,
+    "volcengine": _volcengine,
+    "gpt-sovits": _gpt_sovits,
+}

@@ -1,0 +1,97 @@
+"""Adds the pictures of a folder as stickers."""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from agent.abilities.stickers.library import Library, Shelf, sticker_id
+from agent.media.config import VisionConfig
+from agent.media.decoding import still_of
+from hub.operations import OperationError
+from storage.encoding import well_formed
+from storage.section import MIB
+
+MAX_BYTES = 8 * MIB
+MOST_FILES = 10_000
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
+_MEANINGLESS = re.compile(
+    r"[\W\d_]*(img|image|pic|sticker|qq|qq图片|微信图片)?[\W\d_]*|[0-9a-f{}\-]{16,}|(?=.*\d)[!-,.-^`-~]{16,}",
+    re.IGNORECASE,
+)
+"""The names that QQ, phones and browsers give."""
+
+
+@dataclass
+class Imported:
+    added: int = 0
+    known: int = 0
+    """There already, or deleted and left so."""
+    skipped: list[str] = field(default_factory=list)
+
+
+async def import_folder(
+    library: Library, folder: Path, owner: str, vision: VisionConfig, revives: bool
+) -> Imported:
+    """`revives`: also those that somebody deleted. Raises OperationError."""
+    result = Imported()
+    for path in await asyncio.to_thread(_pictures_in, folder):
+        try:
+            content, note = await asyncio.to_thread(_read, path)
+            tags = list(path.relative_to(folder).parts[:-1])
+            if await library.run(_update, owner, content, note, tags, revives):
+                result.known += 1
+                continue
+            await still_of(content, vision)
+        except OperationError as error:
+            if error.status >= 500:
+                raise
+            result.skipped.append(well_formed(f"{path.relative_to(folder)}: {error}"))
+            continue
+        await library.run(_add, owner, content, note or _name_of(path), tags)
+        result.added += 1
+    return result
+
+
+def _pictures_in(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise OperationError(f"{folder} is not a folder", 404)
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file())
+    paths = sorted(islice(found, MOST_FILES + 1))
+    if len(paths) > MOST_FILES:
+        raise OperationError(f"{folder} holds over {MOST_FILES} pictures. Choose a smaller folder")
+    return paths
+
+
+def _read(path: Path) -> tuple[bytes, str]:
+    """With the words of the text file beside it."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise OperationError(f"it is over {MAX_BYTES // MIB} MiB")
+        note = path.with_suffix(".txt")
+        return path.read_bytes(), note.read_text(encoding="utf-8-sig") if note.is_file() else ""
+    except UnicodeDecodeError:
+        raise OperationError("its .txt is not UTF-8. In Notepad: Save As, encoding UTF-8") from None
+    except OSError as error:
+        raise OperationError(str(error.strerror)) from None
+
+
+def _name_of(path: Path) -> str:
+    return "" if _MEANINGLESS.fullmatch(path.stem) else path.stem.replace("_", " ")
+
+
+def _update(shelf: Shelf, owner: str, content: bytes, note: str, tags: list[str], revives: bool) -> bool:
+    """False if it is new."""
+    key = sticker_id(owner, content)
+    if not shelf.select("id = ?", key):
+        return shelf.was_deleted(key) and not revives
+    sticker = shelf.add(owner, content)  # which puts a lost file back
+    if note.strip() not in ("", sticker.description) or not set(tags) <= set(sticker.tags.split()):
+        shelf.label(sticker, note, tags)
+    return True
+
+
+def _add(shelf: Shelf, owner: str, content: bytes, description: str, tags: list[str]) -> None:
+    shelf.label(shelf.add(owner, content, is_imported=True), description, tags)

@@ -1,0 +1,221 @@
+"""Offers operations to the model as tools, and carries out its calls."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, Generic
+
+from agent.core.chat import Chat
+from agent.core.chat_line import Rank
+from agent.core.run import Run, ToolUse
+from agent.core.tools.schemas import parameters_of
+from agent.providers.types import ToolCall
+from hub.onebot.codec import Json
+from hub.operations import Input, Operation, OperationError
+from storage.encoding import encode
+from storage.secrets import SECRETS
+from storage.section import Section
+
+log = logging.getLogger("onebot-hub")
+
+CORE = "core"
+MAX_CALLS_PER_STEP = 12
+LONGEST_RESULT = 6000
+
+_SAFE_TO_REPEAT = ("onebot_tools", "onebot_reply")
+"""In a task's next try. A reply has a mark of its own."""
+_ONLY_FOR = {rank: f'{{"only_for":"{rank.name.lower()}s","result":' for rank in Rank if rank > Rank.MEMBER}
+"""How the result of a tool with a rank starts."""
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What a call would really do: what a superuser is shown, and so approves."""
+
+    arguments: Json
+    is_risky: bool = False
+    """It needs approval unless the config says otherwise."""
+    action: str = ""
+    """The OneBot action that it sends, if it is one."""
+
+
+Approver = Callable[[Run, str, Intent], Awaitable[bool]]
+"""By the tool's name. Returns whether it had to ask, and raises OperationError if the call may not run."""
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Input]):
+    group: str
+    operation: Operation[Input]
+    handler: Callable[[Run, Input], Awaitable[Json]]
+    rank: Rank = Rank.MEMBER
+    """What everybody in the request must be. Its result or error is withdrawn when lower ranks come."""
+    vet: Callable[[Run, Input], Awaitable[Intent]] | None = None
+    """Raises for a call that would be refused anyway, so that nobody is asked to approve that."""
+    parameters: Json | None = field(default=None, compare=False)
+    """Instead of the schema of the operation's input."""
+    about: str = ""
+    """Stands for its group in `onebot_tools`, instead of the names of the group's tools."""
+
+    @property
+    def name(self) -> str:
+        return f"onebot_{self.operation.name}"
+
+    @property
+    def schema(self) -> Json:
+        function = {
+            "name": self.name,
+            "description": self.operation.summary,
+            "parameters": self.parameters or parameters_of(self.operation.input),
+        }
+        return {"type": "function", "function": function}
+
+    async def intent(self, run: Run, arguments: Json) -> Intent:
+        if run.rank < self.rank:
+            needed = (
+                "a superuser" if self.rank == Rank.SUPERUSER else f"a group {self.rank.name.lower()} or above"
+            )
+            raise OperationError(f"not run: everyone in this request must be {needed}", 403)
+        given = self.operation.parse(arguments)
+        return await self.vet(run, given) if self.vet else Intent(arguments)
+
+
+class LoadInput(Section):
+    groups: list[str] = []
+    """The groups to load."""
+
+
+class Toolbox:
+    def __init__(self, offered: Callable[[Chat], Iterable[Tool[Any]]], approver: Approver) -> None:
+        self._offered, self._approver = offered, approver
+
+    def groups(self, chat: Chat) -> dict[str, list[str]]:
+        """Those that can be loaded, each with its tools' names."""
+        groups: dict[str, list[str]] = {}
+        for tool in self._offered(chat):
+            if tool.group != CORE:
+                groups.setdefault(tool.group, []).append(tool.name)
+        return groups
+
+    def schemas(self, run: Run) -> list[Json]:
+        """In the order of loading, so that an earlier list is the start of a later one."""
+        tools = self.tools(run.chat).values()
+        return [
+            tool.schema
+            for group in (CORE, *run.transcript.tool_groups)
+            for tool in tools
+            if tool.group == group
+        ]
+
+    def tools(self, chat: Chat) -> dict[str, Tool[Any]]:
+        about = {tool.group: tool.about for tool in self._offered(chat)}
+        listing = "; ".join(
+            f"{group} ({about[group] or ', '.join(map(_short, names))})"
+            for group, names in self.groups(chat).items()
+        )
+        loader = Tool(
+            CORE,
+            Operation("tools", LoadInput, f"Load more tools, by group: {listing}.", "changes"),
+            self._load,
+        )
+        return {tool.name: tool for tool in (*self._offered(chat), loader)}
+
+    async def perform(self, run: Run, calls: list[ToolCall]) -> AsyncIterator[tuple[ToolCall, str]]:
+        """In the model's order. Neighbouring reads run at once; anything else waits for what came before."""
+        tools = self.tools(run.chat)
+
+        def only_reads(call: ToolCall) -> bool:
+            return call.name in tools and tools[call.name].operation.effect == "reads"
+
+        for reads, neighbours in groupby(calls[:MAX_CALLS_PER_STEP], only_reads):
+            stretch = list(neighbours)
+            for together in [stretch] if reads else [[call] for call in stretch]:
+                results = await asyncio.gather(*(self._one(run, call) for call in together))
+                for pair in zip(together, results, strict=True):
+                    yield pair
+        for call in calls[MAX_CALLS_PER_STEP:]:
+            yield call, _text({"error": f"not run: {MAX_CALLS_PER_STEP} calls at a time at most"})
+
+    async def _one(self, run: Run, call: ToolCall) -> str:
+        started = time.monotonic()
+        # At once, so that a run that waits, or was cut short, shows in which call.
+        run.record.tools.append(use := ToolUse(call.name, call.arguments, "", 0))
+        tool = self.tools(run.chat).get(call.name)
+        mark = _ONLY_FOR.get(tool.rank) if tool and tool.rank <= run.rank else None
+        try:
+            result = await self._call(run, call)
+        except OperationError as error:
+            result = _text(
+                {"error": str(error) if error.status < 500 else "the hub cannot answer this right now"}
+            )
+        except Exception:
+            log.exception(f"[agent] the tool {call.name} failed")
+            result = _text({"error": "the tool failed"})
+        use.result = f"{mark}{result}}}" if mark else result
+        use.took_ms = round((time.monotonic() - started) * 1000)
+        return use.result
+
+    async def _call(self, run: Run, call: ToolCall) -> str:
+        tool = self._named(run, call.name)
+        if call.error:
+            raise OperationError(f"not run: {call.error}")
+        arguments = {key: value for key, value in call.arguments.items() if value is not None}
+        intent = await tool.intent(run, arguments)
+        if await self._approver(run, tool.name, intent):
+            tool = self._named(run, call.name)  # minutes may have passed, and the config with them
+            if await tool.intent(run, arguments) != intent:
+                raise OperationError("not run: it would no longer do what was approved")
+        given = tool.operation.parse(arguments)
+        if run.firing and tool.operation.effect != "reads" and tool.name not in _SAFE_TO_REPEAT:
+            await run.firing.before_acting()
+        return _text(await tool.handler(run, given))
+
+    def _named(self, run: Run, name: str) -> Tool[Any]:
+        # Loading is for economy, not for safety: each tool checks its own scope.
+        if (tool := self.tools(run.chat).get(name)) is None:
+            raise OperationError(f"there is no tool {name[:60]}")
+        return tool
+
+    async def _load(self, run: Run, asked: LoadInput) -> Json:
+        # Models often name the tool that they want instead of its group.
+        wanted, known = set(map(_short, asked.groups)), self.groups(run.chat)
+        groups = [group for group, names in known.items() if {group, *map(_short, names)} & wanted]
+        if not groups:
+            raise OperationError(f"give `groups`, out of: {', '.join(known)}")
+        run.transcript.tool_groups = list(dict.fromkeys([*run.transcript.tool_groups, *groups]))
+        return {"loaded": [name for group in groups for name in known[group]]}
+
+
+def rank_to_see(result: str) -> Rank:
+    return next((rank for rank, mark in _ONLY_FOR.items() if result.startswith(mark)), Rank.MEMBER)
+
+
+def withdraw_above(rank: Rank, run: Run) -> None:
+    """A chat has one transcript, so a member could otherwise have a superuser's results read out."""
+    for message in run.transcript.messages:
+        if message["role"] == "tool" and (needed := rank_to_see(message["content"])) > rank:
+            has_failed = message["content"].startswith('{"error":', len(_ONLY_FOR[needed]))
+            ending = "ended in an error" if has_failed else "did run"
+            why = f"what it returned was for {needed.name.lower()}s, and others are part of the request now"
+            message["content"] = _text({"withdrawn": f"the call {ending}; {why}"})
+
+
+def _short(name: str) -> str:
+    return name.removeprefix("onebot_")
+
+
+def _text(result: Json) -> str:
+    """Cut by whole items, the oldest first, so that what is left is still true JSON."""
+    text = encode(result).decode()
+    items = result.get("items")
+    while len(text) > LONGEST_RESULT and isinstance(items, list) and len(items) > 1:
+        items = items[max(len(items) // 3, 1) :]
+        text = encode(result | {"items": items, "left_out": len(result["items"]) - len(items)}).decode()
+    return (
+        text
+        if len(text) <= LONGEST_RESULT
+        else encode({"cut_short": SECRETS.mask(text)[:LONGEST_RESULT]}).decode()
+    )

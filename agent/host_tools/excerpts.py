@@ -1,0 +1,27 @@
+"""Long texts in pieces that fit a tool's result."""
+
+from agent.core.tools.toolbox import LONGEST_RESULT
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from storage.encoding import encode
+from storage.secrets import SECRETS
+
+ROOM = LONGEST_RESULT - 600
+"""The rest is for a title, a path and the like."""
+
+
+def start_of(text: str, room: int = ROOM) -> str:
+    """As much as takes `room` characters in JSON, where a line break takes two."""
+    text = text[:room]
+    while (size := len(encode(text).decode()) - 2) > room:
+        text = text[: len(text) * room // size]
+    return text
+
+
+def excerpt(text: str, offset: int) -> Json:
+    """Return the piece of `text` at `offset`. It is masked first, or a cut could leave half of a key."""
+    text = SECRETS.mask(text)
+    if offset and offset >= len(text):
+        raise OperationError(f"offset: the text has only {len(text)} characters")
+    end = offset + len(piece := start_of(text[offset:]))
+    return {"text": piece} | ({"next_offset": end, "length": len(text)} if end < len(text) else {})

@@ -1,0 +1,86 @@
+"""One call to an outside service: allowed by the quota, bounded in time, charged, and shown in its run."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from weakref import WeakValueDictionary
+
+from agent.core.chat import Chat
+from agent.core.paying import Bill, paying
+from agent.core.run import Run
+from agent.providers.types import Kind, ModelError, Usage
+from hub.operations import OperationError
+from storage.secrets import SECRETS
+
+LONGEST_DETAIL = 400
+
+_TOLD: dict[Kind, str] = {
+    "content_filter": "its content filter refused this",
+    "context_length": "this is too large for it",
+    "auth": "it does not accept the hub's key",
+    "quota": "the hub's account there is used up",
+    "rate_limit": "it is busy",
+    "timeout": "it did not answer in time",
+    "bad_request": "it refused the request",
+    "unavailable": "it is not working",
+}
+
+_TURNS: WeakValueDictionary[tuple[Chat, str], asyncio.Lock] = WeakValueDictionary()
+
+
+class ServiceError(Exception):
+    """Its message is for the operator: a service's own words can name paths and accounts."""
+
+    def __init__(self, kind: Kind, detail: str, *, is_billed: bool = False) -> None:
+        super().__init__(detail)
+        self.kind, self.is_billed = kind, is_billed
+
+
+@contextlib.asynccontextmanager
+async def calling(
+    run: Run, purpose: str, service: str, deadline_s: float | None, usual: Usage | None = None
+) -> AsyncIterator[Bill]:
+    """Raises OperationError with what the model may be told.
+
+    `usual` is charged unless the block corrects the bill or the service refuses. A call that is given up
+    is charged too, since the service may well finish it.
+    """
+    chat, bill = run.chat, Bill(service, usual or Usage())
+    async with _turn(chat, purpose, bill.usage):
+        if chat.is_spent:
+            raise OperationError(chat.quota_problem if chat.is_use_unknown else "this chat's quota is spent")
+        async with paying(chat, run, purpose, bill), _explaining(chat, purpose, deadline_s, bill):
+            yield bill
+
+
+def _turn(chat: Chat, purpose: str, usual: Usage) -> contextlib.AbstractAsyncContextManager[None]:
+    """Calls with a price go one after another, or all would pass the quota before the first is charged."""
+    quota = chat.row.quota
+    takes_money = usual.cost and (quota.cost_per_day or quota.cost_per_month)
+    takes_tokens = usual.input + usual.output and (quota.tokens_per_day or quota.tokens_per_month)
+    if takes_money or takes_tokens:
+        return _TURNS.setdefault((chat, purpose), asyncio.Lock())
+    return contextlib.nullcontext()
+
+
+@contextlib.asynccontextmanager
+async def _explaining(chat: Chat, purpose: str, deadline_s: float | None, bill: Bill) -> AsyncIterator[None]:
+    """Keep the deadline, and turn a service's failure into a bill, a warning and words for the model."""
+    try:
+        try:
+            async with asyncio.timeout(deadline_s):
+                yield
+        except TimeoutError:
+            raise ServiceError("timeout", f"no answer in {deadline_s:g} s", is_billed=True) from None
+    except (ServiceError, ModelError) as error:
+        if isinstance(error, ModelError):
+            bill.usage = error.usage
+        elif not error.is_billed:
+            bill.usage = Usage()
+        # Masked here, since the cut could leave a part of a key that the exits would not know.
+        said = " ".join(SECRETS.mask(str(error)).split())[:LONGEST_DETAIL]
+        bill.problem = f"{error.kind}: {''.join(filter(str.isprintable, said))}"
+        chat.account.stream.warn_rarely(
+            "agent", "agent", f"{purpose} by {bill.service} failed: {bill.problem}"
+        )
+        raise OperationError(f"the {purpose} service failed: {_TOLD[error.kind]}") from None

@@ -1,0 +1,49 @@
+"""Ranks by meaning: a vector's signs pick the candidates, and the whole vector orders them."""
+
+import sqlite3
+
+import numpy as np
+
+from agent.retrieval.arrays import Ids, Scores, integers, listed
+from agent.retrieval.binary_index import Signs, signs_of
+from agent.retrieval.types import Vector
+
+CANDIDATES = 400
+FEWEST_FOR_A_MEDIAN = 8
+USUAL_COSINE = 0.3
+
+
+def packed(vector: Vector) -> tuple[bytes, bytes]:
+    """A bit for each number, and a byte."""
+    values = np.asarray(vector.values, dtype=np.float64)
+    if not values.any():
+        return b"", b""
+    small = np.round(values / np.abs(values).max() * 127).astype(np.int8)
+    return signs_of(vector), small.tobytes()
+
+
+def rank(
+    db: sqlite3.Connection, vector: Vector, scopes: list[int], also: Ids, signs: Signs
+) -> tuple[Ids, Scores]:
+    """The nearest, and `also`. Each gets 1 if it is the same, and 0 if it is no nearer than most."""
+    _, small = packed(vector)
+    if not small:
+        return integers(""), np.zeros(0)
+    ids, differing = signs.differing(db, vector, scopes)
+    if len(ids) > CANDIDATES:
+        ids = np.concatenate([ids[np.argpartition(differing, CANDIDATES)[:CANDIDATES]], also])
+    joined, theirs = db.execute(
+        "SELECT group_concat(id), CAST(group_concat(vector, '') AS BLOB) FROM retrieval_documents"
+        f" WHERE id IN ({listed(ids)}) AND +scope IN ({listed(scopes)})"
+        " AND +model = ? AND length(vector) = ?",
+        (vector.model, len(small)),
+    ).fetchone()
+    ids = integers(joined)
+    if not len(ids):
+        return ids, np.zeros(0)
+    matrix = np.frombuffer(theirs, np.int8).reshape(len(ids), -1).astype(np.float32)
+    own = np.frombuffer(small, np.int8).astype(np.float32)
+    cosines = np.einsum("ij,j->i", matrix, own) / np.sqrt(np.einsum("ij,ij->i", matrix, matrix) * (own @ own))
+    # Unrelated texts are at 0.1 under one model and at 0.8 under another.
+    usual = float(np.median(cosines)) if len(ids) >= FEWEST_FOR_A_MEDIAN else USUAL_COSINE
+    return ids, np.clip((cosines - usual) / max(1 - usual, 0.01), 0, 1)

@@ -1,1 +1,0 @@
-"""Forwarded bundles and cards, opened as text."""

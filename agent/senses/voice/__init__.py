@@ -1,1 +1,0 @@
-"""Voice messages, in and out."""

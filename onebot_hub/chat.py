@@ -16,7 +16,7 @@ from hub.onebot.classes import POSTS
 from hub.onebot.message import escape
 from hub.operations import OPERATOR
 from hub.records import Record
-from observe.ledgers.timeline import Entry, Outcome
+from observe.ledgers.timeline import Outcome, TimelineEntry
 from observe.turns.model import SILENCE_WORDS
 from onebot_hub.backup import copy_database
 from onebot_hub.cli.agent_tables import usage
@@ -127,8 +127,8 @@ async def _report_outcome(hub: Hub) -> None:
         line(f"({SILENCE_WORDS[why][1]})", "dim")
 
 
-def _print_posts(name: str, records: list[Record], lines: list[Entry | Outcome]) -> None:
+def _print_posts(name: str, records: list[Record], lines: list[TimelineEntry | Outcome]) -> None:
     for entry in lines:
-        if isinstance(entry, Entry) and entry.action in POSTS:
+        if isinstance(entry, TimelineEntry) and entry.action in POSTS:
             for row in f"{name if entry.bot == 'agent' else entry.bot}: {entry.text}".splitlines():
                 line(row)

@@ -29,7 +29,7 @@ T = TypeVar("T")
 _Changes = dict[tuple[str, str], Any]
 
 
-class KeptMap:
+class PersistentDict:
     """A dict of JSON values that outlives the process and forgets its oldest entry when full.
 
     Any text is a safe key: half an emoji in it counts as U+FFFD, in memory as on the disk.
@@ -78,7 +78,7 @@ class StateStore:
         """Some of what was stored could not be read, so a missing entry proves nothing."""
         self.changes = 0
         """Counts every change, so that a caller can tell whether some work made any."""
-        self._maps: dict[str, KeptMap] = {}
+        self._maps: dict[str, PersistentDict] = {}
         self._wrappers: dict[str, object] = {}
         self._unsaved: _Changes = {}
         self._saving: asyncio.Task[None] | None = None
@@ -90,12 +90,12 @@ class StateStore:
         if path and _has_content(path):
             self._load(path)
 
-    def map(self, space: str, capacity: int) -> KeptMap:
+    def map(self, space: str, capacity: int) -> PersistentDict:
         if space not in self._maps:
-            self._maps[space] = KeptMap(self, space, self._loaded.pop(space, {}), capacity)
+            self._maps[space] = PersistentDict(self, space, self._loaded.pop(space, {}), capacity)
         return self._maps[space]
 
-    def shared(self, space: str, capacity: int, wrap: Callable[[KeptMap], T]) -> T:
+    def shared(self, space: str, capacity: int, wrap: Callable[[PersistentDict], T]) -> T:
         """The one object built around a map, for all who use that map."""
         if space not in self._wrappers:
             self._wrappers[space] = wrap(self.map(space, capacity))

@@ -19,7 +19,7 @@ from hub.operations import Operation
 if TYPE_CHECKING:
     from agent.core.ability import Ability
     from agent.core.agent import Agent
-    from agent.core.chat_line import Heard
+    from agent.core.chat_line import ChatLine
     from agent.core.run import Run
 
 log = logging.getLogger("onebot-hub")
@@ -88,7 +88,7 @@ class Abilities:
             if sections.agent.is_on and entry.is_on(sections)
         ]
 
-    async def enrich(self, run: "Run", lines: list["Heard"]) -> list[str]:
+    async def enrich(self, run: "Run", lines: list["ChatLine"]) -> list[str]:
         """Prepares the lines and returns the notes on them. An ability that fails costs only its own part."""
         prepared = await asyncio.gather(*(one.prepare(run, lines) for one in self), return_exceptions=True)
         notes = await asyncio.gather(*(one.notes(run, lines) for one in self), return_exceptions=True)

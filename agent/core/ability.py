@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from agent.core.chat import Chat
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
 from hub.commands.registry import Command
@@ -43,10 +43,10 @@ class Ability:
     def observe(self, chat: Chat, record: EventRecord) -> None:
         """Each real event of a whitelisted chat. It runs on the relay's loop."""
 
-    async def prepare(self, run: Run, lines: list[Heard]) -> None:
+    async def prepare(self, run: Run, lines: list[ChatLine]) -> None:
         """May rewrite the lines that the model is about to see."""
 
-    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+    async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         """What follows those lines in the request."""
         return []
 

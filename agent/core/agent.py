@@ -11,7 +11,7 @@ from agent.abilities.reminders.store import Tasks
 from agent.abilities.reminders.tool import Scheduling
 from agent.core.abilities import Abilities
 from agent.core.chat import Chat, Shared
-from agent.core.chat_line import Heard, Rank
+from agent.core.chat_line import ChatLine, Rank
 from agent.core.firing import Firing
 from agent.core.listening import RECALLS, hear
 from agent.core.run import Run
@@ -30,7 +30,7 @@ from hub.onebot.message import text_segment
 from hub.operations import Operation
 from hub.records import EventRecord, Note, OutcomeRecord, Record
 from hub.relay.action import Origin
-from observe.ledgers.timeline import Entry, Outcome, read_action
+from observe.ledgers.timeline import Outcome, TimelineEntry, read_action
 from observe.turns.model import SILENCE_WORDS
 from observe.turns.pairing import Pairing
 from storage.background import spawn
@@ -93,12 +93,12 @@ class Agent:
         await self.abilities.close()
         await self.shared.models.close()
 
-    def __call__(self, records: list[Record], lines: list[Entry | Outcome]) -> None:
+    def __call__(self, records: list[Record], lines: list[TimelineEntry | Outcome]) -> None:
         is_wanted = self.chats.may_hold
         entries = {
             line.seq: line
             for line in lines
-            if isinstance(line, Entry) and is_wanted(line.chat) and not line.probe
+            if isinstance(line, TimelineEntry) and is_wanted(line.chat) and not line.probe
         }
         touched: dict[Chat, None] = {}
         for record in records:
@@ -113,9 +113,9 @@ class Agent:
 
     def wake(self, chat: Chat, cause: str, label: str, text: str) -> str:
         """With a line that no person said, and so with nobody's rights. Returns why not, or nothing."""
-        if objection := "cancelled" if chat.is_retired else chat.skip_reason:
-            return SILENCE_WORDS[objection][1]
-        line = Heard(self._relay.stream.last_seq, time.time(), text, label=label, address=cause)
+        if skip_reason := "cancelled" if chat.is_retired else chat.skip_reason:
+            return SILENCE_WORDS[skip_reason][1]
+        line = ChatLine(self._relay.stream.last_seq, time.time(), text, label=label, address=cause)
         self._skip(chat, chat.waking.hear(line, chat.mode, chat.config))
         self._advance(chat)
         return ""
@@ -128,7 +128,7 @@ class Agent:
             chat.firings.popleft()[1].run_ended.set_result("cancelled")
         self.runner.cancel(lambda run: run.chat is chat)
 
-    def _take_event(self, chat: Chat, record: EventRecord, entry: Entry) -> None:
+    def _take_event(self, chat: Chat, record: EventRecord, entry: TimelineEntry) -> None:
         if record.event.kind in RECALLS:
             chat.take_back(as_id(entry.message_id))
         for ability in self.abilities:
@@ -163,7 +163,9 @@ class Agent:
         is_posted = record.status == "ok" and action.request.verb in POSTS
         if is_others and is_posted and (chat := self.chats.get(record.account, action.chat)):
             text, label = read_action(action.request), f"bot {action.origin.bot}"
-            chat.context.append(Heard(action.seq, action.time, text, as_id(record.message_id), label=label))
+            chat.context.append(
+                ChatLine(action.seq, action.time, text, as_id(record.message_id), label=label)
+            )
 
     def _advance(self, chat: Chat) -> None:
         """Start a run if one is due, or set the timer for when it will be."""
@@ -187,24 +189,24 @@ class Agent:
         self._relay.stream.flush()  # a bot's answer of the last few milliseconds counts too
         self._advance(chat)
 
-    def _start(self, chat: Chat, batch: list[Heard]) -> None:
-        objection = chat.skip_reason
-        if not objection:
+    def _start(self, chat: Chat, batch: list[ChatLine]) -> None:
+        skip_reason = chat.skip_reason
+        if not skip_reason:
             run = self.runner.start(chat, batch, partial(self._joining, chat), self._ended)
             self._note(chat, batch, "running", run=run.record.id)
             return
-        if objection == "quota":
+        if skip_reason == "quota":
             self._say_quota_line(chat, batch)
-        self._skip(chat, [(line, objection) for line in batch])
+        self._skip(chat, [(line, skip_reason) for line in batch])
 
-    def _start_task(self, chat: Chat, line: Heard, firing: Firing) -> None:
+    def _start_task(self, chat: Chat, line: ChatLine, firing: Firing) -> None:
         if chat.skip_reason or not firing.is_current:
             firing.run_ended.set_result("cancelled")
             return
         run = self.runner.start(chat, [line], partial(self._joining, chat), self._ended, firing)
         self._note(chat, [line], "running", run=run.record.id)
 
-    def _joining(self, chat: Chat, least: Rank) -> list[Heard]:
+    def _joining(self, chat: Chat, least: Rank) -> list[ChatLine]:
         self._relay.stream.flush()
         self._skip(chat, chat.waking.sift(chat.mode, self._is_answered))
         return chat.waking.take(time.monotonic(), least)
@@ -221,7 +223,7 @@ class Agent:
         self._skip(chat, chat.waking.sift(chat.mode, self._is_answered))
         self._advance(chat)
 
-    def _is_answered(self, line: Heard) -> bool:
+    def _is_answered(self, line: ChatLine) -> bool:
         turn = self._pairing.turn(line.seq) if line.speaker else None
         responses = turn.responses if turn else ()
         return any(
@@ -229,7 +231,7 @@ class Agent:
             for one in responses
         )
 
-    def _say_quota_line(self, chat: Chat, batch: list[Heard]) -> None:
+    def _say_quota_line(self, chat: Chat, batch: list[ChatLine]) -> None:
         asking = [line for line in batch if line.address and line.speaker]
         if not asking or time.monotonic() - chat.quota_line_at < chat.config.quota_line_cooldown_s:
             return
@@ -246,7 +248,7 @@ class Agent:
             chat.context.append(line)
             self._note(chat, [line], reason)
 
-    def _note(self, chat: Chat, lines: list[Heard], reason: str, run: int | None = None) -> None:
+    def _note(self, chat: Chat, lines: list[ChatLine], reason: str, run: int | None = None) -> None:
         seqs = [line.seq for line in lines if line.speaker]
         text = f"run {run} {'began' if reason == 'running' else 'ended'}" if run else SILENCE_WORDS[reason][1]
         text = chat.quota_problem if reason == "quota" and not run else text

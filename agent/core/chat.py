@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.config import AgentConfig, ChatRow, Mode, has_price
 from agent.core.firing import Firing
 from agent.core.personas import Persona, Personas
@@ -25,7 +25,7 @@ from hub.relay.account import Account
 from hub.relay.action import Origin
 from hub.relay.relay import Relay
 from storage.folder import DataFolder
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 if TYPE_CHECKING:
     from agent.reply.parts import PartMaker
@@ -50,11 +50,11 @@ class Shared:
     models: Models
     personas: Personas
     quotas: Quotas
-    choices: KeptMap
+    choices: PersistentDict
     """By chat, what commands have changed."""
-    transcripts: KeptMap
-    own_messages: KeptMap
-    recalled: KeptMap
+    transcripts: PersistentDict
+    own_messages: PersistentDict
+    recalled: PersistentDict
     """By chat, the ids of the last messages that were taken back."""
     origin: Origin = field(default_factory=lambda: Origin("agent", "agent"))
     part_makers: dict[str, "PartMaker"] = field(default_factory=dict)
@@ -70,11 +70,11 @@ class Chat:
         self.self_id = account.self_id
         self.key = f"{account.self_id}/{chat}"
         self.waking = Waking()
-        self.firings: deque[tuple[Heard, Firing]] = deque()
+        self.firings: deque[tuple[ChatLine, Firing]] = deque()
         """Tasks that wait for a run. Each gets its own, so that a post counts for one task only."""
-        self.context: deque[Heard] = deque(maxlen=CONTEXT_LINES)
+        self.context: deque[ChatLine] = deque(maxlen=CONTEXT_LINES)
         """Lines that cause no run, but are shown in the next."""
-        self.shown: deque[Heard] = deque(maxlen=SHOWN_LINES)
+        self.shown: deque[ChatLine] = deque(maxlen=SHOWN_LINES)
         """The last that the model saw, among which a note's source is looked for."""
         self.timer: asyncio.TimerHandle | None = None
         self.quota_line_at = float("-inf")

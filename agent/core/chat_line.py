@@ -45,7 +45,7 @@ class Detail:
 
 
 @dataclass(eq=False)
-class Heard:
+class ChatLine:
     seq: int
     time: float
     text: str

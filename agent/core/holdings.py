@@ -11,7 +11,7 @@ from agent.abilities.memory import erasing as memory
 from agent.abilities.memory import store
 from agent.abilities.reminders.task import Task
 from agent.abilities.stickers import library as stickers
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.erasing import restart_transcripts
 from agent.core.transcript import Transcript
 from hub.onebot.codec import Json
@@ -103,7 +103,7 @@ class Holdings:
         theirs = turns & self._ledgers.seqs.keys()
         return run["chat"] == self._private or bool(theirs and (is_asker or theirs == turns))
 
-    def _is_their_line(self, line: Heard) -> bool:
+    def _is_their_line(self, line: ChatLine) -> bool:
         return (line.speaker is not None and line.speaker.user == self._person.user) or self._person.is_in(
             line.text
         )

@@ -3,12 +3,12 @@
 import re
 
 from agent.core.chat import Chat
-from agent.core.chat_line import Heard, Rank, Speaker
+from agent.core.chat_line import ChatLine, Rank, Speaker
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, quoted
 from hub.records import EventRecord
-from observe.ledgers.timeline import Entry
+from observe.ledgers.timeline import TimelineEntry
 from observe.turns.model import Turn
 
 LONGEST_GRACE_S = 15.0
@@ -18,9 +18,9 @@ _RANKS = {"admin": Rank.ADMIN, "owner": Rank.OWNER}
 _NOT_WORTH_TELLING = ("notice.notify.input_status", "notice.notify.profile_like")
 
 
-def hear(chat: Chat, record: EventRecord, entry: Entry, turn: Turn | None) -> Heard | None:
+def hear(chat: Chat, record: EventRecord, entry: TimelineEntry, turn: Turn | None) -> ChatLine | None:
     event = record.event
-    line = Heard(record.seq, record.time, entry.text, as_id(entry.message_id) if event.is_message else "")
+    line = ChatLine(record.seq, record.time, entry.text, as_id(entry.message_id) if event.is_message else "")
     line.tick = record.tick
     if not event.is_message:
         line.label = "notice"

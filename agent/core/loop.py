@@ -9,7 +9,7 @@ from typing import Literal
 
 from agent.core import prompt
 from agent.core.abilities import Abilities
-from agent.core.chat_line import Heard, Rank
+from agent.core.chat_line import ChatLine, Rank
 from agent.core.paying import Bill, estimate, paying
 from agent.core.run import Run, State
 from agent.core.tools.toolbox import Toolbox, rank_to_see, withdraw_above
@@ -34,7 +34,7 @@ class QuotaSpentError(Exception):
 
 class Loop:
     def __init__(
-        self, run: Run, abilities: Abilities, toolbox: Toolbox, joining: Callable[[Rank], list[Heard]]
+        self, run: Run, abilities: Abilities, toolbox: Toolbox, joining: Callable[[Rank], list[ChatLine]]
     ) -> None:
         """`joining` gives the lines from a rank up that have come since, and that no bot has answered."""
         self._run, self._abilities, self._toolbox, self._joining = run, abilities, toolbox, joining
@@ -63,7 +63,9 @@ class Loop:
                 record.messages = transcript.messages[record.earlier_messages :]
                 transcript.messages, transcript.recent, transcript.shown = before
                 transcript.was_refused = True
-                chat.context.extend(Heard(record.id, time.time(), text, label="you") for text in record.said)
+                chat.context.extend(
+                    ChatLine(record.id, time.time(), text, label="you") for text in record.said
+                )
             raise
         finally:
             transcript.answer_open_calls(_CUT_SHORT)
@@ -134,7 +136,7 @@ class Loop:
         """Whoever may not see what the run has got from its tools waits for the next."""
         return max((rank_to_see(use.result) for use in self._record.tools), default=Rank.MEMBER)
 
-    def _withdraw_for(self, lines: list[Heard]) -> None:
+    def _withdraw_for(self, lines: list[ChatLine]) -> None:
         withdraw_above(min(line.rank for line in lines), self._run)
 
     async def _somebody_else_asks(self) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agent.core.config import Quota
 from agent.providers.types import Usage
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 REMEMBERED = 20_000
 
@@ -37,7 +37,7 @@ class Charges(NamedTuple):
 
 
 class Quotas:
-    def __init__(self, kept: KeptMap, by_purpose: KeptMap, open_calls: KeptMap) -> None:
+    def __init__(self, kept: PersistentDict, by_purpose: PersistentDict, open_calls: PersistentDict) -> None:
         """`by_purpose` is what was really used: `/quota reset` does not touch it."""
         self._kept, self._by_purpose, self._open_calls = kept, by_purpose, open_calls
         self._numbers = itertools.count()

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from agent.core.chat import Chat
-from agent.core.chat_line import Heard, Rank, Speaker
+from agent.core.chat_line import ChatLine, Rank, Speaker
 from agent.core.firing import Firing
 from agent.core.transcript import Transcript
 from hub.onebot.codec import Json
@@ -82,14 +82,14 @@ class Run:
     chat: Chat
     record: RunRecord
     transcript: Transcript
-    batch: list[Heard] = field(default_factory=list)
+    batch: list[ChatLine] = field(default_factory=list)
     """The lines that it runs for, including those that joined later."""
-    shown: list[Heard] = field(default_factory=list)
+    shown: list[ChatLine] = field(default_factory=list)
     """The batch, and the lines that were shown with it as context."""
     replies: int = 0
     delivered: set[str] = field(default_factory=set)
     """What was posted for each asker, or may have been at all, so that it is not posted again."""
-    awaited: list[Heard] = field(default_factory=list)
+    awaited: list[ChatLine] = field(default_factory=list)
     """Lines that a tool has the model shown in its next step."""
     counts: Counter[str] = field(default_factory=Counter)
     """How often it has done each thing that has a limit per run."""

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from agent.core.abilities import Abilities
 from agent.core.catalog import UNDER_WAY
 from agent.core.chat import Chat
-from agent.core.chat_line import Heard, Rank
+from agent.core.chat_line import ChatLine, Rank
 from agent.core.firing import Firing
 from agent.core.loop import Loop, QuotaSpentError
 from agent.core.run import Run, RunRecord
@@ -33,8 +33,8 @@ class Runner:
     def start(
         self,
         chat: Chat,
-        batch: list[Heard],
-        joining: Callable[[Rank], list[Heard]],
+        batch: list[ChatLine],
+        joining: Callable[[Rank], list[ChatLine]],
         ended: Callable[[Run], None],
         firing: Firing | None = None,
     ) -> Run:
@@ -85,7 +85,7 @@ class Runner:
         freed, self._freed = self._freed, asyncio.Event()
         freed.set()
 
-    async def _perform(self, run: Run, joining: Callable[[Rank], list[Heard]]) -> None:
+    async def _perform(self, run: Run, joining: Callable[[Rank], list[ChatLine]]) -> None:
         record = run.record
         await self._take_place(run)
         try:

@@ -5,7 +5,7 @@ import re
 
 import msgspec
 
-from agent.core.chat_line import RECALLED, Heard
+from agent.core.chat_line import RECALLED, ChatLine
 from hub.onebot.codec import Json
 from storage.blobs import Blobs
 from storage.encoding import encode
@@ -42,7 +42,7 @@ class Transcript(msgspec.Struct):
     def pictures(self) -> int:
         return sum(len(message.get(_PICTURES, ())) for message in self.messages)
 
-    def tell(self, text: str, lines: list[Heard]) -> None:
+    def tell(self, text: str, lines: list[ChatLine]) -> None:
         pictures = [
             {"label": detail.label, "blob": detail.still}
             for line in lines

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from agent.core.chat_line import Heard, Rank
+from agent.core.chat_line import ChatLine, Rank
 from agent.core.config import AgentConfig, Mode
 
 SILENT_RUNS = 2
@@ -15,13 +15,13 @@ REST_S = 600.0
 LONGEST_RING = 3
 """So many programs that take turns are noticed too."""
 
-Skipped = list[tuple[Heard, str]]
+Skipped = list[tuple[ChatLine, str]]
 """Lines that will cause no run, each with the reason."""
 
 
 @dataclass
 class Waking:
-    pending: list[Heard] = field(default_factory=list)
+    pending: list[ChatLine] = field(default_factory=list)
     running: bool = False
     _awake_until: float = -math.inf
     _silent_runs: int = 0
@@ -32,7 +32,7 @@ class Waking:
     def is_awake(self, now: float) -> bool:
         return self.running or now < self._awake_until
 
-    def hear(self, line: Heard, mode: Mode, config: AgentConfig) -> Skipped:
+    def hear(self, line: ChatLine, mode: Mode, config: AgentConfig) -> Skipped:
         now = line.tick
         if mode == "observer":
             return [(line, "observer")]
@@ -67,7 +67,7 @@ class Waking:
             times.append(((first.tick + first.grace_s) // tick_s + 1) * tick_s)
         return min(times)
 
-    def sift(self, mode: Mode, is_answered: Callable[[Heard], bool]) -> Skipped:
+    def sift(self, mode: Mode, is_answered: Callable[[ChatLine], bool]) -> Skipped:
         """Drop what a bot has answered, and chatter that only such a line had kept."""
         skipped = [(line, "answered") for line in self.pending if is_answered(line)]
         self.pending = [line for line in self.pending if not is_answered(line)]
@@ -79,13 +79,13 @@ class Waking:
             self.pending = []
         return skipped
 
-    def take(self, now: float, least: Rank = Rank.MEMBER) -> list[Heard]:
+    def take(self, now: float, least: Rank = Rank.MEMBER) -> list[ChatLine]:
         """The pending lines whose grace is over. The others could still be a bot's to answer."""
         taken = [line for line in self.pending if line.tick + line.grace_s <= now and line.rank >= least]
         self.pending = [line for line in self.pending if line not in taken]
         return taken
 
-    def start(self, batch: list[Heard]) -> str:
+    def start(self, batch: list[ChatLine]) -> str:
         """Returns the run's cause."""
         self.running = True
         users = {line.speaker.user for line in batch if line.speaker}
@@ -108,5 +108,5 @@ class Waking:
         return min((line.tick + line.grace_s for line in self._addressed if line.rank >= least), default=None)
 
     @property
-    def _addressed(self) -> list[Heard]:
+    def _addressed(self) -> list[ChatLine]:
         return [line for line in self.pending if line.address]

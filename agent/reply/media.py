@@ -9,7 +9,7 @@ from hub.onebot.ids import as_id
 from hub.operations import OperationError
 from storage.blobs import PREFIX
 from storage.section import MIB
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 MAX_BYTES = 20 * MIB
 REMEMBERED = 20_000
@@ -94,5 +94,5 @@ async def _origin_in_ledger(chat: Chat, source: str) -> tuple[str, str]:
     return "", ""
 
 
-def _kept(shared: Shared) -> KeptMap:
+def _kept(shared: Shared) -> PersistentDict:
     return shared.relay.state.map("agent-media", REMEMBERED)

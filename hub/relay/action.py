@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from hub.onebot.requests import Request
 from hub.records import Status
-from hub.relay.link_rewriter import Disguise
+from hub.relay.link_rewriter import LinkRewriter
 from hub.relay.permit import Permit
 
 Respond = Callable[[bytes, bool], None]
@@ -22,7 +22,7 @@ class Origin:
     bot: str
     is_bot: bool = False
     permit: Permit | None = None
-    disguise: Disguise | None = None
+    disguise: LinkRewriter | None = None
     max_reply_bytes: float | None = None
     probe_only: bool = False
 

@@ -12,7 +12,7 @@ from hub.filters.matching import EventFilter
 from hub.records import Fate, Note
 from hub.relay.action import Origin
 from hub.relay.batch import Batch
-from hub.relay.link_rewriter import Disguise
+from hub.relay.link_rewriter import LinkRewriter
 from hub.relay.peer import Peer
 from hub.relay.permit import Permit
 from storage.section import MIB
@@ -58,8 +58,8 @@ class Link(Peer):
         super().__init__(config.name, config, account)
         self.bot = config.bot_name
         self.origin = Origin(config.name, self.bot, is_bot=True, probe_only=config.probe_only)
-        if Disguise.is_needed(config):
-            self.origin.disguise = Disguise(config, lambda: account.self_id, account.state)
+        if LinkRewriter.is_needed(config):
+            self.origin.disguise = LinkRewriter(config, lambda: account.self_id, account.state)
         self.sent = 0
         self.dropped: Counter[str] = Counter()
         self.probe_seqs: deque[int] = deque(maxlen=_PROBES_REMEMBERED)

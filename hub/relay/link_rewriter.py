@@ -11,7 +11,7 @@ from hub.onebot.ids import as_id, wire_id
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.onebot.requests import Request
 from hub.onebot.standard import standardize
-from storage.state import KeptMap, StateStore
+from storage.state import PersistentDict, StateStore
 
 REMEMBERED_IDS = 20_000
 _SKIP_AFTER_RESTART = 100_000
@@ -26,7 +26,7 @@ Swap = Callable[[str], str]
 
 
 class VirtualIds:
-    def __init__(self, kept: KeptMap) -> None:
+    def __init__(self, kept: PersistentDict) -> None:
         self._real = kept
         self._virtual: dict[str, str] = {real: virtual for virtual, real in kept.items()}
         # Ids given out just before a crash were not saved, and must not come to mean another message.
@@ -49,7 +49,7 @@ class VirtualIds:
         return real
 
 
-class Disguise:
+class LinkRewriter:
     def __init__(self, config: LinkConfig, real_id: Callable[[], str], state: StateStore) -> None:
         self._config, self._real_id, self._state = config, real_id, state
 

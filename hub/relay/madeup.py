@@ -12,7 +12,7 @@ from hub.onebot.message import Segment, segment, text_segment
 from hub.onebot.reading import read_segments
 from hub.onebot.replies import Reply
 from hub.onebot.requests import Request
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 REMEMBERED = 2000
 MAX_SHOWN_BYTES = 256 * 1024
@@ -35,7 +35,7 @@ def is_made_up(id_or_chat: str) -> bool:
 
 
 class MadeUpMessages:
-    def __init__(self, kept: KeptMap) -> None:
+    def __init__(self, kept: PersistentDict) -> None:
         self._kept = kept
 
     def __contains__(self, message_id: object) -> bool:

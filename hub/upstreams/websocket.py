@@ -127,8 +127,8 @@ class SocketUpstream(Upstream):
             self._adopt(session, self_id)
 
     def _adopt(self, session: _Session, self_id: str) -> None:
-        if objection := self._objection(self_id):
-            session.socket.abandon(objection)
+        if refusal := self._objection(self_id):
+            session.socket.abandon(refusal)
             return
         for old in [old for old in self._sessions if old.adopted and old.overlaps(session.role)]:
             old.socket.abandon("replaced")
@@ -171,8 +171,8 @@ class ListeningUpstream(SocketUpstream):
 
     def _admit(self, headers: Mapping[str, str]) -> None:
         self_id = as_id(headers.get("X-Self-ID"))
-        if self_id and (objection := self._objection(self_id)):
-            raise DeniedError(HTTPStatus.CONFLICT, objection)
+        if self_id and (refusal := self._objection(self_id)):
+            raise DeniedError(HTTPStatus.CONFLICT, refusal)
         if len(self._sessions) >= self.account.config.limits.connections:
             raise DeniedError(HTTPStatus.TOO_MANY_REQUESTS, "too many connections (limits.connections)")
 

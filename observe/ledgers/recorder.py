@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from hub.records import ActionRecord, EventRecord, Note, OutcomeRecord, Record
-from observe.ledgers.timeline import Entry, Outcome, Timeline
+from observe.ledgers.timeline import Outcome, Timeline, TimelineEntry
 from observe.turns.lines import line_of
 from observe.turns.pairing import Pairing
 from storage.encoding import encode_lines
@@ -22,7 +22,7 @@ class Recorder:
     ) -> None:
         self._folder, self._writer = folder, writer
         self._timeline, self._pairing = timeline, pairing
-        self.watchers: list[Callable[[list[Record], list[Entry | Outcome]], None]] = []
+        self.watchers: list[Callable[[list[Record], list[TimelineEntry | Outcome]], None]] = []
         """Given each batch of records with its timeline lines, once turns are up to date."""
         self._forgotten: dict[str, int] = {}
 
@@ -32,7 +32,7 @@ class Recorder:
         self._timeline.forget(user)
 
     def __call__(self, records: list[Record]) -> None:
-        lines: list[Entry | Outcome] = []
+        lines: list[TimelineEntry | Outcome] = []
         self._pairing.settle(records[0].tick)
         for record in records:
             try:
@@ -48,7 +48,7 @@ class Recorder:
         for watcher in self.watchers:
             watcher(records, lines)
 
-    def _take(self, record: Record, lines: list[Entry | Outcome]) -> None:
+    def _take(self, record: Record, lines: list[TimelineEntry | Outcome]) -> None:
         if isinstance(record, EventRecord):
             if not record.event.is_meta:
                 lines.append(entry := self._timeline.event(record))

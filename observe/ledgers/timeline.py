@@ -25,7 +25,7 @@ EMPTY_MESSAGE = "[空消息]"
 """NapCat reports what it cannot convert, red packets among them, as an empty message."""
 
 
-class Entry(msgspec.Struct, omit_defaults=True, gc=False):
+class TimelineEntry(msgspec.Struct, omit_defaults=True, gc=False):
     """A message, notice, request or action."""
 
     v: int
@@ -72,7 +72,7 @@ class Timeline:
         self._senders: OrderedDict[tuple[str, str], str] = OrderedDict()
         self._unanswered_posts: dict[int, tuple[str, str, str, str]] = {}
 
-    def event(self, record: EventRecord) -> Entry:
+    def event(self, record: EventRecord) -> TimelineEntry:
         event, account = record.event, record.account
         envelope, chat = event.envelope, event.chat
         named: list[str] = []
@@ -88,7 +88,7 @@ class Timeline:
             name, text = name_of(event.user), read_notice(event.kind, event.body, name_of)
             is_just_text = False
         origin = "probe" if record.probe else "bot" if record.shown_for else "upstream"
-        entry = Entry(
+        entry = TimelineEntry(
             FORMAT, record.seq, record.time, account, event.kind, chat, origin, record.link, _tidy(text),
             event.user, name, value_text(envelope.group_name), _id(envelope.message_id), probe=record.probe,
         )  # fmt: skip
@@ -100,7 +100,7 @@ class Timeline:
             entry.bot = record.shown_for or self._sender_of(account, event)
         return entry
 
-    def action(self, action: Action, account: str) -> Entry:
+    def action(self, action: Action, account: str) -> TimelineEntry:
         request, origin = action.request, action.origin
         if request.verb in POSTS:
             self._unanswered_posts[action.seq] = (
@@ -113,7 +113,7 @@ class Timeline:
         named = mentioned(request.segments)
         text = _tidy(read_action(request, partial(self._name_of, account, action.chat, named)))
         role = "bot" if origin.is_bot else origin.bot
-        return Entry(
+        return TimelineEntry(
             FORMAT, action.seq, action.time, account, kind, action.chat, role, origin.link, text,
             bot=origin.bot, action=request.verb, probe=action.probe, people=_others(named, account),
         )  # fmt: skip

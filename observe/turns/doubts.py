@@ -21,7 +21,7 @@ _KEPT_WAYS = 24
 
 
 @dataclass(eq=False)
-class Doubt:
+class TentativeMatch:
     """An answer that did not say what it answers."""
 
     response: Response
@@ -38,7 +38,7 @@ class Doubt:
 
 def doubt_about(
     response: Response, now: float, clues: Clues, turns: Sequence[Turn], guesser: Guesser
-) -> Doubt | None:
+) -> TentativeMatch | None:
     """Return those of `turns` that may have caused a response, or None if none is likely."""
     bot = response.bot
     options = guesser.options(turns, bot, clues, now)
@@ -76,10 +76,12 @@ def doubt_about(
 
     kept = sorted(ranked, key=promise, reverse=True)[:_KEPT_OPTIONS]
     is_faint = may_be_unprompted and top < _FAINT
-    return Doubt(response, now, clues, [option for _, option in kept], by_mention, is_quiet, is_faint)
+    return TentativeMatch(
+        response, now, clues, [option for _, option in kept], by_mention, is_quiet, is_faint
+    )
 
 
-def weigh(doubts: Sequence[Doubt], bot: str, now: float) -> list[tuple[Turn, float]]:
+def weigh(doubts: Sequence[TentativeMatch], bot: str, now: float) -> list[tuple[Turn, float]]:
     """For each answer, its turn in the likeliest way to share them all out, and how likely that turn is."""
     movable = {doubt.response.seq for doubt in doubts}
     ways: list[tuple[float, tuple[Turn, ...]]] = [(1.0, ())]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from hub.onebot.message import looks_like_command
-from observe.ledgers.timeline import Entry, Outcome
+from observe.ledgers.timeline import Outcome, TimelineEntry
 from observe.turns.triggers import Trigger
 from storage.ledger import FORMAT
 
@@ -99,7 +99,7 @@ class TurnLine(msgspec.Struct, gc=False):
 class Turn(msgspec.Struct, eq=False, gc=False):
     """A message and what bots did about it. Every `tick` and `now` is a reading of the monotonic clock."""
 
-    entry: Entry
+    entry: TimelineEntry
     tick: float
     opening: str
     addressed: bool

@@ -10,8 +10,8 @@ from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, plain_text, quoted
 from hub.records import EventRecord, Fate, Note
 from hub.relay.action import Action
-from observe.ledgers.timeline import Entry, Outcome
-from observe.turns.doubts import DOUBT_FOR_S, DOUBTS, Doubt, doubt_about, weigh
+from observe.ledgers.timeline import Outcome, TimelineEntry
+from observe.turns.doubts import DOUBT_FOR_S, DOUBTS, TentativeMatch, doubt_about, weigh
 from observe.turns.guessing import Clues, Guesser
 from observe.turns.learning import Learner
 from observe.turns.model import LONGEST_TEXT, Evidence, Response, Silence, Turn
@@ -59,7 +59,7 @@ class Pairing:
         self._open: dict[int, tuple[Turn, Response]] = {}
         self._learner = Learner(triggers)
         self._guesser = Guesser(triggers, self._learner)
-        self._doubts: OrderedDict[tuple[str, str, str], list[Doubt]] = OrderedDict()
+        self._doubts: OrderedDict[tuple[str, str, str], list[TentativeMatch]] = OrderedDict()
         self._changed: dict[Turn, dict[int, Response | None]] = {}
         self._last_fates: dict[str, Fate] | None = None
         self._last_reach: dict[str, Silence] = {}
@@ -82,7 +82,7 @@ class Pairing:
         """Yield the remembered turns of every chat, unprompted ones too, from the newest back."""
         return reversed(self._turns.values())
 
-    def event(self, record: EventRecord, entry: Entry) -> None:
+    def event(self, record: EventRecord, entry: TimelineEntry) -> None:
         event = record.event
         if event.is_own and not record.shown_for:
             return
@@ -106,7 +106,7 @@ class Pairing:
         if known and not entry.probe:
             self._unsettled.append(turn)
 
-    def action(self, action: Action, entry: Entry, now: float) -> None:
+    def action(self, action: Action, entry: TimelineEntry, now: float) -> None:
         """Put an action in the turn that caused it. Here and in `settle`, `now` is a monotonic tick."""
         verb, bot = action.request.verb, entry.bot
         if only_reads(verb) or verb in HOUSEKEEPING:
@@ -172,7 +172,7 @@ class Pairing:
                 if had_time and turn.reach.get(bot) == "ignored" and not turn.answers_of(bot):
                     self._learner.ignored(turn, bot)
 
-    def _named_cause(self, action: Action, entry: Entry) -> tuple[Turn | None, Evidence, bool]:
+    def _named_cause(self, action: Action, entry: TimelineEntry) -> tuple[Turn | None, Evidence, bool]:
         request = action.request
         if action.cause is not None and action.cause in self._turns:
             return self._turns[action.cause], "run", False
@@ -185,8 +185,8 @@ class Pairing:
         return None, "unprompted", False
 
     def _doubt(
-        self, action: Action, entry: Entry, now: float, response: Response, wording: str
-    ) -> Doubt | None:
+        self, action: Action, entry: TimelineEntry, now: float, response: Response, wording: str
+    ) -> TentativeMatch | None:
         request, nearby = action.request, self._nearby(action, entry)
         candidates = [one for one in nearby if one.entry.probe == entry.probe and one.entry.bot != entry.bot]
         candidates.sort(key=lambda one: one.entry.seq)
@@ -198,7 +198,7 @@ class Pairing:
         asker = named if names_asker and any(one.entry.user == named for one in candidates) else ""
         return doubt_about(response, now, Clues(wording, asker, people), candidates, self._guesser)
 
-    def _reconsider(self, doubts: list[Doubt], bot: str, cause: Entry, now: float) -> None:
+    def _reconsider(self, doubts: list[TentativeMatch], bot: str, cause: TimelineEntry, now: float) -> None:
         verdicts = list(zip(doubts, weigh(doubts, bot, now), strict=True))
         for doubt, (turn, _) in verdicts:
             if (old := doubt.turn) and old is not turn:
@@ -215,7 +215,7 @@ class Pairing:
             if share >= SURE and not doubt.is_learned and turn.answers_of(bot)[0] is doubt.response:
                 self._learn_from(doubt, turn, bot)
 
-    def _learn_from(self, doubt: Doubt, turn: Turn, bot: str) -> None:
+    def _learn_from(self, doubt: TentativeMatch, turn: Turn, bot: str) -> None:
         is_repeated = self._guesser.is_suspected(turn, bot)
         # In a crowd, one lucky guess must not make a command of a word.
         if doubt.is_quiet or bot in turn.triggers or is_repeated:
@@ -224,7 +224,9 @@ class Pairing:
             self._learner.answered(turn, doubt.response, doubt.clues.wording, is_tentative)
             doubt.is_learned = True
 
-    def _attach(self, response: Response, tick: float, turn: Turn, evidence: Evidence, cause: Entry) -> None:
+    def _attach(
+        self, response: Response, tick: float, turn: Turn, evidence: Evidence, cause: TimelineEntry
+    ) -> None:
         response.latency_ms, response.evidence = round((tick - turn.tick) * 1000, 1), evidence
         turn.add(response)
         if response.status == "pending":
@@ -236,7 +238,7 @@ class Pairing:
         if response.message_id is not None and turn.entry.seq in self._turns:
             self._by_message[turn.entry.account, as_id(response.message_id)] = turn
 
-    def _nearby(self, action: Action, entry: Entry) -> Iterable[Turn]:
+    def _nearby(self, action: Action, entry: TimelineEntry) -> Iterable[Turn]:
         own = self._by_chat.get((entry.account, entry.chat), ()) if entry.chat else ()
         yield from islice(reversed(own), CANDIDATES)
         kind, _, peer = entry.chat.partition(":")
@@ -282,12 +284,12 @@ class Pairing:
                 del self._by_chat[entry.account, entry.chat]
             self._guesser.forget(turn)
 
-    def _touch(self, turn: Turn, cause: Entry | Outcome | Note) -> dict[int, Response | None]:
+    def _touch(self, turn: Turn, cause: TimelineEntry | Outcome | Note) -> dict[int, Response | None]:
         turn.changed_seq, turn.changed_time = cause.seq, cause.time
         return self._changed.setdefault(turn, {})
 
 
-def _evidence(doubt: Doubt, turn: Turn) -> Evidence:
+def _evidence(doubt: TentativeMatch, turn: Turn) -> Evidence:
     trigger = turn.triggers.get(doubt.response.bot)
     if doubt.by_mention:
         return "mention"
@@ -296,7 +298,7 @@ def _evidence(doubt: Doubt, turn: Turn) -> Evidence:
     return "asker" if doubt.clues.asker else "timing"
 
 
-def _wording(action: Action, entry: Entry) -> str:
+def _wording(action: Action, entry: TimelineEntry) -> str:
     """The answer without its quote and mentions, which differ every time."""
     typed = plain_text(action.request.segments)[:LONGEST_TEXT].strip()
     return (typed if typed in entry.text else "") or entry.text

@@ -8,7 +8,7 @@ import msgspec
 
 from hub.onebot.message import looks_like_command
 from storage.encoding import well_formed
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 REMEMBERED = 2000
 ADDRESSED = "@"
@@ -58,7 +58,7 @@ class Trigger(msgspec.Struct, eq=False):
     """Pairs of characters, each with how regularly it occurs in this trigger's answers."""
     verdict: Literal["", "confirmed", "removed"] = ""
     description: str = ""
-    glued_hits: float = 0
+    prefix_hits: float = 0
     glued_seen: float = 0
     """Of messages that only begin with it, lately: 点歌稻香 is a command, and 签到了吗 is none."""
     is_tentative: bool = False
@@ -95,7 +95,7 @@ class Trigger(msgspec.Struct, eq=False):
         """The same as `rate`, for a message with this opening."""
         if not self.is_glued_in(opening) or self.verdict == "removed":
             return self.rate
-        return (self.glued_hits + 0.03) / (self.glued_seen + 0.3)
+        return (self.prefix_hits + 0.03) / (self.glued_seen + 0.3)
 
     def suits(self, grams: set[str]) -> float:
         """How many times likelier this wording is as an answer to it than as any other answer."""
@@ -108,7 +108,7 @@ class Trigger(msgspec.Struct, eq=False):
 
 
 class Triggers:
-    def __init__(self, kept: KeptMap) -> None:
+    def __init__(self, kept: PersistentDict) -> None:
         self._kept = kept
         self._by_opening: dict[str, dict[str, Trigger]] = {}
         self._prefixes: dict[str, set[str]] = {}
@@ -166,7 +166,7 @@ class Triggers:
         if (other := self.sibling(bot, opening)) is None:
             return self.ensure(bot, opening)
         self._forget(other)
-        other.opening, other.glued_hits, other.glued_seen = _stem(opening, other.opening), 1, 1
+        other.opening, other.prefix_hits, other.glued_seen = _stem(opening, other.opening), 1, 1
         self._by_opening.setdefault(other.opening, {})[bot] = other
         return other
 
@@ -255,9 +255,9 @@ class Triggers:
     def _observe(trigger: Trigger, opening: str, answered: bool) -> bool:
         """False if it says nothing of the command itself, being chatter that only begins like it."""
         if trigger.is_glued_in(opening):
-            takes_glued = trigger.glued_hits > 0.15 * trigger.glued_seen
+            takes_glued = trigger.prefix_hits > 0.15 * trigger.glued_seen
             trigger.glued_seen = trigger.glued_seen * _MEMORY + 1
-            trigger.glued_hits = trigger.glued_hits * _MEMORY + answered
+            trigger.prefix_hits = trigger.prefix_hits * _MEMORY + answered
             if not answered and not takes_glued:
                 return False
         trigger.seen += 1

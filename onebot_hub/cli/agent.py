@@ -7,10 +7,10 @@ import typer
 
 from agent.core import catalog
 from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli
-from onebot_hub.cli.operations import Asked, add_command, print_json
+from onebot_hub.cli.operations import CliCall, add_command, print_json
 
 
-async def call_and_show(asked: Asked) -> None:
+async def call_and_show(asked: CliCall) -> None:
     async with asked.client() as client:
         result = await client.call(asked.operation.name, **asked.arguments)
     if asked.options["json"]:

@@ -3,10 +3,10 @@
 from agent.abilities.approval import catalog
 from agent.abilities.mcp_servers.catalog import MCP_SERVERS
 from hub.onebot.codec import Json
-from onebot_hub.cli.operations import Asked, add_command, print_json
+from onebot_hub.cli.operations import CliCall, add_command, print_json
 
 
-async def _call_and_show(asked: Asked) -> None:
+async def _call_and_show(asked: CliCall) -> None:
     async with asked.client() as client:
         result = await client.call(asked.operation.name, **asked.arguments)
     shows = {"approvals": _show_waiting, "mcp_servers": _show_servers}

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from hub.onebot.codec import Json
 from hub.terminal import printable
 from observe.admin.client import Client, HubDownError
-from onebot_hub.cli.operations import Asked, print_json
+from onebot_hub.cli.operations import CliCall, print_json
 
 RETRY_S = 1
 REMEMBERED = 2000
@@ -15,7 +15,7 @@ REMEMBERED = 2000
 _Shown = OrderedDict[int, set[tuple[object, ...]]]
 
 
-async def follow(client: Client, asked: Asked) -> None:
+async def follow(client: Client, asked: CliCall) -> None:
     printed_up_to = 0
     is_down = is_hinted = False
     shown: _Shown = OrderedDict()
@@ -39,7 +39,7 @@ async def follow(client: Client, asked: Asked) -> None:
             await asyncio.sleep(RETRY_S)
 
 
-def _print_items(asked: Asked, page: Json, already_printed: int, shown: _Shown) -> None:
+def _print_items(asked: CliCall, page: Json, already_printed: int, shown: _Shown) -> None:
     items = [item for item in page["items"] if item["seq"] > already_printed]
     if already_printed and page.get("next_before") and len(items) == len(page["items"]):
         print(

@@ -12,13 +12,13 @@ from hub.operations import OperationError
 from hub.terminal import printable
 from onebot_hub.cli.agent import call_and_show
 from onebot_hub.cli.base import has_terminal
-from onebot_hub.cli.operations import Asked, add_command, print_json, write_new
+from onebot_hub.cli.operations import CliCall, add_command, print_json, write_new
 from storage.encoding import encode_lines
 
 _PAGE = 5000
 
 
-async def _list_or_export(asked: Asked) -> None:
+async def _list_or_export(asked: CliCall) -> None:
     output: Path | None = asked.options["export"]
     if output is None:
         await call_and_show(asked)
@@ -36,7 +36,7 @@ async def _list_or_export(asked: Asked) -> None:
     print(f"Wrote {len(items)} items to {output}", file=sys.stderr)
 
 
-async def _forget(asked: Asked) -> None:
+async def _forget(asked: CliCall) -> None:
     given = catalog.FORGET.parse(asked.arguments)
     async with asked.client() as client:
         if not given.preview and not asked.options["yes"] and has_terminal():

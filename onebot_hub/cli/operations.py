@@ -34,7 +34,7 @@ TokenOption = Annotated[str, typer.Option("--token", envvar=TOKEN_VARIABLE, help
 
 
 @dataclass(frozen=True)
-class Asked:
+class CliCall:
     """One use of a command."""
 
     operation: Operation[Any]
@@ -54,7 +54,7 @@ class Asked:
             show(self.operation.name, result)
 
 
-Runner = Callable[[Asked], Coroutine[Any, Any, None]]
+Runner = Callable[[CliCall], Coroutine[Any, Any, None]]
 
 
 def client_for(path: Path, url: str | None, token: str, patience_s: float = 3600) -> "Client":
@@ -95,7 +95,7 @@ def write_new(path: Path, content: bytes, replace: bool = False) -> None:
         raise OperationError(f"cannot write {path}: {error.strerror}") from None
 
 
-async def call_patiently(client: "Client", asked: Asked) -> Json:
+async def call_patiently(client: "Client", asked: CliCall) -> Json:
     """Says why, if a stopped hub's ledgers have to be indexed first, which can take minutes."""
     call = asyncio.create_task(client.call(asked.operation.name, **asked.arguments))
     while not (await asyncio.wait([call], timeout=TELL_EVERY_S))[0]:
@@ -104,7 +104,7 @@ async def call_patiently(client: "Client", asked: Asked) -> Json:
     return call.result()
 
 
-async def call_or_follow(asked: Asked) -> None:
+async def call_or_follow(asked: CliCall) -> None:
     async with asked.client() as client:
         if not asked.options.get("follow"):
             asked.show(await call_patiently(client, asked))
@@ -148,7 +148,7 @@ def add_command(
                     _parse_object(name, value) if get_origin(field.annotation) is dict else value
                 )
         with contextlib.suppress(KeyboardInterrupt):
-            asyncio.run(run(Asked(operation, arguments, {name: given[name] for name in options})))
+            asyncio.run(run(CliCall(operation, arguments, {name: given[name] for name in options})))
 
     command.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         [

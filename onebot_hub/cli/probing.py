@@ -15,7 +15,7 @@ from hub.onebot.codec import Json
 from hub.operations import OPERATOR, OperationError
 from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli
 from onebot_hub.cli.operations import (
-    Asked,
+    CliCall,
     TokenOption,
     UrlOption,
     add_command,
@@ -30,7 +30,7 @@ from probes.replaying import Call
 CONNECT_WITHIN_S = 30
 
 
-async def _probe(asked: Asked) -> None:
+async def _probe(asked: CliCall) -> None:
     options, arguments = asked.options, dict(asked.arguments)
     if (options["junit"] and not options["suite"]) or (options["filter"] and not options["record"]):
         raise OperationError("--junit goes with --suite, and --filter with --record")
@@ -54,7 +54,7 @@ async def _probe(asked: Asked) -> None:
         show_probe(result)
 
 
-async def _run_suite(asked: Asked, overrides: Json, bot_url: str | None) -> None:
+async def _run_suite(asked: CliCall, overrides: Json, bot_url: str | None) -> None:
     from onebot_hub.cli.tables import line
     from probes.suites.model import Suite
     from probes.suites.running import junit, run_suite
@@ -94,7 +94,7 @@ async def _run_suite(asked: Asked, overrides: Json, bot_url: str | None) -> None
         raise typer.Exit(1)
 
 
-async def _record(asked: Asked) -> None:
+async def _record(asked: CliCall) -> None:
     from probes.suites.recording import record_suite
 
     if extra := sorted(asked.arguments.keys() - {"bot", "chat"}):
@@ -111,7 +111,7 @@ async def _record(asked: Asked) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _hub(asked: Asked, bot_url: str | None) -> AsyncIterator[Call]:
+async def _hub(asked: CliCall, bot_url: str | None) -> AsyncIterator[Call]:
     """The running hub; or, for `--bot URL`, one of its own with the sandbox for QQ."""
     if bot_url is None:
         async with asked.client() as client:

@@ -16,7 +16,7 @@ from observe.findings import Finding
 from observe.operations import catalog
 from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli, require_terminal
 from onebot_hub.cli.operations import (
-    Asked,
+    CliCall,
     TokenOption,
     UrlOption,
     add_command,
@@ -49,7 +49,7 @@ def tui(config: ConfigOption = DEFAULT_CONFIG, url: UrlOption = None, token: Tok
     asyncio.run(inspect())
 
 
-async def _export(asked: Asked) -> None:
+async def _export(asked: CliCall) -> None:
     async with asked.client() as client:
         result = await call_patiently(client, asked)
     output: Path | None = asked.options["output"]
@@ -67,7 +67,7 @@ async def _export(asked: Asked) -> None:
         print(printable(result["hint"]), file=sys.stderr)
 
 
-async def _doctor(asked: Asked) -> None:
+async def _doctor(asked: CliCall) -> None:
     from observe.admin.client import HubDownError
 
     try:
@@ -104,7 +104,7 @@ async def _examine_stopped(path: Path) -> Json:
     return {"items": [asdict(finding) for finding in findings]}
 
 
-async def _call(asked: Asked) -> None:
+async def _call(asked: CliCall) -> None:
     async with asked.client() as client:
         reply = await client.call("call", **asked.arguments)
     print_json(reply)

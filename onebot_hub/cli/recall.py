@@ -4,12 +4,12 @@ import sys
 
 from agent.abilities.recall.catalog import RECALL
 from hub.onebot.codec import Json
-from onebot_hub.cli.operations import Asked, add_command, print_json
+from onebot_hub.cli.operations import CliCall, add_command, print_json
 from onebot_hub.loading import WHEREABOUTS, data_dir, load
 from storage.folder import DataFolder
 
 
-async def _recall(asked: Asked) -> None:
+async def _recall(asked: CliCall) -> None:
     from observe.admin.client import HubDownError
 
     try:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from agent.abilities.stickers import catalog
 from hub.onebot.codec import Json
-from onebot_hub.cli.operations import Asked, add_command, print_json
+from onebot_hub.cli.operations import CliCall, add_command, print_json
 
 
-async def _call(asked: Asked) -> None:
+async def _call(asked: CliCall) -> None:
     async with asked.client() as client:
         result = await client.call(asked.operation.name, **asked.arguments)
     if asked.options["json"]:
@@ -17,7 +17,7 @@ async def _call(asked: Asked) -> None:
         _show(result)
 
 
-async def _import(asked: Asked) -> None:
+async def _import(asked: CliCall) -> None:
     """The hub has another working folder. Behind --url it may be on another machine, too."""
     if "folder" in asked.arguments and not asked.options["url"]:
         asked = replace(

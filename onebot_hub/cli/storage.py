@@ -2,14 +2,14 @@
 
 from hub.operations import OperationError
 from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli
-from onebot_hub.cli.operations import Asked, add_command, print_json
+from onebot_hub.cli.operations import CliCall, add_command, print_json
 from onebot_hub.loading import WHEREABOUTS, data_dir, load
 from onebot_hub.sweeping import SWEEP
 from storage.folder import DataFolder, FolderError
 from storage.section import MIB
 
 
-async def _sweep(asked: Asked) -> None:
+async def _sweep(asked: CliCall) -> None:
     async with asked.client() as client:
         result = await client.call(SWEEP.name, **asked.arguments)
     if asked.options["json"]:

@@ -15,7 +15,7 @@ from hub.onebot.message import parse_cq
 from hub.records import Note, Record
 from hub.terminal import printable
 from hub.upstreams.sandbox import Sandbox
-from observe.ledgers.timeline import Entry, Outcome
+from observe.ledgers.timeline import Outcome, TimelineEntry
 from onebot_hub.demo import bots
 from onebot_hub.hub import Hub
 from onebot_hub.loading import sandbox_config
@@ -99,9 +99,9 @@ def _print_links(records: list[Record]) -> None:
             _print(note.time, f"[{note.link}] {note.text}")
 
 
-def _print_traffic(records: list[Record], lines: list[Entry | Outcome]) -> None:
+def _print_traffic(records: list[Record], lines: list[TimelineEntry | Outcome]) -> None:
     for line in lines:
-        if isinstance(line, Entry):
+        if isinstance(line, TimelineEntry):
             speaker = f"  ↳ {line.bot} ({line.action})" if line.action else line.name
             _print(line.time, f"{line.chat:<14} {speaker}: {line.text}")
 

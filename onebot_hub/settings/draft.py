@@ -15,7 +15,7 @@ from hub.operations import OperationError
 from onebot_hub.config import Config
 from onebot_hub.loading import ConfigError, dotted_key, expand_variables, explain
 from onebot_hub.settings.catalog import Edit
-from onebot_hub.settings.secrecy import Veil, references, texts_in
+from onebot_hub.settings.secrecy import SettingsRedactor, references, texts_in
 from onebot_hub.settings.shapes import SHORTHAND, KeyPath, Shape, shape_of
 from onebot_hub.settings.values import as_typed, read_typed
 from storage.encoding import well_formed
@@ -49,10 +49,10 @@ class Draft:
         """Raises OperationError for an edit that may not be made. One that is only invalid is a problem."""
         self.before, self.after = before, copy.deepcopy(before)
         self._model, self.root = model, shape_of(model)
-        self.veil = Veil(self.root, before)
+        self.veil = SettingsRedactor(self.root, before)
         for edit in edits:
             self.after = self._edited(self.root, self.after, (), tuple(edit.path), edit.value)
-        self.veil = Veil(self.root, before, self.after)
+        self.veil = SettingsRedactor(self.root, before, self.after)
 
     @cached_property
     def outcome(self) -> Config | list[Problem]:

@@ -26,7 +26,7 @@ def texts_in(value: Any) -> Iterator[str]:
         yield value
 
 
-class Veil:
+class SettingsRedactor:
     def __init__(self, root: Shape, *documents: Any) -> None:
         names = references(list(documents))
         self._variables = {os.environ[name]: f"${{{name}}}" for name in names if os.environ.get(name)}

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.core.chat_line import Heard, Rank, Speaker
+from agent.core.chat_line import ChatLine, Rank, Speaker
 from agent.core.config import AgentConfig
 from agent.core.waking import MAX_PENDING, REST_S, Waking
 
@@ -9,7 +9,7 @@ CONFIG = AgentConfig()
 
 def line(time, address="", user="30001", grace_s=1.5):
     speaker = Speaker(user, user, "member", Rank.MEMBER)
-    return Heard(int(time * 10), 0, "…", "1", speaker, "", address, grace_s, tick=time)
+    return ChatLine(int(time * 10), 0, "…", "1", speaker, "", address, grace_s, tick=time)
 
 
 def run(waking, now, spoke, config=CONFIG):

@@ -11,7 +11,7 @@ from agent.abilities.cross_chat.config import CrossConfig
 from agent.abilities.memory.sensitive import is_sensitive
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from hub.onebot.codec import Json, dumps
@@ -59,7 +59,7 @@ class Cross(Ability):
     def tools(self, chat: Chat) -> list[Tool[Any]]:
         return self._tools
 
-    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+    async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         directory = await self._directory(run.chat)
         version = zlib.crc32(listing := dumps(directory))
         if not directory or run.transcript.shown.get("directory") == version:
@@ -159,7 +159,7 @@ class Cross(Ability):
     async def _require_no_kept_note(self, chat: Chat, text: str) -> None:
         if not self.shared.settings.sections.memory.enabled:
             return
-        notes = await cast("Memory", self.agent.abilities.get("memory")).never_leaving(chat)
+        notes = await cast("Memory", self.agent.abilities.get("memory")).private_notes(chat)
         pieces = {text[at : at + SHORTEST_COPY] for at in range(len(text) - SHORTEST_COPY + 1)}
         if any(note in text or any(piece in note for piece in pieces) for note in notes):
             raise OperationError("nothing was passed on: it repeats a note that stays in this chat", 403)

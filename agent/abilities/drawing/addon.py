@@ -16,7 +16,7 @@ from agent.abilities.drawing import comfyui, images_api, workflows
 from agent.abilities.drawing.painter import Order, Paint
 from agent.core.ability import Ability
 from agent.core.chat import REMEMBERED, Chat
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.background import Background
@@ -93,7 +93,7 @@ class Drawing(Ability):
         summary += f" Write the prompt in English. Workflows: {', '.join(self._workflows)[:400]}."
         return [Tool(CORE, Operation("imagegen", WorkflowInput, summary, "changes"), self._draw)]
 
-    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+    async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         running = {job.key for job in self._jobs}
         lost = [key for key, chat in self._owed.items() if chat == run.chat.key and key not in running]
         for key in lost:
@@ -188,5 +188,5 @@ class Drawing(Ability):
         if not is_failure or self.agent.wake(chat, CAUSE, CAUSE, text):
             message_id = outcome.get("id", "")
             chat.context.append(
-                Heard(chat.account.stream.last_seq, time.time(), text, message_id, label=CAUSE)
+                ChatLine(chat.account.stream.last_seq, time.time(), text, message_id, label=CAUSE)
             )

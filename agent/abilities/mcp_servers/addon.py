@@ -14,7 +14,7 @@ from agent.abilities.mcp_servers.connection import Connection
 from agent.abilities.mcp_servers.results import read_result
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import Heard, Rank
+from agent.core.chat_line import ChatLine, Rank
 from agent.core.run import Run
 from agent.core.tools.schemas import flattened
 from agent.core.tools.toolbox import Intent, Tool
@@ -81,7 +81,7 @@ class Servers(Ability):
     def tools(self, chat: Chat) -> list[Tool[Any]]:
         return [tool for name in self._granted(chat) for tool in self._tools[name].values()]
 
-    async def prepare(self, run: Run, lines: list[Heard]) -> None:
+    async def prepare(self, run: Run, lines: list[ChatLine]) -> None:
         if run.record.calls:  # it has waited once
             return
         with contextlib.suppress(TimeoutError):
@@ -89,7 +89,7 @@ class Servers(Ability):
                 for connection in self._granted(run.chat).values():
                     await connection.first_attempt.wait()
 
-    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+    async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         """One that has listed its tools says so when one is called."""
         away = [name for name, one in self._granted(run.chat).items() if not (one.client or one.tools)]
         return [f"These tool servers are not available just now: {', '.join(away)}."] if away else []

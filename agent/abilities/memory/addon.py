@@ -18,7 +18,7 @@ from agent.abilities.memory.tools import TOOLS, Use
 from agent.abilities.memory.visibility import Viewer, judge, why_it_stays
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.erasing import restart_transcripts
 from agent.core.listening import RECALLS
 from agent.core.run import Run
@@ -80,7 +80,7 @@ class Memory(Ability):
             taken_back = as_id(record.event.envelope.message_id)
             self._later(self.run(erasing.drop_recalled, chat.self_id, chat.id, taken_back, chat.recalled))
 
-    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+    async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         asking = [line for line in lines if line in run.batch]
         people = [line.speaker.user for line in reversed(asking) if line.speaker]
         people += [user for line in asking for user in mentioned(line.segments)]
@@ -158,7 +158,7 @@ class Memory(Ability):
                 await self._store.run(observed.save, unsaved)
             return await self._store.run(work, *arguments)
 
-    async def never_leaving(self, chat: Chat) -> list[str]:
+    async def private_notes(self, chat: Chat) -> list[str]:
         """The texts of its notes that no other chat may see under any rules."""
 
         def read(db: sqlite3.Connection) -> list[str]:

@@ -13,7 +13,7 @@ from agent.abilities.memory.inputs import OPPOSITES, AuditInput, Marks, MemoryIn
 from agent.abilities.memory.items import ACTIVE, Item, Kind, Source
 from agent.abilities.memory.sensitive import is_sensitive
 from agent.abilities.memory.visibility import Viewer, judge
-from agent.core.chat_line import Heard, Rank
+from agent.core.chat_line import ChatLine, Rank
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE
 from hub.onebot.codec import Json
@@ -30,7 +30,7 @@ class Use:
     run: Run
     viewer: Viewer
     recalled: list[str]
-    heard: list[Heard]
+    heard: list[ChatLine]
     """The last lines that the model saw in this chat."""
 
     def memory(self, asked: MemoryInput) -> Json:
@@ -218,7 +218,7 @@ class Use:
         return f"{datetime.fromtimestamp(moment, self.run.chat.shared.settings.zone):%Y-%m-%d}"
 
 
-def _sources(text: str, heard: list[Heard], in_this_run: list[Heard]) -> list[Heard]:
+def _sources(text: str, heard: list[ChatLine], in_this_run: list[ChatLine]) -> list[ChatLine]:
     """The messages that share most pairs of characters with it, or if none comes close, the run's last."""
     lines = [line for line in heard if line.speaker]
     pairs = {text[at : at + 2] for at in range(len(text) - 1)}

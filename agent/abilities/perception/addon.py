@@ -15,7 +15,7 @@ from agent.abilities.perception.looking import PICTURES, vision_mode
 from agent.abilities.perception.sight import Found, Sight
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import Detail, Heard
+from agent.core.chat_line import ChatLine, Detail
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
 from agent.reply import media
@@ -35,9 +35,9 @@ _RULE = (
 
 @dataclass(frozen=True)
 class _Message:
-    line: Heard
+    line: ChatLine
     """Where the model is told of it."""
-    source: Heard
+    source: ChatLine
     user: str
     place: str = ""
 
@@ -63,7 +63,7 @@ class Perception(Ability):
     def instructions(self, chat: Chat) -> str:
         return _RULE
 
-    async def prepare(self, run: Run, lines: list[Heard]) -> None:
+    async def prepare(self, run: Run, lines: list[ChatLine]) -> None:
         newest_first = sorted(lines, key=lambda line: (not line.address, -line.seq))
         messages = [_Message(line, line, line.speaker.user) for line in newest_first if line.speaker]
         quotes = await asyncio.gather(*(self._quoted(run, line, lines) for line in lines if line.address))
@@ -86,7 +86,7 @@ class Perception(Ability):
         sections = self.shared.settings.sections
         return vision_mode(chat) != "off" or sections.stickers.enabled or sections.imagegen.is_on
 
-    async def _quoted(self, run: Run, line: Heard, lines: list[Heard]) -> _Message | None:
+    async def _quoted(self, run: Run, line: ChatLine, lines: list[ChatLine]) -> _Message | None:
         """People ask about a picture by quoting it, often long after it was posted."""
         message_id = quoted(line.segments)
         if not message_id or any(other.message_id == message_id and other.segments for other in lines):

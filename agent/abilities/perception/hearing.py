@@ -6,7 +6,7 @@ import time
 
 from agent.abilities.perception import upstream
 from agent.abilities.perception.findings import Findings
-from agent.core.chat_line import Detail, Heard
+from agent.core.chat_line import ChatLine, Detail
 from agent.core.run import Run
 from agent.media.calls import calling
 from agent.media.formats import sound_type
@@ -26,7 +26,7 @@ _OWN_TRANSCRIPTIONS = ("fetch_ptt_text", "voice_msg_to_text")
 """NapCat's, and LLOneBot's."""
 
 
-async def hear(run: Run, findings: Findings, item: Segment, line: Heard, user: str, place: str) -> Detail:
+async def hear(run: Run, findings: Findings, item: Segment, line: ChatLine, user: str, place: str) -> Detail:
     async def transcribe() -> str:
         return (await _by_implementation(run, line.message_id) or await _by_model(run, item))[:LONGEST]
 

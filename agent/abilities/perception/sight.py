@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from agent.abilities.perception import upstream
 from agent.abilities.perception.findings import Findings
 from agent.abilities.perception.looking import PICTURES, Look, vision_mode
-from agent.core.chat_line import Detail, Heard
+from agent.core.chat_line import ChatLine, Detail
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.background import Background
@@ -33,7 +33,7 @@ _LATE = "picture"
 class Found:
     """A picture, with the line that will tell of it."""
 
-    line: Heard
+    line: ChatLine
     item: Segment
     message_id: str
     user: str
@@ -134,7 +134,7 @@ class Sight:
         del self._tasks[look]
         self._late.discard(look)
         if is_late and not task.cancelled():
-            line = Heard(chat.account.stream.last_seq, time.time(), "", look.message_id, label=_LATE)
+            line = ChatLine(chat.account.stream.last_seq, time.time(), "", look.message_id, label=_LATE)
             line.text = f"from qq {look.user}" if look.user else ""
             line.details = look.take() or [Detail(f"nothing more on {look.name}")]
             if look.message_id in chat.recalled:

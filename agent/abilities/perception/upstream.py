@@ -2,7 +2,7 @@
 
 import asyncio
 
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.media.formats import from_base64
 from agent.reply.media import MAX_BYTES
@@ -29,12 +29,12 @@ async def ask(run: Run, action: str, params: Json, deadline_s: float = LOOKUP_S)
     return {} if reply.failed else as_object(reply.get("data"))
 
 
-async def earlier_message(run: Run, message_id: str) -> tuple[Heard, str]:
+async def earlier_message(run: Run, message_id: str) -> tuple[ChatLine, str]:
     """One of this chat, and its sender. It has segments only if it holds more than words."""
     entry = await own_message(run, message_id)
     if message_id in run.chat.recalled:
         raise OperationError("it was recalled")
-    line = Heard(entry["seq"], entry["time"], entry["text"], message_id)
+    line = ChatLine(entry["seq"], entry["time"], entry["text"], message_id)
     if any(sign in line.text for sign in _SIGNS):
         # Not from the ledger: the URLs there have expired.
         message = await ask(run, "get_msg", {"message_id": wire_id(message_id)})

@@ -11,7 +11,7 @@ from agent.abilities.reminders.clock import DAY_S
 from agent.abilities.reminders.store import Tasks
 from agent.abilities.reminders.task import Task
 from agent.core.chat import Chat, Shared
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.firing import Firing
 from agent.core.whitelist import Whitelist
 from agent.reply.sending import with_mention
@@ -193,7 +193,7 @@ class TaskRunner:
             self._not_before[task.id] = time.monotonic() + pause_s
             self._tasks.note(task, f"posted nothing ({result}), and is tried again in {pause_s} s", warn=True)
 
-    def _line(self, firing: Firing) -> Heard:
+    def _line(self, firing: Firing) -> ChatLine:
         """Return what the model is shown. The label stands outside the quotes, so it holds nobody's text."""
         task, label = firing.task, [f"task {firing.task.id}"]
         if task.was_asked_in_chat and task.creator:
@@ -203,7 +203,7 @@ class TaskRunner:
         if late := self._due_if_late(task):
             label.append(f"late: it was due at {late}")
         seq = self._shared.relay.stream.last_seq
-        return Heard(seq, time.time(), task.words, label=", ".join(label), address="task")
+        return ChatLine(seq, time.time(), task.words, label=", ".join(label), address="task")
 
     def _due_if_late(self, task: Task) -> str:
         if task.due is None or not task.is_reminder or self._tasks.late_s(task) <= PATIENCE_S:
@@ -222,5 +222,5 @@ class TaskRunner:
             message_id = as_id(reply.message_id)
             chat.remember_own(message_id)
             chat.context.append(
-                Heard(shared.relay.stream.last_seq, time.time(), text, message_id, label="you")
+                ChatLine(shared.relay.stream.last_seq, time.time(), text, message_id, label="you")
             )

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.host_tools.excerpts import excerpt
@@ -67,7 +67,7 @@ class Skills(Ability):
     def instructions(self, chat: Chat) -> str:
         return "When a skill fits, read it with onebot_skill first, and follow it: it is the operator's."
 
-    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+    async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         """Not in the system prompt, where an edited skill would cost every chat its cache."""
         listing = _listing(list((await self._skills()).values()))
         version = zlib.crc32(listing.encode())

@@ -14,7 +14,7 @@ from agent.abilities.stickers.library import Library, Shelf, Sticker
 from agent.abilities.stickers.managing import Managing
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import Heard
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.background import Background
@@ -75,7 +75,7 @@ class Stickers(Ability):
             "that you would like to use, but never a personal photo."
         )
 
-    async def notes(self, run: Run, lines: list[Heard]) -> list[str]:
+    async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         if not self._library.exists:
             return []
         await self._describe_some(run)

@@ -18,7 +18,7 @@ from hub.upstreams.official.errors import NOT_OPENED, OutcomeUnknownError, Platf
 from hub.upstreams.official.messages import Message, Messages, target_of
 from hub.upstreams.official.sending import Sender
 from hub.upstreams.official.values import CHINA, as_text
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 DEFAULT_MUTE_S = 1800
 LONGEST_MUTE_S = 30 * 86400
@@ -31,7 +31,7 @@ class Actions:
         directory: Directory,
         messages: Messages,
         sender: Sender,
-        requests: KeptMap,
+        requests: PersistentDict,
         emit: Callable[[Json], None],
     ) -> None:
         self._api, self._directory, self._messages = api, directory, messages

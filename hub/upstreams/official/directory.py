@@ -10,7 +10,7 @@ from hub.onebot.replies import ActionError, Retcode
 from hub.upstreams.official.api import Target
 from hub.upstreams.official.ids import Numbers
 from hub.upstreams.official.values import as_text
-from storage.state import KeptMap, StateStore
+from storage.state import PersistentDict, StateStore
 
 NEVER_FULL = sys.maxsize
 REMEMBERED_MEMBERS = 100_000
@@ -21,7 +21,7 @@ SELF = "self"
 _ROLES = ("owner", "admin", "member")
 
 
-def kept(state: StateStore, app_id: str, name: str, capacity: int) -> KeptMap:
+def kept(state: StateStore, app_id: str, name: str, capacity: int) -> PersistentDict:
     """By AppID, since openids and message ids mean nothing to another bot."""
     return state.map(f"official/{app_id}/{name}", capacity)
 
@@ -165,10 +165,10 @@ def _only(openids: list[str], what: str) -> str:
     return openids[0]
 
 
-def _row(rows: KeptMap, key: str) -> Json:
+def _row(rows: PersistentDict, key: str) -> Json:
     return rows.get(key) or {}
 
 
-def _update(rows: KeptMap, key: str, /, **facts: Any) -> None:
+def _update(rows: PersistentDict, key: str, /, **facts: Any) -> None:
     if (row := _row(rows, key) | facts) != rows.get(key):
         rows.put(key, row)

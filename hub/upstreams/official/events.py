@@ -16,7 +16,7 @@ from hub.upstreams.official.directory import SELF, Directory
 from hub.upstreams.official.messages import Message, Messages
 from hub.upstreams.official.values import as_handle, as_objects, as_text, as_time
 from hub.upstreams.official.windows import Windows
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 MESSAGE_EVENTS = ("GROUP_AT_MESSAGE_CREATE", "GROUP_MESSAGE_CREATE", "C2C_MESSAGE_CREATE")
 REMEMBERED_REQUESTS = 1000
@@ -48,7 +48,9 @@ class Arrival:
 
 
 class Translator:
-    def __init__(self, directory: Directory, messages: Messages, windows: Windows, requests: KeptMap) -> None:
+    def __init__(
+        self, directory: Directory, messages: Messages, windows: Windows, requests: PersistentDict
+    ) -> None:
         self._directory, self._messages, self._windows, self._requests = (
             directory,
             messages,

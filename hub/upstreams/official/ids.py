@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 FIRST_NUMBER = 10**14
 NUMBERS = 9 * 10**14
@@ -13,7 +13,9 @@ NUMBERS = 9 * 10**14
 class Numbers:
     """A number comes from its openid's hash, so even a hub that lost its data gives the same one again."""
 
-    def __init__(self, kept: KeptMap, pinned: KeptMap, pins: Callable[[], Mapping[str, str]]) -> None:
+    def __init__(
+        self, kept: PersistentDict, pinned: PersistentDict, pins: Callable[[], Mapping[str, str]]
+    ) -> None:
         """`pinned` has, for each openid that ever had a pin, the numbers that it went by, the latest last."""
         self._kept, self._pinned, self._pins = kept, pinned, pins
         self._openids = {number: openid for openid, number in kept.items()}

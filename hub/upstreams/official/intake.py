@@ -12,7 +12,7 @@ from hub.upstreams.official.api import Record
 from hub.upstreams.official.directory import Directory
 from hub.upstreams.official.events import MESSAGE_EVENTS, Arrival, Translator
 from hub.upstreams.official.values import as_handle
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 log = logging.getLogger("onebot-hub")
 
@@ -22,7 +22,12 @@ _COUNTED_NAMES = 50
 
 class Intake:
     def __init__(
-        self, account: Account, directory: Directory, translator: Translator, seen: KeptMap, record: Record
+        self,
+        account: Account,
+        directory: Directory,
+        translator: Translator,
+        seen: PersistentDict,
+        record: Record,
     ) -> None:
         self.directory = directory
         self.unknown: Counter[str] = Counter()

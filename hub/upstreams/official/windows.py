@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 from hub.config import ReplyWindows
 from hub.onebot.codec import Json
 from hub.upstreams.official.api import Target
-from storage.state import KeptMap
+from storage.state import PersistentDict
 
 REMEMBERED_CHATS = 2000
 PER_CHAT = 12
@@ -25,7 +25,7 @@ class _Window(TypedDict):
 
 
 class Windows:
-    def __init__(self, kept: KeptMap, limits: Callable[[], ReplyWindows]) -> None:
+    def __init__(self, kept: PersistentDict, limits: Callable[[], ReplyWindows]) -> None:
         self._kept, self._limits = kept, limits
         self._wall_offset = time.time() - time.monotonic()
 

@@ -14,7 +14,6 @@ from hub.onebot.classes import CLASS_OF, CLASSES, verb_of
 from storage.section import FILE_ONLY, Section
 
 Preset = Literal["relay", "solo", "shadow", "bridge", "fabric"]
-Language = Literal["zh", "en"]
 
 
 def qq_number(value: Any) -> str:

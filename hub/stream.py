@@ -1,13 +1,13 @@
 """The one stream of records."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable, Sequence
 
 from hub.records import Note, Record
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 Subscriber = Callable[[list[Record]], None]
 

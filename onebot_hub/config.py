@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from agent.core.sections import AgentSections
 from hub.commands.config import CommandsConfig
-from hub.config import KeyedError, Language, LinkConfig, RelayConfig, UpstreamConfig
+from hub.config import KeyedError, LinkConfig, RelayConfig, UpstreamConfig
+from hub.i18n import Language
 from hub.net.address import Address
 from observe.config import AdminConfig, MediaConfig
 from probes.config import ProbeConfig

@@ -78,7 +78,7 @@ async def _require_sound_files(hub: "Hub") -> None:
     await asyncio.to_thread(check_files, hub.folder)
     for finding in file_findings(hub.folder):
         if finding.code == "file_damaged":
-            raise OperationError(f"nothing was removed: {finding.text}. {finding.cure}", 503)
+            raise OperationError(f"nothing was removed: {finding.text}. {finding.cure}", "unavailable")
 
 
 def _require_person(hub: "Hub", user: str, found: list[tuple[Forgetting, "Holdings"]]) -> None:
@@ -87,7 +87,9 @@ def _require_person(hub: "Hub", user: str, found: list[tuple[Forgetting, "Holdin
         what = (
             "a group's number" if found[0][0].person.is_also_group else "nobody that this hub has a record of"
         )
-        raise OperationError(f"{user} is {what}, so nothing was removed. Give a person's QQ number", 404)
+        raise OperationError(
+            f"{user} is {what}, so nothing was removed. Give a person's QQ number", "not_found"
+        )
 
 
 async def _find(hub: "Hub", number: str) -> tuple[Forgetting, "Holdings"]:
@@ -137,7 +139,7 @@ def _file_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise OperationError(
-            f"cannot rewrite {error.filename} ({error.strerror}). Mend that, and run it again", 503
+            f"cannot rewrite {error.filename} ({error.strerror}). Mend that, and run it again", "unavailable"
         ) from None
 
 

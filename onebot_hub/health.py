@@ -1,6 +1,5 @@
 """Gathers the facts of a running hub from which `observe.health` works out its health."""
 
-import logging
 import time
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -18,11 +17,12 @@ from observe.health import NEVER, Facts, Health, LinkFacts, UpstreamFacts, asses
 from observe.operations import catalog
 from observe.operations.live import LiveOperations
 from onebot_hub.checks import check_config
+from storage.log import get_logger
 
 if TYPE_CHECKING:
     from onebot_hub.hub import Hub
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 SET_UP_EVERY_S = 5
 """Going through thousands of learned commands holds the loop for milliseconds, so not every status does."""

@@ -12,7 +12,8 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from hub.config import KeyedError, Language
+from hub.config import KeyedError
+from hub.i18n import Language
 from hub.net.address import ListenError
 from onebot_hub.config import Config
 

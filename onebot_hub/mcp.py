@@ -68,7 +68,7 @@ def _check(name: str, arguments: Json, allow_send: bool) -> None:
         raise OperationError("a live probe posts, so it needs `onebot-hub mcp --allow-send`")
 
 
-def _tool(operation: Operation[Any], allow_send: bool) -> types.Tool:
+def _tool(operation: Operation[Any, Any], allow_send: bool) -> types.Tool:
     # Clients ask their user before a destructive call, and with the flag a probe can be live.
     can_post = allow_send and operation.effect != "reads"
     hints = types.ToolAnnotations(read_only_hint=operation.effect == "reads", destructive_hint=can_post)

@@ -1,7 +1,6 @@
 """Applies the config file whenever it is saved."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator
 from operator import attrgetter
 from pathlib import Path
@@ -13,8 +12,9 @@ from onebot_hub.checks import check_config
 from onebot_hub.config import RESTART_KEYS, Config
 from onebot_hub.hub import Hub
 from onebot_hub.loading import ConfigError, listen_failure, load
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 SETTLE_MS = 100
 LOOK_ANYWAY_MS = 2000

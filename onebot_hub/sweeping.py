@@ -31,7 +31,9 @@ class SweepInput(Section):
     """Take the clock and the limits as right, and delete now. Without it, nothing is deleted."""
 
 
-SWEEP = Operation("sweep", SweepInput, "Show what retention is about to delete, or agree to it.", "changes")
+SWEEP = Operation(
+    "sweep", SweepInput, Json, "Show what retention is about to delete, or agree to it.", "changes"
+)
 
 
 class Preview:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hub.config import Id
+from hub.onebot.codec import Json
 from hub.onebot.ids import parse_chat
 from hub.operations import Operation
 from observe.operations.catalog import Seq
@@ -107,10 +108,14 @@ class CapabilityEdit(Section):
     """What it does."""
 
 
-PROBE = Operation("probe", ProbeInput, "Give bots a made-up message, and see what they would send.", "probes")
-CAPABILITIES = Operation("capabilities", CapabilitiesQuery, "The commands that each bot is known to answer.")
+PROBE = Operation(
+    "probe", ProbeInput, Json, "Give bots a made-up message, and see what they would send.", "probes"
+)
+CAPABILITIES = Operation(
+    "capabilities", CapabilitiesQuery, Json, "The commands that each bot is known to answer."
+)
 CAPABILITY = Operation(
-    "capability", CapabilityEdit, "Confirm, describe or remove a bot's command.", "changes"
+    "capability", CapabilityEdit, Json, "Confirm, describe or remove a bot's command.", "changes"
 )
 
-OPERATIONS: tuple[Operation[Any], ...] = (PROBE, CAPABILITIES, CAPABILITY)
+OPERATIONS: tuple[Operation[Any, Any], ...] = (PROBE, CAPABILITIES, CAPABILITY)

@@ -76,7 +76,7 @@ class ProbeOperations:
             [named[0].bot] if named else [link.bot for link in account.links.values() if link.carries_events]
         )
         if not bots:
-            raise OperationError("there is no bot to probe. Add a [[downstream]] link", 409)
+            raise OperationError("there is no bot to probe. Add a [[downstream]] link", "conflict")
         return account, list(dict.fromkeys(bots))
 
     async def _capabilities(self, caller: Caller, query: CapabilitiesQuery) -> Json:
@@ -106,7 +106,7 @@ class ProbeOperations:
             is_known_bot = any(link.bot == edit.bot for link in self._relay.links())
             if edit.set != "confirm" or not is_known_bot or not opening_of(edit.command):
                 raise OperationError(
-                    f"{edit.bot} has no known command {edit.command}. Confirming one adds it", 404
+                    f"{edit.bot} has no known command {edit.command}. Confirming one adds it", "not_found"
                 )
             trigger = self._triggers.ensure(edit.bot, opening_of(edit.command))
         if edit.set:
@@ -120,7 +120,7 @@ class ProbeOperations:
 
 
 def _no_such_bot(name: str | None, bots: set[str]) -> OperationError:
-    return OperationError(f"no bot {name!r}. There are: {', '.join(sorted(bots)) or 'none'}", 404)
+    return OperationError(f"no bot {name!r}. There are: {', '.join(sorted(bots)) or 'none'}", "not_found")
 
 
 def _capability(trigger: Trigger) -> Json:

@@ -61,7 +61,7 @@ class Prober:
         if wanted == "time":
             self._check_window(scene, steps, bots, config)
         if self._waiting >= MAX_WAITING:
-            raise OperationError(f"{MAX_WAITING} probes are waiting already", 429)
+            raise OperationError(f"{MAX_WAITING} probes are waiting already", "busy")
         targets = [Target(account, bot, scene, wanted) for bot in bots]
         report = Report(scene, targets, remarks)
         async with contextlib.AsyncExitStack() as stack:
@@ -82,7 +82,9 @@ class Prober:
                 await self._play(step, targets, asked, config, quiet_s)
             await _finish(targets)
         if not any(target.step_ticks for target in targets):
-            raise OperationError("; ".join(f"{target.bot}: {target.skipped}" for target in targets), 409)
+            raise OperationError(
+                "; ".join(f"{target.bot}: {target.skipped}" for target in targets), "conflict"
+            )
         return report.result()
 
     def _leave(self) -> None:
@@ -240,4 +242,6 @@ def _check(account: Account, scene: Scene, steps: list[Step], wanted: Isolation,
     if wanted in ("time", "off") and not scene.is_real_chat:
         raise OperationError(f"isolation {wanted} needs a real chat, such as --chat group:20001")
     if not account.self_id:
-        raise OperationError(f"upstream {account.name} has not told its account yet. Connect it first", 409)
+        raise OperationError(
+            f"upstream {account.name} has not told its account yet. Connect it first", "conflict"
+        )

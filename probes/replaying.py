@@ -30,7 +30,7 @@ async def turn_numbered(call: Call, seq: int) -> Json:
         entries = (await call("timeline", {"filter": f"seq:{head} -kind:action", "limit": 1}))["items"]
         turns = [{"user": "", "name": "", "responses": [], **entry} for entry in entries]
     if not turns or turns[0]["kind"] == "unprompted":
-        raise OperationError(f"record {seq} is no message, nor an answer to one", 404)
+        raise OperationError(f"record {seq} is no message, nor an answer to one", "not_found")
     return dict(turns[0])
 
 

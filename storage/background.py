@@ -1,12 +1,13 @@
 """Runs work in the background, so that none of it fails unnoticed."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
-log = logging.getLogger("onebot-hub")
+from storage.log import get_logger
+
+log = get_logger(__name__)
 
 FIRST_RESTART_S = 1.0
 LONGEST_RESTART_S = 60.0
@@ -20,7 +21,7 @@ _running: set[asyncio.Task[Any]] = set()
 def report_crash(name: str, error: BaseException, restarts: bool = False) -> None:
     """Log that the work called `name` raised. Health reads such log records, so `doctor` shows it."""
     sequel = "; it is started again" if restarts else ""
-    log.error(f"{name} failed{sequel}", exc_info=error, extra={"part": name})
+    log.error(f"{name} failed{sequel}", exc_info=error, part=name)
 
 
 def spawn(name: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

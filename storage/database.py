@@ -6,7 +6,6 @@ A damaged file is never deleted or emptied: `storage.integrity.repair` does that
 
 import asyncio
 import contextlib
-import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,9 +17,10 @@ import msgspec
 from storage.background import report_crash
 from storage.encoding import well_formed
 from storage.folder import StorageError
+from storage.log import get_logger
 from storage.secrets import SECRETS
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 LOCK_PATIENCE_S = 30
 

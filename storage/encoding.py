@@ -6,7 +6,15 @@ from typing import Any
 
 import msgspec
 
-_encoder = msgspec.json.Encoder()
+
+def plain(value: Any) -> str:
+    """Return a Translatable as the English that it is. This is msgspec's hook for types it does not know."""
+    if isinstance(value, str):
+        return str(value)
+    raise TypeError(f"cannot encode {type(value).__name__} as JSON")
+
+
+_encoder = msgspec.json.Encoder(enc_hook=plain)
 
 
 def well_formed(text: str) -> str:
@@ -22,7 +30,9 @@ def encode(value: Any) -> bytes:
     try:
         return _encoder.encode(value)
     except UnicodeEncodeError:
-        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+        text = json.dumps(
+            msgspec.to_builtins(value, enc_hook=plain), ensure_ascii=False, separators=(",", ":")
+        )
         return well_formed(text).encode()
 
 

@@ -1,14 +1,14 @@
 """The data folder: its layout, its permissions and its one owner."""
 
-import logging
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from storage.blobs import Blobs
 from storage.ledger import Ledger
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 
 class FolderError(Exception):

@@ -2,7 +2,6 @@
 
 import contextlib
 import heapq
-import logging
 import sqlite3
 import threading
 import time
@@ -14,8 +13,9 @@ from typing import Protocol
 
 from storage.database import is_damage
 from storage.ledger import Ledger, stamp_of
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 CHUNK_LINES = 1000
 LOOK_EVERY_S = 0.25

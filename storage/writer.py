@@ -1,6 +1,5 @@
 """Writes ledgers from a thread, so that no disk can hold up its callers."""
 
-import logging
 import threading
 import time
 from collections import deque
@@ -15,10 +14,11 @@ import msgspec
 
 from storage.background import report_crash
 from storage.ledger import FORMAT, Ledger, day_of
+from storage.log import get_logger
 from storage.secrets import SECRETS
 from storage.section import MIB
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 MAX_QUEUED_BYTES = 256 * MIB
 RETRY_S = 1.0

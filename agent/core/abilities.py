@@ -1,7 +1,6 @@
 """The optional parts of the agent. None is imported before it is switched on, or asked for by an operator."""
 
 import asyncio
-import logging
 import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from agent.abilities.stickers import catalog as stickers
 from agent.core.managing import catalog as managing
 from agent.core.sections import AgentSections
 from hub.operations import Operation
+from storage.log import get_logger
 
 if TYPE_CHECKING:
     from agent.core.ability import Ability
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from agent.core.chat_line import ChatLine
     from agent.core.run import Run
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Entry:
     path: str
     """Its class, as `module:name`."""
     is_on: Callable[[AgentSections], bool]
-    operations: tuple[Operation[Any], ...] = ()
+    operations: tuple[Operation[Any, Any], ...] = ()
 
 
 ENTRIES: dict[str, Entry] = {

@@ -24,7 +24,7 @@ class Ability:
     def apply(self) -> None:
         """After it is built, and whenever the config is saved, even if that switches it off."""
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         """For the operator's operations that its entry in `abilities` lists, by name."""
         return {}
 

@@ -11,7 +11,7 @@ from agent.abilities.reminders.store import Tasks
 from agent.abilities.reminders.tool import Scheduling
 from agent.core.abilities import Abilities
 from agent.core.chat import Chat, Shared
-from agent.core.chat_line import ChatLine, Rank
+from agent.core.chat_line import ChatLine
 from agent.core.firing import Firing
 from agent.core.listening import RECALLS, hear
 from agent.core.run import Run
@@ -25,9 +25,10 @@ from agent.core.whitelist import Whitelist
 from agent.reply.parts import ReplyInput
 from agent.reply.sending import reply
 from hub.onebot.classes import POSTS
+from hub.onebot.codec import Json
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import text_segment
-from hub.operations import Operation
+from hub.operations import Operation, Rank
 from hub.records import EventRecord, Note, OutcomeRecord, Record
 from hub.relay.action import Origin
 from observe.ledgers.timeline import Outcome, TimelineEntry, read_action
@@ -36,7 +37,9 @@ from observe.turns.pairing import Pairing
 from storage.background import spawn
 from storage.journal import Journal
 
-_REPLY = Operation("reply", ReplyInput, "Say something in this chat. The only way to be heard.", "changes")
+_REPLY = Operation(
+    "reply", ReplyInput, Json, "Say something in this chat. The only way to be heard.", "changes"
+)
 _QUOTA_LINES = {
     "zh": "这里的额度用完了，晚些再找我吧。",
     "en": "This chat's quota is used up. Try me again later.",

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from agent.abilities.memory.catalog import FORGET
 from agent.core.abilities import ENTRIES
+from hub.onebot.codec import Json
 from hub.operations import Operation
 from observe.operations.catalog import Chat, Nothing, Seq
 from storage.section import Section
@@ -28,12 +29,14 @@ class RunId(Section):
     """The run's number."""
 
 
-AGENT = Operation("agent", Nothing, "The agent's chats: awake or asleep, model, persona, quota and tasks.")
-RUNS = Operation("runs", RunsQuery, "The agent's runs, with their cause, outcome, tokens and cost.")
-RUN_DETAIL = Operation("run_detail", RunId, "One run whole: its prompts, model calls and tool calls.")
-CANCEL = Operation("cancel", RunId, "Stop a run that is queued or running.", "changes")
+AGENT = Operation(
+    "agent", Nothing, Json, "The agent's chats: awake or asleep, model, persona, quota and tasks."
+)
+RUNS = Operation("runs", RunsQuery, Json, "The agent's runs, with their cause, outcome, tokens and cost.")
+RUN_DETAIL = Operation("run_detail", RunId, Json, "One run whole: its prompts, model calls and tool calls.")
+CANCEL = Operation("cancel", RunId, Json, "Stop a run that is queued or running.", "changes")
 
-OPERATIONS: tuple[Operation[Any], ...] = (
+OPERATIONS: tuple[Operation[Any, Any], ...] = (
     AGENT,
     RUNS,
     RUN_DETAIL,

@@ -3,22 +3,15 @@
 import json
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
-from enum import IntEnum
 from time import monotonic
 
 from hub.onebot.message import Segment
+from hub.operations import Rank
 from storage.encoding import well_formed
 from storage.secrets import SECRETS
 
 LONGEST_LINE = 1500
 RECALLED = "[recalled]"
-
-
-class Rank(IntEnum):
-    MEMBER = 0
-    ADMIN = 1
-    OWNER = 2
-    SUPERUSER = 3
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ class AgentHost:
         if self.agent:
             return self.agent
         if (settings := self._settings) is None:
-            raise OperationError("the hub is still starting", 503)
+            raise OperationError("the hub is still starting", "unavailable")
         from agent.core import commands, quotas
         from agent.core.agent import Agent
         from agent.core.chat import REMEMBERED, Shared
@@ -138,7 +138,7 @@ class AgentHost:
         _keep_in(self.recorder.watchers, agent, settings.agent.is_on)
         _keep_in(self.commands.status_lines, self._status_line, settings.agent.is_on)
 
-    async def _ask_ability(self, ability: str, operation: str, caller: Caller, given: Any) -> Json:
+    async def _ask_ability(self, ability: str, operation: str, caller: Caller, given: Any) -> Any:
         return await self._built().abilities.get(ability).handlers()[operation](caller, given)
 
     async def _overview(self, caller: Caller, nothing: Nothing) -> Json:
@@ -156,13 +156,13 @@ class AgentHost:
     async def _detail(self, caller: Caller, run: catalog.RunId) -> Json:
         stored = await self.journal.whole(run.id)
         if stored is None:
-            raise OperationError(f"there is no run {run.id}", 404)
+            raise OperationError(f"there is no run {run.id}", "not_found")
         return self._current(stored, whole=True)
 
     async def _cancel(self, caller: Caller, asked: catalog.RunId) -> Json:
         run = next((run for run in self._active if run.record.id == asked.id), None)
         if self.agent is None or run is None:
-            raise OperationError(f"run {asked.id} is not queued or running", 409)
+            raise OperationError(f"run {asked.id} is not queued or running", "conflict")
         if run.firing:
             run.firing.is_withdrawn = True
         self.agent.runner.cancel(lambda other: other is run)

@@ -3,10 +3,11 @@
 import re
 
 from agent.core.chat import Chat
-from agent.core.chat_line import ChatLine, Rank, Speaker
+from agent.core.chat_line import ChatLine, Speaker
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, quoted
+from hub.operations import Rank
 from hub.records import EventRecord
 from observe.ledgers.timeline import TimelineEntry
 from observe.turns.model import Turn

@@ -9,7 +9,7 @@ from typing import Literal
 
 from agent.core import prompt
 from agent.core.abilities import Abilities
-from agent.core.chat_line import ChatLine, Rank
+from agent.core.chat_line import ChatLine
 from agent.core.paying import Bill, estimate, paying
 from agent.core.run import Run, State
 from agent.core.tools.toolbox import Toolbox, rank_to_see, withdraw_above
@@ -18,7 +18,7 @@ from agent.providers.types import Completion, ModelError
 from agent.reply.parts import ReplyInput
 from agent.reply.sending import reply
 from hub.onebot.codec import Json
-from hub.operations import OperationError
+from hub.operations import OperationError, Rank
 from storage.encoding import encode
 
 _CUT_SHORT = '{"error":"the run was cut short; this may or may not have been done"}'

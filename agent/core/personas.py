@@ -1,16 +1,16 @@
 """The persona library: one file that the operator edits."""
 
 import contextlib
-import logging
 import tomllib
 from importlib.resources import files
 from pathlib import Path
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from storage.log import get_logger
 from storage.section import Section
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 
 class Persona(Section):

@@ -7,11 +7,11 @@ from typing import Any, Literal
 import msgspec
 
 from agent.core.chat import Chat
-from agent.core.chat_line import ChatLine, Rank, Speaker
+from agent.core.chat_line import ChatLine, Speaker
 from agent.core.firing import Firing
 from agent.core.transcript import Transcript
 from hub.onebot.codec import Json
-from hub.operations import Caller
+from hub.operations import Caller, Rank
 
 State = Literal[
     "queued", "running", "waiting_approval", "spoke", "silent", "failed", "cancelled", "quota", "interrupted"

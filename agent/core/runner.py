@@ -2,26 +2,27 @@
 
 import asyncio
 import contextlib
-import logging
 import time
 from collections.abc import AsyncIterator, Callable
 
 from agent.core.abilities import Abilities
 from agent.core.catalog import UNDER_WAY
 from agent.core.chat import Chat
-from agent.core.chat_line import ChatLine, Rank
+from agent.core.chat_line import ChatLine
 from agent.core.firing import Firing
 from agent.core.loop import Loop, QuotaSpentError
 from agent.core.run import Run, RunRecord
 from agent.core.tools.toolbox import Toolbox
 from agent.providers.types import ModelError
+from hub.operations import Rank
 from hub.records import Note
 from storage.background import spawn
 from storage.encoding import encode
 from storage.journal import Journal
+from storage.log import get_logger
 from storage.secrets import SECRETS
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 
 class Runner:

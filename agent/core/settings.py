@@ -11,7 +11,7 @@ from tzlocal import get_localzone
 from agent.core.config import AgentConfig
 from agent.core.sections import AgentSections
 from agent.providers.config import ProviderConfig
-from hub.config import Language
+from hub.i18n import Language
 from observe.config import MediaConfig
 from probes.config import CodeConfig
 

@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from agent.core.chat_line import ChatLine, Rank
+from agent.core.chat_line import ChatLine
 from agent.core.config import AgentConfig, Mode
+from hub.operations import Rank
 
 SILENT_RUNS = 2
 MAX_PENDING = 100

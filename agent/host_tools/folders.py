@@ -44,9 +44,9 @@ class Folder:
         # By its spelling first: on Windows, merely looking at \\host\share logs in to that host.
         path = Path(os.path.normpath(self.root / relative.replace("\\", "/")))
         if "\0" in relative or not self._admits(path) or not self._admits(path := _real(path)):
-            raise OperationError("that is outside the folder, or hidden, or may hold secrets", 403)
+            raise OperationError("that is outside the folder, or hidden, or may hold secrets", "forbidden")
         if not os.path.exists(path):  # noqa: PTH110 - Path's raises for a name that is too long
-            raise OperationError("there is no such file or folder", 404)
+            raise OperationError("there is no such file or folder", "not_found")
         return path
 
     def entries(self, folder: Path) -> list[Path]:

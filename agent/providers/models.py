@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import logging
 import random
 import time
 from collections.abc import Callable
@@ -15,9 +14,10 @@ from agent.providers.replay import need_named_in
 from agent.providers.types import Completion, Kind, ModelError
 from hub.onebot.codec import Json
 from storage.background import Background
+from storage.log import get_logger
 from storage.secrets import MASK, SECRETS
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 FIRST_WAIT_S = 0.5
 LONGEST_WAIT_S = 8

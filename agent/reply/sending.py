@@ -6,7 +6,6 @@ import hashlib
 import re
 from functools import partial
 
-from agent.core.chat_line import Rank
 from agent.core.run import Run
 from agent.reply import media
 from agent.reply.parts import Outgoing, ReplyInput, cut
@@ -14,7 +13,7 @@ from hub.onebot.codec import Json, as_object, dumps
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import Segment, mentioned, segment, text_segment
 from hub.onebot.reading import read_segments
-from hub.operations import OperationError
+from hub.operations import OperationError, Rank
 
 MAX_REPLIES = 3
 """For each message that addresses the agent, and for a run that none does."""

@@ -1,7 +1,6 @@
 """Gets vectors on a chat's behalf and at its expense. Without them, a search goes by words alone."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -13,8 +12,9 @@ from agent.core.run import Run
 from agent.providers.types import Usage
 from agent.retrieval.endpoint import BATCH, MOST_BYTES, EmbeddingError, Endpoint
 from agent.retrieval.types import Vector
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 PURPOSE = "embedding"
 QUERY_DEADLINE_S = 5

@@ -1,11 +1,10 @@
 """The one registry of chat commands, and the rules of who may give them and where."""
 
-import logging
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
 from hub.commands.config import CommandsConfig
-from hub.config import Language
+from hub.i18n import Language
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import Segment, segment, text_segment, value_text
@@ -16,8 +15,9 @@ from hub.relay.action import Origin
 from hub.relay.relay import Relay
 from storage.background import Background
 from storage.folder import StorageError
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 MAX_RUNNING = 16
 

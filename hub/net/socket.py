@@ -5,7 +5,6 @@ waits for a slow peer. This subclass takes messages as they are parsed and never
 """
 
 import asyncio
-import logging
 import secrets
 import struct
 from collections import deque
@@ -18,9 +17,10 @@ from websockets.asyncio.server import ServerConnection
 from websockets.frames import CloseCode, Frame, Opcode, apply_mask  # type: ignore[attr-defined]
 from websockets.protocol import Event, Side, State
 
+from storage.log import get_logger
 from storage.section import MIB
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 MAX_FRAME_BYTES = 64 * MIB
 CLOSE_TIMEOUT_S = 1.0

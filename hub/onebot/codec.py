@@ -9,12 +9,14 @@ from typing import Any
 
 import msgspec
 
+from storage.encoding import plain
+
 Json = dict[str, Any]
 Fields = dict[str, msgspec.Raw]
 
 _decode = msgspec.json.Decoder().decode
 _decode_fields = msgspec.json.Decoder(Fields).decode
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(enc_hook=plain).encode
 
 
 class MalformedError(ValueError):

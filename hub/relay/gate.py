@@ -5,7 +5,6 @@ The rules are applied when it comes, and again each time that it leaves one of t
 """
 
 import asyncio
-import logging
 import re
 import time
 from collections import Counter
@@ -32,12 +31,13 @@ from hub.relay.action import Action, Origin, Respond
 from hub.relay.budget import SendBudget
 from hub.relay.echoes import Echoes
 from hub.relay.permit import Permit
+from storage.log import get_logger
 from storage.section import MIB
 
 if TYPE_CHECKING:
     from hub.relay.account import Account
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 MAX_PENDING_BYTES = 256 * MIB
 LONGEST_TIMEOUT_S = 1800

@@ -15,12 +15,13 @@ from hub.relay.batch import Batch
 from hub.relay.link_rewriter import LinkRewriter
 from hub.relay.peer import Peer
 from hub.relay.permit import Permit
+from storage.log import get_logger
 from storage.section import MIB
 
 if TYPE_CHECKING:
     from hub.relay.account import Account
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 RULE_KEYS = frozenset(
     {"filter", "allow", "only_filtered_chats", "max_frame_mib", "probe_self_id"}

@@ -133,7 +133,7 @@ def check_again(link: Link, batch: Batch) -> Batch:
     if batch.is_probe or not (link.filter or screens or batch.shown or preset == "solo"):
         return batch
 
-    def skip_reason(seq: int, frame: bytes) -> str | None:
+    def refusal(seq: int, frame: bytes) -> str | None:
         if preset == "solo":
             return "solo"
         if seq in batch.shown and preset not in ("bridge", "fabric"):
@@ -145,7 +145,7 @@ def check_again(link: Link, batch: Batch) -> Batch:
 
     withheld: dict[str, list[int]] = {}
     for seq, frame in zip(batch.seqs, batch.as_received, strict=True):
-        if reason := skip_reason(seq, frame):
+        if reason := refusal(seq, frame):
             withheld.setdefault(reason, []).append(seq)
     for reason, seqs in withheld.items():
         link.drop(seqs, reason)

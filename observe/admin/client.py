@@ -3,14 +3,14 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import aiohttp
 import msgspec
 
 from hub.net.dialer import bearer
 from hub.onebot.codec import Json, dumps
-from hub.operations import OPERATOR, OperationError, Registry
+from hub.operations import OPERATOR, Operation, OperationError, Registry, Result
 from observe.admin.token import saved_token
 from observe.config import TOKEN_VARIABLE
 from observe.history.queries import History
@@ -46,6 +46,14 @@ class Client:
     def unindexed_bytes(self) -> int:
         """What a query of a stopped hub is waiting for."""
         return self._offline[0].index.behind_bytes if self._offline else 0
+
+    async def run(self, operation: Operation[Any, Result], /, **arguments: Any) -> Result:
+        """Call an operation that the code names, so that its result has a type."""
+        return cast(Result, await self.call(operation.name, **arguments))
+
+    def watch(self, operation: Operation[Any, Result], /, **arguments: Any) -> AsyncIterator[Result]:
+        """Follow an operation that the code names, so that its pages have a type."""
+        return cast(AsyncIterator[Result], self.follow(operation.name, **arguments))
 
     async def call(self, name: str, /, **arguments: Any) -> Json:
         """Raises OperationError; HubDownError only if the ledgers alone cannot answer."""
@@ -84,7 +92,8 @@ class Client:
                 if response.status in (401, 403):
                     raise self._refused(token)
                 if response.status != 200:
-                    raise OperationError(_decode(await response.read()).get("error", ""), response.status)
+                    body = _decode(await response.read())
+                    raise OperationError(body.get("error", ""), body.get("code", "internal"))
                 await self._close_offline()
                 yield response
         except (aiohttp.ClientError, TimeoutError):
@@ -92,11 +101,15 @@ class Client:
 
     def _refused(self, token: str) -> OperationError:
         if token or self._folder:
-            return OperationError(f"the hub at {self.url} refused the admin token. Is it another hub?", 403)
-        return OperationError(f"the hub needs its admin token. Give --token, or set {TOKEN_VARIABLE}", 401)
+            return OperationError(
+                f"the hub at {self.url} refused the admin token. Is it another hub?", "forbidden"
+            )
+        return OperationError(
+            f"the hub needs its admin token. Give --token, or set {TOKEN_VARIABLE}", "unauthorized"
+        )
 
     def _down(self) -> HubDownError:
-        return HubDownError(f"no hub answers at {self.url}. Start it with `onebot-hub run`", 503)
+        return HubDownError(f"no hub answers at {self.url}. Start it with `onebot-hub run`", "unavailable")
 
     def _offline_registry(self) -> Registry:
         if self._folder is None or not self._folder.path.is_dir():
@@ -117,4 +130,4 @@ def _decode(body: bytes) -> Json:
     try:
         return msgspec.json.decode(body, type=Json)
     except msgspec.DecodeError:
-        raise OperationError("what answers at the admin URL is not onebot-hub", 502) from None
+        raise OperationError("what answers at the admin URL is not onebot-hub", "bad_gateway") from None

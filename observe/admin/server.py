@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 from collections.abc import AsyncIterator, Callable
 
 from aiohttp import web
@@ -15,8 +14,9 @@ from hub.net.socket import MAX_FRAME_BYTES
 from hub.onebot.codec import Json, MalformedError, loads_object
 from hub.operations import OPERATOR, OperationError, Registry
 from storage.encoding import encode
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 MAX_STREAMS = 32
 
@@ -36,7 +36,9 @@ class AdminServer:
                 if request.path != "/healthz":
                     check_access(self._token(), request.headers)
                 return await handler(request)
-            except (DeniedError, OperationError) as error:
+            except OperationError as error:
+                return _json({"error": str(error), "code": error.code}, error.status)
+            except DeniedError as error:
                 return _json({"error": str(error)}, error.status)
             except web.HTTPException as error:
                 return _json({"error": f"{error.reason}. Operations are POST /api/v1/<name>"}, error.status)
@@ -80,7 +82,7 @@ class AdminServer:
 
     async def _stream(self, request: web.Request) -> web.StreamResponse:
         if len(self._streams) >= MAX_STREAMS:
-            raise OperationError(f"{MAX_STREAMS} streams are open already", 429)
+            raise OperationError(f"{MAX_STREAMS} streams are open already", "busy")
         token, task = self._token(), asyncio.current_task()
         assert task
         pages = self._registry.follow(request.match_info["name"], OPERATOR, await _arguments(request))

@@ -1,11 +1,11 @@
 """The admin token of a hub whose config has none."""
 
-import logging
 import secrets
 
 from storage.folder import DataFolder
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 
 def saved_token(folder: DataFolder) -> str:

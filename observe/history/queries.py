@@ -59,14 +59,16 @@ class History:
                 yield db
         except DamagedError:
             raise RebuildingError(
-                "the index was damaged and is being built again. Ask again soon", 503
+                "the index was damaged and is being built again. Ask again soon", "unavailable"
             ) from None
         except sqlite3.Error as error:
             if time.monotonic() > deadline:
                 raise OperationError(
                     f"the query took over {QUERY_TIMEOUT_S} s. Narrow it by time or chat"
                 ) from None
-            raise OperationError(f"history cannot be read: {self.index.problem or error}", 503) from None
+            raise OperationError(
+                f"history cannot be read: {self.index.problem or error}", "unavailable"
+            ) from None
 
     def page(self, view: str, selection: Selection, limit: int, before: int | None = None) -> Json:
         """The newest matches, oldest first."""

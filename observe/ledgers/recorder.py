@@ -1,6 +1,5 @@
 """Reads each record once, for the timeline and for turns."""
 
-import logging
 from collections.abc import Callable
 
 from hub.records import ActionRecord, EventRecord, Note, OutcomeRecord, Record
@@ -9,9 +8,10 @@ from observe.turns.lines import line_of
 from observe.turns.pairing import Pairing
 from storage.encoding import encode_lines
 from storage.folder import DataFolder
+from storage.log import get_logger
 from storage.writer import LedgerWriter
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 _LINE_WEIGHT = 500
 

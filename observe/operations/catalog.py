@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hub.config import Id
+from hub.onebot.codec import Json
 from hub.onebot.ids import parse_chat
-from hub.operations import Operation
+from hub.operations import ANYONE, Operation
 from observe.history.query_filter import parse_query
 from observe.operations.status_filter import parse_status_filter
 from storage.encoding import well_formed
@@ -113,11 +114,11 @@ class SayInput(Section):
     """Which sandbox, when there are several."""
 
 
-def _view(name: str, summary: str) -> Operation[Query]:
-    return Operation(name, Query, summary, for_chats=True, follows=True)
+def _view(name: str, summary: str) -> Operation[Query, Json]:
+    return Operation(name, Query, Json, summary, access=ANYONE, follows=True)
 
 
-STATUS = Operation("status", StatusQuery, "The state of each upstream and link.", follows=True)
+STATUS = Operation("status", StatusQuery, Json, "The state of each upstream and link.", follows=True)
 VIEWS = (
     _view("timeline", "Messages, notices, requests and actions, as a person would read them."),
     _view("turns", "Each message with what bots did about it, or why they were silent."),
@@ -125,17 +126,18 @@ VIEWS = (
     _view("capture", "The actions that bots sent, with their results."),
     _view("media", "Pictures, voice and files in the blob store."),
 )
-CHATS = Operation("chats", Nothing, "The chats seen, the most recently active first.", for_chats=True)
+CHATS = Operation("chats", Nothing, Json, "The chats seen, the most recently active first.", access=ANYONE)
 STATS = Operation(
     "stats",
     StatsQuery,
+    Json,
     "Counts by kind, chat, user and bot; of probes only with is:probe.",
-    for_chats=True,
+    access=ANYONE,
     follows=True,
 )
-EXPORT = Operation("export", ExportQuery, "Records for a bug report, optionally masked.")
-DOCTOR = Operation("doctor", Nothing, "Check the set-up, and name cures.")
-CALL = Operation("call", CallInput, "Send an action as the operator. It really reaches QQ.", "changes")
-SAY = Operation("say", SayInput, "Speak in the sandbox as one of its people.", "changes")
+EXPORT = Operation("export", ExportQuery, Json, "Records for a bug report, optionally masked.")
+DOCTOR = Operation("doctor", Nothing, Json, "Check the set-up, and name cures.")
+CALL = Operation("call", CallInput, Json, "Send an action as the operator. It really reaches QQ.", "changes")
+SAY = Operation("say", SayInput, Json, "Speak in the sandbox as one of its people.", "changes")
 
-OPERATIONS: tuple[Operation[Any], ...] = (STATUS, *VIEWS, CHATS, STATS, EXPORT, DOCTOR, CALL, SAY)
+OPERATIONS: tuple[Operation[Any, Any], ...] = (STATUS, *VIEWS, CHATS, STATS, EXPORT, DOCTOR, CALL, SAY)

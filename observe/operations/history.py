@@ -117,7 +117,7 @@ class HistoryOperations:
         return await _on_worker(read, *arguments) | {"complete": is_complete}
 
 
-def repeatedly(handler: Handler[Any], every_s: float) -> Callable[[Caller, Any], AsyncIterator[Json]]:
+def repeatedly(handler: Handler[Any, Any], every_s: float) -> Callable[[Caller, Any], AsyncIterator[Json]]:
     async def follow(caller: Caller, query: Any) -> AsyncIterator[Json]:
         while True:
             yield await handler(caller, query)
@@ -141,7 +141,7 @@ def _bounds(caller: Caller, span: Span) -> list[Filter]:
         parts.append(Term("chat", (span.chat,)))
     if not caller.is_operator:
         if span.chat and not caller.sees(caller.account, span.chat):
-            raise OperationError(f"{caller.chat} sees only itself", 403)
+            raise OperationError(f"{caller.chat} sees only itself", "forbidden")
         parts += Term("account", (caller.account,)), Not(Term("is", ("probe",)))
         if not caller.is_trusted:
             parts.append(Term("chat", (caller.chat,)))

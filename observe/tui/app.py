@@ -8,7 +8,7 @@ from textual.app import App, SystemCommand
 from textual.command import CommandPalette
 from textual.screen import Screen
 
-from hub.config import Language
+from hub.i18n import Language
 from observe.admin.client import Client
 from observe.tui import keys, look, words
 from observe.tui.dialogs import Help

@@ -9,7 +9,7 @@ the footer that knows phrases.
 
 from dataclasses import dataclass
 
-from hub.config import Language
+from hub.i18n import Language
 
 _spoken: Language = "zh"
 

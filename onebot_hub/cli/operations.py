@@ -37,7 +37,7 @@ TokenOption = Annotated[str, typer.Option("--token", envvar=TOKEN_VARIABLE, help
 class CliCall:
     """One use of a command."""
 
-    operation: Operation[Any]
+    operation: Operation[Any, Any]
     arguments: Json
     options: Json
     """The command's own, which are no input of the operation."""
@@ -115,7 +115,7 @@ async def call_or_follow(asked: CliCall) -> None:
 
 
 def add_command(
-    operation: Operation[Any],
+    operation: Operation[Any, Any],
     run: Runner = call_or_follow,
     positional: tuple[str, ...] = (),
     **own: tuple[Any, Any],

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hub.config import Language
+from hub.i18n import Language
 from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli, has_terminal, require_terminal
 from onebot_hub.loading import data_dir, load
 

@@ -10,7 +10,7 @@ from typing import Any
 from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 
-from hub.config import Language
+from hub.i18n import Language
 from hub.onebot.message import parse_cq
 from hub.records import Note, Record
 from hub.terminal import printable

@@ -9,7 +9,8 @@ from typing import TypeVar
 import typer
 from pydantic import TypeAdapter, ValidationError
 
-from hub.config import Language, Token, qq_number
+from hub.config import Token, qq_number
+from hub.i18n import Language
 from hub.terminal import printable
 from onebot_hub.init.connections import Client, Implementation
 from onebot_hub.init.implementation import read_implementation

@@ -9,7 +9,7 @@ from typing import Any
 
 import tomlkit
 
-from hub.config import Language
+from hub.i18n import Language
 from onebot_hub.init import steps, template
 from onebot_hub.init.connections import Implementation
 from onebot_hub.init.nonebot import NoneBot

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue, StrictInt, StrictStr, field_validator
 
+from hub.onebot.codec import Json
 from hub.operations import Operation
 from storage.encoding import encode
 from storage.section import Section
@@ -46,11 +47,17 @@ class Trial(Entry):
 
 
 SETTINGS = Operation(
-    "settings", Staged, "Every config key as the edits would leave it, with the diff and any problems."
+    "settings", Staged, Json, "Every config key as the edits would leave it, with the diff and any problems."
 )
-SAVE = Operation("settings_save", Staged, "Write the edits to the config file, and apply it.", "changes")
-LINK_TEST = Operation("link_test", Entry, "Try a link, saved or not.", "probes")
-PROVIDER_MODELS = Operation("provider_models", Entry, "List a provider's models, saved or not.", "probes")
-PROVIDER_TEST = Operation("provider_test", Trial, "Make one small model call, which is billed.", "probes")
+SAVE = Operation(
+    "settings_save", Staged, Json, "Write the edits to the config file, and apply it.", "changes"
+)
+LINK_TEST = Operation("link_test", Entry, Json, "Try a link, saved or not.", "probes")
+PROVIDER_MODELS = Operation(
+    "provider_models", Entry, Json, "List a provider's models, saved or not.", "probes"
+)
+PROVIDER_TEST = Operation(
+    "provider_test", Trial, Json, "Make one small model call, which is billed.", "probes"
+)
 
-OPERATIONS: tuple[Operation[Any], ...] = (SETTINGS, SAVE, LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST)
+OPERATIONS: tuple[Operation[Any, Any], ...] = (SETTINGS, SAVE, LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST)

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable
 from importlib.resources import files
 
-from hub.config import Language
+from hub.i18n import Language
 
 
 @functools.cache

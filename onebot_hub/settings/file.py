@@ -38,12 +38,14 @@ class ConfigFile:
             try:
                 load(self.path)
             except ConfigError as error:
-                raise OperationError(str(error), 422) from None
+                raise OperationError(str(error), "not_saved") from None
             raise self.changed() from None
         return Snapshot(content.decode(), document, hmac.new(self._salt, content, "sha256").hexdigest()[:24])
 
     def changed(self) -> OperationError:
-        return OperationError(f"{self.path.name} has changed since it was read. Nothing was saved", CONFLICT)
+        return OperationError(
+            f"{self.path.name} has changed since it was read. Nothing was saved", "conflict"
+        )
 
     def write_beside(self, text: str) -> Path:
         """A file with the config's owner and mode, for `replace_with`."""
@@ -79,5 +81,5 @@ class ConfigFile:
         return OperationError(
             f"cannot write {self.path}: {error.strerror}. Nothing was saved. The hub must be able to write "
             "the file and its folder; in a container, mount the folder, not the file",
-            422,
+            "not_saved",
         )

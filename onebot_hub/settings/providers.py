@@ -65,7 +65,7 @@ async def list_models(name: str, config: ProviderConfig) -> Json:
         finally:
             await lister.close()
     except AttemptError as failure:
-        raise OperationError(describe_failure(name, failure, config), 502) from None
+        raise OperationError(describe_failure(name, failure, config), "bad_gateway") from None
 
 
 async def try_model(name: str, config: ProviderConfig, model: str) -> Json:
@@ -78,7 +78,7 @@ async def try_model(name: str, config: ProviderConfig, model: str) -> Json:
         )
         latency_ms = round((time.monotonic() - started) * 1000)
     except ModelError as error:
-        raise OperationError(str(error), 502) from None
+        raise OperationError(str(error), "bad_gateway") from None
     finally:
         await models.close()
     return {

@@ -80,7 +80,7 @@ class SettingsService:
         """Applied first, so that a file whose port is taken is never left for the next start."""
         hub, running = self._hub, self._hub.config
         if problem := await apply_config(hub, config, self._file.path):
-            raise OperationError(f"{draft.veil.sentence(problem)}. Nothing was saved", 422)
+            raise OperationError(f"{draft.veil.sentence(problem)}. Nothing was saved", "not_saved")
         try:
             await asyncio.to_thread(self._file.replace_with, written, version)
         except OperationError:
@@ -109,14 +109,14 @@ class SettingsService:
         try:
             answer: Json = await getattr(module, question)(asked.name, config, *more)
         except OperationError as error:
-            raise OperationError(draft.veil.sentence(str(error)), error.status) from None
+            raise OperationError(draft.veil.sentence(str(error)), error.code) from None
         return answer
 
 
 def _entry(draft: Draft, model: type[Model], table: Any, what: str) -> Model:
     """By itself, so that it can be tried while the rest of the draft is unfinished."""
     if table is None:
-        raise OperationError(f"name: there is no such {what}", 404)
+        raise OperationError(f"name: there is no such {what}", "not_found")
     found = draft.validated(model, table)
     if isinstance(found, list):
         raise OperationError(str(found[0]))
@@ -125,7 +125,9 @@ def _entry(draft: Draft, model: type[Model], table: Any, what: str) -> Model:
 
 def _rewrite(snapshot: Snapshot, draft: Draft) -> tuple[Config, str]:
     if snapshot.version == NO_FILE:
-        raise OperationError("this hub runs without a config file. Write one with `onebot-hub init`", 422)
+        raise OperationError(
+            "this hub runs without a config file. Write one with `onebot-hub init`", "not_saved"
+        )
     if isinstance(draft.outcome, list):
         raise OperationError(f"{draft.outcome[0]}. Nothing was saved")
     try:
@@ -134,4 +136,6 @@ def _rewrite(snapshot: Snapshot, draft: Draft) -> tuple[Config, str]:
             return draft.outcome, text
     except (ValueError, LookupError):
         pass
-    raise OperationError("the way this table is written cannot be edited safely. Change it in the file", 422)
+    raise OperationError(
+        "the way this table is written cannot be edited safely. Change it in the file", "not_saved"
+    )

@@ -7,7 +7,7 @@ from tests.rig.agent import Scene
 
 @pytest.fixture
 async def scene(rig, monkeypatch):
-    monkeypatch.setattr("agent.task_runner.LOOK_EVERY_S", 0.02)
+    monkeypatch.setattr("agent.abilities.reminders.runner.LOOK_EVERY_S", 0.02)
     return await Scene(rig).prepare()
 
 

@@ -1,8 +1,9 @@
 import pytest
 
-from agent.core.chat_line import ChatLine, Rank, Speaker
+from agent.core.chat_line import ChatLine, Speaker
 from agent.core.config import AgentConfig
 from agent.core.waking import MAX_PENDING, REST_S, Waking
+from hub.operations import Rank
 
 CONFIG = AgentConfig()
 

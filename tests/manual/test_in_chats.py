@@ -1,7 +1,7 @@
 """The pages on the agent's tools and on the commands in QQ, from a hub that has every ability."""
 
 from agent.core.abilities import ENTRIES
-from agent.core.chat_line import Rank
+from hub.operations import Rank
 from tests.manual.blocks import assert_current, paragraphs, table, type_of
 from tests.rig.agent import Scene
 

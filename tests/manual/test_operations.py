@@ -1,3 +1,4 @@
+from hub.operations import Rank
 from tests.manual.blocks import assert_current, code, paragraphs, table, type_of
 from tests.manual.catalogs import CATALOGS, OPERATIONS
 
@@ -15,7 +16,12 @@ def inputs(model):
 
 def test_the_page_is_current():
     rows = [
-        (f"[`{one.name}`](#{one.name})", one.effect, "yes" * one.follows, "yes" * one.for_chats)
+        (
+            f"[`{one.name}`](#{one.name})",
+            one.effect,
+            "yes" * one.follows,
+            "yes" * (one.access.rank < Rank.OPERATOR),
+        )
         for one in OPERATIONS.values()
     ]
     parts, first_user = [table(("Operation", "Effect", "Stream", "For chats"), rows)], {}

@@ -37,7 +37,7 @@ class Approvals(Ability):
         self._turns: WeakKeyDictionary[Run, asyncio.Lock] = WeakKeyDictionary()
         self._in_qq = InQQ(self.shared, self._waiting)
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         answers = {"approve": partial(self._answer, "approved"), "deny": partial(self._answer, "denied")}
         return {"approvals": self._list, **answers}
 
@@ -58,7 +58,7 @@ class Approvals(Ability):
             async with self.agent.runner.awaiting_approval(run):
                 verdict = await self._ask(run, call)
         if verdict.outcome != "approved":
-            raise OperationError(_TOLD[verdict.outcome], 403)
+            raise OperationError(_TOLD[verdict.outcome], "forbidden")
         return True
 
     async def _ask(self, run: Run, call: str) -> Verdict:
@@ -101,7 +101,7 @@ class Approvals(Ability):
         request = next((request for request in self._waiting() if request.code == asked.code), None)
         if request is None:
             raise OperationError(
-                f"no call {asked.code} is waiting. It may have been answered, or expired", 404
+                f"no call {asked.code} is waiting. It may have been answered, or expired", "not_found"
             )
         request.verdict.set_result(Verdict(outcome, "the operator"))
         return request.described() | {"outcome": outcome}

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from hub.onebot.codec import Json
 from hub.operations import Operation
 from observe.operations.catalog import Nothing
 from storage.section import Section
@@ -14,8 +15,8 @@ class Code(Section):
     """The call's code, as `approvals` lists it."""
 
 
-APPROVALS = Operation("approvals", Nothing, "The agent's calls that wait for approval, each in full.")
-APPROVE = Operation("approve", Code, "Let a waiting call run, once.", "changes")
-DENY = Operation("deny", Code, "Refuse a waiting call. Its run is told so, and goes on.", "changes")
+APPROVALS = Operation("approvals", Nothing, Json, "The agent's calls that wait for approval, each in full.")
+APPROVE = Operation("approve", Code, Json, "Let a waiting call run, once.", "changes")
+DENY = Operation("deny", Code, Json, "Refuse a waiting call. Its run is told so, and goes on.", "changes")
 
-OPERATIONS: tuple[Operation[Any], ...] = (APPROVALS, APPROVE, DENY)
+OPERATIONS: tuple[Operation[Any, Any], ...] = (APPROVALS, APPROVE, DENY)

@@ -42,7 +42,11 @@ class SessionInput(Section):
 
 
 _SESSION = Operation(
-    "session", SessionInput, "Write to your self in another chat, who decides what to do with it.", "changes"
+    "session",
+    SessionInput,
+    Json,
+    "Write to your self in another chat, who decides what to do with it.",
+    "changes",
 )
 
 
@@ -91,7 +95,7 @@ class Cross(Ability):
         # Its transcript may hold any chat's messages, which the other side must not be able to ask for.
         if chat.is_trusted and not run.is_trusted:
             raise OperationError(
-                "nothing was passed on: here, only the person can have you answer. Ask them", 403
+                "nothing was passed on: here, only the person can have you answer. Ask them", "forbidden"
             )
         originals = await self._originals(chat, asked)
         await self._require_no_kept_note(chat, asked.text)
@@ -122,13 +126,13 @@ class Cross(Ability):
     def _target(self, run: Run, target: str | None) -> str:
         chat, asker = run.chat, run.asker
         if not any(line.speaker for line in run.batch):  # or two agents could keep each other awake
-            raise OperationError("only a person's message can lead to a new channel", 403)
+            raise OperationError("only a person's message can lead to a new channel", "forbidden")
         is_allowed = target and (
             target.startswith("group:") or chat.is_trusted or (asker and target == f"private:{asker.user}")
         )
         # One answer for all, so that a group cannot find out which private chats there are.
         if not (target and is_allowed and target != chat.id and self.agent.chats.get(chat.self_id, target)):
-            raise OperationError("target: not a chat that you can write to", 403)
+            raise OperationError("target: not a chat that you can write to", "forbidden")
         return target
 
     async def _originals(self, chat: Chat, asked: SessionInput) -> dict[str, str]:
@@ -147,10 +151,14 @@ class Cross(Ability):
             if not item.get("action")
         )
         if not chat.is_group and not self._config.allow_private_originals and (refs or is_copy):
-            raise OperationError("nothing was passed on: a private chat's messages may only be retold", 403)
+            raise OperationError(
+                "nothing was passed on: a private chat's messages may only be retold", "forbidden"
+            )
         words = self.shared.settings.sections.memory.sensitive_words
         if any(is_sensitive(text, words) for text in (asked.text, *(recent[ref]["text"] for ref in refs))):
-            raise OperationError("nothing was passed on: it holds something sensitive, which stays here", 403)
+            raise OperationError(
+                "nothing was passed on: it holds something sensitive, which stays here", "forbidden"
+            )
         return {
             ref: f"{recent[ref].get('name', 'a bot')}: {recent[ref]['text'][:LONGEST_ORIGINAL]}"
             for ref in refs
@@ -162,7 +170,9 @@ class Cross(Ability):
         notes = await cast("Memory", self.agent.abilities.get("memory")).private_notes(chat)
         pieces = {text[at : at + SHORTEST_COPY] for at in range(len(text) - SHORTEST_COPY + 1)}
         if any(note in text or any(piece in note for piece in pieces) for note in notes):
-            raise OperationError("nothing was passed on: it repeats a note that stays in this chat", 403)
+            raise OperationError(
+                "nothing was passed on: it repeats a note that stays in this chat", "forbidden"
+            )
 
     def _told(self, line: Line) -> str:
         parts = [f"Retold, not anybody's own words: {line.text}"] * bool(line.text.strip())

@@ -1,7 +1,6 @@
 """The drawing tool. A job outlives its run, and posts its picture once."""
 
 import asyncio
-import logging
 import time
 import uuid
 from collections.abc import Iterable
@@ -32,12 +31,13 @@ from agent.reply.sending import deliver
 from hub.onebot.codec import Json
 from hub.operations import Operation, OperationError
 from storage.encoding import well_formed
+from storage.log import get_logger
 from storage.section import Section
 
 if TYPE_CHECKING:
     from agent.core.agent import Agent
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 CAUSE = "drawing"
 
@@ -89,9 +89,9 @@ class Drawing(Ability):
     def tools(self, chat: Chat) -> Iterable[Tool[Any]]:
         summary = "Draw a picture. It is posted here when it is done: do not send it yourself."
         if self._config.service != "comfyui":
-            return [Tool(CORE, Operation("imagegen", DrawInput, summary, "changes"), self._draw)]
+            return [Tool(CORE, Operation("imagegen", DrawInput, Json, summary, "changes"), self._draw)]
         summary += f" Write the prompt in English. Workflows: {', '.join(self._workflows)[:400]}."
-        return [Tool(CORE, Operation("imagegen", WorkflowInput, summary, "changes"), self._draw)]
+        return [Tool(CORE, Operation("imagegen", WorkflowInput, Json, summary, "changes"), self._draw)]
 
     async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         running = {job.key for job in self._jobs}

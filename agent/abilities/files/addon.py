@@ -14,14 +14,13 @@ from pydantic import Field
 
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import Rank
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent, Tool
 from agent.host_tools.excerpts import ROOM, start_of
 from agent.host_tools.folders import Folder, read_text
 from agent.retrieval.results import fitting
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError
+from hub.operations import Operation, OperationError, Rank
 from observe.operations.catalog import Nothing
 from storage.encoding import well_formed
 from storage.secrets import SECRETS
@@ -51,11 +50,11 @@ class SearchInput(Section):
     """Only files with such a name, as *.py."""
 
 
-_SCOPES = Operation("code_scopes", Nothing, "The folders of the bots' source. For superusers.")
+_SCOPES = Operation("code_scopes", Nothing, Json, "The folders of the bots' source. For superusers.")
 _READ = Operation(
-    "read_file", ReadInput, "Read a file of the bots' source, or list a folder. For superusers."
+    "read_file", ReadInput, Json, "Read a file of the bots' source, or list a folder. For superusers."
 )
-_SEARCH = Operation("search_files", SearchInput, "Find lines in the bots' source. For superusers.")
+_SEARCH = Operation("search_files", SearchInput, Json, "Find lines in the bots' source. For superusers.")
 
 
 class Files(Ability):
@@ -75,7 +74,7 @@ class Files(Ability):
     async def close(self) -> None:
         await asyncio.to_thread(self._worker.shutdown, cancel_futures=True)
 
-    def _reading(self, operation: Operation[Any], read: Callable[[Any], Json]) -> Tool[Any]:
+    def _reading(self, operation: Operation[Any, Any], read: Callable[[Any], Json]) -> Tool[Any]:
         async def vet(run: Run, asked: ReadInput | SearchInput) -> Intent:
             if asked.path:
                 await asyncio.wrap_future(self._worker.submit(self._find, asked.path))
@@ -100,7 +99,7 @@ class Files(Ability):
         roots = {scope: _spelled(base, scope) for scope in self._scopes()}
         holders = [scope for scope, root in roots.items() if wanted.is_relative_to(root)]
         if not holders:
-            raise OperationError(f"path: it must be inside one of {', '.join(roots)}", 403)
+            raise OperationError(f"path: it must be inside one of {', '.join(roots)}", "forbidden")
         scope = max(holders, key=lambda one: len(roots[one].parts))
         folder = Folder.at(roots[scope], base, self.shared.folder.path)
         return scope, folder, folder.find(wanted.relative_to(roots[scope]).as_posix())

@@ -28,7 +28,7 @@ class Question(Section):
     """A question or key words, in the documents' language."""
 
 
-_SEARCH = Operation("knowledge", Question, "Search the operator's documents for passages to cite.")
+_SEARCH = Operation("knowledge", Question, Json, "Search the operator's documents for passages to cite.")
 _INSTRUCTIONS = (
     "Look up with onebot_knowledge what the documents may answer, and name the source that you use."
 )

@@ -14,7 +14,7 @@ from agent.abilities.mcp_servers.connection import Connection
 from agent.abilities.mcp_servers.results import read_result
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import ChatLine, Rank
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.schemas import flattened
 from agent.core.tools.toolbox import Intent, Tool
@@ -23,7 +23,7 @@ from agent.media.calls import ServiceError, calling
 from agent.providers.masking import masked_arguments
 from agent.providers.types import Usage
 from hub.onebot.codec import Json
-from hub.operations import Caller, Handler, Operation, OperationError
+from hub.operations import Caller, Handler, Operation, OperationError, Rank
 from observe.operations.catalog import Nothing
 from storage.background import Background
 from storage.encoding import well_formed
@@ -75,7 +75,7 @@ class Servers(Ability):
             self._connections[name].config = config
             self._changed(name, self._connections[name])
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {"mcp_servers": self._overview}
 
     def tools(self, chat: Chat) -> list[Tool[Any]]:
@@ -143,7 +143,7 @@ class Servers(Ability):
         return Tool(
             f"mcp_{server}",
             Operation(
-                _tool_name(server, tool.name), Arguments, summary, "reads" if only_reads else "changes"
+                _tool_name(server, tool.name), Arguments, Json, summary, "reads" if only_reads else "changes"
             ),
             partial(self._call, server, tool.name),
             Rank[config.rank.upper()],

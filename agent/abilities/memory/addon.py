@@ -64,7 +64,7 @@ class Memory(Ability):
     def rules(self) -> MemoryConfig:
         return self.shared.settings.sections.memory
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return Curating(self).handlers()
 
     def tools(self, chat: Chat) -> list[Tool[Any]]:

@@ -7,6 +7,7 @@ from pydantic import Field
 from agent.abilities.memory.inputs import Expiry, ItemId, Label, Passage
 from agent.abilities.memory.items import Kind
 from hub.config import Id
+from hub.onebot.codec import Json
 from hub.operations import Operation
 from observe.operations.catalog import Chat, Seq
 from storage.section import Section
@@ -64,14 +65,15 @@ class ForgetInput(Section):
 FORGET = Operation(
     "forget",
     ForgetInput,
+    Json,
     "Remove a person from memory, transcripts, index and ledgers. It cannot be undone.",
     "changes",
 )
-MEMORY = Operation("memory", MemoryQuery, "List or search what the agent remembers.")
+MEMORY = Operation("memory", MemoryQuery, Json, "List or search what the agent remembers.")
 WHY = Operation(
-    "memory_why", WhyInput, "One item with its versions and sources, and which chats see it and why."
+    "memory_why", WhyInput, Json, "One item with its versions and sources, and which chats see it and why."
 )
-EDIT = Operation("memory_edit", EditInput, "Correct an item, or change who may see it.", "changes")
-DELETE = Operation("memory_delete", ItemChoice, "Delete an item with all its versions.", "changes")
+EDIT = Operation("memory_edit", EditInput, Json, "Correct an item, or change who may see it.", "changes")
+DELETE = Operation("memory_delete", ItemChoice, Json, "Delete an item with all its versions.", "changes")
 
-OPERATIONS: tuple[Operation[Any], ...] = (MEMORY, WHY, EDIT, DELETE)
+OPERATIONS: tuple[Operation[Any, Any], ...] = (MEMORY, WHY, EDIT, DELETE)

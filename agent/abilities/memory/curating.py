@@ -22,7 +22,7 @@ class Curating:
     def __init__(self, memory: "Memory") -> None:
         self._memory = memory
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {
             catalog.MEMORY.name: self._list,
             catalog.WHY.name: self._why,
@@ -101,5 +101,5 @@ def _accounts(db: sqlite3.Connection) -> list[str]:
 def _existing(db: sqlite3.Connection, item_id: int) -> Item:
     item = store.get(db, item_id)
     if item is None:
-        raise OperationError(f"there is no memory item {item_id}", 404)
+        raise OperationError(f"there is no memory item {item_id}", "not_found")
     return item

@@ -13,11 +13,11 @@ from agent.abilities.memory.inputs import OPPOSITES, AuditInput, Marks, MemoryIn
 from agent.abilities.memory.items import ACTIVE, Item, Kind, Source
 from agent.abilities.memory.sensitive import is_sensitive
 from agent.abilities.memory.visibility import Viewer, judge
-from agent.core.chat_line import ChatLine, Rank
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError
+from hub.operations import Operation, OperationError, Rank
 
 LISTED = 30
 
@@ -38,13 +38,13 @@ class Use:
             return self._list("kind = ?" if asked.kind else "kind != ?", asked.kind or "style")
         if asked.shareable and self.run.rank < Rank.SUPERUSER:
             raise OperationError(
-                "nothing was saved: only a superuser may have something marked shareable", 403
+                "nothing was saved: only a superuser may have something marked shareable", "forbidden"
             )
         if asked.op == "add":
             return self._add(asked.kind or "event", asked.text, asked, shareable=asked.shareable)
         item = self._own(asked.id)
         if item.kind == "style":
-            raise OperationError("a wish is changed with onebot_person, by whoever has it", 403)
+            raise OperationError("a wish is changed with onebot_person, by whoever has it", "forbidden")
         if asked.op == "settle" and item.kind not in ACTIVE:
             raise OperationError("only a running topic or a job can be settled")
         if asked.op == "remove" or (asked.op == "settle" and not asked.text):
@@ -66,7 +66,7 @@ class Use:
         if asked.op == "style":
             if asker is None or user != asker.user or not asked.style:
                 raise OperationError(
-                    "give `style`; and only a person's own wish, asked for by them alone", 403
+                    "give `style`; and only a person's own wish, asked for by them alone", "forbidden"
                 )
             return self._set_style(user, list(asked.style))
         facts = self._list("kind = 'person' AND subject = ?", user)["items"]
@@ -201,9 +201,9 @@ class Use:
     def _own(self, item_id: int) -> Item:
         item = self._visible(item_id)
         if item.chat != self.viewer.chat:
-            raise OperationError("another chat wrote this, so it cannot be changed here", 403)
+            raise OperationError("another chat wrote this, so it cannot be changed here", "forbidden")
         if item.author == "operator" and self.run.rank < Rank.SUPERUSER:
-            raise OperationError("the operator wrote this, so it stays", 403)
+            raise OperationError("the operator wrote this, so it stays", "forbidden")
         return item
 
     def _line(self, item: Item) -> str:
@@ -228,21 +228,27 @@ def _sources(text: str, heard: list[ChatLine], in_this_run: list[ChatLine]) -> l
     return (close or [line for line in in_this_run if line.speaker])[-5:]
 
 
-TOOLS: list[tuple[str, Operation[Any], Callable[[Use, Any], Json]]] = [
-    (CORE, Operation("memory", MemoryInput, "Keep one-line notes for later days.", "changes"), Use.memory),
+TOOLS: list[tuple[str, Operation[Any, Any], Callable[[Use, Any], Json]]] = [
     (
         CORE,
-        Operation("person", PersonInput, "What you know of a person, and their wishes on style.", "changes"),
+        Operation("memory", MemoryInput, Json, "Keep one-line notes for later days.", "changes"),
+        Use.memory,
+    ),
+    (
+        CORE,
+        Operation(
+            "person", PersonInput, Json, "What you know of a person, and their wishes on style.", "changes"
+        ),
         Use.person,
     ),
     (
         "memory",
-        Operation("topic", TopicInput, "Longer records of one matter, fetched by id.", "changes"),
+        Operation("topic", TopicInput, Json, "Longer records of one matter, fetched by id.", "changes"),
         Use.topic,
     ),
     (
         "memory",
-        Operation("memory_audit", AuditInput, "Where a note came from, and why you see it."),
+        Operation("memory_audit", AuditInput, Json, "Where a note came from, and why you see it."),
         Use.audit,
     ),
 ]

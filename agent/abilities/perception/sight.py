@@ -1,7 +1,6 @@
 """Looks at the pictures that a run is about to see, and hands over those that come late."""
 
 import asyncio
-import logging
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -18,12 +17,13 @@ from agent.reply import media
 from hub.onebot.codec import Json
 from hub.onebot.message import Segment
 from hub.operations import Operation, OperationError
+from storage.log import get_logger
 from storage.section import Section
 
 if TYPE_CHECKING:
     from agent.core.agent import Agent
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 _LATE = "picture"
 """The label of a line that tells what was found after the run had gone on."""
@@ -45,7 +45,9 @@ class WaitInput(Section):
     """To look at another picture: its #message id, hub-media: id or URL."""
 
 
-_WAIT = Operation("image_wait", WaitInput, "Wait for pictures that are still being looked at.", "changes")
+_WAIT = Operation(
+    "image_wait", WaitInput, Json, "Wait for pictures that are still being looked at.", "changes"
+)
 
 
 class Sight:

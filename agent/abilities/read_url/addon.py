@@ -37,7 +37,7 @@ class PageInput(Section):
     """A next_offset, to read on."""
 
 
-_READ = Operation("read_url", PageInput, "Read a public web page as text.")
+_READ = Operation("read_url", PageInput, Json, "Read a public web page as text.")
 
 
 class Pages(Ability):

@@ -44,7 +44,7 @@ class Question(Section):
     """Trusted private chats only."""
 
 
-_TOOL = Operation("recall", Question, "Search all earlier messages and your notes. Best first.")
+_TOOL = Operation("recall", Question, Json, "Search all earlier messages and your notes. Best first.")
 
 
 class Recall(Ability):
@@ -73,7 +73,7 @@ class Recall(Ability):
         if self._is_on:
             self._vectors.nudge()
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {RECALL.name: self._recall}
 
     def tools(self, chat: Chat) -> list[Tool[Any]]:
@@ -93,7 +93,7 @@ class Recall(Ability):
 
     async def _recall(self, caller: Caller, asked: RecallQuery, run: Run | None = None) -> Json:
         if asked.chat and not caller.sees(caller.account, asked.chat):
-            raise OperationError(f"{caller.chat} sees only itself", 403)
+            raise OperationError(f"{caller.chat} sees only itself", "forbidden")
         viewing = self._viewing(caller, asked)
         payer = next(filter(None, (self.agent.chats.get(*place) for place in viewing)), None)
         vector = await self._embedder.query(payer, asked.query, run)

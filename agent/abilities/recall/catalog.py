@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from hub.operations import Operation
+from hub.onebot.codec import Json
+from hub.operations import ANYONE, Operation
 from observe.operations.catalog import Chat
 from storage.section import Section
 
@@ -17,5 +18,9 @@ class RecallQuery(Section):
 
 
 RECALL = Operation(
-    "recall", RecallQuery, "Find earlier messages and memories from a question, best first.", for_chats=True
+    "recall",
+    RecallQuery,
+    Json,
+    "Find earlier messages and memories from a question, best first.",
+    access=ANYONE,
 )

@@ -94,7 +94,7 @@ class Messages:
                     break
                 if is_last_try or not isinstance(error, DamagedError):
                     raise OperationError(
-                        f"cannot use {self._folder.recall_file} ({problem or error})", 503
+                        f"cannot use {self._folder.recall_file} ({problem or error})", "unavailable"
                     ) from None
         return {"items": [], "complete": False}
 
@@ -137,7 +137,9 @@ class Messages:
             for suffix in ("", "-wal", "-shm"):
                 file.with_name(file.name + suffix).unlink(missing_ok=True)
         except OSError as error:
-            raise OperationError(f"cannot delete {file} ({error.strerror}). Try again", 503) from None
+            raise OperationError(
+                f"cannot delete {file} ({error.strerror}). Try again", "unavailable"
+            ) from None
 
     async def _read(self, work: Callable[..., T], *arguments: Any) -> T:
         def read(index: Index) -> T:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import sqlite3
 from collections.abc import Callable
 
@@ -12,8 +11,9 @@ from agent.core.chat import Chat
 from agent.retrieval.embedder import Embedder
 from agent.retrieval.endpoint import BATCH
 from storage.background import supervise
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 GATHER_S = 2.0
 """So that a lively chat costs one request for several messages."""

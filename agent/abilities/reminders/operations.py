@@ -16,7 +16,7 @@ class TaskKeeping:
     def __init__(self, agent: Agent) -> None:
         self._agent, self._tasks = agent, agent.tasks
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {
             catalog.TASKS.name: self._list,
             catalog.TASK_ADD.name: self._add,
@@ -59,7 +59,7 @@ class TaskKeeping:
     def _existing(self, task_id: str) -> Task:
         if task := self._tasks.get(task_id):
             return task
-        raise OperationError(f"there is no task {task_id!r}", 404)
+        raise OperationError(f"there is no task {task_id!r}", "not_found")
 
 
 def _worded(task: Task) -> Task:

@@ -70,12 +70,13 @@ class TaskRunner:
     def run_now(self, task: Task) -> None:
         """Fire a task by hand, leaving its schedule alone. Raises OperationError."""
         if task.id in self._under_way or task.state in ("running", "sending"):
-            raise OperationError("it did not run: it is running already", 409)
+            raise OperationError("it did not run: it is running already", "conflict")
         chat = self._chats.get(task.account, task.chat)
         obstacle = self._obstacle(task, chat)
         if obstacle or chat is None:
             raise OperationError(
-                f"it did not run: {obstacle}", 503 if obstacle in (_OFFLINE, _UNSAVED) else 409
+                f"it did not run: {obstacle}",
+                "unavailable" if obstacle in (_OFFLINE, _UNSAVED) else "conflict",
             )
         if task.state == "missed":
             self._tasks.revive(task)

@@ -1,6 +1,5 @@
 """Keeps the tasks across restarts, and works out which are due."""
 
-import logging
 import time
 from collections.abc import Callable, Container
 from datetime import tzinfo
@@ -13,9 +12,10 @@ from agent.abilities.reminders.task import Task
 from hub.operations import OperationError
 from hub.stream import Stream
 from storage.folder import StorageError
+from storage.log import get_logger
 from storage.state import StateStore
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 MAX_TASKS = 10_000
 FURTHEST_S = 3653 * DAY_S
@@ -75,7 +75,7 @@ class Tasks:
         except StorageError as error:  # a promise that a restart would break is not made
             if self.get(task.id) is task:
                 self.save(old) if old else self.remove(task.id)
-            raise OperationError(f"the task is not set: {error}", 503) from None
+            raise OperationError(f"the task is not set: {error}", "unavailable") from None
 
     def save(self, task: Task) -> None:
         """Store a task as it is."""

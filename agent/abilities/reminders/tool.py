@@ -10,11 +10,10 @@ from agent.abilities.reminders.runner import TaskRunner
 from agent.abilities.reminders.schedule import FORMS
 from agent.abilities.reminders.store import Tasks
 from agent.abilities.reminders.task import Task
-from agent.core.chat_line import Rank
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError
+from hub.operations import Operation, OperationError, Rank
 from observe.operations.catalog import Chat
 from storage.folder import StorageError
 from storage.section import Section
@@ -41,7 +40,7 @@ class Scheduling:
     def tool(self) -> Tool[TaskInput]:
         return Tool(
             "tasks",
-            Operation("task", TaskInput, "Reminders that wake you at set times.", "changes"),
+            Operation("task", TaskInput, Json, "Reminders that wake you at set times.", "changes"),
             self._task,
         )
 
@@ -55,7 +54,7 @@ class Scheduling:
         if asked.op == "list":
             return {"items": [_described(task, run) for task in own]}
         if asked.op != "remove" and not any(line.speaker for line in run.batch):
-            raise OperationError("a task may not create or run tasks", 403)
+            raise OperationError("a task may not create or run tasks", "forbidden")
         if asked.op == "create":
             return await self._create(run, asked)
         task = next((task for task in own if task.id == asked.id), None)
@@ -65,7 +64,7 @@ class Scheduling:
         if run.rank < (
             Rank.SUPERUSER if task.chat != task.made_in else Rank.MEMBER if is_creator else Rank.ADMIN
         ):
-            raise OperationError("only the person who set this task, or an admin, may do that", 403)
+            raise OperationError("only the person who set this task, or an admin, may do that", "forbidden")
         if asked.op == "remove":
             self._tasks.remove(task.id)
             try:
@@ -82,7 +81,7 @@ class Scheduling:
     async def _create(self, run: Run, asked: TaskInput) -> Json:
         chat, target = run.chat, asked.target or run.chat.id
         if target != chat.id and run.rank < Rank.SUPERUSER:
-            raise OperationError("only a superuser may aim a task at another chat", 403)
+            raise OperationError("only a superuser may aim a task at another chat", "forbidden")
         if not self._is_whitelisted(chat.self_id, target):
             raise OperationError(f"the agent is not switched on in {target}")
         if not (asked.prompt or asked.title):

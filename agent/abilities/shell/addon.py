@@ -11,13 +11,12 @@ from pydantic import Field
 
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import Rank
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent, Tool
 from agent.host_tools.excerpts import ROOM, start_of
 from agent.host_tools.programs import MOST_OUTPUT, run_program
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError
+from hub.operations import Operation, OperationError, Rank
 from storage.secrets import SECRETS
 from storage.section import MIB, Section
 
@@ -38,7 +37,7 @@ class ShellInput(Section):
 
 
 _RUN = Operation(
-    "shell", ShellInput, f"Run a command in {_SHELL} on the hub's host. For superusers.", "changes"
+    "shell", ShellInput, Json, f"Run a command in {_SHELL} on the hub's host. For superusers.", "changes"
 )
 
 

@@ -53,7 +53,7 @@ class SkillInput(Section):
     offset: int = Field(default=0, ge=0)
 
 
-_LOAD = Operation("skill", SkillInput, "Read a skill: the operator's guide to one kind of task.")
+_LOAD = Operation("skill", SkillInput, Json, "Read a skill: the operator's guide to one kind of task.")
 
 
 class Skills(Ability):

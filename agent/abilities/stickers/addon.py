@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import re
 from collections.abc import Iterable
 from functools import partial
@@ -26,11 +25,12 @@ from hub.onebot.message import plain_text
 from hub.operations import Handler, OperationError
 from storage import background
 from storage.encoding import encode
+from storage.log import get_logger
 
 if TYPE_CHECKING:
     from agent.core.agent import Agent
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 OFFERED = 4
 
@@ -63,7 +63,7 @@ class Stickers(Ability):
     def commands(self) -> Iterable[Command]:
         return self._managing.commands()
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return self._managing.handlers()
 
     def tools(self, chat: Chat) -> Iterable[Tool[Any]]:

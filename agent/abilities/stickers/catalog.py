@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from hub.onebot.codec import Json
 from hub.operations import Operation
 from observe.operations.catalog import Chat, Seq
 from storage.section import Section
@@ -37,9 +38,9 @@ class ShareInput(StickerId):
     """Keep it to its own chat again."""
 
 
-STICKERS = Operation("stickers", StickersQuery, "List or search the agent's stickers.")
-IMPORT = Operation("sticker_import", ImportInput, "Add a folder's pictures as stickers.", "changes")
-SHARE = Operation("sticker_share", ShareInput, "Let every chat send a sticker.", "changes")
-DELETE = Operation("sticker_delete", StickerId, "Delete a sticker.", "changes")
+STICKERS = Operation("stickers", StickersQuery, Json, "List or search the agent's stickers.")
+IMPORT = Operation("sticker_import", ImportInput, Json, "Add a folder's pictures as stickers.", "changes")
+SHARE = Operation("sticker_share", ShareInput, Json, "Let every chat send a sticker.", "changes")
+DELETE = Operation("sticker_delete", StickerId, Json, "Delete a sticker.", "changes")
 
-OPERATIONS: tuple[Operation[Any], ...] = (STICKERS, IMPORT, SHARE, DELETE)
+OPERATIONS: tuple[Operation[Any, Any], ...] = (STICKERS, IMPORT, SHARE, DELETE)

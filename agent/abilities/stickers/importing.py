@@ -57,7 +57,7 @@ async def import_folder(
 
 def _pictures_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
-        raise OperationError(f"{folder} is not a folder", 404)
+        raise OperationError(f"{folder} is not a folder", "not_found")
     found = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file())
     paths = sorted(islice(found, MOST_FILES + 1))
     if len(paths) > MOST_FILES:

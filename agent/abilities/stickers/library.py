@@ -86,7 +86,7 @@ class Shelf:
         for sticker in self.select("id = ?", well_formed(key.strip())):
             if not chat or sticker.scope in (chat, EVERYWHERE):
                 return sticker
-        raise OperationError(f"there is no sticker {key[:20]!r}", 404)
+        raise OperationError(f"there is no sticker {key[:20]!r}", "not_found")
 
     def search(self, query: str, chats: list[str] | None, limit: int) -> list[Sticker]:
         """The best first."""
@@ -97,7 +97,7 @@ class Shelf:
         try:
             return self._files.path(sticker.blob).read_bytes()
         except FileNotFoundError:
-            raise OperationError(f"the file of sticker {sticker.id} is gone", 404) from None
+            raise OperationError(f"the file of sticker {sticker.id} is gone", "not_found") from None
 
     def add(self, owner: str, content: bytes, user: str = "", is_imported: bool = False) -> Sticker:
         """One that is there already is left as it is."""
@@ -119,7 +119,9 @@ class Shelf:
     def share(self, key: str, undo: bool) -> Sticker:
         sticker = self.get(key)
         if undo and sticker.owner == EVERYWHERE:
-            raise OperationError(f"sticker {key} was imported for all chats, and has none of its own", 409)
+            raise OperationError(
+                f"sticker {key} was imported for all chats, and has none of its own", "conflict"
+            )
         self._change(sticker, "scope = ?", sticker.owner if undo else EVERYWHERE)
         return self.get(key)
 

@@ -1,6 +1,5 @@
 """What the operator and superusers can do with stickers."""
 
-import logging
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +10,12 @@ from hub.commands.registry import Command, Invocation
 from hub.onebot.codec import Json
 from hub.onebot.message import plain_text
 from hub.operations import Caller, Handler, OperationError
+from storage.log import get_logger
 
 if TYPE_CHECKING:
     from agent.core.agent import Agent
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 LISTED = 10
 
@@ -24,7 +24,7 @@ class Managing:
     def __init__(self, agent: "Agent", library: Library) -> None:
         self._agent, self._shared, self._library = agent, agent.shared, library
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {
             catalog.STICKERS.name: self._list,
             catalog.IMPORT.name: self._import,
@@ -72,7 +72,9 @@ class Managing:
                 filter(None, (self._agent.chats.get(one.self_id, asked.chat) for one in accounts)), None
             )
             if chat is None:
-                raise OperationError(f"{asked.chat} is not whitelisted, or upstream is not up yet", 404)
+                raise OperationError(
+                    f"{asked.chat} is not whitelisted, or upstream is not up yet", "not_found"
+                )
             owner = chat.key
         folder = settings.config_folder / asked.folder
         return asdict(

@@ -29,7 +29,9 @@ class MemesInput(Section):
     tags: list[str] = Field(default=[], max_length=20)
 
 
-MEMES = Operation("memes", MemesInput, "Search your stickers, or save one that was posted here.", "changes")
+MEMES = Operation(
+    "memes", MemesInput, Json, "Search your stickers, or save one that was posted here.", "changes"
+)
 
 
 async def use(library: Library, run: Run, asked: MemesInput) -> Json:

@@ -19,5 +19,5 @@ class Managing(Ability):
             PersonaKeeping(agent).handlers() | TaskKeeping(agent).handlers() | Spending(agent).handlers()
         )
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return self._handlers

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from hub.config import Id
+from hub.onebot.codec import Json
 from hub.operations import Operation
 from observe.operations.catalog import Chat, Nothing
 from storage.encoding import well_formed
@@ -97,20 +98,26 @@ class UsageQuery(Section):
     """Only this chat's."""
 
 
-PERSONAS = Operation("personas", Nothing, "The personas, and the chats that use each.")
-PERSONA_ADD = Operation("persona_add", NewPersona, "Add a persona to the file.", "changes")
-PERSONA_EDIT = Operation("persona_edit", PersonaChange, "Change a persona. Comments are kept.", "changes")
-PERSONA_DELETE = Operation("persona_delete", PersonaKey, "Delete a persona that no config names.", "changes")
-TASKS = Operation("tasks", TasksQuery, "The scheduled tasks, the next to fire first.")
-TASK_ADD = Operation("task_add", NewTask, "Schedule a task that wakes a chat's agent.", "changes")
-TASK_EDIT = Operation("task_edit", TaskChange, "Change a task's schedule or words.", "changes")
-TASK_RUN = Operation("task_run", TaskId, "Fire a task now, leaving its schedule. It may post.", "changes")
-TASK_DELETE = Operation("task_delete", TaskId, "Delete a task.", "changes")
-QUOTA_RESET = Operation("quota_reset", ChatChoice, "Take today's use off a chat's quota.", "changes")
-QUOTA_GRANT = Operation("quota_grant", Grant, "Allow a chat more, for today and this month.", "changes")
-USAGE = Operation("usage", UsageQuery, "Calls, tokens and cost by day, by chat and by purpose.")
+PERSONAS = Operation("personas", Nothing, Json, "The personas, and the chats that use each.")
+PERSONA_ADD = Operation("persona_add", NewPersona, Json, "Add a persona to the file.", "changes")
+PERSONA_EDIT = Operation(
+    "persona_edit", PersonaChange, Json, "Change a persona. Comments are kept.", "changes"
+)
+PERSONA_DELETE = Operation(
+    "persona_delete", PersonaKey, Json, "Delete a persona that no config names.", "changes"
+)
+TASKS = Operation("tasks", TasksQuery, Json, "The scheduled tasks, the next to fire first.")
+TASK_ADD = Operation("task_add", NewTask, Json, "Schedule a task that wakes a chat's agent.", "changes")
+TASK_EDIT = Operation("task_edit", TaskChange, Json, "Change a task's schedule or words.", "changes")
+TASK_RUN = Operation(
+    "task_run", TaskId, Json, "Fire a task now, leaving its schedule. It may post.", "changes"
+)
+TASK_DELETE = Operation("task_delete", TaskId, Json, "Delete a task.", "changes")
+QUOTA_RESET = Operation("quota_reset", ChatChoice, Json, "Take today's use off a chat's quota.", "changes")
+QUOTA_GRANT = Operation("quota_grant", Grant, Json, "Allow a chat more, for today and this month.", "changes")
+USAGE = Operation("usage", UsageQuery, Json, "Calls, tokens and cost by day, by chat and by purpose.")
 
-OPERATIONS: tuple[Operation[Any], ...] = (
+OPERATIONS: tuple[Operation[Any, Any], ...] = (
     *(PERSONAS, PERSONA_ADD, PERSONA_EDIT, PERSONA_DELETE),
     *(TASKS, TASK_ADD, TASK_EDIT, TASK_RUN, TASK_DELETE),
     *(QUOTA_RESET, QUOTA_GRANT, USAGE),

@@ -12,9 +12,9 @@ def chosen_chat(agent: Agent, asked: ChatChoice) -> Chat:
     )
     found = {chat.self_id: chat for account in accounts if (chat := agent.chats.get(account, asked.chat))}
     if not found and agent.chats.awaits_upstream(asked.chat):
-        raise OperationError(f"{asked.chat} is whitelisted, but its upstream is not up yet", 503)
+        raise OperationError(f"{asked.chat} is whitelisted, but its upstream is not up yet", "unavailable")
     if not found:
-        raise OperationError(f"{asked.chat} is not whitelisted", 404)
+        raise OperationError(f"{asked.chat} is not whitelisted", "not_found")
     if len(found) > 1:
         raise OperationError(f"account: {asked.chat} is whitelisted for {' and '.join(found)}. Say which")
     return found.popitem()[1]

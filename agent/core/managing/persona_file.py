@@ -20,9 +20,9 @@ def rewrite(path: Path, key: str, values: dict[str, str] | None) -> None:
         draft.write_text(text, encoding="utf-8", newline="\r\n" if "\r\n" in saved else "\n")
         draft.replace(target)
     except OSError as error:
-        raise OperationError(f"cannot change {path}: {error.strerror}", 503) from None
+        raise OperationError(f"cannot change {path}: {error.strerror}", "unavailable") from None
     except (ValueError, TOMLKitError) as error:
-        raise OperationError(f"cannot change {path}: {error}. Edit the file itself", 409) from None
+        raise OperationError(f"cannot change {path}: {error}. Edit the file itself", "conflict") from None
 
 
 def _changed(text: str, key: str, values: dict[str, str] | None) -> str:

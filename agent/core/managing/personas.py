@@ -17,7 +17,7 @@ class PersonaKeeping:
         self._agent, self._shared, self._personas = agent, agent.shared, agent.shared.personas
         self._changing = asyncio.Lock()
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {
             catalog.PERSONAS.name: self._list,
             catalog.PERSONA_ADD.name: self._add,
@@ -31,7 +31,7 @@ class PersonaKeeping:
     async def _add(self, caller: Caller, asked: catalog.NewPersona) -> Json:
         async with self._changing:
             if asked.key in self._library():
-                raise OperationError(f"key: there is a persona {asked.key} already", 409)
+                raise OperationError(f"key: there is a persona {asked.key} already", "conflict")
             given = {name: value for name, value in asked.model_dump(exclude={"key"}).items() if value}
             return await self._write(asked.key, {"name": asked.key} | given)
 
@@ -46,9 +46,9 @@ class PersonaKeeping:
             config = self._shared.settings.agent
             named = {config.persona: "agent"} | {row.persona: place for place, _, row in config.rows()}
             if asked.key in named:
-                raise OperationError(f"{named[asked.key]}.persona names it. Change that first", 409)
+                raise OperationError(f"{named[asked.key]}.persona names it. Change that first", "conflict")
             if len(self._library()) == 1:
-                raise OperationError("it is the only persona. Add another first", 409)
+                raise OperationError("it is the only persona. Add another first", "conflict")
             await asyncio.to_thread(rewrite, self._shared.folder.personas_file, asked.key, None)
         for chat, chosen in list(self._shared.choices.items()):
             if chosen.get("persona") == asked.key:
@@ -65,12 +65,14 @@ class PersonaKeeping:
         self._personas.create_file()
         library = self._personas.read_again()
         if self._personas.problem:
-            raise OperationError(f"{self._personas.problem}. Mend the file first", 409)
+            raise OperationError(f"{self._personas.problem}. Mend the file first", "conflict")
         return library
 
     def _require(self, key: str) -> None:
         if key not in (library := self._library()):
-            raise OperationError(f"there is no persona {key[:40]!r}. There are: {', '.join(library)}", 404)
+            raise OperationError(
+                f"there is no persona {key[:40]!r}. There are: {', '.join(library)}", "not_found"
+            )
 
     def _items(self) -> list[Json]:
         default, _ = self._personas.get(self._shared.settings.agent.persona)

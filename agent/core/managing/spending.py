@@ -22,7 +22,7 @@ class Spending:
     def __init__(self, agent: Agent) -> None:
         self._agent, self._shared, self._quotas = agent, agent.shared, agent.shared.quotas
 
-    def handlers(self) -> dict[str, Handler[Any]]:
+    def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {
             catalog.QUOTA_RESET.name: self._reset,
             catalog.QUOTA_GRANT.name: self._grant,
@@ -38,7 +38,7 @@ class Spending:
     async def _grant(self, caller: Caller, asked: catalog.Grant) -> Json:
         chat = chosen_chat(self._agent, asked)
         if not chat.row.quota.is_set:
-            raise OperationError(f"{chat.id} has no quota, so there is nothing to add to", 409)
+            raise OperationError(f"{chat.id} has no quota, so there is nothing to add to", "conflict")
         self._quotas.grant(chat.key, self._shared.now().date(), asked.amount)
         await self._shared.relay.state.confirm()
         return self._standing(chat)

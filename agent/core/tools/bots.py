@@ -3,7 +3,6 @@
 import asyncio
 from typing import Any
 
-from agent.core.chat_line import Rank
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
 from agent.reply.parts import Outgoing
@@ -13,7 +12,7 @@ from hub.onebot.codec import Json
 from hub.onebot.ids import as_id
 from hub.onebot.message import Segment, escape, segment
 from hub.onebot.requests import parse_request
-from hub.operations import OPERATOR, Operation, OperationError
+from hub.operations import OPERATOR, Operation, OperationError, Rank
 from hub.relay.madeup import is_made_up
 from observe.ledgers.raw import frame_of
 from observe.operations.catalog import Nothing
@@ -156,12 +155,12 @@ async def _capabilities(run: Run, nothing: Nothing) -> Json:
 TOOLS: list[Tool[Any]] = [
     Tool(
         "bots",
-        Operation("capabilities", Nothing, "The commands that the other bots are known to answer."),
+        Operation("capabilities", Nothing, Json, "The commands that the other bots are known to answer."),
         _capabilities,
     ),
     Tool(
         "bots",
-        Operation("relay_probe", CommandInput, "Which bot would answer a message. Sends nothing."),
+        Operation("relay_probe", CommandInput, Json, "Which bot would answer a message. Sends nothing."),
         _predict,
     ),
     Tool(
@@ -169,6 +168,7 @@ TOOLS: list[Tool[Any]] = [
         Operation(
             "invoke",
             InvokeInput,
+            Json,
             "Run a bot's command for the person who asked, and get its answer.",
             "probes",
         ),

@@ -90,7 +90,7 @@ async def _sessions(run: Run, nothing: Nothing) -> Json:
 
 
 def _looking(group: str, name: str, summary: str, view: str = "", narrowing: str = "") -> Tool[Look]:
-    return Tool(group, Operation(name, Look, summary), partial(_view, view or name, narrowing))
+    return Tool(group, Operation(name, Look, Json, summary), partial(_view, view or name, narrowing))
 
 
 TOOLS: list[Tool[Any]] = [
@@ -103,7 +103,9 @@ TOOLS: list[Tool[Any]] = [
     _looking("history", "capture", "The actions that bots sent to this chat, with their results."),
     _looking("history", "media", "This chat's saved pictures, voice and files, with their hub-media: ids."),
     Tool(
-        "history", Operation("hub_status", Nothing, "Whether the hub's links and bots are up."), _hub_status
+        "history",
+        Operation("hub_status", Nothing, Json, "Whether the hub's links and bots are up."),
+        _hub_status,
     ),
-    Tool("history", Operation("sessions", Nothing, "The chats that you may read."), _sessions),
+    Tool("history", Operation("sessions", Nothing, Json, "The chats that you may read."), _sessions),
 ]

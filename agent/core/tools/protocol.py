@@ -71,28 +71,32 @@ class Protocol:
 
     def tools(self) -> list[Tool[Any]]:
         return [
-            Tool("people", Operation("profile", PersonInput, "Who somebody in this chat is."), self._profile),
-            Tool("people", Operation("group", Nothing, "This group's name and size."), self._group),
-            Tool("people", Operation("members", MembersInput, "This group's members."), self._members),
             Tool(
                 "people",
-                Operation("avatar", PersonInput, "The URL of somebody's avatar, or of this chat's."),
+                Operation("profile", PersonInput, Json, "Who somebody in this chat is."),
+                self._profile,
+            ),
+            Tool("people", Operation("group", Nothing, Json, "This group's name and size."), self._group),
+            Tool("people", Operation("members", MembersInput, Json, "This group's members."), self._members),
+            Tool(
+                "people",
+                Operation("avatar", PersonInput, Json, "The URL of somebody's avatar, or of this chat's."),
                 self._avatar,
             ),
             Tool(
                 "protocol",
-                Operation("caps", Nothing, "The OneBot actions that you may use here."),
+                Operation("caps", Nothing, Json, "The OneBot actions that you may use here."),
                 self._caps,
             ),
             Tool(
                 "protocol",
-                Operation("call", CallInput, "Send a OneBot action about this chat.", "changes"),
+                Operation("call", CallInput, Json, "Send a OneBot action about this chat.", "changes"),
                 self._call,
                 vet=_vet_call,
             ),
             Tool(
                 "protocol",
-                Operation("admin", AdminInput, "Moderate this group, when an admin asks.", "changes"),
+                Operation("admin", AdminInput, Json, "Moderate this group, when an admin asks.", "changes"),
                 self._admin,
                 vet=_vet_admin,
             ),

@@ -1,12 +1,11 @@
 """Which OneBot actions a run may send, and about what. Whatever is not listed here is refused."""
 
-from agent.core.chat_line import Rank
 from agent.core.run import Run
 from agent.reply.sending import require_own_message
 from hub.onebot.classes import class_of
 from hub.onebot.codec import Json
 from hub.onebot.ids import as_id, wire_id
-from hub.operations import OperationError
+from hub.operations import OperationError, Rank
 
 _OF_NO_CHAT = ("get_login_info", "get_status", "get_version_info", "can_send_image", "can_send_record")
 _GROUP_READS = """
@@ -58,17 +57,17 @@ def refusal(run: Run, action: str) -> str:
 async def confine(run: Run, action: str, params: Json) -> Json:
     """The parameters to send, with this chat filled in. Raises OperationError."""
     if reason := refusal(run, action):
-        raise OperationError(reason, 403)
+        raise OperationError(reason, "forbidden")
     chat = run.chat
     if any(key in params for key in _HOST_PATHS):
-        raise OperationError("no action of yours may name a file", 403)
+        raise OperationError("no action of yours may name a file", "forbidden")
     if run.is_trusted and (class_of(action) == "read" or run.rank == Rank.SUPERUSER):
         return ({"user_id": wire_id(chat.number)} if action in _OF_A_PERSON else {}) | params
     own_key = "group_id" if chat.is_group else "user_id"
     foreign = [own_key] * (own_key in params and as_id(params[own_key]) != chat.number)
     foreign += [key for key in ("group_id", "target_id") if key in params and not chat.is_group]
     if foreign:
-        raise OperationError(f"{foreign[0]}: you can act in {chat.id} only", 403)
+        raise OperationError(f"{foreign[0]}: you can act in {chat.id} only", "forbidden")
     # An implementation finds a message by its id alone, whichever chat it is in.
     for key in ("message_id", "message_seq"):
         if key in params or (key == "message_id" and action in _OF_A_MESSAGE):

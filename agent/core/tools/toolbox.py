@@ -1,7 +1,6 @@
 """Offers operations to the model as tools, and carries out its calls."""
 
 import asyncio
-import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
@@ -9,17 +8,17 @@ from itertools import groupby
 from typing import Any, Generic
 
 from agent.core.chat import Chat
-from agent.core.chat_line import Rank
 from agent.core.run import Run, ToolUse
 from agent.core.tools.schemas import parameters_of
 from agent.providers.types import ToolCall
 from hub.onebot.codec import Json
-from hub.operations import Input, Operation, OperationError
+from hub.operations import Input, Operation, OperationError, Rank
 from storage.encoding import encode
+from storage.log import get_logger
 from storage.secrets import SECRETS
 from storage.section import Section
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 CORE = "core"
 MAX_CALLS_PER_STEP = 12
@@ -49,7 +48,7 @@ Approver = Callable[[Run, str, Intent], Awaitable[bool]]
 @dataclass(frozen=True)
 class Tool(Generic[Input]):
     group: str
-    operation: Operation[Input]
+    operation: Operation[Input, Json]
     handler: Callable[[Run, Input], Awaitable[Json]]
     rank: Rank = Rank.MEMBER
     """What everybody in the request must be. Its result or error is withdrawn when lower ranks come."""
@@ -78,7 +77,7 @@ class Tool(Generic[Input]):
             needed = (
                 "a superuser" if self.rank == Rank.SUPERUSER else f"a group {self.rank.name.lower()} or above"
             )
-            raise OperationError(f"not run: everyone in this request must be {needed}", 403)
+            raise OperationError(f"not run: everyone in this request must be {needed}", "forbidden")
         given = self.operation.parse(arguments)
         return await self.vet(run, given) if self.vet else Intent(arguments)
 
@@ -118,7 +117,7 @@ class Toolbox:
         )
         loader = Tool(
             CORE,
-            Operation("tools", LoadInput, f"Load more tools, by group: {listing}.", "changes"),
+            Operation("tools", LoadInput, Json, f"Load more tools, by group: {listing}.", "changes"),
             self._load,
         )
         return {tool.name: tool for tool in (*self._offered(chat), loader)}

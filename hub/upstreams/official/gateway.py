@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import math
 import time
 from collections import deque
@@ -20,9 +19,10 @@ from hub.upstreams.official.errors import PlatformError
 from hub.upstreams.official.intake import Intake
 from hub.upstreams.official.values import as_count, as_handle, as_text
 from storage.background import spawn
+from storage.log import get_logger
 from storage.section import MIB
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 MESSAGES = 1 << 25
 MEMBERS = 1 << 24

@@ -1,7 +1,6 @@
 """Where events come in, by gateway or webhook: each is recorded, and translated once."""
 
 import hashlib
-import logging
 import time
 from collections import Counter
 
@@ -12,9 +11,10 @@ from hub.upstreams.official.api import Record
 from hub.upstreams.official.directory import Directory
 from hub.upstreams.official.events import MESSAGE_EVENTS, Arrival, Translator
 from hub.upstreams.official.values import as_handle
+from storage.log import get_logger
 from storage.state import PersistentDict
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 REMEMBERED_EVENTS = 20_000
 _COUNTED_NAMES = 50

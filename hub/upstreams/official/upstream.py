@@ -1,7 +1,6 @@
 """Joins the parts into an upstream that takes OneBot actions and gives OneBot events."""
 
 import asyncio
-import logging
 from functools import partial
 from typing import Any
 
@@ -29,8 +28,9 @@ from hub.upstreams.official.token import Tokens
 from hub.upstreams.official.webhook import Webhook, WebhookPorts
 from hub.upstreams.official.windows import REMEMBERED_CHATS, Windows
 from storage.background import Background
+from storage.log import get_logger
 
-log = logging.getLogger("onebot-hub")
+log = get_logger(__name__)
 
 
 class OfficialUpstream(Upstream):

@@ -222,7 +222,7 @@ async def test_the_visibility_function_has_the_last_word_on_messages_and_notes(s
 
 @pytest.fixture
 async def embedding(scene, monkeypatch):
-    monkeypatch.setattr("agent.recall.vectors.GATHER_S", 0)
+    monkeypatch.setattr("agent.abilities.recall.vectors.GATHER_S", 0)
     scene.rig.document["recall"] = {"embedding_model": "fake/vectors"}
     scene.model.embed = lambda text: [1, 0] if "小橘" in text or "宠物" in text else [0, 1]
     return scene

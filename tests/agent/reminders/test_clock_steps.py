@@ -96,13 +96,13 @@ async def test_a_great_jump_is_followed_once_it_has_held(scene, step_clock, monk
     step_clock(2 * DAY_S)
     await tasks_looked_at(scene)
     await task_has(scene, state="waiting")
-    monkeypatch.setattr("agent.task_clock.DOUBT_S", 0)
+    monkeypatch.setattr("agent.abilities.reminders.clock.DOUBT_S", 0)
     await no_task_left(scene)
     assert scene.posts == [POSTED]
 
 
 async def test_tasks_come_back_from_a_wrong_year_that_was_believed(scene, step_clock, monkeypatch):
-    monkeypatch.setattr("agent.task_clock.DOUBT_S", 0)
+    monkeypatch.setattr("agent.abilities.reminders.clock.DOUBT_S", 0)
     await scene.start()
     once, daily = await set_task(scene), await set_task(scene, "every:daily@08:00")
     first = {task["id"]: task["next_run"] for task in await tasks(scene)}

@@ -100,7 +100,7 @@ async def test_the_hub_posts_it_if_the_model_stays_silent(scene, due):
 
 
 async def test_a_failing_model_is_tried_again_and_then_done_without(scene, due, step_clock, monkeypatch):
-    monkeypatch.setattr("agent.task_runner.AFTER_FAILURE_S", (0.01,))
+    monkeypatch.setattr("agent.abilities.reminders.runner.AFTER_FAILURE_S", (0.01,))
     scene.model.respond = lambda request: fails(401)
     due()
     await task_has(scene, failures=2, last_result="failed")
@@ -112,7 +112,7 @@ async def test_a_failing_model_is_tried_again_and_then_done_without(scene, due, 
 
 
 async def test_the_operators_task_outlasts_a_failing_model(scene, step_clock, monkeypatch):
-    monkeypatch.setattr("agent.task_runner.AFTER_FAILURE_S", (0.01,))
+    monkeypatch.setattr("agent.abilities.reminders.runner.AFTER_FAILURE_S", (0.01,))
     _, fall_due = await operators_task(scene, step_clock)
     scene.model.script(*[fails(401)] * 5)
     scene.model.respond = remind
@@ -122,7 +122,7 @@ async def test_the_operators_task_outlasts_a_failing_model(scene, step_clock, mo
 
 
 async def test_the_operators_words_are_never_posted_and_doctor_shows_the_miss(scene, step_clock, monkeypatch):
-    monkeypatch.setattr("agent.task_runner.AFTER_FAILURE_S", (0.01,))
+    monkeypatch.setattr("agent.abilities.reminders.runner.AFTER_FAILURE_S", (0.01,))
     task_id, fall_due = await operators_task(scene, step_clock)
     fall_due()
     async with cured(scene.rig, "task_missed", "3 tries posted nothing"):
@@ -191,7 +191,7 @@ async def test_it_waits_for_upstream_which_leaves_during_the_run(scene, due):
 
 
 async def test_a_send_that_failed_is_tried_again(scene, due, monkeypatch):
-    monkeypatch.setattr("agent.task_runner.AFTER_FAILURE_S", (0.01,))
+    monkeypatch.setattr("agent.abilities.reminders.runner.AFTER_FAILURE_S", (0.01,))
     scene.rig.qq.ignored.add("send_group_msg")
     due()
     (first,) = await until(lambda: sends(scene))
@@ -202,7 +202,7 @@ async def test_a_send_that_failed_is_tried_again(scene, due, monkeypatch):
 
 
 async def test_a_send_that_a_stop_leaves_unconfirmed_is_recorded_and_not_repeated(scene, due, monkeypatch):
-    monkeypatch.setattr("agent.task_runner.STOP_WAIT_S", 0.01)
+    monkeypatch.setattr("agent.abilities.reminders.runner.STOP_WAIT_S", 0.01)
     scene.rig.qq.ignored.add("send_group_msg")
     due()
     await until(lambda: sends(scene))
@@ -215,7 +215,7 @@ async def test_a_send_that_a_stop_leaves_unconfirmed_is_recorded_and_not_repeate
 async def test_a_send_that_a_stop_finds_still_in_the_gate_is_made_after_the_start(
     scene, step_clock, monkeypatch
 ):
-    monkeypatch.setattr("agent.task_runner.STOP_WAIT_S", 0.01)
+    monkeypatch.setattr("agent.abilities.reminders.runner.STOP_WAIT_S", 0.01)
     scene.rig.document["send_budget"] = {"per_chat": 1, "max_wait_s": 100}
     await scene.start()
     await scene.ask("在吗", calls("onebot_reply", text="在"))

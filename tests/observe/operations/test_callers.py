@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hub.operations import Caller, OperationError
+from hub.operations import Caller, OperationError, Rank
 from observe.operations import catalog
 from tests.observe.asking import arrive, ask
 from tests.rig import SELF_ID, free_port, group_message, private_message
@@ -63,7 +63,7 @@ async def test_a_chats_stream_is_confined_too(rig, shown):
 
 async def test_everything_else_is_for_the_operator(rig):
     await rig.start_hub()
-    open_to_chats = {one.name for one in rig.hub.operations if one.for_chats}
+    open_to_chats = {one.name for one in rig.hub.operations if (one.access.rank < Rank.OPERATOR)}
     confined = {"timeline", "turns", "raw", "capture", "media", "chats", "stats"}
     assert open_to_chats & {one.name for one in catalog.OPERATIONS} == confined
     for name in {one.name for one in rig.hub.operations} - open_to_chats:

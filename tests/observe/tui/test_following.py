@@ -13,7 +13,7 @@ class StoppedHub:
 
     async def follow(self, name):
         self.dials += 1
-        raise HubDownError("down", 503)
+        raise HubDownError("down", "unavailable")
         yield
 
     async def call(self, name):

@@ -1,0 +1,51 @@
+"""Tables whose columns share whatever width there is."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from rich.text import Text
+
+from onebot_hub.tui import look
+from onebot_hub.tui.language import Phrase
+
+GAP = 2
+
+
+class Column(NamedTuple):
+    heading: Phrase | Literal[""]
+    width: int
+    share: int = 0
+    """Its part of the width that is left over."""
+    right: bool = False
+    needs: int = 0
+    """It is left out of a narrower table."""
+
+
+class Table:
+    def __init__(self, columns: Sequence[Column], width: int) -> None:
+        self._columns = columns
+        shown = {at: column for at, column in enumerate(columns) if max(width, 0) >= column.needs}
+        spare = max(width + GAP - sum(column.width + GAP for column in shown.values()), 0)
+        shares = sum(column.share for column in shown.values()) or 1
+        self.widths = {at: column.width + spare * column.share // shares for at, column in shown.items()}
+
+    def heading(self) -> Text:
+        return self.line([Text(str(column.heading), look.FAINT) for column in self._columns])
+
+    def line(self, cells: Sequence[Text]) -> Text:
+        fitted = (fit(cells[at], width, self._columns[at].right) for at, width in self.widths.items())
+        return Text(" " * GAP).join(fitted)
+
+
+def fit(text: Text, width: int, right: bool = False) -> Text:
+    """Exactly `width` cells."""
+    fitted = text.copy()
+    fitted.truncate(max(width, 1), overflow="ellipsis")
+    fitted.align("right" if right else "left", max(width, 1))
+    return fitted
+
+
+def dotted(*parts: Text | Phrase | str) -> Text:
+    """Strings among `parts` must be the inspector's own."""
+    texts = [part if isinstance(part, Text) else Text(str(part), look.MUTED) for part in parts if part]
+    return Text.assemble(("  ·  ", look.FAINT)).join(texts)

@@ -1,0 +1,166 @@
+"""Frames as foldable JSON. Nodes are made only when unfolded, since a frame can be megabytes long."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from rich.cells import chop_cells
+from rich.text import Text
+from textual import on
+from textual.widgets import Tree
+from textual.widgets.tree import TreeNode
+
+from hub.onebot.codec import Json, MalformedError, loads
+from onebot_hub.tui import keys, look, words
+from onebot_hub.tui.columns import dotted, fit
+from onebot_hub.tui.detail.folding import FoldingTree
+from onebot_hub.tui.history.rows import kind_colour
+from onebot_hub.tui.safe import as_json, escaped, one_line, pasteable, plain
+
+STEP = 200
+"""Children added at once; the rest wait under a node of their own."""
+UNFOLD_NODES, UNFOLD_DEPTH = 1000, 12
+_PIECE = 8000
+
+
+@dataclass
+class Value:
+    value: Any
+    start: int = 0
+    frame: str | None = None
+    """As it was on the wire, at the top of a frame."""
+
+    def copied(self) -> str:
+        if self.frame is not None:
+            return escaped(self.frame)
+        try:
+            return pasteable(self.value) if isinstance(self.value, str) else as_json(self.value, indent=2)
+        except RecursionError:
+            return ""
+
+
+class FrameTree(FoldingTree[Value]):
+    BINDINGS = keys.FRAMES
+
+    def __init__(self) -> None:
+        super().__init__(str(words.FRAMES))
+        self._frames: dict[int, TreeNode[Value]] = {}
+
+    def show(self, items: list[Json], opened: int) -> None:
+        """Adds those that are new, so that what the reader has unfolded stays so."""
+        is_first = not self._frames
+        for item in items:
+            if item["seq"] not in self._frames:
+                label = _title(item, items[0]["time"])
+                self._frames[item["seq"]] = self.root.add(label, _content(item))
+        count = len(self._frames)
+        self.border_subtitle = words.FRAME_COUNT.format(count=count) if count else str(words.NO_FRAMES)
+        if is_first:
+            self.reveal(opened)
+
+    def reveal(self, seq: int) -> None:
+        if node := self._frames.get(seq):
+            self._fill(node)
+            node.expand()
+            self.call_after_refresh(self._scroll_up_to, node)
+
+    def _scroll_up_to(self, node: TreeNode[Value]) -> None:
+        self.move_cursor(node)
+        self.scroll_to(y=max(node.line - 2, 0), animate=False)
+
+    def action_unfold_all(self) -> None:
+        waiting, before = [(self.cursor_node, 0)] if self.cursor_node else [], len(self._tree_nodes)
+        for node, depth in waiting:
+            if node.allow_expand and depth < UNFOLD_DEPTH and len(self._tree_nodes) < before + UNFOLD_NODES:
+                self._fill(node)
+                node.expand()
+                waiting += [(child, depth + 1) for child in node.children]
+
+    @on(Tree.NodeExpanded)
+    def _unfolded(self, event: Tree.NodeExpanded[Value]) -> None:
+        self._fill(event.node)
+
+    def _fill(self, node: TreeNode[Value]) -> None:
+        if node.children or node.data is None:
+            return
+        value, start, room = node.data.value, node.data.start, self._room_under(node)
+        if isinstance(value, dict | list):
+            end = start + STEP
+            for key, inner in islice(
+                value.items() if isinstance(value, dict) else enumerate(value), start, end
+            ):
+                self._add(node, key, inner, room)
+        else:
+            value, end = value if isinstance(value, str) else as_json(value), start + _PIECE
+            for piece in chop_cells(one_line(as_json(value[start:end])[1:-1]), room):
+                node.add_leaf(plain(piece, look.GOOD), node.data)
+        if len(value) > end:
+            node.add(plain(words.MORE.format(count=len(value) - end), look.MUTED), Value(value, end))
+
+    def _add(self, parent: TreeNode[Value], key: str | int, value: Any, room: int) -> None:
+        name = (
+            plain(key, look.FAINT) if isinstance(key, int) else plain(as_json(key[:100])[1:-1], look.ACCENT)
+        )
+        label = name + plain(": ", look.FAINT) + _preview(value, room)
+        is_long = isinstance(value, str) and label.cell_len > room - 2
+        label.truncate(room - 2, overflow="ellipsis")
+        if is_long or (isinstance(value, dict | list) and value):
+            parent.add(label, Value(value))
+        else:
+            parent.add_leaf(Text("  ") + label, Value(value))
+
+    def _room_under(self, node: TreeNode[Value]) -> int:
+        room = self.room
+        while node.parent:
+            node, room = node.parent, room - self.guide_depth
+        return max(room, 30)
+
+
+def _preview(value: Any, room: int) -> Text:
+    if isinstance(value, dict | list):
+        return plain(_sketch(value, room), look.MUTED)
+    colour = (
+        look.GOOD
+        if isinstance(value, str)
+        else look.VIOLET
+        if value is None or isinstance(value, bool)
+        else look.WARN
+    )
+    return plain(_sketch(value, room), colour)
+
+
+def _sketch(value: Any, room: int) -> str:
+    """The start of its JSON, at a cost that does not grow with its size."""
+    if not isinstance(value, dict | list):
+        return as_json(value[: max(room, 1)] if isinstance(value, str) else value)
+    is_object = isinstance(value, dict)
+    text = "{" if is_object else "["
+    for at, key in enumerate(value):
+        if len(text) >= room:
+            return text + "…"
+        text += ", " * bool(at) + (f"{_sketch(key, room)}: " if is_object else "")
+        text += _sketch(value[key] if is_object else key, room - len(text))
+    return text + ("}" if is_object else "]")
+
+
+def _content(item: Json) -> Value:
+    if "frame" not in item:
+        return Value({key: value for key, value in item.items() if key != "v"})
+    try:
+        return Value(loads(item["frame"].encode(errors="replace")), frame=item["frame"])
+    except MalformedError:
+        return Value(item["frame"], frame=item["frame"])
+
+
+def _title(item: Json, start: float) -> Text:
+    way = f"{words.DIRECTIONS.get(item.get('dir', ''), '')} {item.get('link', '')}".strip()
+    kind = plain(item["kind"], kind_colour(item["kind"]))
+    fates = [
+        plain(f"{words.term(fate)}: {', '.join(links)}", look.MUTED)
+        for fate, links in item.get("to", {}).items()
+    ]
+    return Text.assemble(
+        fit(plain(f"+{look.millis((item['time'] - start) * 1000)}", look.MUTED), 9),
+        fit(kind, max(kind.cell_len + 2, 16)),
+        dotted(plain(way), *fates, words.WITHHELD if item.get("withheld") else "", f"#{item['seq']}"),
+    )

@@ -1,0 +1,110 @@
+"""A turn as a tree, with a waterfall of who took how long."""
+
+from rich.text import Text
+from textual.widgets.tree import TreeNode
+
+from hub.onebot.codec import Json
+from onebot_hub.tui import look, words
+from onebot_hub.tui.columns import Column, Table, dotted
+from onebot_hub.tui.detail.folding import FoldingTree
+from onebot_hub.tui.history.rows import said, speaker
+from onebot_hub.tui.safe import paragraph, plain
+
+MAX_LINES = 200
+_COLUMNS = (
+    Column("", 10, share=1),
+    Column("", 16, share=1),
+    Column("", 8),
+    Column("", 10, share=8),
+    Column("", 6, right=True),
+)
+
+
+class TurnTree(FoldingTree[Json]):
+    """A node's data is the message or the response that it tells of."""
+
+    def __init__(self) -> None:
+        super().__init__(str(words.TURN))
+        self.auto_expand = False
+
+    def show(self, turn: Json | None, entries: dict[int, Json]) -> None:
+        """`entries` are the timeline's, by number. They have whole texts, and how long upstream took."""
+        line = self.cursor_line
+        self.clear()
+        if turn:
+            self._add_turn(turn | {"text": entries.get(turn["seq"], turn)["text"]}, entries)
+        else:
+            for entry in entries.values():
+                self._add_message(entry)
+            self.root.add_leaf(plain(words.NO_TURN, look.MUTED))
+        self.cursor_line = max(line, 0)
+
+    def _add_message(self, item: Json) -> TreeNode[Json]:
+        label, text = speaker(item) + "  " + said(item), item.get("text", "")
+        label.truncate(self.room - 2, overflow="ellipsis")
+        node = self.root.add(label, item, expand=True)
+        if item["kind"] != "unprompted" and ("\n" in text or label.cell_len >= self.room - 2):
+            self._add_text(node, text, item)
+        return node
+
+    def _add_turn(self, turn: Json, entries: dict[int, Json]) -> None:
+        top = self._add_message(turn)
+        responses = [_completed(one, entries.get(one["seq"], one)) for one in turn["responses"]]
+        table = Table(_COLUMNS, self.room - 6)
+        whole_ms = max((one["latency_ms"] + one.get("took_ms", 0) for one in responses), default=0)
+        for one in responses:
+            status, took_ms = one["status"], one.get("took_ms")
+            cells = [
+                look.bot(one["bot"]),
+                plain(one["action"], look.MUTED),
+                plain(words.term(status), look.colour_of(status)),
+                waterfall(one["latency_ms"], took_ms or 0, whole_ms, table.widths[3]),
+                plain(look.millis(one["latency_ms"]), look.BRIGHT),
+            ]
+            node = top.add(table.line(cells), one, expand=True)
+            self._add_text(node, one["text"], one)
+            if status != "ok":
+                why = ": ".join(filter(None, (words.status(status), one["reason"])))
+                self._add_text(node, why, one, look.colour_of(status))
+            facts = dotted(
+                words.pairing(one["evidence"]),
+                "" if took_ms is None else words.UPSTREAM_TOOK.format(took=look.millis(took_ms)),
+                plain(words.SENT_TO.format(chat=one["chat"]), look.WARN)
+                if one["chat"] not in ("", turn["chat"])
+                else "",
+            )
+            if facts:
+                node.add_leaf(facts, one)
+        for bot, why in turn["silent"].items():
+            name = look.bot(bot)
+            name.pad_right(max(table.widths[0] - name.cell_len, 0) + 2)
+            reason = plain(f"{words.SILENT}: {words.silence(why)}", look.colour_of(why))
+            top.add_leaf(plain("· ", look.FAINT) + name + reason, turn)
+        if run := turn.get("run"):
+            top.add_leaf(
+                plain("· ", look.FAINT) + plain(words.READ_BY_RUN.format(id=run), look.ACCENT),
+                turn | {"opens_run": True},
+            )
+        elif not responses and not turn["silent"]:
+            top.add_leaf(plain(f"{words.SILENT}: {words.NO_BOTS}", look.MUTED), turn)
+
+    def _add_text(self, node: TreeNode[Json], text: str, data: Json, style: str = "") -> None:
+        lines = list(paragraph(text, style).wrap(self.app.console, self.room - 8)) if text else []
+        for line in lines[:MAX_LINES]:
+            node.add_leaf(line or Text(" "), data)
+        if len(lines) > MAX_LINES:
+            node.add_leaf(plain(words.MORE.format(count=len(lines) - MAX_LINES), look.MUTED), data)
+
+
+def _completed(response: Json, entry: Json) -> Json:
+    return response | {key: entry[key] for key in ("text", "took_ms") if key in entry}
+
+
+def waterfall(wait_ms: float, took_ms: float, whole_ms: float, width: int) -> Text:
+    """A line while the bot works, then a block while upstream does."""
+    scale = width / whole_ms if whole_ms > 0 else 0
+    waited = max(min(round(wait_ms * scale), width - 1), 0)
+    took = max(min(round(took_ms * scale), width - waited), 1)
+    return Text.assemble(
+        ("━" * waited, look.ACCENT), ("■" * took, look.GOOD), ("┄" * (width - waited - took), look.RULE)
+    )

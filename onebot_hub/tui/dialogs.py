@@ -1,0 +1,102 @@
+"""Small boxes over the screen."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from rich.table import Table
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalGroup
+from textual.screen import ModalScreen
+from textual.widgets import Button, Input, Static
+
+from onebot_hub.tui import keys, look, words
+from onebot_hub.tui.language import Phrase
+from onebot_hub.tui.safe import one_line, plain
+from onebot_hub.tui.terms import FILTER_KEYS
+from onebot_hub.tui.view import Page
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T]):
+    BINDINGS = keys.BACK
+    AUTO_FOCUS = "*"
+
+    def __init__(self, title: Phrase | str) -> None:
+        super().__init__()
+        self._box_title = title
+
+    def fields(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        with VerticalGroup(classes="box") as box:
+            box.border_title = plain(self._box_title)
+            box.border_subtitle = str(words.CLOSE_HINT)
+            yield from self.fields()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.dismiss()
+
+
+class Confirm(Dialog[bool]):
+    BINDINGS = [Binding("y", "dismiss(True)"), Binding("n", "dismiss(False)")]
+
+    def __init__(self, verb: Phrase, question: Phrase | str, is_grave: bool = False) -> None:
+        """`is_grave`: Enter does not say yes, since it may be one too many from the dialog before."""
+        super().__init__(verb)
+        self._question, self._is_grave = question, is_grave
+
+    def fields(self) -> ComposeResult:
+        yield Static(plain(self._question))
+        button = Button(f"{self._box_title} (y)", compact=True)
+        button.can_focus = not self._is_grave
+        yield button
+
+    def on_button_pressed(self) -> None:
+        self.dismiss(True)
+
+
+class Prompt(Dialog[str]):
+    def __init__(self, title: Phrase | str, value: str) -> None:
+        super().__init__(title)
+        self._value = value
+
+    def fields(self) -> ComposeResult:
+        yield Input(one_line(self._value), compact=True)
+
+    @on(Input.Submitted)
+    def _submit(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value)
+
+
+class Help(Dialog[None]):
+    BINDINGS = [Binding("question_mark", "dismiss")]
+
+    def __init__(self, sections: Mapping[Phrase, list[BindingType]]) -> None:
+        super().__init__(words.HELP)
+        self._sections = sections
+
+    def fields(self) -> ComposeResult:
+        with Page():
+            for title, bindings in self._sections.items():
+                yield from _section(
+                    title, {self._spelled(one): one.tooltip for one in keys.explained(bindings)}
+                )
+            filters = {f"{key}:": meaning for key, meaning in FILTER_KEYS.items()}
+            yield from _section(words.HELP_FILTERS, filters | {"": words.FILTER_RULES})
+
+    def _spelled(self, binding: Binding) -> str:
+        return " ".join(self.app.get_key_display(binding.with_key(key)) for key in binding.key.split(","))
+
+
+def _section(title: Phrase | str, rows: Mapping[str, Phrase | str]) -> ComposeResult:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(width=14)
+    for key, meaning in rows.items():
+        grid.add_row(plain(key, look.ACCENT), plain(meaning))
+    yield Static(plain(title, f"bold {look.BRIGHT}"))
+    yield Static(grid, classes="section")

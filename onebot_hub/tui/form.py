@@ -1,0 +1,183 @@
+"""The dialog for filling in fields. It stays open, with what was typed, until its work has succeeded."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from itertools import dropwhile
+
+from rich.text import Text
+from textual import events, on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import HorizontalGroup, VerticalScroll
+from textual.widgets import Button, Input, OptionList, Select, Static, TextArea
+
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from onebot_hub.tui import keys, look, words
+from onebot_hub.tui.dialogs import Confirm, Dialog
+from onebot_hub.tui.language import Phrase
+from onebot_hub.tui.safe import one_line, paragraph, pasteable, plain
+
+Values = dict[str, str]
+
+
+class DropDown(Select[str]):
+    """Closed, it leaves enter and the arrows that move between fields to the form."""
+
+    BINDINGS = [
+        Binding("enter", "screen.go_on"),
+        Binding("down", "app.focus_next"),
+        Binding("up", "app.focus_previous"),
+    ]
+
+
+@dataclass(frozen=True)
+class Field:
+    label: Phrase | str
+    value: str = ""
+    hint: Phrase | str = ""
+    lines: int = 1
+    choices: Mapping[str, Phrase | str] = field(default_factory=dict)
+    is_secret: bool = False
+    about: Text | None = None
+    """Shown while it has the focus."""
+
+    def widget(self) -> Input | TextArea | DropDown:
+        if self.choices:
+            options = [(plain(label), value) for value, label in self.choices.items()]
+            chosen = self.value if self.value in self.choices else options[0][1]
+            return DropDown(options, value=chosen, allow_blank=False, compact=True)
+        text, hint = pasteable(self.value), str(self.hint)
+        if self.lines == 1:
+            return Input(text.replace("\n", " "), hint, password=self.is_secret, compact=True)
+        area = TextArea(text, placeholder=hint, compact=True, highlight_cursor_line=False)
+        area.styles.height = self.lines
+        area.move_cursor(area.document.end)
+        return area
+
+
+class Form(Dialog[Json], inherit_bindings=False):
+    """Closes with the result of `submit`, or with None. Here `q` is a letter, and does not go back."""
+
+    BINDINGS = keys.FORM
+    AUTO_FOCUS = "Input, TextArea, DropDown"
+
+    def __init__(
+        self,
+        title: Phrase | str,
+        fields: dict[str, Field],
+        submit: Callable[[Values], Awaitable[Json]],
+        verb: Phrase = words.SAVE,
+        about: Phrase | str = "",
+        only_changes: bool = False,
+    ) -> None:
+        """`only_changes` keeps a field that was not touched from undoing somebody else's edit of it."""
+        super().__init__(title)
+        self._fields, self._submit, self._verb, self._only_changes = fields, submit, verb, only_changes
+        self.inputs = {name: one.widget() for name, one in fields.items()}
+        self._about, self._note = Static(paragraph(about, look.MUTED), id="about"), Static(id="note")
+        self._about.set_class(any(one.about for one in fields.values()), "changing")
+        self._about.display = bool(about) or self._about.has_class("changing")
+        self._is_busy = False
+        self._first: Values = {}
+
+    def fields(self) -> ComposeResult:
+        with VerticalScroll(can_focus=False):
+            for name, one in self._fields.items():
+                label = [Static(plain(one.label), classes="label")] if one.label else []
+                yield HorizontalGroup(*label, self.inputs[name])
+        yield from (self._about, self._note, Button(f"{self._verb} (ctrl+s)", compact=True))
+
+    def on_mount(self) -> None:
+        self._first = self._values()
+
+    def _from_focus_on(self) -> list[str]:
+        """The field that has the focus, and those after it."""
+        return list(dropwhile(lambda name: self.inputs[name] is not self.focused, self.inputs))
+
+    def on_descendant_focus(self) -> None:
+        focused, ahead = self.focused, self._from_focus_on()
+        if ahead and (about := self._fields[ahead[0]].about):
+            self._about.update(about)
+        hints: list[Phrase | str] = [words.OPENS_LIST] if isinstance(focused, DropDown) else []
+        if isinstance(focused, TextArea):
+            hints.append(words.TAB_GOES_ON)
+        elif isinstance(focused, OptionList):
+            hints.append(words.ENTER_CHOOSES)
+        else:
+            hints.append(
+                words.ENTER_GOES_ON if ahead[1:] else words.ENTER_DOES.format(verb=self._verb).lower()
+            )
+        self.query_one(".box").border_subtitle = "   ".join(map(str, [*hints, words.CLOSE_HINT]))
+
+    @on(Input.Submitted)
+    def action_go_on(self) -> None:
+        if self._from_focus_on()[1:]:
+            self.focus_next()
+        else:
+            self.action_submit()
+
+    def on_key(self, event: events.Key) -> None:
+        if event.is_printable and event.key != "space":
+            self._pass_on(event.character or "")
+
+    def on_paste(self, event: events.Paste) -> None:
+        self._pass_on(one_line(event.text.strip()))
+
+    def _pass_on(self, text: str) -> None:
+        """Text that is typed at a drop-down was meant for the next line."""
+        ahead = [self.inputs[name] for name in self._from_focus_on()]
+        line = next((one for one in ahead if isinstance(one, Input)), None)
+        if line and not isinstance(self.focused, TextArea):  # which takes a paste, and lets it bubble too
+            line.select_on_focus = False
+            line.insert_text_at_cursor(text)
+            line.focus()
+
+    def _values(self) -> Values:
+        return {
+            name: widget.text if isinstance(widget, TextArea) else str(widget.value)
+            for name, widget in self.inputs.items()
+        }
+
+    def _changes(self) -> Values:
+        return {name: value for name, value in self._values().items() if value != self._first.get(name)}
+
+    @on(Button.Pressed)
+    def action_submit(self) -> None:
+        if self._only_changes and not self._changes():
+            self.dismiss()
+        elif not self._is_busy:
+            self._is_busy = True
+            self._note.update(plain(words.WAIT, look.MUTED))
+            self._work(self._changes() if self._only_changes else self._values())
+
+    @work
+    async def _work(self, values: Values) -> None:
+        try:
+            result = await self._submit(values)
+        except OperationError as error:
+            key, _, cause = str(error).partition(": ")
+            name = key.rpartition(".")[2]  # a setting is named with its tables
+            if one := self._fields.get(name):
+                self.inputs[name].focus()
+            self._note.update(
+                plain(f"✗ {one.label}: {cause}" if one and one.label else f"✗ {error}", look.BAD)
+            )
+        else:
+            self.dismiss(result)
+        self._is_busy = False
+
+    def on_click(self, event: events.Click) -> None:
+        event.prevent_default()  # a stray click beside the box must not throw a long text away
+
+    def action_close(self) -> None:
+        def answered(yes: bool | None) -> None:
+            if yes:
+                self.dismiss()
+
+        if self._is_busy:
+            return
+        if any(self._fields[name].lines > 1 for name in self._changes()):
+            self.app.push_screen(Confirm(words.DISCARD, words.DISCARD_QUESTION), answered)
+        else:
+            self.dismiss()

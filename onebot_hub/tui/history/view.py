@@ -1,0 +1,71 @@
+"""One of the timeline, turns and raw views: its filter, and what can be done with its rows."""
+
+from textual import on, work
+
+from hub.onebot.codec import Json
+from onebot_hub.tui import keys, words
+from onebot_hub.tui.detail.screen import DetailScreen
+from onebot_hub.tui.export import ExportDialog
+from onebot_hub.tui.following import keep_following
+from onebot_hub.tui.history import window
+from onebot_hub.tui.history.filterbar import FilterBar
+from onebot_hub.tui.history.paged import PagedView
+from onebot_hub.tui.history.rowlist import RowList
+from onebot_hub.tui.history.rows import Layout
+from onebot_hub.tui.probing.again import AgainScreen
+from onebot_hub.tui.safe import as_json, escaped, pasteable
+from onebot_hub.tui.session import Session
+
+
+class HistoryView(PagedView):
+    BINDINGS = keys.HISTORY
+
+    def __init__(self, session: Session, name: str, layout: Layout, operation: str) -> None:
+        super().__init__(session, name, layout)
+        self._operation = operation
+
+    def selection(self) -> Json:
+        return super().selection() | {"filter": self._bar.filter}
+
+    async def follow(self) -> None:
+        arguments = self._selection | {"limit": window.PAGE}
+        await keep_following(self.session.client, self._operation, arguments, self._got, self._failed)
+
+    async def fetch(self, before: int, limit: int) -> Json | None:
+        return await self.ask(self._operation, **self._selection, before=before, limit=limit)
+
+    @on(FilterBar.Filtered)
+    def _filtered(self) -> None:
+        self.rest()
+        self.enter()
+
+    @on(RowList.Opened)
+    def _open(self) -> None:
+        if item := self.rows.current:
+            self.app.push_screen(DetailScreen(self.session, item, self._neighbour))
+
+    def action_filter(self) -> None:
+        self._bar.edit_filter()
+
+    def action_again(self) -> None:
+        if item := self.rows.current:
+            self.app.push_screen(AgainScreen(self.session, item))
+
+    def action_export(self) -> None:
+        about = words.EXPORT_VIEW.format(view=str(words.VIEWS[self._operation]).lower())
+        self.app.push_screen(ExportDialog(self.session.client, about, self._selection, self._operation))
+
+    def action_copy(self, whole: bool) -> None:
+        if item := self.rows.current:
+            self._copy(item, whole)
+
+    @work
+    async def _copy(self, item: Json, whole: bool) -> None:
+        if item.get("clipped"):
+            seq = item["seq"]
+            page = await self.ask(self._operation, filter=f"seq:{seq}", before=seq + 1, limit=1)
+            if not page or not page["items"]:
+                return
+            (item,) = page["items"]
+        text = escaped(item["frame"]) if "frame" in item else pasteable(item.get("text", ""))
+        self.app.copy_to_clipboard(text if text and not whole else as_json(item))

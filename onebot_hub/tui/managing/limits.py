@@ -1,0 +1,52 @@
+"""Changes a chat's limits. They are config, so they are staged, reviewed and saved as any setting is."""
+
+from typing import Any
+
+from textual.app import App
+
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from onebot_hub.tui.form import Values
+from onebot_hub.tui.managing import words
+from onebot_hub.tui.session import Session
+from onebot_hub.tui.settings.dialogs import field_for, fill_in, first_text
+from onebot_hub.tui.settings.staging import Staging, path_of
+from onebot_hub.tui.settings.steps import Steps
+from onebot_hub.tui.settings.whitelist import candidates
+
+
+async def edit_limits(app: App[Any], session: Session, chat: Json) -> None:
+    """Must run in a worker. Raises OperationError."""
+    staging = Staging(session.client)  # its own, so that what is staged in the settings view is not saved
+    await staging.refresh()
+    row = _row_of(chat, staging, (session.status or {}).get("upstreams", []))
+    quota = staging.nodes[*path_of(row), "quota"]
+
+    async def stage(values: Values) -> None:
+        typed = zip(quota["children"], values.values(), strict=True)
+        changed = {path_of(key): text.strip() or None for key, text in typed if text != first_text(key)}
+        await staging.undo(())
+        await staging.stage(changed)
+        for problem in staging.form["problems"]:
+            raise OperationError(f"{problem['key']}: {problem['text']}")
+
+    title = words.LIMITS_OF_ALL if row["name"] == "all" else words.LIMITS_OF
+    fields = {
+        key["name"]: field_for(key, words.LIMIT_NAMES.get(key["name"], key["name"]))
+        for key in quota["children"]
+    }
+    if await fill_in(app, title.format(chat=session.name_of(chat["chat"])), fields, stage):
+        await Steps(app, session, staging).save()
+
+
+def _row_of(chat: Json, staging: Staging, upstreams: list[Json]) -> Json:
+    kind, _, number = chat["chat"].partition(":")
+    own = {upstream["name"] for upstream in upstreams if upstream["account"] == chat["account"]}
+    rows = {
+        one.number: one.row
+        for one in candidates(staging, [], upstreams)
+        if one.kind == kind and one.upstream in own
+    }
+    if row := rows.get(number) or rows.get("all"):
+        return row
+    raise OperationError(str(words.NO_ROW))

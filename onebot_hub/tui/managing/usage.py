@@ -1,0 +1,115 @@
+"""Tokens or cost by day, by chat and by purpose."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from onebot_hub.tui import look
+from onebot_hub.tui import words as common
+from onebot_hub.tui.columns import Column, Table, dotted
+from onebot_hub.tui.managing import charts, keys, words
+from onebot_hub.tui.safe import plain
+from onebot_hub.tui.session import Session
+from onebot_hub.tui.view import Fitted, Page, View, heading
+
+RELOAD_EVERY_S = 5
+PERIODS = (30, 60, 7)
+MOST_BARS = 50
+_BARS = (
+    Column("", 14, share=1),
+    Column("", 10, share=6),
+    Column("", 7, right=True),
+    Column("", 4, right=True),
+)
+
+
+class Usage(View):
+    BINDINGS = keys.USAGE
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "usage")
+        self._measure, self._days = "tokens", PERIODS[0]
+        self._usage: Json | None = None
+        self._notice = plain(common.WAIT, look.MUTED)
+        self._text = Fitted(lambda width: list(self._lines(width)))
+
+    def compose(self) -> ComposeResult:
+        yield Page(self._text)
+
+    def rest(self) -> None:
+        self.query_one(Page).focus()
+
+    def enter(self) -> None:
+        self._reload()
+
+    def on_resize(self) -> None:
+        self._text.refresh(layout=True)
+
+    @work(exclusive=True)
+    async def _reload(self) -> None:
+        while True:
+            try:
+                self._usage = await self.session.client.call("usage", days=self._days, chat=self.chat or None)
+            except OperationError as error:
+                self._usage, self._notice = None, self.trouble(error)
+            self._text.refresh(layout=True)
+            await asyncio.sleep(RELOAD_EVERY_S)
+
+    def action_measure(self) -> None:
+        self._measure = "cost" if self._measure == "tokens" else "tokens"
+        self._text.refresh(layout=True)
+
+    def action_period(self) -> None:
+        self._days = PERIODS[(PERIODS.index(self._days) + 1) % len(PERIODS)]
+        self._reload()
+
+    def _lines(self, width: int) -> Iterator[Text]:
+        if self._usage is None:
+            yield self._notice
+            return
+        days, total, measure = self._usage["items"], self._usage["total"], self._measure
+        sums = {
+            "calls": look.count(total["calls"]),
+            "tokens": look.count(total["tokens"]),
+            "cached": f"{total['cached'] / (total['input'] or 1):.0%}",
+            "cost": charts.amount(total["cost"], "cost"),
+        }
+        yield dotted(
+            plain(words.LAST_DAYS.format(days=len(days)), look.BRIGHT),
+            *(one.format(**sums) for one in words.TOTALS),
+        )
+        if not total[measure]:
+            yield plain(
+                words.NO_PRICES if total["calls"] and measure == "cost" else words.NO_USAGE, look.MUTED
+            )
+            return
+        yield heading(words.BY_DAY[measure], width)
+        values, labels = [day[measure] for day in days], [day["day"][5:] for day in days]
+        yield from charts.columns(values, labels, measure, width, min(max(self.size.height // 3, 4), 12))
+        yield heading(words.BY_CHAT, width)
+        yield from self._bars(
+            self._usage["chats"], lambda row: self.session.name_of(row["chat"]), look.ACCENT, width
+        )
+        yield heading(words.BY_PURPOSE, width)
+        yield from self._bars(
+            self._usage["purposes"], lambda row: common.term(row["purpose"]), look.VIOLET, width
+        )
+
+    def _bars(
+        self, rows: list[Json], name_of: Callable[[Json], str], colour: str, width: int
+    ) -> Iterator[Text]:
+        table, measure = Table(_BARS, width), self._measure
+        whole = sum(row[measure] for row in rows)
+        for row in sorted(rows, key=lambda row: -row[measure])[:MOST_BARS]:
+            share = row[measure] / whole
+            bar, amount = charts.bar(share, table.widths[1], colour), charts.amount(row[measure], measure)
+            yield table.line(
+                [plain(name_of(row)), bar, plain(amount, look.BRIGHT), plain(f"{share:.0%}", look.MUTED)]
+            )
+        if len(rows) > MOST_BARS:
+            yield plain(common.MORE.format(count=len(rows) - MOST_BARS), look.MUTED)

@@ -1,0 +1,86 @@
+"""One item of memory as lines."""
+
+import time
+from collections.abc import Iterator
+
+from rich.cells import chop_cells
+from rich.text import Text
+
+from hub.onebot.codec import Json
+from onebot_hub.tui import look
+from onebot_hub.tui.columns import dotted, fit
+from onebot_hub.tui.history.rows import Namer, said, speaker
+from onebot_hub.tui.memory import words
+from onebot_hub.tui.safe import paragraph, plain
+from onebot_hub.tui.words import term
+
+_NAME_CELLS = 16
+
+
+def mark_of(item: Json) -> str:
+    return "sensitive" if item["sensitive"] else "shareable" if item["shareable"] else "plain"
+
+
+def mark(item: Json) -> Text:
+    if item["expires"] and item["expires"] <= time.time():
+        return plain(words.EXPIRED, look.FAINT)
+    colour = {"sensitive": look.WARN, "shareable": look.GOOD}.get(mark_of(item))
+    return plain(words.MARKS[mark_of(item)], colour) if colour else Text()
+
+
+def kind(item: Json) -> Text:
+    return plain(words.KINDS.get(item["kind"], item["kind"]), look.MUTED)
+
+
+def people(item: Json) -> list[str]:
+    return list(dict.fromkeys([item["subject"]] * (item["kind"] in ("person", "style")) + item["people"]))
+
+
+def subject(item: Json) -> Text:
+    return plain(f"{item['subject']}: ", look.ACCENT) if item["subject"] else Text()
+
+
+def summary(item: Json, width: int | None = None) -> Iterator[Text]:
+    """With `width`, in two lines of text at most, which leaves room for what follows."""
+    if width is None:
+        yield subject(item) + paragraph(item["text"], look.BRIGHT)
+    else:
+        text = subject(item) + plain(item["text"][: 2 * width], look.BRIGHT)
+        first, *rest = text.divide([len(chop_cells(text.plain or " ", max(width, 2))[0])])
+        yield from (fit(line, width) for line in (first, *rest) if line)
+    yield dotted(
+        _written(item["author"], item["updated"]),
+        plain(words.CONCERNS.format(people=", ".join(people(item))), look.MUTED) if people(item) else "",
+        plain(" ".join(f"#{tag}" for tag in item["tags"]), look.VIOLET),
+        words.UNTIL.format(when=look.minute(item["expires"])) if item["expires"] else "",
+    )
+
+
+def _written(author: str, moment: float) -> Text:
+    return plain(words.WRITTEN.format(author=term(author), when=look.minute(moment)), look.MUTED)
+
+
+def verdicts(chats: list[Json], name_of: Namer) -> Iterator[Text]:
+    for one in chats:
+        sign = plain("✓ ", look.GOOD) if one["visible"] else plain("✗ ", look.BAD)
+        supposed = words.WHILE_SPEAKING.format(user=one["speaking"]) if one.get("speaking") else ""
+        why = plain(f"  {words.reason(one['why'])}{supposed}", look.MUTED)
+        yield sign + fit(plain(name_of(one["chat"])), _NAME_CELLS) + why
+
+
+def sources(item: Json, messages: dict[str, Json]) -> Iterator[Text]:
+    for source in item["sources"]:
+        if message := messages.get(source["message_id"]):
+            yield (
+                plain(f"{look.minute(message['time'])}  ", look.FAINT)
+                + speaker(message)
+                + "  "
+                + said(message)
+            )
+        else:
+            yield plain(f"{source['user']}  ") + plain(words.SOURCE_GONE.format(**source), look.MUTED)
+
+
+def versions(item: Json) -> Iterator[Text]:
+    for old in reversed(item["earlier"]):
+        yield from (_written(old["author"], old["time"]), paragraph(old["text"]))

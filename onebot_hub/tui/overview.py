@@ -1,0 +1,157 @@
+"""The overview: upstream, hub and bots at a glance, and the hub's health."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from hub.onebot.codec import Json
+from onebot_hub.tui import health, look, words
+from onebot_hub.tui.columns import Column, Table, dotted, fit
+from onebot_hub.tui.language import Phrase
+from onebot_hub.tui.safe import plain
+from onebot_hub.tui.session import Session
+from onebot_hub.tui.view import Fitted, Page, View, heading
+
+_RATE_OVER = 5
+
+_PEER = (
+    Column(Phrase("名称", "name"), 10, share=1),
+    Column(Phrase("状态", "state"), 12),
+    Column(Phrase("类型", "type"), 9, needs=100),
+    Column(Phrase("持续", "for"), 6, needs=110),
+)
+_SPARK = Column(Phrase("事件/秒", "events/s"), 8, share=6), Column("", 5, right=True)
+_UPSTREAMS = (
+    *_PEER,
+    *_SPARK,
+    Column(Phrase("事件", "events"), 6, right=True),
+    Column(Phrase("账号", "account"), 11, right=True),
+    Column(Phrase("静默", "quiet"), 6, right=True),
+)
+_LINKS = (
+    *_PEER,
+    Column(Phrase("事件/秒", "events/s"), 8, share=3),
+    Column("", 5, right=True),
+    Column(Phrase("动作/秒", "actions/s"), 9, share=3, needs=100),
+    Column(Phrase("动作", "actions"), 7, right=True),
+    Column(Phrase("队列", "queue"), 5, right=True),
+    Column(Phrase("丢弃", "dropped"), 7, right=True, needs=110),
+    Column(Phrase("错误", "errors"), 6, right=True),
+    Column(Phrase("延迟", "latency"), 7, right=True),
+)
+
+
+class Overview(View):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "overview")
+        self._text = Fitted(lambda width: list(self._lines(width)))
+
+    def compose(self) -> ComposeResult:
+        yield Page(self._text)
+
+    def rest(self) -> None:
+        self.query_one(Page).focus()
+
+    def hub_changed(self) -> None:
+        self._text.refresh(layout=True)
+
+    def _lines(self, width: int) -> Iterator[Text]:
+        status = self.session.status
+        if status is None:
+            yield plain(words.NEEDS_HUB, look.MUTED)
+            return
+        yield health.summary(status["health"])
+        yield from (Text(), heading(words.UPSTREAM, width))
+        yield from self._upstreams(status, Table(_UPSTREAMS, width))
+        yield from (Text(), heading(words.HUB, width))
+        yield from self._hub(status, width)
+        yield from (Text(), heading(words.BOTS, width))
+        yield from self._links(status, Table(_LINKS, width))
+        yield from (Text(), heading(words.FINDINGS, width))
+        yield from health.findings(status["health"]["findings"])
+        yield from health.notes(status["health"]["notes"])
+
+    def _upstreams(self, status: Json, table: Table) -> Iterator[Text]:
+        yield table.heading()
+        for one in status["upstreams"]:
+            rates, quiet_s = self.session.rates.of(one["name"], "events"), one["quiet_s"]
+            cells = [
+                *_peer(plain(one["name"], look.BRIGHT), one),
+                look.sparkline(rates, table.widths[len(_PEER)]),
+                _rate(rates),
+                _number(one["events"]),
+                plain(one["account"]),
+                plain("–" if quiet_s is None else look.span(quiet_s), look.MUTED),
+            ]
+            yield table.line(cells)
+
+    def _hub(self, status: Json, width: int) -> Iterator[Text]:
+        ledgers, index = status["ledgers"], status["index"]
+        facts = {"up": look.span(status["uptime_s"]), "records": look.count(ledgers["seq"])}
+        behind = index["behind_bytes"] / 2**20
+        yield dotted(
+            *(plain(fact.format(**status | facts)) for fact in words.HUB_FACTS),
+            plain(words.LOST.format(count=ledgers["lost"]), look.BAD) if ledgers["lost"] else "",
+        )
+        for label, counter, colour in (
+            (words.EVENTS, "events", look.ACCENT),
+            (words.ACTIONS, "actions", look.GOOD),
+        ):
+            room = max(width - 33, 1)
+            rates = self.session.rates.of("", counter)[-room:]
+            peak = plain(words.PEAK.format(rate=look.count(max(rates, default=0))), look.MUTED)
+            yield Text.assemble(
+                fit(plain(label, look.MUTED), 9),
+                look.sparkline(rates, room, colour),
+                fit(_rate(rates) + "/s", 9, right=True),
+                fit(peak, 15, right=True),
+            )
+        lag = words.INDEX_BEHIND.format(mib=behind) if behind >= 1 else ""
+        yield from _problems(lag)
+
+    def _links(self, status: Json, table: Table) -> Iterator[Text]:
+        yield table.heading() if status["links"] else plain(words.NO_LINKS, look.MUTED)
+        for link in status["links"]:
+            sent, acted = (self.session.rates.of(link["name"], counter) for counter in ("sent", "actions"))
+            name = look.bot(link["bot"])
+            if link["name"] != link["bot"]:
+                name += plain(f" {link['name']}", look.MUTED)
+            cells = [
+                *_peer(name, link),
+                look.sparkline(sent, table.widths[len(_PEER)]),
+                _rate(sent),
+                look.sparkline(acted, table.widths.get(len(_PEER) + 2, 1), look.GOOD),
+                _number(link["actions"]),
+                _number(link["queued"], look.WARN),
+                _number(sum(link["dropped"].values()), look.BAD),
+                _number(link["errors"], look.BAD),
+                plain(look.millis(link["latency_ms"])),
+            ]
+            yield table.line(cells)
+            reasons = ", ".join(
+                f"{count:,} {words.term(reason)}" for reason, count in link["dropped"].items()
+            )
+            yield from _problems(reasons and words.DROPPED.format(reasons=reasons))
+
+
+def _peer(name: Text, peer: Json) -> list[Text]:
+    return [
+        name,
+        health.state(peer),
+        plain(peer["type"], look.MUTED),
+        plain(look.span(peer["for_s"]), look.MUTED),
+    ]
+
+
+def _rate(rates: list[float]) -> Text:
+    rate = sum(rates[-_RATE_OVER:]) / max(len(rates[-_RATE_OVER:]), 1)
+    return plain(f"{rate:.1f}" if rate < 100 else f"{rate:.0f}", "" if rate else look.FAINT)
+
+
+def _number(number: int, colour: str = "") -> Text:
+    return plain(look.count(number), colour if number else look.FAINT)
+
+
+def _problems(*problems: Phrase | str) -> Iterator[Text]:
+    return (plain("  └ ", look.FAINT) + plain(problem, look.WARN) for problem in problems if problem)

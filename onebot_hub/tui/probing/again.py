@@ -1,0 +1,78 @@
+"""A recorded message sent again as a probe, with the old and the new answers side by side."""
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import Static
+
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from onebot_hub.tui import keys, look, words
+from onebot_hub.tui.columns import dotted
+from onebot_hub.tui.history.rows import head_of, said, speaker, turn_filter
+from onebot_hub.tui.probing import results
+from onebot_hub.tui.safe import plain
+from onebot_hub.tui.session import Session
+from onebot_hub.tui.view import Fitted, Footer, Page
+
+
+class AgainScreen(Screen[None]):
+    BINDINGS = [*keys.BACK, *keys.AGAIN]
+    AUTO_FOCUS = "#now"
+
+    def __init__(self, session: Session, item: Json) -> None:
+        super().__init__()
+        self._client, self._item = session.client, item
+        self._top, self._asked, self._then, self._now = (
+            Static(classes="top"),
+            Static(id="asked"),
+            Static(),
+            Static(),
+        )
+        self._result: Json | None = None
+        self._terms = Fitted(lambda width: list(results.terms(self._result, width)) if self._result else [])
+        self._is_busy = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self._top, self._asked)
+        with Horizontal():
+            for name, title, text in (("then", words.THEN, self._then), ("now", words.NOW, self._now)):
+                with Page(id=name, classes="pane") as pane:
+                    pane.border_title = str(title)
+                    yield text
+        yield Page(self._terms, id="notes")
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self.action_send()
+
+    def action_send(self) -> None:
+        if not self._is_busy:
+            self._is_busy = True
+            self._describe(Text())
+            self._now.update(plain(words.PROBING, look.MUTED))
+            self._send()
+
+    def _describe(self, verdict: Text) -> None:
+        self._top.update(dotted(plain(words.AGAIN, f"bold {look.BRIGHT}"), verdict))
+
+    @work
+    async def _send(self) -> None:
+        seq = head_of(self._item)
+        try:
+            # The row may be an answer or a frame; what is sent again is the message behind it.
+            for turn in (await self._client.call("turns", filter=turn_filter(self._item), limit=1))["items"]:
+                seq = turn["seq"]
+                self._asked.update(speaker(turn) + "  " + said(turn))
+                self._then.update(Text("\n").join(results.answers(turn["responses"])))
+            self._result = result = await self._client.call("probe", again=seq)
+        except OperationError as error:
+            self._now.update(plain(error, look.BAD))
+        else:
+            self._then.update(Text("\n").join(results.answers(result["previous"])))
+            self._now.update(Text("\n").join(results.happenings(result)))
+            self._describe(results.verdict(result))
+            self._terms.refresh(layout=True)
+        self._is_busy = False

@@ -1,0 +1,96 @@
+"""The commands that each bot is known to answer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich.text import Text
+from textual.message import Message
+
+from hub.onebot.codec import Json
+from onebot_hub.tui import keys, look, words
+from onebot_hub.tui.columns import Column
+from onebot_hub.tui.dialogs import Prompt
+from onebot_hub.tui.language import Phrase
+from onebot_hub.tui.listing import Listing
+from onebot_hub.tui.safe import plain
+from onebot_hub.tui.session import Session
+
+_COLUMNS = (
+    Column(Phrase("机器人", "bot"), 9, share=1),
+    Column(Phrase("命令", "command"), 12, share=2),
+    Column(Phrase("状态", "state"), 9),
+    Column(Phrase("命中", "hits"), 9, right=True),
+    Column(Phrase("比例", "rate"), 4, right=True),
+    Column(Phrase("延迟", "latency"), 7, right=True),
+    Column(Phrase("描述", "description"), 11, share=6),
+)
+
+
+class CapabilitiesView(Listing):
+    BINDINGS = keys.CAPABILITIES
+    COLUMNS, EMPTY, PANE = _COLUMNS, words.NO_CAPABILITIES, words.EXAMPLES
+
+    @dataclass
+    class Tried(Message):
+        text: str
+        bot: str
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "capabilities")
+        self._collisions: dict[str, list[str]] = {}
+
+    async def fetch(self) -> Json:
+        # The removed too, or a slip of the finger could not be undone.
+        result = await self.session.client.call("capabilities", removed=True)
+        self._collisions = {one["command"]: one["bots"] for one in result["collisions"]}
+        return result
+
+    def identity(self, item: Json) -> tuple[str, str]:
+        return item["bot"], item["command"]
+
+    def cells(self, item: Json) -> list[Text]:
+        collides = item["bot"] in self._collisions.get(item["command"], ())
+        return [
+            look.bot(item["bot"]),
+            plain(item["command"], look.BRIGHT) + plain(" !" * collides, look.WARN),
+            plain(words.term(item["state"]), look.colour_of(item["state"])),
+            plain(f"{look.count(item['hits'])}/{look.count(item['seen'])}"),
+            plain("–" if item["hit_rate"] is None else f"{item['hit_rate']:.0%}"),
+            plain(look.millis(item["latency_ms"])),
+            plain(item["description"], look.MUTED),
+        ]
+
+    def facts(self, item: Json, width: int) -> Iterator[Text]:
+        if bots := self._collisions.get(item["command"]):
+            yield plain(
+                "! " + words.COLLISION.format(bots=", ".join(bots), command=item["command"]), look.WARN
+            )
+        if item["description"]:
+            yield plain(item["description"])
+        for example in item["examples"]:
+            yield (
+                plain(example["message"], look.BRIGHT) + plain("  ↳ ", look.FAINT) + plain(example["answer"])
+            )
+        if item["last_hit"]:
+            yield plain(words.LAST_HIT.format(when=look.stamp(item["last_hit"])[:-4]), look.MUTED)
+
+    def action_try(self) -> None:
+        if item := self.current:
+            text = item["examples"][-1]["message"] if item["examples"] else item["command"]
+            self.post_message(self.Tried(text, item["bot"]))
+
+    def action_set(self, verdict: str) -> None:
+        if item := self.current:
+            self._edit(item, set=verdict)
+
+    def action_describe(self) -> None:
+        if item := self.current:
+
+            def save(text: str | None) -> None:
+                if text is not None:
+                    self._edit(item, description=text)
+
+            self.app.push_screen(Prompt(words.DESCRIBE.format(**item), item["description"]), save)
+
+    def _edit(self, item: Json, **change: str) -> None:
+        self.change("capability", bot=item["bot"], command=item["command"], **change)

@@ -1,0 +1,109 @@
+"""The probe panel: a made-up message, and what the bots would send."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from rich.text import Text
+from textual import on, work
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.widgets import Button, Input, Select, Static
+
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from onebot_hub.tui import keys, look, words
+from onebot_hub.tui.probing import results
+from onebot_hub.tui.safe import one_line, paragraph, plain
+from onebot_hub.tui.session import Session
+from onebot_hub.tui.view import Fitted, Page, View
+
+# `off` really posts, so it is not on offer.
+ISOLATIONS = ("auto", "link", "virtual", "time")
+ROLES = ("member", "admin", "owner")
+
+
+class ProbeView(View):
+    BINDINGS = keys.PROBE
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "probe")
+        self._text = Input(placeholder=str(words.PROBE_TEXT), compact=True, select_on_focus=False)
+        self._bots: list[str] = []
+        self._choices: dict[str, Select[str]] = {
+            "bot": Select([], prompt=str(words.EVERY_BOT), compact=True),
+            "role": Select([(words.term(role), role) for role in ROLES], allow_blank=False, compact=True),
+            "isolation": Select(
+                [(words.term(one), one) for one in ISOLATIONS], prompt=str(words.AS_CONFIGURED), compact=True
+            ),
+        }
+        self._blanks = {
+            key: Input(placeholder=str(hint), compact=True) for key, hint in words.PROBE_BLANKS.items()
+        }
+        self._draw: Callable[[int], Iterable[Text]] = lambda _: [paragraph(words.PROBE_INTRO, look.MUTED)]
+        self._result = Fitted(lambda width: list(self._draw(width)))
+        self._is_busy = False
+
+    def compose(self) -> ComposeResult:
+        with VerticalGroup(id="form"):
+            with HorizontalGroup():
+                yield from (Static(str(words.PROBE_FIELDS["text"]), classes="label"), self._text)
+                yield Button(str(words.SEND), compact=True, name="send")
+                yield Button(str(words.PREDICT), compact=True, name="predict")
+            for fields in (self._choices, self._blanks):
+                with HorizontalGroup():
+                    for key, field in fields.items():
+                        yield from (Static(str(words.PROBE_FIELDS[key]), classes="label"), field)
+        yield Page(self._result)
+
+    def enter(self) -> None:
+        self._text.focus()
+
+    def leave(self) -> None:
+        """A probe under way goes on, and its result waits here."""
+
+    def rest(self) -> None:
+        self.query_one(Page).focus()
+
+    def hub_changed(self) -> None:
+        status, choice = self.session.status, self._choices["bot"]
+        bots = sorted({link["bot"] for link in status["links"]}) if status else self._bots
+        if bots != self._bots:
+            self._bots, chosen = bots, choice.selection
+            choice.set_options((plain(bot), bot) for bot in bots)
+            choice.value = chosen if chosen and chosen in bots else Select.NULL
+
+    def prepare(self, text: str, bot: str) -> None:
+        self._text.value = one_line(text)
+        self._text.action_end()
+        self._choices["bot"].value = bot if bot in self._bots else Select.NULL
+
+    @on(Input.Submitted)
+    def _submitted(self) -> None:
+        self.action_send(False)
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        self.action_send(event.button.name == "predict")
+
+    def action_send(self, predict: bool) -> None:
+        if not self._text.value.strip():
+            self._text.focus()
+        elif not self._is_busy:
+            given = {key: choice.selection for key, choice in self._choices.items()}
+            given |= {key: blank.value.strip() for key, blank in self._blanks.items()}
+            self._is_busy = True
+            self._show(lambda _: [plain(words.PROBING, look.MUTED)])
+            self._send({key: value for key, value in given.items() if value}, predict)
+
+    @work
+    async def _send(self, given: Json, predict: bool) -> None:
+        try:
+            result = await self.session.client.call("probe", text=self._text.value, predict=predict, **given)
+            self._show(partial(results.prediction if predict else results.outcome, result))
+        except OperationError as error:
+            problem = plain(error, look.BAD)
+            self._show(lambda _: [problem])
+        self._is_busy = False
+
+    def _show(self, draw: Callable[[int], Iterable[Text]]) -> None:
+        self._draw = draw
+        self._result.refresh(layout=True)

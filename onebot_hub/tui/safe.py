@@ -1,0 +1,41 @@
+"""The one door for text from outside. It leaves as `Text`, in which no widget looks for markup."""
+
+import json
+import re
+from typing import Any
+
+from rich.text import Text
+
+from hub.terminal import printable
+from onebot_hub.tui.language import Phrase
+
+# Terminals disagree on how wide an emoji is after a joiner, a variation selector or a skin tone.
+# Without them each is one character, whose width all agree on.
+_UNSTEADY = dict.fromkeys([0x200D, 0x20E3, 0xFE0E, 0xFE0F, *range(0x1F3FB, 0x1F400)])
+_NOT_ASCII = re.compile(r"[^\t\r\n -~]")
+
+
+def one_line(value: object) -> str:
+    return printable(str(value)).translate(_UNSTEADY)
+
+
+def plain(value: object, style: str = "") -> Text:
+    return Text.assemble((one_line(value), style))
+
+
+def paragraph(text: Phrase | str, style: str = "") -> Text:
+    return Text.assemble(("\n".join(map(one_line, str(text).split("\n"))), style))
+
+
+def pasteable(text: str) -> str:
+    """For the clipboard, whose content is often pasted into a terminal."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def escaped(document: str) -> str:
+    """The same JSON, with what a terminal would act on and lone surrogates spelled as escapes."""
+    return _NOT_ASCII.sub(lambda m: m[0] if printable(m[0]) == m[0] else f"\\u{ord(m[0]):04x}", document)
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    return escaped(json.dumps(value, ensure_ascii=False, indent=indent))

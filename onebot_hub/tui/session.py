@@ -1,0 +1,107 @@
+"""What every view knows of the hub: whether it runs, its status and rates, and its chats."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from observe.admin.client import Client, HubDownError
+from observe.health_words import HUB_IS_OLDER
+from onebot_hub.tui.following import keep_following
+from onebot_hub.tui.language import Phrase
+
+SAMPLES = 240
+CHATS_EVERY_S = 2
+State = Literal["connecting", "live", "stopped", "lost"]
+
+
+class Rates:
+    """Per second, from the cumulative counters of successive statuses."""
+
+    def __init__(self) -> None:
+        self._series: dict[tuple[str, str], deque[float]] = {}
+        self._last: Json | None = None
+
+    def of(self, name: str, counter: str) -> list[float]:
+        """An empty `name` is the whole hub."""
+        return list(self._series.get((name, counter), ()))
+
+    def add(self, status: Json) -> None:
+        last, self._last = self._last, status
+        if last is None or last["started"] != status["started"] or status["uptime_s"] <= last["uptime_s"]:
+            return
+        took_s = status["uptime_s"] - last["uptime_s"]
+        before, now = dict(_counters(last)), dict(_counters(status))
+        self._series = {key: self._series.get(key, deque(maxlen=SAMPLES)) for key in now}
+        for key, total in now.items():
+            # A reloaded link counts from zero again.
+            self._series[key].append(max(total - before.get(key, total), 0) / took_s)
+
+
+def _counters(status: Json) -> Iterator[tuple[tuple[str, str], int]]:
+    for peers, counter in (("upstreams", "events"), ("links", "sent"), ("links", "actions")):
+        yield from (((peer["name"], counter), peer[counter]) for peer in status[peers])
+        yield ("", counter), sum(peer[counter] for peer in status[peers])
+
+
+class Session:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.status: Json | None = None
+        """None unless the hub answers."""
+        self.rates = Rates()
+        self.chats: dict[str, str] = {}
+        """Names by chat, in an order that stays put."""
+        self.problem = ""
+        self.watchers: list[Callable[[], None]] = []
+        self._is_down = False
+        self._has_ledgers = True
+
+    @property
+    def state(self) -> State:
+        if self.status:
+            return "live"
+        return "stopped" if self._is_down and self._has_ledgers else "lost" if self.problem else "connecting"
+
+    @property
+    def sandboxes(self) -> list[Json]:
+        return [one for one in self.status["upstreams"] if "sandbox" in one] if self.status else []
+
+    def name_of(self, chat: str) -> str:
+        """Without a name, the number with a short sign, since columns cut off its end."""
+        return self.chats.get(chat) or chat.replace("group:", "#").replace("private:", "@")
+
+    async def follow_status(self) -> None:
+        await keep_following(self.client, "status", {}, self._got_status, self._lost_status)
+
+    async def poll_chats(self) -> None:
+        while True:
+            try:
+                for item in (await self.client.call("chats"))["items"]:
+                    self.chats[item["chat"]] = item["name"] or self.chats.get(item["chat"], "")
+                self._has_ledgers = True
+            except OperationError:
+                self._has_ledgers = False
+            self._tell()
+            await asyncio.sleep(CHATS_EVERY_S)
+
+    async def _got_status(self, status: Json, is_first: bool) -> None:
+        if "health" not in status:
+            self._lost_status(OperationError(str(Phrase(*HUB_IS_OLDER))))
+            return
+        self.status, self.problem, self._is_down = status, "", False
+        self.rates.add(status)
+        for upstream in self.sandboxes:
+            self.chats |= {chat: group["name"] for chat, group in upstream["sandbox"]["groups"].items()}
+        self._tell()
+
+    def _lost_status(self, error: OperationError) -> None:
+        if str(error) != self.problem:
+            self.status, self.problem, self._is_down = None, str(error), isinstance(error, HubDownError)
+            self._tell()
+
+    def _tell(self) -> None:
+        for watcher in self.watchers:
+            watcher()

@@ -1,0 +1,151 @@
+"""The boxes in which settings are typed, chosen and reviewed."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
+
+from rich.text import Text
+from textual import on, work
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.widgets import Button, Input, OptionList, Static
+
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from onebot_hub.tui import keys, look
+from onebot_hub.tui.dialogs import Dialog
+from onebot_hub.tui.form import Field, Form, Values
+from onebot_hub.tui.language import Phrase
+from onebot_hub.tui.safe import one_line, plain
+from onebot_hub.tui.settings import rows, words
+from onebot_hub.tui.settings.staging import FileChangedError
+from onebot_hub.tui.view import Page
+
+T = TypeVar("T")
+
+
+class Box(Dialog[T]):
+    """A dialog whose size `settings.tcss` sets."""
+
+    def hint(self, phrase: Phrase) -> None:
+        box = self.query_one(".box")
+        box.border_subtitle = f"{phrase}   {box.border_subtitle}"
+
+
+def first_text(field: Json) -> str:
+    """What the input of a key starts with."""
+    if field["is_secret"]:
+        return ""
+    return one_line(field["default"] or "" if field.get("value") is None else field["value"])
+
+
+def field_for(key: Json, label: Phrase | str) -> Field:
+    return Field(
+        label,
+        first_text(key),
+        words.KEEPS_SECRET if key["is_secret"] and key.get("value") else "",
+        choices={choice: choice for choice in key["choices"]},
+        is_secret=key["is_secret"],
+        about=Text("\n").join(rows.facts(key)),
+    )
+
+
+async def fill_in(
+    app: App[Any], title: str, fields: dict[str, Field], stage: Callable[[Values], Awaitable[None]]
+) -> bool:
+    """Whether `stage` took what was typed."""
+
+    async def submit(values: Values) -> Json:
+        try:
+            await stage(values)
+        except FileChangedError as error:  # a second try could hit another row
+            app.notify(str(error), severity="warning", timeout=10)
+            return {}
+        return values
+
+    return bool(await app.push_screen_wait(Form(title, fields, submit, words.STAGE)))
+
+
+class Choices(OptionList):
+    BINDINGS = keys.UP_DOWN
+
+
+class Picker(Box[int]):
+    """Gives the number of the line chosen. A long list is narrowed by typing."""
+
+    SHORT = 8
+    AUTO_FOCUS = "Input, Choices"
+    BINDINGS = [
+        Binding(key, f"move('{action}')")
+        for key, action in (
+            ("down", "cursor_down"),
+            ("up", "cursor_up"),
+            ("pagedown", "page_down"),
+            ("pageup", "page_up"),
+        )
+    ]
+
+    def __init__(self, title: Phrase | str, lines: Sequence[Text], first: int = 0, about: Text | None = None):
+        super().__init__(title)
+        self._lines, self._first, self._about = lines, first, about
+        self._shown = list(range(len(lines)))
+        self._list = Choices(*lines, compact=True)
+
+    def fields(self) -> ComposeResult:
+        if len(self._lines) > self.SHORT:
+            yield Input(placeholder=str(words.NARROW), compact=True)
+        yield self._list
+        if self._about:
+            yield Static(self._about, classes="about")
+
+    def on_mount(self) -> None:
+        self._list.highlighted = self._first
+
+    async def action_move(self, action: str) -> None:
+        await self._list.run_action(action)
+
+    @on(Input.Changed)
+    def _narrow(self, event: Input.Changed) -> None:
+        wanted = event.value.casefold().split()
+        texts = [line.plain.casefold() for line in self._lines]
+        found = [at for at, text in enumerate(texts) if all(word in text for word in wanted)]
+        self._shown = sorted(found, key=lambda at: not all(word in texts[at].split()[0] for word in wanted))
+        self._list.set_options(self._lines[at] for at in self._shown)
+        self._list.highlighted = 0 if self._shown else None
+
+    @on(Input.Submitted)
+    @on(OptionList.OptionSelected)
+    def _choose(self) -> None:
+        if self._list.highlighted is not None:
+            self.dismiss(self._shown[self._list.highlighted])
+
+
+class Report(Box[bool]):
+    """Lines to read, once `lines` has them, and perhaps one thing to do about them."""
+
+    AUTO_FOCUS = "Page"
+    BINDINGS = [Binding("y,enter", "accept"), Binding("n", "dismiss(False)")]
+
+    def __init__(
+        self, title: Phrase | str, lines: Callable[[], Awaitable[list[Text]]], verb: Phrase | None = None
+    ) -> None:
+        super().__init__(title)
+        self._lines, self._verb = lines, verb
+        self._text = Static(plain(words.TESTING, look.MUTED))
+        self._button = Button(f"{verb} (y)", compact=True)
+
+    def fields(self) -> ComposeResult:
+        self._button.display = False
+        yield Page(self._text)
+        yield self._button
+
+    @work
+    async def on_mount(self) -> None:
+        try:
+            self._text.update(Text("\n").join(await self._lines()))
+            self._button.display = self._verb is not None
+        except OperationError as error:
+            self._text.update(plain(f"✗ {error}", look.BAD))
+
+    @on(Button.Pressed)
+    def action_accept(self) -> None:
+        self.dismiss(self._button.display)

@@ -1,0 +1,120 @@
+"""The form's keys and tables as lines of text."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import PureWindowsPath
+
+from rich.text import Text
+
+from hub.onebot.codec import Json
+from onebot_hub.tui import look
+from onebot_hub.tui.columns import Column, dotted
+from onebot_hub.tui.language import Phrase
+from onebot_hub.tui.safe import plain
+from onebot_hub.tui.settings import words
+from onebot_hub.tui.settings.staging import KeyPath, Staging
+from onebot_hub.tui.words import VIEWS, term
+
+COLUMNS = (Column("", 25, share=1), Column("", 20, share=3), Column("", 20, share=5, needs=100))
+FIRST_TABLES = ("downstream", "upstream", "providers", "agent", "commands")
+
+_LINK = re.compile(r"\[([^]]+)\]\(([^)]+)\)")
+
+
+def is_leaf(node: Json) -> bool:
+    return node["kind"] not in ("table", "rows", "named")
+
+
+def in_order(table: Json) -> list[Json]:
+    if table["path"]:
+        return list(table["children"])
+    places = {name: place for place, name in enumerate(FIRST_TABLES)}
+    return sorted(table["children"], key=lambda node: (places.get(node["name"], 99), not is_leaf(node)))
+
+
+def description(node: Json) -> str:
+    text = node["description"] or str(words.TABLES.get(node.get("key", ""), ""))
+    return _LINK.sub(r"\1 (docs/\2)", text).replace("`", "")
+
+
+def cells(node: Json, has_problem: bool, state: str) -> list[Text]:
+    """`state` is that of a running link or upstream."""
+    sign = plain("✗ ", look.BAD) if has_problem else plain("● " if node["is_changed"] else "  ", look.WARN)
+    colour = look.MUTED if node["is_file_only"] else look.NORMAL if is_leaf(node) else look.BRIGHT
+    name = sign + plain(node["name"], colour) + plain("" if is_leaf(node) else " ›", look.FAINT)
+    shown = plain(f"{term(state)}  ", look.colour_of(state)) if state else Text()
+    return [name, shown + _value(node), plain(description(node), look.FAINT)]
+
+
+def _value(node: Json) -> Text:
+    if is_leaf(node):
+        if node["value"] is None:
+            return plain(node["default"] or "–", look.FAINT)
+        return plain(node["value"] or '""', look.WARN if node["is_changed"] else look.BRIGHT)
+    if node["was_set"] and not node["is_set"]:
+        return plain(words.REMOVED, look.WARN)
+    held = [child for child in node["children"] if child["is_set"]]
+    if node["kind"] != "table":
+        return plain(", ".join(child["name"] for child in held) or "–", look.NORMAL if held else look.FAINT)
+    values = {child["name"]: child.get("value") for child in held}
+    if address := values.get("url") or values.get("base_url"):
+        off = plain(f"{words.OFF}  ", look.WARN) if values.get("enabled") == "false" else Text()
+        return off + plain(f"{values['type']}  " if "type" in values else "", look.MUTED) + plain(address)
+    told = [text for child in held if child.get("value") != node["name"] and (text := _briefly(child))]
+    return plain("  ".join(told) or "–", look.MUTED if told else look.FAINT)
+
+
+def _briefly(node: Json) -> str:
+    if is_leaf(node):
+        return f"{node['name']}={node['value']}"
+    if node["kind"] == "table":
+        return f"{node['name']} ›"
+    names = [entry["name"] for entry in node["children"] if entry["is_set"]]
+    return f"{node['name']}={names[0]}" + f" +{len(names) - 1}" * (len(names) > 1) if names else ""
+
+
+def contents(node: Json) -> list[Text]:
+    """The keys that an entry has."""
+    held = [child for child in node.get("children", ()) if child["is_set"] and is_leaf(child)]
+    return [dotted(*(plain(f"{one['name']} ", look.MUTED) + plain(one["value"]) for one in held))]
+
+
+def facts(node: Json) -> Iterator[Text]:
+    """Its description, and a line with its type, limits and default."""
+    if text := description(node):
+        yield plain(text)
+    parts: list[Text | Phrase] = []
+    if node["is_file_only"]:
+        parts.append(plain(words.FILE_ONLY, look.WARN))
+    if is_leaf(node):
+        kind = " | ".join(node["choices"]) or f"{words.KINDS[node['kind']]} {node['limits']}".strip()
+        default = words.DEFAULT.format(value=node["default"] or words.UNSET)
+        parts.append(words.SECRET if node["is_secret"] else plain(kind, look.MUTED))
+        parts.append(words.REQUIRED if node["is_required"] else plain(default, look.MUTED))
+    if parts:
+        yield dotted(*parts)
+
+
+def problem_text(problem: Json) -> str:
+    return ": ".join(filter(None, (problem["key"], problem["text"])))
+
+
+def trail(staging: Staging, table: KeyPath) -> Text:
+    """Where in the file the reader is."""
+    file = PureWindowsPath(staging.form["file"]).name  # which knows both kinds of slash
+    names = [
+        file or VIEWS["settings"],
+        *(staging.nodes[table[: end + 1]]["name"] for end in range(len(table))),
+    ]
+    parts = [plain(name, look.MUTED) for name in names[:-1]] + [plain(names[-1], f"bold {look.ACCENT}")]
+    return plain(" › ", look.FAINT).join(parts)
+
+
+def diff_lines(diff: list[Json]) -> Iterator[Text]:
+    for table, changes in groupby(diff, lambda change: change["table"]):
+        yield plain(table or words.TOP_LEVEL, f"bold {look.BRIGHT}")
+        for change in changes:
+            for sign, side, colour in (("-", "old", look.BAD), ("+", "new", look.GOOD)):
+                if change[side] is not None:
+                    yield plain(f"{sign} {change['name']} = {change[side]}", colour)

@@ -1,0 +1,149 @@
+"""The edits that have not been saved, and the form as the hub says they would leave it."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from observe.admin.client import Client
+from onebot_hub.tui.settings import words
+
+KeyPath = tuple[str | int, ...]
+Edits = Mapping[KeyPath, Any]
+"""None removes."""
+
+CONFLICT = 409
+
+
+class FileChangedError(OperationError):
+    """The form has been read again, so a path from before may mean another row."""
+
+
+def path_of(node: Json) -> KeyPath:
+    return tuple(node["path"])
+
+
+def is_under(path: KeyPath, table: KeyPath) -> bool:
+    return path[: len(table)] == table
+
+
+def walk(node: Json) -> Iterator[Json]:
+    yield node
+    for child in node.get("children", ()):
+        yield from walk(child)
+
+
+class Staging:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._edits: dict[KeyPath, Any] = {}
+        self._turn = asyncio.Lock()
+        self._saved_rows: dict[KeyPath, list[str]] = {}
+        self.form: Json = {"file": "", "version": "", "diff": [], "problems": []}
+        self.nodes: dict[KeyPath, Json] = {}
+        self.cursor: KeyPath = ()
+
+    def value(self, *path: str | int) -> str:
+        """As shown, or else the default."""
+        node = self.nodes.get(path, {})
+        return str(node.get("value") or node.get("default") or "")
+
+    def is_removed(self, path: KeyPath) -> bool:
+        """Whether it is, or lies in, an entry that is staged for removal."""
+        return any(
+            self.nodes[path[: end - 1]]["kind"] != "table" and not self.nodes[path[:end]]["is_set"]
+            for end in range(1, len(path) + 1)
+        )
+
+    def free_row(self, table: KeyPath) -> int:
+        return max((int(row["path"][-1]) + 1 for row in self.nodes[table]["children"]), default=0)
+
+    def problems_under(self, path: KeyPath) -> list[Json]:
+        return [problem for problem in self.form["problems"] if is_under(path_of(problem), path)]
+
+    async def refresh(self) -> None:
+        async with self._turn:
+            if self._edits:
+                await self._show(self._edits)
+            else:
+                await self._read_anew()
+
+    async def stage(self, edits: Edits) -> None:
+        """A fault in a value just given refuses it. One elsewhere may be the next thing to be edited."""
+        async with self._turn:
+            given = dict(_key_by_key(edits))
+            staged = self._without(*edits) | given
+            removed = {path for path, value in edits.items() if value is None}
+            form = await self._call("settings", staged)
+            for problem in form["problems"]:
+                if path_of(problem) in given.keys() - removed:
+                    raise OperationError(f"{problem['key']}: {problem['text']}")
+            self._take(staged, form)
+
+    async def undo(self, path: KeyPath) -> None:
+        async with self._turn:
+            await self._show(self._without(path))
+
+    async def save(self) -> None:
+        async with self._turn:
+            await self._call("settings_save", self._edits)
+            self._edits = {}
+            await self._read_anew()
+
+    async def ask(self, operation: str, **arguments: Any) -> Json:
+        return await self._call(operation, self._edits, **arguments)
+
+    def _without(self, *paths: KeyPath) -> dict[KeyPath, Any]:
+        edits = self._edits.items()
+        return {at: value for at, value in edits if not any(is_under(at, path) for path in paths)}
+
+    async def _read_anew(self) -> None:
+        self._take({}, await self._client.call("settings"))
+
+    async def _show(self, edits: Edits) -> None:
+        self._take(edits, await self._call("settings", edits))
+
+    def _take(self, edits: Edits, form: Json) -> None:
+        self._edits, self.form = dict(edits) if form["diff"] else {}, form
+        self.nodes = {path_of(node): node for node in walk(form["root"])}
+        if not form["diff"]:
+            self._saved_rows = {
+                path: [row["name"] for row in node["children"]]
+                for path, node in self.nodes.items()
+                if node["kind"] == "rows"
+            }
+
+    async def _call(self, operation: str, edits: Edits, **arguments: Any) -> Json:
+        listed = [{"path": path, "value": value} for path, value in edits.items()]
+        try:
+            return await self._client.call(operation, edits=listed, version=self.form["version"], **arguments)
+        except OperationError as error:
+            if error.status != CONFLICT:
+                raise
+        dropped = await self._carry_over()
+        raise FileChangedError(
+            words.EDITS_DROPPED.format(count=dropped) if dropped else str(words.FILE_CHANGED)
+        )
+
+    async def _carry_over(self) -> int:
+        """To the file as it is now. An edit in a list whose rows have changed could hit the wrong one."""
+        edits, rows = self._edits, self._saved_rows
+        await self._read_anew()
+        moved = [path for path, names in rows.items() if self._saved_rows.get(path) != names]
+        kept = {at: value for at, value in edits.items() if not any(is_under(at, path) for path in moved)}
+        try:
+            await self._show(kept)
+        except OperationError:
+            return len(edits)
+        return len(edits) - len(kept)
+
+
+def _key_by_key(edits: Edits) -> Iterator[tuple[KeyPath, Any]]:
+    """So that each key of a new entry can be undone."""
+    for path, value in edits.items():
+        if isinstance(value, dict):
+            yield path, {}
+            yield from (((*path, key), item) for key, item in value.items())
+        else:
+            yield path, value

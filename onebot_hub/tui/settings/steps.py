@@ -1,0 +1,185 @@
+"""What each key of the settings view does, as a run of dialogs. All may raise OperationError."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from rich.text import Text
+from textual.app import App
+
+from hub.onebot.codec import Json
+from hub.operations import OperationError
+from onebot_hub.tui import look
+from onebot_hub.tui.dialogs import Confirm, Prompt
+from onebot_hub.tui.form import Field, Values
+from onebot_hub.tui.language import Phrase
+from onebot_hub.tui.safe import plain
+from onebot_hub.tui.session import Session
+from onebot_hub.tui.settings import rows, whitelist, words
+from onebot_hub.tui.settings.dialogs import Picker, Report, field_for, fill_in, first_text
+from onebot_hub.tui.settings.staging import KeyPath, Staging, path_of
+
+_MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
+_NAME, _VALUE = "entry name", "entry value"
+"""Fields that are no keys of the entry."""
+
+
+class Steps:
+    def __init__(self, app: App[Any], session: Session, staging: Staging) -> None:
+        self._app, self._session, self._staging = app, session, staging
+
+    async def edit(self, node: Json) -> None:
+        path, shown = path_of(node), node["value"] or node["default"]
+        if node["kind"] == "boolean":
+            await self._set(node, "false" if shown == "true" else "true")
+        elif (path[0], path[-1], node["kind"]) == ("agent", "persona", "text"):
+            await self._choose_persona(node)
+        elif choices := node["choices"]:
+            first = choices.index(shown) if shown in choices else 0
+            about = plain(rows.description(node), look.MUTED)
+            at = await self._app.push_screen_wait(Picker(node["key"], [*map(plain, choices)], first, about))
+            if at is not None and choices[at] != shown:
+                await self._set(node, choices[at])
+        else:
+
+            async def submit(values: Values) -> None:
+                [text] = values.values()
+                # Emptied, a key has its default, unless that is the text which was just deleted.
+                is_unset = not text.strip() and not (node["kind"] == "text" and node["default"])
+                if text != first_text(node):
+                    await self._staging.stage({path: None if is_unset else text})
+
+            await fill_in(self._app, node["key"], {_VALUE: field_for(node, "")}, submit)
+
+    async def _choose_persona(self, node: Json) -> None:
+        """They are in a file of their own, so the config's check would take any text."""
+        personas = (await self._session.client.call("personas"))["items"]
+        keys = [None, *(one["key"] for one in personas)]
+        lines = [plain(words.UNSET, look.MUTED)] + [
+            plain(one["key"]) + plain(f"  {one['name']}" * (one["name"] != one["key"]), look.MUTED)
+            for one in personas
+        ]
+        first = keys.index(node["value"]) if node["value"] in keys else 0
+        about = plain(rows.description(node), look.MUTED)
+        if (at := await self._app.push_screen_wait(Picker(node["key"], lines, first, about))) is not None:
+            await self._staging.stage({path_of(node): keys[at]})
+
+    async def _set(self, node: Json, text: str) -> None:
+        """Back at its default, a key that the file does not have stays out of it."""
+        is_unset = text == node["default"] and not node["was_set"]
+        await self._staging.stage({path_of(node): None if is_unset else text})
+
+    async def add(self, table: Json) -> None:
+        path, entry, is_named = path_of(table), table["entry"], table["kind"] == "named"
+        fields = {key["name"]: field_for(key, key["name"]) for key in entry["children"]}
+        if rows.is_leaf(entry):
+            fields[_VALUE] = field_for(entry | {"description": table["description"]}, words.VALUE)
+        if is_named:
+            label, meaning = naming_of(path)
+            fields = {_NAME: Field(label, about=plain(meaning)), **fields}
+
+        async def submit(values: Values) -> None:
+            step = _new_name(table, values[_NAME]) if is_named else self._staging.free_row(path)
+            keys = {key["name"]: values[key["name"]] or None for key in entry["children"]}
+            await self._staging.stage({(*path, step): values.get(_VALUE, keys)})
+            self._staging.cursor = (*path, step)
+
+        await fill_in(self._app, words.ADD_TO.format(table=table["key"]), fields, submit)
+
+    async def find(self) -> None:
+        staging = self._staging
+        nodes = [node for path, node in staging.nodes.items() if path and not staging.is_removed(path)]
+        lines = [plain(f"{node['key']}  ") + plain(rows.description(node), look.FAINT) for node in nodes]
+        if (at := await self._app.push_screen_wait(Picker(words.FIND, lines))) is not None:
+            self._staging.cursor = path_of(nodes[at])
+
+    async def choose_chats(self) -> None:
+        staging, upstreams = self._staging, (self._session.status or {}).get("upstreams", [])
+        chats = whitelist.candidates(staging, (await self._session.client.call("chats"))["items"], upstreams)
+        if not chats:
+            raise OperationError(str(words.NO_CHATS))
+        flipped = await self._app.push_screen_wait(whitelist.Whitelist(chats)) or []
+        others = []
+        for chat in flipped:
+            if chat.row and not chat.is_listed:  # so that it keeps its own keys
+                await staging.undo(path_of(chat.row))
+            else:
+                others.append(chat)
+        await staging.stage(whitelist.edits_for(staging, others))
+
+    async def test_link(self, name: str) -> None:
+        async def lines() -> list[Text]:
+            findings = (await self._staging.ask("link_test", name=name))["items"]
+            return [_finding(one["level"], one["text"], one["cure"]) for one in findings]
+
+        await self._app.push_screen_wait(Report(words.TEST.format(name=name), lines))
+
+    async def list_models(self, provider: str) -> None:
+        self._app.notify(words.LISTING.format(name=provider), timeout=2)
+        models = (await self._staging.ask("provider_models", name=provider))["items"]
+        if not models:
+            raise OperationError(str(words.NO_MODELS))
+        picker = Picker(words.MODELS.format(name=provider), [*map(plain, models)])
+        if (at := await self._app.push_screen_wait(picker)) is not None:
+            await self._test_model(provider, models[at])
+
+    async def test_provider(self, provider: str) -> None:
+        used, _, model = self._staging.value("agent", "model").partition("/")
+        prompt = Prompt(words.WHICH_MODEL.format(name=provider), model if used == provider else "")
+        if model := (await self._app.push_screen_wait(prompt) or "").strip():
+            await self._test_model(provider, model)
+
+    async def _test_model(self, provider: str, model: str) -> None:
+        async def lines() -> list[Text]:
+            result = await self._staging.ask("provider_test", name=provider, model=model)
+            tokens = result["usage"]["input"] + result["usage"]["output"]
+            answered = words.ANSWERED.format(took=look.millis(result["latency_ms"]), tokens=tokens)
+            tools = ("ok", words.CALLS_TOOLS) if result["calls_tools"] else ("warning", words.NO_TOOL_CALL)
+            return [_finding("ok", answered), _finding(tools[0], str(tools[1]))]
+
+        name = f"{provider}/{model}"
+        verb = None if self._staging.value("agent", "model") == name else words.USE_MODEL
+        if await self._app.push_screen_wait(Report(words.TEST.format(name=name), lines, verb)):
+            await self._staging.stage({("agent", "model"): name})
+
+    async def save(self) -> None:
+        form = self._staging.form
+        if not form["diff"]:
+            self._app.notify(str(words.NOTHING_STAGED))
+        elif problems := form["problems"]:
+            self._staging.cursor = path_of(problems[0])
+            raise OperationError(words.MEND_FIRST.format(problem=rows.problem_text(problems[0])))
+        elif await self._app.push_screen_wait(Report(words.REVIEW, _given(form["diff"]), words.SAVE)):
+            await self._staging.save()
+            self._app.notify(str(words.SAVED), timeout=3)
+
+    async def discard(self) -> bool:
+        question = words.DISCARD_QUESTION.format(count=len(self._staging.form["diff"]))
+        if agreed := await self._app.push_screen_wait(Confirm(words.DISCARD, question)):
+            await self._staging.undo(())
+        return bool(agreed)
+
+
+def _given(diff: list[Json]) -> Callable[[], Awaitable[list[Text]]]:
+    async def lines() -> list[Text]:
+        return list(rows.diff_lines(diff))
+
+    return lines
+
+
+def naming_of(table: KeyPath) -> tuple[Phrase, Phrase]:
+    """What an entry's name stands for. The tables in `model_extra_body` have names of the user's."""
+    name = "extra_body" if table[2:-1] == ("model_extra_body",) else str(table[-1])
+    return words.NAMINGS.get(name, words.ANY_NAMING)
+
+
+def _new_name(table: Json, typed: str) -> str:
+    name = typed.strip()
+    if not name:
+        raise OperationError(str(words.NEEDS_NAME))
+    if any(child["name"] == name for child in table["children"]):
+        raise OperationError(words.NAME_TAKEN.format(name=name))
+    return name
+
+
+def _finding(level: str, text: str, cure: str = "") -> Text:
+    return plain(f"{_MARKS[level]} ", look.colour_of(level)) + plain(". ".join(filter(None, (text, cure))))

@@ -1,0 +1,41 @@
+"""The row of views at the top."""
+
+from rich.cells import cell_len
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup
+from textual.widgets import Static
+
+from onebot_hub.tui import keys, look, words
+from onebot_hub.tui.safe import plain
+
+_SHORT = {"capabilities": "Caps"}
+
+
+class Tab(Static):
+    ALLOW_SELECT = False
+
+    async def on_click(self) -> None:
+        await self.run_action(f"screen.view('{self.name}')")
+
+
+class Tabs(HorizontalGroup):
+    """Where they do not fit, the titles move closer together, and then the longest is shortened."""
+
+    def compose(self) -> ComposeResult:
+        return (Tab(name=name) for name in words.VIEWS)
+
+    def show(self, current: str, room: int) -> int:
+        """Returns the cells that they leave at their full width."""
+        titles = {name: str(title) for name, title in words.VIEWS.items()}
+        spare = room - sum(cell_len(title) + 4 for title in titles.values())
+        is_tight = spare < 0
+        if spare + 2 * len(titles) < 0:  # only English is this long
+            titles |= _SHORT
+        self.set_class(is_tight, "tight")
+        for tab in self.query(Tab):
+            name = str(tab.name)
+            digit = keys.DIGITS[name]  # with no gap after it, its colour sets it apart, as in the footer
+            lead = plain(digit, f"bold {look.ACCENT}") if is_tight else plain(f"{digit} ", look.FAINT)
+            tab.update(lead + titles[name])
+            tab.set_class(name == current, "current")
+        return spare

@@ -1,0 +1,218 @@
+"""Finds text that is left in one language: in the source, among the hub's words, and on the screen."""
+
+import ast
+import itertools
+import re
+from pathlib import Path
+from typing import get_args
+
+from agent.abilities.memory.config import MemoryConfig
+from agent.abilities.memory.items import Item, Kind
+from agent.abilities.memory.visibility import Viewer, judge
+from agent.core import run
+from agent.core.config import Mode
+from hub import records
+from hub.relay import peer
+from observe import tui
+from observe.turns import triggers
+from onebot_hub.config import Config
+from onebot_hub.tui import terms
+from onebot_hub.tui.memory import words as memory_words
+from probes.catalog import Role
+from probes.config import Isolation
+from tests.onebot_hub.tui import frozen
+from tests.onebot_hub.tui.driving import driving, inspecting
+
+CHINESE, WORD = re.compile("[\u4e00-\u9fff]"), re.compile("[A-Za-z]{2,}")
+SOURCES = {
+    path: ast.parse(path.read_text(encoding="utf-8")) for path in Path(tui.__file__).parent.rglob("*.py")
+}
+SHOW_THEIR_FIRST = {
+    "plain",
+    "paragraph",
+    "heading",
+    "Text",
+    "Static",
+    "Button",
+    "Checkbox",
+    "Column",
+    "notify",
+}
+SHOW_THEIR_FIRST |= {"Label", "Option", "Confirm", "Prompt", "Form", "OperationError"}
+UNIVERSAL = {"id", "ms", "min", "ctrl", "esc", "tab", "space", "home", "end", "pgup", "pgdn", "onebot", "hub"}
+"""Units, keys and the product's name."""
+
+
+def calls_of(*names):
+    for path, tree in SOURCES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call):
+                name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+                if not names or name in names:
+                    yield f"{path.parent.name}/{path.name}:{node.lineno}", name, node
+
+
+def phrases():
+    for place, _, call in calls_of("Phrase"):
+        if all(isinstance(one, ast.Constant) for one in call.args):
+            yield place, *(one.value for one in call.args)
+
+
+def written_out(node):
+    """The text that an expression spells out itself."""
+    match node:
+        case ast.Constant(str(text)):
+            return text
+        case ast.JoinedStr(parts) | ast.BoolOp(_, parts):
+            return " ".join(map(written_out, parts))
+        case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
+            return f"{written_out(left)} {written_out(right)}"
+    return ""
+
+
+def test_each_phrase_has_both_languages_and_the_same_blanks():
+    def blanks(text):
+        return set(re.findall(r"(?<!\$)\{(\w+)", text))
+
+    found = list(phrases())
+    assert len(found) > 300
+    assert [
+        place
+        for place, zh, en in found
+        if not CHINESE.search(zh) and set(WORD.findall(re.sub("{.*?}", "", en.lower()))) - UNIVERSAL
+    ] == []
+    assert [place for place, zh, en in found if CHINESE.search(re.sub('".*?"', "", en))] == []
+    assert [place for place, zh, en in found if blanks(zh) != blanks(en)] == []
+
+
+def test_no_text_is_given_to_a_widget_in_one_language():
+    fixed = []
+    for place, name, call in calls_of():
+        shown = (
+            call.args[:1] if name in SHOW_THEIR_FIRST else call.args[2:] if name in ("Binding", "key") else []
+        )
+        shown += [
+            one.value
+            for one in call.keywords
+            if one.arg in ("placeholder", "prompt", "tooltip", "description")
+        ]
+        text = " ".join(map(written_out, shown))
+        if CHINESE.search(text) or set(WORD.findall(text)) - UNIVERSAL:
+            fixed.append(f"{place}: {text}")
+    assert fixed == []
+
+
+def test_the_hubs_own_words_are_all_known():
+    kinds = peer.State, records.Fate, records.Status, triggers.State, run.State, Mode, Isolation, Role
+    assert {word for kind in kinds for word in get_args(kind)} - set(terms.TERMS) == set()
+    assert set(memory_words.KINDS) == set(get_args(Kind))
+
+
+def test_every_reason_why_memory_is_visible_or_not_is_known():
+    items = [
+        Item(
+            account,
+            chat,
+            kind,
+            "x",
+            people=people,
+            sensitive=mark == "s",
+            shareable=mark == "o",
+            expires=expires,
+        )
+        for account, chat, kind, people, mark, expires in itertools.product(
+            "12", ("group:1", "group:2", "private:3"), get_args(Kind), ([], ["4"]), "so-", (None, 1)
+        )
+    ]
+    others = frozenset(), frozenset({"group:2", "3"})
+    viewers = [
+        Viewer(
+            "1",
+            "group:1",
+            MemoryConfig(isolation=level, private_facts=facts),
+            2,
+            near,
+            whitelisted=listed,
+            neighbours=near,
+            is_official=official,
+        )
+        for level, facts, near, listed, official in itertools.product(
+            ("strict", "scoped", "balanced", "open"), ("never", "same_actor"), others, others, (False, True)
+        )
+    ]
+    assert {judge(item, viewer).why for item in items for viewer in viewers} == set(memory_words.REASONS)
+
+
+TOUR = [
+    ("", "早上好"),
+    ("x", "遮去"),
+    ("escape 1", "Start it"),
+    ("3", "不在线"),
+    ("enter", "共 3 帧"),
+    ("q r", "回答不同"),
+    ("q 5 ! enter escape", "不能保证"),
+    ("6", "上次回答于"),
+    ("7", "已发言"),
+    ("enter", "系统提示词|工具调用"),
+    ("q w", "睡着"),
+    ("8", "不认识的人"),
+    ("enter", "已不再保留"),
+    ("e", "更正记忆"),
+    ("escape q f", "可见于"),
+    ("escape X", "遗忘一个人"),
+    ("escape 9", "群里的助手"),
+    ("a", "新建人设"),
+    ("escape w", "上次触发于"),
+    ("a", "新建任务"),
+    ("escape w", "不限"),
+    ("w", "大笑"),
+    ("w", "识图"),
+    ("colon", "搜索命令"),
+    ("escape q", "关闭监视器"),
+]
+TRANSLATED_FIELDS = {"state", "status", "mode", "cause", "purpose", "role", "author", "why", "isolation"}
+TRANSLATED_FIELDS |= {"silent", "evidence", "creator", "last_result"}
+
+
+def words_in(data):
+    """Those that the hub gives as they are: names, what people wrote, and its own sentences."""
+    if isinstance(data, dict):
+        return {
+            word for key, value in data.items() if key not in TRANSLATED_FIELDS for word in words_in(value)
+        }
+    if isinstance(data, list):
+        return {word for value in data for word in words_in(value)}
+    return set(WORD.findall(data)) if isinstance(data, str) else set()
+
+
+async def test_no_english_of_its_own_is_on_a_chinese_screen():
+    given = words_in([frozen.ITEMS, frozen.EXTRAS, frozen.status(0)]) | {"agent"}  # as a bot's name
+    known = given | UNIVERSAL | words_in([re.sub("{.*?}", "", zh) for _, zh, _ in phrases()]) | {"jsonl"}
+
+    def strange(screen, also=frozenset()):
+        whole = re.sub(r"\w*…", "", screen)  # the ends of columns cut words off
+        return set(WORD.findall(whole)) - known - also
+
+    async with driving(frozen.FrozenClient(), (80, 24), "zh") as ui:
+        for keys, shown in TOUR:
+            await ui.press(*keys.split())
+            await ui.until(lambda shown=shown: re.search(shown, ui.screen))
+            assert not strange(ui.screen), ui.screen
+            if not ui.app.screen.is_modal:
+                await ui.until(lambda: ui.screen.endswith("? 帮助\n"))
+        await ui.press("n", "question_mark")
+        await ui.pilot.resize_terminal(100, 200)
+        await ui.sees("任何地方", "并列的条件")
+        assert not strange(ui.screen, words_in([[key, one.zh] for key, one in terms.FILTER_KEYS.items()]))
+
+
+async def test_it_changes_language_with_the_config_but_not_under_a_dialog(rig):
+    await rig.start()
+    async with inspecting(rig) as ui:
+        await ui.press("8", "f")
+        await ui.sees("visible in")
+        await rig.hub.apply(Config.model_validate(rig.document | {"language": "zh"}))
+        await ui.until(lambda: ui.app.session.status and ui.app.session.status["language"] == "zh")
+        assert "visible in" in ui.screen
+        await ui.press("escape")
+        await ui.sees("时间线", "还没有记下任何事", "? 帮助", without=["Timeline", "Help"])

@@ -1,0 +1,1 @@
+"""Forwards to onebot_hub.tui."""

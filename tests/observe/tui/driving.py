@@ -1,0 +1,3 @@
+from tests.onebot_hub.tui.driving import inspecting
+
+__all__ = ["inspecting"]

@@ -4,17 +4,16 @@ import asyncio
 import secrets
 import time
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 from weakref import WeakKeyDictionary
 
-from agent.abilities.approval.catalog import Code
 from agent.abilities.approval.in_qq import InQQ
 from agent.abilities.approval.request import Request, Verdict, spelled
+from agent.abilities.approval.spec import AnsweredCall, CallCode, WaitingCalls
 from agent.core.ability import Ability
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent
 from hub.commands.registry import Command
-from hub.onebot.codec import Json
 from hub.operations import Caller, Handler, OperationError
 from observe.operations.catalog import Nothing
 from storage.background import spawn
@@ -94,14 +93,16 @@ class Approvals(Ability):
         text = f"call {request.code} of run {request.run.record.id} in {chat.id} {what}"
         chat.account.stream.note("approval", "agent", text, account=chat.self_id)
 
-    async def _list(self, caller: Caller, nothing: Nothing) -> Json:
+    async def _list(self, caller: Caller, nothing: Nothing) -> WaitingCalls:
         return {"items": [request.described() for request in self._waiting()]}
 
-    async def _answer(self, outcome: str, caller: Caller, asked: Code) -> Json:
+    async def _answer(
+        self, outcome: Literal["approved", "denied"], caller: Caller, asked: CallCode
+    ) -> AnsweredCall:
         request = next((request for request in self._waiting() if request.code == asked.code), None)
         if request is None:
             raise OperationError(
                 f"no call {asked.code} is waiting. It may have been answered, or expired", "not_found"
             )
         request.verdict.set_result(Verdict(outcome, "the operator"))
-        return request.described() | {"outcome": outcome}
+        return {**request.described(), "outcome": outcome}

@@ -5,9 +5,9 @@ import json
 import time
 from dataclasses import dataclass, field
 
+from agent.abilities.approval.spec import WaitingCall
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent
-from hub.onebot.codec import Json
 
 # Letters and marks by Unicode's reckoning, which show nothing all the same.
 _BLANK = frozenset(map(chr, (0x34F, 0x115F, 0x1160, 0x2800, 0x3164, 0xFFA0, *range(0xFE00, 0xFE10))))
@@ -47,10 +47,16 @@ class Request:
             dict.fromkeys(line.speaker.user if line.speaker else line.address for line in self.run.batch)
         )
 
-    def described(self) -> Json:
-        chat = self.run.chat
-        where = {"run": self.run.record.id, "account": chat.self_id, "chat": chat.id}
-        return {"code": self.code, **where, "askers": self.askers, "call": self.call, "expires": self.expires}
+    def described(self) -> WaitingCall:
+        return {
+            "code": self.code,
+            "run": self.run.record.id,
+            "account": self.run.chat.self_id,
+            "chat": self.run.chat.id,
+            "askers": self.askers,
+            "call": self.call,
+            "expires": self.expires,
+        }
 
 
 def spelled(tool: str, intent: Intent) -> str:

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from agent.abilities.drawing import comfyui, images_api, workflows
 from agent.abilities.drawing.painter import Order, Paint
+from agent.abilities.drawing.spec import ImagegenConfig
 from agent.core.ability import Ability
 from agent.core.chat import REMEMBERED, Chat
 from agent.core.chat_line import ChatLine
@@ -20,7 +21,6 @@ from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.background import Background
 from agent.media.calls import ServiceError, calling
-from agent.media.config import ImagegenConfig
 from agent.media.decoding import still_of
 from agent.media.formats import picture_type
 from agent.media.service import Service

@@ -1,8 +1,8 @@
 """Draws by an OpenAI-compatible `/images` API."""
 
 from agent.abilities.drawing.painter import Order, Painting
+from agent.abilities.drawing.spec import ImagegenConfig
 from agent.media.calls import ServiceError
-from agent.media.config import ImagegenConfig
 from agent.media.formats import data_url, from_base64
 from agent.media.service import Service
 from agent.providers.billing import billed

@@ -12,13 +12,13 @@ from pydantic import ConfigDict
 
 from agent.abilities.mcp_servers.connection import Connection
 from agent.abilities.mcp_servers.results import read_result
+from agent.abilities.mcp_servers.spec import ServerConfig, ServerList, ServerStatus, ServerTool
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.schemas import flattened
 from agent.core.tools.toolbox import Intent, Tool
-from agent.host_tools.config import ServerConfig
 from agent.media.calls import ServiceError, calling
 from agent.providers.masking import masked_arguments
 from agent.providers.types import Usage
@@ -184,11 +184,11 @@ class Servers(Ability):
             raise OperationError(f"{error}{'. It may have been done: do not repeat it' * is_sent}") from None
         return await read_result(run.chat, result)
 
-    async def _overview(self, caller: Caller, nothing: Nothing) -> Json:
+    async def _overview(self, caller: Caller, nothing: Nothing) -> ServerList:
         return {"items": [self._described(name, one) for name, one in self._connections.items()]}
 
-    def _described(self, name: str, connection: Connection) -> Json:
-        approval, tools = self.shared.settings.sections.approval, []
+    def _described(self, name: str, connection: Connection) -> ServerStatus:
+        approval, tools = self.shared.settings.sections.approval, list[ServerTool]()
         for listed in connection.tools:
             tool = self._tools[name].get(listed.name)
             asks = tool is not None and approval.is_needed((tool.name,), tool.operation.effect != "reads")

@@ -1,9 +1,5 @@
-"""The operator's look at the MCP servers."""
+"""Re-exports the operation, until its users have moved to `spec`."""
 
-from hub.onebot.codec import Json
-from hub.operations import Operation
-from observe.operations.catalog import Nothing
+from agent.abilities.mcp_servers.spec import MCP_SERVERS
 
-MCP_SERVERS = Operation(
-    "mcp_servers", Nothing, Json, "The agent's MCP servers: their state, and what each offers."
-)
+__all__ = ["MCP_SERVERS"]

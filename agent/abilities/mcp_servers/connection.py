@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from agent.host_tools.config import ServerConfig
+from agent.abilities.mcp_servers.spec import ServerConfig
 from storage.background import supervise
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from agent.host_tools.config import ServerConfig
+from agent.abilities.mcp_servers.spec import ServerConfig
 from agent.providers.clients import http_client
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from agent.abilities.perception.spec import AnimeConfig
 from agent.core.run import Run
 from agent.media.calls import ServiceError, calling
-from agent.media.config import AnimeConfig
 from agent.media.service import Service
 from agent.providers.types import Kind, Usage
 from hub.onebot.codec import as_object

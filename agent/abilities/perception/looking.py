@@ -13,9 +13,9 @@ from agent.abilities.perception.findings import Findings
 from agent.core.chat import Chat
 from agent.core.chat_line import Detail
 from agent.core.run import Run
-from agent.media.config import VisionMode
 from agent.media.decoding import still_of
 from agent.media.describing import describe, vision_model
+from agent.media.tables import VisionMode
 from agent.reply import media
 from hub.onebot.message import Segment, value_text
 from hub.operations import OperationError

@@ -5,12 +5,12 @@ import contextlib
 import hashlib
 from typing import TYPE_CHECKING
 
+from agent.abilities.speaking.spec import TtsConfig
 from agent.abilities.speaking.synthesisers import SYNTHESISERS, Order
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
 from agent.media.calls import ServiceError, calling
-from agent.media.config import TtsConfig
 from agent.media.formats import sound_type
 from agent.media.service import Service
 from agent.providers.strip_markup import speakable

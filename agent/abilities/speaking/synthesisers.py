@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from agent.abilities.speaking.spec import TtsConfig, Voice
 from agent.media.calls import ServiceError
-from agent.media.config import TtsConfig, Voice
 from agent.media.formats import data_url, from_base64, sound_type
 from agent.media.service import Answer, Service
 from agent.providers.types import Kind

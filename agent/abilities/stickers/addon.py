@@ -11,13 +11,13 @@ from agent.abilities.perception.looking import vision_mode
 from agent.abilities.stickers import tool
 from agent.abilities.stickers.library import Library, Shelf, Sticker
 from agent.abilities.stickers.managing import Managing
+from agent.abilities.stickers.spec import StickersConfig
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.background import Background
-from agent.media.config import StickersConfig
 from agent.media.decoding import still_of
 from agent.media.describing import STICKER, describe, vision_model
 from hub.commands.registry import Command
@@ -102,7 +102,7 @@ class Stickers(Ability):
 
     async def _import(self) -> None:
         try:
-            if added := (await self._managing.import_configured()).added:
+            if added := (await self._managing.import_configured())["added"]:
                 log.info(f"[agent] imported {added} stickers")
         except OperationError as error:
             log.warning(f"[agent] stickers.folder: {error}")

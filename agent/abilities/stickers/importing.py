@@ -2,13 +2,13 @@
 
 import asyncio
 import re
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from agent.abilities.stickers.library import Library, Shelf, sticker_id
-from agent.media.config import VisionConfig
+from agent.abilities.stickers.spec import StickersImported
 from agent.media.decoding import still_of
+from agent.media.tables import VisionConfig
 from hub.operations import OperationError
 from storage.encoding import well_formed
 from storage.section import MIB
@@ -24,34 +24,26 @@ _MEANINGLESS = re.compile(
 """The names that QQ, phones and browsers give."""
 
 
-@dataclass
-class Imported:
-    added: int = 0
-    known: int = 0
-    """There already, or deleted and left so."""
-    skipped: list[str] = field(default_factory=list)
-
-
 async def import_folder(
     library: Library, folder: Path, owner: str, vision: VisionConfig, revives: bool
-) -> Imported:
+) -> StickersImported:
     """`revives`: also those that somebody deleted. Raises OperationError."""
-    result = Imported()
+    result = StickersImported(added=0, known=0, skipped=[])
     for path in await asyncio.to_thread(_pictures_in, folder):
         try:
             content, note = await asyncio.to_thread(_read, path)
             tags = list(path.relative_to(folder).parts[:-1])
             if await library.run(_update, owner, content, note, tags, revives):
-                result.known += 1
+                result["known"] += 1
                 continue
             await still_of(content, vision)
         except OperationError as error:
             if error.status >= 500:
                 raise
-            result.skipped.append(well_formed(f"{path.relative_to(folder)}: {error}"))
+            result["skipped"].append(well_formed(f"{path.relative_to(folder)}: {error}"))
             continue
         await library.run(_add, owner, content, note or _name_of(path), tags)
-        result.added += 1
+        result["added"] += 1
     return result
 
 

@@ -1,13 +1,11 @@
 """What the operator and superusers can do with stickers."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from agent.abilities.stickers import catalog
-from agent.abilities.stickers.importing import Imported, import_folder
+from agent.abilities.stickers import spec
+from agent.abilities.stickers.importing import import_folder
 from agent.abilities.stickers.library import EVERYWHERE, Library, Shelf, Sticker
 from hub.commands.registry import Command, Invocation
-from hub.onebot.codec import Json
 from hub.onebot.message import plain_text
 from hub.operations import Caller, Handler, OperationError
 from storage.log import get_logger
@@ -26,10 +24,10 @@ class Managing:
 
     def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {
-            catalog.STICKERS.name: self._list,
-            catalog.IMPORT.name: self._import,
-            catalog.SHARE.name: self._share,
-            catalog.DELETE.name: self._delete,
+            spec.STICKERS.name: self._list,
+            spec.IMPORT.name: self._import,
+            spec.SHARE.name: self._share,
+            spec.DELETE.name: self._delete,
         }
 
     def commands(self) -> list[Command]:
@@ -40,19 +38,19 @@ class Managing:
             Command("reload_meme", ("重载表情包",), "", reloading, self._reload_meme),
         ]
 
-    async def import_configured(self) -> Imported:
+    async def import_configured(self) -> spec.StickersImported:
         settings = self._shared.settings
         if not settings.sections.stickers.folder:
-            return Imported()
+            return {"added": 0, "known": 0, "skipped": []}
         folder = settings.config_folder / settings.sections.stickers.folder
         result = await import_folder(
             self._library, folder, EVERYWHERE, settings.sections.vision, revives=False
         )
-        for problem in result.skipped[:LISTED]:
+        for problem in result["skipped"][:LISTED]:
             log.warning(f"[agent] not imported as a sticker: {problem}")
         return result
 
-    async def _list(self, caller: Caller, query: catalog.StickersQuery) -> Json:
+    async def _list(self, caller: Caller, query: spec.StickersQuery) -> spec.StickerPage:
         def find(shelf: Shelf) -> tuple[list[Sticker], bool]:
             every = shelf.select("number < ?", query.before or float("inf"))
             owners = list({one.scope for one in every if one.scope.endswith(f"/{query.chat}")})
@@ -64,7 +62,7 @@ class Managing:
         found, has_more = await self._library.run(find)
         return {"items": list(map(self._item, found)), "next_before": found[0].number if has_more else None}
 
-    async def _import(self, caller: Caller, asked: catalog.ImportInput) -> Json:
+    async def _import(self, caller: Caller, asked: spec.ImportInput) -> spec.StickersImported:
         settings, owner = self._shared.settings, EVERYWHERE
         if asked.chat:
             accounts = self._shared.relay.accounts.values()
@@ -77,18 +75,16 @@ class Managing:
                 )
             owner = chat.key
         folder = settings.config_folder / asked.folder
-        return asdict(
-            await import_folder(self._library, folder, owner, settings.sections.vision, revives=True)
-        )
+        return await import_folder(self._library, folder, owner, settings.sections.vision, revives=True)
 
-    async def _share(self, caller: Caller, asked: catalog.ShareInput) -> Json:
+    async def _share(self, caller: Caller, asked: spec.ShareInput) -> spec.StickerItem:
         return self._item(await self._library.run(Shelf.share, asked.id, asked.undo))
 
-    async def _delete(self, caller: Caller, asked: catalog.StickerId) -> Json:
+    async def _delete(self, caller: Caller, asked: spec.StickerId) -> spec.StickerDeleted:
         await self._library.run(Shelf.delete, asked.id)
         return {"deleted": asked.id}
 
-    def _item(self, sticker: Sticker) -> Json:
+    def _item(self, sticker: Sticker) -> spec.StickerItem:
         account, _, chat = sticker.owner.partition("/")
         return {
             "id": sticker.id,
@@ -126,8 +122,8 @@ class Managing:
 
     async def _reload_meme(self, call: Invocation) -> str:
         result = await self.import_configured()
-        gone, skipped = await self._library.run(Shelf.drop_missing), len(result.skipped)
+        gone, skipped = await self._library.run(Shelf.drop_missing), len(result["skipped"])
         return call.tr(
-            f"新增 {result.added} 个，跳过 {skipped} 个，移除 {gone} 个文件已丢失的。",
-            f"Added {result.added}, skipped {skipped}, and removed {gone} whose file is gone.",
+            f"新增 {result['added']} 个，跳过 {skipped} 个，移除 {gone} 个文件已丢失的。",
+            f"Added {result['added']}, skipped {skipped}, and removed {gone} whose file is gone.",
         )

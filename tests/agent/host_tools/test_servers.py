@@ -12,7 +12,7 @@ import uvicorn
 from pydantic import ValidationError
 
 from agent.abilities.mcp_servers.connection import Connection
-from agent.host_tools.config import ServerConfig
+from agent.abilities.mcp_servers.spec import ServerConfig
 from onebot_hub.config import Config
 from storage import background
 from storage.section import is_file_only

@@ -4,8 +4,8 @@ import random
 import pytest
 from PIL import Image
 
-from agent.media.config import VisionConfig
 from agent.media.decoding import still_of
+from agent.media.tables import VisionConfig
 from hub.operations import OperationError
 from tests.agent.media.files import animation, broken, huge_png, is_near, opened, picture
 

@@ -1,8 +1,8 @@
 import pytest
 
+from agent.abilities.speaking.spec import TtsConfig, Voice
 from agent.abilities.speaking.synthesisers import SYNTHESISERS, Order
 from agent.media.calls import ServiceError
-from agent.media.config import TtsConfig, Voice
 from agent.media.service import Service
 from tests.agent.media.files import MP3, b64, wav
 from tests.agent.media.services import KEY, answer, refusal, volcengine_stream

@@ -1,0 +1,116 @@
+"""Declares the `[mcp.NAME]` tables and the operation that lists the servers."""
+
+import re
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import Literal, Self
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import Field, model_validator
+from typing_extensions import TypedDict
+
+from agent.core.config import ALL, AgentConfig
+from hub.config import KeyedError, check_url
+from hub.operations import Operation
+from observe.operations.catalog import Nothing
+from storage.secret_names import is_secret_name
+from storage.section import Section
+from storage.translatable import msg
+
+
+class ServerConfig(Section):
+    command: str = ""
+    """The program of a stdio server."""
+    args: list[str] = []
+    """Its arguments."""
+    env: dict[str, str] = Field(default={}, repr=False)
+    """Its environment, besides `PATH` and a few other basics. It inherits nothing else."""
+    cwd: str = "."
+    """Its working folder, relative to this file."""
+    url: str = Field(default="", repr=False)
+    """The endpoint of a Streamable HTTP server, instead of `command`."""
+    headers: dict[str, str] = Field(default={}, repr=False)
+    """Sent to that endpoint, such as `{ Authorization = "Bearer ${TOKEN}" }`."""
+    about: str = Field(default="", max_length=80)
+    """What its tools are for. The model reads this before it loads them. Defaults to their names."""
+    tools: list[str]
+    """The tools that may be used. `*` stands for any text."""
+    read_only: list[str] | None = None
+    """The tools that change nothing, and so need no approval. Defaults to those that the server marks so."""
+    personas: list[str] = []
+    """Chats with one of these personas have it…"""
+    permissions: list[str] = []
+    """…and so do chats with one of these permission presets. `["all"]` is every chat."""
+    rank: Literal["member", "admin", "owner", "superuser"] = "member"
+    """What everybody in a request must be, at least."""
+    timeout_s: float = Field(default=30, gt=0, le=600)
+    """For one call."""
+    start_timeout_s: float = Field(default=60, gt=0, le=600)
+    """For starting or reaching the server."""
+    cost_per_call: float = Field(default=0, ge=0)
+    """Charged to the chat's quota."""
+
+    def allows(self, tool: str) -> bool:
+        return any(fnmatchcase(tool, pattern) for pattern in self.tools)
+
+    def only_reads(self, tool: str, by_its_own_word: bool) -> bool:
+        if self.read_only is None:
+            return by_its_own_word
+        return any(fnmatchcase(tool, pattern) for pattern in self.read_only)
+
+    def is_granted(self, persona: str, permission: str) -> bool:
+        return bool({ALL, permission} & {*self.permissions} or {ALL, persona or ALL} & {*self.personas})
+
+    def secrets(self) -> Iterator[str]:
+        """By their names: masking a value such as `production` would maim the ledgers."""
+        for name, value in (*self.env.items(), *self.headers.items(), *parse_qsl(urlsplit(self.url).query)):
+            if is_secret_name(name):
+                yield from (value, value.removeprefix("Bearer "))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise KeyedError("command", "give either `command`, for a program, or `url`, for Streamable HTTP")
+        if self.url:
+            check_url(self.url, "an MCP server", ("http", "https"), listens=False)
+        for key in ("args", "env", "cwd") if self.url else ("headers",):
+            if key in self.model_fields_set and getattr(self, key) not in (".", [], {}):
+                raise KeyedError(
+                    key, f"it does nothing together with `{'url' if self.url else 'command'}`. Remove it"
+                )
+        if not (self.personas or self.permissions):
+            raise KeyedError(
+                "permissions", 'no chat would have it. List presets or `personas`, or write ["all"]'
+            )
+        return self
+
+
+def check_servers(servers: Mapping[str, ServerConfig], agent: AgentConfig) -> None:
+    for name, server in servers.items():
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,20}", name):
+            raise KeyedError(f"mcp.{name}", "a server's name is up to 20 Latin letters, digits, - and _")
+        if not {*server.permissions} <= {ALL, *agent.presets}:
+            raise KeyedError(f"mcp.{name}.permissions", f"choose from: {', '.join([ALL, *agent.presets])}")
+
+
+class ServerTool(TypedDict):
+    name: str
+    offered_as: str
+    """The name that the model gets. Empty if the tool is not offered."""
+    needs_approval: bool
+
+
+class ServerStatus(TypedDict):
+    name: str
+    state: Literal["connected", "connecting", "failed"]
+    problem: str
+    tools: list[ServerTool]
+
+
+class ServerList(TypedDict):
+    items: list[ServerStatus]
+
+
+MCP_SERVERS = Operation(
+    "mcp_servers", Nothing, ServerList, msg("The agent's MCP servers: their state, and what each offers.")
+)

@@ -28,7 +28,7 @@ def set_language(language: Language) -> None:
 
 def translate(text: str | BaseException, language: Language | None = None) -> str:
     """Return a Translatable, or an error raised with one, in `language`. Other text is returned as it is."""
-    text = text_of(text) if isinstance(text, BaseException) else text
+    text = text_of(text)
     language = language or _current
     if language == "en" or not isinstance(text, Translatable):
         return str(text)

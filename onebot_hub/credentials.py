@@ -12,10 +12,8 @@ from hub.operations import OperationError
 from onebot_hub.init import template
 from onebot_hub.init.writing import create_private
 from onebot_hub.loading import ConfigError
-from onebot_hub.settings.draft import Change
 from onebot_hub.settings.file import ConfigFile, Snapshot
-from onebot_hub.settings.rewriting import rewritten
-from onebot_hub.settings.shapes import Shape
+from storage.toml_edit import Change, rewritten
 
 
 class CredentialsFile:
@@ -34,7 +32,7 @@ class CredentialsFile:
         snapshot = self._read()
         self._row_in(snapshot.document)
         if snapshot.version:
-            self._file.write_beside(snapshot.text).unlink()
+            self._file.write_beside(snapshot.text).discard()
 
     def store(self, app_id: str, app_secret: str) -> None:
         if not (app_id.isascii() and app_id.isdecimal() and app_id.strip("0")):
@@ -55,11 +53,8 @@ class CredentialsFile:
         if not snapshot.version:
             create_private(self._path, text)
             return
-        written = self._file.write_beside(text)
-        try:
+        with self._file.write_beside(text) as written:
             self._file.replace_with(written, snapshot.version)
-        finally:
-            written.unlink(missing_ok=True)
 
     def _read(self) -> Snapshot:
         """Returns the file, or a fresh template with no version if there is none."""
@@ -91,6 +86,4 @@ class CredentialsFile:
 
 def _with_keys(text: str, row: int, keys: Mapping[str, str | None]) -> str:
     """Returns the text with these keys of one upstream set, or removed where the value is None."""
-    return rewritten(
-        text, [Change(("upstream", row, key), Shape("text"), None, new) for key, new in keys.items()]
-    )
+    return rewritten(text, [Change(("upstream", row, key), new) for key, new in keys.items()])

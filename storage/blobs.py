@@ -1,11 +1,11 @@
 """Files kept by their SHA-256."""
 
 import hashlib
-import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from storage.atomic import DraftFile
 
 PREFIX = "hub-media:"
 _ID = re.compile(r"[0-9a-f]{64}")
@@ -25,24 +25,19 @@ class Blobs:
         """Store the content and return its id. Storing it again makes it young again for retention."""
         self.folder.mkdir(mode=0o700, exist_ok=True)
         digest = hashlib.sha256()
-        handle, name = tempfile.mkstemp(dir=self.folder, suffix=".part")
-        unfinished = Path(name)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                for chunk in chunks:
-                    digest.update(chunk)
-                    file.write(chunk)
+        with DraftFile.beside(self.folder / "blob") as draft:
+            for chunk in chunks:
+                digest.update(chunk)
+                draft.file.write(chunk)
             path = self.path(digest.hexdigest())
             if path.exists():
                 path.touch()
             else:
                 path.parent.mkdir(exist_ok=True)
-                unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
+                draft.replace(path)
         return path.name
 
     def files(self) -> Iterator[Path]:
-        """Every blob, and whatever a crash left half written."""
+        """Yield every blob, and whatever a crash left half written."""
         yield from self.folder.glob("??/*")
         yield from self.folder.glob("*.part")

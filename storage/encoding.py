@@ -18,7 +18,7 @@ _encoder = msgspec.json.Encoder(enc_hook=plain)
 
 
 def well_formed(text: str) -> str:
-    """`text` with each lone surrogate, which UTF-8 cannot hold, replaced by U+FFFD."""
+    """Return `text` with each lone surrogate, which UTF-8 cannot hold, replaced by U+FFFD."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -34,6 +34,18 @@ def encode(value: Any) -> bytes:
             msgspec.to_builtins(value, enc_hook=plain), ensure_ascii=False, separators=(",", ":")
         )
         return well_formed(text).encode()
+
+
+def display_json(value: Any, indent: bool = False) -> str:
+    """Return `value` as JSON text for a person or a prompt, with Chinese as it is."""
+    import orjson  # a plain relay displays nothing
+
+    option = orjson.OPT_NON_STR_KEYS | (orjson.OPT_INDENT_2 if indent else 0)
+    try:
+        return orjson.dumps(value, option=option).decode()
+    except orjson.JSONEncodeError:  # half an emoji, a huge integer or deep nesting, which members can cause
+        spacing: dict[str, Any] = {"indent": 2} if indent else {"separators": (",", ":")}
+        return well_formed(json.dumps(value, ensure_ascii=False, **spacing))
 
 
 def encode_lines(values: Sequence[Any]) -> bytes:

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from storage.atomic import DraftFile
 from storage.database import (
     FILE_ERRORS,
     LOCK_PATIENCE_S,
@@ -70,31 +70,25 @@ def repair(file: DatabaseFile) -> Repair:
 
     Nobody else may have the file open. Raises OSError or sqlite3.Error, with no row lost.
     """
-    path, draft = file.path, file.path.with_suffix(".draft")
+    path = file.path
     names = (path.with_name(f"{path.name}{DAMAGED}{number or ''}") for number in itertools.count())
     result = Repair(next(name for name in names if not name.exists()))
-    draft.unlink(missing_ok=True)
-    try:
+    with DraftFile(path.with_suffix(".draft")) as draft:
         shutil.copy2(path, result.original)
         with path.open("r+b") as header:  # or one wrong byte there would hide all the rest
             header.write(_MAGIC)
-        with _connected(path) as old, contextlib.closing(sqlite3.connect(draft)) as new:
+        with _connected(path) as old, contextlib.closing(sqlite3.connect(draft.path)) as new:
             try:
                 result.kept_rows = _copy(file, old, new)
             except (sqlite3.Error, UnicodeDecodeError) as error:
                 if not is_damage(error) and "syntax error" not in str(error):
                     raise
         if not result.kept_rows:  # the hub sets up an empty file afresh
-            draft.write_bytes(b"")
-        shutil.copymode(path, draft)
-        if hasattr(os, "chown") and os.geteuid() == 0:  # the hub may run as a service user
-            os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+            draft.file.truncate(0)
         for companion in ("-wal", "-shm", "-journal"):
             with contextlib.suppress(FileNotFoundError):
                 Path(f"{path}{companion}").replace(f"{result.original}{companion}")
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
     return result
 
 

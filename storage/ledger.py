@@ -4,7 +4,6 @@ import contextlib
 import mmap
 import os
 import threading
-import time as clock
 from collections.abc import Callable, Iterator
 from datetime import date
 from pathlib import Path
@@ -12,8 +11,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from storage.atomic import DraftFile
+
 FORMAT = 1
-_REPLACE_TRIES = 20
 _TORN_LINES = 100
 
 
@@ -73,33 +73,26 @@ class Ledger:
                 raise
 
     def rewrite(self, day: str, revise: Callable[[bytes], bytes]) -> None:
-        """All or nothing. Appending goes on meanwhile, and waits only for the last lines."""
-        draft, position = self.file(day).with_suffix(".draft"), 0
+        """Pass each line of a day's file through `revise`, all or nothing.
 
-        def copy_on() -> None:
-            nonlocal position
-            with draft.open("ab" if position else "wb") as file:
-                for offset, line in self.lines(day, position):
-                    file.write(revise(line))
-                    position = offset + len(line)
-                file.flush()
-                os.fsync(file.fileno())
+        Appending goes on meanwhile, and waits only while the last lines are copied.
+        """
 
-        try:
-            copy_on()
+        def copy_from(position: int) -> int:
+            for offset, line in self.lines(day, position):
+                draft.file.write(revise(line))
+                position = offset + len(line)
+            draft.sync()
+            return position
+
+        with DraftFile(self.file(day).with_suffix(".draft")) as draft:
+            copied = copy_from(0)
             with self._appending:
-                copy_on()
-                for _ in range(_REPLACE_TRIES):
-                    with contextlib.suppress(PermissionError):  # Windows refuses while it is being read
-                        draft.replace(self.file(day))
-                        return
-                    clock.sleep(0.1)
+                copy_from(copied)
                 draft.replace(self.file(day))
-        finally:
-            draft.unlink(missing_ok=True)
 
     def lines(self, day: str, offset: int = 0) -> Iterator[tuple[int, bytes]]:
-        """Each finished line from `offset` on, with its own offset."""
+        """Yield each finished line from `offset` on, with its own offset."""
         with self.file(day).open("rb") as file:
             file.seek(offset)
             for line in file:
@@ -109,7 +102,7 @@ class Ledger:
                 offset += len(line)
 
     def read(self, day: str, offset: int) -> dict[str, Any] | None:
-        """The record that starts at `offset`, or None if it is gone."""
+        """Return the record that starts at `offset`, or None if it is gone."""
         with contextlib.suppress(OSError, ValueError):
             for _, line in self.lines(day, offset):
                 return msgspec.json.decode(line, type=dict[str, Any])

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,21 +16,18 @@ from onebot_hub.config import Config
 from onebot_hub.loading import ConfigError, dotted_key, expand_variables, explain
 from onebot_hub.settings.catalog import Edit
 from onebot_hub.settings.secrecy import SettingsRedactor, references, texts_in
-from onebot_hub.settings.shapes import SHORTHAND, KeyPath, Shape, shape_of
+from onebot_hub.settings.shapes import SHORTHAND, Shape, shape_of
 from onebot_hub.settings.values import as_typed, read_typed
 from storage.encoding import well_formed
 from storage.secrets import MASK
+from storage.toml_edit import Change, KeyPath
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Change:
-    path: KeyPath
-    shape: Shape
-    old: Any
-    new: Any
-    """None where there is no value."""
+class ShapedChange(Change):
+    shape: Shape = field(kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,7 @@ class Draft:
             found = [list(explain(detail, model)) for detail in error.errors()]
         return [Problem(key, self.veil.sentence(text)) for key, text in found]
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[ShapedChange]:
         return list(_changes(self.root, (), self.before, self.after))
 
     def _edited(self, shape: Shape, old: Any, at: KeyPath, rest: KeyPath, given: Any) -> Any:
@@ -152,11 +149,11 @@ def is_blank(shape: Shape, value: Any) -> bool:
     return all(key in shape.fields and is_blank(shape.fields[key], item) for key, item in held.items())
 
 
-def _changes(shape: Shape, at: KeyPath, old: Any, new: Any) -> Iterator[Change]:
+def _changes(shape: Shape, at: KeyPath, old: Any, new: Any) -> Iterator[ShapedChange]:
     if _is_same(old, new):
         return
     if shape.is_leaf or type(old) is not type(new) or not isinstance(new, dict | list):
-        yield Change(at, shape, old, compacted(new))
+        yield ShapedChange(at, compacted(new), old, shape=shape)
         return
     was, now = shape.opened(old), shape.opened(new)
     for step in was | now:

@@ -2,11 +2,7 @@
 
 import contextlib
 import hmac
-import os
 import secrets
-import stat
-import sys
-import tempfile
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +10,7 @@ from pathlib import Path
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.loading import ConfigError, load
-
-CONFLICT = 409
+from storage.atomic import DraftFile
 
 
 @dataclass(frozen=True)
@@ -47,33 +42,26 @@ class ConfigFile:
             f"{self.path.name} has changed since it was read. Nothing was saved", "conflict"
         )
 
-    def write_beside(self, text: str) -> Path:
-        """A file with the config's owner and mode, for `replace_with`."""
-        target, written = self.path.resolve(), None
+    def write_beside(self, text: str) -> DraftFile:
+        """Write `text` to a draft beside the config file, for `replace_with`."""
+        target = self.path.resolve()
         try:
             target.open("r+b").close()  # replacing would get round a file that was made read-only
-            facts = target.stat()
-            descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-            written = Path(name)
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(text.encode())
-                file.flush()
-                os.fsync(descriptor)
-            if sys.platform != "win32":
-                with contextlib.suppress(PermissionError):  # only root can give a file away
-                    os.chown(written, facts.st_uid, facts.st_gid)
-            written.chmod(stat.S_IMODE(facts.st_mode))
+            with contextlib.ExitStack() as on_failure:
+                draft = on_failure.enter_context(DraftFile.beside(target))
+                draft.file.write(text.encode())
+                draft.sync()
+                on_failure.pop_all()
         except OSError as error:
-            if written:
-                written.unlink()
             raise self._unwritable(error) from None
-        return written
+        return draft
 
-    def replace_with(self, written: Path, version: str) -> None:
+    def replace_with(self, draft: DraftFile, version: str) -> None:
+        """Put the draft in the file's place, if the file still has this version."""
         if self.read().version != version:
             raise self.changed()
         try:
-            written.replace(self.path.resolve())
+            draft.replace(self.path.resolve())
         except OSError as error:
             raise self._unwritable(error) from None
 

@@ -6,8 +6,9 @@ from typing import Any
 from hub.onebot.codec import Json
 from onebot_hub.loading import dotted_key
 from onebot_hub.settings.draft import Draft, Problem
-from onebot_hub.settings.shapes import SHORTHAND, KeyPath, Shape
-from onebot_hub.settings.values import as_typed, inline
+from onebot_hub.settings.shapes import SHORTHAND, Shape
+from onebot_hub.settings.values import as_typed
+from storage.toml_edit import KeyPath, inline
 
 FIRST_KEYS = ("name", SHORTHAND, "type", "url", "base_url", "token", "api_key")
 """These lead their table, and a new entry is asked for them besides its required keys."""

@@ -21,7 +21,8 @@ from onebot_hub.settings.draft import Draft
 from onebot_hub.settings.file import ConfigFile, Snapshot
 from onebot_hub.settings.form import Form
 from onebot_hub.settings.links import findings_on
-from onebot_hub.settings.rewriting import rewritten
+from storage.atomic import DraftFile
+from storage.toml_edit import rewritten
 
 if TYPE_CHECKING:
     from onebot_hub.hub import Hub
@@ -73,10 +74,10 @@ class SettingsService:
             try:
                 await self._put_to_use(config, written, snapshot.version, draft)
             finally:
-                await asyncio.to_thread(written.unlink, missing_ok=True)
+                await asyncio.to_thread(written.discard)
             return {"diff": list(Form(draft, str).diff())}
 
-    async def _put_to_use(self, config: Config, written: Path, version: str, draft: Draft) -> None:
+    async def _put_to_use(self, config: Config, written: DraftFile, version: str, draft: Draft) -> None:
         """Applied first, so that a file whose port is taken is never left for the next start."""
         hub, running = self._hub, self._hub.config
         if problem := await apply_config(hub, config, self._file.path):

@@ -13,7 +13,6 @@ from storage.section import FILE_ONLY, is_file_only
 
 Kind = Literal["table", "rows", "named", "text", "integer", "number", "boolean", "choice", "list", "any"]
 """`rows` is a list of tables, and `named` a table whose keys the user chooses."""
-KeyPath = tuple[str | int, ...]
 
 SHORTHAND = "id"
 """A table with this key may be written as its value alone, as in `groups = [20001]`."""

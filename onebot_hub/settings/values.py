@@ -7,32 +7,14 @@ import tomllib
 import unicodedata
 from typing import Any
 
-import tomlkit
 from pydantic import JsonValue, TypeAdapter
-from tomlkit.items import Item
 
 from onebot_hub.settings.shapes import Shape
+from storage.toml_edit import inline
 
 _COMMAS = re.compile("[,，、]")
 _NUMBER = re.compile(r"[1-9][0-9]{0,17}")
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
-
-
-def inline(value: Any) -> Item:
-    """As TOML on one line."""
-    if isinstance(value, dict):
-        table = tomlkit.inline_table()
-        table.update({key: inline(item) for key, item in value.items()})
-        return table
-    if isinstance(value, list):
-        array = tomlkit.array()
-        array.extend(map(inline, value))
-        return array
-    if isinstance(value, str):
-        # tomlkit would write an escape character as \e, which Python's reader does not know.
-        return tomlkit.value(json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f"))
-    written: Item = tomlkit.item(value)
-    return written
 
 
 def as_typed(shape: Shape, value: Any) -> str:

@@ -5,6 +5,7 @@ end of the table before, so that the comment would be removed with that table, o
 """
 
 import difflib
+import json
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
@@ -12,13 +13,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Array
-
-from onebot_hub.settings.draft import Change
-from onebot_hub.settings.shapes import KeyPath
-from onebot_hub.settings.values import inline
+from tomlkit.items import Array, Item
 
 BOM = "\ufeff"
+
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    path: KeyPath
+    new: Any
+    """None removes the key, the table or the row."""
+    old: Any = None
+    """With the old value of a list, its items that stay keep their comments."""
 
 
 @dataclass
@@ -33,7 +41,8 @@ class _Block:
 
 
 def rewritten(text: str, changes: Sequence[Change]) -> str:
-    bom, text = BOM * text.startswith(BOM), text.removeprefix(BOM)
+    """Return `text` with the changes made. Raises ValueError or LookupError for a table it cannot edit."""
+    bom, text = BOM if text.startswith(BOM) else "", text.removeprefix(BOM)
     plain = text.replace("\r\n", "\n")
     blocks = _blocks(plain if plain.endswith("\n") or not plain else plain + "\n")
     for change in changes:
@@ -46,12 +55,37 @@ def rewritten(text: str, changes: Sequence[Change]) -> str:
     return bom + _with_endings_of(text, "".join(one.header + one.keys + one.ending for one in blocks))
 
 
+def inline(value: Any) -> Item:
+    """Return `value` as TOML on one line. An item, such as one from `multiline`, stays as it is."""
+    if isinstance(value, Item):
+        return value
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update({key: inline(item) for key, item in value.items()})
+        return table
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(map(inline, value))
+        return array
+    if isinstance(value, str):
+        # tomlkit would write an escape character as \e, which Python's reader does not know.
+        return tomlkit.value(json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f"))
+    written: Item = tomlkit.item(value)
+    return written
+
+
+def multiline(text: str) -> Item:
+    """Return `text` as a TOML string that keeps its line breaks as they are, for long text in a Change."""
+    lines = (inline(line).as_string()[1:-1] for line in text.split("\n"))
+    return tomlkit.value('"""\n' + "\n".join(lines) + '"""') if "\n" in text else inline(text)
+
+
 def _lines(text: str) -> list[str]:
     *whole, last = text.split("\n")  # splitlines would also break at characters that a string may hold
-    return [f"{line}\n" for line in whole] + [last] * bool(last)
+    return [f"{line}\n" for line in whole] + ([last] if last else [])
 
 
-def _is_remark(line: str) -> bool:
+def _is_comment_or_blank(line: str) -> bool:
     return not line.strip() or line.lstrip().startswith("#")
 
 
@@ -59,7 +93,7 @@ def _blocks(text: str) -> list[_Block]:
     blocks, statement, rows = [_Block((), "")], "", Counter[KeyPath]()
     for line in _lines(text):
         block = blocks[-1]
-        if not statement and _is_remark(line):
+        if not statement and _is_comment_or_blank(line):
             block.ending += line
         elif not statement and line.lstrip().startswith("["):
             blocks.append(_Block(_path_of(line, rows), line))
@@ -128,7 +162,7 @@ def _parent(document: Any, rest: KeyPath) -> Any:
 
 
 def _edit_array(array: Array, old: list[Any], new: list[Any]) -> None:
-    """Item by item, since each may have a comment."""
+    """Change the array item by item, since each may have a comment."""
     matcher = difflib.SequenceMatcher(None, list(map(_spelled, old)), list(map(_spelled, new)), False)
     for tag, start, end, first, last in reversed(matcher.get_opcodes()):
         if tag != "equal":
@@ -170,13 +204,13 @@ def _shared_steps(one: KeyPath, other: KeyPath) -> int:
 
 
 def _remove(blocks: list[_Block], path: KeyPath) -> None:
-    """Comments on lines of their own stay: nothing tells what they are about."""
+    """Remove a key or a table. Comments on lines of their own stay: nothing tells what they are about."""
     for at in reversed(range(len(blocks))):
         if _is_under(blocks[at].path, path):
             gone, before = blocks.pop(at), blocks[at - 1]
             body = tomlkit.parse(gone.keys).body
-            remarks = "".join(item.as_string() for key, item in body if key is None) + gone.ending
-            before.ending += remarks.lstrip("\n") if before.ending == "\n" else remarks
+            comments = "".join(item.as_string() for key, item in body if key is None) + gone.ending
+            before.ending += comments.lstrip("\n") if before.ending == "\n" else comments
     block = _owner(blocks, path)
     document, rest = tomlkit.parse(block.keys), path[len(block.path) :]
     if rest[0] in document:
@@ -185,7 +219,7 @@ def _remove(blocks: list[_Block], path: KeyPath) -> None:
 
 
 def _with_endings_of(original: str, text: str) -> str:
-    """A line that stays keeps its ending, and a new one gets the file's usual."""
+    """Return `text` with line endings: a line that stays keeps its own, and a new one gets the usual one."""
     usual = "\r\n" if original.count("\r\n") * 2 > original.count("\n") else "\n"
     old, new = _lines(original), _lines(text)
     ended = [line.replace("\n", usual) for line in new]

@@ -8,6 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
+from hub.action import Respond
 from hub.config import LinkConfig
 from hub.net.access import DeniedError, check_access
 from hub.net.http import start_server
@@ -18,7 +19,6 @@ from hub.onebot.ids import wire_id
 from hub.onebot.replies import Reply, Retcode
 from hub.records import Fate
 from hub.relay.account import Account
-from hub.relay.action import Respond
 from hub.relay.batch import Batch
 from hub.relay.link import Link
 from storage.section import MIB

@@ -1,20 +1,44 @@
 """Everything that the relay sees or decides, as it is published on the stream."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+import msgspec
+
+from hub.action import Action
+from hub.action import Status as Status
 from hub.onebot.events import Event
-
-if TYPE_CHECKING:
-    from hub.relay.action import Action
 
 Fate = Literal["sent", "held", "offline", "filtered", "off", "standby", "solo"]
 """What became of an event on one link. `held` ends in a `caught_up` or a `dropped` note."""
 
-Status = Literal["ok", "failed", "refused", "unknown", "captured"]
-"""`refused` never left the hub; `unknown` did and got no answer; `captured` was answered in QQ's place."""
-
 Direction = Literal["in", "out"]
+
+
+class TimelineEntry(msgspec.Struct, omit_defaults=True, gc=False):
+    """A message, notice, request or action."""
+
+    v: int
+    seq: int
+    time: float
+    account: str
+    kind: str
+    chat: str
+    origin: str
+    """`upstream`, `bot`, `probe`, `hub` or `operator`."""
+    link: str
+    text: str
+    user: str = ""
+    name: str = ""
+    chat_name: str = ""
+    message_id: Any = None
+    bot: str = ""
+    action: str = ""
+    probe: bool = False
+    typed: str | None = None
+    """For filters: what was typed in an event, unless that is `text` as the index folds it."""
+    people: list[str] = []
+    """For `forget`: the other people whom `text` shows by name."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -25,6 +49,9 @@ class Record:
     """The monotonic clock's reading. Durations are measured on it, since `time` can jump."""
     account: str
     link: str
+    answered: dict[int, list[str]] | None = None
+    """For each turn whose responses have changed, by the `seq` of its event: the bots that now have a post
+    in it that was neither refused nor failed. A later record's list replaces this one."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -37,19 +64,24 @@ class EventRecord(Record):
     shown_for: str = ""
     """The bot whose send this event shows to the others."""
     probe: bool = False
+    entry: TimelineEntry | None = None
+    """Its timeline entry, filled in before any listener sees it. A meta event has none."""
+    answer_times_s: dict[str, float] | None = None
+    """For each bot that is known to answer this command, the longest that it has taken lately."""
 
 
 @dataclass(slots=True, kw_only=True)
 class ActionRecord(Record):
-    action: "Action"
+    action: Action
     frame: bytes
+    entry: TimelineEntry | None = None
 
 
 @dataclass(slots=True, kw_only=True)
 class OutcomeRecord(Record):
     """An action's one answer, as it went to the bot."""
 
-    action: "Action"
+    action: Action
     frame: bytes
     status: Status
     retcode: int | None

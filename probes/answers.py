@@ -3,6 +3,8 @@
 import secrets
 from collections.abc import Sequence
 
+from hub.action import Action
+from hub.madeup import is_made_up, shown_segments
 from hub.onebot import compose
 from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS, UPLOADS, only_reads
 from hub.onebot.codec import Json, as_object
@@ -10,8 +12,6 @@ from hub.onebot.ids import as_id, wire_id
 from hub.onebot.message import segments_of
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.relay.account import Account
-from hub.relay.action import Action
-from hub.relay.madeup import is_made_up, shown_segments
 from probes.scene import Scene
 
 GROUP_NAME = "探针群"

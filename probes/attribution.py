@@ -8,11 +8,11 @@ when it names a real message that the bot may still be working on, and has nothi
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
+from hub.action import Action
 from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, quoted
-from hub.relay.action import Action
 from hub.relay.link import Link
 from observe.turns.guessing import COMMAND_WITHIN_S
 from observe.turns.model import Turn

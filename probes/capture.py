@@ -3,6 +3,8 @@
 import time
 from collections import deque
 
+from hub.action import Action
+from hub.madeup import FLAG_PREFIX, is_made_up
 from hub.onebot.classes import MESSAGE_SENDS, QUICK_OPERATION, only_reads
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
@@ -10,9 +12,7 @@ from hub.onebot.message import mentioned, quoted
 from hub.onebot.replies import Reply
 from hub.records import EventRecord, Fate, Note
 from hub.relay.account import Account
-from hub.relay.action import Action
 from hub.relay.link import Link
-from hub.relay.madeup import FLAG_PREFIX, is_made_up
 from observe.turns.guessing import COMMAND_WITHIN_S
 from observe.turns.model import Turn
 from observe.turns.pairing import Pairing

@@ -1,16 +1,20 @@
-"""The probing operations and their inputs."""
+"""The probing operations, with their inputs and results."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NotRequired, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from typing_extensions import TypedDict
 
+from hub.action import Status
 from hub.config import Id
 from hub.onebot.codec import Json
 from hub.onebot.ids import parse_chat
 from hub.operations import Operation
 from observe.operations.catalog import Seq
+from observe.turns.triggers import State
 from probes.config import Isolation
 from storage.section import Section
+from storage.translatable import msg
 
 Notice = Literal["poke", "join", "leave", "recall", "friend_request", "join_request"]
 Role = Literal["member", "admin", "owner"]
@@ -23,7 +27,7 @@ def _chat_or_kind(text: str) -> str:
     chat = parse_chat(text)
     kind, _, number = chat.partition(":")
     if kind == "guild" or not number.isdecimal():
-        raise ValueError("write a chat as group:20001 or private:30001")
+        raise ValueError(msg("write a chat as group:20001 or private:30001"))
     return f"{kind}:{int(number)}"
 
 
@@ -84,9 +88,9 @@ class ProbeInput(Stage, Step):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.is_empty and self.again is None) or any(step.is_empty for step in self.then):
-            raise ValueError("give a text, a picture or a notice")
+            raise ValueError(msg("give a text, a picture or a notice"))
         if self.predict and self.then:
-            raise ValueError("a prediction is for one message, so it takes no `then`")
+            raise ValueError(msg("a prediction is for one message, so it takes no `then`"))
         return self
 
 
@@ -108,14 +112,129 @@ class CapabilityEdit(Section):
     """What it does."""
 
 
+class ProbeResponse(TypedDict):
+    """An action that a bot took during a probe."""
+
+    seq: int
+    bot: str
+    action: str
+    text: str
+    chat: str
+    step: int
+    """Which of the probe's messages it follows, from 0."""
+    latency_ms: float
+    status: Status | Literal["pending"]
+    reason: str
+    by_timing: bool
+    """It counts as the probe's only because nothing real explains it."""
+    segments: list[str]
+    """The types of its message's segments."""
+    params: Json
+    doubt: NotRequired[str]
+    """Under `posted`: why it was let through, though it may be the probe's. Empty for a live answer."""
+
+
+class ProbedBot(TypedDict):
+    bot: str
+    link: str
+    chat: str
+    user: str
+    isolation: Isolation
+    skipped: str
+    """Why it did not get the probe, or empty."""
+
+
+class PredictedLink(TypedDict):
+    link: str
+    bot: str
+    reaches: bool
+    why: str
+    """Why the message would not reach it, or empty."""
+
+
+class PredictedAnswer(TypedDict):
+    bot: str
+    command: str
+    source: Literal["learned", "code"]
+    evidence: str
+    file: NotRequired[str]
+    line: NotRequired[int]
+    reached: bool
+
+
+class ProbeResult(TypedDict):
+    """A probe has the keys from `caveats` to `previous`. A prediction has those from `links` on."""
+
+    isolation: Isolation
+    """The weakest that any bot got. For a prediction, the one that would be asked for."""
+    chat: str
+    caveats: NotRequired[list[str]]
+    user: NotRequired[str]
+    responses: NotRequired[list[ProbeResponse]]
+    posted: NotRequired[list[ProbeResponse]]
+    """The writes that reached QQ and that the probe may have caused."""
+    bots: NotRequired[list[ProbedBot]]
+    previous: NotRequired[list[Json]]
+    """With `again`: the responses that the recorded message got."""
+    links: NotRequired[list[PredictedLink]]
+    answers: NotRequired[list[PredictedAnswer]]
+    problems: NotRequired[list[str]]
+
+
+class CommandExample(TypedDict):
+    message: str
+    answer: str
+
+
+class Capability(TypedDict):
+    """A command that a bot is known to answer."""
+
+    bot: str
+    command: str
+    state: State
+    hits: int
+    seen: int
+    hit_rate: float | None
+    latency_ms: int | None
+    """The median."""
+    last_hit: float | None
+    description: str
+    examples: list[CommandExample]
+
+
+class SharedCommand(TypedDict):
+    command: str
+    bots: list[str]
+
+
+class Capabilities(TypedDict):
+    items: list[Capability]
+    collisions: list[SharedCommand]
+    """The commands that more than one bot answers."""
+
+
 PROBE = Operation(
-    "probe", ProbeInput, Json, "Give bots a made-up message, and see what they would send.", "probes"
+    "probe",
+    ProbeInput,
+    ProbeResult,
+    msg("Give bots a made-up message, and see what they would send."),
+    "probes",
+    errors=("not_found", "conflict", "busy"),
 )
 CAPABILITIES = Operation(
-    "capabilities", CapabilitiesQuery, Json, "The commands that each bot is known to answer."
+    "capabilities",
+    CapabilitiesQuery,
+    Capabilities,
+    msg("The commands that each bot is known to answer."),
+    errors=("not_found",),
 )
 CAPABILITY = Operation(
-    "capability", CapabilityEdit, Json, "Confirm, describe or remove a bot's command.", "changes"
+    "capability",
+    CapabilityEdit,
+    Capabilities,
+    msg("Confirm, describe or remove a bot's command."),
+    "changes",
+    errors=("not_found",),
 )
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (PROBE, CAPABILITIES, CAPABILITY)

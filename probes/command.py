@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from hub.commands.registry import Command, Invocation
+from hub.madeup import is_made_up
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import Json, as_object
 from hub.onebot.message import to_cq
 from hub.operations import OperationError
-from hub.relay.madeup import is_made_up
 from observe.turns.model import STATUS_WORDS
 from probes.config import Isolation, without_posting
 from probes.replaying import Call

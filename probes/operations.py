@@ -15,7 +15,15 @@ from observe.operations.live import account_named
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Trigger, opening_of
 from probes import catalog, replaying
-from probes.catalog import CapabilitiesQuery, CapabilityEdit, ProbeInput
+from probes.catalog import (
+    Capabilities,
+    CapabilitiesQuery,
+    Capability,
+    CapabilityEdit,
+    ProbeInput,
+    ProbeResult,
+    SharedCommand,
+)
 from probes.command import probe_command
 from probes.config import CodeConfig, ProbeConfig
 from probes.prediction import predict
@@ -42,8 +50,8 @@ class ProbeOperations:
         registry.add(catalog.CAPABILITY, self._edit)
         commands.add(probe_command(self._ask, lambda: self._settings()[0].isolation, self.prober.disregard))
 
-    async def _probe(self, caller: Caller, asked: ProbeInput) -> Json:
-        extra: Json = {}
+    async def _probe(self, caller: Caller, asked: ProbeInput) -> ProbeResult:
+        turn = None
         if asked.again is not None:
             turn = await replaying.turn_numbered(self._ask, asked.again)
             names = [
@@ -53,15 +61,18 @@ class ProbeOperations:
                 exclude_unset=True, exclude_none=True, exclude=None if asked.text else {"text"}
             )
             recorded = await replaying.as_probe(self._ask, turn) | {"upstream": next(iter(names), None)}
-            asked, extra = catalog.PROBE.parse(recorded | given), {"previous": turn["responses"]}
+            asked = catalog.PROBE.parse(recorded | given)
         account, bots = self._audience(asked)
         config, code = self._settings()
         if asked.predict:
-            prediction = await predict(
-                account, bots, asked, self._triggers, self._switches, code, self._config_folder
+            isolation = asked.isolation or config.isolation
+            return await predict(
+                account, bots, asked, self._triggers, self._switches, code, self._config_folder, isolation
             )
-            return prediction | {"isolation": asked.isolation or config.isolation}
-        return await self.prober.probe(account, bots, asked, config) | extra
+        result = await self.prober.probe(account, bots, asked, config)
+        if turn:
+            result["previous"] = turn["responses"]
+        return result
 
     async def _ask(self, name: str, arguments: Json) -> Json:
         return await self._registry.call(name, OPERATOR, arguments)
@@ -79,7 +90,7 @@ class ProbeOperations:
             raise OperationError("there is no bot to probe. Add a [[downstream]] link", "conflict")
         return account, list(dict.fromkeys(bots))
 
-    async def _capabilities(self, caller: Caller, query: CapabilitiesQuery) -> Json:
+    async def _capabilities(self, caller: Caller, query: CapabilitiesQuery) -> Capabilities:
         self._relay.stream.flush()
         self._pairing.settle(time.monotonic())
         bots = {link.bot for link in self._relay.links()} | {trigger.bot for trigger in self._triggers}
@@ -91,14 +102,14 @@ class ProbeOperations:
             if query.bot in (None, trigger.bot) and (query.removed or trigger.state != "removed")
         ]
         triggers.sort(key=lambda trigger: (trigger.bot, not trigger.is_live, -trigger.hits))
-        collisions = [
+        collisions: list[SharedCommand] = [
             {"command": opening, "bots": bots}
             for opening, bots in self._triggers.collisions().items()
             if query.bot in (None, *bots)
         ]
         return {"items": [_capability(trigger) for trigger in triggers], "collisions": collisions}
 
-    async def _edit(self, caller: Caller, edit: CapabilityEdit) -> Json:
+    async def _edit(self, caller: Caller, edit: CapabilityEdit) -> Capabilities:
         trigger = self._triggers.get(edit.bot, edit.command) or self._triggers.get(
             edit.bot, opening_of(edit.command)
         )
@@ -123,7 +134,7 @@ def _no_such_bot(name: str | None, bots: set[str]) -> OperationError:
     return OperationError(f"no bot {name!r}. There are: {', '.join(sorted(bots)) or 'none'}", "not_found")
 
 
-def _capability(trigger: Trigger) -> Json:
+def _capability(trigger: Trigger) -> Capability:
     return {
         "bot": trigger.bot,
         "command": trigger.opening,

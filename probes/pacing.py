@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from hub.action import Action
 from hub.onebot.classes import only_reads
 from hub.onebot.message import looks_like_command
-from hub.relay.action import Action
 from observe.turns.model import Turn
 from observe.turns.pairing import HOUSEKEEPING, SETTLED_AFTER_S
 from observe.turns.triggers import Trigger

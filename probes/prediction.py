@@ -5,17 +5,17 @@ import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hub.onebot.codec import Json, dumps
+from hub.madeup import MadeUpMessages
+from hub.onebot.codec import dumps
 from hub.onebot.events import Event
 from hub.onebot.message import mentioned
 from hub.records import EventRecord
 from hub.relay.account import Account
 from hub.relay.link import Link
-from hub.relay.madeup import MadeUpMessages
 from hub.relay.routing import Screen, choose
 from observe.turns.triggers import Triggers, opening_of
-from probes.catalog import ProbeInput
-from probes.config import ANY_BOT, CodeConfig
+from probes.catalog import PredictedAnswer, PredictedLink, ProbeInput, ProbeResult
+from probes.config import ANY_BOT, CodeConfig, Isolation
 from probes.scene import Scene
 from probes.source import Matcher, scan
 from storage.state import StateStore
@@ -36,7 +36,8 @@ async def predict(
     switches: Screen,
     code: CodeConfig,
     base: Path,
-) -> Json:
+    isolation: Isolation,
+) -> ProbeResult:
     scene = Scene.of(asked, account.self_id or "10000")
     scene.check(asked)
     event = Event(dumps(scene.event(asked, MadeUpMessages(StateStore(None).map("", 2)))))
@@ -63,11 +64,18 @@ async def predict(
             )
             problems += unread
     reached = {row["bot"] for row in reach if row["reaches"]} | {"?"}
-    answers = [answer | {"reached": answer["bot"] in reached} for answer in answers]
-    return {"chat": scene.chat, "links": reach, "answers": answers, "problems": problems}
+    for answer in answers:
+        answer["reached"] = answer["bot"] in reached
+    return {
+        "chat": scene.chat,
+        "links": reach,
+        "answers": answers,
+        "problems": problems,
+        "isolation": isolation,
+    }
 
 
-def _reach(link: Link, is_taker: bool, record: EventRecord, scene: Scene) -> Json:
+def _reach(link: Link, is_taker: bool, record: EventRecord, scene: Scene) -> PredictedLink:
     why = ""
     if link.account.config.preset == "solo":
         why = "under the solo preset bots get no events"
@@ -83,7 +91,7 @@ def _reach(link: Link, is_taker: bool, record: EventRecord, scene: Scene) -> Jso
     return {"link": link.name, "bot": link.bot, "reaches": not why, "why": why}
 
 
-def _learned(event: Event, addressed: bool, triggers: Triggers, bots: list[str]) -> Iterator[Json]:
+def _learned(event: Event, addressed: bool, triggers: Triggers, bots: list[str]) -> Iterator[PredictedAnswer]:
     opening = opening_of(event.text) if event.is_message else f"<{event.kind}>"
     for bot, trigger in triggers.matching(opening, addressed).items():
         if bot in bots and trigger.state not in ("removed", "faded"):
@@ -93,12 +101,18 @@ def _learned(event: Event, addressed: bool, triggers: Triggers, bots: list[str])
                 else ""
             )
             evidence = f"{trigger.state}: answered {trigger.hits} of {trigger.seen} times{speed}"
-            yield {"bot": bot, "command": trigger.opening, "source": "learned", "evidence": evidence}
+            yield {
+                "bot": bot,
+                "command": trigger.opening,
+                "source": "learned",
+                "evidence": evidence,
+                "reached": True,
+            }
 
 
 def _in_code(
     bot: str, matchers: list[Matcher], text: str, to_me: bool, command_start: Sequence[str]
-) -> Iterator[Json]:
+) -> Iterator[PredictedAnswer]:
     words = {matcher: matcher.matching_word(text, command_start) or "" for matcher in matchers}
     # Of the commands that a message starts with, NoneBot runs the longest only.
     longest = max((len(word) for one, word in words.items() if one.kind in _BY_PREFIX), default=0)
@@ -107,5 +121,12 @@ def _in_code(
             conditions = [", but only with a mention"] * (matcher.needs_mention and not to_me)
             conditions += [", if the speaker has its permission"] * matcher.has_permission
             evidence = f"{matcher.kind} at {matcher.file}:{matcher.line}{''.join(conditions)}"
-            place = {"file": str(matcher.file), "line": matcher.line}
-            yield {"bot": bot, "command": word, "source": "code", "evidence": evidence, **place}
+            yield {
+                "bot": bot,
+                "command": word,
+                "source": "code",
+                "evidence": evidence,
+                "file": str(matcher.file),
+                "line": matcher.line,
+                "reached": True,
+            }

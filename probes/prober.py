@@ -6,7 +6,7 @@ import statistics
 import time
 from dataclasses import replace
 
-from hub.onebot.codec import Json, dumps
+from hub.onebot.codec import dumps
 from hub.onebot.events import Event
 from hub.onebot.message import parse_cq, plain_text
 from hub.operations import OperationError
@@ -19,7 +19,7 @@ from observe.turns.pairing import Pairing
 from observe.turns.triggers import Trigger
 from probes import pacing
 from probes.capture import ProbeCapture
-from probes.catalog import ProbeInput, Step
+from probes.catalog import ProbeInput, ProbeResult, Step
 from probes.config import Isolation, ProbeConfig
 from probes.holds import Hold, Holds
 from probes.quotes import with_copied_quote
@@ -52,7 +52,9 @@ class Prober:
         """Expect no bot to answer this real message, since it is the command that starts a probe."""
         self._capture.hub_commands.append(seq)
 
-    async def probe(self, account: Account, bots: list[str], asked: ProbeInput, config: ProbeConfig) -> Json:
+    async def probe(
+        self, account: Account, bots: list[str], asked: ProbeInput, config: ProbeConfig
+    ) -> ProbeResult:
         scene, steps = Scene.of(asked, account.self_id), [asked, *asked.then]
         wanted, remarks = asked.isolation or config.isolation, []
         if asked.isolation is None and wanted == "time" and not scene.is_real_chat:
@@ -156,8 +158,8 @@ class Prober:
             if target.hold and target.hold.released.is_set() and not target.skipped:
                 target.skipped = "the chat's real events had to be released before the probe was over"
             if target.link and not target.skipped:
-                # A disguise readdresses the event by itself.
-                self_id = target.scene.self_id if target.link.origin.disguise else target.link.self_id
+                # A rewriter readdresses the event by itself.
+                self_id = target.scene.self_id if target.link.origin.rewriter else target.link.self_id
                 by_scene.setdefault(replace(target.scene, self_id=self_id), []).append(target)
         waits_s: dict[Target, float] = {}
         for scene, together in by_scene.items():

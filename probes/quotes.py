@@ -1,10 +1,10 @@
 """A probe quotes a copy of a real message, so that a plugin cannot recall or pin the message itself."""
 
+from hub.action import Origin
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id, wire_id
 from hub.onebot.message import parse_cq, quoted, segment, segments_of, text_segment, to_cq
 from hub.relay.account import Account
-from hub.relay.action import Origin
 from probes.catalog import Step
 from probes.scene import Scene
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from hub.madeup import without_bulk
 from hub.onebot.classes import SECRET_REQUESTS
-from hub.onebot.codec import Json
 from hub.records import Note, OutcomeRecord, Record
 from hub.relay.link import DROP_REASONS
-from hub.relay.madeup import without_bulk
 from observe.ledgers.timeline import LONGEST_TEXT, read_action
+from probes.catalog import ProbeResponse, ProbeResult
 from probes.config import Isolation
 from probes.pacing import LONGEST_STEP_S, is_answer
 from probes.scene import Scene
@@ -43,11 +43,11 @@ class Report:
             elif isinstance(record, Note) and record.kind == "dropped":
                 self._dropped(record)
 
-    def result(self) -> Json:
+    def result(self) -> ProbeResult:
         played = [target for target in self._targets if target.step_ticks]
         used = [mode for mode in _WEAKEST_FIRST if any(target.isolation == mode for target in played)]
         responses = [self._row(target, one) for target in played for one in _responses(target)]
-        posted = [
+        posted: list[ProbeResponse] = [
             self._row(target, one) | {"bot": one.action.origin.bot, "doubt": one.doubt}
             for target in self._targets
             for one in _posted(target)
@@ -113,7 +113,7 @@ class Report:
                     f"{row['action']} {row['chat']} {row['text'][:200]}"
                 )
 
-    def _row(self, target: Target, observed: Observed) -> Json:
+    def _row(self, target: Target, observed: Observed) -> ProbeResponse:
         action, request, scene = observed.action, observed.action.request, target.scene
         starts = [start for start in target.step_ticks if start <= observed.tick] or [observed.tick]
         text = read_action(request, lambda user: scene.name if user == scene.user else user)

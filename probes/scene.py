@@ -4,12 +4,12 @@ import secrets
 import time
 from dataclasses import dataclass, replace
 
+from hub.madeup import FLAG_PREFIX, MadeUpMessages, is_made_up, made_up_id
 from hub.onebot import compose
 from hub.onebot.codec import Json
 from hub.onebot.ids import wire_id
 from hub.onebot.message import Segment, mentioned, parse_cq, plain_text, segment, text_segment
 from hub.operations import OperationError
-from hub.relay.madeup import FLAG_PREFIX, MadeUpMessages, is_made_up, made_up_id
 from observe.turns.triggers import opening_of
 from probes.catalog import Stage, Step
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from downstream.websocket import DiallingLink
+from hub.action import Action
+from hub.madeup import FIRST_MADE_UP_ID, is_made_up
 from hub.relay.account import Account
-from hub.relay.action import Action
 from hub.relay.link import Link
-from hub.relay.madeup import FIRST_MADE_UP_ID, is_made_up
 from observe.duplicates import is_one_bot
 from probes.config import Isolation
 from probes.holds import Hold

@@ -1,10 +1,10 @@
 """`/bot off`: a bot gets nothing from one chat and cannot post there."""
 
+from hub.action import Action
 from hub.onebot.classes import POSTS
 from hub.onebot.replies import ActionError, Retcode
 from hub.records import EventRecord, Fate
 from hub.relay.account import Account
-from hub.relay.action import Action
 from hub.relay.link import Link
 from hub.relay.relay import Relay
 

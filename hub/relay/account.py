@@ -4,12 +4,12 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
+from hub import madeup
+from hub.action import Action
 from hub.onebot.codec import MalformedError
 from hub.onebot.events import Envelope, Event, read_envelope
 from hub.onebot.replies import Reply
 from hub.records import Direction, EventRecord, FrameRecord
-from hub.relay import madeup
-from hub.relay.action import Action
 from hub.relay.crosstalk import Crosstalk
 from hub.relay.gate import Gate
 from hub.relay.link import Link

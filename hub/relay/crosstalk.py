@@ -4,14 +4,14 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from hub.action import Action
+from hub.madeup import shown_segments
 from hub.onebot import compose
 from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS, POSTS, class_of
 from hub.onebot.codec import Json, dumps
 from hub.onebot.events import Event
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.records import EventRecord, Note
-from hub.relay.action import Action
-from hub.relay.madeup import shown_segments
 
 if TYPE_CHECKING:
     from hub.relay.account import Account

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from hub.action import Action, Origin, Respond, Status
 from hub.onebot import quick
 from hub.onebot.classes import (
     FORWARD_SENDS,
@@ -26,10 +27,10 @@ from hub.onebot.classes import (
 from hub.onebot.codec import Json, as_object, loads_object, split
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.onebot.requests import BadRequestError, Request, parse_request, request_frame
-from hub.records import ActionRecord, Note, OutcomeRecord, Status
-from hub.relay.action import Action, Origin, Respond
+from hub.records import ActionRecord, Note, OutcomeRecord
 from hub.relay.budget import SendBudget
 from hub.relay.echoes import Echoes
+from hub.relay.link import LinkOrigin
 from hub.relay.permit import Permit
 from storage.log import get_logger
 from storage.section import MIB
@@ -172,8 +173,8 @@ class Gate:
 
     def _admit(self, action: Action) -> None:
         account, origin, request = self._account, action.origin, action.request
-        if origin.disguise and action.parent is None:
-            origin.disguise.request(request)
+        if isinstance(origin, LinkOrigin) and origin.rewriter and action.parent is None:
+            origin.rewriter.request(request)
         action.chat = next(iter(request.chats), "")
         for claim in account.relay.claims:
             claim(account, action)
@@ -212,7 +213,9 @@ class Gate:
 
     def _permit_of(self, origin: Origin) -> Permit | None:
         """Return the rules of the link as it is now: a reload may have replaced the one that asked."""
-        link = self._account.links.get(origin.link) if origin.is_bot else None
+        if not isinstance(origin, LinkOrigin):
+            return None
+        link = self._account.links.get(origin.link)
         return link.origin.permit if link else origin.permit
 
     def _resume(self, action: Action) -> None:
@@ -320,9 +323,10 @@ class Gate:
                 status = "unknown" if request.verb in POSTS else "failed"
             elif reply is not whole:
                 self._note_narrowed(action)
-        shown = origin.disguise.reply(reply) if origin.disguise and action.parent is None else reply
+        link = origin if isinstance(origin, LinkOrigin) else None
+        shown = link.rewriter.reply(reply) if link and link.rewriter and action.parent is None else reply
         frame = shown.frame(request.echo)
-        if origin.max_reply_bytes and len(frame) > origin.max_reply_bytes:
+        if link and link.max_reply_bytes and len(frame) > link.max_reply_bytes:
             reason = f"onebot-hub: the reply is {len(frame) / MIB:.1f} MiB, over this link's max_frame_mib"
             reply, status = Reply.failure(Retcode.TOO_LARGE, reason), "failed"
             frame = reply.frame(request.echo)

@@ -4,13 +4,14 @@ import logging
 from abc import abstractmethod
 from collections import Counter, deque
 from collections.abc import Container
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from hub.action import Origin
 from hub.config import LinkConfig
 from hub.filters.confinement import Confinement
 from hub.filters.matching import EventFilter
 from hub.records import Fate, Note
-from hub.relay.action import Origin
 from hub.relay.batch import Batch
 from hub.relay.link_rewriter import LinkRewriter
 from hub.relay.peer import Peer
@@ -52,15 +53,24 @@ DROP_REASONS = {
 _PROBES_REMEMBERED = 256
 
 
+@dataclass(eq=False)
+class LinkOrigin(Origin):
+    """A link as the sender of actions, with what the gate applies to them and to their replies."""
+
+    permit: Permit | None = None
+    rewriter: LinkRewriter | None = None
+    max_reply_bytes: float | None = None
+
+
 class Link(Peer):
     carries_events = True
 
     def __init__(self, config: LinkConfig, account: "Account") -> None:
         super().__init__(config.name, config, account)
         self.bot = config.bot_name
-        self.origin = Origin(config.name, self.bot, is_bot=True, probe_only=config.probe_only)
+        self.origin = LinkOrigin(config.name, self.bot, is_bot=True, probe_only=config.probe_only)
         if LinkRewriter.is_needed(config):
-            self.origin.disguise = LinkRewriter(config, lambda: account.self_id, account.state)
+            self.origin.rewriter = LinkRewriter(config, lambda: account.self_id, account.state)
         self.sent = 0
         self.dropped: Counter[str] = Counter()
         self.probe_seqs: deque[int] = deque(maxlen=_PROBES_REMEMBERED)

@@ -6,6 +6,7 @@ from collections.abc import Container
 from typing import Any
 
 from hub.filters.confinement import Confinement
+from hub.madeup import FIRST_MADE_UP_ID, FLAG_PREFIX, is_made_up
 from hub.onebot.classes import FORWARD_SENDS, POSTS, class_of, only_reads
 from hub.onebot.codec import Json, MalformedError, as_object, raw
 from hub.onebot.events import Event
@@ -14,7 +15,6 @@ from hub.onebot.listings import LISTINGS, narrow
 from hub.onebot.message import content_of, forward_ids, quoted, quoted_ids
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.onebot.requests import Request
-from hub.relay.madeup import FIRST_MADE_UP_ID, FLAG_PREFIX, is_made_up
 
 REMEMBERED = 10_000
 

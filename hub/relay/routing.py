@@ -43,7 +43,7 @@ def route(
     choosy = []
     for link in links:
         if everyone_alike and not (
-            link.filter or link.origin.disguise or any(s.watches(link) for s in (*screens, *holds))
+            link.filter or link.origin.rewriter or any(s.watches(link) for s in (*screens, *holds))
         ):
             common[link.name] = link.offer(shared)
         else:
@@ -154,19 +154,19 @@ def check_again(link: Link, batch: Batch) -> Batch:
 
 
 def _batch_for(link: Link, records: list[EventRecord], were_held: bool) -> Batch | None:
-    disguise = link.origin.disguise
+    rewriter = link.origin.rewriter
     kept, frames = [], []
     for record in records:
         event = record.event
         try:
-            frame = disguise.event(event) if disguise else event.frame
+            frame = rewriter.event(event) if rewriter else event.frame
         except (RecursionError, MalformedError):
             link.drop([record.seq], "too_deep")
             continue
         if frame is None:
             link.drop([record.seq] if were_held else [], "filtered")
             continue
-        if disguise:
+        if rewriter:
             link.account.record_frame(link.name, "out", event.kind, frame, record.seq)
         if record.probe:
             link.probe_seqs.append(record.seq)
@@ -176,7 +176,7 @@ def _batch_for(link: Link, records: list[EventRecord], were_held: bool) -> Batch
         return None
     batch = batch_of(kept)
     shown = frozenset(record.seq for record in kept if record.shown_for)
-    originals = batch.frames if disguise else None
+    originals = batch.frames if rewriter else None
     return Batch(batch.tick, batch.seqs, frames, batch.heartbeats, originals, shown, kept[0].probe)
 
 

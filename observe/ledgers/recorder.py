@@ -1,10 +1,12 @@
-"""Reads each record once, for the timeline and for turns."""
+"""Writes the timeline and turns ledgers, and adds what it has read to the records."""
 
 from collections.abc import Callable
 
-from hub.records import ActionRecord, EventRecord, Note, OutcomeRecord, Record
-from observe.ledgers.timeline import Outcome, Timeline, TimelineEntry
+from hub.onebot.classes import POSTS
+from hub.records import ActionRecord, EventRecord, Note, OutcomeRecord, Record, TimelineEntry
+from observe.ledgers.timeline import Outcome, Timeline
 from observe.turns.lines import line_of
+from observe.turns.model import Turn
 from observe.turns.pairing import Pairing
 from storage.encoding import encode_lines
 from storage.folder import DataFolder
@@ -17,6 +19,8 @@ _LINE_WEIGHT = 500
 
 
 class Recorder:
+    """The stream's first subscriber, so that all others find each record's `entry` and turn filled in."""
+
     def __init__(
         self, folder: DataFolder, writer: LedgerWriter, timeline: Timeline, pairing: Pairing
     ) -> None:
@@ -39,7 +43,13 @@ class Recorder:
                 self._take(record, lines)
             except Exception:
                 log.exception(f"could not read record {record.seq}; the raw ledger has it")
-        turns = [line_of(*changed) for changed in self._pairing.take_changes().items()]
+        turns = []
+        for turn, responses in self._pairing.take_changes().items():
+            turns.append(line_of(turn, responses))
+            if responses:
+                cause = records[turn.changed_seq - records[0].seq]
+                cause.answered = cause.answered or {}
+                cause.answered[turn.entry.seq] = _bots_that_posted(turn)
         turns.sort(key=lambda line: line.seq)
         if self._forgotten:
             turns = [turn for turn in turns if turn.turn > self._forgotten.get(turn.user, 0)]
@@ -51,13 +61,29 @@ class Recorder:
     def _take(self, record: Record, lines: list[TimelineEntry | Outcome]) -> None:
         if isinstance(record, EventRecord):
             if not record.event.is_meta:
-                lines.append(entry := self._timeline.event(record))
+                record.entry = entry = self._timeline.event(record)
+                lines.append(entry)
                 self._pairing.event(record, entry)
+                if (turn := self._pairing.turn(record.seq)) and turn.triggers:
+                    record.answer_times_s = _answer_times_s(turn)
         elif isinstance(record, ActionRecord):
-            lines.append(entry := self._timeline.action(record.action, record.account))
+            record.entry = entry = self._timeline.action(record.action, record.account)
+            lines.append(entry)
             self._pairing.action(record.action, entry, record.tick)
         elif isinstance(record, OutcomeRecord):
             lines.append(outcome := self._timeline.outcome(record))
             self._pairing.outcome(outcome)
         elif isinstance(record, Note):
             self._pairing.note(record)
+
+
+def _answer_times_s(turn: Turn) -> dict[str, float]:
+    return {bot: max(one.latencies, default=0) for bot, one in turn.triggers.items() if one.is_live}
+
+
+def _bots_that_posted(turn: Turn) -> list[str]:
+    return [
+        bot
+        for bot, responses in (turn.answers.by_bot.items() if turn.answers else ())
+        if any(one.action in POSTS and one.status not in ("refused", "failed") for one in responses)
+    ]

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from hub.action import Action
 from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS, POSTS, QUICK_OPERATION, SECRET_REQUESTS, class_of
 from hub.onebot.codec import dumps
 from hub.onebot.events import Event
@@ -14,7 +15,7 @@ from hub.onebot.message import mentioned, plain_text, segment, value_text
 from hub.onebot.reading import Namer, read_notice, read_segments
 from hub.onebot.requests import Request
 from hub.records import EventRecord, OutcomeRecord
-from hub.relay.action import Action
+from hub.records import TimelineEntry as TimelineEntry
 from observe.history.layout import folded
 from storage.ledger import FORMAT
 from storage.secrets import SECRETS
@@ -23,32 +24,6 @@ LONGEST_TEXT = 20_000
 REMEMBERED = 20_000
 EMPTY_MESSAGE = "[空消息]"
 """NapCat reports what it cannot convert, red packets among them, as an empty message."""
-
-
-class TimelineEntry(msgspec.Struct, omit_defaults=True, gc=False):
-    """A message, notice, request or action."""
-
-    v: int
-    seq: int
-    time: float
-    account: str
-    kind: str
-    chat: str
-    origin: str
-    """`upstream`, `bot`, `probe`, `hub` or `operator`."""
-    link: str
-    text: str
-    user: str = ""
-    name: str = ""
-    chat_name: str = ""
-    message_id: Any = None
-    bot: str = ""
-    action: str = ""
-    probe: bool = False
-    typed: str | None = None
-    """For filters: what was typed in an event, unless that is `text` as the index folds it."""
-    people: list[str] = []
-    """For `forget`: the other people whom `text` shows by name."""
 
 
 class Outcome(msgspec.Struct, omit_defaults=True, gc=False):

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
+from hub.madeup import is_made_up
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from hub.relay.madeup import is_made_up
 from hub.terminal import printable
 from probes.catalog import Stage
 from probes.replaying import Call

@@ -10,7 +10,7 @@ from hub.relay.batch import Batch
 from probes.holds import Hold
 from tests.downstream.away import endings, push, reload, start_without_bots
 from tests.observe.asking import ask, items
-from tests.observe.tui.driving import inspecting
+from tests.onebot_hub.tui.driving import inspecting
 from tests.rig import group_message, until
 
 GAP_S = 0.03

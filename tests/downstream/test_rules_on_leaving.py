@@ -6,7 +6,7 @@ import time
 import pytest
 
 from downstream import catchup
-from hub.relay.action import Origin
+from hub.action import Origin
 from probes.holds import Hold
 from tests.downstream.away import endings, push, reload, start_without_bots
 from tests.fates import dropped

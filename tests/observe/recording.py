@@ -4,11 +4,11 @@ import itertools
 import json
 from datetime import datetime
 
+from hub.action import Action, Origin
 from hub.filters.language import parse_filter
 from hub.onebot.events import Event
 from hub.onebot.requests import parse_request, request_frame
 from hub.records import ActionRecord, EventRecord, OutcomeRecord
-from hub.relay.action import Action, Origin
 from observe.history.queries import History, Selection
 from observe.ledgers.recorder import Recorder
 from observe.ledgers.timeline import Timeline

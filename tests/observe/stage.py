@@ -3,10 +3,10 @@
 import itertools
 import json
 
+from hub.action import Action, Origin
 from hub.onebot.events import Event
 from hub.onebot.requests import parse_request, request_frame
 from hub.records import EventRecord, Note
-from hub.relay.action import Action, Origin
 from observe.ledgers.timeline import Timeline
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Triggers

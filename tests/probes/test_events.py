@@ -3,8 +3,8 @@
 import aiohttp
 import pytest
 
+from hub.madeup import is_made_up
 from hub.operations import OperationError
-from hub.relay.madeup import is_made_up
 from probes import pacing
 from tests.probes.helpers import (
     BRIEF,

@@ -2,8 +2,8 @@
 
 import pytest
 
+from hub.madeup import FIRST_MADE_UP_ID, is_made_up
 from hub.operations import OperationError
-from hub.relay.madeup import FIRST_MADE_UP_ID, is_made_up
 from onebot_hub.config import Config
 from tests.probes.helpers import (
     BRIEF,

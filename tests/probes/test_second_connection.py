@@ -2,7 +2,7 @@
 
 import pytest
 
-from hub.relay.madeup import FIRST_MADE_UP_ID
+from hub.madeup import FIRST_MADE_UP_ID
 from tests.probes.helpers import BRIEF, MultiAccountBot, probe
 from tests.rig import SELF_ID
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from hub.onebot.message import plain_text
-from tests.observe.tui.driving import inspecting
 from tests.onebot_hub.test_mcp import result_of, session
+from tests.onebot_hub.tui.driving import inspecting
 from tests.probes.helpers import add_bot, answer_with, cli, posted, probe, real_turn
 from tests.rig import group_message, until
 

@@ -1,5 +1,5 @@
+from hub.action import Origin
 from hub.config import SendBudgetConfig
-from hub.relay.action import Origin
 from hub.relay.budget import SendBudget
 from tests.fates import outcomes
 

@@ -141,25 +141,25 @@ class AgentHost:
     async def _ask_ability(self, ability: str, operation: str, caller: Caller, given: Any) -> Any:
         return await self._built().abilities.get(ability).handlers()[operation](caller, given)
 
-    async def _overview(self, caller: Caller, nothing: Nothing) -> Json:
+    async def _overview(self, caller: Caller, nothing: Nothing) -> Any:
         if self.agent is None:
             return {"items": [], "tasks": [], "problem": ""}
         items = [_described(chat) for chat in self.agent.chats.all()]
         tasks = msgspec.to_builtins(self.agent.tasks.all())
         return {"items": items, "tasks": tasks, "problem": "; ".join(one.text for one in self.findings())}
 
-    async def _runs(self, caller: Caller, query: catalog.RunsQuery) -> Json:
+    async def _runs(self, caller: Caller, query: catalog.RunsQuery) -> Any:
         stored = await self.journal.summaries(query.chat, query.before, query.limit + 1)
         items = [self._current(item, whole=False) for item in reversed(stored[: query.limit])]
         return {"items": items, "next_before": items[0]["id"] if len(stored) > query.limit else None}
 
-    async def _detail(self, caller: Caller, run: catalog.RunId) -> Json:
+    async def _detail(self, caller: Caller, run: catalog.RunId) -> Any:
         stored = await self.journal.whole(run.id)
         if stored is None:
             raise OperationError(f"there is no run {run.id}", "not_found")
         return self._current(stored, whole=True)
 
-    async def _cancel(self, caller: Caller, asked: catalog.RunId) -> Json:
+    async def _cancel(self, caller: Caller, asked: catalog.RunId) -> Any:
         run = next((run for run in self._active if run.record.id == asked.id), None)
         if self.agent is None or run is None:
             raise OperationError(f"run {asked.id} is not queued or running", "conflict")
@@ -177,7 +177,7 @@ class AgentHost:
             return stored
         for run in self._active:
             if run.record.id == stored["id"]:
-                return run.record.whole() if whole else run.record.summary()
+                return dict(run.record.whole() if whole else run.record.summary())
         # It may have ended since it was read; otherwise the start could not write its end.
         return stored if stored["id"] > self._seq_at_start else _interrupted(stored)
 

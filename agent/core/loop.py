@@ -11,7 +11,8 @@ from agent.core import prompt
 from agent.core.abilities import Abilities
 from agent.core.chat_line import ChatLine
 from agent.core.paying import Bill, estimate, paying
-from agent.core.run import Run, State
+from agent.core.run import Run
+from agent.core.run_record import RunState
 from agent.core.tools.toolbox import Toolbox, rank_to_see, withdraw_above
 from agent.core.transcript import tool_result, with_pictures
 from agent.providers.types import Completion, ModelError
@@ -43,7 +44,7 @@ class Loop:
         self._noted: list[tuple[Json, str]] = []
         """The messages of this run that carry notes, each with its text without them."""
 
-    async def run(self) -> State:
+    async def run(self) -> RunState:
         """Raises ModelError and QuotaSpentError. However it ends, the transcript is left usable."""
         chat, transcript, record = self._chat, self._transcript, self._record
         more = [chat.account.upstream.limitations if chat.account.upstream else ""]
@@ -134,7 +135,7 @@ class Loop:
     @property
     def _least_to_join(self) -> Rank:
         """Whoever may not see what the run has got from its tools waits for the next."""
-        return max((rank_to_see(use.result) for use in self._record.tools), default=Rank.MEMBER)
+        return max((rank_to_see(use["result"]) for use in self._record.tools), default=Rank.MEMBER)
 
     def _withdraw_for(self, lines: list[ChatLine]) -> None:
         withdraw_above(min(line.rank for line in lines), self._run)

@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from agent.core.chat import Chat
-from agent.core.run import ModelCall, Run
+from agent.core.run import Run
+from agent.core.run_record import ModelCall
 from agent.core.transcript import TOKENS_PER_PICTURE
 from agent.providers.types import ModelError, Usage
 from storage.folder import StorageError
@@ -51,8 +52,18 @@ async def paying(chat: Chat, run: Run | None, purpose: str, bill: Bill) -> Async
         usage, took_ms = bill.usage, round((time.monotonic() - started) * 1000)
         quotas.settle(call, usage)
         if run:
-            amounts = usage.input, usage.cached, usage.output, usage.cost
-            run.record.calls.append(ModelCall(purpose, bill.service, took_ms, *amounts, bill.problem))
+            run.record.calls.append(
+                ModelCall(
+                    purpose=purpose,
+                    model=bill.service,
+                    took_ms=took_ms,
+                    input=usage.input,
+                    cached=usage.cached,
+                    output=usage.output,
+                    cost=usage.cost,
+                    error=bill.problem,
+                )
+            )
     await _saved(chat)  # before its answer is acted on
 
 

@@ -2,79 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal
-
-import msgspec
 
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine, Speaker
 from agent.core.firing import Firing
+from agent.core.run_record import RunRecord
+from agent.core.run_record import RunState as State  # noqa: F401
 from agent.core.transcript import Transcript
-from hub.onebot.codec import Json
 from hub.operations import Caller, Rank
-
-State = Literal[
-    "queued", "running", "waiting_approval", "spoke", "silent", "failed", "cancelled", "quota", "interrupted"
-]
-
-
-class ModelCall(msgspec.Struct):
-    purpose: str
-    model: str
-    took_ms: int
-    input: int
-    cached: int
-    output: int
-    cost: float
-    error: str = ""
-
-
-class ToolUse(msgspec.Struct):
-    name: str
-    arguments: Json
-    result: str
-    took_ms: int
-
-
-class RunRecord(msgspec.Struct):
-    id: int
-    account: str
-    chat: str
-    cause: str
-    started: float
-    model: str
-    state: State = "queued"
-    ended: float | None = None
-    error: str = ""
-    asked: str = ""
-    said: list[str] = []
-    turns: list[int] = []
-    """The numbers of the messages that it ran for."""
-    calls: list[ModelCall] = []
-    tools: list[ToolUse] = []
-    system: str = ""
-    earlier_messages: int = 0
-    """How many messages of earlier runs stood between `system` and `messages`."""
-    messages: list[Json] = []
-
-    def summary(self) -> Json:
-        """All but the prompts and the tool calls' contents."""
-        fields = msgspec.structs.asdict(self)
-        brief = {
-            key: fields[key]
-            for key in fields
-            if key not in ("system", "messages", "calls", "tools", "earlier_messages")
-        }
-        totals = {
-            key: sum(getattr(call, key) for call in self.calls)
-            for key in ("input", "cached", "output", "cost")
-        }
-        return (
-            brief | totals | {"model_calls": len(self.calls), "tool_names": [use.name for use in self.tools]}
-        )
-
-    def whole(self) -> Json:
-        return self.summary() | dict[str, Any](msgspec.to_builtins(self))
 
 
 @dataclass(eq=False)

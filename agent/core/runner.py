@@ -6,12 +6,12 @@ import time
 from collections.abc import AsyncIterator, Callable
 
 from agent.core.abilities import Abilities
-from agent.core.catalog import UNDER_WAY
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
 from agent.core.firing import Firing
 from agent.core.loop import Loop, QuotaSpentError
-from agent.core.run import Run, RunRecord
+from agent.core.run import Run
+from agent.core.run_record import UNDER_WAY, RunRecord
 from agent.core.tools.toolbox import Toolbox
 from agent.providers.types import ModelError
 from hub.operations import Rank

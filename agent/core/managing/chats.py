@@ -2,7 +2,7 @@
 
 from agent.core.agent import Agent
 from agent.core.chat import Chat
-from agent.core.managing.catalog import ChatChoice
+from agent.core.operations import ChatChoice
 from hub.operations import OperationError
 
 

@@ -3,8 +3,8 @@
 import asyncio
 from typing import Any
 
+from agent.core import operations
 from agent.core.agent import Agent
-from agent.core.managing import catalog
 from agent.core.managing.persona_file import rewrite
 from agent.core.personas import Persona
 from hub.onebot.codec import Json
@@ -19,28 +19,28 @@ class PersonaKeeping:
 
     def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {
-            catalog.PERSONAS.name: self._list,
-            catalog.PERSONA_ADD.name: self._add,
-            catalog.PERSONA_EDIT.name: self._edit,
-            catalog.PERSONA_DELETE.name: self._delete,
+            operations.PERSONAS.name: self._list,
+            operations.PERSONA_ADD.name: self._add,
+            operations.PERSONA_EDIT.name: self._edit,
+            operations.PERSONA_DELETE.name: self._delete,
         }
 
     async def _list(self, caller: Caller, nothing: Nothing) -> Json:
         return {"items": self._items(), "problem": self._personas.problem}
 
-    async def _add(self, caller: Caller, asked: catalog.NewPersona) -> Json:
+    async def _add(self, caller: Caller, asked: operations.NewPersona) -> Json:
         async with self._changing:
             if asked.key in self._library():
                 raise OperationError(f"key: there is a persona {asked.key} already", "conflict")
             given = {name: value for name, value in asked.model_dump(exclude={"key"}).items() if value}
             return await self._write(asked.key, {"name": asked.key} | given)
 
-    async def _edit(self, caller: Caller, asked: catalog.PersonaChange) -> Json:
+    async def _edit(self, caller: Caller, asked: operations.PersonaChange) -> Json:
         async with self._changing:
             self._require(asked.key)
             return await self._write(asked.key, asked.model_dump(exclude={"key"}, exclude_none=True))
 
-    async def _delete(self, caller: Caller, asked: catalog.PersonaKey) -> Json:
+    async def _delete(self, caller: Caller, asked: operations.PersonaKey) -> Json:
         async with self._changing:
             self._require(asked.key)
             config = self._shared.settings.agent

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from datetime import date, timedelta
 from typing import Any
 
+from agent.core import operations
 from agent.core.agent import Agent
 from agent.core.chat import Chat
-from agent.core.managing import catalog
 from agent.core.managing.chats import chosen_chat
 from agent.core.quotas import Charges
 from hub.onebot.codec import Json
@@ -24,18 +24,18 @@ class Spending:
 
     def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {
-            catalog.QUOTA_RESET.name: self._reset,
-            catalog.QUOTA_GRANT.name: self._grant,
-            catalog.USAGE.name: self._usage,
+            operations.QUOTA_RESET.name: self._reset,
+            operations.QUOTA_GRANT.name: self._grant,
+            operations.USAGE.name: self._usage,
         }
 
-    async def _reset(self, caller: Caller, asked: catalog.ChatChoice) -> Json:
+    async def _reset(self, caller: Caller, asked: operations.ChatChoice) -> Json:
         chat = chosen_chat(self._agent, asked)
         self._quotas.forgive_today(chat.key, self._shared.now().date())
         await self._shared.relay.state.confirm()
         return self._standing(chat)
 
-    async def _grant(self, caller: Caller, asked: catalog.Grant) -> Json:
+    async def _grant(self, caller: Caller, asked: operations.Grant) -> Json:
         chat = chosen_chat(self._agent, asked)
         if not chat.row.quota.is_set:
             raise OperationError(f"{chat.id} has no quota, so there is nothing to add to", "conflict")
@@ -48,11 +48,11 @@ class Spending:
         quota = chat.row.quota.model_dump()
         return {"chat": chat.id, "today": day, "month": month, "quota": quota, "spent": chat.is_spent}
 
-    async def _usage(self, caller: Caller, query: catalog.UsageQuery) -> Json:
+    async def _usage(self, caller: Caller, query: operations.UsageQuery) -> Json:
         return await asyncio.to_thread(summed, self._quotas.charges(), self._shared.now().date(), query)
 
 
-def summed(charges: Iterable[Charges], today: date, query: catalog.UsageQuery) -> Json:
+def summed(charges: Iterable[Charges], today: date, query: operations.UsageQuery) -> Json:
     """`items` has every day, the oldest first. Chats and purposes are in order of their tokens."""
     days: dict[str, list[Charges]] = {
         str(today - timedelta(back)): [] for back in reversed(range(query.days))

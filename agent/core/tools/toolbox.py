@@ -8,7 +8,8 @@ from itertools import groupby
 from typing import Any, Generic
 
 from agent.core.chat import Chat
-from agent.core.run import Run, ToolUse
+from agent.core.run import Run
+from agent.core.run_record import ToolUse
 from agent.core.tools.schemas import parameters_of
 from agent.providers.types import ToolCall
 from hub.onebot.codec import Json
@@ -141,7 +142,9 @@ class Toolbox:
     async def _one(self, run: Run, call: ToolCall) -> str:
         started = time.monotonic()
         # At once, so that a run that waits, or was cut short, shows in which call.
-        run.record.tools.append(use := ToolUse(call.name, call.arguments, "", 0))
+        run.record.tools.append(
+            use := ToolUse(name=call.name, arguments=call.arguments, result="", took_ms=0)
+        )
         tool = self.tools(run.chat).get(call.name)
         mark = _ONLY_FOR.get(tool.rank) if tool and tool.rank <= run.rank else None
         try:
@@ -153,9 +156,9 @@ class Toolbox:
         except Exception:
             log.exception(f"[agent] the tool {call.name} failed")
             result = _text({"error": "the tool failed"})
-        use.result = f"{mark}{result}}}" if mark else result
-        use.took_ms = round((time.monotonic() - started) * 1000)
-        return use.result
+        use["result"] = f"{mark}{result}}}" if mark else result
+        use["took_ms"] = round((time.monotonic() - started) * 1000)
+        return use["result"]
 
     async def _call(self, run: Run, call: ToolCall) -> str:
         tool = self._named(run, call.name)

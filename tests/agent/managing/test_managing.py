@@ -6,9 +6,9 @@ from datetime import date
 
 import pytest
 
-from agent.core.managing.catalog import UsageQuery
 from agent.core.managing.persona_file import rewrite
 from agent.core.managing.spending import summed
+from agent.core.operations import UsageQuery
 from agent.core.quotas import Charges
 from hub.operations import OperationError
 from tests.rig import until

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from agent.abilities.memory import catalog, store
+from agent.abilities.memory import spec, store
 from agent.abilities.memory.items import LONGEST_LINE, Item
 from agent.abilities.memory.sensitive import is_sensitive
 from agent.abilities.memory.visibility import judge
@@ -24,13 +24,13 @@ class Curating:
 
     def handlers(self) -> dict[str, Handler[Any, Any]]:
         return {
-            catalog.MEMORY.name: self._list,
-            catalog.WHY.name: self._why,
-            catalog.EDIT.name: self._edit,
-            catalog.DELETE.name: self._delete,
+            spec.MEMORY.name: self._list,
+            spec.WHY.name: self._why,
+            spec.EDIT.name: self._edit,
+            spec.DELETE.name: self._delete,
         }
 
-    async def _list(self, caller: Caller, asked: catalog.MemoryQuery) -> Json:
+    async def _list(self, caller: Caller, asked: spec.MemoryQuery) -> Json:
         accounts = await self._memory.run(_accounts) if asked.visible_in else []
         viewers = [await self._memory.viewer(account, asked.visible_in or "") for account in accounts]
 
@@ -59,7 +59,7 @@ class Curating:
 
         return await self._memory.run(read)
 
-    async def _why(self, caller: Caller, asked: catalog.WhyInput) -> Json:
+    async def _why(self, caller: Caller, asked: spec.WhyInput) -> Json:
         item = await self._memory.run(_existing, asked.id)
         chats = [asked.chat] if asked.chat else sorted(self._memory.whitelisted(item.account) | {item.chat})
         verdicts = []
@@ -68,7 +68,7 @@ class Curating:
             verdicts.append({"chat": chat, **judge(item, viewer)._asdict()})
         return self._shown(item) | {"chats": verdicts}
 
-    async def _edit(self, caller: Caller, asked: catalog.EditInput) -> Json:
+    async def _edit(self, caller: Caller, asked: spec.EditInput) -> Json:
         def edit(db: sqlite3.Connection) -> Item:
             item = _existing(db, asked.id)
             if item.kind != "topic" and len(asked.text or "") > LONGEST_LINE:
@@ -84,7 +84,7 @@ class Curating:
         await self._memory.withdraw([item.id])
         return self._shown(item)
 
-    async def _delete(self, caller: Caller, asked: catalog.ItemChoice) -> Json:
+    async def _delete(self, caller: Caller, asked: spec.ItemChoice) -> Json:
         await self._memory.run(lambda db: store.remove(db, [_existing(db, asked.id).id]))
         await self._memory.withdraw([asked.id])
         return {"id": asked.id, "deleted": True}

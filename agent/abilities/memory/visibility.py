@@ -6,6 +6,7 @@ from typing import NamedTuple
 from agent.abilities.memory.config import MemoryConfig
 from agent.abilities.memory.items import ACTIVE, Item
 from agent.abilities.memory.sensitive import is_sensitive
+from storage.translatable import msg
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,11 @@ class Verdict(NamedTuple):
 def judge(item: Item, viewer: Viewer) -> Verdict:
     rules = viewer.rules
     if item.account != viewer.account:
-        return Verdict(False, "it belongs to another account")
+        return Verdict(False, msg("it belongs to another account"))
     if item.expires is not None and item.expires <= viewer.now:
-        return Verdict(False, "it has expired")
+        return Verdict(False, msg("it has expired"))
     if item.chat == viewer.chat:
-        return Verdict(True, "it was learned in this chat")
+        return Verdict(True, msg("it was learned in this chat"))
     if item.kind == "message" and not viewer.is_trusted:
         return Verdict(False, "another chat's messages are for trusted private chats only")
     if reason := why_it_stays(item, rules):
@@ -48,43 +49,45 @@ def judge(item: Item, viewer: Viewer) -> Verdict:
     if not item.chat.startswith("group:"):
         return _from_private(item, viewer)
     if item.kind in ("identity", "style"):
-        return Verdict(True, "who somebody is, and how they like to be answered, is known everywhere")
+        return Verdict(True, msg("who somebody is, and how they like to be answered, is known everywhere"))
     if rules.isolation in ("strict", "scoped"):
-        return Verdict(False, f"under {rules.isolation}, what a group learns stays there")
+        return Verdict(False, msg("under {level}, what a group learns stays there", level=rules.isolation))
     if not item.everyone <= viewer.members:
-        return Verdict(False, "it concerns somebody who is not known in this chat")
+        return Verdict(False, msg("it concerns somebody who is not known in this chat"))
     if item.kind in ACTIVE:
         return _active(item, viewer)
     if rules.isolation == "open":
-        return Verdict(True, "under open, groups share what they learn")
-    return Verdict(item.shareable, f"it is {'' if item.shareable else 'not '}marked shareable")
+        return Verdict(True, msg("under open, groups share what they learn"))
+    if item.shareable:
+        return Verdict(True, msg("it is marked shareable"))
+    return Verdict(False, msg("it is not marked shareable"))
 
 
 def why_it_stays(item: Item, rules: MemoryConfig) -> str:
     """Why it never leaves its chat, whoever looks. Empty if it may."""
     if item.kind == "group":
-        return "a group's profile never leaves the group"
+        return msg("a group's profile never leaves the group")
     words = "\n".join((item.text, item.subject if item.kind == "topic" else "", *item.tags))
-    return "it is sensitive" if item.sensitive or is_sensitive(words, rules.sensitive_words) else ""
+    return msg("it is sensitive") if item.sensitive or is_sensitive(words, rules.sensitive_words) else ""
 
 
 def _from_private(item: Item, viewer: Viewer) -> Verdict:
     if viewer.rules.isolation == "strict" or viewer.rules.private_facts == "never":
-        return Verdict(False, "it was learned in private")
+        return Verdict(False, msg("it was learned in private"))
     if item.kind in ACTIVE and viewer.rules.isolation == "scoped":
-        return Verdict(False, "under scoped, running topics stay in their chat")
-    is_here = item.chat.partition(":")[2] in viewer.speaking
-    return Verdict(
-        is_here, f"it was learned in private, from somebody who is {'' if is_here else 'not '}speaking here"
-    )
+        return Verdict(False, msg("under scoped, running topics stay in their chat"))
+    if item.chat.partition(":")[2] in viewer.speaking:
+        return Verdict(True, msg("it was learned in private, from somebody who is speaking here"))
+    return Verdict(False, msg("it was learned in private, from somebody who is not speaking here"))
 
 
 def _active(item: Item, viewer: Viewer) -> Verdict:
     if viewer.is_official and not viewer.rules.share_active_on_official:
-        return Verdict(False, "running topics are not shared on the official platform")
+        return Verdict(False, msg("running topics are not shared on the official platform"))
     if item.chat not in viewer.whitelisted:
-        return Verdict(False, "its group is not whitelisted")
+        return Verdict(False, msg("its group is not whitelisted"))
     if viewer.rules.isolation == "open":
-        return Verdict(True, "under open, whitelisted chats share running topics")
-    is_near = item.chat in viewer.neighbours
-    return Verdict(is_near, f"the two chats have {'an' if is_near else 'no'} active member in common")
+        return Verdict(True, msg("under open, whitelisted chats share running topics"))
+    if item.chat in viewer.neighbours:
+        return Verdict(True, msg("the two chats have an active member in common"))
+    return Verdict(False, msg("the two chats have no active member in common"))

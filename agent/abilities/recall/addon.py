@@ -9,8 +9,8 @@ from pydantic import Field
 
 from agent.abilities.memory.items import Item
 from agent.abilities.memory.visibility import Viewer, judge
-from agent.abilities.recall.catalog import RECALL, RecallQuery
 from agent.abilities.recall.messages import Messages, Search
+from agent.abilities.recall.spec import RECALL, RecallQuery
 from agent.abilities.recall.vectors import Vectors
 from agent.core.ability import Ability
 from agent.core.chat import Chat

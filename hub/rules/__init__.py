@@ -1,0 +1,1 @@
+"""Rules: the addons that decide, inside the relay, what becomes of an event or an action."""

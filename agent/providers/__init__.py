@@ -1,1 +1,1 @@
-"""Calls to OpenAI-compatible model providers. Only `connection` imports `openai`, and only when asked."""
+"""Calls to OpenAI-compatible model providers. Only `connection` imports `openai`, on first use."""

@@ -1,4 +1,4 @@
-"""A tool call's arguments, however the model wrapped them."""
+"""Reads a tool call's arguments, however the model wrapped them."""
 
 import json
 import re
@@ -13,7 +13,7 @@ _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
 def decoded(text: str | bytes) -> Any:
-    """None unless it is JSON. Bare line breaks pass, and the result has no half emoji and no NaN."""
+    """Parse JSON, or return None. Bare line breaks are accepted, and half emoji and NaN are replaced."""
     try:
         return msgspec.json.decode(text)
     except (ValueError, RecursionError):
@@ -33,7 +33,7 @@ def read_arguments(given: Any) -> Json | None:
 
 
 def replayable(given: Any, arguments: Json) -> str:
-    """A string holding a JSON object, or servers refuse the transcript for good.
+    """Return the arguments as the text of a JSON object. Servers refuse a transcript with anything else.
 
     The model's own spelling is kept where it can be, because the provider's cache holds that.
     """

@@ -1,4 +1,4 @@
-"""What one answer cost."""
+"""Works out what one answer cost."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ _BYTES_PER_TOKEN = 3  # a Chinese character; English comes out a little high
 
 
 def billed(answer: Json, request_bytes: int, price: Price | None, *, is_error: bool = False) -> Usage:
-    """For both APIs. A missing count is estimated, so that such a provider cannot outrun a quota."""
+    """Return the usage in an answer of either API. A missing count is estimated, so that quotas hold."""
     choices = answer.get("choices")
     choice = as_object(choices[0]) if isinstance(choices, list) and choices else {}
     usage = as_object(answer.get("usage") or choice.get("usage"))

@@ -2,6 +2,7 @@
 
 from agent.providers.failures import AttemptError
 from hub.onebot.codec import Json, as_object
+from storage.translatable import msg
 
 PATH = "/chat/completions"
 
@@ -12,10 +13,10 @@ def request(messages: list[Json], tools: list[Json]) -> Json:
 
 
 def message_of(answer: Json) -> tuple[Json, str]:
-    """With its finish reason."""
+    """Return the answer's message and its finish reason."""
     choices = answer.get("choices")
     choice = as_object(choices[0]) if isinstance(choices, list) and choices else {}
     message, reason = choice.get("message"), str(choice.get("finish_reason") or "stop")
     if not isinstance(message, dict) and reason == "stop":
-        raise AttemptError("unavailable", "an answer without a message")
+        raise AttemptError("unavailable", msg("an answer without a message"))
     return {key: value for key, value in as_object(message).items() if not key.startswith("_")}, reason

@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from storage.translatable import msg
+
 CONNECT_TIMEOUT_S = 10
 
 _LOCAL_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
@@ -36,7 +38,9 @@ def http_client(url: str, proxy: str = "", **options: Any) -> httpx2.AsyncClient
             **options,
         )
     except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-        reason = f"the system's proxy or certificate settings cannot be used ({type(error).__name__})"
+        reason = msg(
+            "the system's proxy or certificate settings cannot be used ({kind})", kind=type(error).__name__
+        )
         raise ClientSettingsError(reason) from None
 
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, JsonValue, field_validator
 from hub.config import Token
 from storage.secret_names import is_secret_name
 from storage.section import Section
+from storage.translatable import msg
 
 _OWN_FIELDS = ("model", "messages", "input", "instructions", "tools", "stream", "stream_options", "n")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_-]+")
@@ -18,7 +19,7 @@ _HEADER_NAME = re.compile(r"[A-Za-z0-9_-]+")
 def _check_body(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
     for name in _OWN_FIELDS:
         if name in fields:
-            raise ValueError(f"`{name}` is for the hub to decide. Remove it")
+            raise ValueError(msg("`{name}` is for the hub to decide. Remove it", name=name))
     return fields
 
 
@@ -72,10 +73,10 @@ class ProviderConfig(Section):
         url = url.strip().rstrip("/")
         parts = _split(url, "https://api.deepseek.com")
         if parts.username is not None or "?" in url or "#" in url:
-            raise ValueError("may not have a user name, a ? or a # part. Put the key in `api_key`")
+            raise ValueError(msg("may not have a user name, a ? or a # part. Put the key in `api_key`"))
         for path in ("/chat/completions", "/responses"):
             if url.endswith(path):
-                raise ValueError(f"remove {path} from its end; the hub adds that")
+                raise ValueError(msg("remove {path} from its end; the hub adds that", path=path))
         return url
 
     @field_validator("proxy")
@@ -89,7 +90,7 @@ class ProviderConfig(Section):
     @classmethod
     def _check_headers(cls, headers: dict[str, str]) -> dict[str, str]:
         if not all(_HEADER_NAME.fullmatch(name) for name in headers):
-            raise ValueError("a header's name may hold only letters, digits, dashes and underscores")
+            raise ValueError(msg("a header's name may hold only letters, digits, dashes and underscores"))
         return headers
 
 
@@ -113,4 +114,4 @@ def _split(url: str, example: str) -> SplitResult:
             return parts
     except ValueError:
         pass
-    raise ValueError(f'not an http:// or https:// URL. Write it like "{example}"')
+    raise ValueError(msg('not an http:// or https:// URL. Write it like "{example}"', example=example))

@@ -1,4 +1,4 @@
-"""HTTP to one provider. Importing this takes about a second, so `models` does it in a thread."""
+"""Speaks HTTP to one provider. Importing this takes about a second, so `models` does it in a thread."""
 
 import asyncio
 import ssl
@@ -15,8 +15,9 @@ from agent.providers.failures import AttemptError
 from agent.providers.masking import masked
 from hub.onebot.codec import Json
 from storage.encoding import encode
+from storage.translatable import msg, text_of
 
-_CHECK_ROUTE = "Check the provider's `base_url` and `proxy`, and that the server is running"
+_CHECK_ROUTE = msg("Check the provider's `base_url` and `proxy`, and that the server is running")
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,12 @@ class Reply:
 
 class Connection:
     def __init__(self, config: ProviderConfig) -> None:
-        """Blocks, while it reads the system's certificates and proxy settings."""
+        """Make the client. This blocks while it reads the system's certificates and proxy settings."""
         try:
             http = http_client(config.base_url, config.proxy)
         except ClientSettingsError as error:
-            cure = 'Set the provider\'s `proxy` to an http:// URL or to "none", and check SSL_CERT_FILE'
-            raise AttemptError("bad_request", str(error), cure) from None
+            cure = msg('Set the provider\'s `proxy` to an http:// URL or to "none", and check SSL_CERT_FILE')
+            raise AttemptError("bad_request", text_of(error), cure) from None
         self._client = openai.AsyncOpenAI(
             base_url=config.base_url,
             api_key=config.api_key or "unused",
@@ -72,13 +73,13 @@ def unreachable(error: BaseException) -> AttemptError:
     while inner is not None and not isinstance(inner, ssl.SSLCertVerificationError):
         inner = inner.__cause__ or inner.__context__
     if inner is None:
-        return AttemptError("unavailable", "no connection", _CHECK_ROUTE, said=said)
-    cure = "Check the clock and install the system's CA certificates, or name yours in SSL_CERT_FILE"
-    failure = AttemptError("unavailable", "a certificate that is not trusted", cure, said=said)
+        return AttemptError("unavailable", msg("no connection"), _CHECK_ROUTE, said=said)
+    cure = msg("Check the clock and install the system's CA certificates, or name yours in SSL_CERT_FILE")
+    failure = AttemptError("unavailable", msg("a certificate that is not trusted"), cure, said=said)
     failure.may_pass = False
     return failure
 
 
 def warm_up() -> None:
-    """The first request would import the SDK's async backend on the event loop."""
+    """Import the SDK's async backend now, which the first request would otherwise do on the event loop."""
     asyncio.run(anyio.lowlevel.checkpoint())

@@ -8,10 +8,11 @@ from typing import Any
 
 from agent.providers.types import Kind
 from hub.onebot.codec import Json, as_object
+from storage.translatable import msg
 
-CHECK_URL = "Check the provider's `base_url`, which often ends in /v1"
-FILTERED = "The provider's content filter refused the conversation"
-_NO_TOOLS = "Choose a model that can call tools"
+CHECK_URL = msg("Check the provider's `base_url`, which often ends in /v1")
+FILTERED = msg("The provider's content filter refused the conversation")
+_NO_TOOLS = msg("Choose a model that can call tools")
 
 # Providers share no codes, and their statuses mislead: an empty balance can be a 429, a filter a 403.
 _BY_CODE: dict[str, Kind] = {
@@ -55,26 +56,26 @@ _BY_STATUS: dict[int, Kind] = {
 }
 _CURES: dict[Kind, str] = {
     "content_filter": FILTERED,
-    "context_length": "Lower `agent.compact_at_tokens`, or give the model a larger context",
-    "auth": "Check the provider's `api_key`, and that it belongs to this `base_url`",
-    "quota": "Top up the account at the provider",
-    "rate_limit": "Lower `agent.max_concurrent_runs`, or raise the account's rate limit",
-    "timeout": "Raise `agent.deadline_s`, or turn the model's thinking off",
-    "bad_request": "Check the model's name and the provider's `extra_body`",
-    "unavailable": "If it lasts, check the provider's status, or set `agent.fallback_model`",
+    "context_length": msg("Lower `agent.compact_at_tokens`, or give the model a larger context"),
+    "auth": msg("Check the provider's `api_key`, and that it belongs to this `base_url`"),
+    "quota": msg("Top up the account at the provider"),
+    "rate_limit": msg("Lower `agent.max_concurrent_runs`, or raise the account's rate limit"),
+    "timeout": msg("Raise `agent.deadline_s`, or turn the model's thinking off"),
+    "bad_request": msg("Check the model's name and the provider's `extra_body`"),
+    "unavailable": msg("If it lasts, check the provider's status, or set `agent.fallback_model`"),
 }
 # Faults of the setup, which some servers report as a 500 that no retry would mend.
 _SETUP_CURES = {
-    "--jinja": "Start llama-server with --jinja",
-    "--enable-auto-tool-choice": "Start vLLM with --enable-auto-tool-choice and --tool-call-parser",
-    "failed to parse grammar": "The server cannot use the tool schemas. Update it",
-    "failed to parse tool call arguments": "If it lasts, clear the chat's transcript with /clear",
-    "invalid tool call arguments": "If it lasts, clear the chat's transcript with /clear",
+    "--jinja": msg("Start llama-server with --jinja"),
+    "--enable-auto-tool-choice": msg("Start vLLM with --enable-auto-tool-choice and --tool-call-parser"),
+    "failed to parse grammar": msg("The server cannot use the tool schemas. Update it"),
+    "failed to parse tool call arguments": msg("If it lasts, clear the chat's transcript with /clear"),
+    "invalid tool call arguments": msg("If it lasts, clear the chat's transcript with /clear"),
     "function calling is not enabled": _NO_TOOLS,
     "does not support tools": _NO_TOOLS,
-    "not a vlm": "Choose a model that can see pictures",
-    "tool_choice": "Remove `tool_choice` from the provider's `extra_body`",
-    "invalid temperature": "Remove `temperature` from the provider's `extra_body`",
+    "not a vlm": msg("Choose a model that can see pictures"),
+    "tool_choice": msg("Remove `tool_choice` from the provider's `extra_body`"),
+    "invalid temperature": msg("Remove `temperature` from the provider's `extra_body`"),
 }
 
 
@@ -89,20 +90,20 @@ class AttemptError(Exception):
 
 
 def refusal(status: int, headers: Mapping[str, str], document: Any, text: str) -> AttemptError:
-    """For an error status, and for an error that came under a 200."""
+    """Return the failure that a response describes: one with an error status, or an error under a 200."""
     outer = as_object(document[0] if isinstance(document, list) and document else document)
     error = as_object(outer.get("error")) or outer
     said = str(error.get("message") or error.get("error") or error.get("detail") or error.get("msg") or text)
     what, code = f"HTTP {status}", str(error.get("code"))
     if status < 300:
-        what, status = "an error", int(code) if len(code) == 3 and code.isdecimal() else 500
+        what, status = msg("an error"), int(code) if len(code) == 3 and code.isdecimal() else 500
     kind = "content_filter" if "contentFilter" in outer else _kind(status, error, said.lower())
     cure = ""
     if kind in ("bad_request", "unavailable"):
         cure = next((cure for sign, cure in _SETUP_CURES.items() if sign in said.lower()), "")
         kind = "bad_request" if cure else kind
     if kind == "bad_request" and not cure and (status < 400 or status in (404, 405)):
-        cure = f"{CHECK_URL}, its `api` and the model's name"
+        cure = msg("{check_url}, its `api` and the model's name", check_url=CHECK_URL)
     is_page = document is None and text.lstrip().startswith("<")
     # A 401 quotes part of the key, which masking would not find.
     failure = AttemptError(kind, what, cure, said="" if is_page or status == 401 else said)
@@ -125,6 +126,7 @@ def _kind(status: int, error: Json, said: str) -> Kind:
 
 
 def asked_wait_s(headers: Mapping[str, str], now: float) -> float | None:
+    """Return how long the server asks to wait before a retry, if it does."""
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         try:
             seconds = float(headers.get(name, "")) / per_second

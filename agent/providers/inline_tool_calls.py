@@ -15,8 +15,8 @@ _PARAMETER = re.compile(
 )
 
 
-def leaked_calls(text: str, schemas: dict[str, Json]) -> list[tuple[str, Json]]:
-    """Each call's name and arguments. One that cannot be read has no arguments."""
+def inline_calls(text: str, schemas: dict[str, Json]) -> list[tuple[str, Json]]:
+    """Return the name and arguments of each call in the text. One that cannot be read has no arguments."""
     text = DSML.sub(lambda tag: "</" if tag[0].startswith("</") else "<", text)
     starts = list(_CALL.finditer(text))
     ends = [*(start.start() for start in starts[1:]), len(text)]

@@ -8,14 +8,15 @@ from collections.abc import Callable
 
 from agent.providers.config import ProviderConfig
 from agent.providers.failures import AttemptError
-from agent.providers.provider import Provider, Question
-from agent.providers.reading import LeakError
+from agent.providers.provider import ModelRequest, Provider
+from agent.providers.reading import InlineCallError
 from agent.providers.replay import need_named_in
 from agent.providers.types import Completion, Kind, ModelError
 from hub.onebot.codec import Json
 from storage.background import Background
 from storage.log import get_logger
 from storage.secrets import MASK, SECRETS
+from storage.translatable import join, msg, text_of
 
 log = get_logger(__name__)
 
@@ -47,44 +48,46 @@ class Models:
         deadline_s: float,
         cache_key: str,
     ) -> Completion:
-        """`models` are `provider/model` names, the first choice first. Raises ModelError."""
+        """Ask `models` (as `provider/model`) in order, and return the first answer. Raises ModelError."""
         # Before the clock starts: on a slow machine the import would use up the first model's time.
         self._loading = self._loading or asyncio.create_task(asyncio.to_thread(_load_sdk))
         await asyncio.shield(self._loading)
-        question, deadline = Question(messages, tools, cache_key), time.monotonic() + deadline_s
+        request, deadline = ModelRequest(messages, tools, cache_key), time.monotonic() + deadline_s
         errors: dict[str, ModelError] = {}
         for number, name in enumerate(models, 1):
             share = 1 if number == len(models) else SHARE_BEFORE_FALLBACK
             try:
-                completion = await self._ask(name, question, (deadline - time.monotonic()) * share)
+                completion = await self._ask(name, request, (deadline - time.monotonic()) * share)
             except ModelError as error:
                 errors[name] = error
                 # The text would stay in the transcript, and the first model refuse it ever after.
                 if error.kind == "content_filter":
                     break
             else:
-                self._tell_of_fallback(name, errors)
+                self._log_fallback(name, errors)
                 return dataclasses.replace(completion, passed_over=" ".join(map(str, errors.values())))
         kinds = [error.kind for error in errors.values()] or ["bad_request"]
         # The caller can cure these two itself, by shortening the transcript.
         curable = [kind for kind in reversed(kinds) if kind in ("content_filter", "context_length")]
-        message = " ".join(map(str, errors.values())) or "No model is chosen. Set `agent.model`."
-        raise ModelError((curable or kinds)[0], message, question.usage)
+        message = join(" ", [*errors.values()]) or msg("No model is chosen. Set `agent.model`.")
+        raise ModelError((curable or kinds)[0], message, request.usage)
 
     async def close(self) -> None:
         providers, self._providers = self._providers, []
         loading = [self._loading] if self._loading else []
         await asyncio.gather(*loading, self._closing.finish(), *(provider.close() for provider in providers))
 
-    async def _ask(self, name: str, question: Question, seconds: float) -> Completion:
+    async def _ask(self, name: str, request: ModelRequest, seconds: float) -> Completion:
         provider_name, _, model = name.partition("/")
         provider = self._provider(provider_name)
         provider.users += 1
         try:
             async with asyncio.timeout(seconds):
-                return await _with_retries(provider, model, question, time.monotonic() + seconds)
+                return await _with_retries(provider, model, request, time.monotonic() + seconds)
         except TimeoutError:
-            failure = AttemptError("timeout", f"no answer in {max(seconds, 0):.3g} s")
+            failure = AttemptError(
+                "timeout", msg("no answer in {seconds} s", seconds=f"{max(seconds, 0):.3g}")
+            )
         except AttemptError as error:
             failure = error
         finally:
@@ -95,7 +98,7 @@ class Models:
     def _provider(self, name: str) -> Provider:
         config = self._configs().get(name)
         if config is None:
-            raise ModelError("bad_request", f"There is no [providers.{name}] table. Add one.")
+            raise ModelError("bad_request", msg("There is no [providers.{name}] table. Add one.", name=name))
         for provider in self._providers:
             if (provider.name, provider.config) == (name, config):
                 return provider
@@ -109,13 +112,13 @@ class Models:
                 self._providers.remove(provider)
                 self._closing.spawn(f"closing the provider {provider.name}", provider.close())
 
-    def _tell_of_fallback(self, answered: str, errors: dict[str, ModelError]) -> None:
-        """Once for each outage. A working fallback would otherwise hide an expired key."""
+    def _log_fallback(self, answered: str, errors: dict[str, ModelError]) -> None:
+        """Log each outage once, since a working fallback would otherwise hide an expired key."""
         self._passed_over.pop(answered, None)
         for name, error in errors.items():
             if self._passed_over.get(name) != error.kind:
                 self._passed_over[name] = error.kind
-                log.warning(f"[agent] {answered} answered instead of {error}")
+                log.warning("the fallback model answered", fallback=answered, reason=str(error))
 
 
 def _load_sdk() -> None:
@@ -124,14 +127,14 @@ def _load_sdk() -> None:
     warm_up()
 
 
-async def _with_retries(provider: Provider, model: str, question: Question, deadline: float) -> Completion:
+async def _with_retries(provider: Provider, model: str, request: ModelRequest, deadline: float) -> Completion:
     retried, more = 0, list[Json]()
     while True:
         needs = provider.needs(model)
         met = set(needs)  # another chat may learn the same thing meanwhile
         try:
-            return await provider.ask(model, question, more)
-        except LeakError:
+            return await provider.ask(model, request, more)
+        except InlineCallError:
             if more:
                 raise
             more = [_CALL_PROPERLY]
@@ -156,4 +159,10 @@ def describe_failure(name: str, failure: AttemptError, config: ProviderConfig) -
         said = said.replace(secret, MASK)
     said = "".join(one for one in " ".join(said.split())[:LONGEST_QUOTE] if one.isprintable())
     quoted = f' "{said}"' if said else ""
-    return f"{name}: {failure}{quoted}. {failure.cure}."
+    return msg(
+        "{name}: {failure}{quoted}. {cure}.",
+        name=name,
+        failure=text_of(failure),
+        quoted=quoted,
+        cure=failure.cure,
+    )

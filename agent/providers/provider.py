@@ -1,4 +1,4 @@
-"""One provider under one config: a request, and the reading of its answer."""
+"""Sends one request to a provider, and reads its answer."""
 
 import asyncio
 import contextlib
@@ -22,13 +22,14 @@ from agent.providers.replay import (
 from agent.providers.types import Completion, Usage
 from hub.onebot.codec import Json, as_object
 from storage.encoding import encode
+from storage.translatable import msg
 
 if TYPE_CHECKING:
     from agent.providers.connection import Connection, Reply
 
 
 @dataclass
-class Question:
+class ModelRequest:
     messages: list[Json]
     tools: list[Json]
     cache_key: str
@@ -46,43 +47,43 @@ class Provider:
     def needs(self, model: str) -> set[Need]:
         return self._needs.setdefault(model, known_needs(model))
 
-    async def ask(self, model: str, question: Question, more: list[Json]) -> Completion:
-        """One attempt, with `more` after the transcript. Raises AttemptError."""
+    async def ask(self, model: str, request: ModelRequest, more: list[Json]) -> Completion:
+        """Make one attempt, with `more` after the transcript. Raises AttemptError."""
         config = self.config
         api = responses_api if config.api == "responses" else chat_api
-        body = self.request(model, question, more)
+        body = self.body(model, request, more)
         size = len(encode(body))
         connection = await self._connection()
         try:
             reply = await connection.post(api.PATH, body)
         except asyncio.CancelledError:  # the provider bills a request that nobody waited for
-            question.usage += billed({}, size, config.prices.get(model))
+            request.usage += billed({}, size, config.prices.get(model))
             raise
-        answer, failure = _opened(reply)
+        answer, failure = _unwrapped(reply)
         usage = billed(answer, size, config.prices.get(model), is_error=failure is not None)
-        question.usage += usage
+        request.usage += usage
         if failure:
             raise failure
         received, reason = api.message_of(answer)
-        text, calls, message = read(received, reason, question.messages, question.tools)
+        text, calls, message = read(received, reason, request.messages, request.tools)
         message[AUTHOR] = self._author(model)
-        return Completion(text, calls, message, question.usage, f"{self.name}/{model}", reason, usage.input)
+        return Completion(text, calls, message, request.usage, f"{self.name}/{model}", reason, usage.input)
 
     async def close(self) -> None:
         if self._opening and not isinstance(opened := await self._opening, AttemptError):
             with contextlib.suppress(OSError):
                 await opened.close()
 
-    def request(self, model: str, question: Question, more: list[Json]) -> Json:
+    def body(self, model: str, request: ModelRequest, more: list[Json]) -> Json:
         config, needs = self.config, self.needs(model)
-        messages = fitted_messages([*question.messages, *more], self._author(model), needs)
+        messages = fitted_messages([*request.messages, *more], self._author(model), needs)
         if config.api == "responses":
-            body = responses_api.request(messages, question.tools, encrypted=Need.NO_ENCRYPTION not in needs)
+            body = responses_api.request(messages, request.tools, encrypted=Need.NO_ENCRYPTION not in needs)
         else:
-            body = chat_api.request(messages, fitted_tools(question.tools, needs))
+            body = chat_api.request(messages, fitted_tools(request.tools, needs))
         # Other providers' Chat Completions may refuse a field that they do not know.
-        if question.cache_key and (config.api == "responses" or config.host == "api.openai.com"):
-            body["prompt_cache_key"] = question.cache_key
+        if request.cache_key and (config.api == "responses" or config.host == "api.openai.com"):
+            body["prompt_cache_key"] = request.cache_key
         body |= config.extra_body | config.model_extra_body.get(model, {})
         if Need.NO_THINKING in needs:
             body["enable_thinking"] = False
@@ -109,8 +110,8 @@ def _connect(config: ProviderConfig) -> "Connection | AttemptError":
         return failure
 
 
-def _opened(reply: "Reply") -> tuple[Json, AttemptError | None]:
-    """The answer without its wrapping, and the error that it holds, if any."""
+def _unwrapped(reply: "Reply") -> tuple[Json, AttemptError | None]:
+    """Return the answer without a gateway's wrapping, and the error that it holds, if any."""
     text = reply.body.decode("utf-8-sig", "replace")
     document = decoded(text)
     answer = as_object(document[0] if isinstance(document, list) and document else document)
@@ -121,10 +122,10 @@ def _opened(reply: "Reply") -> tuple[Json, AttemptError | None]:
     if reply.status >= 300 or (is_error and not has_answer):
         return answer, refusal(reply.status, reply.headers, document, text)
     if text.lstrip().startswith("<"):
-        return answer, AttemptError("bad_request", "a web page instead of an answer", CHECK_URL)
+        return answer, AttemptError("bad_request", msg("a web page instead of an answer"), CHECK_URL)
     if text.lstrip().startswith(("data:", "event:")):
-        cure = "Set the gateway to answer without streaming"
-        return answer, AttemptError("bad_request", "a stream that was not asked for", cure)
+        cure = msg("Set the gateway to answer without streaming")
+        return answer, AttemptError("bad_request", msg("a stream that was not asked for"), cure)
     if not answer:
-        return answer, AttemptError("unavailable", "an answer that is not a JSON object", CHECK_URL)
+        return answer, AttemptError("unavailable", msg("an answer that is not a JSON object"), CHECK_URL)
     return answer, None

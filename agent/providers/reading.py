@@ -7,12 +7,13 @@ from typing import Any
 
 from agent.providers.arguments import decoded, read_arguments, replayable
 from agent.providers.failures import AttemptError
-from agent.providers.inline_tool_calls import leaked_calls
+from agent.providers.inline_tool_calls import inline_calls
 from agent.providers.responses_api import OUTPUT
 from agent.providers.strip_markup import DSML, has_markup, speakable, without_reasoning
 from agent.providers.types import ToolCall
 from hub.onebot.codec import Json, as_object
 from storage.encoding import encode
+from storage.translatable import msg
 
 REPLY_TOOL = "onebot_reply"
 """The only tool that is ever run from text: anyone in a chat can make a model quote markup."""
@@ -21,22 +22,25 @@ _BROKEN_OFF = ("insufficient_system_resource", "aborted", "network_error", "erro
 _LISTED_PARTS = re.compile(r"""\s*\[\s*\{\s*['"](type|text)['"]\s*:""")
 
 
-class LeakError(AttemptError):
+class InlineCallError(AttemptError):
+    """The model wrote a tool call into its text, and it cannot be run safely."""
+
     def __init__(self) -> None:
         super().__init__(
             "bad_request",
-            "a tool call written as text",
-            "Turn on the server's tool-call parser, or choose another model",
+            msg("a tool call written as text"),
+            msg("Turn on the server's tool-call parser, or choose another model"),
         )
 
 
 def read(
     received: Json, reason: str, transcript: list[Json], tools: list[Json]
 ) -> tuple[str, list[ToolCall], Json]:
+    """Return the text, the tool calls and the message for the transcript. Raises AttemptError."""
     if reason in ("content_filter", "sensitive"):
-        raise AttemptError("content_filter", "an answer that was withheld")
+        raise AttemptError("content_filter", msg("an answer that was withheld"))
     if reason in _BROKEN_OFF:
-        raise AttemptError("unavailable", f"an answer that broke off ({reason})")
+        raise AttemptError("unavailable", msg("an answer that broke off ({reason})", reason=reason))
     schemas = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in tools}
     content = _text_of(received.get("content")) or _text_of(received.get("refusal"))
     text, draft, is_cut = speakable(content), without_reasoning(content), reason == "length"
@@ -46,12 +50,12 @@ def read(
     if is_cut and not text and not entries:
         raise AttemptError(
             "bad_request",
-            "an answer that reached the output limit before it said anything",
-            "Raise the limit in the provider's `extra_body`, or turn the model's thinking off",
+            msg("an answer that reached the output limit before it said anything"),
+            msg("Raise the limit in the provider's `extra_body`, or turn the model's thinking off"),
         )
     if has_markup(draft):
         may_recover = not is_cut and REPLY_TOOL in schemas and not _quotes_markup(transcript)
-        entries = _with_leaked(entries, leaked_calls(draft, schemas), may_recover)
+        entries = _with_inline(entries, inline_calls(draft, schemas), may_recover)
         message["content"] = text  # or the model would copy its own mistake
         message.pop(OUTPUT, None)
     taken = {call["id"] for earlier in transcript for call in earlier.get("tool_calls") or ()}
@@ -80,7 +84,7 @@ def _part_text(part: Any) -> str:
 
 
 def _listed_parts(content: str) -> list[Any] | None:
-    """Some gateways put the list of parts through `str()`."""
+    """Parse a list of text parts that a gateway has put through `str()`."""
     try:
         parts = decoded(content) or decoded(encode(ast.literal_eval(content.strip())))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -101,18 +105,18 @@ def _quotes_markup(transcript: list[Json]) -> bool:
     return any(one["role"] in ("user", "tool") and has_markup(str(one["content"])) for one in transcript)
 
 
-def _with_leaked(entries: list[Json], leaked: list[tuple[str, Json]], may_recover: bool) -> list[Json]:
+def _with_inline(entries: list[Json], inline: list[tuple[str, Json]], may_recover: bool) -> list[Json]:
     if not entries:
-        if not leaked:  # a stray tag
+        if not inline:  # a stray tag
             return []
-        if not may_recover or not all(name == REPLY_TOOL and arguments for name, arguments in leaked):
-            raise LeakError
-        return [{"function": {"name": name, "arguments": arguments}} for name, arguments in leaked]
+        if not may_recover or not all(name == REPLY_TOOL and arguments for name, arguments in inline):
+            raise InlineCallError
+        return [{"function": {"name": name, "arguments": arguments}} for name, arguments in inline]
     for entry in entries:  # the server saw the call, but left its arguments in the text
         function = entry["function"]
-        found = next((one for one in leaked if one[0] == function.get("name") and one[1]), None)
+        found = next((one for one in inline if one[0] == function.get("name") and one[1]), None)
         if found and not read_arguments(function.get("arguments")):
-            leaked.remove(found)
+            inline.remove(found)
             function["arguments"] = found[1] if may_recover and found[0] == REPLY_TOOL else "left in the text"
     return entries
 

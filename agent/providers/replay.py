@@ -18,7 +18,7 @@ _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}
 
 
 class Need(Enum):
-    """What some servers insist on and others refuse. Learnt from errors: a gateway hides its server."""
+    """A quirk of one server. It is learnt from errors, since a gateway hides which server it uses."""
 
     REASONING_FIELD = auto()
     SIGNATURES = auto()
@@ -55,7 +55,7 @@ def short_id(seed: str) -> str:
 
 
 def fitted_messages(messages: list[Json], author: str, needs: Set[Need]) -> list[Json]:
-    """The same input always gives the same output, so a growing transcript stays in the provider's cache."""
+    """Return the messages as this model takes them. The result is stable, to keep the provider's cache."""
     fitted, is_own = [], False
     for message in messages:
         if message["role"] == "assistant":

@@ -1,9 +1,10 @@
-"""The Responses API, used without state on the server, to and from the transcript's form."""
+"""Converts between the transcript's form and the Responses API, which is used without server state."""
 
 from typing import Any
 
 from agent.providers.failures import AttemptError
 from hub.onebot.codec import Json, as_object
+from storage.translatable import msg
 
 PATH = "/responses"
 OUTPUT = "_output"
@@ -23,10 +24,10 @@ def request(messages: list[Json], tools: list[Json], *, encrypted: bool) -> Json
 
 
 def message_of(answer: Json) -> tuple[Json, str]:
-    """With its finish reason."""
+    """Return the answer's message and its finish reason."""
     output, status = _objects(answer.get("output")), answer.get("status") or "completed"
     if status not in ("completed", "incomplete") or not isinstance(answer.get("output"), list):
-        raise AttemptError("unavailable", "an answer that is not finished or has no output")
+        raise AttemptError("unavailable", msg("an answer that is not finished or has no output"))
     parts = [part for item in output if item.get("type") == "message" for part in _parts(item.get("content"))]
     calls = [
         {"id": item.get("call_id"), "function": {key: item.get(key) for key in ("name", "arguments")}}
@@ -71,7 +72,7 @@ def _items(message: Json) -> list[Json]:
 
 
 def _as_received(output: list[Json], calls: list[Json]) -> list[Json]:
-    """But with the calls as they were mended."""
+    """Return the output items as they came, but with the tool calls as they were repaired."""
     mended = iter(calls)
     items = [item | next(mended) if item.get("type") == "function_call" else item for item in output]
     kept = [

@@ -21,7 +21,7 @@ _INNER_END = re.compile(r"(?:\s*</(?:parameter|function|invoke)>)+")
 
 
 def speakable(text: str) -> str:
-    """What may be posted. Where it is unclear whether words are reasoning, they go."""
+    """Return the part of the text that may be posted. Words that may be reasoning are removed."""
     while (shorter := without_markup(without_reasoning(text))) != text:
         text = shorter  # a cut can join the halves of another tag
     return text.strip()
@@ -45,7 +45,7 @@ def without_reasoning(text: str) -> str:
 
 
 def without_markup(text: str) -> str:
-    """From the first tag to the last, since any closing tag between them may be missing."""
+    """Remove all from the first tag to the last, since any closing tag between them may be missing."""
     tags = list(_MARKUP.finditer(text))
     if not tags:
         return text

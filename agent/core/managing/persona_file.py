@@ -1,52 +1,39 @@
-"""Changes one persona in the file, and leaves the rest as it is written. It blocks."""
+"""Changes one persona in the file, and leaves the rest as it is written."""
 
 import tomllib
 from pathlib import Path
 
-import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import Item, Key, Table
 
 from hub.operations import OperationError
+from storage.atomic import write_atomic
+from storage.toml_edit import BOM, Change, multiline, rewritten
+from storage.translatable import msg
 
 
 def rewrite(path: Path, key: str, values: dict[str, str] | None) -> None:
-    """Sets `values` in the persona, which is added if it is new. None deletes it."""
+    """Set `values` in the persona, which is added if it is new, or delete it for None. This blocks."""
     try:
-        saved = path.read_bytes().decode("utf-8-sig")
-        text = _changed(saved.replace("\r\n", "\n"), key, values)
-        target = path.resolve()
-        draft = target.with_name(f".{target.name}.new")
-        draft.write_text(text, encoding="utf-8", newline="\r\n" if "\r\n" in saved else "\n")
-        draft.replace(target)
+        write_atomic(path, _changed(path.read_bytes().decode(), key, values).encode())
     except OSError as error:
-        raise OperationError(f"cannot change {path}: {error.strerror}", "unavailable") from None
-    except (ValueError, TOMLKitError) as error:
-        raise OperationError(f"cannot change {path}: {error}. Edit the file itself", "conflict") from None
+        problem = msg("cannot change {path}: {reason}", path=path, reason=error.strerror)
+        raise OperationError(problem, "unavailable") from None
+    except (ValueError, LookupError, TOMLKitError) as error:
+        problem = msg("cannot change {path}: {reason}. Edit the file itself", path=path, reason=error)
+        raise OperationError(problem, "conflict") from None
 
 
 def _changed(text: str, key: str, values: dict[str, str] | None) -> str:
-    wanted, document = tomllib.loads(text), tomlkit.parse(text.rstrip("\n") + "\n")
-    if key not in document:
-        if not (values and "name" in values):
-            raise ValueError(f"{key} is no longer in it")
-        document[key] = tomlkit.table()
-    table = document[key]
-    # To tomlkit the comment above the next table is the end of this one.
-    body = table.value.body if isinstance(table, Table) else []
-    ending: list[tuple[Key | None, Item]] = []
-    while body and body[-1][0] is None:
-        ending.insert(0, body.pop())
+    wanted = tomllib.loads(text.removeprefix(BOM))
+    if key not in wanted and not (values and "name" in values):
+        raise ValueError(msg("{key} is no longer in it", key=key))
     if values is None:
         del wanted[key]
-        at = next(at for at, (name, _) in enumerate(document.body) if name and name.key == key)
-        document.body[at : at + 1] = ending
+        changes = [Change((key,), None)]
     else:
         wanted[key] = wanted.get(key, {}) | values
-        for name, value in values.items():
-            table[name] = tomlkit.string(value, multiline="\n" in value)
-        body.extend(ending)
-    changed = document.as_string()
-    if tomllib.loads(changed) != wanted:
-        raise ValueError(f"{key} is not written as one plain table")
+        changes = [Change((key, name), multiline(value)) for name, value in values.items()]
+    changed = rewritten(text, changes)
+    if tomllib.loads(changed.removeprefix(BOM)) != wanted:
+        raise ValueError(msg("{key} is not written as one plain table", key=key))
     return changed

@@ -41,9 +41,12 @@ def test_a_persona_edit_changes_nothing_else_in_the_file(tmp_path, start, newlin
     path.write_text(start + FILE, encoding="utf-8", newline=newline)
     rewrite(path, "甲", {"name": "阿甲", "voice": "v"})
     wanted = FILE.replace('name = "甲"', 'name = "阿甲"').replace('"旧的"\n', '"旧的"\nvoice = "v"\n')
-    assert path.read_bytes().decode() == wanted.replace("\n", newline)
+    assert path.read_bytes().decode() == start + wanted.replace("\n", newline)
     rewrite(path, "甲", None)
-    assert path.read_text(encoding="utf-8") == "# 顶部的说明\n\n\n" + FILE[FILE.index("# 乙是") :]
+    assert (
+        path.read_text(encoding="utf-8-sig")
+        == "# 顶部的说明\n\n# 试过更长的\n\n" + FILE[FILE.index("# 乙是") :]
+    )
 
 
 @pytest.mark.parametrize("text", ['"""\n["丙"]\nname = "x"', "a\\\nb\\", '两行\n引号""', "# 不是注释\t'", ""])

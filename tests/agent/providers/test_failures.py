@@ -192,7 +192,8 @@ async def test_each_model_is_billed_at_its_own_price(bench):
 async def test_a_working_fallback_does_not_hide_an_outage_or_repeat_it(bench, caplog):
     for answer in (fails(402), fails(402), says("back"), fails(402)):
         await bench.ask(answer, models=BOTH)
-    assert caplog.text.count("spare/m answered instead of main/m: HTTP 402") == 2
+    logged = [(one.fallback, one.reason[:16]) for one in caplog.records if hasattr(one, "fallback")]
+    assert logged == [("spare/m", "main/m: HTTP 402")] * 2
 
 
 @pytest.mark.parametrize("status", [400, 401, 403])
@@ -250,7 +251,7 @@ async def test_cancelling_one_call_at_any_moment_spares_the_others(bench):
 
 LAZY = """
 import asyncio, ssl, sys, threading
-import agent.providers.config, agent.providers.speech
+import agent.providers.config, agent.providers.strip_markup
 from agent.providers.models import Models
 from tests.rig.model import FakeModel
 

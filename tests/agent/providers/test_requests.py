@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from agent.providers.config import ProviderConfig
-from agent.providers.provider import Provider, Question
+from agent.providers.provider import ModelRequest, Provider
 from tests.agent.providers.bench import BOTH, KEY, TOOLS, chat_only, responses_only
 from tests.rig.model import calls, calls_with, fails, messages_of, raw, says
 
@@ -53,7 +53,7 @@ async def test_responses_are_asked_for_without_state_and_with_flat_tools(bench):
 
 def test_openai_gets_the_cache_key_in_chat_completions_too():
     provider = Provider("openai", ProviderConfig(base_url="https://api.openai.com/v1"))
-    assert provider.request("m", Question([], [], "chat-key"), [])["prompt_cache_key"] == "chat-key"
+    assert provider.body("m", ModelRequest([], [], "chat-key"), [])["prompt_cache_key"] == "chat-key"
 
 
 async def test_an_empty_tool_list_is_left_out(bench):

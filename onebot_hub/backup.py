@@ -1,6 +1,6 @@
-"""A consistent copy of a hub, running or not, as one zip file.
+"""Writes a consistent copy of a hub, running or not, as one zip file.
 
-Everything in the data folder is taken, and what a file is decides how, so a new one needs no change here.
+Every file in the data folder is copied in the way that its kind needs, so a new one needs no change here.
 """
 
 import contextlib
@@ -13,82 +13,80 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from hub.library_messages import mark
 from hub.operations import OperationError
+from storage.atomic import DraftFile
 from storage.folder import DataFolder
 from storage.section import MIB
+from storage.translatable import msg
 
 LOCK_PATIENCE_S = 30.0
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
-_PASSING = (".lock", ".part", ".draft")
+_TEMPORARY = (".lock", ".part", ".draft")
 
 
 def back_up(config: Path, folder: DataFolder, data_name: Path, target: Path) -> int:
-    """Writes all of `target` or none, with the folder in it as `data_name`. Returns the number of files."""
+    """Write `target` whole or not at all, with the folder in it as `data_name`. Return the number of files."""
     if not folder.path.is_dir():
-        raise OperationError(f"there is no data folder at {folder.path}: this hub has never run")
+        raise OperationError(
+            msg("there is no data folder at {path}: this hub has never run", path=folder.path)
+        )
     if target.resolve().is_relative_to(folder.path.resolve()):
-        raise OperationError(f"{target} is inside the data folder. Choose a place outside it")
+        raise OperationError(msg("{path} is inside the data folder. Choose a place outside it", path=target))
     if os.path.lexists(target):
-        raise OperationError(f"{target} already exists, and was left alone. Choose another name")
+        raise OperationError(
+            msg("{path} already exists, and was left alone. Choose another name", path=target)
+        )
     try:
-        with _whole_or_none(target) as file, zipfile.ZipFile(file, "w") as archive:
-            _Copier(archive, folder, data_name).copy(config)
-            return len(archive.infolist())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with DraftFile.beside(target) as draft:  # which only its owner can read: it holds tokens and chats
+            with zipfile.ZipFile(draft.file, "w") as archive:
+                _Copier(archive, folder, data_name).copy(config)
+            draft.sync()
+            draft.replace(target)
     except OSError as error:
-        cause = f"{error.filename or target}: {error.strerror}"
-        raise OperationError(f"no backup was written. {cause}") from None
-
-
-@contextlib.contextmanager
-def _whole_or_none(target: Path) -> Iterator[IO[bytes]]:
-    """Readable by its owner only: it holds tokens and private chats."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f"{target.name}.", suffix=".part")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        Path(draft).replace(target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+        path, reason = error.filename or target, mark(error.strerror)
+        raise OperationError(
+            msg("no backup was written. {path}: {reason}", path=path, reason=reason)
+        ) from None
+    return len(archive.infolist())
 
 
 class _Copier:
     def __init__(self, archive: zipfile.ZipFile, folder: DataFolder, data_name: Path) -> None:
         self._archive, self._folder, self._data_name = archive, folder, data_name
-        self._taken = {folder.index_file}  # the largest file, and the hub builds it again
+        self._copied = {folder.index_file}  # the largest file, and the hub builds it again
 
     def copy(self, config: Path) -> None:
-        """What refers goes before what it refers to: databases, then ledgers, then media and the rest."""
+        """Copy databases, then ledgers, then media and the rest, so that nothing refers to what is missing."""
         self._add(config, config.name, config)
-        self._taken.add(config.absolute())
-        for path in self._untaken():
+        self._copied.add(config.absolute())
+        for path in self._remaining():
             with contextlib.suppress(FileNotFoundError):  # retention goes on meanwhile
                 if _is_database(path):
                     self._add_database(path)
         for path, size in self._ledger_ends():
             with contextlib.suppress(FileNotFoundError):
                 self._add_lines(path, size)
-        for path in self._untaken():
+        for path in self._remaining():
             with contextlib.suppress(FileNotFoundError):
                 if _is_database(path):  # made since the first look
                     self._add_database(path)
                 elif path.suffix != ".jsonl":  # or a day that began since the cut
                     self._add(path, self._name(path), path)
 
-    def _untaken(self) -> list[Path]:
+    def _remaining(self) -> list[Path]:
         return [
             path
             for path in _files_under(self._folder.path)
-            if path not in self._taken and not path.name.endswith(_PASSING + _SQLITE_COMPANIONS)
+            if path not in self._copied and not path.name.endswith(_TEMPORARY + _SQLITE_COMPANIONS)
         ]
 
     def _ledger_ends(self) -> list[tuple[Path, int]]:
-        """All at one moment, however long copying takes. The timeline last, since it is written first."""
-        ledgers = [path for path in self._untaken() if path.suffix == ".jsonl"]
+        """Return each ledger file's size at this moment. The timeline comes last, since it is written first."""
+        ledgers = [path for path in self._remaining() if path.suffix == ".jsonl"]
         ends = []
         for path in sorted(ledgers, key=lambda path: path.parent == self._folder.timeline.folder):
             with contextlib.suppress(FileNotFoundError):
@@ -105,7 +103,7 @@ class _Copier:
                 size -= len(lines)
 
     def _add_database(self, path: Path) -> None:
-        self._taken.add(path)
+        self._copied.add(path)
         # Through a local file, because the hub's writes wait while this is read and the target may be slow.
         with tempfile.TemporaryDirectory() as scratch:
             snapshot = Path(scratch, "snapshot")
@@ -114,7 +112,9 @@ class _Copier:
             except sqlite3.Error as error:
                 if not path.exists():
                     return
-                raise OperationError(f"no backup was written. {path} cannot be copied: {error}") from None
+                raise OperationError(
+                    msg("no backup was written. {path} cannot be copied: {problem}", path=path, problem=error)
+                ) from None
             self._add(path, self._name(path), snapshot)
 
     def _add(self, path: Path, name: str, content: Path) -> None:
@@ -123,7 +123,7 @@ class _Copier:
                 entry.write(chunk)
 
     def _entry(self, path: Path, name: str) -> IO[bytes]:
-        """With the file's own mode and time: retention goes by the time of a media file."""
+        """Open an entry with the file's own mode and time, since retention goes by a media file's time."""
         info = zipfile.ZipInfo.from_file(path, name, strict_timestamps=False)
         if not path.is_relative_to(self._folder.media.folder):  # pictures and sound are compressed already
             info.compress_type = zipfile.ZIP_DEFLATED
@@ -134,7 +134,7 @@ class _Copier:
 
 
 def _files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Through symbolic links, with which people move `media/` to another disk."""
+    """Yield every file, following the symbolic links with which people move `media/` to another disk."""
     if (real := folder.resolve()) in above:
         return
     with contextlib.suppress(FileNotFoundError):
@@ -157,7 +157,7 @@ def copy_database(path: Path, copy: Path) -> None:
 
     def give_up_in_time(status: int, *_: int) -> None:
         if status != sqlite3.SQLITE_DONE and time.monotonic() > deadline:
-            raise sqlite3.OperationalError(f"it stayed locked for {LOCK_PATIENCE_S:g} s")
+            raise sqlite3.OperationalError(msg("it stayed locked for {seconds:g} s", seconds=LOCK_PATIENCE_S))
 
     # Not read-only, which could not roll back what a crash left half done.
     uri = f"{path.absolute().as_uri()}?mode=rw"

@@ -14,8 +14,12 @@ from pydantic_core import ErrorDetails
 
 from hub.config import KeyedError
 from hub.i18n import Language
+from hub.library_messages import mark
 from hub.net.address import ListenError
+from hub.validation import validation_message
 from onebot_hub.config import Config
+from storage.folder import DataFolder
+from storage.translatable import edited, join, msg, text_of
 
 VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _OTHER_NAMES = {
@@ -29,21 +33,23 @@ _OTHER_NAMES = {
 }
 
 WHEREABOUTS = ("data_dir", "admin")
-"""All that a command needs to find its hub."""
+"""The keys that a command needs to find its hub."""
 
 Model = TypeVar("Model", bound=BaseModel)
 Location = tuple[str | int, ...]
 
 
 class ConfigError(Exception):
+    """A mistake in a file or an option, told as "file: key: what is wrong and how to mend it"."""
+
     def __init__(self, path: Path | str, key: str, cure: str) -> None:
-        super().__init__(": ".join(filter(None, (str(path), key, cure))))
+        super().__init__(join(": ", [part for part in (str(path), key, cure) if part]))
 
 
 def load(path: Path, only: tuple[str, ...] = ()) -> Config:
-    """With `only`, other keys are passed over, so that a mistake or an unset variable in them is none."""
+    """Read and validate the config file. With `only`, other keys are skipped, and so are mistakes in them."""
     if not path.exists():
-        raise ConfigError(path, "", "no such file. Write one with `onebot-hub init`, or give --config")
+        raise ConfigError(path, "", msg("no such file. Write one with `onebot-hub init`, or give --config"))
     if not only:
         config = load_document(path, Config)
         config.register_secrets()
@@ -53,7 +59,7 @@ def load(path: Path, only: tuple[str, ...] = ()) -> Config:
 
 
 def language_of(path: Path) -> Language:
-    """For an inspector, until a running hub tells its own."""
+    """Return the language of the hub that runs on this file, or the default if the file cannot be read."""
     try:
         return load(path, only=("language",)).language
     except ConfigError:
@@ -68,13 +74,16 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise ConfigError(path, "", "the file is not UTF-8. In Notepad: Save As, encoding UTF-8") from None
+        cure = msg("the file is not UTF-8. In Notepad: Save As, encoding UTF-8")
+        raise ConfigError(path, "", cure) from None
     except OSError as error:
-        raise ConfigError(path, "", f"cannot be read: {error.strerror}") from None
+        raise ConfigError(path, "", msg("cannot be read: {reason}", reason=mark(error.strerror))) from None
     try:
         return tomllib.loads(text + "\n")  # or a mistake on the last line has no line number
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(path, "", f"not valid TOML: {error}. {_toml_hint(text, str(error))}") from None
+        hint = _toml_hint(text, str(error))
+        cure = msg("not valid TOML: {problem}. {hint}", problem=mark(str(error)), hint=hint)
+        raise ConfigError(path, "", cure) from None
 
 
 def _validated(document: dict[str, Any], path: Path, model: type[Model]) -> Model:
@@ -87,7 +96,7 @@ def _validated(document: dict[str, Any], path: Path, model: type[Model]) -> Mode
 
 
 def sandbox_config(links: list[dict[str, Any]], bot_url: str | None, bot_token: str, **keys: Any) -> Config:
-    """For a hub with no file: the sandbox, free ports, and the bot that `--bot` names."""
+    """Return the config of a hub with no file: the sandbox, free ports, and the bot that `--bot` names."""
     own = [{"name": "mybot", "type": "ws-dial", "url": bot_url, "token": bot_token}] if bot_url else []
     tables = {
         "admin": {"url": "http://127.0.0.1:0"},
@@ -104,27 +113,40 @@ def data_dir(config: Config, path: Path) -> Path:
     return path.absolute().parent / Path(config.data_dir).expanduser()
 
 
+def data_folder(config: Config, path: Path) -> DataFolder:
+    return DataFolder(data_dir(config, path))
+
+
 def listen_failure(error: ListenError, config: Config, path: Path) -> ConfigError:
     address = error.address
     key = next(key for key, _, other in config.listeners() if other == address)
     if error.cause.errno in (errno.EADDRINUSE, 10048):
-        cure = f"port {address.port} is already in use. Stop the program that has it, or choose another port"
+        cure = msg(
+            "port {port} is already in use. Stop the program that has it, or choose another port",
+            port=address.port,
+        )
     elif isinstance(error.cause, PermissionError):
-        cure = f"the system does not allow port {address.port}. Choose another, above 1024"
+        cure = msg("the system does not allow port {port}. Choose another, above 1024", port=address.port)
     else:
-        cure = (
-            f"cannot listen on {address.host}. Use an address of this machine, such as 127.0.0.1 or 0.0.0.0"
+        cure = msg(
+            "cannot listen on {host}. Use an address of this machine, such as 127.0.0.1 or 0.0.0.0",
+            host=address.host,
         )
     return ConfigError(path, key, cure)
 
 
 def expand_variables(value: Any, location: Location, path: Path) -> Any:
+    """Return `value` with each ${NAME} in its strings replaced by that environment variable."""
+
     def lookup(found: re.Match[str]) -> str:
         if found[1]:  # $${NAME} is how to write ${NAME} itself
             return found[0][1:]
         if found[2] not in os.environ:
-            cure = f"the environment variable {found[2]} is not set. Write the value here, or set it"
-            cure += " and start the hub anew"
+            cure = msg(
+                "the environment variable {name} is not set. Write the value here, or set it "
+                "and start the hub anew",
+                name=found[2],
+            )
             raise ConfigError(path, dotted_key(location), cure)
         return os.environ[found[2]]
 
@@ -139,14 +161,16 @@ def _toml_hint(text: str, message: str) -> str:
     number = re.search(r"line (\d+)", message)
     line = text.split("\n")[int(number[1]) - 1 if number else -1].partition("#")[0]
     if re.search("[“”‘’，：＝【】\u3000]", line):
-        return "That line has full-width punctuation or spaces: type them again in English input mode"
+        return msg("That line has full-width punctuation or spaces: type them again in English input mode")
     if "\xa0" in line:
-        return "That line has a no-break space, as text copied from a web page does: type its spaces again"
+        return msg(
+            "That line has a no-break space, as text copied from a web page does: type its spaces again"
+        )
     if "\\" in line:
-        return "A backslash needs 'single quotes' around its text, as in 'D:\\hub' or 're:\\d+'"
+        return msg("A backslash needs 'single quotes' around its text, as in 'D:\\hub' or 're:\\d+'")
     if "twice" in message or "overwrite" in message:
-        return "Give each key once, and start each upstream or link with [[double brackets]]"
-    return 'Text needs "quotes", and true and false are lower case'
+        return msg("Give each key once, and start each upstream or link with [[double brackets]]")
+    return msg('Text needs "quotes", and true and false are lower case')
 
 
 def dotted_key(location: Location) -> str:
@@ -154,33 +178,34 @@ def dotted_key(location: Location) -> str:
 
 
 def explain(detail: ErrorDetails, root: type[BaseModel]) -> tuple[str, str]:
+    """Return the key at fault in one of pydantic's errors, and what to do about it."""
     location, key = detail["loc"], dotted_key(detail["loc"])
     cause = detail.get("ctx", {}).get("error")
     if isinstance(cause, KeyedError):
-        return dotted_key((*location, cause.key)), str(cause)
+        return dotted_key((*location, cause.key)), text_of(cause)
     if cause is not None:
-        return key, str(cause)
+        return key, text_of(cause)
     match detail["type"]:
         case "extra_forbidden":
-            return key, f"unknown key. {_nearest(location, root)}"
+            return key, msg("unknown key. {hint}", hint=_unknown_key_hint(location, root))
         case "missing" | "too_short" if key == "upstream":
-            return key, 'missing. Add an [[upstream]] table, with type = "ws-listen" for NapCat'
+            return key, msg('missing. Add an [[upstream]] table, with type = "ws-listen" for NapCat')
         case "missing" if key == "case":
-            return key, "missing. Add a [[case]] table"
+            return key, msg("missing. Add a [[case]] table")
         case "missing":
-            return key, "missing. Add it to this table"
+            return key, msg("missing. Add it to this table")
         case "list_type" if key in ("upstream", "downstream", "case"):
-            return key, f"start each one with double brackets: [[{key}]]"
+            return key, msg("start each one with double brackets: [[{key}]]", key=key)
         case "list_type":
-            return key, "must be a list in square brackets, even with one item"
+            return key, msg("must be a list in square brackets, even with one item")
         case "string_type":
-            return key, 'must be text in "quotes"'
+            return key, msg('must be text in "quotes"')
         case "model_type":
-            return key, "must be a table"
-    return key, detail["msg"].replace("Input should", "must")
+            return key, msg("must be a table")
+    return key, edited(validation_message(detail), lambda text: text.replace("Input should", "must"))
 
 
-def _nearest(location: Location, root: type[BaseModel]) -> str:
+def _unknown_key_hint(location: Location, root: type[BaseModel]) -> str:
     model, is_name = root, False
     for part in location[:-1]:
         if is_name:  # the user's own, as in [providers.NAME]
@@ -190,9 +215,10 @@ def _nearest(location: Location, root: type[BaseModel]) -> str:
             model, is_name = next(_models_in(annotation)), get_origin(annotation) is dict
     key, known = str(location[-1]), list(model.model_fields)
     if len(location) > 1 and key in root.model_fields and not _is_table(root, key):
-        return "It belongs at the top of the file, above the first [table]"
-    nearest = difflib.get_close_matches(_OTHER_NAMES.get(key, key.lower()), known, 1)
-    return f"Did you mean `{nearest[0]}`?" if nearest else f"The keys here: {', '.join(known)}"
+        return msg("It belongs at the top of the file, above the first [table]")
+    if nearest := difflib.get_close_matches(_OTHER_NAMES.get(key, key.lower()), known, 1):
+        return msg("Did you mean `{name}`?", name=nearest[0])
+    return msg("The keys here: {keys}", keys=", ".join(known))
 
 
 def _is_table(model: type[BaseModel], key: str) -> bool:

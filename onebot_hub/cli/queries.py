@@ -35,8 +35,8 @@ def tui(config: ConfigOption = DEFAULT_CONFIG, url: UrlOption = None, token: Tok
     """Open the inspector, on a running hub or on a stopped one's history."""
     client = client_for(config, url, token, patience_s=2)
     require_terminal()
-    from observe.tui.app import Inspector
     from onebot_hub.process import stop_signals
+    from onebot_hub.tui.app import Inspector
 
     async def inspect() -> None:
         async with client:

@@ -25,11 +25,11 @@ def web(
 ) -> None:
     """Serve the inspector to a browser, behind the admin token, until Ctrl-C."""
     from onebot_hub.process import stop_signals
+    from onebot_hub.web.served_hub import ServedHub
     from onebot_hub.web.server import WebServer
-    from onebot_hub.web.target import Target
 
     client_for(config, url, token)  # a wrong --url is said here, not in each tab
-    server = WebServer(Target(config, url, token))
+    server = WebServer(ServedHub(config, url, token))
     try:
         address = Address.parse(str(Address("http", host.strip("[]"), port, "")))
     except ValueError:

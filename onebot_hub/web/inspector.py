@@ -9,9 +9,9 @@ from textual.events import AppFocus
 from textual.pilot import Pilot
 
 from observe.config import TOKEN_VARIABLE
-from observe.tui.app import Inspector
-from onebot_hub.cli.operations import client_for
+from onebot_hub.clients import client_for
 from onebot_hub.loading import language_of
+from onebot_hub.tui.app import Inspector
 
 
 async def inspect(config: Path, url: str) -> None:
@@ -22,12 +22,12 @@ async def inspect(config: Path, url: str) -> None:
 
 
 async def _take_focus(pilot: Pilot[object]) -> None:
-    """Textual's web driver begins unfocused, and the first key would be lost to that."""
+    """Focus the app. Textual's web driver begins unfocused, which would lose the first key."""
     pilot.app.call_later(pilot.app.post_message, AppFocus())
 
 
 async def _end_with(parent: int) -> None:
-    """The driver does not notice that a killed server has left it alone."""
+    """End this process once the server is gone, which the driver does not notice."""
     while True:
         await asyncio.sleep(1)
         if os.getppid() != parent:

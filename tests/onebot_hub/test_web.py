@@ -19,8 +19,8 @@ from hub.net.address import Address
 from hub.operations import OperationError
 from onebot_hub.loading import ConfigError
 from onebot_hub.web import sessions
+from onebot_hub.web.served_hub import ServedHub
 from onebot_hub.web.server import WebServer
-from onebot_hub.web.target import Target
 from tests.rig import free_port, group_message, until
 from tests.rig.hub import ADMIN_TOKEN
 from tests.rig.processes import START_TIMEOUT_S, Process, as_toml, command
@@ -43,7 +43,7 @@ async def http(rig):
     """A client of a server in this process, for a hub that is not running."""
     rig.path.write_text(as_toml(rig.document), encoding="utf-8")
     async with (
-        WebServer(Target(rig.path, None, "")).serving(Address("http", "127.0.0.1", 0, "")) as address,
+        WebServer(ServedHub(rig.path, None, "")).serving(Address("http", "127.0.0.1", 0, "")) as address,
         aiohttp.ClientSession(str(address), cookie_jar=aiohttp.CookieJar(unsafe=True)) as client,
     ):
         yield client
@@ -213,12 +213,12 @@ async def test_a_killed_server_leaves_no_inspector_behind(rig):
 def test_it_does_not_start_without_a_token_to_ask_for(tmp_path):
     (config := tmp_path / "config.toml").write_text("", encoding="utf-8")
     with pytest.raises(ConfigError, match=r"admin.token: there is none yet"):
-        Target(config, None, "")
+        ServedHub(config, None, "")
     with pytest.raises(OperationError, match="--token"):
-        Target(config, "http://127.0.0.1:1", "")
+        ServedHub(config, "http://127.0.0.1:1", "")
     (tmp_path / "data").mkdir()
     (tmp_path / "data/admin.token").write_text("generated", encoding="utf-8")
-    assert Target(config, None, "").token() == "generated"
+    assert ServedHub(config, None, "").token() == "generated"
 
 
 async def test_a_port_in_use_is_one_line(rig):

@@ -4,14 +4,15 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Generic, Literal, TypeVar, cast, get_args
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
 
 from pydantic import ValidationError
 
 from hub.onebot.codec import Json
+from hub.validation import validation_message
 from storage.folder import StorageError
 from storage.section import Section
-from storage.translatable import text_of
+from storage.translatable import msg, text_of
 
 Input = TypeVar("Input", bound=Section)
 Result = TypeVar("Result", bound=Mapping[str, object])
@@ -19,18 +20,39 @@ Result = TypeVar("Result", bound=Mapping[str, object])
 Code = Literal[
     "invalid_input",
     "unauthorized",
+    "wrong_token",
     "forbidden",
     "not_found",
+    "unknown_operation",
+    "method_not_allowed",
     "conflict",
+    "too_large",
     "not_saved",
     "busy",
     "internal",
     "bad_gateway",
     "unavailable",
 ]
-STATUSES: dict[Code, int] = dict(
-    zip(get_args(Code), (400, 401, 403, 404, 409, 422, 429, 500, 502, 503), strict=True)
-)
+STATUSES: dict[Code, int] = {
+    "invalid_input": 400,
+    "unauthorized": 401,
+    "wrong_token": 403,
+    "forbidden": 403,
+    "not_found": 404,
+    "unknown_operation": 404,
+    "method_not_allowed": 405,
+    "conflict": 409,
+    "too_large": 413,
+    "not_saved": 422,
+    "busy": 429,
+    "internal": 500,
+    "bad_gateway": 502,
+    "unavailable": 503,
+}
+"""The HTTP status of each code. Of the codes that share a status, the first is assumed if none is given."""
+
+COMMON_ERRORS: tuple[Code, ...] = ("invalid_input", "forbidden", "unavailable")
+"""The codes that a call of any operation can end in."""
 
 
 class OperationError(Exception):
@@ -42,7 +64,16 @@ class OperationError(Exception):
 
     @property
     def status(self) -> int:
-        return STATUSES[self.code]
+        return STATUSES.get(self.code, 500)  # a newer hub may send a code that this version lacks
+
+
+@contextlib.contextmanager
+def storage_errors() -> Iterator[None]:
+    """Turn a StorageError in the block into an OperationError, which callers expect."""
+    try:
+        yield
+    except StorageError as error:
+        raise OperationError(text_of(error), "unavailable") from None
 
 
 class Rank(IntEnum):
@@ -56,20 +87,12 @@ class Rank(IntEnum):
 
 
 Via = Literal["api", "mcp", "command", "tool", "addon"]
-
-
-@contextlib.contextmanager
-def storage_errors() -> Iterator[None]:
-    """Turn a StorageError in the block into an OperationError, which callers expect."""
-    try:
-        yield
-    except StorageError as error:
-        raise OperationError(text_of(error), "unavailable") from None
+"""How a call came: by the admin API, MCP, a chat command, a tool of the agent, or the hub's own code."""
 
 
 @dataclass(frozen=True)
 class Caller:
-    """The operator, or a chat and its speaker. A chat sees only itself."""
+    """Who makes a call: the operator, or a chat and its speaker. A chat sees only itself."""
 
     account: str = ""
     chat: str = ""
@@ -85,11 +108,19 @@ class Caller:
     def is_operator(self) -> bool:
         return self.rank is Rank.OPERATOR
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether the call comes from another program, which can name any operation."""
+        return self.via in ("api", "mcp")
+
     def sees(self, account: str, chat: str) -> bool:
         return self.is_operator or (account == self.account and (self.is_trusted or chat == self.chat))
 
 
-OPERATOR = Caller(rank=Rank.OPERATOR, via="api")
+OPERATOR = Caller(rank=Rank.OPERATOR)
+"""The hub's own code, with the operator's rights."""
+API_CALLER = Caller(rank=Rank.OPERATOR, via="api")
+MCP_CALLER = Caller(rank=Rank.OPERATOR, via="mcp")
 
 
 @dataclass(frozen=True)
@@ -99,16 +130,23 @@ class Access:
     rank: Rank = Rank.OPERATOR
     models: bool = True
     """False if it takes a person, so that no model may call it, over MCP or as a tool."""
+    internal: bool = False
+    """True if it is only for other addons. The admin API, the command line and MCP do not know of it."""
 
     def allows(self, caller: Caller) -> bool:
+        if self.internal and caller.is_remote:
+            return False
         return caller.rank >= self.rank and (self.models or caller.via not in ("mcp", "tool"))
 
 
 ANYONE = Access(Rank.MEMBER)
+ADDONS_ONLY = Access(Rank.MEMBER, internal=True)
 
 
 @dataclass(frozen=True)
 class Operation(Generic[Input, Result]):
+    """Declares an operation. Its handler is given to a `Registry`, so that declaring it imports little."""
+
     name: str
     input: type[Input]
     result: type[Result]
@@ -116,35 +154,51 @@ class Operation(Generic[Input, Result]):
     effect: Literal["reads", "probes", "changes"] = "reads"
     access: Access = Access()
     follows: bool = False
+    """Whether it can also be followed, as a stream of results."""
     errors: tuple[Code, ...] = ()
-    """Its own failures, beside the invalid_input, forbidden and unavailable that any call can end in."""
+    """The codes of its own failures, beside COMMON_ERRORS."""
+    posts_if: str = ""
+    """A switch among its inputs that makes a call post to QQ, although its effect is not `changes`."""
 
     def parse(self, arguments: Json) -> Input:
+        """Return the validated input. Raises OperationError for the first argument at fault."""
         try:
             return self.input.model_validate(arguments)
         except ValidationError as error:
             first = error.errors()[0]
-            known = f"unknown; {self.name} takes {', '.join(self.input.model_fields) or 'nothing'}"
-            why = (
-                known
-                if first["type"] == "extra_forbidden"
-                else first.get("ctx", {}).get("error", first["msg"])
-            )
-            raise OperationError(f"{'.'.join(map(str, first['loc'])) or self.name}: {why}") from None
+        if first["type"] != "extra_forbidden":
+            why = validation_message(first)
+        elif inputs := ", ".join(self.input.model_fields):
+            why = msg("unknown; {operation} takes {inputs}", operation=self.name, inputs=inputs)
+        else:
+            why = msg("unknown; {operation} takes nothing", operation=self.name)
+        path = [str(step) for step in first["loc"]]
+        text = msg("{place}: {problem}", place=".".join(path) or self.name, problem=why)
+        raise OperationError(text, field=path[0] if path else "")
 
 
 Handler = Callable[[Caller, Input], Awaitable[Result]]
 Follower = Callable[[Caller, Input], AsyncIterator[Result]]
 
 
+class _Registration(NamedTuple):
+    operation: Operation[Any, Any]
+    handler: Handler[Any, Any]
+    follower: Follower[Any, Any] | None
+
+
 class Registry:
+    """The operations of a hub with their handlers. It checks access and input before each call."""
+
     def __init__(self) -> None:
-        self._entries: dict[
-            str, tuple[Operation[Any, Any], Handler[Any, Any], Follower[Any, Any] | None]
-        ] = {}
+        self._by_name: dict[str, _Registration] = {}
 
     def __iter__(self) -> Iterator[Operation[Any, Any]]:
-        return (operation for operation, _, _ in self._entries.values())
+        """Yield the operations, except the internal ones."""
+        return (one.operation for one in self._by_name.values() if not one.operation.access.internal)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._by_name
 
     def add(
         self,
@@ -152,31 +206,49 @@ class Registry:
         handler: Handler[Input, Result],
         follower: Follower[Input, Result] | None = None,
     ) -> None:
-        self._entries[operation.name] = operation, handler, follower
+        """Register an operation. Raises ValueError if its name is taken."""
+        if operation.name in self._by_name:
+            raise ValueError(f"two operations are named {operation.name}")
+        self._by_name[operation.name] = _Registration(operation, handler, follower)
+
+    def remove(self, operation: Operation[Any, Any]) -> None:
+        """Unregister an operation. Calls that are under way finish."""
+        del self._by_name[operation.name]
 
     async def run(self, operation: Operation[Any, Result], caller: Caller, /, **arguments: Any) -> Result:
         """Call an operation that the code names, so that its result has a type."""
         return cast(Result, await self.call(operation.name, caller, arguments))
 
     async def call(self, name: str, caller: Caller, arguments: Json) -> Json:
+        """Call an operation by name. Raises OperationError."""
         operation, handler, _ = self._find(name, caller)
         with storage_errors():
             return cast(Json, await handler(caller, operation.parse(arguments)))
 
-    def follow(self, name: str, caller: Caller, arguments: Json) -> AsyncIterator[Json]:
-        """The operation's result, and then each change to it, without end."""
+    async def follow(self, name: str, caller: Caller, arguments: Json) -> AsyncIterator[Json]:
+        """Yield the operation's result, and then each change to it, without end."""
         operation, _, follower = self._find(name, caller)
         if follower is None:
-            raise OperationError(f"{name} cannot be followed", "not_found")
-        return follower(caller, operation.parse(arguments))
+            raise OperationError(msg("{operation} cannot be followed", operation=name), "unknown_operation")
+        with storage_errors():
+            async for page in follower(caller, operation.parse(arguments)):
+                yield page
 
-    def _find(
-        self, name: str, caller: Caller
-    ) -> tuple[Operation[Any, Any], Handler[Any, Any], Follower[Any, Any] | None]:
-        if name not in self._entries:
-            raise OperationError(
-                f"no operation {name[:40]!r}. There are: {', '.join(self._entries)}", "not_found"
-            )
-        if not self._entries[name][0].access.allows(caller):
-            raise OperationError(f"{name} is for the operator only", "forbidden")
-        return self._entries[name]
+    def _find(self, name: str, caller: Caller) -> _Registration:
+        found = self._by_name.get(name)
+        if found is None or (found.operation.access.internal and caller.is_remote):
+            names = ", ".join(operation.name for operation in self)
+            text = msg("no operation {name}. There are: {names}", name=repr(name[:40]), names=names)
+            raise OperationError(text, "unknown_operation")
+        if not found.operation.access.allows(caller):
+            raise OperationError(_refusal(found.operation, caller), "forbidden")
+        return found
+
+
+def _refusal(operation: Operation[Any, Any], caller: Caller) -> str:
+    name, rank = operation.name, operation.access.rank
+    if caller.rank >= rank:
+        return msg("{operation} takes a person, so no model may call it", operation=name)
+    if rank is Rank.OPERATOR:
+        return msg("{operation} is for the operator only", operation=name)
+    return msg("{operation} needs the rank {rank} or above", operation=name, rank=rank.name.lower())

@@ -4,12 +4,12 @@ There is no I/O here, and every time is a reading of the monotonic clock.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
-from hub.onebot.codec import Json
 from hub.relay.peer import State
 from hub.relay.vitals import UNANSWERED_ACTIONS, Vitals
 from observe.findings import Finding, Level
+from observe.operations.results import FindingItem, HealthReport
 
 QUIET_AFTER_S = 3600
 NEWS_FOR_S = 3600
@@ -88,16 +88,26 @@ class Health:
     def level(self) -> Level:
         return self.findings[0].level if self.findings else "ok"
 
-    def as_json(self) -> Json:
+    def as_json(self) -> HealthReport:
         return {
             "level": self.level,
             "upstream": all(self.upstreams.values()),
             "bots": all(self.links.values()),
             "recording": self.is_recording,
             "upstreams": self.upstreams,
-            "findings": [asdict(finding) for finding in self.findings],
-            "notes": [asdict(note) for note in self.notes],
+            "findings": [finding_item(finding) for finding in self.findings],
+            "notes": [finding_item(note) for note in self.notes],
         }
+
+
+def finding_item(finding: Finding) -> FindingItem:
+    return {
+        "level": finding.level,
+        "subject": finding.subject,
+        "text": finding.text,
+        "cure": finding.cure,
+        "code": finding.code,
+    }
 
 
 def assess(facts: Facts, now: float) -> Health:

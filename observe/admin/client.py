@@ -1,4 +1,4 @@
-"""What the command line, the inspector and MCP call operations through."""
+"""Calls a hub's operations over the admin API, for the command line, the inspector and MCP."""
 
 import asyncio
 import contextlib
@@ -8,14 +8,17 @@ from typing import Any, Self, cast
 import aiohttp
 import msgspec
 
+from hub.i18n import Language
 from hub.net.dialer import bearer
 from hub.onebot.codec import Json, dumps
-from hub.operations import OPERATOR, Operation, OperationError, Registry, Result
+from hub.operations import API_CALLER, Caller, Operation, OperationError, Registry, Result
 from observe.admin.token import saved_token
+from observe.admin.wire import API, VIA_HEADER, general_code, translated
 from observe.config import TOKEN_VARIABLE
 from observe.history.queries import History
 from observe.operations.history import HistoryOperations
 from storage.folder import DataFolder
+from storage.translatable import Translatable, msg
 
 _LONGEST_PAGE = 256 * 1024 * 1024
 
@@ -25,12 +28,22 @@ class HubDownError(OperationError):
 
 
 class Client:
+    """A connection to a hub. Its errors are English, and `hub.i18n.translate` gives them in `language`."""
+
     def __init__(
-        self, url: str, token: str, folder: DataFolder | None = None, patience_s: float = 3600
+        self,
+        url: str,
+        token: str,
+        folder: DataFolder | None = None,
+        patience_s: float = 3600,
+        language: Language | None = None,
     ) -> None:
-        """With a `folder`, history is read from it while the hub is stopped, after up to `patience_s`
-        of indexing."""
+        """While the hub is stopped, history is read from `folder`, after up to `patience_s` of indexing."""
         self.url = url.rstrip("/")
+        self.language = language
+        """The language of the marked strings in results. It may be changed between calls."""
+        self.caller: Caller = API_CALLER
+        """MCP_CALLER if a model makes the calls."""
         self._token, self._folder, self._patience_s = token, folder, patience_s
         self._offline: tuple[History, Registry] | None = None
 
@@ -44,7 +57,7 @@ class Client:
 
     @property
     def unindexed_bytes(self) -> int:
-        """What a query of a stopped hub is waiting for."""
+        """How much must still be indexed before a query of a stopped hub is answered."""
         return self._offline[0].index.behind_bytes if self._offline else 0
 
     async def run(self, operation: Operation[Any, Result], /, **arguments: Any) -> Result:
@@ -56,18 +69,19 @@ class Client:
         return cast(AsyncIterator[Result], self.follow(operation.name, **arguments))
 
     async def call(self, name: str, /, **arguments: Any) -> Json:
-        """Raises OperationError; HubDownError only if the ledgers alone cannot answer."""
+        """Call an operation by name. Raises OperationError, or HubDownError if nothing can answer."""
         try:
             async with self._post(name, arguments) as response:
                 return _decode(await response.read())
         except HubDownError:
             registry = self._offline_registry()
-            if not any(operation.name == name for operation in registry):
+            if name not in registry:
                 raise
-            return await registry.call(name, OPERATOR, arguments)
+        result = await registry.call(name, self.caller, arguments)
+        return cast(Json, translated(result, self.language)) if self.language else result
 
     async def follow(self, name: str, /, **arguments: Any) -> AsyncIterator[Json]:
-        """The first page, then each change. Ends only by raising, with HubDownError when the hub stops."""
+        """Yield the first page, then each change, until it raises: HubDownError when the hub stops."""
         async with self._post(
             f"{name}/stream", arguments, aiohttp.ClientTimeout(sock_connect=5, sock_read=60)
         ) as response:
@@ -81,19 +95,19 @@ class Client:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         token = self._token or (saved_token(self._folder) if self._folder else "")
         if not (token.isascii() and token.isprintable()):
-            raise OperationError("the admin token may hold only ASCII letters, digits and punctuation")
+            raise OperationError(msg("the admin token may hold only ASCII letters, digits and punctuation"))
         try:
             async with self._http.post(
-                f"{self.url}/api/v1/{path}",
+                f"{self.url}{API}/{path}",
+                params={"language": self.language} if self.language else None,
                 data=dumps(arguments),
-                headers=bearer(token),
+                headers={**bearer(token), VIA_HEADER: self.caller.via},
                 timeout=limits or self._http.timeout,
             ) as response:
-                if response.status in (401, 403):
-                    raise self._refused(token)
                 if response.status != 200:
-                    body = _decode(await response.read())
-                    raise OperationError(body.get("error", ""), body.get("code", "internal"))
+                    error = _error_of(response.status, await response.read())
+                    is_about_token = response.status in (401, 403) and error.code != "forbidden"
+                    raise self._refused(token) if is_about_token else error
                 await self._close_offline()
                 yield response
         except (aiohttp.ClientError, TimeoutError):
@@ -102,14 +116,18 @@ class Client:
     def _refused(self, token: str) -> OperationError:
         if token or self._folder:
             return OperationError(
-                f"the hub at {self.url} refused the admin token. Is it another hub?", "forbidden"
+                msg("the hub at {url} refused the admin token. Is it another hub?", url=self.url),
+                "wrong_token",
             )
         return OperationError(
-            f"the hub needs its admin token. Give --token, or set {TOKEN_VARIABLE}", "unauthorized"
+            msg("the hub needs its admin token. Give --token, or set {variable}", variable=TOKEN_VARIABLE),
+            "unauthorized",
         )
 
     def _down(self) -> HubDownError:
-        return HubDownError(f"no hub answers at {self.url}. Start it with `onebot-hub run`", "unavailable")
+        return HubDownError(
+            msg("no hub answers at {url}. Start it with `onebot-hub run`", url=self.url), "unavailable"
+        )
 
     def _offline_registry(self) -> Registry:
         if self._folder is None or not self._folder.path.is_dir():
@@ -126,8 +144,20 @@ class Client:
             await asyncio.to_thread(history.index.close)
 
 
+def _error_of(status: int, content: bytes) -> OperationError:
+    """Return the error that an answer describes. The answer of an older hub has only `error`."""
+    try:
+        body = _decode(content)
+    except OperationError as error:
+        return error
+    text = str(body.get("error", ""))
+    if message := body.get("message"):
+        text = Translatable(str(message), {}, english=text)
+    return OperationError(text, body.get("code") or general_code(status), body.get("field", ""))
+
+
 def _decode(body: bytes) -> Json:
     try:
         return msgspec.json.decode(body, type=Json)
     except msgspec.DecodeError:
-        raise OperationError("what answers at the admin URL is not onebot-hub", "bad_gateway") from None
+        raise OperationError(msg("what answers at the admin URL is not onebot-hub"), "bad_gateway") from None

@@ -1,13 +1,14 @@
-"""The status, for Prometheus. Read at each scrape, so that the relay keeps no second set of counters."""
+"""Gives Prometheus the status. It is read at each scrape, so the relay keeps no second set of counters."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from hub.onebot.codec import Json
+from observe.operations.results import HealthReport, HubStatus
 
 _PER_ROW = (
     ("upstreams", "upstream_events", CounterMetricFamily, "events", "Events received."),
@@ -27,19 +28,23 @@ _PER_ROW = (
 
 
 class _Snapshot(Collector):
-    def __init__(self, status: Json) -> None:
+    def __init__(self, status: HubStatus) -> None:
         self._status = status
 
     def collect(self) -> Iterator[Metric]:
         status = self._status
+        tables: dict[str, Sequence[Mapping[str, Any]]] = {
+            "upstreams": status["upstreams"],
+            "links": status["links"],
+        }
         for table, name, family, key, description in _PER_ROW:
             metric = family(f"onebot_hub_{name}", description, labels=["name"])
-            for row in status[table]:
+            for row in tables[table]:
                 if row[key] is not None:
                     metric.add_metric([row["name"]], row[key])
             yield metric
         up = GaugeMetricFamily("onebot_hub_up", "1 while messages can pass.", labels=["name", "type"])
-        for row in status["upstreams"] + status["links"]:
+        for row in (*status["upstreams"], *status["links"]):
             up.add_metric([row["name"], row["type"]], row["up"])
         dropped = CounterMetricFamily(
             "onebot_hub_link_dropped_events", "Events dropped.", labels=["name", "reason"]
@@ -60,7 +65,7 @@ class _Snapshot(Collector):
         )
 
 
-def _health(health: Json) -> Iterator[Metric]:
+def _health(health: HealthReport) -> Iterator[Metric]:
     yield GaugeMetricFamily(
         "onebot_hub_healthy", "1 unless a finding is an error.", health["level"] != "error"
     )
@@ -73,5 +78,6 @@ def _health(health: Json) -> Iterator[Metric]:
     yield findings
 
 
-def exposition(status: Json) -> bytes:
+def exposition(status: HubStatus) -> bytes:
+    """Return the metrics in Prometheus's text format."""
     return generate_latest(_Snapshot(status))

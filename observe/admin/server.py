@@ -1,20 +1,24 @@
-"""The admin API: every operation as `POST /api/v1/<name>`, and live at `/api/v1/<name>/stream`."""
+"""The admin API: every operation as `POST /api/v1/<name>`, and as a stream at `/api/v1/<name>/stream`."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
+from typing import cast, get_args
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from hub.i18n import Language, translate
 from hub.net.access import DeniedError, check_access
 from hub.net.address import Address
 from hub.net.http import serving
 from hub.net.socket import MAX_FRAME_BYTES
 from hub.onebot.codec import Json, MalformedError, loads_object
-from hub.operations import OPERATOR, OperationError, Registry
-from storage.encoding import encode
+from hub.operations import API_CALLER, MCP_CALLER, Caller, OperationError, Registry
+from observe.admin.wire import API, VIA_HEADER, ErrorBody, encode_in, general_code
+from observe.operations.results import HubStatus
 from storage.log import get_logger
+from storage.translatable import msg, text_of
 
 log = get_logger(__name__)
 
@@ -22,35 +26,27 @@ MAX_STREAMS = 32
 
 
 class AdminServer:
-    def __init__(self, registry: Registry, token: Callable[[], str], status: Callable[[], Json]) -> None:
+    def __init__(self, registry: Registry, token: Callable[[], str], status: Callable[[], HubStatus]) -> None:
         self._registry, self._token, self._status = registry, token, status
         self._streams: set[asyncio.Task[object]] = set()
 
     @contextlib.asynccontextmanager
     async def serving(self, address: Address) -> AsyncIterator[Address]:
-        """Gives the address really in use. Raises ListenError."""
+        """Serve during the block, and give it the address really in use. Raises ListenError."""
 
         @web.middleware
         async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
             try:
-                if request.path != "/healthz":
-                    check_access(self._token(), request.headers)
+                self._check(request)
                 return await handler(request)
-            except OperationError as error:
-                return _json({"error": str(error), "code": error.code}, error.status)
-            except DeniedError as error:
-                return _json({"error": str(error)}, error.status)
-            except web.HTTPException as error:
-                return _json({"error": f"{error.reason}. Operations are POST /api/v1/<name>"}, error.status)
-            except Exception:
-                log.exception(f"the admin request {request.path} failed")
-                return _json({"error": "an error in the hub; see its log"}, 500)
+            except Exception as error:
+                return _error_response(request, _as_operation_error(request, error))
 
         app = web.Application(middlewares=[guard], client_max_size=MAX_FRAME_BYTES)
         app.router.add_get("/healthz", self._health)
         app.router.add_get("/metrics", self._metrics)
-        app.router.add_post("/api/v1/{name}", self._call)
-        app.router.add_post("/api/v1/{name}/stream", self._stream)
+        app.router.add_post(API + "/{name}", self._call)
+        app.router.add_post(API + "/{name}/stream", self._stream)
         async with serving(app, address, shutdown_timeout=0.5) as bound:
             try:
                 yield bound
@@ -58,15 +54,28 @@ class AdminServer:
                 for stream in self._streams:
                     stream.cancel()
 
+    def _check(self, request: web.Request) -> None:
+        """Raise for a request without the token, or in a language that the hub lacks."""
+        if request.path != "/healthz":
+            check_access(self._token(), request.headers)
+        if request.path.startswith(API) and "language" in request.query and not _language(request):
+            text = msg("language: give one of {names}", names=", ".join(get_args(Language)))
+            raise OperationError(text, field="language")
+
     async def _health(self, request: web.Request) -> web.Response:
         """Answer 200 for as long as the hub runs, since restarting it would not bring upstream back.
 
         With `?strict` an error is 503. No token is needed here, so nothing is named.
         """
         health = self._status()["health"]
-        body = {"status": "ok", "health": health["level"]}
-        body |= {part: health[part] for part in ("upstream", "bots", "recording")}
-        return _json(body, 503 if "strict" in request.query and health["level"] == "error" else 200)
+        body = {
+            "status": "ok",
+            "health": health["level"],
+            "upstream": health["upstream"],
+            "bots": health["bots"],
+            "recording": health["recording"],
+        }
+        return _json(request, body, 503 if "strict" in request.query and health["level"] == "error" else 200)
 
     async def _metrics(self, request: web.Request) -> web.Response:
         from observe.admin.metrics import exposition
@@ -76,16 +85,17 @@ class AdminServer:
         )
 
     async def _call(self, request: web.Request) -> web.Response:
+        arguments = await _arguments(request)
         return _json(
-            await self._registry.call(request.match_info["name"], OPERATOR, await _arguments(request))
+            request, await self._registry.call(request.match_info["name"], _caller(request), arguments)
         )
 
     async def _stream(self, request: web.Request) -> web.StreamResponse:
         if len(self._streams) >= MAX_STREAMS:
-            raise OperationError(f"{MAX_STREAMS} streams are open already", "busy")
+            raise OperationError(msg("{count} streams are open already", count=MAX_STREAMS), "busy")
         token, task = self._token(), asyncio.current_task()
         assert task
-        pages = self._registry.follow(request.match_info["name"], OPERATOR, await _arguments(request))
+        pages = self._registry.follow(request.match_info["name"], _caller(request), await _arguments(request))
         page = await anext(pages)  # before the headers, so that a bad query still gets its status
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         self._streams.add(task)
@@ -93,19 +103,52 @@ class AdminServer:
             with contextlib.suppress(ConnectionError, OperationError):
                 await response.prepare(request)
                 while token == self._token():
-                    await response.write(encode(page) + b"\n")
+                    await response.write(encode_in(page, _language(request)) + b"\n")
                     page = await anext(pages)
         finally:
             self._streams.discard(task)
         return response
 
 
+def _caller(request: web.Request) -> Caller:
+    return MCP_CALLER if request.headers.get(VIA_HEADER) == "mcp" else API_CALLER
+
+
+def _language(request: web.Request) -> Language | None:
+    """Return the language in the URL. Accept-Language is ignored: programs send one without meaning to."""
+    named = request.query.get("language")
+    return cast(Language, named) if named in get_args(Language) else None
+
+
 async def _arguments(request: web.Request) -> Json:
     try:
         return loads_object(await request.read() or b"{}")
     except MalformedError as error:
-        raise OperationError(f"the body is {error}") from None
+        raise OperationError(msg("the body is {problem}", problem=error)) from None
 
 
-def _json(body: Json, status: int = 200) -> web.Response:
-    return web.Response(body=encode(body), status=status, content_type="application/json")
+def _as_operation_error(request: web.Request, error: Exception) -> OperationError:
+    if isinstance(error, OperationError):
+        return error
+    if isinstance(error, DeniedError):
+        return OperationError(text_of(error), "unauthorized" if error.status == 401 else "wrong_token")
+    if isinstance(error, web.HTTPException):
+        text = msg("{reason}. Operations are POST /api/v1/<name>", reason=error.reason)
+        return OperationError(text, general_code(error.status))
+    log.error("an admin request failed", path=request.path, exc_info=error)
+    return OperationError(msg("an error in the hub; see its log"), "internal")
+
+
+def _error_response(request: web.Request, error: OperationError) -> web.Response:
+    body: ErrorBody = {"error": str(text_of(error)), "code": error.code}
+    if error.field:
+        body["field"] = error.field
+    if language := _language(request):
+        body["message"] = translate(error, language)
+    return _json(request, body, error.status)
+
+
+def _json(request: web.Request, body: object, status: int = 200) -> web.Response:
+    return web.Response(
+        body=encode_in(body, _language(request)), status=status, content_type="application/json"
+    )

@@ -1,4 +1,4 @@
-"""The admin token of a hub whose config has none."""
+"""Makes and keeps the admin token of a hub whose config has none."""
 
 import secrets
 
@@ -9,6 +9,7 @@ log = get_logger(__name__)
 
 
 def saved_token(folder: DataFolder) -> str:
+    """Return the token in the data folder, or an empty string."""
     try:
         return folder.token_file.read_text(encoding="utf-8-sig").strip()
     except (OSError, UnicodeError):
@@ -16,6 +17,7 @@ def saved_token(folder: DataFolder) -> str:
 
 
 def ensure_token(folder: DataFolder) -> str:
+    """Return the token in the data folder, after making one if there is none."""
     if token := saved_token(folder):
         return token
     token = secrets.token_hex(16)
@@ -23,5 +25,5 @@ def ensure_token(folder: DataFolder) -> str:
         folder.token_file.touch(mode=0o600)
         folder.token_file.write_text(token, encoding="utf-8")
     except OSError as error:
-        log.error(f"cannot save an admin token ({error.strerror}); set admin.token to use the API")
+        log.error("cannot save an admin token; set admin.token to use the API", reason=error.strerror)
     return token

@@ -14,10 +14,12 @@ from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.history.layout import HistoryLayout
 from observe.history.sql import SHOWS_MORE_THAN_TYPED, VIEWS, Select, add_functions
+from observe.operations.results import ChatItem, MediaItem, Page
 from observe.turns.lines import whole_turn
 from storage.blobs import PREFIX
 from storage.folder import DataFolder
 from storage.index import DamagedError, Index
+from storage.translatable import msg
 
 QUERY_TIMEOUT_S = 30
 FOLLOW_STEP = 2000
@@ -26,17 +28,19 @@ _RESPONSE_BYTES = 500
 
 
 class RebuildingError(OperationError):
-    pass
+    """The index was found damaged, and is being built again."""
 
 
 @dataclass(frozen=True)
 class Selection:
+    """A filter and a span of time."""
+
     tree: Filter
     since: float | None = None
     until: float | None = None
 
     def select(self, view: str, is_few: bool = False) -> Select:
-        """`is_few` says that the caller narrows it to a few rows by their numbers."""
+        """Return the query for a view. `is_few` says that the caller narrows it to a few rows by number."""
         select = Select(VIEWS[view])
         select.matching(self.tree)
         select.between(self.since, self.until, by_number_too=not is_few)
@@ -44,6 +48,8 @@ class Selection:
 
 
 class History:
+    """Reads the ledgers through the index."""
+
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
         self._ledgers = {ledger.name: ledger for ledger in folder.ledgers}
@@ -59,19 +65,19 @@ class History:
                 yield db
         except DamagedError:
             raise RebuildingError(
-                "the index was damaged and is being built again. Ask again soon", "unavailable"
+                msg("the index was damaged and is being built again. Ask again soon"), "unavailable"
             ) from None
         except sqlite3.Error as error:
             if time.monotonic() > deadline:
                 raise OperationError(
-                    f"the query took over {QUERY_TIMEOUT_S} s. Narrow it by time or chat"
+                    msg("the query took over {seconds} s. Narrow it by time or chat", seconds=QUERY_TIMEOUT_S)
                 ) from None
             raise OperationError(
-                f"history cannot be read: {self.index.problem or error}", "unavailable"
+                msg("history cannot be read: {problem}", problem=self.index.problem or error), "unavailable"
             ) from None
 
-    def page(self, view: str, selection: Selection, limit: int, before: int | None = None) -> Json:
-        """The newest matches, oldest first."""
+    def page(self, view: str, selection: Selection, limit: int, before: int | None = None) -> Page[Any]:
+        """Return the newest matches, oldest first."""
         select = selection.select(view)
         if before is not None:
             select.where(f"{select.seq} < {select.bind(before)}")
@@ -92,8 +98,8 @@ class History:
             "cursor": cursor,
         }
 
-    def changes(self, view: str, selection: Selection, cursor: int) -> Json:
-        """Matches that came or changed after `cursor`, and the cursor to go on from."""
+    def changes(self, view: str, selection: Selection, cursor: int) -> Page[Any]:
+        """Return the matches that came or changed after `cursor`, and the cursor to go on from."""
         with self.reading() as db:
             select = selection.select(view, is_few=True)
             step_end = _next_change(db, select.view.ledger, cursor) - 1 + FOLLOW_STEP
@@ -105,7 +111,7 @@ class History:
             return {"items": [item for row in rows for item in self._items(db, view, row)], "cursor": reached}
 
     def has_untyped(self, view: str, selection: Selection, first: int | None, before: int | None) -> bool:
-        """Tell whether a match in this range of numbers shows more than was typed."""
+        """Return whether a match in this range of numbers shows more than was typed."""
         select = Select(VIEWS[view])
         select.where(SHOWS_MORE_THAN_TYPED)  # first, since it spares most rows the filter's regexes
         select.matching(selection.tree)
@@ -117,16 +123,20 @@ class History:
             sql = select.sql("1", f"ORDER BY {select.seq} DESC LIMIT 1")
             return db.execute(sql, select.values).fetchone() is not None
 
-    def chats(self) -> list[Json]:
+    def chats(self) -> list[ChatItem]:
         with self.reading() as db:
             rows = db.execute("SELECT account, chat, coalesce(name, ''), time FROM chats ORDER BY time DESC")
-            return [dict(zip(("account", "chat", "name", "time"), row, strict=True)) for row in rows]
+            return [
+                {"account": account, "chat": chat, "name": name, "time": at}
+                for account, chat, name, at in rows
+            ]
 
     def names(self) -> list[str]:
         with self.reading() as db:
             return [name for (name,) in db.execute("SELECT name FROM names")]
 
-    def _items(self, db: sqlite3.Connection, view: str, row: tuple[Any, ...]) -> list[Json]:
+    def _items(self, db: sqlite3.Connection, view: str, row: tuple[Any, ...]) -> list[Any]:
+        """Return the items that a row of the index stands for, as read from the ledger."""
         seq, day, at, chat, outcome, turn, media = row
         ledger = VIEWS[view].ledger
         item = self._ledgers[ledger].read(day, at)
@@ -159,11 +169,14 @@ class History:
         del turn["partial"], turn["removed"]
         return turn
 
-    def _media_item(self, line: Json, chat: str | None, blob_id: str) -> Json:
+    def _media_item(self, line: Json, chat: str | None, blob_id: str) -> MediaItem:
         path = self._folder.media.path(blob_id)
         kept = path.is_file()
         return {
-            **{key: line[key] for key in ("seq", "time", "account", "link")},
+            "seq": line["seq"],
+            "time": line["time"],
+            "account": line["account"],
+            "link": line["link"],
             "chat": chat or "",
             "ref": line.get("seqs", [line["seq"]])[0],
             "type": line.get("reason", "base64"),

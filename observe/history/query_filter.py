@@ -4,10 +4,10 @@ from typing import get_args
 
 from hub.filters.hints import hints
 from hub.filters.language import Filter, parse_filter
-from hub.records import Status
-from observe.turns.model import SILENCE_WORDS
+from observe.operations.results import ActionStatus
+from observe.turns.labels import SILENCE_LABELS
 
-STATUSES = tuple(dict.fromkeys((*get_args(Status), "pending", "answered", "silent", *SILENCE_WORDS)))
+STATUSES = tuple(dict.fromkeys((*get_args(ActionStatus), "answered", "silent", *SILENCE_LABELS)))
 
 
 def parse_query(source: str) -> Filter:

@@ -2,19 +2,20 @@
 
 import sqlite3
 from dataclasses import replace
+from typing import Any, cast
 
 from hub.filters.language import All, Not, Term, terms
-from hub.onebot.codec import Json
 from observe.history.queries import History, Selection
+from observe.operations.results import Counts
 
 
-def stats(history: History, selection: Selection, limit: int) -> Json:
+def stats(history: History, selection: Selection, limit: int) -> Counts:
     """Return the counts. Probes are left out, unless the filter names `is:probe`."""
     if not any(term.key == "is" and "probe" in term.values for term in terms(selection.tree)):
         selection = replace(selection, tree=All((selection.tree, Not(Term("is", ("probe",))))))
     with history.reading() as db:
 
-        def table(view: str, columns: str, only: str = "1", tail: str = "") -> list[Json]:
+        def table(view: str, columns: str, only: str = "1", tail: str = "") -> list[Any]:
             select = selection.select(view)
             select.where(only)
             return _rows(db.execute(select.sql(columns, tail), select.values))
@@ -39,16 +40,15 @@ def stats(history: History, selection: Selection, limit: int) -> Json:
             " count(CASE WHEN t.status = 'refused' THEN 1 END) AS refused,"
             " round(avg(t.took_ms), 1) AS mean_ms"
         )
-        return {
-            **totals,
-            **turns,
+        rankings = {
             "kinds": table("timeline", "t.kind AS kind, count(*) AS records", is_record, top),
             "chats": table("timeline", "+t.chat AS chat, count(*) AS messages", is_message, top),
             "users": table("timeline", "+t.user AS user, count(*) AS messages", is_message, top),
             "bots": table("capture", bots, tail=top),
         }
+    return cast(Counts, totals | turns | rankings)
 
 
-def _rows(cursor: sqlite3.Cursor) -> list[Json]:
+def _rows(cursor: sqlite3.Cursor) -> list[Any]:
     keys = [column[0] for column in cursor.description]
     return [dict(zip(keys, row, strict=True)) for row in cursor]

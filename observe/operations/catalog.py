@@ -1,4 +1,4 @@
-"""The operations and their inputs. Free of handlers, so that a client can import it."""
+"""Declares the operations that look at a hub. It has no handlers, so that a client can import it."""
 
 import re
 import time
@@ -9,18 +9,35 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hub.config import Id
-from hub.onebot.codec import Json
-from hub.onebot.ids import parse_chat
-from hub.operations import ANYONE, Operation
+from hub.inputs import Chat as Chat
+from hub.inputs import Nothing as Nothing
+from hub.inputs import Seq as Seq
+from hub.operations import ANYONE, Operation, Result
 from observe.history.query_filter import parse_query
+from observe.operations.results import (
+    ActionReply,
+    ChatList,
+    DoctorReport,
+    Export,
+    HubStatus,
+    MediaItem,
+    Page,
+    RawItem,
+    SaidMessage,
+    Stats,
+    TimelineItem,
+    TurnItem,
+)
 from observe.operations.status_filter import parse_status_filter
 from storage.encoding import well_formed
 from storage.section import Section
+from storage.translatable import msg
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def _moment(value: Any) -> Any:
+def _parse_time(value: Any) -> Any:
+    """Return Unix seconds for a time as people write it. Any other type is left to pydantic."""
     if not isinstance(value, str):
         return value
     text = value.strip().replace("：", ":").replace("/", "-")
@@ -34,27 +51,21 @@ def _moment(value: Any) -> Any:
             return datetime.combine(date.today(), time_of_day.fromisoformat(padded)).timestamp()
         return datetime.fromisoformat(padded).timestamp()
     except (ValueError, OSError):
-        raise ValueError("write a time as 10m, 2h or 3d ago, as 08:30, or as 2026-01-31 08:30") from None
+        raise ValueError(msg("write a time as 10m, 2h or 3d ago, as 08:30, or as 2026-01-31 08:30")) from None
 
 
-def _filter(source: str) -> str:
+def _checked_filter(source: str) -> str:
     parse_query(source := well_formed(source))
     return source
 
 
-def _status_filter(source: str) -> str:
+def _checked_status_filter(source: str) -> str:
     parse_status_filter(source := well_formed(source))
     return source
 
 
-Chat = Annotated[str, AfterValidator(well_formed), AfterValidator(parse_chat)]
-Moment = Annotated[float, BeforeValidator(_moment, json_schema_input_type=str | float)]
-FilterText = Annotated[str, AfterValidator(_filter)]
-Seq = Annotated[int, Field(ge=0, lt=2**53)]
-
-
-class Nothing(Section):
-    pass
+Moment = Annotated[float, BeforeValidator(_parse_time, json_schema_input_type=str | float)]
+FilterText = Annotated[str, AfterValidator(_checked_filter)]
 
 
 class Span(Section):
@@ -90,7 +101,7 @@ class ExportQuery(Query):
 
 
 class StatusQuery(Section):
-    filter: Annotated[str, AfterValidator(_status_filter)] = ""
+    filter: Annotated[str, AfterValidator(_checked_status_filter)] = ""
     """Only upstreams and links that match, by link:, bot:, account: or status:."""
 
 
@@ -114,30 +125,41 @@ class SayInput(Section):
     """Which sandbox, when there are several."""
 
 
-def _view(name: str, summary: str) -> Operation[Query, Json]:
-    return Operation(name, Query, Json, summary, access=ANYONE, follows=True)
+def _view(name: str, result: type[Result], summary: str) -> Operation[Query, Result]:
+    return Operation(name, Query, result, summary, access=ANYONE, follows=True)
 
 
-STATUS = Operation("status", StatusQuery, Json, "The state of each upstream and link.", follows=True)
-VIEWS = (
-    _view("timeline", "Messages, notices, requests and actions, as a person would read them."),
-    _view("turns", "Each message with what bots did about it, or why they were silent."),
-    _view("raw", "The frames on the wire, and the hub's notes on links and drops."),
-    _view("capture", "The actions that bots sent, with their results."),
-    _view("media", "Pictures, voice and files in the blob store."),
+STATUS = Operation(
+    "status", StatusQuery, HubStatus, msg("The state of each upstream and link."), follows=True
 )
-CHATS = Operation("chats", Nothing, Json, "The chats seen, the most recently active first.", access=ANYONE)
+TIMELINE = _view(
+    "timeline",
+    Page[TimelineItem],
+    msg("Messages, notices, requests and actions, as a person would read them."),
+)
+TURNS = _view(
+    "turns", Page[TurnItem], msg("Each message with what bots did about it, or why they were silent.")
+)
+RAW = _view("raw", Page[RawItem], msg("The frames on the wire, and the hub's notes on links and drops."))
+CAPTURE = _view("capture", Page[TimelineItem], msg("The actions that bots sent, with their results."))
+MEDIA = _view("media", Page[MediaItem], msg("Pictures, voice and files in the blob store."))
+VIEWS: tuple[Operation[Query, Page[Any]], ...] = (TIMELINE, TURNS, RAW, CAPTURE, MEDIA)
+CHATS = Operation(
+    "chats", Nothing, ChatList, msg("The chats seen, the most recently active first."), access=ANYONE
+)
 STATS = Operation(
     "stats",
     StatsQuery,
-    Json,
-    "Counts by kind, chat, user and bot; of probes only with is:probe.",
+    Stats,
+    msg("Counts by kind, chat, user and bot; of probes only with is:probe."),
     access=ANYONE,
     follows=True,
 )
-EXPORT = Operation("export", ExportQuery, Json, "Records for a bug report, optionally masked.")
-DOCTOR = Operation("doctor", Nothing, Json, "Check the set-up, and name cures.")
-CALL = Operation("call", CallInput, Json, "Send an action as the operator. It really reaches QQ.", "changes")
-SAY = Operation("say", SayInput, Json, "Speak in the sandbox as one of its people.", "changes")
+EXPORT = Operation("export", ExportQuery, Export, msg("Records for a bug report, optionally masked."))
+DOCTOR = Operation("doctor", Nothing, DoctorReport, msg("Check the set-up, and name cures."))
+CALL = Operation(
+    "call", CallInput, ActionReply, msg("Send an action as the operator. It really reaches QQ."), "changes"
+)
+SAY = Operation("say", SayInput, SaidMessage, msg("Speak in the sandbox as one of its people."), "changes")
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (STATUS, *VIEWS, CHATS, STATS, EXPORT, DOCTOR, CALL, SAY)

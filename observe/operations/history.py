@@ -5,20 +5,22 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple, cast
 
 from hub.filters.language import MAX_LINK_LENGTH, All, Filter, Not, Term, as_shown, parse_filter
-from hub.onebot.codec import Json
-from hub.operations import Caller, Handler, OperationError, Registry
+from hub.inputs import Nothing
+from hub.operations import Caller, Follower, Handler, Input, OperationError, Registry, Result
 from observe.history.masking import Masker, without_url_keys
 from observe.history.queries import FOLLOW_STEP, History, RebuildingError, Selection
 from observe.history.stats import stats
 from observe.operations import catalog
-from observe.operations.catalog import ExportQuery, Nothing, Query, Span, StatsQuery
+from observe.operations.catalog import ExportQuery, Query, Span, StatsQuery
+from observe.operations.results import ChatList, Export, ExportItem, Page, Stats, TurnItem
+from storage.translatable import msg
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
-SHOWN_HINT = "Words and re: search what was typed. To find names, placeholders and notices too, write: "
 POLL_S = 0.1
 KEEP_ALIVE_POLLS = 20
 _FAR_BEHIND_BYTES = 50 * 1024 * 1024
@@ -41,28 +43,32 @@ class HistoryOperations:
         registry.add(catalog.STATS, self._stats, repeatedly(self._stats, every_s=5))
         registry.add(catalog.EXPORT, self._export)
 
-    async def _page(self, view: str, caller: Caller, query: Query) -> Json:
-        page = await self._fresh(
-            self._history.page, view, _selection(caller, query), query.limit, query.before
-        )
+    async def _page(self, view: str, caller: Caller, query: Query) -> Page[Any]:
+        selection = _selection(caller, query)
+        page, is_complete = await self._read(self._history.page, view, selection, query.limit, query.before)
+        page["complete"] = is_complete
         if view == "turns":
             _blank_other_chats(page["items"], caller)
-        return page | await self._hint(view, caller, query, page["next_before"], query.before)
+        if hint := await self._hint(view, caller, query, page["next_before"], query.before):
+            page["hint"] = hint
+        return page
 
-    async def _follow(self, view: str, caller: Caller, query: Query) -> AsyncIterator[Json]:
+    async def _follow(self, view: str, caller: Caller, query: Query) -> AsyncIterator[Page[Any]]:
         page = await self._page(view, caller, query)
         yield page
         selection, cursor, quiet = _selection(caller, query), page["cursor"], 0
-        is_hinted = "hint" in page
+        hint = page.get("hint")
         while True:
             page = await _on_worker(self._history.changes, view, selection, cursor)
             if view == "turns":
                 _blank_other_chats(page["items"], caller)
-            if not is_hinted and page["cursor"] > cursor:
-                page |= await self._hint(view, caller, query, cursor + 1, page["cursor"] + 1)
-                is_hinted = "hint" in page
+            may_need_hint = not hint and page["cursor"] > cursor
+            if may_need_hint and (
+                hint := await self._hint(view, caller, query, cursor + 1, page["cursor"] + 1)
+            ):
+                page["hint"] = hint
             quiet += 1
-            # An empty page finds out that the client left.
+            # Writing an empty page now and then shows whether the client has left.
             if page["items"] or "hint" in page or quiet >= KEEP_ALIVE_POLLS:
                 quiet = 0
                 yield page
@@ -70,42 +76,56 @@ class HistoryOperations:
                 await asyncio.sleep(POLL_S)
             cursor = page["cursor"]
 
-    async def _chats(self, caller: Caller, query: Nothing) -> Json:
-        def read() -> Json:
-            return {
-                "items": [one for one in self._history.chats() if caller.sees(one["account"], one["chat"])]
-            }
+    async def _chats(self, caller: Caller, query: Nothing) -> ChatList:
+        chats, is_complete = await self._read(self._history.chats)
+        return {
+            "items": [one for one in chats if caller.sees(one["account"], one["chat"])],
+            "complete": is_complete,
+        }
 
-        return await self._fresh(read)
+    async def _stats(self, caller: Caller, query: StatsQuery) -> Stats:
+        counts, is_complete = await self._read(stats, self._history, _selection(caller, query), query.limit)
+        result = cast(Stats, {**counts, "complete": is_complete})
+        if hint := await self._hint("timeline", caller, query):
+            result["hint"] = hint
+        return result
 
-    async def _stats(self, caller: Caller, query: StatsQuery) -> Json:
-        counts = await self._fresh(stats, self._history, _selection(caller, query), query.limit)
-        return counts | await self._hint("timeline", caller, query)
-
-    async def _export(self, caller: Caller, query: ExportQuery) -> Json:
-        page = await self._fresh(_export, self._history, _selection(caller, query), query)
+    async def _export(self, caller: Caller, query: ExportQuery) -> Export:
+        (items, oldest), is_complete = await self._read(
+            _export, self._history, _selection(caller, query), query
+        )
+        result: Export = {"items": items, "next_before": oldest, "complete": is_complete}
         view = "timeline" if query.ledger == "all" else query.ledger
-        return page | await self._hint(view, caller, query, page["next_before"], query.before)
+        if hint := await self._hint(view, caller, query, oldest, query.before):
+            result["hint"] = hint
+        return result
 
     async def _hint(
         self, view: str, caller: Caller, span: Span, first: int | None = None, before: int | None = None
-    ) -> Json:
-        """Return a `hint` if the filter's words are shown, but not typed, in rows that it left out."""
+    ) -> str | None:
+        """Return advice if the filter left out rows that show its words, though nobody typed them."""
         if spelling := as_shown(span.filter):
             left_out = All((parse_filter(spelling, MAX_LINK_LENGTH), Not(parse_filter(span.filter))))
             missed = Selection(All((*_bounds(caller, span), left_out)), span.since, span.until)
             with contextlib.suppress(OperationError):  # the answer is good without it
                 if await _on_worker(self._history.has_untyped, view, missed, first, before):
-                    return {"hint": f"{SHOWN_HINT}{spelling}"}
-        return {}
+                    return msg(
+                        "Words and re: search what was typed. "
+                        "To find names, placeholders and notices too, write: {filter}",
+                        filter=spelling,
+                    )
+        return None
 
-    async def _fresh(self, read: Callable[..., Json], *arguments: Any) -> Json:
+    async def _read(self, read: Callable[[*Arguments], T], *arguments: *Arguments) -> tuple[T, bool]:
+        """Return what `read` finds, and whether the index was up to date. A damaged one is tried again."""
         with contextlib.suppress(RebuildingError):
-            return await self._once_indexed(read, *arguments)
-        return await self._once_indexed(read, *arguments)
+            is_complete = await self._wait_for_index()
+            return await _on_worker(read, *arguments), is_complete
+        is_complete = await self._wait_for_index()
+        return await _on_worker(read, *arguments), is_complete
 
-    async def _once_indexed(self, read: Callable[..., Json], *arguments: Any) -> Json:
-        is_complete = False
+    async def _wait_for_index(self) -> bool:
+        """Wait until the index has every record so far, and return whether that happened in time."""
         with contextlib.suppress(TimeoutError):
             # A long rebuild is not waited for: the caller would pay for it on every query.
             is_far_behind = self._written and self._history.index.behind_bytes > _FAR_BEHIND_BYTES
@@ -113,12 +133,14 @@ class HistoryOperations:
                 if self._written:
                     await self._written()
                 await asyncio.wrap_future(self._history.index.caught_up())
-                is_complete = not self._history.index.problem
-        return await _on_worker(read, *arguments) | {"complete": is_complete}
+                return not self._history.index.problem
+        return False
 
 
-def repeatedly(handler: Handler[Any, Any], every_s: float) -> Callable[[Caller, Any], AsyncIterator[Json]]:
-    async def follow(caller: Caller, query: Any) -> AsyncIterator[Json]:
+def repeatedly(handler: Handler[Input, Result], every_s: float) -> Follower[Input, Result]:
+    """Return a follower that gives the whole result of `handler` again and again."""
+
+    async def follow(caller: Caller, query: Input) -> AsyncIterator[Result]:
         while True:
             yield await handler(caller, query)
             await asyncio.sleep(every_s)
@@ -126,7 +148,7 @@ def repeatedly(handler: Handler[Any, Any], every_s: float) -> Callable[[Caller, 
     return follow
 
 
-async def _on_worker(work: Callable[..., T], *arguments: Any) -> T:
+async def _on_worker(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     return await asyncio.get_running_loop().run_in_executor(_workers, work, *arguments)
 
 
@@ -135,40 +157,40 @@ def _selection(caller: Caller, span: Span) -> Selection:
 
 
 def _bounds(caller: Caller, span: Span) -> list[Filter]:
-    """The one place where a chat's queries are confined to that chat."""
+    """Return the terms that limit a query to a chat. Only here is a chat's query confined to that chat."""
     parts: list[Filter] = []
     if span.chat:
         parts.append(Term("chat", (span.chat,)))
     if not caller.is_operator:
         if span.chat and not caller.sees(caller.account, span.chat):
-            raise OperationError(f"{caller.chat} sees only itself", "forbidden")
+            raise OperationError(msg("{chat} sees only itself", chat=caller.chat), "forbidden", "chat")
         parts += Term("account", (caller.account,)), Not(Term("is", ("probe",)))
         if not caller.is_trusted:
             parts.append(Term("chat", (caller.chat,)))
     return parts
 
 
-def _blank_other_chats(turns: list[Json], caller: Caller) -> None:
-    """A bot may answer a group's message in private."""
+def _blank_other_chats(turns: list[TurnItem], caller: Caller) -> None:
+    """Hide the responses that went to another chat: a bot may answer a group's message in private."""
     for turn in turns:
         for response in turn["responses"]:
             if not caller.sees(turn["account"], response["chat"]):
-                response.update(chat="", text="", reason="", message_id=None)
+                response.update({"chat": "", "text": "", "reason": "", "message_id": None})
 
 
-def _export(history: History, selection: Selection, query: ExportQuery) -> Json:
+def _export(
+    history: History, selection: Selection, query: ExportQuery
+) -> tuple[list[ExportItem], int | None]:
+    """Return the records to export, and the `before` that gives the previous page."""
     ledgers = ("raw", "timeline", "turns") if query.ledger == "all" else (query.ledger,)
     pages = {ledger: history.page(ledger, selection, query.limit, query.before) for ledger in ledgers}
     # Cut where the densest ledger ends, so that the three cover the same stretch.
     oldest = max(page["next_before"] or 0 for page in pages.values())
-    items = [
+    items: list[Any] = [
         {"ledger": ledger, **without_url_keys(item)}
         for ledger, page in pages.items()
         for item in page["items"]
         if item["seq"] >= oldest
     ]
     items.sort(key=lambda item: item["seq"])
-    return {
-        "items": Masker(history.names()).mask(items) if query.mask else items,
-        "next_before": oldest or None,
-    }
+    return Masker(history.names()).mask(items) if query.mask else items, oldest or None

@@ -3,18 +3,15 @@
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from hub.onebot.message import looks_like_command
 from observe.ledgers.timeline import Outcome, TimelineEntry
+from observe.turns.labels import Evidence, Silence
 from observe.turns.triggers import Trigger
 from storage.ledger import FORMAT
-
-Evidence = Literal["quote", "mention", "trigger", "asker", "timing", "run", "unprompted"]
-Silence = str
-"""A key of SILENCE_WORDS."""
 
 # Each in Chinese and in English.
 SILENCE_WORDS = {

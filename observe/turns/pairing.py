@@ -13,8 +13,9 @@ from hub.relay.action import Action
 from observe.ledgers.timeline import Outcome, TimelineEntry
 from observe.turns.doubts import DOUBT_FOR_S, DOUBTS, TentativeMatch, doubt_about, weigh
 from observe.turns.guessing import Clues, Guesser
+from observe.turns.labels import Evidence, Silence
 from observe.turns.learning import Learner
-from observe.turns.model import LONGEST_TEXT, Evidence, Response, Silence, Turn
+from observe.turns.model import LONGEST_TEXT, Response, Turn
 from observe.turns.triggers import Triggers, opening_of
 
 REMEMBERED = 3000

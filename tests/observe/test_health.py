@@ -18,7 +18,7 @@ from onebot_hub.config import Config
 from onebot_hub.reload import follow_config
 from storage.ledger import Ledger
 from tests.observe.asking import arrive, ask, request
-from tests.observe.tui.driving import inspecting
+from tests.onebot_hub.tui.driving import inspecting
 from tests.rig import FRAMES, SELF_ID, group_message, notice, until
 from tests.rig.cures import cured, troubles
 from tests.rig.processes import ROOT, as_toml

@@ -5,8 +5,8 @@ from hub.filters.language import EVERYTHING, parse_filter
 from observe.history.queries import Selection
 from observe.history.sql import VIEWS
 from observe.history.stats import stats
-from observe.tui.history.rows import LAYOUTS
 from onebot_hub.cli import tables
+from onebot_hub.tui.history.rows import LAYOUTS
 from storage.ledger import day_of
 from storage.writer import Gap
 from tests.observe.recording import Recording

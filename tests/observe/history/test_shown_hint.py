@@ -4,7 +4,6 @@ import pytest
 
 from hub.filters.language import as_shown, parse_filter
 from hub.operations import OPERATOR, Caller
-from observe.operations.history import SHOWN_HINT
 from tests.observe.asking import arrive, ask, texts
 from tests.rig import SELF_ID, group_message, notice
 from tests.rig.hub import ADMIN_TOKEN
@@ -46,7 +45,7 @@ async def test_the_hint_has_a_spelling_that_finds_the_rows(talk):
         ),
     ]:
         for operation in ("timeline", "raw", "stats", "export"):
-            assert (await ask(talk, operation, filter=source))["hint"] == SHOWN_HINT + spelling
+            assert (await ask(talk, operation, filter=source))["hint"].endswith(f"write: {spelling}")
         page = await ask(talk, "timeline", filter=spelling)
         assert [item["text"] for item in page["items"]] == [everything[n] for n in rows]
         assert "hint" not in page

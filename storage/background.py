@@ -44,14 +44,14 @@ class Background:
         self.tasks: set[asyncio.Task[Any]] = set()
 
     def spawn(self, name: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Like the module's `spawn`, and keep the task until it ends."""
+        """Start a task as the module's `spawn` does, and keep it until it ends."""
         task = spawn(name, work)
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
         return task
 
     def supervise(self, name: str, work: Callable[[], Awaitable[object]]) -> asyncio.Task[None]:
-        """Like the module's `supervise`, and keep the task until it ends."""
+        """Start a task as the module's `supervise` does, and keep it until it ends."""
         return self.spawn(name, _restarting(name, work))
 
     async def finish(self) -> None:

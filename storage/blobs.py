@@ -1,4 +1,4 @@
-"""Files kept by their SHA-256."""
+"""Stores files under their SHA-256."""
 
 import hashlib
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from storage.atomic import DraftFile
+from storage.translatable import msg
 
 PREFIX = "hub-media:"
 _ID = re.compile(r"[0-9a-f]{64}")
@@ -18,7 +19,7 @@ class Blobs:
     def path(self, blob_id: str) -> Path:
         blob_id = blob_id.removeprefix(PREFIX)
         if not _ID.fullmatch(blob_id):
-            raise ValueError(f"a media id is {PREFIX} and 64 hex digits")
+            raise ValueError(msg("a media id is {prefix} and 64 hex digits", prefix=PREFIX))
         return self.folder / blob_id[:2] / blob_id
 
     def put(self, chunks: Iterable[bytes]) -> str:

@@ -19,6 +19,7 @@ from storage.encoding import well_formed
 from storage.folder import StorageError
 from storage.log import get_logger
 from storage.secrets import SECRETS
+from storage.translatable import msg
 
 log = get_logger(__name__)
 
@@ -30,22 +31,24 @@ T = TypeVar("T")
 class FileError(StorageError):
     """A file cannot be read or written just now."""
 
-    state = "cannot be used"
-    cure = "Free disk space, or mend the file's permissions"
+    template = msg("{path} cannot be used ({cause})")
+    cure = msg("Free disk space, or mend the file's permissions")
 
     def __init__(self, path: Path, cause: object) -> None:
-        self.path, self.text = path, f"{path} {self.state} ({cause})"
-        super().__init__(f"{self.text}. {self.cure}")
+        self.path, self.text = path, self.template.filled(path=path, cause=cause)
+        super().__init__(msg("{problem}. {cure}", problem=self.text, cure=self.cure))
 
 
 class DamagedFileError(FileError):
-    state = "is damaged"
-    cure = "Stop the hub and run `onebot-hub repair`, which keeps all that can be read; or restore a backup"
+    template = msg("{path} is damaged ({cause})")
+    cure = msg(
+        "Stop the hub and run `onebot-hub repair`, which keeps all that can be read; or restore a backup"
+    )
 
 
 class NewerFileError(FileError):
-    state = "was written by a newer onebot-hub"
-    cure = "Upgrade this one"
+    template = msg("{path} was written by a newer onebot-hub ({cause})")
+    cure = msg("Upgrade this one")
 
 
 problems: dict[Path, FileError] = {}
@@ -90,7 +93,7 @@ def using(path: Path) -> Iterator[None]:
 
 
 class _Connection(sqlite3.Connection):
-    """The exit to the disk: every bound value is masked, and made safe for UTF-8."""
+    """A connection that masks the secrets in every bound value, and makes it safe for UTF-8."""
 
     def execute(self, sql: str, values: Any = (), /) -> sqlite3.Cursor:
         return super().execute(sql, _storable_row(values))
@@ -122,7 +125,7 @@ def connect(path: Path, migrations: Sequence[str], migrate: bool = True) -> sqli
     try:
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > len(migrations):
-            raise NewerFileError(path, f"format {version}")
+            raise NewerFileError(path, msg("format {version}", version=version))
         for number, script in enumerate(migrations[version:] if migrate else (), version + 1):
             db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
     except BaseException:

@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 from storage.blobs import Blobs
 from storage.ledger import Ledger
 from storage.log import get_logger
+from storage.translatable import msg
 
 log = get_logger(__name__)
 
@@ -50,13 +51,17 @@ class DataFolder:
             self.path.chmod(0o700)
         except Timeout:
             raise FolderError(
-                f"another hub is using {self.path}. Stop it, or choose another folder"
+                msg("another hub is using {path}. Stop it, or choose another folder", path=self.path)
             ) from None
         except (FileExistsError, NotADirectoryError):
-            raise FolderError(f"{self.path} is not a folder. Choose another place") from None
+            raise FolderError(msg("{path} is not a folder. Choose another place", path=self.path)) from None
         except OSError as error:
             # Relaying matters more than recording, so a full or read-only disk does not stop the start.
-            log.error(f"cannot write to {self.path} ({error.strerror}); relaying without recording")
+            log.error(
+                "cannot write to the data folder; relaying without recording",
+                path=self.path,
+                reason=error.strerror,
+            )
 
     def release(self) -> None:
         self._lock.release()

@@ -30,11 +30,11 @@ _HEAD_BYTES = 64
 
 
 class DamagedError(sqlite3.DatabaseError):
-    """The index is being built again because of it; `caught_up` tells when that is done."""
+    """A query met damage, so the index is being built again. `caught_up` tells when that is done."""
 
 
 class Layout(Protocol):
-    """What the rows mean, which storage does not know."""
+    """Defines an index's tables, and how ledger lines become their rows."""
 
     version: int
     schema: str
@@ -49,7 +49,7 @@ class Layout(Protocol):
 
 class Index:
     def __init__(self, file: Path, ledgers: Sequence[Ledger], layout: Layout) -> None:
-        """A ledger's lines may refer to those of the ledgers before it, if those are written first."""
+        """Index `ledgers` in this order, so that a line may refer to lines of the ledgers before its own."""
         self.file, self._ledgers, self._layout = file, ledgers, layout
         self.behind_bytes = 0
         self.problem = ""
@@ -67,14 +67,14 @@ class Index:
         self._thread.start()
 
     def caught_up(self) -> Future[None]:
-        """Resolves when all that is in the ledgers now has been indexed, or cannot be."""
+        """Return a future that resolves when all that is in the ledgers now is indexed, or cannot be."""
         waiter: Future[None] = Future()
         self._waiters.append(waiter)
         self._wake.set()
         return waiter
 
     def discard(self) -> Future[None]:
-        """For when the ledgers were rewritten. Resolves once the file is deleted; it is then built again."""
+        """Delete the file and build it again, after a rewrite of the ledgers. Resolves once it is deleted."""
         self._discards.append(deleted := Future[None]())
         self._wake.set()
         return deleted
@@ -87,7 +87,7 @@ class Index:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """One consistent view, for any thread."""
+        """Give a connection that sees one consistent state. Any thread may call this."""
         uri = f"{self.file.absolute().as_uri()}?mode=rw"
         try:
             with contextlib.closing(sqlite3.connect(uri, uri=True)) as db:
@@ -129,7 +129,9 @@ class Index:
     def _recover(self, error: Exception) -> None:
         self._disconnect()
         if not self.problem:
-            log.warning(f"the index cannot be brought up to date ({error}); queries miss the newest records")
+            log.warning(
+                "the index cannot be brought up to date; queries miss the newest records", reason=error
+            )
         self.problem = str(error)
 
     def _steps(self) -> Iterator[None]:
@@ -141,7 +143,7 @@ class Index:
             if not is_damage(error):
                 raise
             self._damage = str(error)
-        log.warning(f"the index is damaged ({self._damage}); building it again")
+        log.warning("the index is damaged; building it again", reason=self._damage)
         self._delete()
         self._damage = ""
         yield from self._catch_up()
@@ -280,6 +282,6 @@ def _sizes(ledger: Ledger) -> dict[str, int]:
 
 
 def _head(ledger: Ledger, day: str) -> bytes:
-    """Tells a file from another of the same name that was written after it was deleted."""
+    """Return a file's first bytes, which tell it from a later file of the same name."""
     with ledger.file(day).open("rb") as file:
         return file.readline(_HEAD_BYTES)

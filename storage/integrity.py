@@ -18,6 +18,7 @@ from storage.database import (
     is_damage,
     note_problem,
 )
+from storage.translatable import msg
 
 Row = tuple[Any, ...]
 
@@ -51,15 +52,17 @@ def check(file: DatabaseFile) -> FileError | None:
         return None
     try:
         with _connected(file.path) as db:
-            (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
-            if verdict != "ok":
-                raise DamagedFileError(file.path, verdict.splitlines()[-1])
+            (report,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+            if report != "ok":
+                raise DamagedFileError(file.path, report.splitlines()[-1])
             tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
             if tables and not db.execute("PRAGMA user_version").fetchone()[0]:
-                raise DamagedFileError(file.path, "its format number is lost")
+                raise DamagedFileError(file.path, msg("its format number is lost"))
             for table in file.readers.keys() & tables:
-                if not all(_is_sound(file, table, row) for row in db.execute(f"SELECT * FROM {table}")):
-                    raise DamagedFileError(file.path, f"an entry of its table {table} cannot be read")
+                if not all(_is_readable(file, table, row) for row in db.execute(f"SELECT * FROM {table}")):
+                    raise DamagedFileError(
+                        file.path, msg("an entry of its table {table} cannot be read", table=table)
+                    )
     except FILE_ERRORS as error:
         return note_problem(file.path, error)
     return None
@@ -112,7 +115,7 @@ def _copy(file: DatabaseFile, old: sqlite3.Connection, new: sqlite3.Connection) 
     with new:
         for table in [name for kind, name, _ in schema if kind == "table"]:
             for row in _readable_rows(old, table):
-                if _is_sound(file, table, row):
+                if _is_readable(file, table, row):
                     marks = ", ".join("?" * len(row))
                     kept += new.execute(f'INSERT OR IGNORE INTO "{table}" VALUES ({marks})', row).rowcount
     return kept
@@ -143,7 +146,7 @@ def _rowids(db: sqlite3.Connection, table: str) -> list[int]:
     return sorted(found)
 
 
-def _is_sound(file: DatabaseFile, table: str, row: Row) -> bool:
+def _is_readable(file: DatabaseFile, table: str, row: Row) -> bool:
     try:
         file.readers.get(table, len)(row)
     except (ValueError, TypeError):

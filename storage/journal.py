@@ -17,7 +17,7 @@ MIGRATIONS = (
 
 
 class Journal:
-    """Writes return at once, and a read sees every earlier write. Reads raise StorageError."""
+    """Stores JSON documents by number. A write returns at once; a read sees it, or raises StorageError."""
 
     def __init__(self, path: Path) -> None:
         self._database = Database(path, MIGRATIONS)
@@ -25,7 +25,7 @@ class Journal:
 
     @property
     def _is_used(self) -> bool:
-        """A hub without the agent must not get an empty file."""
+        """Whether there is anything to read. A hub without the agent must not get an empty file."""
         return self._is_written or self._database.path.exists()
 
     def put(self, number: int, time: float, topic: str, summary: bytes, whole: bytes) -> None:
@@ -41,12 +41,12 @@ class Journal:
         if self._is_used:
             self._database.run_later(lambda db: db.execute(sql, (before, keep)))
 
-    def amend(self, is_meant: Callable[[Any], bool], change: Callable[[Any], Any]) -> None:
-        """Apply `change` to both documents of each entry whose summary `is_meant`."""
+    def amend(self, matches: Callable[[Any], bool], change: Callable[[Any], Any]) -> None:
+        """Apply `change` to both documents of each entry whose summary `matches`."""
 
         def amend(db: sqlite3.Connection) -> None:
             for number, summary in db.execute("SELECT id, summary FROM entries").fetchall():
-                if is_meant(msgspec.json.decode(summary)):
+                if matches(msgspec.json.decode(summary)):
                     both = db.execute("SELECT summary, whole FROM entries WHERE id = ?", (number,)).fetchone()
                     changed = [encode(change(msgspec.json.decode(document))) for document in both]
                     db.execute("UPDATE entries SET summary = ?, whole = ? WHERE id = ?", (*changed, number))
@@ -65,12 +65,12 @@ class Journal:
     async def whole(self, number: int) -> Any:
         return next(iter(await self._read("SELECT whole FROM entries WHERE id = :id", {"id": number})), None)
 
-    async def find(self, is_meant: Callable[[Any], bool]) -> list[int]:
-        """Return the numbers of the entries whose whole document `is_meant`."""
+    async def find(self, matches: Callable[[Any], bool]) -> list[int]:
+        """Return the numbers of the entries whose whole document `matches`."""
 
         def find(db: sqlite3.Connection) -> list[int]:
             rows = db.execute("SELECT id, whole FROM entries")
-            return [number for number, whole in rows if is_meant(msgspec.json.decode(whole))]
+            return [number for number, whole in rows if matches(msgspec.json.decode(whole))]
 
         return await self._database.run(find) if self._is_used else []
 

@@ -1,14 +1,41 @@
 """Gives each module its logger. `onebot_hub.logs` decides where the lines go."""
 
 import logging
+import sys
+from collections.abc import MutableMapping
+from typing import Any
 
-import structlog
+# structlog loads rich if it can, for coloured tracebacks. We print none, and a relay would carry 4 MB more.
+_hides_rich = sys.modules.setdefault("rich", None) is None  # type: ignore[arg-type]
+import structlog  # noqa: E402
+
+if _hides_rich:
+    del sys.modules["rich"]
 
 ROOT = "onebot-hub"
 
 Logger = structlog.stdlib.BoundLogger
 
+render_json = structlog.processors.JSONRenderer()  # ASCII only, so no text can steer a terminal
+_as_pairs = structlog.processors.KeyValueRenderer(repr_native_str=False)
+
 
 def get_logger(name: str) -> Logger:
     """Return a logger that takes context as keywords: `log.warning("cannot connect", link=name)`."""
-    return Logger(logging.getLogger(f"{ROOT}.{name}"), [structlog.stdlib.render_to_log_kwargs], {})
+    return Logger(
+        logging.getLogger(f"{ROOT}.{name}"), [structlog.contextvars.merge_contextvars, _to_record], {}
+    )
+
+
+def _to_record(logger: Any, level: str, context: MutableMapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments for `logging`: one readable line, and its parts for the JSON format."""
+    event, exc_info = str(context.pop("event")), context.pop("exc_info", None)
+    link = f"[{context['link']}] " if context.get("link") else ""
+    pairs = _as_pairs(logger, level, {key: _shown(value) for key, value in context.items() if key != "link"})
+    extra = {"event": event, "context": context, "part": context.get("part", "hub")}
+    return {"msg": f"{link}{event} {pairs}".rstrip(), "exc_info": exc_info, "extra": extra}
+
+
+def _shown(value: object) -> str:
+    text = str(value)
+    return f'"{text}"' if " " in text or not text else text

@@ -1,4 +1,4 @@
-"""Masks the config's secrets. Each exit does it: the ledger writer, SQLite files, the log and providers."""
+"""Masks the config's secrets. The ledger writer, the SQLite files, the log and providers all use it."""
 
 import json
 import re
@@ -13,8 +13,8 @@ from storage.encoding import encode
 MASK = "***"
 SHORTEST = 8
 """Masking a shorter token wherever it occurs would maim ids and ordinary words."""
-TELLING = 16
-"""So much of a secret's beginning is masked too, since long texts and names are cut before an exit."""
+MASKED_PREFIX = 16
+"""So much of a secret's beginning is masked too, since long texts are cut before they are stored."""
 
 # As a JSON field, also inside a quoted document, or as part of a URL.
 _ACCESS_TOKEN = re.compile(r'(access_token\\*"\s*:\s*\\*"|access_token=)[^"\\&\s]+')
@@ -47,7 +47,7 @@ class Secrets:
         ]
         self._in_identifiers = _spellings(distinct)
         self._in_text = _spellings(self._secrets)
-        beginnings = {one.encode() for text in self._in_text for one in _escaped(text[:TELLING])}
+        beginnings = {one.encode() for text in self._in_text for one in _escaped(text[:MASKED_PREFIX])}
         self._in_json = (b"access_token", *beginnings)
 
     def mask(self, text: str) -> str:
@@ -87,16 +87,18 @@ class Secrets:
 
 
 def _masked(text: str, spellings: tuple[str, ...]) -> str:
-    found = [secret for secret in spellings if secret[:TELLING] in text]
+    found = [secret for secret in spellings if secret[:MASKED_PREFIX] in text]
     for secret in found:
         if secret.isdecimal():  # not as a part of somebody's longer number
             text = re.sub(rf"(?<![0-9]){secret}(?![0-9])", MASK, text)
         else:
             text = text.replace(secret, MASK)
     for secret in found:
-        if len(secret) > TELLING and secret[:TELLING] in text:
-            first, *rests = text.split(secret[:TELLING])
-            text = MASK.join([first, *(rest[_shared_length(rest, secret[TELLING:]) :] for rest in rests)])
+        if len(secret) > MASKED_PREFIX and secret[:MASKED_PREFIX] in text:
+            first, *rests = text.split(secret[:MASKED_PREFIX])
+            text = MASK.join(
+                [first, *(rest[_shared_length(rest, secret[MASKED_PREFIX:]) :] for rest in rests)]
+            )
     return _ACCESS_TOKEN.sub(rf"\1{MASK}", text) if "access_token" in text else text
 
 
@@ -121,4 +123,4 @@ def _escaped(text: str) -> set[str]:
 
 
 SECRETS = Secrets()
-"""Those of this process. There is one set, as there is one log, so that no exit can be wired without it."""
+"""The secrets of this process. One global set means that no place that writes text can miss it."""

@@ -1,3 +1,5 @@
+"""The base class of config tables and of operations' inputs."""
+
 from pydantic import BaseModel, ConfigDict
 from pydantic.fields import FieldInfo
 

@@ -1,4 +1,4 @@
-"""What cannot be rebuilt from the ledgers: small maps, used in memory and saved behind."""
+"""Keeps what cannot be rebuilt from the ledgers, in small dicts that are saved in the background."""
 
 import asyncio
 import contextlib
@@ -14,6 +14,7 @@ from storage.background import report_crash, spawn
 from storage.database import DamagedFileError, FileError, NewerFileError, note_problem, opened, storable
 from storage.encoding import encode, well_formed
 from storage.folder import FolderError, StorageError
+from storage.translatable import msg, text_of
 
 SAVE_AFTER_S = 0.1
 RETRY_S = 5.0
@@ -49,11 +50,11 @@ class PersistentDict:
         return self._entries.get(well_formed(key))
 
     def items(self) -> ItemsView[str, Any]:
-        """Oldest first."""
+        """Return the entries, oldest first."""
         return self._entries.items()
 
     def put(self, key: str, value: Any) -> Any:
-        """Returns the value that had to make room, if one did."""
+        """Store the value. Returns the oldest value if that was dropped to make room, else None."""
         key = well_formed(key)
         self._entries[key] = value
         self._entries.move_to_end(key)
@@ -70,7 +71,7 @@ class PersistentDict:
 
 class StateStore:
     def __init__(self, path: Path | None) -> None:
-        """Without a path, nothing is loaded or saved. Raises FolderError if a newer version wrote it."""
+        """Load the file; without a path nothing is saved. Raises FolderError if a newer version wrote it."""
         self._path = path
         self.problem = ""
         """Why changes are not being saved, if they are not."""
@@ -96,7 +97,7 @@ class StateStore:
         return self._maps[space]
 
     def shared(self, space: str, capacity: int, wrap: Callable[[PersistentDict], T]) -> T:
-        """The one object built around a map, for all who use that map."""
+        """Return `wrap(map)`, made once, so that all users of that map share one object."""
         if space not in self._wrappers:
             self._wrappers[space] = wrap(self.map(space, capacity))
         return cast(T, self._wrappers[space])
@@ -108,7 +109,7 @@ class StateStore:
         self._unsaved.pop((space, key), None)
         self._unsaved[space, key] = value
         if self._saving is None:
-            self._saving = spawn("saving state", self._save_behind(self._path))
+            self._saving = spawn("saving state", self._keep_saving(self._path))
 
     async def saved(self) -> None:
         """Wait until the changes so far are on disk. Raises StorageError if they cannot be saved now.
@@ -126,13 +127,18 @@ class StateStore:
         try:
             await self.saved()
         except StorageError as error:
-            raise StorageError(f"it is changed, but a restart would undo that: {error}") from None
+            raise StorageError(
+                msg("it is changed, but a restart would undo that: {problem}", problem=error)
+            ) from None
 
-    async def purge(self, is_meant: Callable[[str, str, Any], bool]) -> None:
-        """By space, key and value. No byte of these, or of anything removed before, stays in the file."""
+    async def purge(self, matches: Callable[[str, str, Any], bool]) -> None:
+        """Remove the entries for which `matches(space, key, value)` is true.
+
+        No byte of these, or of anything removed before, stays in the file.
+        """
         for space in [*self._maps, *self._loaded]:
             entries = self._maps[space].items() if space in self._maps else self._loaded[space].items()
-            for key in [key for key, value in entries if is_meant(space, key, value)]:
+            for key in [key for key, value in entries if matches(space, key, value)]:
                 self._maps[space].remove(key) if space in self._maps else self._loaded[space].pop(key)
                 self.changed(space, key, None)
         await self.saved()
@@ -145,7 +151,7 @@ class StateStore:
         if self._saving:
             await self._saving
 
-    async def _save_behind(self, path: Path) -> None:
+    async def _keep_saving(self, path: Path) -> None:
         try:
             while self._unsaved:
                 with contextlib.suppress(TimeoutError):
@@ -169,13 +175,13 @@ class StateStore:
         except Exception as error:
             if not isinstance(error, FileError):
                 report_crash("saving state", error, restarts=True)
-            self.problem = str(error) or type(error).__name__
+            self.problem = text_of(error) or type(error).__name__
             self._unsaved = changes | self._unsaved
         finally:
             self._this_save.set()
 
     def _load(self, path: Path) -> None:
-        """Take what can be read. The relay goes on without the rest, and health says so."""
+        """Load what can be read. The relay goes on without the rest, and health says so."""
         unreadable = 0
         try:
             with opened(path, MIGRATIONS, migrate=False) as db:  # a full disk must not keep it from loading
@@ -187,13 +193,15 @@ class StateStore:
                     except (ValueError, TypeError):
                         unreadable += 1
         except NewerFileError as error:
-            raise FolderError(str(error)) from None
+            raise FolderError(text_of(error)) from None
         except FileError as error:
             # Saving would write fresh entries over those that were not read, and could spread the damage.
-            self._path, self.problem, self.is_incomplete = None, str(error), True
+            self._path, self.problem, self.is_incomplete = None, text_of(error), True
         if unreadable:
             self.is_incomplete = True
-            note_problem(path, DamagedFileError(path, f"{unreadable} of its entries cannot be read"))
+            note_problem(
+                path, DamagedFileError(path, msg("{count} of its entries cannot be read", count=unreadable))
+            )
 
 
 def value_of(row: tuple[Any, ...]) -> Any:
@@ -209,7 +217,7 @@ def _checksum(space: str, key: str, value: bytes) -> int:
 
 
 def _has_content(path: Path) -> bool:
-    """A full disk leaves an empty file behind, and setting that up must not be needed to start."""
+    """Tell whether the file holds anything. A full disk leaves an empty one, which counts as none."""
     try:
         return path.stat().st_size > 0
     except (FileNotFoundError, NotADirectoryError, PermissionError):

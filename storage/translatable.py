@@ -21,6 +21,10 @@ class Translatable(str):
         text.template, text.values, text.context = template, values, context
         return text
 
+    def filled(self, /, **values: Any) -> "Translatable":
+        """Return this template with `values` put in, for one that was marked without them."""
+        return Translatable(self.template, values, self.context)
+
     def __getnewargs__(self) -> tuple[str, dict[str, Any], str, str]:  # type: ignore[override]
         return self.template, self.values, self.context, str(self)
 

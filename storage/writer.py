@@ -109,7 +109,7 @@ class LedgerWriter:
             self._changed.notify()
 
     def written(self) -> Future[None]:
-        """Resolves once everything queued so far has been dealt with."""
+        """Return a future that resolves once all that is queued now is written, or counted as lost."""
         marker: Future[None] = Future()
         with self._changed:
             self._queue.append(marker)
@@ -161,8 +161,11 @@ class LedgerWriter:
             del task  # or the last batch, however large, would stay in memory while idle
 
     def _jobs_from(self, first: _Job) -> list[_Job]:
-        """All that is queued in a row. Each system call makes this thread wait its turn for the
-        interpreter, so with a write for every job it would fall behind a busy relay."""
+        """Return `first` and the jobs that follow it in the queue, to be written together.
+
+        After each system call this thread waits its turn for the interpreter, so with one write for every
+        job it would fall behind a busy relay.
+        """
         jobs, weight = [first], first.weight
         with self._changed:
             while (
@@ -187,7 +190,7 @@ class LedgerWriter:
             self._queued_bytes -= sum(job.weight for job in jobs)
 
     def _write(self, ledger: Ledger, day: str, jobs: list[_Job]) -> str:
-        """Returns why it could not."""
+        """Append the jobs' lines to one file. Returns the reason if that failed, else ""."""
         if ledger in self._gaps and not self._close_gap(ledger):
             return self._problems[ledger]
         try:
@@ -195,7 +198,7 @@ class LedgerWriter:
         except OSError as error:
             return error.strerror or str(error)
         except Exception as error:
-            log.exception(f"could not encode records for the {ledger.name} ledger")
+            log.exception("could not encode records", ledger=ledger.name)
             return f"internal error: {type(error).__name__}"
         return ""
 
@@ -212,7 +215,8 @@ class LedgerWriter:
             self._problems[ledger] = reason
             log.error(
                 f"cannot write the {ledger.name} ledger ({reason}). Relaying goes on unrecorded; "
-                f"check the free space and permissions of {ledger.folder}"
+                "check the free space and permissions",
+                folder=ledger.folder,
             )
 
     def _close_gaps(self) -> None:
@@ -228,7 +232,7 @@ class LedgerWriter:
             return False
         del self._gaps[ledger]
         if self._problems.pop(ledger, None):
-            log.warning(f"the {ledger.name} ledger is written again; {gap.count} records are missing from it")
+            log.warning(f"the {ledger.name} ledger is written again", missing_records=gap.count)
         return True
 
 

@@ -1,6 +1,12 @@
+import json
 import logging
+import sys
+import threading
+from datetime import datetime
+from types import SimpleNamespace
 
 from onebot_hub import logs
+from storage.log import get_logger
 from storage.secrets import SECRETS
 
 
@@ -34,3 +40,45 @@ def test_console_and_file_get_the_same_lines_without_tokens_or_terminal_codes(tm
         and "ValueError: ws://host/?access_token=***" in text
     )
     assert "\x1b" not in text and "=abc" not in text
+
+
+def test_context_follows_the_text_and_the_link_leads_it(tmp_path):
+    with logs.logging_to(tmp_path / "hub.log", console=False):
+        get_logger("test").bind(link="nonebot").warning("100% lost", name="a b", seq=7)
+    line = (tmp_path / "hub.log").read_text(encoding="utf-8")
+    assert line.endswith('WARNING [nonebot] 100% lost name="a b" seq=7\n')
+
+
+def test_json_lines_hold_the_context_and_no_secret(tmp_path):
+    SECRETS.add(['a-"long"-token'])
+    with logs.logging_to(tmp_path / "hub.log", console=False, as_json=True):
+        try:
+            raise ValueError('a-"long"-token')
+        except ValueError as error:
+            get_logger("test").exception("failed", link="机器人\n\ud83d", seq=7, reason=error, level="forged")
+        logging.getLogger("asyncio").error("from %s", "a library")
+    ours, theirs = map(json.loads, (tmp_path / "hub.log").read_text(encoding="utf-8").splitlines())
+    assert ours.pop("exception").endswith("ValueError: ***")
+    assert datetime.fromisoformat(ours.pop("time")).tzinfo
+    assert ours == {
+        "link": "机器人\n\ud83d",
+        "seq": 7,
+        "reason": "***",
+        "level": "error",
+        "logger": "onebot-hub.test",
+        "event": "failed",
+    }
+    assert (theirs["logger"], theirs["event"]) == ("asyncio", "from a library")
+
+
+def test_a_blocked_console_holds_up_neither_the_caller_nor_the_file_nor_the_end(tmp_path, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(logs, "CLOSE_TIMEOUT_S", 0.5)
+    monkeypatch.setattr(sys, "stderr", SimpleNamespace(write=lambda _: released.wait(), flush=lambda: None))
+    try:
+        with logs.logging_to(tmp_path / "hub.log", console=True):
+            for number in range(3):
+                get_logger("test").info("line", number=number)
+        assert (tmp_path / "hub.log").read_text(encoding="utf-8").count("line") == 3
+    finally:
+        released.set()

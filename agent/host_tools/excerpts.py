@@ -6,11 +6,11 @@ from hub.operations import OperationError
 from storage.encoding import encode
 from storage.secrets import SECRETS
 
-ROOM = LONGEST_RESULT - 600
+MAX_TEXT_CHARS = LONGEST_RESULT - 600
 """The rest is for a title, a path and the like."""
 
 
-def start_of(text: str, room: int = ROOM) -> str:
+def truncate(text: str, room: int = MAX_TEXT_CHARS) -> str:
     """As much as takes `room` characters in JSON, where a line break takes two."""
     text = text[:room]
     while (size := len(encode(text).decode()) - 2) > room:
@@ -23,5 +23,5 @@ def excerpt(text: str, offset: int) -> Json:
     text = SECRETS.mask(text)
     if offset and offset >= len(text):
         raise OperationError(f"offset: the text has only {len(text)} characters")
-    end = offset + len(piece := start_of(text[offset:]))
+    end = offset + len(piece := truncate(text[offset:]))
     return {"text": piece} | ({"next_offset": end, "length": len(text)} if end < len(text) else {})

@@ -29,14 +29,14 @@ _NOT_SOURCE = ("node_modules", "__pycache__", "venv", "site-packages")
 
 
 @dataclass(frozen=True)
-class Folder:
+class ConfinedFolder:
     root: Path
     config_folder: Path
     data_folder: Path
     """These two can lie inside `root`. All three are free of links."""
 
     @classmethod
-    def at(cls, root: Path, config_folder: Path, data_folder: Path) -> "Folder":
+    def at(cls, root: Path, config_folder: Path, data_folder: Path) -> "ConfinedFolder":
         return cls(*map(_real, (root, config_folder, data_folder)))
 
     def find(self, relative: str) -> Path:

@@ -12,19 +12,19 @@ from typing import Any
 
 from storage.section import MIB
 
-MOST_OUTPUT = 8 * MIB
+MAX_OUTPUT_BYTES = 8 * MIB
 
 
 @dataclass(frozen=True)
-class Ending:
+class ProgramResult:
     output: bytes
     exit_code: int | None = None
     """None if it had to be ended."""
 
 
 async def run_program(
-    command: str | list[str], timeout_s: float, given: bytes = b"", **options: Any
-) -> Ending:
+    command: str | list[str], timeout_s: float, stdin: bytes = b"", **options: Any
+) -> ProgramResult:
     """A string goes to the system's shell. Raises OSError and ValueError if it cannot be started."""
     options |= {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
     process = await (
@@ -38,18 +38,18 @@ async def run_program(
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout_s):
                 with contextlib.suppress(RuntimeError):  # uvloop's, if the program has ended already
-                    process.stdin.write(given)
+                    process.stdin.write(stdin)
                 process.stdin.close()
-                while len(output) <= MOST_OUTPUT and (chunk := await process.stdout.read(MIB)):
+                while len(output) <= MAX_OUTPUT_BYTES and (chunk := await process.stdout.read(MIB)):
                     output += chunk
-                exit_code = await process.wait() if len(output) <= MOST_OUTPUT else None
+                exit_code = await process.wait() if len(output) <= MAX_OUTPUT_BYTES else None
     finally:
         if exit_code is None:
-            await _end(process)
-    return Ending(bytes(output), exit_code)
+            await _kill(process)
+    return ProgramResult(bytes(output), exit_code)
 
 
-async def _end(process: Process) -> None:
+async def _kill(process: Process) -> None:
     """With all that it has started."""
     with contextlib.suppress(OSError):  # a TimeoutError too: what has left its group can keep the pipe open
         if sys.platform == "win32":

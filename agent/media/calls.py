@@ -12,9 +12,9 @@ from agent.providers.types import Kind, ModelError, Usage
 from hub.operations import OperationError
 from storage.secrets import SECRETS
 
-LONGEST_DETAIL = 400
+MAX_DETAIL_CHARS = 400
 
-_TOLD: dict[Kind, str] = {
+_REASONS: dict[Kind, str] = {
     "content_filter": "its content filter refused this",
     "context_length": "this is too large for it",
     "auth": "it does not accept the hub's key",
@@ -25,7 +25,7 @@ _TOLD: dict[Kind, str] = {
     "unavailable": "it is not working",
 }
 
-_TURNS: WeakValueDictionary[tuple[Chat, str], asyncio.Lock] = WeakValueDictionary()
+_LOCKS: WeakValueDictionary[tuple[Chat, str], asyncio.Lock] = WeakValueDictionary()
 
 
 class ServiceError(Exception):
@@ -37,34 +37,36 @@ class ServiceError(Exception):
 
 
 @contextlib.asynccontextmanager
-async def calling(
-    run: Run, purpose: str, service: str, deadline_s: float | None, usual: Usage | None = None
+async def service_call(
+    run: Run, purpose: str, service: str, deadline_s: float | None, estimated: Usage | None = None
 ) -> AsyncIterator[Bill]:
     """Raises OperationError with what the model may be told.
 
     `usual` is charged unless the block corrects the bill or the service refuses. A call that is given up
     is charged too, since the service may well finish it.
     """
-    chat, bill = run.chat, Bill(service, usual or Usage())
-    async with _turn(chat, purpose, bill.usage):
+    chat, bill = run.chat, Bill(service, estimated or Usage())
+    async with _quota_lock(chat, purpose, bill.usage):
         if chat.is_spent:
             raise OperationError(chat.quota_problem if chat.is_use_unknown else "this chat's quota is spent")
-        async with paying(chat, run, purpose, bill), _explaining(chat, purpose, deadline_s, bill):
+        async with paying(chat, run, purpose, bill), _handling_failures(chat, purpose, deadline_s, bill):
             yield bill
 
 
-def _turn(chat: Chat, purpose: str, usual: Usage) -> contextlib.AbstractAsyncContextManager[None]:
+def _quota_lock(chat: Chat, purpose: str, estimated: Usage) -> contextlib.AbstractAsyncContextManager[None]:
     """Calls with a price go one after another, or all would pass the quota before the first is charged."""
     quota = chat.row.quota
-    takes_money = usual.cost and (quota.cost_per_day or quota.cost_per_month)
-    takes_tokens = usual.input + usual.output and (quota.tokens_per_day or quota.tokens_per_month)
+    takes_money = estimated.cost and (quota.cost_per_day or quota.cost_per_month)
+    takes_tokens = estimated.input + estimated.output and (quota.tokens_per_day or quota.tokens_per_month)
     if takes_money or takes_tokens:
-        return _TURNS.setdefault((chat, purpose), asyncio.Lock())
+        return _LOCKS.setdefault((chat, purpose), asyncio.Lock())
     return contextlib.nullcontext()
 
 
 @contextlib.asynccontextmanager
-async def _explaining(chat: Chat, purpose: str, deadline_s: float | None, bill: Bill) -> AsyncIterator[None]:
+async def _handling_failures(
+    chat: Chat, purpose: str, deadline_s: float | None, bill: Bill
+) -> AsyncIterator[None]:
     """Keep the deadline, and turn a service's failure into a bill, a warning and words for the model."""
     try:
         try:
@@ -78,9 +80,9 @@ async def _explaining(chat: Chat, purpose: str, deadline_s: float | None, bill: 
         elif not error.is_billed:
             bill.usage = Usage()
         # Masked here, since the cut could leave a part of a key that the exits would not know.
-        said = " ".join(SECRETS.mask(str(error)).split())[:LONGEST_DETAIL]
+        said = " ".join(SECRETS.mask(str(error)).split())[:MAX_DETAIL_CHARS]
         bill.problem = f"{error.kind}: {''.join(filter(str.isprintable, said))}"
         chat.account.stream.warn_rarely(
             "agent", "agent", f"{purpose} by {bill.service} failed: {bill.problem}"
         )
-        raise OperationError(f"the {purpose} service failed: {_TOLD[error.kind]}") from None
+        raise OperationError(f"the {purpose} service failed: {_REASONS[error.kind]}") from None

@@ -14,8 +14,8 @@ from hub.operations import OperationError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-LONGEST_SIDE = 4096
-SHORTEST_SIDE = 32
+MAX_SIDE = 4096
+MIN_SIDE = 32
 """Several vision models refuse less."""
 LAST_FRAME = 60
 
@@ -23,7 +23,7 @@ _ONE_AT_A_TIME = ThreadPoolExecutor(1, "pictures")
 """A picture at the limit takes over 100 MB."""
 
 
-async def still_of(content: bytes, config: VisionConfig) -> bytes:
+async def to_still_jpeg(content: bytes, config: VisionConfig) -> bytes:
     """A JPEG, upright and without metadata. Raises OperationError."""
     if not picture_type(content):
         raise OperationError("it is not a PNG, JPEG, GIF, WebP or BMP picture")
@@ -31,35 +31,33 @@ async def still_of(content: bytes, config: VisionConfig) -> bytes:
     return await asyncio.get_running_loop().run_in_executor(_ONE_AT_A_TIME, _still, content, *pixels)
 
 
-def _still(content: bytes, most_pixels: float, wanted_pixels: float) -> bytes:
+def _still(content: bytes, max_pixels: float, wanted_pixels: float) -> bytes:
     from PIL import Image, ImageOps
 
     warnings.filterwarnings("ignore", module=r"PIL\.")  # or any member could write to the hub's console
     try:
         with Image.open(io.BytesIO(content), formats=[picture_type(content).upper()]) as picture:
             # Before the draft: a JPEG of several scans takes its full size in memory at any scale.
-            if picture.width * picture.height > most_pixels:
-                raise _too_large(most_pixels)
+            if picture.width * picture.height > max_pixels:
+                raise _too_large(max_pixels)
             picture.draft("RGB", _shrunk(picture.size, wanted_pixels))  # a JPEG can be decoded smaller
-            _seek_middle(picture, most_pixels)
+            _seek_middle(picture, max_pixels)
             frame = picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA")
             small = frame.resize(_shrunk(frame.size, wanted_pixels), Image.Resampling.LANCZOS, reducing_gap=2)
         upright = (ImageOps.exif_transpose(small) or small).convert("RGBA")
-        page = Image.new(
-            "RGB", (max(upright.width, SHORTEST_SIDE), max(upright.height, SHORTEST_SIDE)), "white"
-        )
+        page = Image.new("RGB", (max(upright.width, MIN_SIDE), max(upright.height, MIN_SIDE)), "white")
         page.paste(upright, mask=upright)
         page.save(written := io.BytesIO(), "JPEG", quality=85)
     except OperationError:
         raise
     except (Image.DecompressionBombError, MemoryError):
-        raise _too_large(most_pixels) from None
+        raise _too_large(max_pixels) from None
     except Exception:  # Pillow's decoders raise many kinds on a damaged file
         raise OperationError("the picture is damaged") from None
     return written.getvalue()
 
 
-def _seek_middle(picture: "Image", most_pixels: float) -> None:
+def _seek_middle(picture: "Image", max_pixels: float) -> None:
     """An animation often starts blank. Each frame on the way is decoded, and can grow the canvas."""
     is_animation = picture.format != "MPO"  # a photo's further frames are depth maps
     middle = min(getattr(picture, "n_frames", 1) // 2, LAST_FRAME) if is_animation else 0
@@ -68,19 +66,19 @@ def _seek_middle(picture: "Image", most_pixels: float) -> None:
         if frame:
             picture.seek(frame)
         pixels = picture.width * picture.height
-        if pixels > most_pixels:
-            raise _too_large(most_pixels)
+        if pixels > max_pixels:
+            raise _too_large(max_pixels)
         decoded += pixels
-        if decoded + pixels > most_pixels:
+        if decoded + pixels > max_pixels:
             return
 
 
 def _shrunk(size: tuple[int, int], pixels: float) -> tuple[int, int]:
     """By area, so that a long screenshot stays readable."""
     width, height = size
-    scale = min(1, math.sqrt(pixels / (width * height)), LONGEST_SIDE / max(size))
+    scale = min(1, math.sqrt(pixels / (width * height)), MAX_SIDE / max(size))
     return max(int(width * scale), 1), max(int(height * scale), 1)
 
 
-def _too_large(most_pixels: float) -> OperationError:
-    return OperationError(f"the picture has over {most_pixels / 1e6:g} million pixels")
+def _too_large(max_pixels: float) -> OperationError:
+    return OperationError(f"the picture has over {max_pixels / 1e6:g} million pixels")

@@ -21,7 +21,7 @@ MAX_ANSWER_BYTES = 40 * MIB
 
 
 @dataclass(frozen=True)
-class Answer:
+class ServiceResponse:
     status: int
     body: bytes
 
@@ -56,20 +56,20 @@ class Service:
     def host(self) -> str:
         return Address.parse(self.url).host
 
-    async def get(self, path: str, **params: str) -> Answer:
+    async def get(self, path: str, **params: str) -> ServiceResponse:
         return await self._request("GET", path, {"params": params})
 
-    async def post(self, path: str, **content: Any) -> Answer:
+    async def post(self, path: str, **content: Any) -> ServiceResponse:
         """Give `json`, or `data` and `files`."""
         return await self._request("POST", path, content)
 
-    async def _request(self, method: str, path: str, content: Json) -> Answer:
-        client = await asyncio.to_thread(self._client)
+    async def _request(self, method: str, path: str, content: Json) -> ServiceResponse:
+        client = await asyncio.to_thread(self._new_client)
         import httpx2
 
         try:
             async with client:
-                request = await asyncio.to_thread(self._built, client, method, path, content)
+                request = await asyncio.to_thread(self._build_request, client, method, path, content)
                 response = await client.send(request, stream=True)
                 body = bytearray()
                 async for chunk in response.aiter_bytes():
@@ -83,14 +83,16 @@ class Service:
         except (httpx2.HTTPError, OSError) as error:
             detail = f"no connection to {self.url} ({type(error).__name__}). Check that it is running"
             raise ServiceError("unavailable", detail) from None
-        return Answer(response.status_code, bytes(body))
+        return ServiceResponse(response.status_code, bytes(body))
 
-    def _built(self, client: "httpx2.AsyncClient", method: str, path: str, content: Json) -> "httpx2.Request":
+    def _build_request(
+        self, client: "httpx2.AsyncClient", method: str, path: str, content: Json
+    ) -> "httpx2.Request":
         """Return the request, with the config's secrets masked in its JSON, its form and its query."""
         fields = {kind: part if kind == "files" else masked(part) for kind, part in content.items()}
         return client.build_request(method, self.url + path, **fields)
 
-    def _client(self) -> "httpx2.AsyncClient":
+    def _new_client(self) -> "httpx2.AsyncClient":
         """Blocks: it imports, and reads the system's certificates and proxy settings."""
         from agent.providers.clients import ClientSettingsError, http_client
 

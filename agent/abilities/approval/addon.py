@@ -7,8 +7,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 from weakref import WeakKeyDictionary
 
-from agent.abilities.approval.in_qq import InQQ
-from agent.abilities.approval.request import Request, Verdict, spelled
+from agent.abilities.approval.in_qq import ChatNotices
+from agent.abilities.approval.request import PendingCall, Verdict, format_call
 from agent.abilities.approval.spec import AnsweredCall, CallCode, WaitingCalls
 from agent.core.ability import Ability
 from agent.core.run import Run
@@ -21,9 +21,9 @@ from storage.background import spawn
 if TYPE_CHECKING:
     from agent.core.agent import Agent
 
-LONGEST_CALL = 20_000
+MAX_CALL_CHARS = 20_000
 _REFUSED = "approvals refused"
-_TOLD = {
+_REFUSALS = {
     "denied": "not run: a superuser denied it. Do not try it in another way",
     "expired": "not run: nobody approved it in time",
 }
@@ -32,9 +32,9 @@ _TOLD = {
 class Approvals(Ability):
     def __init__(self, agent: "Agent") -> None:
         super().__init__(agent)
-        self._requests: dict[str, Request] = {}
-        self._turns: WeakKeyDictionary[Run, asyncio.Lock] = WeakKeyDictionary()
-        self._in_qq = InQQ(self.shared, self._waiting)
+        self._requests: dict[str, PendingCall] = {}
+        self._run_locks: WeakKeyDictionary[Run, asyncio.Lock] = WeakKeyDictionary()
+        self._in_qq = ChatNotices(self.shared, self._waiting)
 
     def handlers(self) -> dict[str, Handler[Any, Any]]:
         answers = {"approve": partial(self._answer, "approved"), "deny": partial(self._answer, "denied")}
@@ -47,23 +47,23 @@ class Approvals(Ability):
         """Returns whether it had to ask. Raises OperationError if the call may not run."""
         if not self.shared.settings.sections.approval.is_needed((tool, intent.action), intent.is_risky):
             return False
-        call = spelled(tool, intent)
-        if len(call) > LONGEST_CALL:
-            raise OperationError(f"not run: nobody can check a call of over {LONGEST_CALL} characters")
-        async with self._turns.setdefault(run, asyncio.Lock()):
+        call = format_call(tool, intent)
+        if len(call) > MAX_CALL_CHARS:
+            raise OperationError(f"not run: nobody can check a call of over {MAX_CALL_CHARS} characters")
+        async with self._run_locks.setdefault(run, asyncio.Lock()):
             # Or a member could have the model ask until somebody gives in.
             if run.counts[_REFUSED]:
                 raise OperationError("not run: it needs approval, which this run has been refused already")
             async with self.agent.runner.awaiting_approval(run):
                 verdict = await self._ask(run, call)
         if verdict.outcome != "approved":
-            raise OperationError(_TOLD[verdict.outcome], "forbidden")
+            raise OperationError(_REFUSALS[verdict.outcome], "forbidden")
         return True
 
     async def _ask(self, run: Run, call: str) -> Verdict:
         loop, expire_s = asyncio.get_running_loop(), self.shared.settings.sections.approval.expire_s
         ends = time.time() + expire_s, time.monotonic() + expire_s
-        request = Request(self._new_code(), run, call, *ends, loop.create_future())
+        request = PendingCall(self._new_code(), run, call, *ends, loop.create_future())
         self._requests[request.code] = request
         self._note(request, f"waits for approval: {call}")
         showing = spawn("showing a call for approval", self._in_qq.show(request))
@@ -85,16 +85,16 @@ class Approvals(Ability):
         code = str(100_000 + secrets.randbelow(900_000))
         return self._new_code() if code in self._requests else code
 
-    def _waiting(self) -> list[Request]:
+    def _waiting(self) -> list[PendingCall]:
         return [request for request in self._requests.values() if not request.verdict.done()]
 
-    def _note(self, request: Request, what: str) -> None:
+    def _note(self, request: PendingCall, what: str) -> None:
         chat = request.run.chat
         text = f"call {request.code} of run {request.run.record.id} in {chat.id} {what}"
         chat.account.stream.note("approval", "agent", text, account=chat.self_id)
 
     async def _list(self, caller: Caller, nothing: Nothing) -> WaitingCalls:
-        return {"items": [request.described() for request in self._waiting()]}
+        return {"items": [request.to_result() for request in self._waiting()]}
 
     async def _answer(
         self, outcome: Literal["approved", "denied"], caller: Caller, asked: CallCode
@@ -105,4 +105,4 @@ class Approvals(Ability):
                 f"no call {asked.code} is waiting. It may have been answered, or expired", "not_found"
             )
         request.verdict.set_result(Verdict(outcome, "the operator"))
-        return {**request.described(), "outcome": outcome}
+        return {**request.to_result(), "outcome": outcome}

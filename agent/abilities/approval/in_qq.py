@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import partial
 
-from agent.abilities.approval.request import Request, Verdict
+from agent.abilities.approval.request import PendingCall, Verdict
 from agent.core.chat import REMEMBERED, Shared
 from hub.commands.registry import Command, Invocation
 from hub.onebot.ids import as_id, chat_params
@@ -15,7 +15,7 @@ from hub.onebot.message import plain_text, quoted, text_segment
 from hub.relay.action import Origin
 from storage.secrets import SECRETS
 
-LONGEST_SHOWN = 1200
+MAX_SHOWN_CHARS = 1200
 LATE_ANSWER_S = 30
 """For this long after a call has ended, a bare `/approve` may still be meant for it."""
 
@@ -29,8 +29,8 @@ _NOT_SHOWN = {
 }
 
 
-class InQQ:
-    def __init__(self, shared: Shared, waiting: Callable[[], list[Request]]) -> None:
+class ChatNotices:
+    def __init__(self, shared: Shared, waiting: Callable[[], list[PendingCall]]) -> None:
         self._shared, self._waiting, self._origin = shared, waiting, Origin("hub", "hub")
         self._stored_ends = shared.relay.state.map("approval-ends", REMEMBERED)
         offset = time.monotonic() - time.time()
@@ -46,13 +46,13 @@ class InQQ:
             )
         ]
 
-    async def show(self, request: Request) -> None:
+    async def show(self, request: PendingCall) -> None:
         # A masked call is not the exact one: what looks like a token could hide a command.
         is_plain = SECRETS.mask(request.call) == request.call
-        request.is_shown_whole = is_plain and len(request.call) <= LONGEST_SHOWN
+        request.is_shown_whole = is_plain and len(request.call) <= MAX_SHOWN_CHARS
         await asyncio.gather(*(self._post(request, place) for place in self._places(request)))
 
-    def ended(self, request: Request) -> None:
+    def ended(self, request: PendingCall) -> None:
         for place in self._places(request):
             self._set_end(f"{request.run.chat.self_id}/{place}", 0)
 
@@ -60,7 +60,7 @@ class InQQ:
         self._last_ends[key] = time.monotonic() + in_s
         self._stored_ends.put(key, time.time() + in_s)
 
-    def _places(self, request: Request) -> list[str]:
+    def _places(self, request: PendingCall) -> list[str]:
         settings, chat = self._shared.settings, request.run.chat
         privates = [f"private:{user}" for user in settings.superusers]
         where = settings.sections.approval.ask_in
@@ -68,7 +68,7 @@ class InQQ:
             return []
         return [chat.id] if where == "chat" and (chat.is_group or chat.id in privates) else privates
 
-    async def _post(self, request: Request, place: str) -> None:
+    async def _post(self, request: PendingCall, place: str) -> None:
         chat = request.run.chat
         key = f"{chat.self_id}/{place}"
         request.needs_code |= time.monotonic() < self._last_ends.get(key, -math.inf) + LATE_ANSWER_S
@@ -82,7 +82,7 @@ class InQQ:
             problem = f"call {request.code} may not have been shown in {place}: {reply.reason or status}"
             chat.account.stream.note("approval", "agent", problem, account=chat.self_id, warn=True)
 
-    def _notice(self, request: Request) -> str:
+    def _notice(self, request: PendingCall) -> str:
         language, prefix = self._shared.settings.language, self._shared.commands.prefix
         verbs = ("approve", "deny") if request.is_shown_whole else ("deny",)
         return _NOTICE[language].format(

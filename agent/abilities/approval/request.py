@@ -21,7 +21,7 @@ class Verdict:
 
 
 @dataclass(eq=False)
-class Request:
+class PendingCall:
     code: str
     run: Run
     call: str
@@ -47,7 +47,7 @@ class Request:
             dict.fromkeys(line.speaker.user if line.speaker else line.address for line in self.run.batch)
         )
 
-    def described(self) -> WaitingCall:
+    def to_result(self) -> WaitingCall:
         return {
             "code": self.code,
             "run": self.run.record.id,
@@ -59,7 +59,7 @@ class Request:
         }
 
 
-def spelled(tool: str, intent: Intent) -> str:
+def format_call(tool: str, intent: Intent) -> str:
     """One line in which every character can be seen."""
     text = json.dumps(intent.arguments, ensure_ascii=False)
     visible = "".join(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from agent.abilities.drawing import comfyui, images_api, workflows
-from agent.abilities.drawing.painter import Order, Paint
+from agent.abilities.drawing.painter import DrawRequest, Paint
 from agent.abilities.drawing.spec import ImagegenConfig
 from agent.core.ability import Ability
 from agent.core.chat import REMEMBERED, Chat
@@ -20,8 +20,8 @@ from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.background import Background
-from agent.media.calls import ServiceError, calling
-from agent.media.decoding import still_of
+from agent.media.calls import ServiceError, service_call
+from agent.media.decoding import to_still_jpeg
 from agent.media.formats import picture_type
 from agent.media.service import Service
 from agent.providers.types import Usage
@@ -53,7 +53,7 @@ class WorkflowInput(DrawInput):
 
 
 @dataclass(eq=False)
-class Job:
+class DrawingJob:
     run: Run
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     is_awaited: bool = True
@@ -64,8 +64,8 @@ class Drawing(Ability):
     def __init__(self, agent: "Agent") -> None:
         super().__init__(agent)
         self._background = Background(agent)
-        self._jobs: set[Job] = set()
-        self._owed = self.shared.relay.state.map("drawings", REMEMBERED)
+        self._jobs: set[DrawingJob] = set()
+        self._unfinished = self.shared.relay.state.map("drawings", REMEMBERED)
         """Each job's chat, until it ends. What is left here after a restart was lost."""
         self._workflows: list[str] = []
 
@@ -95,16 +95,16 @@ class Drawing(Ability):
 
     async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         running = {job.key for job in self._jobs}
-        lost = [key for key, chat in self._owed.items() if chat == run.chat.key and key not in running]
+        lost = [key for key, chat in self._unfinished.items() if chat == run.chat.key and key not in running]
         for key in lost:
-            self._owed.remove(key)
+            self._unfinished.remove(key)
         return ["(A picture that you were drawing was lost when the hub stopped.)"] * bool(lost)
 
     async def forget(self, user: str) -> None:
         before = set(self._jobs)
         await self._background.forget(user)
         for job in before - self._jobs:
-            self._owed.remove(job.key)
+            self._unfinished.remove(job.key)
 
     async def close(self) -> None:
         await self._background.close()
@@ -119,8 +119,8 @@ class Drawing(Ability):
             raise OperationError("not drawn: an earlier picture for this chat is still being drawn")
         paint = await self._prepare(run, asked, config)
         run.counts["drawings"] += 1
-        job = Job(run)
-        self._owed.put(job.key, run.chat.key)
+        job = DrawingJob(run)
+        self._unfinished.put(job.key, run.chat.key)
         self._jobs.add(job)
         task = self._background.start(run, self._perform(job, paint, config))
         task.add_done_callback(lambda _: self._end(job, task))
@@ -137,20 +137,22 @@ class Drawing(Ability):
     async def _prepare(self, run: Run, asked: DrawInput, config: ImagegenConfig) -> Paint:
         settings, picture = self.shared.settings, b""
         if asked.source:
-            picture = await still_of((await media.load(run.chat, asked.source))[0], settings.sections.vision)
-        order = Order(well_formed(asked.prompt), picture)
+            picture = await to_still_jpeg(
+                (await media.load(run.chat, asked.source))[0], settings.sections.vision
+            )
+        request = DrawRequest(well_formed(asked.prompt), picture)
         if not isinstance(asked, WorkflowInput):
             service = Service.of(config.model, settings.providers)
-            return partial(images_api.paint, service, config, order, settings.media.trusted_hosts)
+            return partial(images_api.paint, service, config, request, settings.media.trusted_hosts)
         workflow = await asyncio.to_thread(workflows.choose, self._folder, asked.workflow, bool(picture))
-        return partial(comfyui.paint, Service(config.url), workflow, order)
+        return partial(comfyui.paint, Service(config.url), workflow, request)
 
-    async def _perform(self, job: Job, paint: Paint, config: ImagegenConfig) -> Json:
+    async def _perform(self, job: DrawingJob, paint: Paint, config: ImagegenConfig) -> Json:
         run, chat = job.run, job.run.chat
         name = "comfyui" if config.service == "comfyui" else config.model
         try:
-            usual = Usage(output=config.tokens, cost=config.price, estimated=True)
-            async with calling(run, "drawing", name, config.deadline_s, usual) as bill:
+            estimated = Usage(output=config.tokens, cost=config.price, estimated=True)
+            async with service_call(run, "drawing", name, config.deadline_s, estimated) as bill:
                 painting = await paint()
                 if not picture_type(painting.content):
                     raise ServiceError("unavailable", "an answer that is no picture")
@@ -163,10 +165,10 @@ class Drawing(Ability):
             return {"status": "cancelled", "source": source}
         if chat.is_retired or chat.skip_reason in ("shadow", "observer"):
             return {"status": "not sent", "reason": "the agent may no longer speak in this chat"}
-        self._owed.remove(job.key)  # from here on it may have been posted
+        self._unfinished.remove(job.key)  # from here on it may have been posted
         return await deliver(run, Outgoing(attachment=Part(type="image", source=source))) | {"source": source}
 
-    def _end(self, job: Job, task: asyncio.Task[Json]) -> None:
+    def _end(self, job: DrawingJob, task: asyncio.Task[Json]) -> None:
         run, chat = job.run, job.run.chat
         self._jobs.remove(job)
         if task.cancelled():
@@ -176,7 +178,7 @@ class Drawing(Ability):
         else:
             outcome = task.result()
         if job.is_awaited or not task.cancelled():
-            self._owed.remove(job.key)
+            self._unfinished.remove(job.key)
         if job.is_awaited:
             run.replies += outcome["status"] in ("sent", "unknown")
             return

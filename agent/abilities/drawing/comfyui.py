@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import uuid
 
-from agent.abilities.drawing.painter import Order, Painting
+from agent.abilities.drawing.painter import DrawRequest, Painting
 from agent.abilities.drawing.workflows import Workflow
 from agent.media.calls import ServiceError
 from agent.media.service import Service
@@ -13,17 +13,17 @@ from hub.onebot.codec import Json, as_object
 from hub.onebot.message import value_text
 
 FIRST_POLL_S = 0.05
-LONGEST_POLL_S = 2.0
-FAILED_POLLS = 5
+MAX_POLL_S = 2.0
+MAX_FAILED_POLLS = 5
 """In a row. A ComfyUI that is loading a model can miss a few."""
 WITHDRAW_S = 2
 
 
-async def paint(service: Service, workflow: Workflow, order: Order) -> Painting:
-    uploaded = await _upload(service, order.picture) if order.picture else ""
+async def paint(service: Service, workflow: Workflow, request: DrawRequest) -> Painting:
+    uploaded = await _upload(service, request.picture) if request.picture else ""
     job = str(uuid.uuid4())
     try:
-        job = await _queue(service, workflow.bound(order.prompt, uploaded), job)
+        job = await _queue(service, workflow.filled(request.prompt, uploaded), job)
         entry = await _finished(service, job)
     except asyncio.CancelledError:
         await _withdraw(service, job)
@@ -63,13 +63,13 @@ async def _finished(service: Service, job: str) -> Json:
     pause, failures = FIRST_POLL_S, 0
     while True:
         await asyncio.sleep(pause)
-        pause = min(pause * 1.5, LONGEST_POLL_S)
+        pause = min(pause * 1.5, MAX_POLL_S)
         try:
             # The queue first: a job that ends between the two requests must not look lost.
             is_queued = bool(await _place(service, job))
             history = await (await service.get(f"/history/{job}")).document()
         except ServiceError as error:
-            if (failures := failures + 1) == FAILED_POLLS:
+            if (failures := failures + 1) == MAX_FAILED_POLLS:
                 raise ServiceError(error.kind, f"the job was queued, then: {error}", is_billed=True) from None
             continue
         failures = 0

@@ -1,6 +1,6 @@
 """Draws by an OpenAI-compatible `/images` API."""
 
-from agent.abilities.drawing.painter import Order, Painting
+from agent.abilities.drawing.painter import DrawRequest, Painting
 from agent.abilities.drawing.spec import ImagegenConfig
 from agent.media.calls import ServiceError
 from agent.media.formats import data_url, from_base64
@@ -12,18 +12,20 @@ from hub.onebot.codec import Json, as_object
 from hub.onebot.message import value_text
 
 
-async def paint(service: Service, config: ImagegenConfig, order: Order, trusted_hosts: list[str]) -> Painting:
+async def paint(
+    service: Service, config: ImagegenConfig, request: DrawRequest, trusted_hosts: list[str]
+) -> Painting:
     # No `response_format`: the GPT image models refuse it.
-    body: Json = {"model": config.model.partition("/")[2], "prompt": order.prompt}
+    body: Json = {"model": config.model.partition("/")[2], "prompt": request.prompt}
     body |= ({"size": config.size} if config.size else {}) | config.extra_body
-    if order.picture and config.service == "openai":
+    if request.picture and config.service == "openai":
         answer = await service.post(
             "/images/edits",
             data={key: value_text(value) for key, value in body.items()},
-            files={"image": ("picture.jpg", order.picture, "image/jpeg")},
+            files={"image": ("picture.jpg", request.picture, "image/jpeg")},
         )
     else:
-        body |= {"image": [data_url("image/jpeg", order.picture)]} if order.picture else {}
+        body |= {"image": [data_url("image/jpeg", request.picture)]} if request.picture else {}
         answer = await service.post("/images/generations", json=body)
     document = await answer.document()
     made = document.get("data") or document.get("images")

@@ -8,7 +8,7 @@ Paint = Callable[[], Awaitable["Painting"]]
 
 
 @dataclass(frozen=True)
-class Order:
+class DrawRequest:
     prompt: str
     picture: bytes = b""
     """A JPEG to start from."""

@@ -11,7 +11,7 @@ from hub.onebot.codec import Json, as_object
 from hub.operations import OperationError
 
 PLACEHOLDER = "{{prompt}}"
-LARGEST_SEED = 2**31 - 1
+MAX_SEED = 2**31 - 1
 """Some custom nodes take no more."""
 
 _TEXTS = ("text", "text_g", "text_l", "clip_l", "t5xxl", "prompt")
@@ -57,7 +57,7 @@ class Workflow:
         titled = [key for key in loaders if as_object(self.graph[key].get("_meta")).get("title") == "input"]
         return next(iter(titled or loaders), "")
 
-    def bound(self, prompt: str, uploaded: str) -> Json:
+    def filled(self, prompt: str, uploaded: str) -> Json:
         graph = copy.deepcopy(self.graph)
         for key, name in self._prompts():
             before = graph[key]["inputs"][name]
@@ -66,7 +66,7 @@ class Workflow:
             )
         # Only the browser randomises a seed; unchanged, ComfyUI would serve the last picture again.
         for key, name in self._seeds():
-            graph[key]["inputs"][name] = random.randint(0, LARGEST_SEED)
+            graph[key]["inputs"][name] = random.randint(0, MAX_SEED)
         if uploaded:
             graph[self.picture_node]["inputs"]["image"] = uploaded
         return graph

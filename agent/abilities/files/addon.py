@@ -16,8 +16,8 @@ from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent, Tool
-from agent.host_tools.excerpts import ROOM, start_of
-from agent.host_tools.folders import Folder, read_text
+from agent.host_tools.excerpts import MAX_TEXT_CHARS, truncate
+from agent.host_tools.folders import ConfinedFolder, read_text
 from agent.retrieval.results import fitting
 from hub.onebot.codec import Json
 from hub.operations import Operation, OperationError, Rank
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from agent.core.agent import Agent
 
 SEARCH_S = 10
-MOST_MATCHES = 60
-LONGEST_MATCH = 200
+MAX_MATCHES = 60
+MAX_MATCH_CHARS = 200
 
 
 class ReadInput(Section):
@@ -92,16 +92,16 @@ class Files(Ability):
     def _scopes(self) -> list[str]:
         return list(dict.fromkeys(one for some in self.shared.settings.code.scopes.values() for one in some))
 
-    def _find(self, given: str) -> tuple[str, Folder, Path]:
+    def _find(self, given: str) -> tuple[str, ConfinedFolder, Path]:
         """The scope as the config spells it, its folder, and the real path."""
         base = self.shared.settings.config_folder
-        wanted = _spelled(base, given)
-        roots = {scope: _spelled(base, scope) for scope in self._scopes()}
+        wanted = _absolute(base, given)
+        roots = {scope: _absolute(base, scope) for scope in self._scopes()}
         holders = [scope for scope, root in roots.items() if wanted.is_relative_to(root)]
         if not holders:
             raise OperationError(f"path: it must be inside one of {', '.join(roots)}", "forbidden")
         scope = max(holders, key=lambda one: len(roots[one].parts))
-        folder = Folder.at(roots[scope], base, self.shared.folder.path)
+        folder = ConfinedFolder.at(roots[scope], base, self.shared.folder.path)
         return scope, folder, folder.find(wanted.relative_to(roots[scope]).as_posix())
 
     def _read(self, asked: ReadInput) -> Json:
@@ -112,8 +112,8 @@ class Files(Ability):
             lines = self._lines(path)
         if asked.line > max(len(lines), 1):
             raise OperationError(f"line: it has only {len(lines)}")
-        rest = "\n".join(lines[asked.line - 1 : asked.line + ROOM])
-        if (text := start_of(rest)) == rest:
+        rest = "\n".join(lines[asked.line - 1 : asked.line + MAX_TEXT_CHARS])
+        if (text := truncate(rest)) == rest:
             return {"lines": len(lines), "text": text}
         whole_lines = text.rpartition("\n")[0] if "\n" in text else f"{text}[the line is cut]"
         return {
@@ -133,7 +133,7 @@ class Files(Ability):
         unread: dict[str, list[str]] = {}
         deadline, note = time.monotonic() + SEARCH_S, ""
         for name, path in self._files(asked):
-            if len(found) > MOST_MATCHES or time.monotonic() > deadline:
+            if len(found) > MAX_MATCHES or time.monotonic() > deadline:
                 note = "not every file was searched"
                 break
             try:
@@ -145,7 +145,7 @@ class Files(Ability):
             except OperationError as error:
                 unread.setdefault(str(error), []).append(name)
         passed_over = [{"files": len(names), "first": names[0], "why": why} for why, names in unread.items()]
-        items = fitting([*passed_over, *found[:MOST_MATCHES]])[len(passed_over) :]
+        items = fitting([*passed_over, *found[:MAX_MATCHES]])[len(passed_over) :]
         note = "there are more" if len(items) < len(found) else note
         result: Json = {"items": items} | ({"note": f"{note}: narrow the search"} if note else {})
         return result | ({"not_searched": passed_over} if unread else {})
@@ -165,12 +165,12 @@ class Files(Ability):
         return SECRETS.mask(read_text(path)).removesuffix("\n").split("\n")
 
 
-def _spelled(base: Path, given: str) -> Path:
+def _absolute(base: Path, given: str) -> Path:
     """Without a look at the disk."""
     path = well_formed(given).replace("\\", "/")
     return Path(os.path.abspath(base / (Path(path).expanduser() if path.startswith("~/") else path)))  # noqa: PTH100
 
 
 def _around(line: str, at: int) -> str:
-    start = max(at - LONGEST_MATCH // 2, 0) if len(line) > LONGEST_MATCH else 0
-    return line[start : start + LONGEST_MATCH].strip()
+    start = max(at - MAX_MATCH_CHARS // 2, 0) if len(line) > MAX_MATCH_CHARS else 0
+    return line[start : start + MAX_MATCH_CHARS].strip()

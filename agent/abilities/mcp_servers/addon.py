@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict
 
-from agent.abilities.mcp_servers.connection import Connection
+from agent.abilities.mcp_servers.connection import ServerConnection
 from agent.abilities.mcp_servers.results import read_result
 from agent.abilities.mcp_servers.spec import ServerConfig, ServerList, ServerStatus, ServerTool
 from agent.core.ability import Ability
@@ -19,7 +19,7 @@ from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.schemas import flattened
 from agent.core.tools.toolbox import Intent, Tool
-from agent.media.calls import ServiceError, calling
+from agent.media.calls import ServiceError, service_call
 from agent.providers.masking import masked_arguments
 from agent.providers.types import Usage
 from hub.onebot.codec import Json
@@ -35,13 +35,13 @@ if TYPE_CHECKING:
 
     from agent.core.agent import Agent
 
-MOST_TOOLS = 40
-LONGEST_DESCRIPTION = 1000
-LONGEST_ABOUT = 80
+MAX_TOOLS = 40
+MAX_DESCRIPTION_CHARS = 1000
+MAX_ABOUT_CHARS = 80
 FIRST_START_S = 10
 """How long a run waits for a server that is starting for the first time."""
 
-_REACHING = {"command", "args", "env", "cwd", "url", "headers"}
+_CONNECTION_KEYS = {"command", "args", "env", "cwd", "url", "headers"}
 _NOT_CARRIED_OUT = (-32600, -32601, -32602)
 """JSON-RPC's invalid request, unknown method and invalid parameters."""
 
@@ -55,7 +55,7 @@ class Arguments(Section):
 class Servers(Ability):
     def __init__(self, agent: "Agent") -> None:
         super().__init__(agent)
-        self._connections: dict[str, Connection] = {}
+        self._connections: dict[str, ServerConnection] = {}
         self._tools: dict[str, dict[str, Tool[Any]]] = {}
         """By server, and by the server's own name for each."""
         self._closing = Background()
@@ -65,11 +65,13 @@ class Servers(Ability):
         settings = self.shared.settings
         wanted = settings.sections.mcp if settings.agent.is_on else {}
         for name, connection in list(self._connections.items()):
-            if name not in wanted or _way_to(wanted[name]) != _way_to(connection.config):
+            if name not in wanted or _connection_settings(wanted[name]) != _connection_settings(
+                connection.config
+            ):
                 self._drop(name)
         for name, config in wanted.items():
             if name not in self._connections:
-                self._connections[name] = Connection(
+                self._connections[name] = ServerConnection(
                     name, config, settings.config_folder, partial(self._changed, name)
                 )
             self._connections[name].config = config
@@ -103,25 +105,25 @@ class Servers(Ability):
         del self._tools[name]
         self._closing.spawn(f"closing the MCP server {name}", self._connections.pop(name).close())
 
-    def _granted(self, chat: Chat) -> dict[str, Connection]:
+    def _granted(self, chat: Chat) -> dict[str, ServerConnection]:
         persona, permission = chat.persona[0], chat.permission
         return {
             name: one for name, one in self._connections.items() if one.config.is_granted(persona, permission)
         }
 
-    def _changed(self, name: str, connection: Connection) -> None:
+    def _changed(self, name: str, connection: ServerConnection) -> None:
         if self._connections.get(name) is not connection:
             return
         config = connection.config
         allowed = [tool for tool in connection.tools if config.allows(tool.name)]
-        about = config.about or ", ".join(tool.name for tool in allowed)[:LONGEST_ABOUT]
+        about = config.about or ", ".join(tool.name for tool in allowed)[:MAX_ABOUT_CHARS]
         self._tools[name] = {
-            tool.name: self._offer(name, config, tool, about) for tool in allowed[:MOST_TOOLS]
+            tool.name: self._offer(name, config, tool, about) for tool in allowed[:MAX_TOOLS]
         }
-        for problem in (*_problems(connection), *self._slips_in_approval(name)):
+        for problem in (*_problems(connection), *self._unmatched_approval_names(name)):
             self.shared.relay.stream.warn_rarely("agent", f"mcp.{name}", problem)
 
-    def _slips_in_approval(self, server: str) -> list[str]:
+    def _unmatched_approval_names(self, server: str) -> list[str]:
         """A tool's name can be checked only once each server that could have it has listed its own."""
         sections = self.shared.settings.sections
         listed = {
@@ -139,7 +141,7 @@ class Servers(Ability):
 
     def _offer(self, server: str, config: ServerConfig, tool: "types.Tool", about: str) -> Tool[Arguments]:
         only_reads = config.only_reads(tool.name, bool(tool.annotations and tool.annotations.read_only_hint))
-        summary = well_formed(SECRETS.mask(tool.description or tool.name))[:LONGEST_DESCRIPTION]
+        summary = well_formed(SECRETS.mask(tool.description or tool.name))[:MAX_DESCRIPTION_CHARS]
         return Tool(
             f"mcp_{server}",
             Operation(
@@ -169,7 +171,7 @@ class Servers(Ability):
         if client is None:
             raise OperationError(f"not run: the server {server} is not available")
         try:
-            async with calling(
+            async with service_call(
                 run, "mcp", server, config.timeout_s, Usage(cost=config.cost_per_call)
             ) as bill:
                 try:
@@ -185,9 +187,9 @@ class Servers(Ability):
         return await read_result(run.chat, result)
 
     async def _overview(self, caller: Caller, nothing: Nothing) -> ServerList:
-        return {"items": [self._described(name, one) for name, one in self._connections.items()]}
+        return {"items": [self._status(name, one) for name, one in self._connections.items()]}
 
-    def _described(self, name: str, connection: Connection) -> ServerStatus:
+    def _status(self, name: str, connection: ServerConnection) -> ServerStatus:
         approval, tools = self.shared.settings.sections.approval, list[ServerTool]()
         for listed in connection.tools:
             tool = self._tools[name].get(listed.name)
@@ -195,7 +197,7 @@ class Servers(Ability):
             tools.append(
                 {"name": listed.name, "offered_as": tool.name if tool else "", "needs_approval": asks}
             )
-        problems = *_problems(connection), *self._slips_in_approval(name)
+        problems = *_problems(connection), *self._unmatched_approval_names(name)
         return {
             "name": name,
             "state": "connected" if connection.client else "failed" if connection.problem else "connecting",
@@ -204,19 +206,19 @@ class Servers(Ability):
         }
 
 
-def _way_to(config: ServerConfig) -> Json:
-    return config.model_dump(include=_REACHING)
+def _connection_settings(config: ServerConfig) -> Json:
+    return config.model_dump(include=_CONNECTION_KEYS)
 
 
-def _problems(connection: Connection) -> list[str]:
+def _problems(connection: ServerConnection) -> list[str]:
     if connection.client is None:
         return [f"not connected: {connection.problem}"] * bool(connection.problem)
     config, names = connection.config, [tool.name for tool in connection.tools]
     named = dict.fromkeys([*config.tools, *(config.read_only or ())])
     unknown = [one for one in named if not any(fnmatchcase(name, one) for name in names)]
     problems = [f"it has no tool {', '.join(unknown)}; it has {', '.join(names)[:500]}"] * bool(unknown)
-    is_too_many = sum(map(config.allows, names)) > MOST_TOOLS
-    return problems + [f"only its first {MOST_TOOLS} tools are offered. List fewer in `tools`"] * is_too_many
+    is_too_many = sum(map(config.allows, names)) > MAX_TOOLS
+    return problems + [f"only its first {MAX_TOOLS} tools are offered. List fewer in `tools`"] * is_too_many
 
 
 def _tool_name(server: str, tool: str) -> str:

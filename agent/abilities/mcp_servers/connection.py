@@ -18,13 +18,13 @@ from storage.background import supervise
 if TYPE_CHECKING:
     from mcp import Client, types
 
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 300.0
-MOST_PAGES = 20
+FIRST_PAUSE_S, MAX_PAUSE_S = 1.0, 300.0
+MAX_PAGES = 20
 
 
-class Connection:
+class ServerConnection:
     def __init__(
-        self, name: str, config: ServerConfig, base: Path, changed: Callable[["Connection"], None]
+        self, name: str, config: ServerConfig, base: Path, changed: Callable[["ServerConnection"], None]
     ) -> None:
         """`changed` is called when its tools have, or its `problem`."""
         self.config, self._base, self._changed = config, base, changed
@@ -38,7 +38,7 @@ class Connection:
         # The SDK ends a program in good order only when it is cancelled in anyio's way.
         self._scope = anyio.CancelScope()
         self._has_crashed = False
-        self._task = supervise(f"the connection to the MCP server {name}", self._keep_up)
+        self._task = supervise(f"the connection to the MCP server {name}", self._stay_connected)
 
     async def ready(self) -> "Client | None":
         """Lists the tools first, which may be repeated, and finds a dead server before a call is lost."""
@@ -64,7 +64,7 @@ class Connection:
             self._task.cancel()
         await asyncio.wait([self._task])
 
-    async def _keep_up(self) -> None:
+    async def _stay_connected(self) -> None:
         """Stay connected until closed. A crash releases all who wait for the server."""
         self._has_crashed = False
         try:
@@ -81,11 +81,7 @@ class Connection:
         while not self._is_closed:
             began = time.monotonic()
             await self._session()
-            pause = (
-                FIRST_PAUSE_S
-                if time.monotonic() - began > LONGEST_PAUSE_S
-                else min(pause * 2, LONGEST_PAUSE_S)
-            )
+            pause = FIRST_PAUSE_S if time.monotonic() - began > MAX_PAUSE_S else min(pause * 2, MAX_PAUSE_S)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(0 if self._is_closed else pause):
                     await self._wanted.wait()
@@ -94,12 +90,12 @@ class Connection:
     async def _session(self) -> None:
         from agent.abilities.mcp_servers.transports import connected
 
-        last_words, was_up = deque[str](maxlen=3), False
+        last_output, was_up = deque[str](maxlen=3), False
         problem = f"it did not start within start_timeout_s, {self.config.start_timeout_s:g} s"
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + self.config.start_timeout_s)
         try:
             with self._scope:
-                async with connected(self.config, self._base, last_words) as client:
+                async with connected(self.config, self._base, last_output) as client:
                     await self._list(client)
                     self._scope.deadline, was_up = math.inf, True
                     self.client, self.problem = client, ""
@@ -113,7 +109,7 @@ class Connection:
         self.client = None
         if not self._is_closed:
             self.problem = problem + (
-                f". It last wrote: {' | '.join(dict.fromkeys(last_words.copy()))}" if last_words else ""
+                f". It last wrote: {' | '.join(dict.fromkeys(last_output.copy()))}" if last_output else ""
             )
             self._changed(self) if was_up else self._end_attempt()
 
@@ -128,7 +124,7 @@ class Connection:
 
     async def _list(self, client: "Client") -> None:
         tools, cursor = [], None
-        for _ in range(MOST_PAGES):
+        for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
             tools += page.tools
             if not (cursor := page.next_cursor):

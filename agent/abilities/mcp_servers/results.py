@@ -5,7 +5,7 @@ import base64
 from typing import TYPE_CHECKING
 
 from agent.core.chat import Chat
-from agent.host_tools.excerpts import start_of
+from agent.host_tools.excerpts import truncate
 from agent.reply import media
 from hub.onebot.codec import Json
 from hub.operations import OperationError
@@ -16,7 +16,7 @@ from storage.section import MIB
 if TYPE_CHECKING:
     from mcp.types import CallToolResult
 
-MOST_MEDIA = 4
+MAX_MEDIA = 4
 
 
 async def read_result(chat: Chat, result: "CallToolResult") -> Json:
@@ -36,11 +36,11 @@ async def read_result(chat: Chat, result: "CallToolResult") -> Json:
     if not texts and result.structured_content is not None:
         texts.append(encode(result.structured_content).decode())
     text = SECRETS.mask("\n".join(texts))  # before the cut, which could leave half of a key
-    shown = start_of(text)
+    shown = truncate(text)
     if result.is_error:
         raise OperationError(f"the tool reported a failure: {shown}")
-    told: Json = {"text": shown, "media": [await _kept(chat, *file) for file in files[:MOST_MEDIA]]}
-    told |= {"characters_left_out": len(text) - len(shown), "media_left_out": len(files[MOST_MEDIA:])}
+    told: Json = {"text": shown, "media": [await _kept(chat, *file) for file in files[:MAX_MEDIA]]}
+    told |= {"characters_left_out": len(text) - len(shown), "media_left_out": len(files[MAX_MEDIA:])}
     return {key: value for key, value in told.items() if value or key == "text"}
 
 

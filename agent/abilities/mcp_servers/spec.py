@@ -53,9 +53,9 @@ class ServerConfig(Section):
     def allows(self, tool: str) -> bool:
         return any(fnmatchcase(tool, pattern) for pattern in self.tools)
 
-    def only_reads(self, tool: str, by_its_own_word: bool) -> bool:
+    def only_reads(self, tool: str, marked_read_only: bool) -> bool:
         if self.read_only is None:
-            return by_its_own_word
+            return marked_read_only
         return any(fnmatchcase(tool, pattern) for pattern in self.read_only)
 
     def is_granted(self, persona: str, permission: str) -> bool:

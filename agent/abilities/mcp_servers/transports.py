@@ -18,16 +18,16 @@ from agent.providers.clients import http_client
 
 
 @contextlib.asynccontextmanager
-async def connected(config: ServerConfig, base: Path, last_words: deque[str]) -> AsyncIterator[Client]:
-    """`last_words` gets the lines of a program's stderr, or a server's HTTP errors."""
+async def connected(config: ServerConfig, base: Path, last_output: deque[str]) -> AsyncIterator[Client]:
+    """`last_output` gets the lines of a program's stderr, or a server's HTTP errors."""
     async with contextlib.AsyncExitStack() as stack:
         if config.url:
-            http = await stack.enter_async_context(await asyncio.to_thread(_http_client, config, last_words))
+            http = await stack.enter_async_context(await asyncio.to_thread(_http_client, config, last_output))
             transport = streamable_http_client(config.url, http_client=http, keep_open_on_network_error=True)
         else:
             # A pipe, because a program that writes to the hub's console would write into the inspector.
             reading, writing = os.pipe()
-            (reader := threading.Thread(target=_keep_lines, args=(reading, last_words), daemon=True)).start()
+            (reader := threading.Thread(target=_keep_lines, args=(reading, last_output), daemon=True)).start()
             stack.push_async_callback(asyncio.to_thread, reader.join, 0.5)
             stderr = stack.enter_context(os.fdopen(writing, "w", encoding="utf-8"))
             transport = stdio_client(_program(config, base), stderr)

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from agent.abilities.perception import upstream
-from agent.abilities.perception.bundles import Bundle
+from agent.abilities.perception.bundles import BundleReader
+from agent.abilities.perception.cache import TextCache
 from agent.abilities.perception.cards import CARDS, read_card
-from agent.abilities.perception.findings import Findings
 from agent.abilities.perception.hearing import hear
 from agent.abilities.perception.looking import PICTURES, vision_mode
-from agent.abilities.perception.sight import Found, Sight
+from agent.abilities.perception.sight import FoundPicture, PictureReader
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine, Detail
@@ -23,8 +23,8 @@ from hub.onebot.message import Segment, quoted
 from hub.operations import OperationError
 from storage.secrets import SECRETS
 
-LONGEST_QUOTE = 500
-MOST_OPENED = 4
+MAX_QUOTE_CHARS = 500
+MAX_OPENED = 4
 """Bundles in one run, and cards in one message."""
 
 _RULE = (
@@ -44,21 +44,21 @@ class _Message:
     def parts(self, *types: str) -> list[Segment]:
         return [item for item in self.source.segments if item["type"] in types]
 
-    def found(self, item: Segment, place: str) -> Found:
-        return Found(self.line, item, self.source.message_id, self.user, place)
+    def found(self, item: Segment, place: str) -> FoundPicture:
+        return FoundPicture(self.line, item, self.source.message_id, self.user, place)
 
 
 class Perception(Ability):
     @cached_property
-    def _sight(self) -> Sight:
-        return Sight(self.agent)
+    def _pictures(self) -> PictureReader:
+        return PictureReader(self.agent)
 
     @cached_property
-    def _transcriptions(self) -> Findings:
-        return Findings(self.shared.relay.state, "voice-findings")
+    def _transcriptions(self) -> TextCache:
+        return TextCache(self.shared.relay.state, "voice-findings")
 
     def tools(self, chat: Chat) -> Iterable[Tool[Any]]:
-        return [self._sight.tool] if self._takes_pictures(chat) else []
+        return [self._pictures.tool] if self._takes_pictures(chat) else []
 
     def instructions(self, chat: Chat) -> str:
         return _RULE
@@ -74,12 +74,12 @@ class Perception(Ability):
                 line.recall()
 
     async def forget(self, user: str) -> None:
-        await self._sight.forget(user)
+        await self._pictures.forget(user)
         self._transcriptions.forget(user)
         await media.forget(self.shared, user)
 
     async def close(self) -> None:
-        await self._sight.close()
+        await self._pictures.close()
 
     def _takes_pictures(self, chat: Chat) -> bool:
         """Even unseen, a picture needs an id to be collected or drawn from."""
@@ -97,7 +97,7 @@ class Perception(Ability):
             return None
         whose = f" of qq {user}" if user else ""
         line.details.append(
-            Detail(f"quoting #{message_id}{whose}", SECRETS.mask(earlier.text)[:LONGEST_QUOTE])
+            Detail(f"quoting #{message_id}{whose}", SECRETS.mask(earlier.text)[:MAX_QUOTE_CHARS])
         )
         return _Message(line, earlier, user, "quoted")
 
@@ -113,19 +113,19 @@ class Perception(Ability):
         inner = await asyncio.gather(*(self._open(run, message) for message in messages))
         if self._takes_pictures(run.chat):
             own = [one.found(item, one.place) for one in messages for item in one.parts(*PICTURES)]
-            await self._sight.show(run, own + [found for some in inner for found in some])
+            await self._pictures.show(run, own + [found for some in inner for found in some])
 
-    async def _open(self, run: Run, message: _Message) -> list[Found]:
+    async def _open(self, run: Run, message: _Message) -> list[FoundPicture]:
         """Returns the pictures inside."""
         config, details = self.shared.settings.sections.bundles, message.line.details
         if not config.depth:
             return []
-        cards = filter(None, map(read_card, message.parts(*CARDS)[:MOST_OPENED]))
+        cards = filter(None, map(read_card, message.parts(*CARDS)[:MAX_OPENED]))
         details += [Detail(f"{message.place} card".strip(), text) for text in cards]
-        if not message.parts("forward") or run.counts["bundles"] == MOST_OPENED:
+        if not message.parts("forward") or run.counts["bundles"] == MAX_OPENED:
             return []
         run.counts["bundles"] += 1
-        bundle = Bundle(run, config.depth, config.max_characters)
+        bundle = BundleReader(run, config.depth, config.max_characters)
         await bundle.read(message.parts("forward")[0])
         name = f"{message.place} bundle, whose names can be forged".strip()
         details.append(Detail(name, "\n".join(bundle.lines)))

@@ -12,12 +12,12 @@ from hub.onebot.message import Segment, segments_of, value_text
 from hub.onebot.reading import read_segments
 from storage.secrets import SECRETS
 
-MOST_LOOKUPS = 6
-LONGEST_MESSAGE = 500
+MAX_LOOKUPS = 6
+MAX_MESSAGE_CHARS = 500
 
 
 @dataclass
-class Bundle:
+class BundleReader:
     run: Run
     depth: int
     room: int
@@ -41,7 +41,9 @@ class Bundle:
             self.segments += segments
             text = " ".join("".join(map(_words, segments)).split())
             name, text = SECRETS.mask(name), SECRETS.mask(text)  # before the cut
-            self._write(f"{indent}{name[:40]}: {text[:LONGEST_MESSAGE]}{'…' * (len(text) > LONGEST_MESSAGE)}")
+            self._write(
+                f"{indent}{name[:40]}: {text[:MAX_MESSAGE_CHARS]}{'…' * (len(text) > MAX_MESSAGE_CHARS)}"
+            )
             for inner in _bundles_in(segments):
                 if self.room > 0:
                     await self.read(inner, level + 1)
@@ -54,7 +56,7 @@ class Bundle:
         if isinstance(data.get("content"), list) and data["content"]:
             return list(data["content"])
         seconds = self._started + upstream.LOOKUP_S - time.monotonic()
-        if self._lookups == MOST_LOOKUPS or seconds <= 0 or not data.get("id"):
+        if self._lookups == MAX_LOOKUPS or seconds <= 0 or not data.get("id"):
             return []
         self._lookups += 1
         ids = dict.fromkeys(("id", "message_id"), value_text(data["id"]))  # implementations differ

@@ -9,9 +9,9 @@ from hub.onebot.message import Segment, value_text
 from storage.secrets import SECRETS
 
 CARDS = ("json", "xml", "share", "music", "location")
-LONGEST_SOURCE = 65_536
-LONGEST_FIELD = 300
-LONGEST = 900
+MAX_SOURCE_CHARS = 65_536
+MAX_FIELD_CHARS = 300
+MAX_CHARS = 900
 
 _WORDS = ("tag", "source", "title", "name", "nickname", "desc", "content", "text", "summary", "address")
 _LINKS = ("qqdocurl", "jumpUrl", "url")
@@ -21,7 +21,7 @@ _XML_LINK = re.compile(r'\burl="([^"]{1,300})"')
 
 def read_card(item: Segment) -> str:
     data = item["data"]
-    source = value_text(data.get("data"))[:LONGEST_SOURCE]
+    source = value_text(data.get("data"))[:MAX_SOURCE_CHARS]
     if item["type"] == "xml":
         fields = list(map(html.unescape, [*_XML_FIELD.findall(source), *_XML_LINK.findall(source)[:1]]))
     elif item["type"] == "json":
@@ -29,8 +29,8 @@ def read_card(item: Segment) -> str:
         fields = [field for part in parts for field in _fields(part)]
     else:
         fields = _fields(data)
-    kept = dict.fromkeys(SECRETS.mask(field.strip())[:LONGEST_FIELD] for field in fields if field.strip())
-    return " | ".join(kept)[:LONGEST]
+    kept = dict.fromkeys(SECRETS.mask(field.strip())[:MAX_FIELD_CHARS] for field in fields if field.strip())
+    return " | ".join(kept)[:MAX_CHARS]
 
 
 def _fields(part: object) -> list[str]:

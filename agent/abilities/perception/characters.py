@@ -5,14 +5,14 @@ from typing import Any
 
 from agent.abilities.perception.spec import AnimeConfig
 from agent.core.run import Run
-from agent.media.calls import ServiceError, calling
+from agent.media.calls import ServiceError, service_call
 from agent.media.service import Service
 from agent.providers.types import Kind, Usage
 from hub.onebot.codec import as_object
 from hub.operations import OperationError
 
 DEADLINE_S = 15
-MOST_NAMES = 6
+MAX_NAMES = 6
 
 Recogniser = Callable[[AnimeConfig, bytes], Awaitable[list[str]]]
 
@@ -31,13 +31,13 @@ async def name_characters(run: Run, config: AnimeConfig, still: bytes) -> str:
         if config.backend not in (name, "both"):
             continue
         try:
-            async with calling(run, "recognition", name, DEADLINE_S, Usage(cost=config.price)):
+            async with service_call(run, "recognition", name, DEADLINE_S, Usage(cost=config.price)):
                 names = await recognise(config, still)
         except OperationError as error:
             failure = error
             continue
         if names:
-            return "; ".join(name[:100] for name in list(dict.fromkeys(names))[:MOST_NAMES])
+            return "; ".join(name[:100] for name in list(dict.fromkeys(names))[:MAX_NAMES])
     if failure:
         raise failure
     return ""

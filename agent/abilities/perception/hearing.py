@@ -5,10 +5,10 @@ import contextlib
 import time
 
 from agent.abilities.perception import upstream
-from agent.abilities.perception.findings import Findings
+from agent.abilities.perception.cache import TextCache
 from agent.core.chat_line import ChatLine, Detail
 from agent.core.run import Run
-from agent.media.calls import calling
+from agent.media.calls import service_call
 from agent.media.formats import sound_type
 from agent.media.service import Service
 from agent.providers.billing import billed
@@ -17,32 +17,32 @@ from hub.onebot.ids import wire_id
 from hub.onebot.message import Segment, value_text
 from hub.operations import OperationError
 
-MOST_PER_RUN = 6
-LONGEST = 1500
-USUAL_TOKENS = 200
+MAX_PER_RUN = 6
+MAX_CHARS = 1500
+ESTIMATED_TOKENS = 200
 """Charged where the service counts seconds, or nothing."""
 
 _OWN_TRANSCRIPTIONS = ("fetch_ptt_text", "voice_msg_to_text")
 """NapCat's, and LLOneBot's."""
 
 
-async def hear(run: Run, findings: Findings, item: Segment, line: ChatLine, user: str, place: str) -> Detail:
+async def hear(run: Run, cache: TextCache, item: Segment, line: ChatLine, user: str, place: str) -> Detail:
     async def transcribe() -> str:
-        return (await _by_implementation(run, line.message_id) or await _by_model(run, item))[:LONGEST]
+        return (await _by_implementation(run, line.message_id) or await _by_model(run, item))[:MAX_CHARS]
 
     name = f"{place} voice".strip()
     run.counts["voice messages"] += 1
     try:
-        if run.counts["voice messages"] > MOST_PER_RUN:
+        if run.counts["voice messages"] > MAX_PER_RUN:
             raise OperationError("there are too many at once")
         given = value_text(item["data"].get("text")).strip()  # by the official platform
         # With its number in the ledger, because message ids are used again.
-        text = given or await findings.once(f"{line.seq}/{line.message_id}", "hearing", user, transcribe)
+        text = given or await cache.get_or_fetch(f"{line.seq}/{line.message_id}", "hearing", user, transcribe)
         if not text:
             raise OperationError("no words were made out")
     except OperationError as error:
         return Detail(f"{name} that you cannot hear", str(error))
-    return Detail(f"{name}, transcribed", text[:LONGEST])
+    return Detail(f"{name}, transcribed", text[:MAX_CHARS])
 
 
 async def _by_implementation(run: Run, message_id: str) -> str:
@@ -61,8 +61,8 @@ async def _by_model(run: Run, item: Segment) -> str:
     if not config.model:
         raise OperationError("the implementation gave no transcription")
     service, sound = Service.of(config.model, settings.providers), await _sound(run, item, config.deadline_s)
-    usual = Usage(input=USUAL_TOKENS, cost=config.price, estimated=True)
-    async with calling(run, "transcription", config.model, config.deadline_s, usual) as bill:
+    estimated = Usage(input=ESTIMATED_TOKENS, cost=config.price, estimated=True)
+    async with service_call(run, "transcription", config.model, config.deadline_s, estimated) as bill:
         answer = await service.post(
             "/audio/transcriptions",
             data={"model": config.model.partition("/")[2], "response_format": "json"},

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agent.abilities.perception import upstream
+from agent.abilities.perception.cache import TextCache
 from agent.abilities.perception.characters import name_characters
-from agent.abilities.perception.findings import Findings
 from agent.core.chat import Chat
 from agent.core.chat_line import Detail
 from agent.core.run import Run
-from agent.media.decoding import still_of
+from agent.media.decoding import to_still_jpeg
 from agent.media.describing import describe, vision_model
 from agent.media.tables import VisionMode
 from agent.reply import media
@@ -30,7 +30,7 @@ def vision_mode(chat: Chat) -> VisionMode:
 
 
 @dataclass(eq=False)
-class Look:
+class PictureJob:
     run: Run
     load: Callable[[], Awaitable[bytes]]
     name: str = "picture"
@@ -40,7 +40,7 @@ class Look:
     """Found so far, and not yet taken."""
 
     @classmethod
-    def at(cls, run: Run, item: Segment, message_id: str, user: str, place: str = "") -> "Look":
+    def at(cls, run: Run, item: Segment, message_id: str, user: str, place: str = "") -> "PictureJob":
         data = item["data"]
         is_sticker = "emoji_id" in data or value_text(data.get("sub_type") or data.get("subType")) == "1"
         name = f"{place} {'sticker' if is_sticker else 'picture'}".strip()
@@ -50,12 +50,12 @@ class Look:
         details, self.details = self.details, []
         return details
 
-    async def perform(self, findings: Findings) -> None:
+    async def perform(self, cache: TextCache) -> None:
         chat = self.run.chat
         sections, mode = chat.shared.settings.sections, vision_mode(chat)
         try:
             content = await self.load()
-            still = await still_of(content, sections.vision)
+            still = await to_still_jpeg(content, sections.vision)
             self.name += f" {await media.keep(chat, content, self.user, self.message_id)}"
         except OperationError as error:
             self._unseen(str(error))
@@ -65,8 +65,8 @@ class Look:
             return
         digest = await asyncio.to_thread(lambda: hashlib.sha256(content).hexdigest())
         await asyncio.gather(
-            self._show(still) if mode == "segment" else self._describe(findings, digest, still),
-            self._recognise(findings, digest, still),
+            self._show(still) if mode == "segment" else self._describe(cache, digest, still),
+            self._recognise(cache, digest, still),
         )
 
     async def _show(self, still: bytes) -> None:
@@ -77,22 +77,24 @@ class Look:
         else:
             self.details.append(Detail(f"{self.name}, shown below", still=blob))
 
-    async def _describe(self, findings: Findings, digest: str, still: bytes) -> None:
+    async def _describe(self, cache: TextCache, digest: str, still: bytes) -> None:
         model = vision_model(self.run.chat)
         try:
-            text = await findings.once(digest, model, self.user, partial(describe, self.run, model, still))
+            text = await cache.get_or_fetch(
+                digest, model, self.user, partial(describe, self.run, model, still)
+            )
         except OperationError as error:
             self._unseen(str(error))
         else:
             self.details.append(Detail(self.name, text))
 
-    async def _recognise(self, findings: Findings, digest: str, still: bytes) -> None:
+    async def _recognise(self, cache: TextCache, digest: str, still: bytes) -> None:
         config = self.run.chat.shared.settings.sections.anime
         if config.backend == "off":
             return
-        find = partial(name_characters, self.run, config, still)
+        fetch = partial(name_characters, self.run, config, still)
         try:
-            if names := await findings.once(digest, config.backend, self.user, find):
+            if names := await cache.get_or_fetch(digest, config.backend, self.user, fetch):
                 self.details.append(Detail(f"characters in {self.name}, by a recogniser", names))
         except OperationError as error:
             self.details.append(Detail(f"characters in {self.name} unknown", str(error)))

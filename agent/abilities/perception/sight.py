@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agent.abilities.perception import upstream
-from agent.abilities.perception.findings import Findings
-from agent.abilities.perception.looking import PICTURES, Look, vision_mode
+from agent.abilities.perception.cache import TextCache
+from agent.abilities.perception.looking import PICTURES, PictureJob, vision_mode
 from agent.core.chat_line import ChatLine, Detail
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
@@ -30,7 +30,7 @@ _LATE = "picture"
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundPicture:
     """A picture, with the line that will tell of it."""
 
     line: ChatLine
@@ -50,34 +50,35 @@ _WAIT = Operation(
 )
 
 
-class Sight:
+class PictureReader:
     def __init__(self, agent: "Agent") -> None:
         self._background = Background(agent)
-        self._findings = Findings(agent.shared.relay.state, "picture-findings")
+        self._cache = TextCache(agent.shared.relay.state, "picture-findings")
         self.tool = Tool(CORE, _WAIT, self._wait)
-        self._tasks: dict[Look, asyncio.Task[None]] = {}
-        self._late: set[Look] = set()
+        self._tasks: dict[PictureJob, asyncio.Task[None]] = {}
+        self._late: set[PictureJob] = set()
 
-    async def show(self, run: Run, found: list[Found]) -> None:
+    async def show(self, run: Run, found: list[FoundPicture]) -> None:
         config = run.chat.shared.settings.sections.vision
         room = max(config.max_per_run - run.counts["pictures shown"], 0)
         by_need = sorted(found, key=lambda one: (not one.line.address, -one.line.seq))
-        looks = [
-            (one.line, Look.at(run, one.item, one.message_id, one.user, one.place)) for one in by_need[:room]
+        jobs = [
+            (one.line, PictureJob.at(run, one.item, one.message_id, one.user, one.place))
+            for one in by_need[:room]
         ]
-        run.counts["pictures shown"] += len(looks)
-        await self._finish([self._start(look) for _, look in looks], config.wait_ms / 1000)
-        for line, look in looks:
-            line.details += look.take()
-            if look in self._tasks:
-                self._late.add(look)
-                line.details.append(Detail(f"{look.name} still being looked at"))
+        run.counts["pictures shown"] += len(jobs)
+        await self._finish([self._start(job) for _, job in jobs], config.wait_ms / 1000)
+        for line, job in jobs:
+            line.details += job.take()
+            if job in self._tasks:
+                self._late.add(job)
+                line.details.append(Detail(f"{job.name} still being looked at"))
         for line, count in Counter(one.line for one in by_need[room:]).items():
             line.details.append(Detail(f"{count} not looked at"))
 
     async def forget(self, user: str) -> None:
         await self._background.forget(user)
-        self._findings.forget(user)
+        self._cache.forget(user)
 
     async def close(self) -> None:
         await self._background.close()
@@ -85,11 +86,11 @@ class Sight:
     async def _wait(self, run: Run, asked: WaitInput) -> Json:
         chat = run.chat
         if asked.source:
-            self._late.update(self._start(look) for look in await self._looks_at(run, asked.source.strip()))
-        awaited = [look for look in self._late if look.run.chat is chat]
+            self._late.update(self._start(job) for job in await self._jobs_for(run, asked.source.strip()))
+        awaited = [job for job in self._late if job.run.chat is chat]
         await self._finish(awaited, chat.shared.settings.sections.vision.deadline_s)
         lines = [line for line in chat.context if line.label == _LATE]
-        result: Json = {"still_being_looked_at": sum(look in self._late for look in awaited)}
+        result: Json = {"still_being_looked_at": sum(job in self._late for job in awaited)}
         if vision_mode(chat) == "segment":  # few providers take a picture in a tool's result
             run.awaited += lines
             result["shown_below"] = len(lines)
@@ -99,46 +100,46 @@ class Sight:
             chat.context.remove(line)
         return result
 
-    async def _looks_at(self, run: Run, source: str) -> list[Look]:
+    async def _jobs_for(self, run: Run, source: str) -> list[PictureJob]:
         room = run.chat.shared.settings.sections.vision.max_per_run - run.counts["pictures asked for"]
         if room <= 0:
             raise OperationError("you have looked at enough pictures in this run")
         if source.lstrip("#-").isdecimal():
             line, user = await upstream.earlier_message(run, source.lstrip("#"))
             items = [item for item in line.segments if item["type"] in PICTURES]
-            looks = [Look.at(run, item, line.message_id, user) for item in items[:room]]
+            jobs = [PictureJob.at(run, item, line.message_id, user) for item in items[:room]]
         else:
             content, user = await media.load(run.chat, source)
-            looks = [Look(run, lambda: asyncio.sleep(0, content), user=user)]
-        if not looks:
+            jobs = [PictureJob(run, lambda: asyncio.sleep(0, content), user=user)]
+        if not jobs:
             raise OperationError("that message has no picture")
-        run.counts["pictures asked for"] += len(looks)
-        return looks
+        run.counts["pictures asked for"] += len(jobs)
+        return jobs
 
-    def _start(self, look: Look) -> Look:
-        self._tasks[look] = self._background.start(look.run, self._perform(look), look.user)
-        self._tasks[look].add_done_callback(lambda task: self._end(look, task))
-        return look
+    def _start(self, job: PictureJob) -> PictureJob:
+        self._tasks[job] = self._background.start(job.run, self._perform(job), job.user)
+        self._tasks[job].add_done_callback(lambda task: self._end(job, task))
+        return job
 
-    async def _finish(self, looks: list[Look], seconds: float) -> None:
-        if tasks := [self._tasks[look] for look in looks if look in self._tasks]:
+    async def _finish(self, jobs: list[PictureJob], seconds: float) -> None:
+        if tasks := [self._tasks[job] for job in jobs if job in self._tasks]:
             await asyncio.wait(tasks, timeout=seconds)
 
-    async def _perform(self, look: Look) -> None:
+    async def _perform(self, job: PictureJob) -> None:
         try:
-            await look.perform(self._findings)
+            await job.perform(self._cache)
         except Exception:
             log.exception("[agent] looking at a picture failed")
-            look.details.append(Detail(f"{look.name} that you cannot see", "an error in the hub"))
+            job.details.append(Detail(f"{job.name} that you cannot see", "an error in the hub"))
 
-    def _end(self, look: Look, task: asyncio.Task[None]) -> None:
-        chat, is_late = look.run.chat, look in self._late
-        del self._tasks[look]
-        self._late.discard(look)
+    def _end(self, job: PictureJob, task: asyncio.Task[None]) -> None:
+        chat, is_late = job.run.chat, job in self._late
+        del self._tasks[job]
+        self._late.discard(job)
         if is_late and not task.cancelled():
-            line = ChatLine(chat.account.stream.last_seq, time.time(), "", look.message_id, label=_LATE)
-            line.text = f"from qq {look.user}" if look.user else ""
-            line.details = look.take() or [Detail(f"nothing more on {look.name}")]
-            if look.message_id in chat.recalled:
+            line = ChatLine(chat.account.stream.last_seq, time.time(), "", job.message_id, label=_LATE)
+            line.text = f"from qq {job.user}" if job.user else ""
+            line.details = job.take() or [Detail(f"nothing more on {job.name}")]
+            if job.message_id in chat.recalled:
                 line.recall()
             chat.context.append(line)

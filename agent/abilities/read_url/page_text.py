@@ -10,8 +10,8 @@ import sys
 from agent.retrieval.charsets import charset_in_page, codec_of, decode
 from agent.retrieval.html import html_to_text
 
-MOST_MEMORY = 2**30
-MOST_CHARACTERS = 500_000
+MAX_MEMORY_BYTES = 2**30
+MAX_CHARS = 500_000
 
 
 def main(content_type: str, charset: str) -> None:
@@ -19,7 +19,7 @@ def main(content_type: str, charset: str) -> None:
         import resource
 
         with contextlib.suppress(ValueError):  # macOS has no such limit
-            resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
+            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     content = sys.stdin.buffer.read()
     is_html = "html" in content_type
     decoded = decode(content, codec_of(charset) or (charset_in_page(content) if is_html else ""), "replace")
@@ -28,7 +28,7 @@ def main(content_type: str, charset: str) -> None:
     text = decoded.text.removeprefix("\ufeff").replace("\r\n", "\n")
     title, text = html_to_text(text) if is_html else ("", text)
     guess = decoded.encoding if decoded.is_guess and decoded.encoding != "utf-8" else ""
-    print(json.dumps([title[:200], text[:MOST_CHARACTERS], guess]))
+    print(json.dumps([title[:200], text[:MAX_CHARS], guess]))
 
 
 if __name__ == "__main__":

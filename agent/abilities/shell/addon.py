@@ -13,8 +13,8 @@ from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent, Tool
-from agent.host_tools.excerpts import ROOM, start_of
-from agent.host_tools.programs import MOST_OUTPUT, run_program
+from agent.host_tools.excerpts import MAX_TEXT_CHARS, truncate
+from agent.host_tools.programs import MAX_OUTPUT_BYTES, run_program
 from hub.onebot.codec import Json
 from hub.operations import Operation, OperationError, Rank
 from storage.secrets import SECRETS
@@ -72,16 +72,16 @@ class Shell(Ability):
         result = {"output": self._shortened(ending.output)}
         if ending.exit_code is not None:
             return {"exit_code": ending.exit_code, **result}
-        is_flood = len(ending.output) > MOST_OUTPUT
-        limit = f"{MOST_OUTPUT // MIB} MiB of output" if is_flood else f"{config.timeout_s:g} s"
+        is_flood = len(ending.output) > MAX_OUTPUT_BYTES
+        limit = f"{MAX_OUTPUT_BYTES // MIB} MiB of output" if is_flood else f"{config.timeout_s:g} s"
         return {"error": f"it was ended after {limit}, and may be half done", **result}
 
     def _shortened(self, output: bytes) -> str:
         """Both ends, since a failure is told last. Masked first, or a cut could leave half of a key."""
-        enough = 8 * ROOM
+        enough = 8 * MAX_TEXT_CHARS
         kept = output if len(output) <= 2 * enough else output[:enough] + output[-enough:]
         text = SECRETS.mask(kept.decode(_ENCODING, "replace").replace("\r\n", "\n"))
-        if start_of(text) == text:
+        if truncate(text) == text:
             return text
-        start, end = start_of(text, ROOM // 2), start_of(text[::-1], ROOM // 2)[::-1]
+        start, end = truncate(text, MAX_TEXT_CHARS // 2), truncate(text[::-1], MAX_TEXT_CHARS // 2)[::-1]
         return f"{start}\n[the middle of {len(output)} bytes is left out]\n{end}"

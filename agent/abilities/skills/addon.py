@@ -18,7 +18,7 @@ from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.host_tools.excerpts import excerpt
-from agent.host_tools.folders import Folder, read_text
+from agent.host_tools.folders import ConfinedFolder, read_text
 from hub.onebot.codec import Json, as_object
 from hub.operations import Operation, OperationError
 from storage.encoding import well_formed
@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from agent.core.agent import Agent
 
 MAIN_FILE = "SKILL.md"
-LISTING_BYTES = 1200
+MAX_LISTING_BYTES = 1200
 """Of the first request. What does not fit is left to the tool."""
-LONGEST_DESCRIPTION = 1024
-LISTED_FILES = 10
+MAX_DESCRIPTION_CHARS = 1024
+MAX_LISTED_FILES = 10
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY_OF_BARE_TEXT = re.compile(r"""^([\w-]+):(?: +|\s*\n +)(?=[^\s"'>|])""", re.MULTILINE)
@@ -42,7 +42,7 @@ class Skill:
     name: str
     description: str
     body: str
-    folder: Folder
+    folder: ConfinedFolder
 
 
 class SkillInput(Section):
@@ -91,7 +91,9 @@ class Skills(Ability):
         if asked.file:
             return excerpt(read_text(folder.find(well_formed(asked.file))), asked.offset)
         names = (folder.name_of(path) for path in folder.files(folder.root))
-        files = list(islice((name for name in names if name != MAIN_FILE and len(name) < 50), LISTED_FILES))
+        files = list(
+            islice((name for name in names if name != MAIN_FILE and len(name) < 50), MAX_LISTED_FILES)
+        )
         return excerpt(skill.body, asked.offset) | ({"files": files} if files else {})
 
     async def _skills(self) -> dict[str, Skill]:
@@ -109,7 +111,9 @@ class Skills(Ability):
             problems += [f"skills.folders: no {MAIN_FILE} in {top} or its folders"] * (not files)
             for file in files:
                 try:
-                    skill = _parsed(Folder.at(file.parent, settings.config_folder, self.shared.folder.path))
+                    skill = _parsed(
+                        ConfinedFolder.at(file.parent, settings.config_folder, self.shared.folder.path)
+                    )
                     if skills.setdefault(skill.name, skill).folder != skill.folder:
                         raise OperationError(f"another skill is called {skill.name} too")
                 except OperationError as error:
@@ -117,7 +121,7 @@ class Skills(Ability):
         return skills, problems
 
 
-def _parsed(folder: Folder) -> Skill:
+def _parsed(folder: ConfinedFolder) -> Skill:
     text = read_text(folder.find(MAIN_FILE))
     front = _FRONT_MATTER.match(text)
     keys = _keys(front[1]) if front else {}
@@ -125,7 +129,7 @@ def _parsed(folder: Folder) -> Skill:
     if not (front and description and isinstance(description, str) and isinstance(name, str)):
         raise OperationError("it must start with a `description:` between two lines of ---")
     name, description = (" ".join(well_formed(one).split()) for one in (name, description))
-    return Skill(name[:64], description[:LONGEST_DESCRIPTION], text[front.end() :].strip(), folder)
+    return Skill(name[:64], description[:MAX_DESCRIPTION_CHARS], text[front.end() :].strip(), folder)
 
 
 def _keys(front_matter: str) -> Json:
@@ -141,12 +145,12 @@ def _keys(front_matter: str) -> Json:
 
 def _listing(skills: list[Skill]) -> str:
     """Descriptions are shortened alike before any skill is left out."""
-    for longest in (LONGEST_DESCRIPTION, 200, 100, 50, 25):
+    for longest in (MAX_DESCRIPTION_CHARS, 200, 100, 50, 25):
         lines = [
             f"- {one.name}: {one.description[:longest]}{'…' * (len(one.description) > longest)}"
             for one in skills
         ]
-        if len((listing := "\n".join(lines)).encode()) <= LISTING_BYTES:
+        if len((listing := "\n".join(lines)).encode()) <= MAX_LISTING_BYTES:
             return listing
-    first = listing.encode()[:LISTING_BYTES].rpartition(b"\n")[0].decode()
+    first = listing.encode()[:MAX_LISTING_BYTES].rpartition(b"\n")[0].decode()
     return f"{first}\n(There are {len(skills)}; onebot_skill lists them all.)"

@@ -6,11 +6,11 @@ import hashlib
 from typing import TYPE_CHECKING
 
 from agent.abilities.speaking.spec import TtsConfig
-from agent.abilities.speaking.synthesisers import SYNTHESISERS, Order
+from agent.abilities.speaking.synthesisers import SYNTHESISERS, SpeechRequest
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
-from agent.media.calls import ServiceError, calling
+from agent.media.calls import ServiceError, service_call
 from agent.media.formats import sound_type
 from agent.media.service import Service
 from agent.providers.strip_markup import speakable
@@ -24,13 +24,13 @@ from storage.encoding import encode, well_formed
 if TYPE_CHECKING:
     from agent.core.agent import Agent
 
-REMEMBERED = 2000
+MAX_CACHED = 2000
 
 
 class Speaking(Ability):
     def __init__(self, agent: "Agent") -> None:
         super().__init__(agent)
-        self._made = self.shared.relay.state.map("speech", REMEMBERED)
+        self._cache = self.shared.relay.state.map("speech", MAX_CACHED)
         self._one_at_a_time = asyncio.Lock()
         """For GPT-SoVITS, where loading a voice changes it for every request."""
 
@@ -59,21 +59,21 @@ class Speaking(Ability):
         key = hashlib.sha256(encode(same)).hexdigest()
         sound = await self._cached(key)
         if not sound:
-            order = Order(service, config, voice, text, settings.config_folder)
+            request = SpeechRequest(service, config, voice, text, settings.config_folder)
             usage = Usage(input=len(text), cost=len(text) * config.price / 1e6)
             name = config.service if is_local else config.model
             async with (
-                calling(run, "speech", name, config.deadline_s, usage),
+                service_call(run, "speech", name, config.deadline_s, usage),
                 self._one_at_a_time if is_local else contextlib.nullcontext(),
             ):
-                _require_audible(sound := await SYNTHESISERS[config.service](order))
+                _require_audible(sound := await SYNTHESISERS[config.service](request))
             with contextlib.suppress(OSError):  # it can be sent without being kept
-                self._made.put(key, await asyncio.to_thread(self.shared.folder.media.put, [sound]))
+                self._cache.put(key, await asyncio.to_thread(self.shared.folder.media.put, [sound]))
         return segment("record", file=await inline(sound))
 
     async def _cached(self, key: str) -> bytes:
         with contextlib.suppress(OSError):
-            if blob := self._made.get(key):
+            if blob := self._cache.get(key):
                 return await asyncio.to_thread(self.shared.folder.media.path(blob).read_bytes)
         return b""
 

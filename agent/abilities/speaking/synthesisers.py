@@ -1,4 +1,4 @@
-"""The speech services. Each turns an `Order` into sound, or raises ServiceError."""
+"""The speech services. Each turns an `SpeechRequest` into sound, or raises ServiceError."""
 
 import asyncio
 import json
@@ -9,13 +9,13 @@ from pathlib import Path
 from agent.abilities.speaking.spec import TtsConfig, Voice
 from agent.media.calls import ServiceError
 from agent.media.formats import data_url, from_base64, sound_type
-from agent.media.service import Answer, Service
+from agent.media.service import Service, ServiceResponse
 from agent.providers.types import Kind
 from hub.onebot.codec import Json, as_object
 
 
 @dataclass(frozen=True)
-class Order:
+class SpeechRequest:
     service: Service
     config: TtsConfig
     voice: Voice
@@ -27,11 +27,11 @@ class Order:
     def model(self) -> str:
         return self.config.model.partition("/")[2]
 
-    async def post(self, path: str, body: Json) -> Answer:
+    async def post(self, path: str, body: Json) -> ServiceResponse:
         return await self.service.post(path, json=_merged(body, self.config.extra_body))
 
 
-Synthesiser = Callable[[Order], Awaitable[bytes]]
+Synthesiser = Callable[[SpeechRequest], Awaitable[bytes]]
 
 _MINIMAX_KINDS: dict[str, Kind] = {
     "1001": "unavailable",
@@ -45,25 +45,25 @@ _MINIMAX_KINDS: dict[str, Kind] = {
 _VOLCENGINE_DONE = 20_000_000
 
 
-async def _openai(order: Order) -> bytes:
-    voice = order.voice
-    body: Json = {"model": order.model, "input": order.text, "voice": voice.id or "alloy"}
-    body["response_format"] = order.config.format
+async def _openai(request: SpeechRequest) -> bytes:
+    voice = request.voice
+    body: Json = {"model": request.model, "input": request.text, "voice": voice.id or "alloy"}
+    body["response_format"] = request.config.format
     body |= {"speed": voice.speed} if voice.speed != 1 else {}
     body |= {"instructions": voice.style} if voice.style else {}
-    return _sound_in(await order.post("/audio/speech", body))
+    return _sound_of(await request.post("/audio/speech", body))
 
 
-async def _mimo(order: Order) -> bytes:
-    voice, audio = order.voice, {"format": "wav"}
+async def _mimo(request: SpeechRequest) -> bytes:
+    voice, audio = request.voice, {"format": "wav"}
     if voice.reference_audio:
-        audio["voice"] = await asyncio.to_thread(_recording, order.folder / voice.reference_audio)
-    elif not order.model.endswith("voicedesign"):
+        audio["voice"] = await asyncio.to_thread(_recording, request.folder / voice.reference_audio)
+    elif not request.model.endswith("voicedesign"):
         audio["voice"] = voice.id or "mimo_default"
     messages = [{"role": "user", "content": voice.style}] * bool(voice.style)
-    messages.append({"role": "assistant", "content": order.text})
-    answer = await order.post(
-        "/chat/completions", {"model": order.model, "messages": messages, "audio": audio}
+    messages.append({"role": "assistant", "content": request.text})
+    answer = await request.post(
+        "/chat/completions", {"model": request.model, "messages": messages, "audio": audio}
     )
     choices = (await answer.document()).get("choices")
     choice = as_object(choices[0]) if isinstance(choices, list) and choices else {}
@@ -72,10 +72,10 @@ async def _mimo(order: Order) -> bytes:
     raise answer.failure()
 
 
-async def _minimax(order: Order) -> bytes:
-    voice = {"voice_id": order.voice.id or "male-qn-qingse", "speed": order.voice.speed}
-    body = {"model": order.model, "text": order.text, "stream": False, "voice_setting": voice}
-    answer = await order.post("/t2a_v2", body | {"audio_setting": {"format": order.config.format}})
+async def _minimax(request: SpeechRequest) -> bytes:
+    voice = {"voice_id": request.voice.id or "male-qn-qingse", "speed": request.voice.speed}
+    body = {"model": request.model, "text": request.text, "stream": False, "voice_setting": voice}
+    answer = await request.post("/t2a_v2", body | {"audio_setting": {"format": request.config.format}})
     document = await answer.document()
     status = as_object(document.get("base_resp"))
     if code := status.get("status_code"):
@@ -88,15 +88,15 @@ async def _minimax(order: Order) -> bytes:
         raise answer.failure() from None
 
 
-async def _volcengine(order: Order) -> bytes:
-    service = order.service
-    headers = {"X-Api-Resource-Id": order.model} | ({"X-Api-Key": service.key} if service.key else {})
-    order = replace(order, service=replace(service, key="", headers=headers | dict(service.headers)))
-    audio: Json = {"format": order.config.format, "sample_rate": 24000}
-    audio |= {"speech_rate": round((order.voice.speed - 1) * 100)} if order.voice.speed != 1 else {}
-    speaker = order.voice.id or "zh_female_vv_uranus_bigtts"
-    params = {"text": order.text, "speaker": speaker, "audio_params": audio}
-    answer = await order.post("/tts/unidirectional", {"user": {"uid": "onebot-hub"}, "req_params": params})
+async def _volcengine(request: SpeechRequest) -> bytes:
+    service = request.service
+    headers = {"X-Api-Resource-Id": request.model} | ({"X-Api-Key": service.key} if service.key else {})
+    request = replace(request, service=replace(service, key="", headers=headers | dict(service.headers)))
+    audio: Json = {"format": request.config.format, "sample_rate": 24000}
+    audio |= {"speech_rate": round((request.voice.speed - 1) * 100)} if request.voice.speed != 1 else {}
+    speaker = request.voice.id or "zh_female_vv_uranus_bigtts"
+    params = {"text": request.text, "speaker": speaker, "audio_params": audio}
+    answer = await request.post("/tts/unidirectional", {"user": {"uid": "onebot-hub"}, "req_params": params})
     if answer.status >= 300:
         raise answer.failure()
     pieces: list[bytes] = []
@@ -109,15 +109,15 @@ async def _volcengine(order: Order) -> bytes:
     raise ServiceError("unavailable", "an answer that broke off")
 
 
-async def _gpt_sovits(order: Order) -> bytes:
-    voice = order.voice
+async def _gpt_sovits(request: SpeechRequest) -> bytes:
+    voice = request.voice
     if not voice.reference_audio:
         raise ServiceError("bad_request", f"there is no [tts.voices.{voice.id}] with a reference_audio")
     for kind, path in (("gpt", voice.gpt_weights), ("sovits", voice.sovits_weights)):
         if path:
-            await (await order.service.get(f"/set_{kind}_weights", weights_path=path)).document()
+            await (await request.service.get(f"/set_{kind}_weights", weights_path=path)).document()
     body = {
-        "text": order.text,
+        "text": request.text,
         "text_lang": voice.language.lower(),
         "ref_audio_path": voice.reference_audio,
         "prompt_text": voice.reference_text,
@@ -125,10 +125,10 @@ async def _gpt_sovits(order: Order) -> bytes:
         "speed_factor": voice.speed,
         "media_type": "wav",
     }
-    return _sound_in(await order.post("/tts", body))
+    return _sound_of(await request.post("/tts", body))
 
 
-def _sound_in(answer: Answer) -> bytes:
+def _sound_of(answer: ServiceResponse) -> bytes:
     if answer.status >= 300 or not sound_type(answer.body):
         raise answer.failure()
     return answer.body

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from agent.abilities.perception.looking import vision_mode
 from agent.abilities.stickers import tool
-from agent.abilities.stickers.library import Library, Shelf, Sticker
+from agent.abilities.stickers.library import Sticker, StickerIndex, StickerLibrary
 from agent.abilities.stickers.managing import Managing
 from agent.abilities.stickers.spec import StickersConfig
 from agent.core.ability import Ability
@@ -18,8 +18,8 @@ from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.background import Background
-from agent.media.decoding import still_of
-from agent.media.describing import STICKER, describe, vision_model
+from agent.media.decoding import to_still_jpeg
+from agent.media.describing import STICKER_TASK, describe, vision_model
 from hub.commands.registry import Command
 from hub.onebot.message import plain_text
 from hub.operations import Handler, OperationError
@@ -32,13 +32,13 @@ if TYPE_CHECKING:
 
 log = get_logger(__name__)
 
-OFFERED = 4
+MAX_OFFERED = 4
 
 
 class Stickers(Ability):
     def __init__(self, agent: "Agent") -> None:
         super().__init__(agent)
-        self._library = Library(self.shared.folder.stickers)
+        self._library = StickerLibrary(self.shared.folder.stickers)
         self._managing = Managing(agent, self._library)
         self._background = Background(agent)
         self._imports = background.Background()
@@ -83,10 +83,12 @@ class Stickers(Ability):
             " ".join([plain_text(line.segments), *(detail.text[:200] for detail in line.details)])
             for line in reversed(lines)
         )
-        found = await self._library.run(Shelf.search, " ".join(words), [run.chat.key], OFFERED)
+        found = await self._library.run(StickerIndex.search, " ".join(words), [run.chat.key], MAX_OFFERED)
         shown = run.transcript.shown
         if not found and not any(key.startswith("sticker ") for key in shown):
-            found = await self._library.run(Shelf.visible, run.chat.key, OFFERED, "description != ''")
+            found = await self._library.run(
+                StickerIndex.visible, run.chat.key, MAX_OFFERED, "description != ''"
+            )
         new = {one.id: one.words for one in found if f"sticker {one.id}" not in shown}
         shown |= {f"sticker {key}": 1 for key in new}
         return [f"Stickers that you may send, by id: {encode(new).decode()}"] if new else []
@@ -94,7 +96,7 @@ class Stickers(Ability):
     async def forget(self, user: str) -> None:
         await self._background.forget(user)
         if self._library.exists:
-            await self._library.run(Shelf.forget, user)
+            await self._library.run(StickerIndex.forget, user)
 
     async def close(self) -> None:
         await asyncio.gather(self._imports.close(), self._background.close())
@@ -113,7 +115,7 @@ class Stickers(Ability):
         if not model or vision_mode(run.chat) == "off" or run.chat.is_spent:
             return
         limit = self._config.describe_per_run + len(self._tried)
-        for sticker in await self._library.run(Shelf.visible, run.chat.key, limit, "description = ''"):
+        for sticker in await self._library.run(StickerIndex.visible, run.chat.key, limit, "description = ''"):
             if (
                 sticker.id not in self._tried
                 and run.counts["stickers described"] < self._config.describe_per_run
@@ -124,8 +126,8 @@ class Stickers(Ability):
 
     async def _describe(self, run: Run, model: str, sticker: Sticker) -> None:
         with contextlib.suppress(OperationError):  # the run's record has the reason
-            content = await self._library.run(Shelf.content, sticker)
-            still = await still_of(content, self.shared.settings.sections.vision)
-            description, _, tags = (await describe(run, model, still, STICKER)).partition("\n")
-            await self._library.run(Shelf.label, sticker, description, re.split("[,，、]", tags))
+            content = await self._library.run(StickerIndex.content, sticker)
+            still = await to_still_jpeg(content, self.shared.settings.sections.vision)
+            description, _, tags = (await describe(run, model, still, STICKER_TASK)).partition("\n")
+            await self._library.run(StickerIndex.label, sticker, description, re.split("[,，、]", tags))
             self._tried.discard(sticker.id)

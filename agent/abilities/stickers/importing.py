@@ -5,16 +5,16 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from agent.abilities.stickers.library import Library, Shelf, sticker_id
+from agent.abilities.stickers.library import StickerIndex, StickerLibrary, sticker_id
 from agent.abilities.stickers.spec import StickersImported
-from agent.media.decoding import still_of
+from agent.media.decoding import to_still_jpeg
 from agent.media.tables import VisionConfig
 from hub.operations import OperationError
 from storage.encoding import well_formed
 from storage.section import MIB
 
 MAX_BYTES = 8 * MIB
-MOST_FILES = 10_000
+MAX_FILES = 10_000
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 _MEANINGLESS = re.compile(
@@ -25,7 +25,7 @@ _MEANINGLESS = re.compile(
 
 
 async def import_folder(
-    library: Library, folder: Path, owner: str, vision: VisionConfig, revives: bool
+    library: StickerLibrary, folder: Path, owner: str, vision: VisionConfig, revives: bool
 ) -> StickersImported:
     """`revives`: also those that somebody deleted. Raises OperationError."""
     result = StickersImported(added=0, known=0, skipped=[])
@@ -36,7 +36,7 @@ async def import_folder(
             if await library.run(_update, owner, content, note, tags, revives):
                 result["known"] += 1
                 continue
-            await still_of(content, vision)
+            await to_still_jpeg(content, vision)
         except OperationError as error:
             if error.status >= 500:
                 raise
@@ -51,9 +51,9 @@ def _pictures_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise OperationError(f"{folder} is not a folder", "not_found")
     found = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file())
-    paths = sorted(islice(found, MOST_FILES + 1))
-    if len(paths) > MOST_FILES:
-        raise OperationError(f"{folder} holds over {MOST_FILES} pictures. Choose a smaller folder")
+    paths = sorted(islice(found, MAX_FILES + 1))
+    if len(paths) > MAX_FILES:
+        raise OperationError(f"{folder} holds over {MAX_FILES} pictures. Choose a smaller folder")
     return paths
 
 
@@ -74,16 +74,18 @@ def _name_of(path: Path) -> str:
     return "" if _MEANINGLESS.fullmatch(path.stem) else path.stem.replace("_", " ")
 
 
-def _update(shelf: Shelf, owner: str, content: bytes, note: str, tags: list[str], revives: bool) -> bool:
+def _update(
+    index: StickerIndex, owner: str, content: bytes, note: str, tags: list[str], revives: bool
+) -> bool:
     """False if it is new."""
     key = sticker_id(owner, content)
-    if not shelf.select("id = ?", key):
-        return shelf.was_deleted(key) and not revives
-    sticker = shelf.add(owner, content)  # which puts a lost file back
+    if not index.select("id = ?", key):
+        return index.was_deleted(key) and not revives
+    sticker = index.add(owner, content)  # which puts a lost file back
     if note.strip() not in ("", sticker.description) or not set(tags) <= set(sticker.tags.split()):
-        shelf.label(sticker, note, tags)
+        index.label(sticker, note, tags)
     return True
 
 
-def _add(shelf: Shelf, owner: str, content: bytes, description: str, tags: list[str]) -> None:
-    shelf.label(shelf.add(owner, content, is_imported=True), description, tags)
+def _add(index: StickerIndex, owner: str, content: bytes, description: str, tags: list[str]) -> None:
+    index.label(index.add(owner, content, is_imported=True), description, tags)

@@ -1,4 +1,4 @@
-"""The stickers' files and their index. `Library.run` calls `Shelf`'s methods, which block, on a thread."""
+"""Keeps the stickers' files and their SQLite index."""
 
 import contextlib
 import hashlib
@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from agent.retrieval import store as corpus
+from agent.retrieval import store as search_index
 from hub.operations import OperationError, storage_errors
 from storage.blobs import Blobs
 from storage.database import Database, opened
@@ -20,8 +20,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 EVERYWHERE = "*"
-LONGEST_DESCRIPTION = 200
-MOST_TAGS = 8
+MAX_DESCRIPTION_CHARS = 200
+MAX_TAGS = 8
 
 # Append only: a file's user_version is the number of these that it has been through.
 MIGRATIONS = (
@@ -34,7 +34,7 @@ MIGRATIONS = (
     CREATE INDEX stickers_blob ON stickers (blob);
     CREATE TABLE deleted (id TEXT PRIMARY KEY);
     """
-    + corpus.SCHEMA,
+    + search_index.SCHEMA,
 )
 
 
@@ -67,7 +67,7 @@ def sticker_id(owner: str, content: bytes) -> str:
     return hashlib.sha256(owner.encode() + b"\0" + content).hexdigest()[:10]
 
 
-class Shelf:
+class StickerIndex:
     def __init__(self, db: sqlite3.Connection, files: Blobs) -> None:
         self._db, self._files = db, files
 
@@ -90,7 +90,7 @@ class Shelf:
 
     def search(self, query: str, chats: list[str] | None, limit: int) -> list[Sticker]:
         """The best first."""
-        hits = corpus.search(self._db, query, None if chats is None else [*chats, EVERYWHERE])
+        hits = search_index.search(self._db, query, None if chats is None else [*chats, EVERYWHERE])
         return [one for hit in islice(hits, limit) for one in self.select("number = ?", hit.id)]
 
     def content(self, sticker: Sticker) -> bytes:
@@ -111,9 +111,11 @@ class Shelf:
 
     def label(self, sticker: Sticker, description: str, tags: Iterable[str]) -> None:
         """Tags are added to those that it has."""
-        description = " ".join(well_formed(description).split())[:LONGEST_DESCRIPTION] or sticker.description
+        description = (
+            " ".join(well_formed(description).split())[:MAX_DESCRIPTION_CHARS] or sticker.description
+        )
         new = well_formed(" ".join(tags)).replace("#", " ").split()
-        every = list(dict.fromkeys(tag[:20] for tag in (*sticker.tags.split(), *new)))[:MOST_TAGS]
+        every = list(dict.fromkeys(tag[:20] for tag in (*sticker.tags.split(), *new)))[:MAX_TAGS]
         self._change(sticker, "description = ?, tags = ?", description, " ".join(every))
 
     def share(self, key: str, undo: bool) -> Sticker:
@@ -144,7 +146,7 @@ class Shelf:
         return self._db.execute("SELECT 1 FROM deleted WHERE id = ?", (key,)).fetchone() is not None
 
     def remove(self, stickers: list[Sticker]) -> None:
-        corpus.remove(self._db, [sticker.number for sticker in stickers])
+        search_index.remove(self._db, [sticker.number for sticker in stickers])
         for sticker in stickers:
             self._db.execute("DELETE FROM stickers WHERE id = ?", (sticker.id,))
             if not self.select("blob = ?", sticker.blob):
@@ -167,21 +169,21 @@ class Shelf:
         if theirs := self.of_person(user):
             self.remove(theirs)
             self._db.commit()
-            corpus.scrub(self._db)
+            search_index.scrub(self._db)
 
     def _change(self, sticker: Sticker, assignments: str, *values: object) -> None:
         self._db.execute(f"UPDATE stickers SET {assignments} WHERE id = ?", (*values, sticker.id))
         for changed in self.select("id = ?", sticker.id):
-            corpus.put(self._db, changed.number, changed.scope, changed.description, changed.tags)
+            search_index.put(self._db, changed.number, changed.scope, changed.description, changed.tags)
 
 
 def count_of(file: Path, user: str) -> int:
     """Return how many stickers in the index `file` came from this person. It blocks."""
     with opened(file, MIGRATIONS) as db:
-        return len(Shelf(db, Blobs(file.parent)).of_person(user))
+        return len(StickerIndex(db, Blobs(file.parent)).of_person(user))
 
 
-class Library:
+class StickerLibrary:
     def __init__(self, folder: Path) -> None:
         self.files, self._database = Blobs(folder), Database(folder / "index.sqlite", MIGRATIONS)
 
@@ -189,10 +191,12 @@ class Library:
     def exists(self) -> bool:
         return self._database.path.exists()
 
-    async def run(self, work: Callable[Concatenate[Shelf, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def run(
+        self, work: Callable[Concatenate[StickerIndex, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """Run `work` as one transaction. Raises OperationError."""
         with storage_errors():
-            return await self._database.run(lambda db: work(Shelf(db, self.files), *args, **kwargs))
+            return await self._database.run(lambda db: work(StickerIndex(db, self.files), *args, **kwargs))
 
     async def close(self) -> None:
         await self._database.close()

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from agent.abilities.stickers import spec
 from agent.abilities.stickers.importing import import_folder
-from agent.abilities.stickers.library import EVERYWHERE, Library, Shelf, Sticker
+from agent.abilities.stickers.library import EVERYWHERE, Sticker, StickerIndex, StickerLibrary
 from hub.commands.registry import Command, Invocation
 from hub.onebot.message import plain_text
 from hub.operations import Caller, Handler, OperationError
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 log = get_logger(__name__)
 
-LISTED = 10
+MAX_LISTED = 10
 
 
 class Managing:
-    def __init__(self, agent: "Agent", library: Library) -> None:
+    def __init__(self, agent: "Agent", library: StickerLibrary) -> None:
         self._agent, self._shared, self._library = agent, agent.shared, library
 
     def handlers(self) -> dict[str, Handler[Any, Any]]:
@@ -46,16 +46,16 @@ class Managing:
         result = await import_folder(
             self._library, folder, EVERYWHERE, settings.sections.vision, revives=False
         )
-        for problem in result["skipped"][:LISTED]:
+        for problem in result["skipped"][:MAX_LISTED]:
             log.warning(f"[agent] not imported as a sticker: {problem}")
         return result
 
     async def _list(self, caller: Caller, query: spec.StickersQuery) -> spec.StickerPage:
-        def find(shelf: Shelf) -> tuple[list[Sticker], bool]:
-            every = shelf.select("number < ?", query.before or float("inf"))
+        def find(index: StickerIndex) -> tuple[list[Sticker], bool]:
+            every = index.select("number < ?", query.before or float("inf"))
             owners = list({one.scope for one in every if one.scope.endswith(f"/{query.chat}")})
             if query.query.strip():
-                return shelf.search(query.query, owners if query.chat else None, query.limit), False
+                return index.search(query.query, owners if query.chat else None, query.limit), False
             found = [one for one in every if not query.chat or one.scope in (*owners, EVERYWHERE)]
             return found[: query.limit][::-1], len(found) > query.limit
 
@@ -78,10 +78,10 @@ class Managing:
         return await import_folder(self._library, folder, owner, settings.sections.vision, revives=True)
 
     async def _share(self, caller: Caller, asked: spec.ShareInput) -> spec.StickerItem:
-        return self._item(await self._library.run(Shelf.share, asked.id, asked.undo))
+        return self._item(await self._library.run(StickerIndex.share, asked.id, asked.undo))
 
     async def _delete(self, caller: Caller, asked: spec.StickerId) -> spec.StickerDeleted:
-        await self._library.run(Shelf.delete, asked.id)
+        await self._library.run(StickerIndex.delete, asked.id)
         return {"deleted": asked.id}
 
     def _item(self, sticker: Sticker) -> spec.StickerItem:
@@ -106,13 +106,13 @@ class Managing:
             return call.tr("表情包没有在本会话启用。", "Stickers are not switched on in this chat.")
         match plain_text(call.arguments).split():
             case []:
-                found = await self._library.run(Shelf.visible, chat.key, LISTED)
+                found = await self._library.run(StickerIndex.visible, chat.key, MAX_LISTED)
                 shared = call.tr("（共享）", " (shared)")
                 lines = [f"{one.id} {one.words[:60]}{shared * (one.scope == EVERYWHERE)}" for one in found]
                 return "\n".join(lines) or call.tr("还没有表情包。", "There are no stickers yet.")
             case ["del" | "删除", key]:
                 try:
-                    await self._library.run(Shelf.delete, key, chat.key)
+                    await self._library.run(StickerIndex.delete, key, chat.key)
                 except OperationError as error:
                     if error.status != 404:
                         raise
@@ -122,7 +122,7 @@ class Managing:
 
     async def _reload_meme(self, call: Invocation) -> str:
         result = await self.import_configured()
-        gone, skipped = await self._library.run(Shelf.drop_missing), len(result["skipped"])
+        gone, skipped = await self._library.run(StickerIndex.drop_missing), len(result["skipped"])
         return call.tr(
             f"新增 {result['added']} 个，跳过 {skipped} 个，移除 {gone} 个文件已丢失的。",
             f"Added {result['added']}, skipped {skipped}, and removed {gone} whose file is gone.",

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from agent.abilities.stickers.importing import MAX_BYTES
-from agent.abilities.stickers.library import EVERYWHERE, Library, Shelf, sticker_id
+from agent.abilities.stickers.library import EVERYWHERE, StickerIndex, StickerLibrary, sticker_id
 from agent.core.run import Run
-from agent.media.decoding import still_of
+from agent.media.decoding import to_still_jpeg
 from agent.reply import media
 from agent.reply.parts import Part
 from agent.reply.sending import inline
@@ -17,7 +17,7 @@ from hub.operations import Operation, OperationError
 from storage.blobs import PREFIX
 from storage.section import MIB, Section
 
-FOUND = 10
+MAX_FOUND = 10
 
 
 class MemesInput(Section):
@@ -34,17 +34,17 @@ MEMES = Operation(
 )
 
 
-async def use(library: Library, run: Run, asked: MemesInput) -> Json:
+async def use(library: StickerLibrary, run: Run, asked: MemesInput) -> Json:
     if asked.op == "save":
         return await _save(library, run, asked)
     query = " ".join([asked.text, *asked.tags]).strip()
-    found = await library.run(Shelf.search, query, [run.chat.key], FOUND) if query else []
+    found = await library.run(StickerIndex.search, query, [run.chat.key], MAX_FOUND) if query else []
     note = {} if found or not query else {"note": "none matches; these are the newest"}
-    found = found or await library.run(Shelf.visible, run.chat.key, FOUND)
+    found = found or await library.run(StickerIndex.visible, run.chat.key, MAX_FOUND)
     return {"items": [{"id": one.id, "shows": one.words} for one in found]} | note
 
 
-async def send(library: Library, run: Run, part: Part) -> Segment:
+async def send(library: StickerLibrary, run: Run, part: Part) -> Segment:
     most = run.chat.shared.settings.sections.stickers.max_send
     if sum(said.startswith("[sticker] ") for said in run.record.said) >= most:
         raise OperationError(f"you may send {most} in one run")
@@ -53,7 +53,7 @@ async def send(library: Library, run: Run, part: Part) -> Segment:
     return segment("image", file=await inline(content), sub_type=1, subType=1, summary="[动画表情]")
 
 
-async def _save(library: Library, run: Run, asked: MemesInput) -> Json:
+async def _save(library: StickerLibrary, run: Run, asked: MemesInput) -> Json:
     sections = run.chat.shared.settings.sections
     if not sections.stickers.max_per_chat:
         raise OperationError("collecting is switched off")
@@ -62,21 +62,21 @@ async def _save(library: Library, run: Run, asked: MemesInput) -> Json:
     content, user = await media.load(run.chat, asked.source)
     if len(content) > MAX_BYTES:
         raise OperationError(f"a sticker may have {MAX_BYTES // MIB} MiB at most")
-    await still_of(content, sections.vision)
+    await to_still_jpeg(content, sections.vision)
 
-    def collect(shelf: Shelf) -> str:
-        if any(shelf.was_deleted(sticker_id(owner, content)) for owner in (run.chat.key, EVERYWHERE)):
+    def collect(index: StickerIndex) -> str:
+        if any(index.was_deleted(sticker_id(owner, content)) for owner in (run.chat.key, EVERYWHERE)):
             raise OperationError("the operator has deleted this sticker")
-        sticker = shelf.add(run.chat.key, content, user)
+        sticker = index.add(run.chat.key, content, user)
         if sticker.scope == run.chat.key:  # a shared one's words reach other chats, so they stay as shared
-            shelf.label(sticker, asked.text, asked.tags)
-        shelf.trim(run.chat.key, sections.stickers.max_per_chat)
+            index.label(sticker, asked.text, asked.tags)
+        index.trim(run.chat.key, sections.stickers.max_per_chat)
         return sticker.id
 
     return {"saved": await library.run(collect)}
 
 
-def _take(shelf: Shelf, key: str, chat: str) -> bytes:
-    sticker = shelf.get(key, chat)
-    shelf.note_use(sticker)
-    return shelf.content(sticker)
+def _take(index: StickerIndex, key: str, chat: str) -> bytes:
+    sticker = index.get(key, chat)
+    index.note_use(sticker)
+    return index.content(sticker)

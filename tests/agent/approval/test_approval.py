@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from agent.abilities.approval.config import TOOLS, ApprovalConfig
-from agent.abilities.approval.request import spelled
+from agent.abilities.approval.request import format_call
 from agent.core.tools.toolbox import Intent
 from hub.operations import Caller, OperationError
 from onebot_hub import mcp
@@ -194,7 +194,7 @@ def test_no_model_can_approve_through_the_hubs_own_mcp_server():
 
 
 def test_no_character_of_a_call_is_invisible():
-    shown = spelled("onebot_shell", Intent({"command": "看\u202e\u200b\u3164\n\x1b\ud800\U000e0041"}))
+    shown = format_call("onebot_shell", Intent({"command": "看\u202e\u200b\u3164\n\x1b\ud800\U000e0041"}))
     assert shown == r'onebot_shell {"command": "看\u202e\u200b\u3164\n\u001b\ud800\udb40\udc41"}'
 
 

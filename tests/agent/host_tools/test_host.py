@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from agent.host_tools.folders import Folder
+from agent.host_tools.folders import ConfinedFolder
 from hub.operations import OperationError
 from tests.rig import until
 from tests.rig.agent import SUPERUSER
@@ -279,7 +279,7 @@ def test_no_spelling_or_link_leads_out_of_a_folder_or_to_a_secret(tmp_path):
     links = {"out": "../root2", "out.py": "../root2/a", "env.py": ".env", "log": "data", "src/up": ".."}
     for name, target in links.items():
         pathlib.Path(root / name).symlink_to(target)
-    folder = Folder.at(root, root, root / "data")
+    folder = ConfinedFolder.at(root, root, root / "data")
     others = ["out/a", "out/none", "out.py", "env.py", "log/admin.token", "src/up/.env", "src/../../root2/a"]
     for name in (
         *kept_back,

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from agent.host_tools.programs import Ending, run_program
+from agent.host_tools.programs import ProgramResult, run_program
 from tests.rig import until
 
 
@@ -16,4 +16,4 @@ async def test_a_program_that_ends_before_it_is_written_to_has_its_result(given,
         return process
 
     monkeypatch.setattr(asyncio, "create_subprocess_shell", start_and_outwait)
-    assert await run_program("exit 3", 60, given) == Ending(b"", 3)
+    assert await run_program("exit 3", 60, given) == ProgramResult(b"", 3)

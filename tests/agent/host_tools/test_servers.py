@@ -11,7 +11,7 @@ import pytest
 import uvicorn
 from pydantic import ValidationError
 
-from agent.abilities.mcp_servers.connection import Connection
+from agent.abilities.mcp_servers.connection import ServerConnection
 from agent.abilities.mcp_servers.spec import ServerConfig
 from onebot_hub.config import Config
 from storage import background
@@ -151,7 +151,7 @@ async def test_a_connection_that_crashes_is_started_again_and_holds_up_nobody(
 
     monkeypatch.setattr(background, "FIRST_RESTART_S", pause_s)
     await (server := HttpServer()).start()
-    connection = Connection("web", ServerConfig(**FOR_ALL | server.table), tmp_path, changed)
+    connection = ServerConnection("web", ServerConfig(**FOR_ALL | server.table), tmp_path, changed)
 
     await until(lambda: "the MCP server web failed; it is started again" in caplog.text, 60)
     if pause_s < 1:

@@ -4,7 +4,7 @@ import random
 import pytest
 from PIL import Image
 
-from agent.media.decoding import still_of
+from agent.media.decoding import to_still_jpeg
 from agent.media.tables import VisionConfig
 from hub.operations import OperationError
 from tests.agent.media.files import animation, broken, huge_png, is_near, opened, picture
@@ -14,7 +14,7 @@ CONFIG = VisionConfig()
 
 @pytest.mark.parametrize("kind", ["GIF", "WEBP", "PNG"])
 async def test_an_animation_gives_its_middle_frame(kind):
-    still = await still_of(animation(kind), CONFIG)
+    still = await to_still_jpeg(animation(kind), CONFIG)
     assert opened(still).format == "JPEG" and is_near(still, "blue")
 
 
@@ -29,7 +29,7 @@ async def test_an_animation_gives_its_middle_frame(kind):
     ids=["png", "jpeg", "gif", "webp", "bmp", "transparent", "cmyk", "one bit"],
 )
 async def test_every_kind_becomes_a_plain_jpeg(content, colour):
-    still = await still_of(content, CONFIG)
+    still = await to_still_jpeg(content, CONFIG)
     assert opened(still).size == (64, 48) and is_near(still, colour)
 
 
@@ -37,28 +37,28 @@ async def test_every_kind_becomes_a_plain_jpeg(content, colour):
     ("size", "wanted"), [((2000, 1500), (1414, 1060)), ((200, 8192), (100, 4096)), ((1, 1), (32, 32))]
 )
 async def test_sizes_are_those_that_services_take(size, wanted):
-    assert opened(await still_of(picture(size=size), CONFIG)).size == wanted
+    assert opened(await to_still_jpeg(picture(size=size), CONFIG)).size == wanted
 
 
 async def test_a_photo_is_turned_upright_and_loses_its_metadata():
     exif = Image.Exif()
     exif[0x0112], exif[0x010F] = 6, "SomePhone"
-    still = await still_of(picture(kind="JPEG", exif=exif), CONFIG)
+    still = await to_still_jpeg(picture(kind="JPEG", exif=exif), CONFIG)
     assert opened(still).size == (48, 64) and b"SomePhone" not in still
 
 
 @pytest.mark.parametrize("progressive", [False, True])
 async def test_the_limit_holds_for_a_jpeg_that_could_be_decoded_smaller(progressive):
     config = VisionConfig(max_megapixels=1, shrink_to_megapixels=0.1)
-    assert opened(await still_of(picture(kind="JPEG", size=(1000, 1000)), config)).size == (316, 316)
+    assert opened(await to_still_jpeg(picture(kind="JPEG", size=(1000, 1000)), config)).size == (316, 316)
     with pytest.raises(OperationError, match="over 1 million pixels"):
-        await still_of(picture(kind="JPEG", size=(1600, 1600), progressive=progressive), config)
+        await to_still_jpeg(picture(kind="JPEG", size=(1600, 1600), progressive=progressive), config)
 
 
 @pytest.mark.parametrize("side", [8000, 10_000, 16_000], ids=["ours", "Pillow warns", "Pillow refuses"])
 async def test_a_huge_picture_is_refused_without_a_warning(side, recwarn):
     with pytest.raises(OperationError, match="over 30 million pixels"):
-        await still_of(huge_png(side), CONFIG)
+        await to_still_jpeg(huge_png(side), CONFIG)
     assert list(recwarn) == []
 
 
@@ -74,7 +74,7 @@ async def test_a_huge_picture_is_refused_without_a_warning(side, recwarn):
 )
 async def test_what_is_no_picture_is_named(content, why):
     with pytest.raises(OperationError, match=why):
-        await still_of(content, CONFIG)
+        await to_still_jpeg(content, CONFIG)
 
 
 @pytest.mark.parametrize("kind", ["GIF", "WEBP", "PNG"])
@@ -84,7 +84,7 @@ async def test_damage_anywhere_gives_a_still_or_a_reason(kind):
         content = bytearray(animation(kind))
         content[chance.randrange(len(content))] ^= 255
         try:
-            Image.open(io.BytesIO(await still_of(bytes(content), VisionConfig(max_megapixels=1)))).load()
+            Image.open(io.BytesIO(await to_still_jpeg(bytes(content), VisionConfig(max_megapixels=1)))).load()
         except OperationError:
             refused += 1
     assert 0 < refused < 40

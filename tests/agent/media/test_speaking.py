@@ -1,7 +1,7 @@
 import pytest
 
 from agent.abilities.speaking.spec import TtsConfig, Voice
-from agent.abilities.speaking.synthesisers import SYNTHESISERS, Order
+from agent.abilities.speaking.synthesisers import SYNTHESISERS, SpeechRequest
 from agent.media.calls import ServiceError
 from agent.media.service import Service
 from tests.agent.media.files import MP3, b64, wav
@@ -137,7 +137,7 @@ async def test_mimo_designs_or_clones_a_voice_and_minimax_takes_inner_fields(sta
     async def sent(service, model, voice, **more):
         config = TtsConfig(service=service, model=f"service/{model}", **more)
         await SYNTHESISERS[service](
-            Order(Service(f"{stage.services.url}/v1", KEY), config, voice, "晚安", tmp_path)
+            SpeechRequest(Service(f"{stage.services.url}/v1", KEY), config, voice, "晚安", tmp_path)
         )
         return stage.services.got[SERVICES[service][1]][-1]
 

@@ -6,19 +6,21 @@ from weakref import WeakValueDictionary
 
 from storage.state import StateStore
 
-REMEMBERED = 5000
+MAX_ENTRIES = 5000
 
 
-class Findings:
+class TextCache:
     def __init__(self, state: StateStore, name: str) -> None:
-        self._kept = state.map(name, REMEMBERED)
+        self._kept = state.map(name, MAX_ENTRIES)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def once(self, subject: str, service: str, user: str, find: Callable[[], Awaitable[str]]) -> str:
+    async def get_or_fetch(
+        self, subject: str, service: str, user: str, fetch: Callable[[], Awaitable[str]]
+    ) -> str:
         """A failure is not kept, and is not passed to those who waited: it may be one chat's spent quota."""
         key = f"{subject}/{service}"
         async with self._locks.setdefault(key, asyncio.Lock()):
-            text, users = self._kept.get(key) or (await find(), [])
+            text, users = self._kept.get(key) or (await fetch(), [])
             self._kept.put(key, [text, list(dict.fromkeys([*users, user]))])
         return str(text)
 

@@ -1,1 +1,1 @@
-"""Tools that reach past QQ: MCP servers, skills, web pages, the host's files and its shell."""
+"""What the abilities that use the host share: confined folders, running programs, and cutting long text."""

@@ -1,4 +1,4 @@
-"""Long texts in pieces that fit a tool's result."""
+"""Cuts long texts into pieces that fit a tool's result."""
 
 from agent.core.tools.toolbox import LONGEST_RESULT
 from hub.onebot.codec import Json
@@ -7,11 +7,11 @@ from storage.encoding import encode
 from storage.secrets import SECRETS
 
 MAX_TEXT_CHARS = LONGEST_RESULT - 600
-"""The rest is for a title, a path and the like."""
+"""This leaves room in a result for a title, a path and the like."""
 
 
 def truncate(text: str, room: int = MAX_TEXT_CHARS) -> str:
-    """As much as takes `room` characters in JSON, where a line break takes two."""
+    """Return the start of `text` that takes `room` characters in JSON, where a line break takes two."""
     text = text[:room]
     while (size := len(encode(text).decode()) - 2) > room:
         text = text[: len(text) * room // size]

@@ -1,4 +1,4 @@
-"""Reads inside a folder of the host, with no way out of it and none to a secret. Everything here blocks."""
+"""Reads inside one folder of the host, and never outside it or a file of secrets. Everything here blocks."""
 
 import os
 from collections.abc import Iterator
@@ -33,15 +33,15 @@ class ConfinedFolder:
     root: Path
     config_folder: Path
     data_folder: Path
-    """These two can lie inside `root`. All three are free of links."""
+    """The config and data folders can lie inside `root`. All three paths have their links resolved."""
 
     @classmethod
     def at(cls, root: Path, config_folder: Path, data_folder: Path) -> "ConfinedFolder":
         return cls(*map(_real, (root, config_folder, data_folder)))
 
     def find(self, relative: str) -> Path:
-        """One answer for all that is out of bounds, so that it does not tell what exists there."""
-        # By its spelling first: on Windows, merely looking at \\host\share logs in to that host.
+        """Return the real path of `relative`. All that is forbidden gets one error, to hide what exists."""
+        # Check its spelling first: on Windows, merely looking at \\host\share logs in to that host.
         path = Path(os.path.normpath(self.root / relative.replace("\\", "/")))
         if "\0" in relative or not self._admits(path) or not self._admits(path := _real(path)):
             raise OperationError("that is outside the folder, or hidden, or may hold secrets", "forbidden")
@@ -58,7 +58,7 @@ class ConfinedFolder:
             raise OperationError(f"it cannot be listed ({error.strerror})") from None
 
     def files(self, start: Path) -> Iterator[Path]:
-        """Links to folders are not followed, since they can lead in a circle."""
+        """Yield the allowed files below `start`. Links to folders are not followed, since they can loop."""
         if start.is_file():
             yield start
         for parent, folders, names in os.walk(start):

@@ -1,4 +1,4 @@
-"""Runs a program to its end, within a time and a size, and leaves nothing of it behind if it is cut short."""
+"""Runs a program within limits of time and output, and kills it with its children if it passes them."""
 
 import asyncio
 import contextlib
@@ -19,13 +19,13 @@ MAX_OUTPUT_BYTES = 8 * MIB
 class ProgramResult:
     output: bytes
     exit_code: int | None = None
-    """None if it had to be ended."""
+    """None if it was killed."""
 
 
 async def run_program(
     command: str | list[str], timeout_s: float, stdin: bytes = b"", **options: Any
 ) -> ProgramResult:
-    """A string goes to the system's shell. Raises OSError and ValueError if it cannot be started."""
+    """Run the program, or a string in the system's shell. Raises OSError or ValueError if it cannot start."""
     options |= {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
     process = await (
         asyncio.create_subprocess_shell(command, **options)
@@ -50,7 +50,7 @@ async def run_program(
 
 
 async def _kill(process: Process) -> None:
-    """With all that it has started."""
+    """Kill the process and all that it has started."""
     with contextlib.suppress(OSError):  # a TimeoutError too: what has left its group can keep the pipe open
         if sys.platform == "win32":
             command = ["taskkill", "/T", "/F", "/PID", str(process.pid)]

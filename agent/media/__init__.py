@@ -1,1 +1,1 @@
-"""What the agent sees, hears, draws and says aloud."""
+"""What the abilities for pictures and sound share: file formats, decoding, and paid calls to services."""

@@ -1,4 +1,4 @@
-"""One call to an outside service: allowed by the quota, bounded in time, charged, and shown in its run."""
+"""Wraps a call to an outside service: checks the quota, keeps a deadline, and charges the chat."""
 
 import asyncio
 import contextlib
@@ -29,7 +29,7 @@ _LOCKS: WeakValueDictionary[tuple[Chat, str], asyncio.Lock] = WeakValueDictionar
 
 
 class ServiceError(Exception):
-    """Its message is for the operator: a service's own words can name paths and accounts."""
+    """A service failed. The message is for the operator only, since it can name paths and accounts."""
 
     def __init__(self, kind: Kind, detail: str, *, is_billed: bool = False) -> None:
         super().__init__(detail)
@@ -40,9 +40,9 @@ class ServiceError(Exception):
 async def service_call(
     run: Run, purpose: str, service: str, deadline_s: float | None, estimated: Usage | None = None
 ) -> AsyncIterator[Bill]:
-    """Raises OperationError with what the model may be told.
+    """Charge the run's chat for the call in the block. A failure becomes an OperationError for the model.
 
-    `usual` is charged unless the block corrects the bill or the service refuses. A call that is given up
+    `estimated` is charged unless the block corrects the bill or the service refuses. A call that is given up
     is charged too, since the service may well finish it.
     """
     chat, bill = run.chat, Bill(service, estimated or Usage())
@@ -54,7 +54,7 @@ async def service_call(
 
 
 def _quota_lock(chat: Chat, purpose: str, estimated: Usage) -> contextlib.AbstractAsyncContextManager[None]:
-    """Calls with a price go one after another, or all would pass the quota before the first is charged."""
+    """Return a lock for priced calls, or all would pass the quota before the first is charged."""
     quota = chat.row.quota
     takes_money = estimated.cost and (quota.cost_per_day or quota.cost_per_month)
     takes_tokens = estimated.input + estimated.output and (quota.tokens_per_day or quota.tokens_per_month)

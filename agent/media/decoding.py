@@ -1,4 +1,4 @@
-"""Turns an untrusted picture into a small still that every service takes."""
+"""Turns an untrusted picture into a small JPEG that every service takes."""
 
 import asyncio
 import io
@@ -10,23 +10,24 @@ from typing import TYPE_CHECKING
 from agent.media.formats import picture_type
 from agent.media.tables import VisionConfig
 from hub.operations import OperationError
+from storage.translatable import msg
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_SIDE = 4096
 MIN_SIDE = 32
-"""Several vision models refuse less."""
+"""Several vision models refuse a smaller picture."""
 LAST_FRAME = 60
 
 _ONE_AT_A_TIME = ThreadPoolExecutor(1, "pictures")
-"""A picture at the limit takes over 100 MB."""
+"""Decoding a picture at the size limit takes over 100 MB."""
 
 
 async def to_still_jpeg(content: bytes, config: VisionConfig) -> bytes:
-    """A JPEG, upright and without metadata. Raises OperationError."""
+    """Return one frame of the picture as an upright JPEG without metadata. Raises OperationError."""
     if not picture_type(content):
-        raise OperationError("it is not a PNG, JPEG, GIF, WebP or BMP picture")
+        raise OperationError(msg("it is not a PNG, JPEG, GIF, WebP or BMP picture"))
     pixels = config.max_megapixels * 1e6, config.shrink_to_megapixels * 1e6
     return await asyncio.get_running_loop().run_in_executor(_ONE_AT_A_TIME, _still, content, *pixels)
 
@@ -53,12 +54,15 @@ def _still(content: bytes, max_pixels: float, wanted_pixels: float) -> bytes:
     except (Image.DecompressionBombError, MemoryError):
         raise _too_large(max_pixels) from None
     except Exception:  # Pillow's decoders raise many kinds on a damaged file
-        raise OperationError("the picture is damaged") from None
+        raise OperationError(msg("the picture is damaged")) from None
     return written.getvalue()
 
 
 def _seek_middle(picture: "Image", max_pixels: float) -> None:
-    """An animation often starts blank. Each frame on the way is decoded, and can grow the canvas."""
+    """Go to the middle frame, since an animation often starts blank.
+
+    Each frame on the way is decoded and can grow the canvas, so all count against `max_pixels`.
+    """
     is_animation = picture.format != "MPO"  # a photo's further frames are depth maps
     middle = min(getattr(picture, "n_frames", 1) // 2, LAST_FRAME) if is_animation else 0
     decoded = 0
@@ -74,11 +78,11 @@ def _seek_middle(picture: "Image", max_pixels: float) -> None:
 
 
 def _shrunk(size: tuple[int, int], pixels: float) -> tuple[int, int]:
-    """By area, so that a long screenshot stays readable."""
+    """Return the size scaled down to `pixels`. It goes by area, so that a long screenshot stays readable."""
     width, height = size
     scale = min(1, math.sqrt(pixels / (width * height)), MAX_SIDE / max(size))
     return max(int(width * scale), 1), max(int(height * scale), 1)
 
 
 def _too_large(max_pixels: float) -> OperationError:
-    return OperationError(f"the picture has over {max_pixels / 1e6:g} million pixels")
+    return OperationError(msg("the picture has over {limit:g} million pixels", limit=max_pixels / 1e6))

@@ -1,4 +1,4 @@
-"""What a file is, by its first bytes. Names and content types are often wrong."""
+"""Tells a file's format by its first bytes, since names and content types are often wrong."""
 
 import asyncio
 import base64
@@ -22,12 +22,12 @@ _SOUNDS = {
 
 
 def picture_type(content: bytes) -> str:
-    """Empty for anything else."""
+    """Return the picture's format, or "" if it is no known picture."""
     return _type_of(content, _PICTURES)
 
 
 def sound_type(content: bytes) -> str:
-    """Empty for anything else, QQ's own SILK and AMR included."""
+    """Return the sound's format, or "" for anything else, QQ's own SILK and AMR included."""
     return _type_of(content, _SOUNDS)
 
 
@@ -36,7 +36,7 @@ def data_url(kind: str, content: bytes) -> str:
 
 
 async def from_base64(text: object) -> bytes:
-    """Empty unless it is base64, which may have a `data:` or `base64://` head."""
+    """Decode base64, which may start with `data:` or `base64://`. Returns b"" for anything else."""
     if not isinstance(text, str):
         return b""
     try:

@@ -1,4 +1,4 @@
-"""HTTP to a service that the operator configured. Nothing is retried: a picture would be billed twice."""
+"""Makes HTTP requests to a configured service. Nothing is retried: a picture would be billed twice."""
 
 import asyncio
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ class ServiceResponse:
     body: bytes
 
     async def document(self) -> Json:
-        """Raises ServiceError for an error, whatever the status, and for what is no JSON object."""
+        """Return the body as a JSON object. Raises ServiceError if it is none, or reports an error."""
         document = await asyncio.to_thread(decoded, self.body)
         if self.status >= 300 or not isinstance(document, dict) or document.get("error"):
             raise self.failure()
@@ -35,7 +35,7 @@ class ServiceResponse:
     def failure(self) -> ServiceError:
         text = self.body[:10_000].decode("utf-8", "replace")
         refused = refusal(self.status, {}, decoded(text), text)
-        what = f"HTTP {self.status}" + " without the result" * (self.status < 300)
+        what = f"HTTP {self.status} without the result" if self.status < 300 else f"HTTP {self.status}"
         return ServiceError(refused.kind, f"{what} {refused.said}")
 
 
@@ -48,7 +48,7 @@ class Service:
 
     @classmethod
     def of(cls, model: str, providers: Mapping[str, ProviderConfig]) -> "Service":
-        """`model` is `provider/model`."""
+        """Return the service of the provider that `model`, as `provider/model`, names."""
         provider = providers[model.partition("/")[0]]
         return cls(provider.base_url, provider.api_key, provider.headers, provider.proxy)
 
@@ -60,7 +60,7 @@ class Service:
         return await self._request("GET", path, {"params": params})
 
     async def post(self, path: str, **content: Any) -> ServiceResponse:
-        """Give `json`, or `data` and `files`."""
+        """Post `json`, or `data` and `files`."""
         return await self._request("POST", path, content)
 
     async def _request(self, method: str, path: str, content: Json) -> ServiceResponse:
@@ -93,7 +93,7 @@ class Service:
         return client.build_request(method, self.url + path, **fields)
 
     def _new_client(self) -> "httpx2.AsyncClient":
-        """Blocks: it imports, and reads the system's certificates and proxy settings."""
+        """Return a client. It blocks: it imports, and reads the system's certificates and proxy settings."""
         from agent.providers.clients import ClientSettingsError, http_client
 
         key = {"Authorization": f"Bearer {self.key}"} if self.key else {}

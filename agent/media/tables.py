@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from hub.net.address import Address
 from storage.section import Section
+from storage.translatable import msg
 
 VisionMode = Literal["describe", "segment", "off"]
 
@@ -13,7 +14,7 @@ VisionMode = Literal["describe", "segment", "off"]
 def _check_url(url: str) -> str:
     if url and (Address.parse(url).scheme not in ("http", "https") or "?" in url):
         raise ValueError(
-            'not an http:// or https:// URL without a ? part. Write it like "http://127.0.0.1:8188"'
+            msg('not an http:// or https:// URL without a ? part. Write it like "http://127.0.0.1:8188"')
         )
     return url.rstrip("/")
 

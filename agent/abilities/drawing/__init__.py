@@ -1,1 +1,1 @@
-"""Pictures that the agent makes."""
+"""Lets the agent draw pictures."""

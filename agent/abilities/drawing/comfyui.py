@@ -15,7 +15,7 @@ from hub.onebot.message import value_text
 FIRST_POLL_S = 0.05
 MAX_POLL_S = 2.0
 MAX_FAILED_POLLS = 5
-"""In a row. A ComfyUI that is loading a model can miss a few."""
+"""Failures in a row. A ComfyUI that is loading a model can miss a few polls."""
 WITHDRAW_S = 2
 
 
@@ -66,7 +66,7 @@ async def _finished(service: Service, job: str) -> Json:
         pause = min(pause * 1.5, MAX_POLL_S)
         try:
             # The queue first: a job that ends between the two requests must not look lost.
-            is_queued = bool(await _place(service, job))
+            is_queued = bool(await _queue_holding(service, job))
             history = await (await service.get(f"/history/{job}")).document()
         except ServiceError as error:
             if (failures := failures + 1) == MAX_FAILED_POLLS:
@@ -81,7 +81,7 @@ async def _finished(service: Service, job: str) -> Json:
             )
 
 
-async def _place(service: Service, job: str) -> str:
+async def _queue_holding(service: Service, job: str) -> str:
     queue = await (await service.get("/queue")).document()
     for place in ("queue_running", "queue_pending"):
         if any(isinstance(row, list) and row[1:2] == [job] for row in _listed(queue, place)):
@@ -94,7 +94,7 @@ async def _withdraw(service: Service, job: str) -> None:
         async with asyncio.timeout(WITHDRAW_S):
             await service.post("/queue", json={"delete": [job]})
             # An old ComfyUI ignores the id, and would stop somebody else's job.
-            if await _place(service, job) == "queue_running":
+            if await _queue_holding(service, job) == "queue_running":
                 await service.post("/interrupt", json={"prompt_id": job})
 
 

@@ -1,10 +1,10 @@
-"""What a drawing service is asked, and what it gives."""
+"""The request and the result that all drawing services share."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 Paint = Callable[[], Awaitable["Painting"]]
-"""One job, checked and ready. Raises ServiceError."""
+"""Draws one picture whose request has been checked. Raises ServiceError."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue, model_validator
 from agent.media.tables import Url
 from hub.config import KeyedError
 from storage.section import FILE_ONLY, Section
+from storage.translatable import msg
 
 
 class ImagegenConfig(Section):
@@ -40,7 +41,7 @@ class ImagegenConfig(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.service == "comfyui" and not self.url:
-            raise KeyedError("url", 'missing. Give ComfyUI\'s address, such as "http://127.0.0.1:8188"')
+            raise KeyedError("url", msg('missing. Give ComfyUI\'s address, such as "http://127.0.0.1:8188"'))
         if self.service != "comfyui" and not self.model and (self.url or self.service != "openai"):
-            raise KeyedError("model", 'missing. Name one as provider/model, or set service = "comfyui"')
+            raise KeyedError("model", msg('missing. Name one as provider/model, or set service = "comfyui"'))
         return self

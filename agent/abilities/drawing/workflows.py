@@ -1,4 +1,4 @@
-"""ComfyUI workflows in API format, and where a prompt, a seed and a picture go in them. Reading blocks."""
+"""Reads ComfyUI workflows in API format, and finds where the prompt, seed and picture go. Reading blocks."""
 
 import copy
 import random
@@ -12,7 +12,7 @@ from hub.operations import OperationError
 
 PLACEHOLDER = "{{prompt}}"
 MAX_SEED = 2**31 - 1
-"""Some custom nodes take no more."""
+"""Some custom nodes refuse a larger seed."""
 
 _TEXTS = ("text", "text_g", "text_l", "clip_l", "t5xxl", "prompt")
 _ONWARD = ("positive", "conditioning", "conditioning_1", "conditioning_to")
@@ -29,7 +29,7 @@ class Workflow:
 
     @classmethod
     def read(cls, path: Path) -> "Workflow":
-        """Raises OperationError."""
+        """Read and check the workflow in a file. Raises OperationError."""
         try:
             graph = decoded(path.read_bytes().decode("utf-8-sig"))
         except UnicodeDecodeError:
@@ -52,7 +52,7 @@ class Workflow:
 
     @property
     def picture_node(self) -> str:
-        """Empty if it takes no picture. Of several, the one titled `input`."""
+        """The node that loads the input picture, or "". Of several, it is the one titled `input`."""
         loaders = [key for key, node in self.graph.items() if node["class_type"] == "LoadImage"]
         titled = [key for key in loaders if as_object(self.graph[key].get("_meta")).get("title") == "input"]
         return next(iter(titled or loaders), "")
@@ -76,7 +76,7 @@ class Workflow:
         return [place for start in starts if (place := self._number_behind(*start))]
 
     def _number_behind(self, key: str, name: str) -> _Place | None:
-        """Through nodes that only hand a value on, as PrimitiveInt does."""
+        """Find the integer that feeds an input, through nodes that only pass it on, as PrimitiveInt does."""
         for _ in self.graph:  # a file can hold a cycle
             given = self.graph[key]["inputs"].get(name)
             if type(given) is int:
@@ -110,7 +110,7 @@ class Workflow:
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Workflow], dict[str, str]]:
-    """By name: those that can be run, and what is wrong with the others."""
+    """Return the workflows that can be run, and what is wrong with the others, both by name."""
     usable, problems = {}, {}
     for path in sorted(folder.glob("*.json")):
         try:
@@ -121,7 +121,7 @@ def read_folder(folder: Path) -> tuple[dict[str, Workflow], dict[str, str]]:
 
 
 def choose(folder: Path, name: str, has_picture: bool) -> Workflow:
-    """The name is only looked up, and never made into a path. Raises OperationError."""
+    """Return the named workflow, or the first that fits. The name is never made into a path."""
     usable, problems = read_folder(folder)
     name = name.removesuffix(".json")
     if name in problems or not usable:

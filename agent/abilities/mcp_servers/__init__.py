@@ -1,1 +1,1 @@
-"""MCP servers, whose tools become the agent's."""
+"""Gives the agent the tools of MCP servers."""

@@ -14,6 +14,7 @@ import anyio
 
 from agent.abilities.mcp_servers.spec import ServerConfig
 from storage.background import supervise
+from storage.translatable import msg
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -26,12 +27,12 @@ class ServerConnection:
     def __init__(
         self, name: str, config: ServerConfig, base: Path, changed: Callable[["ServerConnection"], None]
     ) -> None:
-        """`changed` is called when its tools have, or its `problem`."""
+        """Start connecting. `changed` is called whenever `tools` or `problem` has changed."""
         self.config, self._base, self._changed = config, base, changed
         self.tools: list[types.Tool] = []
-        """As last listed. They stay while it is away, which keeps the provider's cache."""
+        """The tools that it last listed. They stay while it is away, which keeps the provider's cache."""
         self.problem = ""
-        """For the operator: it can name paths and addresses."""
+        """Why it is not connected. Only the operator may see it: it can name paths and addresses."""
         self.client: Client | None = None
         self.first_attempt = self._attempt = asyncio.Event()
         self._wanted, self._is_closed = asyncio.Event(), False
@@ -41,7 +42,7 @@ class ServerConnection:
         self._task = supervise(f"the connection to the MCP server {name}", self._stay_connected)
 
     async def ready(self) -> "Client | None":
-        """Lists the tools first, which may be repeated, and finds a dead server before a call is lost."""
+        """Return the client, or None. Listing the tools first finds a dead server before a call is lost."""
         if client := self.client:
             try:
                 async with asyncio.timeout(self.config.timeout_s):
@@ -70,7 +71,7 @@ class ServerConnection:
         try:
             await self._reconnect()
         except Exception:
-            self.client, self.problem, self._has_crashed = None, "an error in the hub; see its log", True
+            self.client, self.problem, self._has_crashed = None, msg("an error in the hub; see its log"), True
             self._release_waiters()
             if not self._is_closed:
                 raise
@@ -91,7 +92,9 @@ class ServerConnection:
         from agent.abilities.mcp_servers.transports import connected
 
         last_output, was_up = deque[str](maxlen=3), False
-        problem = f"it did not start within start_timeout_s, {self.config.start_timeout_s:g} s"
+        problem: str = msg(
+            "it did not start within start_timeout_s, {seconds:g} s", seconds=self.config.start_timeout_s
+        )
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + self.config.start_timeout_s)
         try:
             with self._scope:
@@ -99,23 +102,27 @@ class ServerConnection:
                     await self._list(client)
                     self._scope.deadline, was_up = math.inf, True
                     self.client, self.problem = client, ""
-                    self._end_attempt()
+                    self._release_waiters()
+                    self._changed(self)
                     await anyio.sleep_forever()
             problem = self.problem if was_up else problem
         except Exception as error:
             problem = _cause(error)
             if isinstance(error, OSError) and self.config.command and not was_up:  # uvloop's names no file
-                problem = f"{self.config.command} cannot be started in {self.config.cwd}: {problem}"
+                problem = msg(
+                    "{command} cannot be started in {folder}: {problem}",
+                    command=self.config.command,
+                    folder=self.config.cwd,
+                    problem=problem,
+                )
         self.client = None
         if not self._is_closed:
-            self.problem = problem + (
-                f". It last wrote: {' | '.join(dict.fromkeys(last_output.copy()))}" if last_output else ""
-            )
-            self._changed(self) if was_up else self._end_attempt()
-
-    def _end_attempt(self) -> None:
-        self._release_waiters()
-        self._changed(self)
+            if output := " | ".join(dict.fromkeys(last_output.copy())):
+                problem = msg("{problem}. It last wrote: {output}", problem=problem, output=output)
+            self.problem = problem
+            if not was_up:
+                self._release_waiters()
+            self._changed(self)
 
     def _release_waiters(self) -> None:
         attempt, self._attempt = self._attempt, asyncio.Event()

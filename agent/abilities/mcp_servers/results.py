@@ -1,4 +1,4 @@
-"""What an MCP tool returned, as the model gets it."""
+"""Turns what an MCP tool returned into the result that the model gets."""
 
 import asyncio
 import base64

@@ -62,7 +62,7 @@ class ServerConfig(Section):
         return bool({ALL, permission} & {*self.permissions} or {ALL, persona or ALL} & {*self.personas})
 
     def secrets(self) -> Iterator[str]:
-        """By their names: masking a value such as `production` would maim the ledgers."""
+        """Yield the values with a secret's name. Masking all, even `production`, would maim the ledgers."""
         for name, value in (*self.env.items(), *self.headers.items(), *parse_qsl(urlsplit(self.url).query)):
             if is_secret_name(name):
                 yield from (value, value.removeprefix("Bearer "))
@@ -70,17 +70,23 @@ class ServerConfig(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if bool(self.command) == bool(self.url):
-            raise KeyedError("command", "give either `command`, for a program, or `url`, for Streamable HTTP")
+            raise KeyedError(
+                "command", msg("give either `command`, for a program, or `url`, for Streamable HTTP")
+            )
         if self.url:
-            check_url(self.url, "an MCP server", ("http", "https"), listens=False)
+            check_url(self.url, msg("an MCP server"), ("http", "https"), listens=False)
         for key in ("args", "env", "cwd") if self.url else ("headers",):
             if key in self.model_fields_set and getattr(self, key) not in (".", [], {}):
                 raise KeyedError(
-                    key, f"it does nothing together with `{'url' if self.url else 'command'}`. Remove it"
+                    key,
+                    msg(
+                        "it does nothing together with `{other}`. Remove it",
+                        other="url" if self.url else "command",
+                    ),
                 )
         if not (self.personas or self.permissions):
             raise KeyedError(
-                "permissions", 'no chat would have it. List presets or `personas`, or write ["all"]'
+                "permissions", msg('no chat would have it. List presets or `personas`, or write ["all"]')
             )
         return self
 
@@ -88,9 +94,12 @@ class ServerConfig(Section):
 def check_servers(servers: Mapping[str, ServerConfig], agent: AgentConfig) -> None:
     for name, server in servers.items():
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,20}", name):
-            raise KeyedError(f"mcp.{name}", "a server's name is up to 20 Latin letters, digits, - and _")
+            raise KeyedError(f"mcp.{name}", msg("a server's name is up to 20 Latin letters, digits, - and _"))
         if not {*server.permissions} <= {ALL, *agent.presets}:
-            raise KeyedError(f"mcp.{name}.permissions", f"choose from: {', '.join([ALL, *agent.presets])}")
+            raise KeyedError(
+                f"mcp.{name}.permissions",
+                msg("choose from: {choices}", choices=", ".join([ALL, *agent.presets])),
+            )
 
 
 class ServerTool(TypedDict):

@@ -1,4 +1,4 @@
-"""The two ways to an MCP server. Importing this takes a second, so do that on a thread."""
+"""Connects to an MCP server by stdio or HTTP. Importing this takes a second, so do that on a thread."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ from agent.providers.clients import http_client
 
 @contextlib.asynccontextmanager
 async def connected(config: ServerConfig, base: Path, last_output: deque[str]) -> AsyncIterator[Client]:
-    """`last_output` gets the lines of a program's stderr, or a server's HTTP errors."""
+    """Give a connected client. `last_output` gets the lines of a program's stderr, or the HTTP errors."""
     async with contextlib.AsyncExitStack() as stack:
         if config.url:
             http = await stack.enter_async_context(await asyncio.to_thread(_http_client, config, last_output))
@@ -43,7 +43,7 @@ def _program(config: ServerConfig, base: Path) -> StdioServerParameters:
 
 
 def _http_client(config: ServerConfig, refusals: deque[str]) -> httpx2.AsyncClient:
-    """Blocks, while it reads the system's certificates and proxy settings."""
+    """Return a client. It blocks, while it reads the system's certificates and proxy settings."""
 
     async def note(response: httpx2.Response) -> None:
         if response.is_error:

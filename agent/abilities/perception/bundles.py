@@ -21,10 +21,10 @@ class BundleReader:
     run: Run
     depth: int
     room: int
-    """For characters."""
+    """How many more characters may be written."""
     lines: list[str] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
-    """Of all the messages that were read."""
+    """The segments of all the messages that were read."""
     _lookups: int = 0
     _started: float = field(default_factory=time.monotonic)
 
@@ -41,9 +41,8 @@ class BundleReader:
             self.segments += segments
             text = " ".join("".join(map(_words, segments)).split())
             name, text = SECRETS.mask(name), SECRETS.mask(text)  # before the cut
-            self._write(
-                f"{indent}{name[:40]}: {text[:MAX_MESSAGE_CHARS]}{'…' * (len(text) > MAX_MESSAGE_CHARS)}"
-            )
+            ellipsis = "…" if len(text) > MAX_MESSAGE_CHARS else ""
+            self._write(f"{indent}{name[:40]}: {text[:MAX_MESSAGE_CHARS]}{ellipsis}")
             for inner in _bundles_in(segments):
                 if self.room > 0:
                     await self.read(inner, level + 1)
@@ -66,7 +65,7 @@ class BundleReader:
 
 
 def _message(node: Json) -> tuple[str, list[Segment]]:
-    """From a whole message, or from a `node` segment."""
+    """Return the sender's name and the segments of a whole message, or of a `node` segment."""
     node = as_object(node.get("data")) if node.get("type") == "node" else node
     sender = as_object(node.get("sender")) or node
     name = sender.get("card") or sender.get("nickname") or sender.get("name") or sender.get("user_id")

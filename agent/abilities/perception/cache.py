@@ -1,4 +1,4 @@
-"""What services have said about each picture or voice message, so that none is asked twice."""
+"""Remembers what services have said about each picture or voice message, so that none is asked twice."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -17,7 +17,10 @@ class TextCache:
     async def get_or_fetch(
         self, subject: str, service: str, user: str, fetch: Callable[[], Awaitable[str]]
     ) -> str:
-        """A failure is not kept, and is not passed to those who waited: it may be one chat's spent quota."""
+        """Return the kept text, or else fetch and keep it, and note that it concerns `user`.
+
+        A failure is not kept or passed to those who waited: it may be one chat's spent quota.
+        """
         key = f"{subject}/{service}"
         async with self._locks.setdefault(key, asyncio.Lock()):
             text, users = self._kept.get(key) or (await fetch(), [])

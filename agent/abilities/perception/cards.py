@@ -1,4 +1,4 @@
-"""What a card says. Anybody can forge one, so nothing that it names is fetched."""
+"""Reads the text of a card. Anybody can forge one, so nothing that it names is fetched."""
 
 import html
 import re

@@ -25,7 +25,7 @@ _ANIMETRACE_KINDS: dict[str, Kind] = {
 
 
 async def name_characters(run: Run, config: AnimeConfig, still: bytes) -> str:
-    """Empty if there are none. Raises OperationError if that is not known."""
+    """Return the characters' names, or "" if there are none. Raises OperationError if no service can tell."""
     failure = None
     for name, recognise in _RECOGNISERS.items():
         if config.backend not in (name, "both"):
@@ -61,7 +61,7 @@ async def _animetrace(config: AnimeConfig, still: bytes) -> list[str]:
     names = []
     for box in map(as_object, _listed(document.get("data"))):
         for best in map(as_object, _listed(box.get("character"))[:1]):
-            doubt = ", unsure" * bool(box.get("not_confident"))
+            doubt = ", unsure" if box.get("not_confident") else ""
             names.append(f"{best.get('character')} ({best.get('work')}{doubt})")
     return names
 
@@ -75,4 +75,4 @@ def _listed(value: Any) -> list[Any]:
 
 
 _RECOGNISERS: dict[str, Recogniser] = {"anime-recognize": _anime_recognize, "animetrace": _animetrace}
-"""The local one first."""
+"""They are asked in this order, the local one first."""

@@ -1,6 +1,6 @@
 """A program that turns the page on its input into a title, text and the guessed encoding, as JSON.
 
-A process of its own, because nothing can stop the parser, and a page can be made to keep it busy for minutes.
+It is a process of its own because the parser cannot be stopped, and a page can keep it busy for minutes.
 """
 
 import contextlib

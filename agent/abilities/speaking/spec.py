@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue, model_validator
 from agent.media.tables import Url
 from hub.config import KeyedError
 from storage.section import FILE_ONLY, Section
+from storage.translatable import msg
 
 
 class Voice(Section):
@@ -62,22 +63,27 @@ class TtsConfig(Section):
         if self.service != "gpt-sovits":
             if not self.model and (self.url or self.service != "openai"):
                 raise KeyedError(
-                    "model", 'missing. Name one as provider/model, or set service = "gpt-sovits"'
+                    "model", msg('missing. Name one as provider/model, or set service = "gpt-sovits"')
                 )
         elif not self.url:
-            raise KeyedError("url", 'missing. Give GPT-SoVITS\'s address, such as "http://127.0.0.1:9880"')
+            raise KeyedError(
+                "url", msg('missing. Give GPT-SoVITS\'s address, such as "http://127.0.0.1:9880"')
+            )
         elif not self.voice_named("").reference_audio:
-            raise KeyedError("voice", "name a [tts.voices.NAME] table that has a reference_audio")
+            raise KeyedError("voice", msg("name a [tts.voices.NAME] table that has a reference_audio"))
         else:
             self._check_weights()
         return self
 
     def _check_weights(self) -> None:
-        """GPT-SoVITS keeps the last that it loaded, and has no way back to those that it started with."""
+        """Require weights for all voices or none: GPT-SoVITS cannot go back to its first ones."""
         for key in ("gpt_weights", "sovits_weights"):
             lacking = [name for name, voice in self.voices.items() if not getattr(voice, key)]
             if 0 < len(lacking) < len(self.voices):
                 raise KeyedError(
                     f"voices.{lacking[0]}.{key}",
-                    "missing, so it would speak with another voice's. Give it for every voice, or for none",
+                    msg(
+                        "missing, so it would speak with another voice's. "
+                        "Give it for every voice, or for none"
+                    ),
                 )

@@ -1,4 +1,4 @@
-"""The speech services. Each turns an `SpeechRequest` into sound, or raises ServiceError."""
+"""The speech services. Each turns a `SpeechRequest` into sound, or raises ServiceError."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ class SpeechRequest:
     voice: Voice
     text: str
     folder: Path
-    """What a file's path is relative to."""
+    """The folder that a recording's path is relative to."""
 
     @property
     def model(self) -> str:
@@ -60,7 +60,7 @@ async def _mimo(request: SpeechRequest) -> bytes:
         audio["voice"] = await asyncio.to_thread(_recording, request.folder / voice.reference_audio)
     elif not request.model.endswith("voicedesign"):
         audio["voice"] = voice.id or "mimo_default"
-    messages = [{"role": "user", "content": voice.style}] * bool(voice.style)
+    messages = [{"role": "user", "content": voice.style}] if voice.style else []
     messages.append({"role": "assistant", "content": request.text})
     answer = await request.post(
         "/chat/completions", {"model": request.model, "messages": messages, "audio": audio}
@@ -145,7 +145,7 @@ def _recording(path: Path) -> str:
 
 
 def _objects(body: bytes) -> Iterator[Json]:
-    """JSON objects in a row, with or without line breaks between."""
+    """Yield the JSON objects that follow each other in `body`, with or without line breaks between."""
     text, decoder, at = body.decode("utf-8", "replace"), json.JSONDecoder(), 0
     while (at := text.find("{", at)) >= 0:
         try:
@@ -156,7 +156,7 @@ def _objects(body: bytes) -> Iterator[Json]:
 
 
 def _merged(body: Json, more: Json) -> Json:
-    """So that a field can be added to an inner object, such as MiniMax's `voice_setting`."""
+    """Merge `more` into `body` at every depth, so that it can add to MiniMax's `voice_setting`."""
     return body | {
         key: _merged(body[key], value)
         if isinstance(body.get(key), dict) and isinstance(value, dict)

@@ -1,1 +1,1 @@
-"""The stickers that the agent may send."""
+"""Lets the agent collect and send stickers."""

@@ -12,6 +12,7 @@ from agent.media.tables import VisionConfig
 from hub.operations import OperationError
 from storage.encoding import well_formed
 from storage.section import MIB
+from storage.translatable import join, msg, text_of
 
 MAX_BYTES = 8 * MIB
 MAX_FILES = 10_000
@@ -21,13 +22,13 @@ _MEANINGLESS = re.compile(
     r"[\W\d_]*(img|image|pic|sticker|qq|qq图片|微信图片)?[\W\d_]*|[0-9a-f{}\-]{16,}|(?=.*\d)[!-,.-^`-~]{16,}",
     re.IGNORECASE,
 )
-"""The names that QQ, phones and browsers give."""
+"""Matches the file names that QQ, phones and browsers make up."""
 
 
 async def import_folder(
     library: StickerLibrary, folder: Path, owner: str, vision: VisionConfig, revives: bool
 ) -> StickersImported:
-    """`revives`: also those that somebody deleted. Raises OperationError."""
+    """Add the folder's pictures; with `revives`, also those that somebody deleted. Raises OperationError."""
     result = StickersImported(added=0, known=0, skipped=[])
     for path in await asyncio.to_thread(_pictures_in, folder):
         try:
@@ -38,9 +39,9 @@ async def import_folder(
                 continue
             await to_still_jpeg(content, vision)
         except OperationError as error:
-            if error.status >= 500:
+            if error.code == "unavailable":
                 raise
-            result["skipped"].append(well_formed(f"{path.relative_to(folder)}: {error}"))
+            result["skipped"].append(join(": ", [well_formed(str(path.relative_to(folder))), text_of(error)]))
             continue
         await library.run(_add, owner, content, note or _name_of(path), tags)
         result["added"] += 1
@@ -49,23 +50,29 @@ async def import_folder(
 
 def _pictures_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
-        raise OperationError(f"{folder} is not a folder", "not_found")
+        raise OperationError(msg("{folder} is not a folder", folder=folder), "not_found")
     found = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file())
     paths = sorted(islice(found, MAX_FILES + 1))
     if len(paths) > MAX_FILES:
-        raise OperationError(f"{folder} holds over {MAX_FILES} pictures. Choose a smaller folder")
+        raise OperationError(
+            msg(
+                "{folder} holds over {limit} pictures. Choose a smaller folder",
+                folder=folder,
+                limit=MAX_FILES,
+            )
+        )
     return paths
 
 
 def _read(path: Path) -> tuple[bytes, str]:
-    """With the words of the text file beside it."""
+    """Return the picture, and the text of the `.txt` file beside it."""
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise OperationError(f"it is over {MAX_BYTES // MIB} MiB")
+            raise OperationError(msg("it is over {limit} MiB", limit=MAX_BYTES // MIB))
         note = path.with_suffix(".txt")
         return path.read_bytes(), note.read_text(encoding="utf-8-sig") if note.is_file() else ""
     except UnicodeDecodeError:
-        raise OperationError("its .txt is not UTF-8. In Notepad: Save As, encoding UTF-8") from None
+        raise OperationError(msg("its .txt is not UTF-8. In Notepad: Save As, encoding UTF-8")) from None
     except OSError as error:
         raise OperationError(str(error.strerror)) from None
 
@@ -77,7 +84,7 @@ def _name_of(path: Path) -> str:
 def _update(
     index: StickerIndex, owner: str, content: bytes, note: str, tags: list[str], revives: bool
 ) -> bool:
-    """False if it is new."""
+    """Update the sticker if it is known or is to stay deleted, and return whether that is so."""
     key = sticker_id(owner, content)
     if not index.select("id = ?", key):
         return index.was_deleted(key) and not revives

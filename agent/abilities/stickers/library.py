@@ -15,6 +15,7 @@ from hub.operations import OperationError, storage_errors
 from storage.blobs import Blobs
 from storage.database import Database, opened
 from storage.encoding import well_formed
+from storage.translatable import msg
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -49,7 +50,7 @@ class Sticker:
     """Who may send it: its owner, or EVERYWHERE."""
     description: str
     tags: str
-    """With spaces between."""
+    """The tags, with spaces between."""
     user: str
     """Who posted it."""
     is_imported: bool
@@ -63,16 +64,18 @@ class Sticker:
 
 
 def sticker_id(owner: str, content: bytes) -> str:
-    """Two chats that have one picture have two stickers, so that neither sees the other's words."""
+    """Return the id of `owner`'s sticker. It differs by chat, so that none sees another's description."""
     return hashlib.sha256(owner.encode() + b"\0" + content).hexdigest()[:10]
 
 
 class StickerIndex:
+    """The queries on the stickers' index. They block, so `StickerLibrary.run` calls them on a thread."""
+
     def __init__(self, db: sqlite3.Connection, files: Blobs) -> None:
         self._db, self._files = db, files
 
     def select(self, where: str, *values: object, limit: int = -1) -> list[Sticker]:
-        """The newest first."""
+        """Return the stickers that match `where`, the newest first."""
         rows = self._db.execute(
             f"SELECT * FROM stickers WHERE {where} ORDER BY number DESC LIMIT ?", (*values, limit)
         )
@@ -82,14 +85,14 @@ class StickerIndex:
         return self.select(f"scope IN (?, ?) AND {where}", chat, EVERYWHERE, limit=limit)
 
     def get(self, key: str, chat: str = "") -> Sticker:
-        """With `chat`, only one that it may send."""
+        """Return a sticker by its id; with `chat`, only if that chat may send it. Raises OperationError."""
         for sticker in self.select("id = ?", well_formed(key.strip())):
             if not chat or sticker.scope in (chat, EVERYWHERE):
                 return sticker
-        raise OperationError(f"there is no sticker {key[:20]!r}", "not_found")
+        raise OperationError(msg("there is no sticker {id!r}", id=key[:20]), "not_found")
 
     def search(self, query: str, chats: list[str] | None, limit: int) -> list[Sticker]:
-        """The best first."""
+        """Return the stickers that match `query`, the best first."""
         hits = search_index.search(self._db, query, None if chats is None else [*chats, EVERYWHERE])
         return [one for hit in islice(hits, limit) for one in self.select("number = ?", hit.id)]
 
@@ -100,7 +103,7 @@ class StickerIndex:
             raise OperationError(f"the file of sticker {sticker.id} is gone", "not_found") from None
 
     def add(self, owner: str, content: bytes, user: str = "", is_imported: bool = False) -> Sticker:
-        """One that is there already is left as it is."""
+        """Add a sticker and return it. One that is there already is left as it is."""
         key, now = sticker_id(owner, content), time.time()
         self._db.execute("DELETE FROM deleted WHERE id = ?", (key,))
         self._db.execute(
@@ -110,7 +113,7 @@ class StickerIndex:
         return self.get(key)
 
     def label(self, sticker: Sticker, description: str, tags: Iterable[str]) -> None:
-        """Tags are added to those that it has."""
+        """Set the description, unless it is empty, and add the tags to those that it has."""
         description = (
             " ".join(well_formed(description).split())[:MAX_DESCRIPTION_CHARS] or sticker.description
         )
@@ -122,7 +125,7 @@ class StickerIndex:
         sticker = self.get(key)
         if undo and sticker.owner == EVERYWHERE:
             raise OperationError(
-                f"sticker {key} was imported for all chats, and has none of its own", "conflict"
+                msg("sticker {id} was imported for all chats, and has none of its own", id=key), "conflict"
             )
         self._change(sticker, "scope = ?", sticker.owner if undo else EVERYWHERE)
         return self.get(key)
@@ -133,7 +136,7 @@ class StickerIndex:
         )
 
     def delete(self, key: str, chat: str = "") -> None:
-        """By a person's wish, which the agent and `stickers.folder` then respect."""
+        """Delete a sticker for good: neither the agent nor `stickers.folder` adds it again."""
         sticker = self.get(key, chat)
         keys = [sticker.id]
         if sticker.scope == EVERYWHERE:
@@ -153,7 +156,7 @@ class StickerIndex:
                 self._files.path(sticker.blob).unlink(missing_ok=True)
 
     def trim(self, owner: str, most: int) -> None:
-        """What the operator imported or shared stays."""
+        """Keep only the chat's `most` last used stickers. What the operator imported or shared stays."""
         collected = self.select("scope = ? AND NOT is_imported", owner)
         self.remove(sorted(collected, key=lambda sticker: -sticker.used)[most:])
 

@@ -248,7 +248,7 @@ FLUX = {
 )
 def test_the_prompts_place_is_followed_or_marked(tmp_path, graph, wanted):
     write(tmp_path, one=graph)
-    assert workflows.choose(tmp_path, "", False).bound("cat", "")["7"]["inputs"]["text"] == wanted
+    assert workflows.choose(tmp_path, "", False).filled("cat", "")["7"]["inputs"]["text"] == wanted
 
 
 @pytest.mark.parametrize(
@@ -274,7 +274,7 @@ def test_a_linked_seed_is_new_each_time(link):
         "2": {"class_type": "Reroute", "inputs": {"input": ["1", 0]}},
         "8": {"class_type": "Reroute", "inputs": {"input": ["8", 0]}},
     }
-    first, second = (workflows.Workflow("one", graph).bound("cat", "") for _ in range(2))
+    first, second = (workflows.Workflow("one", graph).filled("cat", "") for _ in range(2))
     assert len({42, first["1"]["inputs"]["value"], second["1"]["inputs"]["value"]}) == 3
     assert first["3"] == graph["3"]
 

@@ -2,22 +2,25 @@
 
 from hub.commands.registry import Command, Commands, Invocation
 from hub.commands.switches import Switches
+from hub.facts import LinkInfo
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import Json
 from hub.onebot.message import plain_text, quoted
 from hub.operations import OPERATOR, Registry
-from hub.relay.link import Link
+from hub.relay.relay import Relay
 from observe.health_words import summary
 from observe.turns.model import EVIDENCE_WORDS, SILENCE_WORDS, STATUS_WORDS
 
 
 class HubCommands:
-    def __init__(self, operations: Registry, switches: Switches) -> None:
+    def __init__(self, operations: Registry, switches: Switches, relay: Relay) -> None:
+        self._relay = relay
         self._operations, self._switches = operations, switches
 
     def register(self, commands: Commands) -> None:
         async def status(call: Invocation) -> str:
-            return "\n".join([await self._status(call), *(tell(call) for tell in commands.status_lines)])
+            lines = [await self._status(call), *(tell(call) for tell in commands.status_lines)]
+            return "\n".join(filter(None, lines))
 
         commands.add(Command("status", ("状态",), "", ("hub 的运行状态", "how the hub is doing"), status))
         commands.add(Command("bots", (), "", ("列出各个 bot", "list the bots"), self._bots))
@@ -46,7 +49,7 @@ class HubCommands:
         status, lines = await self._operations.call("status", OPERATOR, {}), []
         for bot, links in _bots_of(call).items():
             words = [call.tr("在线", "online") if _is_online(links, status) else call.tr("离线", "offline")]
-            if self._switches.is_off(call.account, bot, call.event.chat):
+            if self._switches.is_off(self._relay.accounts[call.account.name], bot, call.event.chat):
                 words.append(call.tr(*SILENCE_WORDS["off"]))
             elif all(link.filter and not link.filter.admits_chat(call.event.chat) for link in links):
                 words.append(call.tr(*SILENCE_WORDS["filtered"]))
@@ -64,7 +67,7 @@ class HubCommands:
             usage, names = f"{call.prefix}bot on|off", ", ".join(bots)
             return call.tr(f"用法：{usage} <名字>\n可选：{names}", f"Usage: {usage} <name>\nBots: {names}")
         bot = words[1]
-        self._switches.set(call.account, bot, call.event.chat, on)
+        self._switches.set(self._relay.accounts[call.account.name], bot, call.event.chat, on)
         return call.tr(
             f"{bot} 已在本会话{'开启' if on else '关闭'}。",
             f"{bot} is now {'on' if on else 'off'} in this chat.",
@@ -104,13 +107,13 @@ def _tell(turn: Json, call: Invocation) -> str:
     return "\n".join(lines if len(lines) > 1 else [*lines, call.tr("没有 bot 收到它。", "No bot got it.")])
 
 
-def _bots_of(call: Invocation) -> dict[str, list[Link]]:
-    bots: dict[str, list[Link]] = {}
-    for link in call.account.links.values():
+def _bots_of(call: Invocation) -> dict[str, list[LinkInfo]]:
+    bots: dict[str, list[LinkInfo]] = {}
+    for link in call.account.links:
         bots.setdefault(link.bot, []).append(link)
     return bots
 
 
-def _is_online(links: list[Link], status: Json) -> bool:
+def _is_online(links: list[LinkInfo], status: Json) -> bool:
     with_events = {link.name for link in links if link.carries_events}
     return not with_events or any(row["up"] for row in status["links"] if row["name"] in with_events)

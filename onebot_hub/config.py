@@ -1,25 +1,37 @@
 """The config file as a whole."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, cast
 
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
 from agent.core.sections import AgentSections
+from hub.addons.spec import Spec, check_specs
 from hub.commands.config import CommandsConfig
 from hub.config import KeyedError, LinkConfig, RelayConfig, UpstreamConfig
 from hub.i18n import Language
 from hub.net.address import Address
 from observe.config import AdminConfig, MediaConfig
+from onebot_hub.builtin import CORE_OPERATIONS, SPECS
 from probes.config import ProbeConfig
 from storage.retention import RetentionConfig
 from storage.secrets import SECRETS
-from storage.section import FILE_ONLY
+from storage.section import FILE_ONLY, Section
 
 RESTART_KEYS = ("data_dir", "admin.url")
 
+_TABLE_ORDER = (
+    *RelayConfig.model_fields,
+    *("providers", "agent", "vision", "anime", "bundles", "hearing", "stickers", "imagegen", "tts", "memory"),
+    *("cross", "recall", "knowledge", "mcp", "skills", "read_url", "shell", "approval", "code"),
+    *("data_dir", "language", "admin", "upstream", "downstream", "commands", "retention", "media", "probe"),
+)
+"""The order in which forms and the manual show the tables. One that is not named here comes after these."""
 
-class Config(AgentSections, RelayConfig):
+
+class CoreConfig(AgentSections, RelayConfig):
+    """The keys of the file that no addon owns."""
+
     data_dir: Annotated[str, FILE_ONLY] = Field(default="data", min_length=1)
     """Holds all state. Relative to the config file."""
     language: Language = "zh"
@@ -33,6 +45,9 @@ class Config(AgentSections, RelayConfig):
     probe: ProbeConfig = ProbeConfig()
 
     def secrets(self) -> Iterator[str]:
+        """Yield every token and key in the file."""
+        for spec in SPECS:
+            yield from spec.config.of(self).secrets()
         yield self.admin.token
         yield from (link.secret for link in self.downstream)
         yield from (upstream.app_secret for upstream in self.upstream)
@@ -94,8 +109,10 @@ class Config(AgentSections, RelayConfig):
         return self
 
     @model_validator(mode="after")
-    def _check_models(self) -> Self:
+    def _check_addons(self) -> Self:
         self.check_across_tables([upstream.name for upstream in self.upstream])
+        for spec in SPECS:
+            spec.config.of(self).check(SPECS)
         return self
 
     @model_validator(mode="after")
@@ -120,3 +137,24 @@ class Config(AgentSections, RelayConfig):
                     f"{key}.url", f"this is the hub's own port, {listener}. Give the other program's"
                 )
         return self
+
+
+def _with_tables_of(specs: Sequence[Spec]) -> type[CoreConfig]:
+    """Return the model of the whole file. Raises LoadError if the specs contradict each other."""
+    tables: dict[str, Any] = {
+        name: (info.annotation, info) for spec in specs for name, info in spec.config.owned().items()
+    }
+    core_tables = CoreConfig.model_fields.keys() - (
+        tables.keys() & {*AgentSections.model_fields, "media", "probe"}
+    )
+    check_specs(specs, core_tables, (operation.name for operation in CORE_OPERATIONS))
+    # A model's fields stand in the order in which its last base names them.
+    order: dict[str, Any] = {name: Any for name in _TABLE_ORDER if name in tables or name in core_tables}
+    bases: tuple[Any, ...] = (CoreConfig, create_model("Order", __base__=Section, **order))
+    return cast(type[CoreConfig], create_model("Config", __base__=bases, **tables))
+
+
+if TYPE_CHECKING:
+    Config = CoreConfig  # an addon's tables are read through its own view: `MemoryTables.of(config)`
+else:
+    Config = _with_tables_of(SPECS)

@@ -3,13 +3,14 @@
 import msgspec
 
 from agent.abilities.memory.items import Item
+from onebot_hub.builtin import SPECS
 from storage import state
 from storage.folder import DataFolder
 from storage.integrity import DatabaseFile, Row
 
 
 def databases(folder: DataFolder) -> list[DatabaseFile]:
-    return [
+    files = [
         DatabaseFile(
             folder.state_file,
             "/bot switches, learned commands, id maps, and the agent's transcripts, quotas and tasks",
@@ -21,6 +22,13 @@ def databases(folder: DataFolder) -> list[DatabaseFile]:
         DatabaseFile(folder.knowledge_file, "the knowledge base"),
         DatabaseFile(folder.stickers / "index.sqlite", "the list of stickers"),
     ]
+    files += [
+        DatabaseFile(folder.path / file.name, file.holds, file.readers)
+        for spec in SPECS
+        for file in spec.files
+        if not file.is_index
+    ]
+    return list({file.path: file for file in files}.values())
 
 
 def _read_run(row: Row) -> object:

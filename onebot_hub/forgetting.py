@@ -8,29 +8,29 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from agent.abilities.memory.catalog import ForgetInput
-from hub.onebot.codec import Json
+from hub.addons.addon import Holdings, Traces
 from hub.operations import Caller, OperationError
 from observe.history.forgetting import Forgetting
 from observe.history.person import Person
+from onebot_hub import scaffolding
 from onebot_hub.checks import check_files, file_findings
+from onebot_hub.operations import ForgetInput, Forgotten
 from storage.encoding import encode
 from storage.integrity import DAMAGED
 
 if TYPE_CHECKING:
-    from agent.core.holdings import Holdings
     from onebot_hub.hub import Hub
 
 MAX_FORGOTTEN = 10_000
 COUNTED = ("timeline", "turns", "raw", "media", "edited", "notes", "stickers", "tasks", "transcripts", "runs")
 
 
-async def forget(hub: "Hub", caller: Caller, asked: ForgetInput) -> Json:
+async def forget(hub: "Hub", caller: Caller, asked: ForgetInput) -> Forgotten:
     # Shielded: stopping halfway because the caller hung up would leave the indexes holding the person.
     return await asyncio.shield(_forget(hub, asked.user, asked.preview))
 
 
-async def _forget(hub: "Hub", user: str, is_preview: bool) -> Json:
+async def _forget(hub: "Hub", user: str, is_preview: bool) -> Forgotten:
     own = {account.self_id for account in hub.relay.accounts.values()}
     numbers = [user, *sorted(_aliases(hub, user) - own - {user})]
     async with hub.sweeper.deleting:
@@ -40,13 +40,16 @@ async def _forget(hub: "Hub", user: str, is_preview: bool) -> Json:
             raise OperationError(f"{user} is the hub's own account. To remove that, delete the data folder")
         _require_person(hub, user, found)
         if not is_preview:
-            for ledgers, agent in found:
-                await _erase(hub, ledgers, agent)
-    counts = sum((ledgers.counts + agent.counts for ledgers, agent in found), Counter[str]())
+            for ledgers, _ in found:
+                await _erase(hub, ledgers)
+    counts = Counter(dict.fromkeys(COUNTED, 0))
+    for ledgers, held in found:
+        for part in (ledgers.counts, *(one.counts for one in held)):
+            counts.update(part)
     records = counts["timeline"] + counts["turns"] + counts["raw"]
     if not is_preview:
         hub.stream.note("forgot", "", f"a person was forgotten: {records} records are removed")
-    left = [one for _, agent in found for one in agent.left]
+    left = [thing for _, held in found for one in held for thing in one.left]
     left += [str(path) for path in sorted(hub.folder.path.glob(f"**/*.sqlite{DAMAGED}*"))]
     return {
         "user": user,
@@ -54,7 +57,7 @@ async def _forget(hub: "Hub", user: str, is_preview: bool) -> Json:
         "records": records,
         "preview": is_preview,
         "names": sorted({name for ledgers, _ in found for names in ledgers.names.values() for name in names}),
-        "counts": {key: counts[key] for key in COUNTED},
+        "counts": dict(counts),
         "left": left,
     }
 
@@ -81,8 +84,8 @@ async def _require_sound_files(hub: "Hub") -> None:
             raise OperationError(f"nothing was removed: {finding.text}. {finding.cure}", "unavailable")
 
 
-def _require_person(hub: "Hub", user: str, found: list[tuple[Forgetting, "Holdings"]]) -> None:
-    is_known = any(ledgers.is_known or agent.is_known for ledgers, agent in found)
+def _require_person(hub: "Hub", user: str, found: list[tuple[Forgetting, list[Holdings]]]) -> None:
+    is_known = any(ledgers.is_known or any(one.is_known for one in held) for ledgers, held in found)
     if not is_known and _mark(user) not in hub.state.map("forgotten", MAX_FORGOTTEN):
         what = (
             "a group's number" if found[0][0].person.is_also_group else "nobody that this hub has a record of"
@@ -92,21 +95,28 @@ def _require_person(hub: "Hub", user: str, found: list[tuple[Forgetting, "Holdin
         )
 
 
-async def _find(hub: "Hub", number: str) -> tuple[Forgetting, "Holdings"]:
-    from agent.core.holdings import Holdings
-
+async def _find(hub: "Hub", number: str) -> tuple[Forgetting, list[Holdings]]:
     await hub.written()
     ledgers = Forgetting(hub.folder, number)
     if unfinished := hub.state.map("forgetting", MAX_FORGOTTEN).get(number):
         ledgers.resume(unfinished)
     with _file_errors():
         await asyncio.to_thread(ledgers.scan)
-    agent = Holdings(hub.agent_host.loaded(), hub.agent_host.journal, ledgers)
-    await agent.scan()
-    return ledgers, agent
+    held = [await addon.holdings(_traces(ledgers)) for addon in await hub.addons.load_all()]
+    if old := scaffolding.old_holdings(hub, ledgers):
+        await old.scan()
+        held.append(Holdings(old.counts, old.is_known, old.left))
+    return ledgers, held
 
 
-async def _erase(hub: "Hub", ledgers: Forgetting, agent: "Holdings") -> None:
+def _traces(ledgers: Forgetting) -> Traces:
+    return Traces(
+        ledgers.person.user, ledgers.person.is_also_group, ledgers.texts, ledgers.names, ledgers.seqs
+    )
+
+
+async def _erase(hub: "Hub", ledgers: Forgetting) -> None:
+    addons, old = await hub.addons.load_all(), scaffolding.old_holdings(hub, ledgers)
     person, unfinished = ledgers.person, hub.state.map("forgetting", MAX_FORGOTTEN)
     unfinished.put(person.user, ledgers.progress())
     hub.state.map("forgotten", MAX_FORGOTTEN).put(_mark(person.user), True)
@@ -118,14 +128,20 @@ async def _erase(hub: "Hub", ledgers: Forgetting, agent: "Holdings") -> None:
             turn.entry.text, turn.opening, turn.addressed, turn.triggers = "", "", False, {}
     said = {text[:100] for text in ledgers.texts}
     hub.triggers.forget_examples(lambda text, answer: text in said or person.is_in(f"{text}\n{answer}"))
-    await agent.erase()
+    if old:
+        await old.erase()
+    for addon in addons:
+        await addon.before_forget(_traces(ledgers))
     await hub.written()
     try:
         with _file_errors():
             await asyncio.to_thread(ledgers.run)
     finally:
         await asyncio.wrap_future(hub.history.index.discard())
-    await agent.erase_abilities()
+    for addon in reversed(addons):
+        await addon.forget(_traces(ledgers))
+    if old:
+        await old.erase_abilities()
     for account in hub.relay.accounts.values():
         if account.upstream:
             account.upstream.forget(person.user)

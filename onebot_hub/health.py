@@ -1,11 +1,9 @@
 """Gathers the facts of a running hub from which `observe.health` works out its health."""
 
 import time
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from hub.net.fake_ip import recent_refusals
-from hub.onebot.codec import Json
 from hub.operations import Caller
 from hub.records import Note, Record
 from hub.relay.link import Link
@@ -13,9 +11,10 @@ from hub.relay.peer import Peer
 from hub.upstreams.base import Upstream
 from observe import doctor
 from observe.findings import Finding
-from observe.health import NEVER, Facts, Health, LinkFacts, UpstreamFacts, assess
+from observe.health import NEVER, Facts, Health, LinkFacts, UpstreamFacts, assess, finding_item
 from observe.operations import catalog
 from observe.operations.live import LiveOperations
+from observe.operations.results import DoctorReport, PartsStatus
 from onebot_hub.checks import check_config
 from storage.log import get_logger
 
@@ -57,7 +56,7 @@ class HubHealth:
         )
         return assess(facts, now)
 
-    async def doctor(self, caller: Caller, query: catalog.Nothing) -> Json:
+    async def doctor(self, caller: Caller, query: catalog.Nothing) -> DoctorReport:
         """Check the data folder too, and return the health with a line for each peer that is well."""
         hub = self._hub
         await hub.inspect()
@@ -70,7 +69,7 @@ class HubHealth:
         }
         well = [Finding("ok", name, text) for name, text in told.items() if name not in troubled]
         return {
-            "items": [asdict(finding) for finding in (*well, *health.notes, *health.findings)],
+            "items": [finding_item(finding) for finding in (*well, *health.notes, *health.findings)],
             "health": health.as_json(),
         }
 
@@ -146,7 +145,7 @@ class HubHealth:
             overflowed=self._overflowed.get(link.name, NEVER),
         )
 
-    def _parts(self) -> Json:
+    def _parts(self) -> PartsStatus:
         hub, index = self._hub, self._hub.history.index
         return {
             "language": hub.config.language,

@@ -8,20 +8,18 @@ from collections.abc import AsyncIterator, Iterator
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from agent.abilities.memory.catalog import FORGET
-from agent.core.host import AgentHost
-from agent.core.settings import Settings
 from downstream.transports import Transports
+from hub.addons.host import Host
+from hub.addons.in_relay import Core
 from hub.commands.registry import Commands
-from hub.commands.switches import Switches
 from hub.operations import Registry
 from hub.records import Record
 from hub.relay.relay import Relay
 from hub.stream import Stream
 from observe.admin.server import AdminServer
 from observe.admin.token import ensure_token
-from observe.commands import HubCommands
 from observe.crashes import Crashes
 from observe.findings import Finding
 from observe.history.queries import History
@@ -33,14 +31,15 @@ from observe.operations import catalog
 from observe.operations.history import HistoryOperations
 from observe.turns import triggers
 from observe.turns.pairing import Pairing
+from onebot_hub import scaffolding
+from onebot_hub.builtin import SPECS
 from onebot_hub.checks import check_files
 from onebot_hub.config import Config
 from onebot_hub.forgetting import forget
 from onebot_hub.health import HubHealth
-from onebot_hub.settings.host import SettingsHost
-from onebot_hub.sweeping import SWEEP, Sweeper
+from onebot_hub.operations import FORGET, SWEEP
+from onebot_hub.sweeping import Sweeper
 from onebot_hub.upkeep import Upkeep
-from probes.operations import ProbeOperations
 from storage.background import Background
 from storage.folder import DataFolder
 from storage.secrets import SECRETS
@@ -54,6 +53,8 @@ BURST_RECORDS = 200
 
 
 class Hub:
+    agent_host: Any
+
     def __init__(self, config: Config, folder: DataFolder, config_file: Path) -> None:
         self.config, self.folder = config, folder
         self._config_folder = config_folder = config_file.parent
@@ -69,32 +70,28 @@ class Hub:
         self._wire_recording()
         self._wire_operations()
         self._upkeep = Upkeep(folder, self._session, self.state, self.stream, self.writer, self.history)
-        SettingsHost(self, config_file).register()
-        self._wire_commands()
-        self._probes = ProbeOperations(
+        self._commands = Commands(self.relay, lambda: (self.config.commands, self.config.language))
+        self.stream.subscribe(self._commands)
+        core = Core(
+            config,
             self.relay,
-            self.pairing,
-            self._switches,
-            lambda: (self.config.probe, self.config.code),
-            config_folder,
-        )
-        self._probes.register(self.operations, self._commands)
-        self.agent_host = AgentHost(
-            folder,
-            self.relay,
-            self.recorder,
-            self.pairing,
             self.operations,
             self._commands,
+            folder,
+            config_folder,
             self.written,
         )
+        core.parts += [self, self.pairing]
+        self.config_file = config_file
+        scaffolding.wire(self, config_file)
+        self.addons = Host(SPECS, core)
         self.sweeper = Sweeper(
             folder,
             self.state,
             self.stream,
             self.history.index,
             lambda: self.config.retention,
-            self.agent_host.prune,
+            self._prune,
         )
         self.operations.add(SWEEP, self.sweeper.answer)
 
@@ -118,14 +115,6 @@ class Hub:
         self.operations.add(catalog.DOCTOR, self.health.doctor)
         self.operations.add(FORGET, partial(forget, self))
 
-    def _wire_commands(self) -> None:
-        switches = self._switches = Switches(self.relay)
-        self.relay.screens.append(switches)
-        self.relay.captures.append(switches.capture)
-        self._commands = Commands(self.relay, lambda: (self.config.commands, self.config.language))
-        HubCommands(self.operations, switches).register(self._commands)
-        self.stream.subscribe(self._commands)
-
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator["Hub"]:
         """Raises ListenError when a port cannot be had."""
@@ -134,12 +123,15 @@ class Hub:
             stack.callback(logging.root.removeHandler, self._crashes)
             self._upkeep.begin()
             stack.push_async_callback(self._upkeep.end)
+            stack.push_async_callback(self.addons.close)
             stack.push_async_callback(self._transports.apply, [], [], "the hub is stopping")
-            stack.callback(self._probes.prober.close)
-            stack.push_async_callback(self.agent_host.close)
+            stack.push_async_callback(self.addons.stop)
+            scaffolding.close_later(self, stack)
+            self.config.register_secrets()
             self._use_admin_token(self.config)
             admin = AdminServer(self.operations, lambda: self.admin_token, self.health.live.status)
             self.admin_url = str(await stack.enter_async_context(admin.serving(self.config.admin.address)))
+            await self.addons.apply(self.config)  # rules are in force before the first frame
             await self.apply(self.config)
             text = f"onebot-hub {version('onebot-hub')} is running; admin API at {self.admin_url}"
             self.stream.note("started", "", f"{text}, data in {self.folder.path}")
@@ -160,20 +152,12 @@ class Hub:
 
     async def _apply(self, config: Config) -> None:
         config.register_secrets()
+        await self.addons.prepare(config)
         await self._transports.apply(config.upstream, config.downstream, "its configuration changed")
         self.config = self.relay.config = config
         self._use_admin_token(config)
-        self.agent_host.apply(
-            Settings(
-                config,
-                config.upstream[0].name,
-                config.commands.superusers,
-                config.language,
-                config.code,
-                self._config_folder,
-                config.media,
-            )
-        )
+        scaffolding.apply(self, config, self._config_folder)
+        await self.addons.apply(config)
 
     async def written(self) -> None:
         """Wait until all that has happened so far is in the ledgers."""
@@ -201,6 +185,11 @@ class Hub:
         self.admin_token = config.admin.token or ensure_token(self.folder)
         SECRETS.add([self.admin_token])
 
+    async def _prune(self, before: float) -> None:
+        if self.agent_host:
+            self.agent_host.prune(before)
+        await self.addons.prune(before)
+
     def _bot_of(self, link: str) -> str:
         return next(
             (one.bot_name for one in self.config.downstream if one.name == link), link.partition("/")[0]
@@ -215,4 +204,6 @@ class Hub:
         yield from self._upkeep.findings()
         yield from self._crashes.findings()
         yield from self.sweeper.findings()
-        yield from self.agent_host.findings()
+        yield from self.addons.findings()
+        if self.agent_host:
+            yield from self.agent_host.findings()

@@ -4,36 +4,27 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 
 import msgspec
 
-from hub.onebot.codec import Json
-from hub.operations import Caller, Operation
+from hub.operations import Caller
 from hub.stream import Stream
 from observe.findings import Finding
+from onebot_hub.operations import SWEEP as SWEEP
+from onebot_hub.operations import FileCount, SweepInput, Swept
 from storage import retention
 from storage.folder import DataFolder
 from storage.index import Index
 from storage.ledger import day_of
 from storage.retention import DAY_S, Item, Plan, RetentionConfig
 from storage.retention_guard import Baseline, Guard, Outlook
-from storage.section import MIB, Section
+from storage.section import MIB
 from storage.state import StateStore
 
 FIRST_SWEEP_S = 5
 SWEEP_EVERY_S = 300
 INDEX_PATIENCE_S = 60
-
-
-class SweepInput(Section):
-    agree: bool = False
-    """Take the clock and the limits as right, and delete now. Without it, nothing is deleted."""
-
-
-SWEEP = Operation(
-    "sweep", SweepInput, Json, "Show what retention is about to delete, or agree to it.", "changes"
-)
 
 
 class Preview:
@@ -91,10 +82,10 @@ class Sweeper(Preview):
         stream: Stream,
         index: Index,
         config: Callable[[], RetentionConfig],
-        prune_runs: Callable[[float], None],
+        prune: Callable[[float], Awaitable[None]],
     ) -> None:
         super().__init__(folder, state)
-        self._stream, self._index, self._config, self._prune_runs = stream, index, config, prune_runs
+        self._stream, self._index, self._config, self._prune = stream, index, config, prune
         self.deleting = asyncio.Lock()
         """Also held by whoever rewrites ledgers, which could bring a deleted file back."""
         self._announced: set[str] = set()
@@ -129,25 +120,24 @@ class Sweeper(Preview):
                 if over_cap:
                     text = f"deleted {described(over_cap)} early, to stay under retention.max_total_mib"
                     self._stream.note("retention", "", text, warn=True)
-        self._prune_runs(self._guard.history_cut_off(self._config(), time.time()))
+        await self._prune(self._guard.history_cut_off(self._config(), time.time()))
         return too_old + over_cap
 
-    async def answer(self, caller: Caller, asked: SweepInput) -> Json:
+    async def answer(self, caller: Caller, asked: SweepInput) -> Swept:
         """Handle the operation `sweep`."""
         deleted = []
         if asked.agree:
             self._guard.agree(self._config(), time.time(), time.monotonic())
             deleted = await self.sweep()
         outlook = await self.review()
-        parts = {
-            "deleted": deleted,
-            "due": outlook.due.items,
-            "lowered": outlook.lowered,
-            "jumped": outlook.jumped,
-            "tomorrow": outlook.after_today,
+        return {
+            "deleted": _counted(deleted),
+            "due": _counted(outlook.due.items),
+            "lowered": _counted(outlook.lowered),
+            "jumped": _counted(outlook.jumped),
+            "tomorrow": _counted(outlook.after_today),
+            "warnings": [finding.text for finding in self.findings()],
         }
-        warnings = [finding.text for finding in self.findings()]
-        return {name: _counted(items) for name, items in parts.items()} | {"warnings": warnings}
 
     async def _meet_cap(self, gone: list[Item]) -> None:
         """Delete half of what seems needed, and measure again: a file's share of the index is an estimate."""
@@ -168,7 +158,7 @@ def described(items: list[Item]) -> str:
     return f"{count['files']} files ({count['bytes'] / MIB:.1f} MiB; {history})"
 
 
-def _counted(items: list[Item]) -> Json:
+def _counted(items: list[Item]) -> FileCount:
     return {
         "files": sum(len(item.paths) for item in items),
         "bytes": sum(item.size for item in items),

@@ -1,12 +1,15 @@
 import gc
+import os
 
 import pytest
 from hypothesis import settings
 
+from hub.i18n import set_language
 from storage import database
 from storage.secrets import SECRETS
 from tests.rig import TRANSPORTS, Rig
 
+os.environ["ONEBOT_HUB_LANGUAGE"] = "en"  # whatever the developer's locale is
 gc.set_threshold(20_000, 20, 20)  # as in a running hub
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
@@ -14,6 +17,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def nothing_of_other_tests():
+    set_language("en")
     SECRETS.clear()
     database.problems.clear()
 

@@ -1,58 +1,29 @@
 """The one registry of chat commands, and the rules of who may give them and where."""
 
-from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 
+from hub.commands.command import Command as Command
+from hub.commands.command import Invocation as Invocation
 from hub.commands.config import CommandsConfig
+from hub.facts import AccountInfo, LinkInfo
 from hub.i18n import Language
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import Segment, segment, text_segment, value_text
-from hub.operations import Caller, OperationError
+from hub.operations import OperationError
 from hub.records import EventRecord, Record
 from hub.relay.account import Account
 from hub.relay.action import Origin
 from hub.relay.relay import Relay
+from hub.rules.catalog import may_post
 from storage.background import Background
 from storage.folder import StorageError
 from storage.log import get_logger
+from storage.translatable import msg
 
 log = get_logger(__name__)
 
 MAX_RUNNING = 16
-
-
-@dataclass(frozen=True)
-class Invocation:
-    account: Account
-    record: EventRecord
-    arguments: list[Segment]
-    """What follows the command's name."""
-    language: Language
-    prefix: str
-
-    @property
-    def event(self) -> Event:
-        return self.record.event
-
-    @property
-    def caller(self) -> Caller:
-        return Caller(self.record.account, self.event.chat, self.event.user)
-
-    def tr(self, chinese: str, english: str) -> str:
-        return chinese if self.language == "zh" else english
-
-
-@dataclass(frozen=True)
-class Command:
-    name: str
-    aliases: tuple[str, ...]
-    usage: str
-    summary: tuple[str, str]
-    """In Chinese and in English."""
-    run: Callable[[Invocation], Awaitable[str]]
-    is_offered: Callable[[], bool] = lambda: True
-    """While this is false the command does not exist: it is not listed, and its text is a plain message."""
 
 
 class Commands:
@@ -63,7 +34,7 @@ class Commands:
         """What other parts add to `/status`."""
         self._running = Background()
         self._origin = Origin("hub", "hub")
-        self.add(Command("help", ("帮助", "?", "？"), "", ("列出命令", "list the commands"), self._help))
+        self.add(Command("help", ("帮助", "?", "？"), "", msg("list the commands"), self._help))
 
     @property
     def prefix(self) -> str:
@@ -73,11 +44,18 @@ class Commands:
         return (command for command in self._commands if command.is_offered())
 
     def add(self, command: Command) -> None:
+        """Add a command. Raises ValueError if its name or one of its aliases is taken."""
+        taken = {name for other in self._commands for name in (other.name, *other.aliases)}
+        if twice := taken & {command.name, *command.aliases}:
+            raise ValueError(f"there is a chat command {min(twice)} already")
         self._commands.append(command)
+
+    def remove(self, command: Command) -> None:
+        self._commands.remove(command)
 
     def __call__(self, records: list[Record]) -> None:
         config, language = self._settings()
-        if not config.superusers or self._relay.config.preset == "shadow":
+        if not config.superusers or not may_post(self._relay.config):
             return
         for record in records:
             if not isinstance(record, EventRecord) or record.event.user not in config.superusers:
@@ -93,8 +71,8 @@ class Commands:
                 self._relay.stream.warn_rarely("command_skipped", record.link, text)
                 continue
             command, arguments = found
-            call = Invocation(account, record, arguments, language, config.prefix)
-            answering = self._answer(command, call, config.max_reply_chars)
+            call = Invocation(describe_account(account), record, arguments, language, config.prefix)
+            answering = self._answer(account, command, call, config.max_reply_chars)
             self._running.spawn(f"the chat command {command.name}", answering)
 
     def parse(self, event: Event, self_id: str) -> tuple[Command, list[Segment]] | None:
@@ -112,51 +90,69 @@ class Commands:
         for command in self:
             if name.lower() in (command.name, *command.aliases):
                 rest = body.removeprefix(name).lstrip()
-                return command, [text_segment(rest)] * bool(rest) + segments[1:]
+                return command, [text_segment(rest), *segments[1:]] if rest else segments[1:]
         return None
 
     async def close(self) -> None:
         await self._running.close()
 
-    async def _answer(self, command: Command, call: Invocation, max_chars: int) -> None:
+    async def _answer(self, account: Account, command: Command, call: Invocation, max_chars: int) -> None:
         state = self._relay.state
         changes = state.changes
         try:
             text = await command.run(call)
         except Exception as error:
             # The reason can name paths and addresses, which a group has no business seeing.
-            log.warning(
-                f"the command {command.name} failed: {error}", exc_info=not isinstance(error, OperationError)
-            )
-            text = call.tr("命令没能完成，原因见 hub 的日志。", "The command failed; the hub's log says why.")
+            is_bug = not isinstance(error, OperationError)
+            log.warning("a command failed", command=command.name, reason=str(error), exc_info=is_bug)
+            text = call.tr("The command failed; the hub's log says why.")
         try:
             if state.changes != changes:
                 await state.saved()
         except StorageError:
-            unsaved = (
-                "注意：hub 现在无法保存，重启后改动会丢失。",
-                "Note: the hub cannot save now, so a restart undoes changes.",
-            )
-            text = f"{call.tr(*unsaved)}\n{text}"
+            unsaved = call.tr("Note: the hub cannot save now, so a restart undoes changes.")
+            text = f"{unsaved}\n{text}"
         if len(text) > max_chars:
             text = text[: max_chars - 1] + "…"
         asked = as_id(call.event.envelope.message_id)
-        message = [segment("reply", id=asked)] * bool(asked) + [text_segment(text)]
-        await call.account.gate.call(
-            self._origin, "send_msg", chat_params(call.event.chat) | {"message": message}
-        )
+        message = [segment("reply", id=asked), text_segment(text)] if asked else [text_segment(text)]
+        await account.gate.call(self._origin, "send_msg", chat_params(call.event.chat) | {"message": message})
 
     async def _help(self, call: Invocation) -> str:
-        lines = [call.tr("onebot-hub 的命令：", "Commands of onebot-hub:")]
+        lines = [call.tr("Commands of onebot-hub:")]
         for command in self:
             aliases = f" ({command.aliases[0]})" if command.aliases and call.language == "zh" else ""
             usage = f"{call.prefix}{command.name} {command.usage}".strip()
-            lines.append(f"{usage}{aliases} - {call.tr(*command.summary)}")
+            summary = (
+                call.tr(*command.summary) if isinstance(command.summary, tuple) else call.tr(command.summary)
+            )
+            lines.append(f"{usage}{aliases} - {summary}")
         return "\n".join(lines)
 
 
+def describe_account(account: Account) -> AccountInfo:
+    """Return a snapshot of the account, its upstream and its links."""
+    upstream = account.upstream
+    links = tuple(
+        LinkInfo(link.name, link.bot, link.config.type, link.state, link.carries_events, link.filter)
+        for link in account.links.values()
+    )
+    if upstream is None:
+        return AccountInfo(account.name, account.self_id, links=links)
+    is_online = upstream.takes_actions and account.qq_online is not False
+    return AccountInfo(
+        account.name,
+        account.self_id,
+        upstream.config.type,
+        upstream.state,
+        is_online,
+        upstream.limitations,
+        links,
+    )
+
+
 def _after_address(segments: list[Segment], self_id: str) -> list[Segment]:
-    """Without the quote and the mention of the account that may come first."""
+    """Return the segments without the quote and the mention of the account that may come first."""
     quoting = False
     for index, item in enumerate(segments):
         kind, data = item["type"], item["data"]

@@ -1,0 +1,178 @@
+"""All that an addon may ask of the hub. It takes and gives plain values, never the relay's objects."""
+
+import asyncio
+import contextlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hub.addons.spec import Spec, Tables
+from hub.facts import AccountInfo
+from hub.i18n import Language, translate
+from hub.onebot.codec import Json
+from hub.onebot.events import Event
+from hub.onebot.replies import Reply
+from hub.operations import Caller, Operation, Result
+from hub.records import Note, Status
+from storage.background import Background, report_crash
+from storage.database import Database
+from storage.folder import DataFolder
+from storage.log import get_logger
+from storage.state import StateStore
+from storage.translatable import Translatable
+
+T = TypeVar("T")
+View = TypeVar("View", bound=Tables)
+
+LONGEST_SLEEP_S = 30
+"""`at` reads the clock this often, since the clock can be set and the machine can sleep."""
+
+
+class Context(ABC):
+    """One addon's way to the hub. What the addon starts or opens through it, the host ends and closes."""
+
+    def __init__(self, spec: Spec, folder: DataFolder, config_folder: Path, state: StateStore) -> None:
+        self.spec, self.folder, self.state = spec, folder, state
+        self.config_folder = config_folder
+        """What paths in the config file are relative to."""
+        self.log = get_logger(spec.path.partition(":")[0]).bind(addon=spec.name)
+        self.is_on = False
+        """True from just before `start` until just before `stop`."""
+        self._tasks = Background()
+        self._on_stop = contextlib.ExitStack()
+        self._databases: dict[str, Database] = {}
+
+    # The hub
+
+    @abstractmethod
+    async def call(self, operation: Operation[Any, Result], caller: Caller, /, **arguments: Any) -> Result:
+        """Call any operation, with the rights of `caller`. Raises OperationError."""
+
+    @abstractmethod
+    async def send(
+        self, upstream: str, action: str, params: Json, *, cause: int | None = None, sender: str = "hub"
+    ) -> tuple[Status, Reply]:
+        """Send an action through the gate, and return how it ended. `cause` is the event that it answers."""
+
+    @abstractmethod
+    def note(self, kind: str, link: str, text: str, *, account: str = "", warn: bool = False) -> None:
+        """Record something in the ledgers and in the log."""
+
+    @abstractmethod
+    def warn_rarely(self, kind: str, link: str, text: str) -> None:
+        """Record a warning as `note` does, unless the same one was given within the last minute."""
+
+    @abstractmethod
+    def publish(self, note: Note) -> None:
+        """Record a note without logging it. This sets its `seq` and `time`."""
+
+    @property
+    @abstractmethod
+    def last_seq(self) -> int:
+        """The number of the newest record."""
+
+    @abstractmethod
+    def sync(self) -> None:
+        """Hand all records so far to `on_records` and to the turns, without the stream's usual delay."""
+
+    @abstractmethod
+    async def written(self) -> None:
+        """Wait until all that has happened so far is in the ledgers."""
+
+    @abstractmethod
+    def accounts(self) -> list[AccountInfo]:
+        """Return each upstream's account as it is now."""
+
+    @abstractmethod
+    def account(self, upstream: str) -> AccountInfo:
+        """Return one upstream's account as it is now. Its state is `gone` if there is no such upstream."""
+
+    @property
+    @abstractmethod
+    def may_post(self) -> bool:
+        """False while the preset forbids the hub to post, and so to call a model."""
+
+    @abstractmethod
+    def is_command(self, event: Event, self_id: str) -> bool:
+        """Return whether a message has the form of a chat command, whoever typed it."""
+
+    @abstractmethod
+    def read(self, tables: type[View]) -> View:
+        """Return any view of the running config, such as another addon's."""
+
+    @property
+    @abstractmethod
+    def language(self) -> Language:
+        """What the hub speaks in QQ."""
+
+    def tr(self, template: str, /, **values: Any) -> str:
+        """Return an English literal in the hub's language, with `values` put in."""
+        return translate(Translatable(template, values), self.language)
+
+    # The addons that this one extends, or is extended by. All others are reached through operations.
+
+    @abstractmethod
+    def needed(self, kind: type[T]) -> T:
+        """Return the addon of this class that its spec `needs`. That one is always loaded first."""
+
+    @abstractmethod
+    def dependents(self, kind: type[T]) -> list[T]:
+        """Return the running addons of this class that need this one, in the order of their specs."""
+
+    # What the host undoes
+
+    def db(self, name: str, migrations: Sequence[str]) -> Database:
+        """Return one of its spec's `files`. The first work that runs on it makes the file."""
+        if name not in (file.name for file in self.spec.files):
+            raise LookupError(f"{name} is not among the files in the spec of {self.spec.name}")
+        if name not in self._databases:
+            self._databases[name] = Database(self.folder.path / name, migrations)
+        return self._databases[name]
+
+    def spawn(self, name: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Run `work` until it ends or the addon stops. If it raises, health shows that under `name`."""
+        return self._tasks.spawn(name, work)
+
+    def supervise(self, name: str, work: Callable[[], Awaitable[object]]) -> asyncio.Task[None]:
+        """Run `work()` as `spawn` does, and again after a pause whenever it raises."""
+        return self._tasks.supervise(name, work)
+
+    def every(self, seconds: float, name: str, work: Callable[[], Awaitable[object]]) -> asyncio.Task[None]:
+        """Run `work()` after each pause of `seconds` until the addon stops, also if it has raised."""
+
+        async def repeat() -> None:
+            while True:
+                await asyncio.sleep(seconds)
+                try:
+                    await work()
+                except Exception as error:
+                    report_crash(name, error, restarts=True)
+
+        return self.spawn(name, repeat())
+
+    def at(self, when: float, name: str, work: Callable[[], Awaitable[object]]) -> asyncio.Task[None]:
+        """Run `work()` once the clock shows the Unix time `when`, unless the addon stops first."""
+
+        async def wait_and_run() -> None:
+            while (left_s := when - time.time()) > 0:  # noqa: ASYNC110 - no event tells that the clock was set
+                await asyncio.sleep(min(left_s, LONGEST_SLEEP_S))
+            await work()
+
+        return self.spawn(name, wait_and_run())
+
+    def on_stop(self, undo: Callable[[], object]) -> None:
+        """Call `undo` when the addon stops, or fails to start."""
+        self._on_stop.callback(undo)
+
+    async def undo(self) -> None:
+        """Cancel its tasks and call its `on_stop` functions. Only the host calls this."""
+        with self._on_stop:
+            await self._tasks.close()
+
+    async def close(self) -> None:
+        """Undo all, and close its databases. Only the host calls this."""
+        await self.undo()
+        while self._databases:
+            await self._databases.popitem()[1].close()

@@ -1,0 +1,219 @@
+"""Loads, configures, starts and stops the addons of one hub, as its config changes."""
+
+import asyncio
+import contextlib
+import pkgutil
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+
+from hub.addons.addon import Addon
+from hub.addons.in_relay import Core, RelayContext
+from hub.addons.spec import LoadError, Spec
+from hub.filters.matching import EventFilter
+from hub.findings import Finding
+from hub.operations import Caller, Handler, OperationError
+from hub.records import EventRecord, Record
+from storage.background import report_crash
+from storage.log import get_logger
+from storage.translatable import msg, text_of
+
+log = get_logger(__name__)
+
+
+class _Slot:
+    """What the host keeps for one spec, whether its addon is loaded or not."""
+
+    def __init__(self, spec: Spec, core: Core) -> None:
+        self.spec, self.ctx = spec, RelayContext(spec, core)
+        self.addon_class: Callable[..., Addon[Any]] | None = None
+        self.handlers: dict[str, Handler[Any, Any]] = {}
+        self.loading = asyncio.Lock()
+        self.problem = ""
+        """Why it failed under the running config, if it did."""
+
+
+class Host:
+    """The one owner of a hub's addons. The specs must have passed `check_specs`."""
+
+    def __init__(self, specs: Sequence[Spec], core: Core) -> None:
+        self._core = core
+        self._slots = {spec.name: _Slot(spec, core) for spec in specs}
+        self._is_closed = False
+        for spec in specs:
+            for operation in spec.operations:
+                core.operations.add(operation, partial(self._answer, spec.name, operation.name))
+
+    def __getitem__(self, name: str) -> Addon[Any]:
+        """Return an addon that is loaded."""
+        return self._core.loaded[self._slots[name].spec]
+
+    async def prepare(self, config: BaseModel) -> None:
+        """Import the addons that `config` switches on, so that `apply` need not wait for that."""
+        for slot in self._switched_on(config):
+            with contextlib.suppress(Exception):  # `apply` meets it again, and reports it
+                await self._import(slot)
+
+    async def apply(self, config: BaseModel) -> None:
+        """Stop, configure and start addons as `config` says. One that fails becomes a finding."""
+        core, wanted = self._core, self._switched_on(config)
+        core.config = config
+        for (
+            spec,
+            addon,
+        ) in core.loaded.items():  # all at once, so that none acts on the old while another waits
+            addon.config = spec.config.of(config)
+        for slot in reversed(self._slots.values()):
+            slot.problem = ""
+            if slot not in wanted:
+                await self._stop(slot)
+        for slot in self._slots.values():
+            try:
+                if loaded := core.loaded.get(slot.spec):
+                    await loaded.configure(loaded.config)
+                if slot in wanted and all(self._slots[name].ctx.is_on for name in slot.spec.needs):
+                    await self._start(slot)
+            except Exception as error:
+                log.warning("an addon failed, and is off", addon=slot.spec.name, exc_info=True)
+                slot.problem = text_of(error) or type(error).__name__
+                await self._stop(slot)
+
+    async def load(self, name: str) -> Addon[Any]:
+        """Return an addon, which is loaded now if it was not. This does not start it."""
+        slot, core = self._slots[name], self._core
+        async with slot.loading:
+            if slot.spec not in core.loaded:
+                for needed in slot.spec.needs:
+                    await self.load(needed)
+                addon_class = await self._import(slot)
+                if self._is_closed:
+                    raise OperationError(msg("the hub is stopping"), "unavailable")
+                addon = addon_class(slot.ctx, slot.spec.config.of(core.config))
+                slot.handlers = {one.operation.name: one.handler for one in addon.handlers()}
+                if odd := slot.handlers.keys() ^ {operation.name for operation in slot.spec.operations}:
+                    raise LoadError(f"the spec and the handlers of {name} differ in {', '.join(sorted(odd))}")
+                core.loaded[slot.spec] = addon
+                await addon.configure(addon.config)
+            return core.loaded[slot.spec]
+
+    async def load_all(self) -> list[Addon[Any]]:
+        """Return every addon, on or off, in the order of the specs. Raises OperationError if one fails."""
+        return [await self._load_for_caller(name) for name in self._slots]
+
+    async def prune(self, before: float) -> None:
+        """Apply retention to each addon that is loaded, or that has left a file which expires."""
+        for name, slot in self._slots.items():
+            files = [self._core.folder.path / file.name for file in slot.spec.files if file.expires]
+            if slot.spec in self._core.loaded or any(file.exists() for file in files):
+                with _reported(f"retention in the addon {name}"):
+                    await (await self.load(name)).prune(before)
+
+    def findings(self) -> Iterator[Finding]:
+        """Yield the addons that failed, and what the running ones find wrong."""
+        for name, slot in self._slots.items():
+            if slot.problem:
+                text = msg("this addon failed, and is off: {problem}", problem=slot.problem)
+                yield Finding("error", name, text, code="addon_failed")
+            elif addon := self._core.running.get(slot.spec):
+                try:
+                    yield from addon.check()
+                except Exception as error:
+                    text = msg("a check failed, so other trouble may be hidden: {error}", error=repr(error))
+                    yield Finding("error", name, text, code="check_failed")
+
+    async def stop(self) -> None:
+        """Stop all addons but those that stop last."""
+        for spec, addon in reversed(list(self._core.running.items())):
+            if not addon.stops_last:
+                await self._stop(self._slots[spec.name])
+
+    async def close(self) -> None:
+        """Stop and unload every addon."""
+        for slot in reversed(self._slots.values()):
+            await self._stop(slot)
+        self._is_closed = True
+        for name, slot in reversed(self._slots.items()):
+            if addon := self._core.loaded.get(slot.spec):
+                with _reported(f"closing the addon {name}"):
+                    await addon.close()
+            await slot.ctx.close()
+        self._core.loaded.clear()
+
+    def _switched_on(self, config: BaseModel) -> list[_Slot]:
+        on: dict[str, _Slot] = {}
+        for name, slot in self._slots.items():
+            if all(needed in on for needed in slot.spec.needs) and slot.spec.config.of(config).is_on:
+                on[name] = slot
+        return list(on.values())
+
+    async def _import(self, slot: _Slot) -> Callable[..., Addon[Any]]:
+        # On a thread, since an import can take a second, and the relay runs on this loop.
+        slot.addon_class = slot.addon_class or await asyncio.to_thread(pkgutil.resolve_name, slot.spec.path)
+        return slot.addon_class
+
+    async def _start(self, slot: _Slot) -> None:
+        core, ctx = self._core, slot.ctx
+        if ctx.is_on:
+            return
+        addon = await self.load(slot.spec.name)
+        ctx.is_on = True
+        for command in addon.commands():
+            core.commands.add(command)
+            ctx.on_stop(partial(core.commands.remove, command))
+        core.commands.status_lines.append(addon.status_line)
+        ctx.on_stop(partial(core.commands.status_lines.remove, addon.status_line))
+        await addon.start()
+        if type(addon).on_records is not Addon.on_records:
+            narrowing = EventFilter(slot.spec.filter) if slot.spec.filter else None
+            subscriber = partial(_deliver, addon, narrowing)
+            core.relay.stream.subscribe(subscriber)
+            ctx.on_stop(partial(core.relay.stream.unsubscribe, subscriber))
+        running = core.running | {slot.spec: addon}
+        core.running = {one.spec: running[one.spec] for one in self._slots.values() if one.spec in running}
+
+    async def _stop(self, slot: _Slot) -> None:
+        if not slot.ctx.is_on:
+            return
+        for dependent in reversed(self._slots.values()):
+            if slot.spec.name in dependent.spec.needs:
+                await self._stop(dependent)
+        slot.ctx.is_on = False
+        self._core.running.pop(slot.spec, None)
+        with _reported(f"stopping the addon {slot.spec.name}"):
+            try:
+                await self._core.loaded[slot.spec].stop()
+            finally:
+                await slot.ctx.undo()
+
+    async def _load_for_caller(self, name: str) -> Addon[Any]:
+        try:
+            return await self.load(name)
+        except Exception as error:
+            log.warning("an addon cannot be loaded", addon=name, exc_info=True)
+            text = msg("the addon {name} cannot be loaded: {error}", name=name, error=error)
+            raise OperationError(text, "unavailable") from None
+
+    async def _answer(self, name: str, operation: str, caller: Caller, asked: Any) -> Any:
+        await self._load_for_caller(name)
+        return await self._slots[name].handlers[operation](caller, asked)
+
+
+def _deliver(addon: Addon[Any], narrowing: EventFilter | None, batch: list[Record]) -> None:
+    if narrowing:
+        batch = [one for one in batch if isinstance(one, EventRecord) and narrowing.admits(one.event)]
+    if batch and addon.ctx.is_on:
+        try:
+            addon.on_records(batch)
+        except Exception as error:
+            report_crash(f"the addon {addon.ctx.spec.name}", error)
+
+
+@contextlib.contextmanager
+def _reported(work: str) -> Iterator[None]:
+    """Report an error in the block instead of raising it, so that one addon's fault spares the others."""
+    try:
+        yield
+    except Exception as error:
+        report_crash(work, error)

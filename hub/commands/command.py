@@ -1,0 +1,53 @@
+"""A chat command, and one use of it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hub.facts import AccountInfo
+from hub.i18n import Language, translate
+from hub.onebot.events import Event
+from hub.onebot.message import Segment
+from hub.operations import Caller, Rank
+from hub.records import EventRecord
+from storage.translatable import Translatable
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """A command as a superuser typed it."""
+
+    account: AccountInfo
+    record: EventRecord
+    arguments: list[Segment]
+    """What follows the command's name."""
+    language: Language
+    prefix: str
+
+    @property
+    def event(self) -> Event:
+        return self.record.event
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(
+            self.record.account, self.event.chat, self.event.user, rank=Rank.SUPERUSER, via="command"
+        )
+
+    def tr(self, template: str, english: str | None = None, /, **values: Any) -> str:
+        """Return an English literal, or a text made by `msg`, in the hub's language."""
+        if english is not None:
+            return template if self.language == "zh" else english
+        marked = template if isinstance(template, Translatable) else Translatable(template, values)
+        return translate(marked, self.language)
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    aliases: tuple[str, ...]
+    usage: str
+    summary: str | tuple[str, str]
+    """Its line in `/help`, made by `msg`."""
+    run: Callable[[Invocation], Awaitable[str]]
+    is_offered: Callable[[], bool] = lambda: True

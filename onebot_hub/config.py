@@ -1,7 +1,7 @@
 """The config file as a whole."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, create_model, model_validator
 
@@ -18,13 +18,14 @@ from storage.retention import RetentionConfig
 from storage.secrets import SECRETS
 from storage.section import FILE_ONLY, Section
 
-RESTART_KEYS = ("data_dir", "admin.url")
+RESTART_KEYS = ("data_dir", "log_format", "admin.url")
 
 _TABLE_ORDER = (
     *RelayConfig.model_fields,
     *("providers", "agent", "vision", "anime", "bundles", "hearing", "stickers", "imagegen", "tts", "memory"),
     *("cross", "recall", "knowledge", "mcp", "skills", "read_url", "shell", "approval", "code"),
-    *("data_dir", "language", "admin", "upstream", "downstream", "commands", "retention", "media", "probe"),
+    *("data_dir", "language", "log_format", "admin", "upstream", "downstream", "commands", "retention"),
+    *("media", "probe"),
 )
 """The order in which forms and the manual show the tables. One that is not named here comes after these."""
 
@@ -36,6 +37,8 @@ class CoreConfig(AgentSections, RelayConfig):
     """Holds all state. Relative to the config file."""
     language: Language = "zh"
     """What the hub speaks in QQ and in the inspector: `zh` or `en`."""
+    log_format: Annotated[Literal["text", "json"], FILE_ONLY] = "text"
+    """How `hub.log` and the console are written: `text`, or `json` for one object a line."""
     admin: Annotated[AdminConfig, FILE_ONLY] = AdminConfig()
     upstream: list[UpstreamConfig] = Field(min_length=1)
     downstream: list[LinkConfig] = []

@@ -77,7 +77,7 @@ async def started_hub(config: Config, path: Path, console: bool = True) -> Async
     folder = DataFolder(data_dir(config, path))
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(folder.release)
-        stack.enter_context(logging_to(folder.log_file, console))
+        stack.enter_context(logging_to(folder.log_file, console, as_json=config.log_format == "json"))
         try:
             folder.claim()
             hub = await stack.enter_async_context(Hub(config, folder, path).running())

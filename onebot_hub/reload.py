@@ -67,7 +67,11 @@ async def apply_config(hub: Hub, config: Config, path: Path) -> str:
     waiting = [key for key in RESTART_KEYS if attrgetter(key)(config) != attrgetter(key)(running)]
     admin = config.admin.model_copy(update={"url": running.admin.url})
     try:
-        await hub.apply(config.model_copy(update={"data_dir": running.data_dir, "admin": admin}))
+        await hub.apply(
+            config.model_copy(
+                update={"data_dir": running.data_dir, "log_format": running.log_format, "admin": admin}
+            )
+        )
     except ListenError as error:
         is_ours = any(address.port == error.address.port for _, _, address in running.listeners())
         hint = ". It is this hub that has it, so this change needs a restart" if is_ours else ""

@@ -74,6 +74,9 @@ class Addon(Generic[Config]):
     async def start(self) -> None:
         """Begin work, since the addon was switched on."""
 
+    async def before_stop(self) -> None:
+        """End the work that uses the addons which extend this one, since those stop first."""
+
     async def stop(self) -> None:
         """End work, since it was switched off or the hub ends. Its context's tasks are cancelled next."""
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import operator
 import pkgutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -65,11 +66,9 @@ class Host:
             addon,
         ) in core.loaded.items():  # all at once, so that none acts on the old while another waits
             addon.config = spec.config.of(config)
-        for slot in reversed(self._slots.values()):
-            slot.problem = ""
-            if slot not in wanted:
-                await self._stop(slot)
+        await self._stop(lambda slot: slot not in wanted)
         for slot in self._slots.values():
+            slot.problem = ""
             try:
                 if loaded := core.loaded.get(slot.spec):
                     await loaded.configure(loaded.config)
@@ -78,7 +77,7 @@ class Host:
             except Exception as error:
                 log.warning("an addon failed, and is off", addon=slot.spec.name, exc_info=True)
                 slot.problem = text_of(error) or type(error).__name__
-                await self._stop(slot)
+                await self._stop(partial(operator.is_, slot))
 
     async def load(self, name: str) -> Addon[Any]:
         """Return an addon, which is loaded now if it was not. This does not start it."""
@@ -125,14 +124,11 @@ class Host:
 
     async def stop(self) -> None:
         """Stop all addons but those that stop last."""
-        for spec, addon in reversed(list(self._core.running.items())):
-            if not addon.stops_last:
-                await self._stop(self._slots[spec.name])
+        await self._stop(lambda slot: not self._core.loaded[slot.spec].stops_last)
 
     async def close(self) -> None:
         """Stop and unload every addon."""
-        for slot in reversed(self._slots.values()):
-            await self._stop(slot)
+        await self._stop(lambda slot: True)
         self._is_closed = True
         for name, slot in reversed(self._slots.items()):
             if addon := self._core.loaded.get(slot.spec):
@@ -173,19 +169,23 @@ class Host:
         running = core.running | {slot.spec: addon}
         core.running = {one.spec: running[one.spec] for one in self._slots.values() if one.spec in running}
 
-    async def _stop(self, slot: _Slot) -> None:
-        if not slot.ctx.is_on:
-            return
-        for dependent in reversed(self._slots.values()):
-            if slot.spec.name in dependent.spec.needs:
-                await self._stop(dependent)
-        slot.ctx.is_on = False
-        self._core.running.pop(slot.spec, None)
-        with _reported(f"stopping the addon {slot.spec.name}"):
-            try:
-                await self._core.loaded[slot.spec].stop()
-            finally:
-                await slot.ctx.undo()
+    async def _stop(self, is_meant: Callable[[_Slot], bool]) -> None:
+        """Stop the running addons that are meant, and before them those that need them."""
+        ending: dict[str, _Slot] = {}
+        for name, slot in self._slots.items():
+            if slot.ctx.is_on and (is_meant(slot) or ending.keys() & slot.spec.needs):
+                ending[name] = slot
+        for name in ending:
+            with _reported(f"stopping the addon {name}"):
+                await self[name].before_stop()
+        for name, slot in reversed(ending.items()):
+            slot.ctx.is_on = False
+            self._core.running.pop(slot.spec, None)
+            with _reported(f"stopping the addon {name}"):
+                try:
+                    await self[name].stop()
+                finally:
+                    await slot.ctx.undo()
 
     async def _load_for_caller(self, name: str) -> Addon[Any]:
         try:

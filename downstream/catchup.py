@@ -15,7 +15,7 @@ from storage.section import MIB
 SWEEP_S = 1.0
 
 _FORM_KEYS = {"bot", "delivery", "self_id", "message_format", "virtualize_message_id", "probe_only"}
-"""Held events were rewritten for a link with these."""
+"""The keys that shape a link's events. Held events are kept only if these stay the same."""
 
 
 class CatchUpLink(Link):
@@ -49,7 +49,7 @@ class CatchUpLink(Link):
         self.drop(self.backlog.clear(), "closed")
 
     def take_over(self, old: Link) -> None:
-        """What was held for a bot survives the edit that lets the hub reach it, such as a corrected token."""
+        """Take the old link's held events, so that they survive an edit such as a corrected token."""
         super().take_over(old)
         is_alike = old.config.model_dump(include=_FORM_KEYS) == self.config.model_dump(include=_FORM_KEYS)
         if isinstance(old, CatchUpLink) and is_alike:

@@ -22,6 +22,7 @@ from hub.relay.account import Account
 from hub.relay.batch import Batch
 from hub.relay.link import Link
 from storage.section import MIB
+from storage.translatable import msg
 
 MAX_BUFFERED_BYTES = 2 * MAX_FRAME_BYTES
 
@@ -39,7 +40,7 @@ class HttpPorts(Ports["ApiLink"]):
             link, name = (routes[path], "") if path in routes else (routes.get(base), name)
             try:
                 if link is None:
-                    raise DeniedError(HTTPStatus.NOT_FOUND, f"wrong path {path[:100]!r}")
+                    raise DeniedError(HTTPStatus.NOT_FOUND, msg("wrong path {path!r}", path=path[:100]))
                 check_access(link.config.token, request.headers, request.query.get("access_token", ""))
             except DeniedError as denied:
                 self._refused(link.name if link else "", request.remote, denied)
@@ -138,7 +139,7 @@ async def _action_frame(request: web.BaseRequest, name: str) -> bytes:
 
 
 def _typed(key: str, value: str) -> Any:
-    """A query or form has only strings, which strict implementations refuse over WebSocket."""
+    """Return a query's or form's string as its JSON type, on which strict implementations insist."""
     if _NUMBER_KEY.fullmatch(key) and len(value) < 16:
         return wire_id(value)
     if _FLAG_KEY.fullmatch(key):

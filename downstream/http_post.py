@@ -24,6 +24,7 @@ from hub.relay.account import Account
 from hub.relay.batch import Batch
 from storage.background import Background, supervise
 from storage.section import MIB
+from storage.translatable import msg
 
 PATIENCE_S = 2.0
 """aiocqhttp answers only after its handlers, which may be waiting for the very next event."""
@@ -35,11 +36,11 @@ KEEP_ALIVE_S = 2.0
 """Below every common server's own, so that no event is posted into a connection that is closing."""
 
 _ADVICE = {
-    401: "The bot wants a signature: set `secret` to the bot's secret",
-    403: "Check that `secret` is the bot's secret, and that it is set up for this account",
-    404: "Check the path in the url. NoneBot: /onebot/v11/http, aiocqhttp: /, Koishi: /onebot",
+    401: msg("The bot wants a signature: set `secret` to the bot's secret"),
+    403: msg("Check that `secret` is the bot's secret, and that it is set up for this account"),
+    404: msg("Check the path in the url. NoneBot: /onebot/v11/http, aiocqhttp: /, Koishi: /onebot"),
 }
-_BROKEN = Failure("the connection broke during a post", "See the bot's log")
+_BROKEN = Failure(msg("the connection broke during a post"), msg("See the bot's log"))
 
 
 class PostingLink(CatchUpLink):
@@ -120,12 +121,12 @@ class PostingLink(CatchUpLink):
                 await self._posts.close()
 
     async def _advance(self, http: aiohttp.ClientSession) -> bool:
-        """Post the next event, or wait for one. False when the bot cannot be reached."""
+        """Post the next event, or wait for one. Return False when the bot cannot be reached."""
         if not self.backlog:
             self._pacer.end()
             self._emptied.set()
             if self.state != "connected":
-                return await self._knock()
+                return await self._check_port()
             self._offered.clear()
             await self._offered.wait()
             return True
@@ -151,8 +152,8 @@ class PostingLink(CatchUpLink):
         await asyncio.wait([post], timeout=PATIENCE_S)
         return True
 
-    async def _knock(self) -> bool:
-        """A bot that stands by gets no events, so only this can tell that it is there."""
+    async def _check_port(self) -> bool:
+        """Return whether the bot's port is open. A bot on standby gets no event that would show it."""
         address = self.config.address
         try:
             # Not `wait_for`: in Python 3.11 it can swallow a cancellation, and `stop` would never return.
@@ -188,14 +189,15 @@ class PostingLink(CatchUpLink):
             self._unreachable(error)
             return
         if response.status >= 300:
-            advice = _ADVICE.get(response.status, "See the bot's log")
-            text = f"{self.url}: answered HTTP {response.status}. {advice}"
+            advice = _ADVICE.get(response.status, msg("See the bot's log"))
+            text = msg("{url}: answered HTTP {status}", url=self.url, status=response.status)
             self.report("connected", text, is_problem=True, cure=advice)
             self.drop(batch.seqs, "rejected")
             return
         if self.state != "connected" or self.problem:
             self.report("connected", f"{self.url} takes events")
-        self.sent += not batch.is_probe
+        if not batch.is_probe:
+            self.sent += 1
         self.caught_up(batch.seqs)
         if answer.strip():
             self._take_quick_operation(event, answer, batch.seqs[0])
@@ -213,8 +215,7 @@ class PostingLink(CatchUpLink):
             cause = error.certificate_error
         elif isinstance(error, aiohttp.ClientConnectorError):
             cause = error.os_error
-        why = diagnose(cause) if isinstance(cause, OSError) else _BROKEN
-        self.report("connecting", f"{self.url}: {why}", is_problem=True, cure=why.cure)
+        self.report_unreachable(diagnose(cause) if isinstance(cause, OSError) else _BROKEN)
         if self.config.catch_up_s:
             self.trim_backlog()
 

@@ -48,7 +48,7 @@ class Outbox:
         return batch.part(0, most)
 
     def forget_heartbeats(self) -> None:
-        """For a bot that went away: by the time it is back they would be lies."""
+        """Remove the heartbeats, which would be out of date by the time the bot is back."""
         for _ in range(len(self._batches)):
             self.put(self.take().without_heartbeats())
 
@@ -64,13 +64,13 @@ class Outbox:
             for batch in self._batches
         )
 
-    def remove(self, is_meant: Callable[[int], bool]) -> list[int]:
-        """Remove the events whose numbers are meant, and return those."""
+    def remove(self, matches: Callable[[int], bool]) -> list[int]:
+        """Remove the events whose numbers match, and return those numbers."""
         gone: list[int] = []
         for _ in range(len(self._batches)):
             batch = self.take()
-            gone += (meant := [seq for seq in batch.seqs if is_meant(seq)])
-            self.put(batch.without(set(meant)) if meant else batch)
+            gone += (found := [seq for seq in batch.seqs if matches(seq)])
+            self.put(batch.without(set(found)) if found else batch)
         return gone
 
     def expire(self, age_s: float) -> list[int]:

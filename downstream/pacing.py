@@ -53,7 +53,7 @@ class Pacer:
         self._schedule = self._timer = None
 
     def interrupt(self, outbox: Outbox) -> None:
-        """End because the connection has. What only waited for the pace must not expire for that."""
+        """End the pacing on a lost connection, and renew the events that only waited for the pace."""
         if self._schedule and self._schedule.has_given:
             outbox.renew(paced_s=time.monotonic() - self._schedule.began)
         self.end()

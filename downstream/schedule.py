@@ -36,7 +36,7 @@ class Schedule:
         self._last_command = float("-inf")
         self._last_command_in: dict[str, float] = {}
         self._wary_for = 0
-        """So many more events count as commands, whatever they look like."""
+        """How many more events count as commands, whatever they look like."""
         self.has_given = False
 
     def add(self, frames: Sequence[bytes]) -> None:
@@ -80,7 +80,7 @@ class Schedule:
 
 
 def _is_command(event: Event) -> bool:
-    """Tell whether the event's form shows that it is meant for a bot."""
+    """Return whether the event's form shows that it is meant for a bot."""
     if not event.is_message or event.is_own:
         return False
     return (

@@ -10,7 +10,7 @@ from downstream.websocket import DiallingLink, ListeningLink
 from hub.config import OFFICIAL_RULE_KEYS, Endpoint, LinkConfig, UpstreamConfig
 from hub.net.listeners import SocketPorts
 from hub.relay.account import Account
-from hub.relay.link import RULE_KEYS, Link
+from hub.relay.link import LIVE_KEYS, Link
 from hub.relay.relay import Relay
 from hub.upstreams.base import Upstream
 from hub.upstreams.sandbox import Sandbox
@@ -30,7 +30,7 @@ class Transports:
     async def apply(
         self, upstreams: Sequence[UpstreamConfig], links: Sequence[LinkConfig], reason: str
     ) -> None:
-        """Touch only what differs. Raises ListenError before anything has changed."""
+        """Start, replace or stop only those that differ. Raises ListenError before anything has changed."""
         links = [link for link in links if link.enabled]
         endpoints: list[Endpoint] = [*upstreams, *links]
         try:
@@ -54,7 +54,7 @@ class Transports:
         return self._webhooks
 
     async def _stop_upstreams(self, upstreams: Sequence[UpstreamConfig], reason: str) -> None:
-        """Before the links, so that the bots still get the failures of their pending actions."""
+        """Stop outdated upstreams. They go before the links, so that bots still get their failures."""
         for account in list(self._relay.accounts.values()):
             wanted = next((config for config in upstreams if config.name == account.name), None)
             if upstream := account.upstream:
@@ -77,7 +77,7 @@ class Transports:
             if wanted is None or _upstream_of(wanted, upstreams) != account.name:
                 outdated.append(account.links.pop(link.name))
             elif _same_connection(wanted, link.config):
-                link.apply_rules(wanted)
+                link.reconfigure(wanted)
             else:
                 # In place at once, so that it holds the events that come while the old socket closes.
                 account.links[link.name] = successor = self._link(wanted, account)
@@ -137,5 +137,5 @@ def _upstream_of(link: LinkConfig, upstreams: Sequence[UpstreamConfig]) -> str:
 
 
 def _same_connection(one: Endpoint, other: Endpoint) -> bool:
-    ignored = {"upstream", "max_action_mib", *RULE_KEYS, *OFFICIAL_RULE_KEYS}
+    ignored = {"upstream", "max_action_mib", *LIVE_KEYS, *OFFICIAL_RULE_KEYS}
     return one.model_dump(exclude=ignored) == other.model_dump(exclude=ignored)

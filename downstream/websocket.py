@@ -19,13 +19,17 @@ from hub.records import Fate
 from hub.relay.account import Account
 from hub.relay.batch import Batch
 from storage.background import spawn, supervise
+from storage.translatable import msg
 
 ADVICE = {
-    400: "Check the path in the url: aiocqhttp and AstrBot use /ws",
-    401: "The bot wants a token: set `token` to its access token",
-    403: "Check the path (NoneBot: /onebot/v11/ws), that `token` is the bot's access token, and for a "
-    "duplicate id: the bot refuses while something else, such as NapCat itself, is connected as this account",
-    404: "Check the path. NoneBot: /onebot/v11/ws, AstrBot: /ws, Koishi: /onebot, Yunzai: /OneBotv11",
+    400: msg("Check the path in the url: aiocqhttp and AstrBot use /ws"),
+    401: msg("The bot wants a token: set `token` to its access token"),
+    403: msg(
+        "Check the path (NoneBot: /onebot/v11/ws), that `token` is the bot's access token, and "
+        "for a duplicate id: the bot refuses while something else, such as NapCat itself, is "
+        "connected as this account"
+    ),
+    404: msg("Check the path. NoneBot: /onebot/v11/ws, AstrBot: /ws, Koishi: /onebot, Yunzai: /OneBotv11"),
 }
 
 
@@ -61,10 +65,11 @@ class SocketLink(CatchUpLink):
 
     def account_changed(self) -> None:
         super().account_changed()
+        reason = msg("upstream is now another account")
         for session in list(self._sessions):
             self.drop(session.outbox.clear(), "closed")
-            session.socket.abandon("upstream is now another account")
-            self._forget(session, "upstream is now another account")
+            session.socket.abandon(reason)
+            self._forget(session, reason)
 
     async def stop(self, reason: str) -> None:
         self._stopping = True
@@ -90,7 +95,7 @@ class SocketLink(CatchUpLink):
         self.handshake = socket.response  # probes tell frameworks apart by it
         greeting = spawn(f"greeting {self.name}", self._greet(session))
         gate, origin = self.account.gate, self.origin
-        reason = "an error in the hub; see its log"
+        reason: str = msg("an error in the hub; see its log")
         try:
             await asyncio.sleep(0)  # the lifecycle frame comes before any reply, if the account is known
             reason = await socket.run(
@@ -133,13 +138,15 @@ class SocketLink(CatchUpLink):
                 self.backlog.forget_heartbeats()
         if not self._stopping:
             self.report(
-                "connected" if self._listeners else self.idle, f"disconnected: {reason}", is_problem=True
+                "connected" if self._listeners else self.idle,
+                msg("disconnected: {reason}", reason=reason),
+                is_problem=True,
             )
             self.trim_backlog()
 
 
 class ListeningLink(SocketLink):
-    """Like an implementation's own server, it gives every event to every socket."""
+    """A link that bots dial. Like an implementation's own server, it gives every event to every socket."""
 
     def __init__(self, config: LinkConfig, account: Account, ports: SocketPorts) -> None:
         super().__init__(config, account)
@@ -159,7 +166,10 @@ class ListeningLink(SocketLink):
     def _admit(self, headers: Mapping[str, str]) -> None:
         limit = self.account.config.limits.connections
         if len(self._sessions) >= limit:
-            raise DeniedError(HTTPStatus.TOO_MANY_REQUESTS, f"this link has its {limit} connections already")
+            raise DeniedError(
+                HTTPStatus.TOO_MANY_REQUESTS,
+                msg("this link has its {limit} connections already", limit=limit),
+            )
 
 
 class DiallingLink(SocketLink):
@@ -171,7 +181,7 @@ class DiallingLink(SocketLink):
             self.config,
             self._headers,
             lambda socket: self._serve(socket, "universal"),
-            lambda why: self.report("connecting", f"{self.url}: {why}", is_problem=True, cure=why.cure),
+            self.report_unreachable,
             ADVICE,
         )
 

@@ -14,7 +14,7 @@ from hub.onebot.replies import Reply
 from hub.onebot.requests import Request
 from storage.state import PersistentDict
 
-REMEMBERED = 2000
+MAX_MESSAGES = 2000
 MAX_SHOWN_BYTES = 256 * 1024
 """Larger inline media is shown as words. An event holds it twice, and NoneBot may hang up at 1 MiB."""
 _LONGEST_VALUE = 8192
@@ -25,7 +25,7 @@ FLAG_PREFIX = "probe-"
 
 
 def made_up_id() -> str:
-    """Fresh each time, so that a plugin's state from one probe does not meet the next."""
+    """Return a new user or group id, so that a plugin's state from one probe does not affect the next."""
     return str(FIRST_MADE_UP_ID + 1000 + secrets.randbelow(99_000_000))
 
 
@@ -53,7 +53,7 @@ class MadeUpMessages:
         return body
 
     def answer(self, request: Request) -> Reply | None:
-        """The reply to an action that works on a made-up message; None for any other action."""
+        """Return the reply to an action that works on a made-up message, or None for any other action."""
         message_id = as_id(request.params.get("message_id"))
         entry = self._kept.get(message_id)
         if entry is None:
@@ -62,7 +62,7 @@ class MadeUpMessages:
 
 
 def shown_segments(request: Request) -> list[Segment]:
-    """What a member of the chat would receive of a send."""
+    """Return what a member of the chat would receive of a send."""
     segments = request.segments
     if request.verb in FORWARD_SENDS:
         segments = [segment("forward", id="0", content=[item["data"] for item in segments])]
@@ -78,6 +78,7 @@ def shown_segments(request: Request) -> list[Segment]:
 
 
 def without_bulk(value: Any) -> Any:
+    """Return a copy of a JSON value with its long strings and lists cut short."""
     if isinstance(value, dict):
         return {key: without_bulk(item) for key, item in value.items()}
     if isinstance(value, list):

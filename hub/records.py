@@ -12,6 +12,9 @@ from hub.onebot.events import Event
 Fate = Literal["sent", "held", "offline", "filtered", "off", "standby", "solo"]
 """What became of an event on one link. `held` ends in a `caught_up` or a `dropped` note."""
 
+State = Literal["connected", "listening", "connecting", "waiting"]
+"""Of an upstream or a link. `waiting`: the hub cannot dial a bot until it knows the account."""
+
 Direction = Literal["in", "out"]
 
 

@@ -63,11 +63,12 @@ class Stream:
         self.publish(Note(account=account, link=link, kind=kind, text=text))
 
     def warn_rarely(self, kind: str, link: str, text: str) -> None:
-        """For what a peer can repeat without end, such as dialling with a wrong token."""
+        """Record a warning at most once a minute, since a peer can repeat a mistake without end."""
         if self.is_news(kind, link, text):
             self.note(kind, link, text, warn=True)
 
     def is_news(self, kind: str, link: str, text: str) -> bool:
+        """Return whether this warning is due, and if so count it as given."""
         now = time.monotonic()
         self._warned = {key: when for key, when in self._warned.items() if now - when < RARELY_S}
         if (kind, link, text) in self._warned or len(self._warned) >= 100:
@@ -76,6 +77,7 @@ class Stream:
         return True
 
     def flush(self) -> None:
+        """Hand the pending records to each subscriber, in the order in which they subscribed."""
         if self._timer:
             self._timer.cancel()
         records, self._pending, self._timer, self._hurried = self._pending, [], None, False
@@ -85,4 +87,4 @@ class Stream:
             try:
                 subscriber(records)
             except Exception:
-                log.exception(f"a subscriber failed from record {records[0].seq} on; relaying goes on")
+                log.exception("a subscriber failed; relaying goes on", from_record=records[0].seq)

@@ -20,7 +20,7 @@ _EMPTY_LISTS = ("get_essence_msg_list", "_get_group_notice", "get_group_shut_lis
 
 
 def answer(account: Account, action: Action, scenes: Sequence[Scene]) -> Reply | None:
-    """None for a look-up about something real, which goes upstream."""
+    """Return the reply to a probe's action, or None for a look-up about something real."""
     request = action.request
     if only_reads(request.verb):
         return _look_up(account, action, scenes)

@@ -19,6 +19,7 @@ from observe.turns.model import Turn
 from probes.pacing import is_command, patience_for, was_given
 from probes.targets import Target
 from probes.traces import content_of, telling_words
+from storage.translatable import msg
 
 BURST_WITHIN_S = 10.0
 """A bot that posted by itself twice in this time before a probe is in the middle of a broadcast."""
@@ -54,19 +55,19 @@ def real_cause(write: "Write", turns: Iterable[Turn], hub_commands: Container[in
     if write.repeats_the_probe:
         return None
     if write.named:
-        return Cause(f"it names a real {write.named}, which the bot may have saved earlier")
+        return Cause(msg("it names {named}, which the bot may have saved earlier", named=write.named))
     for turn in recent:
         if write.is_beside(turn) or write.repeats(turn) or (write.is_open(turn) and write.asks_the_bot(turn)):
             return _may_answer(turn)
     if write.mentions_a_member:
-        return Cause("it mentions a real member, as a reminder would")
+        return Cause(msg("it mentions a real member, as a reminder would"))
     if sum(write.came_just_before_the_probe(turn) for turn in real) >= 2:
-        return Cause("the bot was already posting by itself when the probe began")
+        return Cause(msg("the bot was already posting by itself when the probe began"))
     return None
 
 
 def _may_answer(turn: Turn) -> Cause:
-    return Cause(f"it may answer real record {turn.entry.seq}")
+    return Cause(msg("it may answer real record {seq}", seq=turn.entry.seq))
 
 
 class Write:
@@ -110,10 +111,10 @@ class Write:
     def named(self) -> str:
         """The kind of real thing that the write gives as its cause, or "" if it gives none."""
         if self._answers_a_request:
-            return "request"
+            return msg("a real request")
         if self._message_ids:
-            return "message"
-        return "member's message" if self._asker not in ("", self._target.scene.user) else ""
+            return msg("a real message")
+        return msg("a real member's message") if self._asker not in ("", self._target.scene.user) else ""
 
     def receiver(self, turn: Turn) -> str:
         """Return the bot name under which the writer's process was given the turn, or "" if it was not."""
@@ -126,7 +127,7 @@ class Write:
         return ""
 
     def names(self, turn: Turn) -> bool:
-        """Tell whether the write points at this turn, by its id or by its sender."""
+        """Return whether the write points at this turn, by its id or by its sender."""
         entry, scene = turn.entry, self._target.scene
         if self._answers_a_request:
             return entry.kind.startswith("request") and entry.user == self._asker
@@ -140,7 +141,7 @@ class Write:
         return entry.user in self._mentioned and is_command(turn, self.receiver(turn))
 
     def surely_answers(self, turn: Turn) -> bool:
-        """Tell whether a turn that the write names is fresh enough to rule out an event saved earlier."""
+        """Return whether a turn that the write names is fresh enough to rule out an event saved earlier."""
         # A sender's number fits all that they ever said, and their small talk seldom gets an answer.
         is_meant = bool(self._message_ids) or self.asks_the_bot(turn)
         has_arrived = turn.reach[self.receiver(turn)] == "ignored"
@@ -156,11 +157,11 @@ class Write:
         return [turn.tick_of(answer) for answer in answers if answer.seq not in self._doubtful]
 
     def is_open(self, turn: Turn) -> bool:
-        """Tell whether the bot may still be working on the turn."""
+        """Return whether the bot may still be working on the turn."""
         return self._is_open_since(turn, self._target.began)
 
     def is_beside(self, turn: Turn) -> bool:
-        """Tell whether the write goes to the turn's chat, or to its sender in private."""
+        """Return whether the write goes to the turn's chat, or to its sender in private."""
         entry, request = turn.entry, self._action.request
         if "flag" in request.params and not self._action.chat:
             return entry.kind.startswith("request")
@@ -169,12 +170,12 @@ class Write:
         return bool(self._action.chat) and self._action.chat in (entry.chat, f"private:{entry.user}")
 
     def repeats(self, turn: Turn) -> bool:
-        """Tell whether the write passes on the turn's words or its sender's number."""
+        """Return whether the write passes on the turn's words or its sender's number."""
         traces = telling_words(turn.entry.text), turn.entry.user
         return any(trace and trace in self._text for trace in traces)
 
     def asks_the_bot(self, turn: Turn) -> bool:
-        """Tell whether the turn is meant for a bot. Plain talk in a group seldom is."""
+        """Return whether the turn is meant for a bot. Plain talk in a group seldom is."""
         entry = turn.entry
         if is_command(turn, self.receiver(turn)) or not entry.kind.startswith("message"):
             return True

@@ -22,6 +22,7 @@ from probes.pacing import is_answer, is_owed
 from probes.results import PASSED_NOTE
 from probes.scene import Scene
 from probes.targets import Observed, Target, links_of_process
+from storage.translatable import msg
 
 
 class ProbeCapture:
@@ -107,8 +108,14 @@ class ProbeCapture:
             _take(target, action)
             return
         if cause is None:  # only a probed bot's writes are held
-            why = "repeats the probe's words" if write.repeats_the_probe else "answers no real message"
-            cause = Cause(f"it {why}, and {target.bot} may have handed the work to this bot")
+            why = (
+                msg("it repeats the probe's words")
+                if write.repeats_the_probe
+                else msg("it answers no real message")
+            )
+            cause = Cause(
+                msg("{why}, and {bot} may have handed the work to this bot", why=why, bot=target.bot)
+            )
         if cause.doubt:
             self._doubtful[action.seq] = action.tick
             _note_passed(account, action, cause.doubt)
@@ -116,7 +123,10 @@ class ProbeCapture:
                 one.add(Observed(action, time.monotonic(), doubt=cause.doubt))
 
     def _may_answer(self, target: Target, account: Account, action: Action) -> bool:
-        """Under `time` and `off`, take all in the probe's chat that shows no sign of a real answer."""
+        """Return whether the action counts as the probe's under `time` or `off`.
+
+        It does if it is in the probed chat, and neither quotes a real message nor addresses another speaker.
+        """
         # The process's other links still get that chat's real events.
         is_probed_link = target.account is account and target.bot == action.origin.bot
         if target.isolation not in ("time", "off") or not is_probed_link:
@@ -153,7 +163,7 @@ def _note_passed(account: Account, action: Action, doubt: str) -> None:
 
 
 def _belongs(target: Target, action: Action) -> bool:
-    """Not a late answer to an earlier probe, which had other made-up ids."""
+    """Return False for a late answer to an earlier probe, which had other made-up ids."""
     scene = target.scene
     return not is_made_up(action.chat) or action.chat in (scene.chat, f"private:{scene.user}")
 

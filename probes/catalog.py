@@ -20,6 +20,9 @@ Notice = Literal["poke", "join", "leave", "recall", "friend_request", "join_requ
 Role = Literal["member", "admin", "owner"]
 Words = Annotated[str, Field(max_length=20_000)]
 
+NOT_CONNECTED = msg("it is not connected")
+"""Why a bot that is away is `skipped`."""
+
 
 def _chat_or_kind(text: str) -> str:
     if text in ("group", "private"):

@@ -9,9 +9,9 @@ from hub.onebot.codec import Json, as_object
 from hub.onebot.message import to_cq
 from hub.operations import OperationError
 from observe.turns.model import STATUS_WORDS
+from probes.catalog import NOT_CONNECTED
 from probes.config import Isolation, without_posting
 from probes.replaying import Call
-from probes.targets import NOT_CONNECTED
 
 
 def probe_command(

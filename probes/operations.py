@@ -28,6 +28,7 @@ from probes.command import probe_command
 from probes.config import CodeConfig, ProbeConfig
 from probes.prediction import predict
 from probes.prober import Prober
+from storage.translatable import msg
 
 
 class ProbeOperations:
@@ -87,7 +88,7 @@ class ProbeOperations:
             [named[0].bot] if named else [link.bot for link in account.links.values() if link.carries_events]
         )
         if not bots:
-            raise OperationError("there is no bot to probe. Add a [[downstream]] link", "conflict")
+            raise OperationError(msg("there is no bot to probe. Add a [[downstream]] link"), "conflict")
         return account, list(dict.fromkeys(bots))
 
     async def _capabilities(self, caller: Caller, query: CapabilitiesQuery) -> Capabilities:
@@ -117,7 +118,12 @@ class ProbeOperations:
             is_known_bot = any(link.bot == edit.bot for link in self._relay.links())
             if edit.set != "confirm" or not is_known_bot or not opening_of(edit.command):
                 raise OperationError(
-                    f"{edit.bot} has no known command {edit.command}. Confirming one adds it", "not_found"
+                    msg(
+                        "{bot} has no known command {command}. Confirming one adds it",
+                        bot=edit.bot,
+                        command=edit.command,
+                    ),
+                    "not_found",
                 )
             trigger = self._triggers.ensure(edit.bot, opening_of(edit.command))
         if edit.set:

@@ -16,6 +16,7 @@ OWED_FOR_S = SETTLED_AFTER_S
 
 
 def slowest(trigger: Trigger | None) -> float:
+    """Return the seconds to allow for an answer to a learned command."""
     return min(1.5 * max(trigger.latencies, default=0), 60) if trigger else 0
 
 
@@ -39,7 +40,7 @@ def finished_at(target: Target, wait_s: float, quiet_s: float) -> float:
 
 
 def is_command(turn: Turn, bot: str) -> bool:
-    """Tell whether the turn is one of the bot's known commands, or looks like a command."""
+    """Return whether the turn is one of the bot's known commands, or looks like a command."""
     trigger = turn.triggers.get(bot)
     # One guess does not make small talk a command, which would excuse the probe's writes to any chat.
     is_known = trigger is not None and trigger.is_listed and trigger.state not in ("faded", "removed")
@@ -59,7 +60,7 @@ def following_up_for(turns: Iterable[Turn], bot: str, now: float, quiet_s: float
 
 
 def is_owed(turn: Turn, bot: str) -> bool:
-    """A real command that the bot has been given and nobody has answered."""
+    """Return whether the turn is a real command that the bot was given and has not answered."""
     trigger = turn.triggers.get(bot)
     if trigger and trigger.state not in ("faded", "removed"):
         return was_given(turn, bot) and not turn.answers_of(bot)
@@ -67,13 +68,13 @@ def is_owed(turn: Turn, bot: str) -> bool:
 
 
 def owed_for(turns: list[Turn], bot: str, now: float) -> float:
-    """Seconds until the last unanswered real command can be given up on."""
+    """Return the seconds until the last unanswered real command can be given up on."""
     left = [patience_for(turn, bot) - turn.age(bot, now) for turn in turns if is_owed(turn, bot)]
     return max([0, *left])
 
 
 def busy_for(turns: list[Turn], bot: str, now: float, window_s: float) -> float:
-    """Seconds in which the bot may still answer any real message, or add to an answer."""
+    """Return the seconds in which the bot may still answer any real message, or add to an answer."""
     left = [0.0]
     for turn in (turn for turn in turns if was_given(turn, bot)):
         ages = [now - turn.tick_of(answer) for answer in turn.answers_of(bot)[-1:]]

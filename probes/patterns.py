@@ -1,4 +1,4 @@
-"""A plugin's Python regex, for an engine that no pattern can hang."""
+"""Compiles a plugin's Python regex for RE2, which no pattern can hang."""
 
 import re
 from typing import Any
@@ -11,7 +11,7 @@ _PIECES = re.compile(r"\[\^?\]?(?:\\.|[^\]\\])*\]|\\.", re.DOTALL)
 
 
 def compile_python_regex(pattern: str, flags: str) -> Any:
-    """`flags` are inline ones, such as `is`. Raises FilterError for what needs backtracking."""
+    """Compile `pattern` with inline `flags`, such as `is`. Raises FilterError if it needs backtracking."""
     return compile_regex(f"(?-i)(?{flags}:{_PIECES.sub(_respell, pattern)})")
 
 
@@ -20,5 +20,5 @@ def _respell(found: re.Match[str]) -> str:
     if piece[0] == "[":
         return re.sub(r"\\(.)", lambda escape: _CLASSES.get(escape[1], escape[0]), piece)
     if members := _CLASSES.get(piece[1].lower()):
-        return f"[{'^' * piece[1].isupper()}{members}]"
+        return f"[^{members}]" if piece[1].isupper() else f"[{members}]"
     return r"\z" if piece == r"\Z" else piece if piece.isascii() else piece[1]

@@ -14,17 +14,18 @@ from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.routing import Screen, choose
 from observe.turns.triggers import Triggers, opening_of
-from probes.catalog import PredictedAnswer, PredictedLink, ProbeInput, ProbeResult
+from probes.catalog import NOT_CONNECTED, PredictedAnswer, PredictedLink, ProbeInput, ProbeResult
 from probes.config import ANY_BOT, CodeConfig, Isolation
 from probes.scene import Scene
 from probes.source import Matcher, scan
 from storage.state import StateStore
+from storage.translatable import msg
 
 _BY_PREFIX = ("on_command", "on_shell_command")
 _WHY = {
-    "filtered": "its filter does not admit it",
-    "off": "it is switched off in this chat",
-    "standby": "it stands by, since broadcast is false",
+    "filtered": msg("its filter does not admit it"),
+    "off": msg("it is switched off in this chat"),
+    "standby": msg("it stands by, since broadcast is false"),
 }
 
 
@@ -50,8 +51,12 @@ async def predict(
     addressed = scene.self_id in mentioned(event.segments)
     answers = list(_learned(event, addressed, triggers, bots))
     names = {link.bot for link in account.relay.links()}
-    problems = [
-        f"code.scopes has folders for {owner!r}, which is no bot. There are: {', '.join(sorted(names))}"
+    problems: list[str] = [
+        msg(
+            "code.scopes has folders for {name!r}, which is no bot. There are: {bots}",
+            name=owner,
+            bots=", ".join(sorted(names)),
+        )
         for owner in code.scopes
         if owner not in (ANY_BOT, *names)
     ]
@@ -78,16 +83,20 @@ async def predict(
 def _reach(link: Link, is_taker: bool, record: EventRecord, scene: Scene) -> PredictedLink:
     why = ""
     if link.account.config.preset == "solo":
-        why = "under the solo preset bots get no events"
+        why = msg("under the solo preset bots get no events")
     elif link.config.probe_only:
-        why = "it takes probes only"
+        why = msg("it takes probes only")
     elif not is_taker:
         why = _WHY[record.fates[link.name]]
         if record.fates[link.name] == "filtered" and not scene.is_real_chat:
-            why += " in a made-up chat; name a real one"
+            why = msg("its filter does not admit it in a made-up chat; name a real one")
     elif link.state != "connected":
         held = link.config.catch_up_s
-        why = "it is not connected" + (f"; the event would wait {held:g} s for it" if held else "")
+        why = (
+            msg("it is not connected; the event would wait {seconds:g} s for it", seconds=held)
+            if held
+            else NOT_CONNECTED
+        )
     return {"link": link.name, "bot": link.bot, "reaches": not why, "why": why}
 
 
@@ -95,12 +104,15 @@ def _learned(event: Event, addressed: bool, triggers: Triggers, bots: list[str])
     opening = opening_of(event.text) if event.is_message else f"<{event.kind}>"
     for bot, trigger in triggers.matching(opening, addressed).items():
         if bot in bots and trigger.state not in ("removed", "faded"):
-            speed = (
-                f", in about {statistics.median(trigger.latencies) * 1000:.0f} ms"
-                if trigger.latencies
-                else ""
+            evidence = msg(
+                "{state}: answered {hits} of {seen} times",
+                state=trigger.state,
+                hits=trigger.hits,
+                seen=trigger.seen,
             )
-            evidence = f"{trigger.state}: answered {trigger.hits} of {trigger.seen} times{speed}"
+            if trigger.latencies:
+                usual_ms = statistics.median(trigger.latencies) * 1000
+                evidence = msg("{evidence}, in about {ms:.0f} ms", evidence=evidence, ms=usual_ms)
             yield {
                 "bot": bot,
                 "command": trigger.opening,
@@ -118,9 +130,11 @@ def _in_code(
     longest = max((len(word) for one, word in words.items() if one.kind in _BY_PREFIX), default=0)
     for matcher, word in words.items():
         if word and (matcher.kind not in _BY_PREFIX or len(word) == longest):
-            conditions = [", but only with a mention"] * (matcher.needs_mention and not to_me)
-            conditions += [", if the speaker has its permission"] * matcher.has_permission
-            evidence = f"{matcher.kind} at {matcher.file}:{matcher.line}{''.join(conditions)}"
+            evidence = matcher.place
+            if matcher.needs_mention and not to_me:
+                evidence = msg("{evidence}, but only with a mention", evidence=evidence)
+            if matcher.has_permission:
+                evidence = msg("{evidence}, if the speaker has its permission", evidence=evidence)
             yield {
                 "bot": bot,
                 "command": word,

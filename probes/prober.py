@@ -14,6 +14,7 @@ from hub.records import EventRecord
 from hub.relay.account import Account
 from hub.relay.relay import Relay
 from hub.relay.routing import deliver
+from hub.rules.catalog import may_post
 from observe.turns.model import Turn
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Trigger
@@ -27,6 +28,7 @@ from probes.results import Report
 from probes.scene import Scene
 from probes.targets import GRACE_S, Target, links_of_process
 from probes.traces import fragments_of, telling_words
+from storage.translatable import join, msg
 
 MAX_WAITING = 16
 LONGEST_LULL_WAIT_S = 90
@@ -39,7 +41,7 @@ class Prober:
         self._relay, self._pairing = relay, pairing
         self._capture, self._holds = ProbeCapture(pairing), Holds()
         # One at a time: two probes on one link could not tell their answers apart.
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._waiting = 0
         relay.claims.append(self._capture.claim)
         relay.captures.insert(0, self._capture.capture)
@@ -56,14 +58,15 @@ class Prober:
         self, account: Account, bots: list[str], asked: ProbeInput, config: ProbeConfig
     ) -> ProbeResult:
         scene, steps = Scene.of(asked, account.self_id), [asked, *asked.then]
-        wanted, remarks = asked.isolation or config.isolation, []
+        wanted = asked.isolation or config.isolation
+        remarks: list[str] = []
         if asked.isolation is None and wanted == "time" and not scene.is_real_chat:
-            wanted, remarks = "virtual", ["probe.isolation is time, which in a made-up chat is virtual."]
+            wanted, remarks = "virtual", [msg("probe.isolation is time, which in a made-up chat is virtual.")]
         _check(account, scene, steps, wanted, asked.live)
         if wanted == "time":
             self._check_window(scene, steps, bots, config)
         if self._waiting >= MAX_WAITING:
-            raise OperationError(f"{MAX_WAITING} probes are waiting already", "busy")
+            raise OperationError(msg("{count} probes are waiting already", count=MAX_WAITING), "busy")
         targets = [Target(account, bot, scene, wanted) for bot in bots]
         report = Report(scene, targets, remarks)
         async with contextlib.AsyncExitStack() as stack:
@@ -71,7 +74,7 @@ class Prober:
             stack.callback(self._leave)
             if wanted != "off":
                 steps = [await with_copied_quote(account, scene, step) for step in steps]
-            await stack.enter_async_context(self._turn)
+            await stack.enter_async_context(self._lock)
             self._relay.stream.subscribe(report)
             stack.callback(self._relay.stream.unsubscribe, report)
             stack.callback(self._relay.stream.flush)
@@ -85,7 +88,7 @@ class Prober:
             await _finish(targets)
         if not any(target.step_ticks for target in targets):
             raise OperationError(
-                "; ".join(f"{target.bot}: {target.skipped}" for target in targets), "conflict"
+                join("; ", (join(": ", [target.bot, target.skipped]) for target in targets)), "conflict"
             )
         return report.result()
 
@@ -104,8 +107,14 @@ class Prober:
             usual_ms = statistics.median(trigger.latencies or [0]) * 1000
             if trigger.bot in bots and trigger.state != "removed" and usual_ms > config.window_ms:
                 raise OperationError(
-                    f"{trigger.bot} answers {trigger.opening} after about {usual_ms:.0f} ms, so the answer "
-                    f"would post: probe.window_ms is {config.window_ms}. Raise it, or use another isolation"
+                    msg(
+                        "{bot} answers {command} after about {ms:.0f} ms, so the answer would post: "
+                        "probe.window_ms is {window}. Raise it, or use another isolation",
+                        bot=trigger.bot,
+                        command=trigger.opening,
+                        ms=usual_ms,
+                        window=config.window_ms,
+                    )
                 )
 
     async def _isolate(self, target: Target, stand_ins: Scene, config: ProbeConfig, quiet_s: float) -> None:
@@ -121,7 +130,7 @@ class Prober:
             await self._hold(target, config)
 
     async def _await_lull(self, target: Target) -> bool:
-        """Until no real command in the chat waits for its answer. Real events go on meanwhile."""
+        """Wait until no real command in the chat awaits its answer. Return whether the probe can go on."""
         assert target.link
         deadline = time.monotonic() + LONGEST_LULL_WAIT_S + pacing.OWED_FOR_S
         while time.monotonic() < deadline:
@@ -133,7 +142,7 @@ class Prober:
             if not owed_s and not target.link.is_catching_up:
                 return True
             await asyncio.sleep(0.1)
-        target.skipped = "real commands in that chat keep waiting for their answers"
+        target.skipped = msg("real commands in that chat keep waiting for their answers")
         return False
 
     async def _hold(self, target: Target, config: ProbeConfig) -> None:
@@ -156,7 +165,7 @@ class Prober:
         by_scene: dict[Scene, list[Target]] = {}
         for target in targets:
             if target.hold and target.hold.released.is_set() and not target.skipped:
-                target.skipped = "the chat's real events had to be released before the probe was over"
+                target.skipped = msg("the chat's real events had to be released before the probe was over")
             if target.link and not target.skipped:
                 # A rewriter readdresses the event by itself.
                 self_id = target.scene.self_id if target.link.origin.rewriter else target.link.self_id
@@ -208,7 +217,7 @@ async def _await_catch_up(target: Target) -> bool:
         if not target.link.is_catching_up:
             return True
         await asyncio.sleep(0.1)
-    target.skipped = "it is still catching up on real events"
+    target.skipped = msg("it is still catching up on real events")
     return False
 
 
@@ -237,13 +246,18 @@ def _check(account: Account, scene: Scene, steps: list[Step], wanted: Isolation,
         scene.check(step)
     if wanted == "off" and not live:
         raise OperationError(
-            "isolation off really posts the answer. Choose another, or add --live if that is what you want"
+            msg(
+                "isolation off really posts the answer. Choose another, or add --live if that is what you want"
+            )
         )
-    if wanted == "off" and account.config.preset == "shadow":
-        raise OperationError("under the shadow preset the hub makes nobody post")
+    if wanted == "off" and not may_post(account.config):
+        raise OperationError(msg("under the shadow preset the hub makes nobody post"))
     if wanted in ("time", "off") and not scene.is_real_chat:
-        raise OperationError(f"isolation {wanted} needs a real chat, such as --chat group:20001")
+        raise OperationError(
+            msg("isolation {isolation} needs a real chat, such as --chat group:20001", isolation=wanted)
+        )
     if not account.self_id:
         raise OperationError(
-            f"upstream {account.name} has not told its account yet. Connect it first", "conflict"
+            msg("upstream {name} has not told its account yet. Connect it first", name=account.name),
+            "conflict",
         )

@@ -7,6 +7,7 @@ from hub.onebot.events import Event
 from hub.onebot.ids import as_id
 from hub.onebot.message import escape, segment, to_cq
 from hub.operations import OperationError
+from storage.translatable import msg
 
 Call = Callable[[str, Json], Awaitable[Json]]
 
@@ -22,7 +23,7 @@ _NOTICES = {
 
 
 async def turn_numbered(call: Call, seq: int) -> Json:
-    """`seq` may be the number of the message, of an answer to it, or of any frame of either."""
+    """Return a turn by the number of its message, of an answer to it, or of any frame of either."""
     frames = (await call("raw", {"filter": f"seq:{seq}", "limit": 1}))["items"]
     head = frames[0].get("ref", frames[0]["seq"]) if frames else seq
     turns = (await call("turns", {"filter": f"seq:{head}", "limit": 1}))["items"]
@@ -30,19 +31,19 @@ async def turn_numbered(call: Call, seq: int) -> Json:
         entries = (await call("timeline", {"filter": f"seq:{head} -kind:action", "limit": 1}))["items"]
         turns = [{"user": "", "name": "", "responses": [], **entry} for entry in entries]
     if not turns or turns[0]["kind"] == "unprompted":
-        raise OperationError(f"record {seq} is no message, nor an answer to one", "not_found")
+        raise OperationError(msg("record {seq} is no message, nor an answer to one", seq=seq), "not_found")
     return dict(turns[0])
 
 
 async def as_probe(call: Call, turn: Json) -> Json:
-    """From the same person, but in a made-up group, which is safe even from NoneBot's get_bot()."""
+    """Return a probe's input that repeats the turn in a made-up group, which is safe even from get_bot()."""
     fields: Json = {"chat": "group" if turn["chat"].startswith("group:") else "private"}
     if turn["user"].isdecimal():
         fields |= {"user": turn["user"], "nickname": turn["name"][:60] or turn["user"]}
     if not turn["kind"].startswith("message"):
         notice = next((name for kind, name in _NOTICES.items() if turn["kind"].startswith(kind)), None)
         if notice is None:
-            raise OperationError(f"a probe cannot make a {turn['kind']}")
+            raise OperationError(msg("a probe cannot make a {kind}", kind=turn["kind"]))
         return fields | {"notice": notice}
     lines = (await call("raw", {"filter": f"seq:{turn['seq']}", "limit": 1, "before": turn["seq"] + 1}))[
         "items"

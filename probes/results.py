@@ -1,4 +1,4 @@
-"""What a probe came to, and what it cannot promise."""
+"""Builds a probe's result, with the caveats of the isolation that it got."""
 
 from collections.abc import Iterator
 
@@ -12,25 +12,30 @@ from probes.config import Isolation
 from probes.pacing import LONGEST_STEP_S, is_answer
 from probes.scene import Scene
 from probes.targets import MAX_RESPONSES, Observed, Target
+from storage.translatable import msg
 
 PASSED_NOTE = "probe_passed"
 """The kind of note that marks a write which was let through in doubt."""
 
-_ALWAYS = "The plugin's own state does change: counters, cool-downs, games, its database."
+_ALWAYS = msg("The plugin's own state does change: counters, cool-downs, games, its database.")
 _CAVEATS = {
-    "link": "A send to a real chat that comes after the probe, through the real account "
-    "(NoneBot's get_bot()), would post.",
-    "virtual": "A send to some other real chat that comes after the probe would post.",
-    "time": "A send to a real chat that comes after the window would post, and one to another chat may post "
-    "once this result is given. A very late answer to a real message is taken for the probe's, unless it "
-    "quotes that message or names its sender.",
-    "off": "There was no isolation: the answers were really posted.",
+    "link": msg(
+        "A send to a real chat that comes after the probe, through the real account (NoneBot's "
+        "get_bot()), would post."
+    ),
+    "virtual": msg("A send to some other real chat that comes after the probe would post."),
+    "time": msg(
+        "A send to a real chat that comes after the window would post, and one to another chat "
+        "may post once this result is given. A very late answer to a real message is taken for "
+        "the probe's, unless it quotes that message or names its sender."
+    ),
+    "off": msg("There was no isolation: the answers were really posted."),
 }
 _WEAKEST_FIRST: tuple[Isolation, ...] = ("off", "time", "virtual", "link")
 
 
 class Report:
-    """Subscribed to the stream while its probe runs."""
+    """Collects one probe's result. It is subscribed to the stream while the probe runs."""
 
     def __init__(self, scene: Scene, targets: list[Target], remarks: list[str]) -> None:
         self._scene, self._targets, self._first_remarks = scene, targets, remarks
@@ -73,12 +78,12 @@ class Report:
         }
 
     def _dropped(self, note: Note) -> None:
-        """A bot that never got the message must not pass for a silent one."""
+        """Mark a bot that never got the message as skipped, so that it does not pass for a silent one."""
         for target in self._targets:
             link = target.link
             if link and link.name == note.link and not set(note.seqs).isdisjoint(target.event_seqs):
                 why = link.problem or DROP_REASONS[note.reason]
-                target.skipped = target.skipped or f"it did not take the event: {why}"
+                target.skipped = target.skipped or msg("it did not take the event: {why}", why=why)
 
     def _remarks(self, played: list[Target]) -> Iterator[str]:
         yield from self._first_remarks
@@ -86,31 +91,46 @@ class Report:
             yield from self._unexplained_writes(target)
         if replaced := [target.bot for target in played if target.scene != self._scene]:
             names = ", ".join(replaced)
-            yield f"{names} saw stand-ins for the real chat and user; only link and time can pose."
+            yield msg(
+                "{bots} saw stand-ins for the real chat and user; only link and time can pose.", bots=names
+            )
         for target in played:
             if target.why_no_link:
-                yield f"{target.bot} was probed over its real link: {target.why_no_link}."
+                yield msg(
+                    "{bot} was probed over its real link: {why}.", bot=target.bot, why=target.why_no_link
+                )
             if max(len(target.actions), len(target.passed)) >= MAX_RESPONSES:
-                yield f"Only the first {MAX_RESPONSES} actions of {target.bot} are shown."
+                yield msg(
+                    "Only the first {count} actions of {bot} are shown.", count=MAX_RESPONSES, bot=target.bot
+                )
             if target.was_cut_off:
-                yield f"{target.bot} had not finished after {LONGEST_STEP_S} s. What it does next may post."
+                yield msg(
+                    "{bot} had not finished after {seconds} s. What it does next may post.",
+                    bot=target.bot,
+                    seconds=LONGEST_STEP_S,
+                )
         if any(target.hold and target.hold.overflowed for target in played):
-            yield "The window was cut short, because probe.max_queued real events were waiting."
+            yield msg("The window was cut short, because probe.max_queued real events were waiting.")
 
     def _unexplained_writes(self, target: Target) -> Iterator[str]:
         for bot in dict.fromkeys(one.action.origin.bot for one in _posted(target) if one.doubt):
-            yield f"{bot} posted during the probe. The hub cannot tell whether the probe caused it."
+            yield msg(
+                "{bot} posted during the probe. The hub cannot tell whether the probe caused it.", bot=bot
+            )
         if target.isolation != "off" and any(one.by_timing for one in _responses(target)):
-            yield (
-                f"Some writes of {target.bot} named no message and were held because of their timing. "
-                "If one was a scheduled post, it is lost."
+            yield msg(
+                "Some writes of {bot} named no message and were held because of their timing. If one was "
+                "a scheduled post, it is lost.",
+                bot=target.bot,
             )
         for one in target.actions[:MAX_RESPONSES]:
             if one.by_timing and not _is_within_steps(target, one) and not one.action.is_live:
                 row = self._row(target, one)
-                yield (
-                    f"Held as the second connection to {target.bot} opened or closed: "
-                    f"{row['action']} {row['chat']} {row['text'][:200]}"
+                what = f"{row['action']} {row['chat']} {row['text'][:200]}"
+                yield msg(
+                    "Held as the second connection to {bot} opened or closed: {what}",
+                    bot=target.bot,
+                    what=what,
                 )
 
     def _row(self, target: Target, observed: Observed) -> ProbeResponse:
@@ -142,7 +162,7 @@ def _responses(target: Target) -> list[Observed]:
 
 
 def _is_within_steps(target: Target, observed: Observed) -> bool:
-    """Tell an answer from what the bot's connect and disconnect hooks do."""
+    """Return whether the action can be an answer, and not the work of a connect or disconnect hook."""
     return observed.tick >= target.step_ticks[0] and not (observed.by_timing and observed.tick > target.ended)
 
 

@@ -12,6 +12,7 @@ from hub.onebot.message import Segment, mentioned, parse_cq, plain_text, segment
 from hub.operations import OperationError
 from observe.turns.triggers import opening_of
 from probes.catalog import Stage, Step
+from storage.translatable import msg
 
 _GROUP_NOTICES = ("join", "leave", "join_request")
 
@@ -28,7 +29,10 @@ class Scene:
     def of(cls, stage: Stage, self_id: str) -> "Scene":
         kind, _, number = (stage.chat or "group").partition(":")
         if kind == "private" and number and stage.user not in (None, number):
-            raise OperationError(f"only {number} can speak in {stage.chat}. Leave `user` out")
+            raise OperationError(
+                msg("only {user} can speak in {chat}. Leave `user` out", user=number, chat=stage.chat),
+                field="user",
+            )
         user = (kind == "private" and number) or stage.user or made_up_id()
         chat = f"private:{user}" if kind == "private" else f"group:{number or made_up_id()}"
         return cls(self_id, chat, user, stage.nickname, stage.role)
@@ -42,7 +46,7 @@ class Scene:
         return not is_made_up(self.chat)
 
     def with_stand_ins(self) -> "Scene":
-        """The same, with nobody and nothing in it that exists."""
+        """Return this scene with a made-up user and group in place of real ones."""
         user = self.user if is_made_up(self.user) else made_up_id()
         if not self.group:
             return replace(self, user=user, chat=f"private:{user}")
@@ -50,10 +54,12 @@ class Scene:
 
     def check(self, step: Step) -> None:
         if step.notice in _GROUP_NOTICES and not self.group:
-            raise OperationError(f"the notice {step.notice} needs a group chat")
+            raise OperationError(
+                msg("the notice {notice} needs a group chat", notice=step.notice), field="notice"
+            )
 
     def opening(self, step: Step) -> tuple[str, bool]:
-        """What learned commands go by: the first word, and whether the account is mentioned."""
+        """Return the step's first word and whether it mentions the account, which select learned commands."""
         segments = parse_cq(step.text)
         is_addressed = step.mention or not {"self", self.self_id}.isdisjoint(mentioned(segments))
         return opening_of(plain_text(segments)), is_addressed
@@ -73,9 +79,9 @@ class Scene:
         if step.notice == "recall":
             kind = "group_recall" if self.group else "friend_recall"
             return self._notice(kind, operator_id=wire_id(self.user), message_id=say(segments)["message_id"])
-        return self._happening(step) if step.notice else say(segments)
+        return self._notice_or_request(step) if step.notice else say(segments)
 
-    def _happening(self, step: Step) -> Json:
+    def _notice_or_request(self, step: Step) -> Json:
         match step.notice:
             case "poke":
                 return self._notice("notify", sub_type="poke", target_id=wire_id(self.self_id))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hub.filters.language import FilterError
 from probes.patterns import compile_python_regex
+from storage.translatable import msg
 
 MAX_FILES = 5000
 MAX_FILE_BYTES = 1024 * 1024
@@ -47,8 +48,12 @@ class Matcher:
     needs_space: bool
 
     @property
+    def place(self) -> str:
+        return msg("{kind} at {file}:{line}", kind=self.kind, file=self.file, line=self.line)
+
+    @property
     def is_readable(self) -> bool:
-        """Not one that is put together at run time, or a regex that only backtracking can match."""
+        """Whether it can be judged: its words are literals, and a regex needs no backtracking."""
         try:
             for word in self.words if self.kind == "on_regex" else ():
                 compile_python_regex(word, self.flags)
@@ -78,28 +83,31 @@ class Matcher:
 
 
 def scan(base: Path, scope: str) -> tuple[list[Matcher], list[str]]:
-    """The matchers under a folder, and what could not be read."""
+    """Return the matchers under a folder, and what could not be read."""
     folder = (base / Path(scope).expanduser()).resolve()
     if not folder.exists():
-        return [], [f"{folder} does not exist"]
+        return [], [msg("{folder} does not exist", folder=folder)]
     matchers: list[Matcher] = []
     problems: list[str] = []
     for count, file in enumerate(_python_files(folder)):
         if count >= MAX_FILES:
-            return matchers, [*problems, f"{folder} has over {MAX_FILES} files; the rest were not read"]
+            return matchers, [
+                *problems,
+                msg(
+                    "{folder} has over {count} files; the rest were not read", folder=folder, count=MAX_FILES
+                ),
+            ]
         try:
             stat = file.stat()
             if stat.st_size > MAX_FILE_BYTES:
-                raise ValueError("it is over 1 MiB")
+                raise ValueError(msg("it is over 1 MiB"))
             for matcher in _read(file, stat.st_mtime_ns, stat.st_size):
                 if matcher.is_readable:
                     matchers.append(matcher)
                 else:
-                    problems.append(
-                        f"{matcher.kind} at {file}:{matcher.line} cannot be judged without running it"
-                    )
+                    problems.append(msg("{place} cannot be judged without running it", place=matcher.place))
         except (OSError, SyntaxError, ValueError, RecursionError) as error:
-            problems.append(f"{file} was not read: {error}")
+            problems.append(msg("{file} was not read: {error}", file=file, error=error))
     return matchers, problems
 
 
@@ -114,7 +122,7 @@ def _python_files(folder: Path) -> Iterator[Path]:
 
 @lru_cache(maxsize=MAX_FILES)
 def _read(file: Path, changed: int, size: int) -> tuple[Matcher, ...]:
-    """`changed` and `size` are only for the cache."""
+    """Return a file's matchers. `changed` and `size` only make the cache notice an edit."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of somebody else's "\d"
         tree = ast.parse(file.read_bytes())

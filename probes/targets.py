@@ -12,9 +12,11 @@ from hub.madeup import FIRST_MADE_UP_ID, is_made_up
 from hub.relay.account import Account
 from hub.relay.link import Link
 from observe.duplicates import is_one_bot
+from probes.catalog import NOT_CONNECTED
 from probes.config import Isolation
 from probes.holds import Hold
 from probes.scene import Scene
+from storage.translatable import msg
 
 DIAL_PATIENCE_S = 3.0
 GRACE_S = 0.2
@@ -23,7 +25,6 @@ REFUSED_FOR_S = 0.5
 """NoneBot refuses an account until it has cleared away that account's last connection."""
 
 MAX_RESPONSES = 200
-NOT_CONNECTED = "it is not connected"
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Target:
 
     @property
     def is_over(self) -> bool:
-        """Tell whether the probe has ended, and under `time` its window too."""
+        """Whether the probe has ended, and under `time` its window too."""
         return self.is_closed and (self.hold is None or self.hold.released.is_set())
 
     def add(self, observed: Observed) -> None:
@@ -112,7 +113,7 @@ class Target:
             return
         is_replaced = self.account.links.get(link.name) is not link
         if is_replaced or link.state != "connected" or self.link.state != "connected":
-            self.skipped = "it disconnected during the probe"
+            self.skipped = msg("it disconnected during the probe")
             # At once: without its real connection, a bot would send real things over the probe's.
             await self.hang_up()
 
@@ -135,7 +136,7 @@ class Target:
         if real is None:
             return NOT_CONNECTED
         if not isinstance(real, DiallingLink):
-            return "link isolation needs a ws-dial link, or a connected one with probe_only = true"
+            return msg("link isolation needs a ws-dial link, or a connected one with probe_only = true")
         config = real.config
         if not insists and (risk := _risk_of_second_connection(real)):
             return risk
@@ -148,7 +149,7 @@ class Target:
             "catch_up_s": 0,
         }
         if changes["self_id"] == real.self_id:
-            return "its probe_self_id is the account that it already has"
+            return msg("its probe_self_id is the account that it already has")
         link = DiallingLink(config.model_copy(update=changes), self.account)
         self.link, self.real_link = link, real
         self.is_watched = True  # the bot's connect hooks can post
@@ -164,7 +165,7 @@ class Target:
             await asyncio.sleep(0.01)
         await self.hang_up()
         self.link, self.is_watched = None, False
-        return f"a second connection could not be had: {link.problem or 'no answer'}"
+        return msg("a second connection could not be had: {why}", why=link.problem or msg("no answer"))
 
 
 def links_of_process(account: Account, bot: str) -> list[Link]:
@@ -181,19 +182,23 @@ def _risk_of_second_connection(link: DiallingLink) -> str:
     server = " ".join(link.handshake.headers.get_all("Server")) if link.handshake else ""
     path = urlsplit(link.config.url).path.rstrip("/")
     if path.lower().endswith("/onebotv11"):
-        return "it looks like Yunzai, which keeps a second account until it restarts and pushes through it"
+        return msg(
+            "it looks like Yunzai, which keeps a second account until it restarts and pushes through it"
+        )
     is_nonebot = server == "uvicorn" and path.endswith(("/onebot/v11", "/onebot/v11/ws"))
     if is_nonebot or link.config.probe_self_id:
         return ""
     if server.startswith("hypercorn"):
-        return (
+        return msg(
             "it looks like aiocqhttp (AstrBot), whose real answers can fail while a second connection is open"
         )
-    return "only NoneBot is known to forget a second connection. If this bot does too, set its probe_self_id"
+    return msg(
+        "only NoneBot is known to forget a second connection. If this bot does too, set its probe_self_id"
+    )
 
 
 def _answers_in_isolation(link: Link, siblings: list[Link]) -> bool:
-    """Events posted over HTTP are answered over another link, which has to be for probes as well."""
+    """Return whether the link is for probes only, and so is the one over which an http-post bot answers."""
     apis = [other for other in siblings if not other.carries_events]
     has_own_api = not apis or any(other.config.probe_only for other in apis)
     return link.config.probe_only and (link.config.type != "http-post" or has_own_api)

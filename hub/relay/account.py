@@ -55,7 +55,7 @@ class Account:
     @property
     def made_up(self) -> madeup.MadeUpMessages:
         # By name: after a restart a bot can act before upstream has told the account.
-        return madeup.MadeUpMessages(self.state.map(f"made-up/{self.name}", madeup.REMEMBERED))
+        return madeup.MadeUpMessages(self.state.map(f"made-up/{self.name}", madeup.MAX_MESSAGES))
 
     def capture(self, action: Action) -> Reply | None:
         """The reply that the hub gives in upstream's place, if it does."""
@@ -81,7 +81,7 @@ class Account:
         self.identified.set()
 
     def read(self, frame: bytes) -> Envelope | None:
-        """None for a frame that is no JSON object: NoneBot would close its link on getting one."""
+        """Return the frame's envelope, or None if it is no JSON object: NoneBot hangs up on those."""
         try:
             return read_envelope(frame)
         except MalformedError as error:

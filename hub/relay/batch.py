@@ -1,3 +1,5 @@
+"""Events on their way to a link."""
+
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
@@ -43,7 +45,7 @@ class Batch:
         return self._framed[masked]
 
     def stop_sharing(self) -> None:
-        """Called after fan-out, so that a batch that waits in an outbox is not in memory twice."""
+        """Drop the shared framing, so that a batch that waits in an outbox is not in memory twice."""
         self._framed = None
 
     def part(self, start: int, stop: int | None = None) -> "Batch":

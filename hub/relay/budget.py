@@ -14,7 +14,7 @@ class SendBudget(Generic[T]):
         self._spent_by_chat: Counter[str] = Counter()
         self._queue: list[tuple[float, str, T]] = []
         self._blocked = 0
-        """So many at the head of the queue found no room under `_config`."""
+        """How many posts at the head of the queue found no room under `_config`."""
         self._config: SendBudgetConfig | None = None
 
     def __len__(self) -> int:
@@ -24,7 +24,7 @@ class SendBudget(Generic[T]):
         self._queue.append((now, chat, post))
 
     def advance(self, config: SendBudgetConfig, now: float) -> tuple[list[T], list[T]]:
-        """The posts that may go now and those that have waited too long, each in order of arrival."""
+        """Return the posts that may go now and those that have waited too long, in order of arrival."""
         # Looking at the whole queue for each post of a flood would hold up the relay.
         if config is not self._config or (self._queue and now - self._queue[0][0] >= config.max_wait_s):
             self._config, self._blocked = config, 0
@@ -51,7 +51,7 @@ class SendBudget(Generic[T]):
         return released, refused
 
     def next_change(self, config: SendBudgetConfig) -> float | None:
-        """When `advance` next has something to decide."""
+        """Return when `advance` next has something to decide."""
         if not self._queue:
             return None
         return min(self._queue[0][0] + config.max_wait_s, self._spent[0][0] + config.window_s)

@@ -1,4 +1,4 @@
-"""Which reply belongs to which action. Bots' own echoes collide, so upstream sees only ours."""
+"""Matches replies to actions. Bots' own echoes collide, so upstream sees only ours."""
 
 import secrets
 from typing import Generic, TypeVar
@@ -36,5 +36,5 @@ class Echoes(Generic[T]):
         return waiters
 
     def is_harmless(self, echo: object) -> bool:
-        """Whether a reply with this echo, however late, is known to hold no credentials."""
+        """Return whether a reply with this echo, however late, is known to hold no credentials."""
         return isinstance(echo, str) and echo.startswith(self._prefix + _PLAIN)

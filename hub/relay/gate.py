@@ -74,14 +74,14 @@ class Gate:
         return len(self._echoes) + len(self._budget) + len(self._waiting)
 
     async def call(self, origin: Origin, name: str, params: Json) -> Json:
-        """For parts of the hub. Returns the whole reply, or the last frame of a stream."""
+        """Send an action for a part of the hub. Return the whole reply, or the last frame of a stream."""
         _, reply = await self.perform(origin, name, params)
         return loads_object(reply.frame(None))
 
     async def perform(
         self, origin: Origin, name: str, params: Json, cause: int | None = None
     ) -> tuple[Status, Reply]:
-        """The same with how it ended. `cause` is the number of the message that it answers."""
+        """Send an action, and return how it ended. `cause` is the number of the message that it answers."""
         answer: asyncio.Future[bytes] = self._loop.create_future()
 
         def respond(frame: bytes, is_last: bool) -> None:
@@ -100,6 +100,7 @@ class Gate:
         parent: Action | None = None,
         cause: int | None = None,
     ) -> Action | None:
+        """Take an action's frame. `respond` is given its one answer, at once or later."""
         try:
             request = parse_request(frame)
         except BadRequestError as error:
@@ -126,7 +127,7 @@ class Gate:
     def reject(
         self, origin: Origin, retcode: Retcode, reason: str, respond: Respond, echo: msgspec.Raw | None = None
     ) -> None:
-        """Answer something that is not even an action."""
+        """Answer a frame that is not a valid action."""
         origin.errors += not origin.probe_only
         frame = Reply.failure(retcode, f"onebot-hub: {reason}").frame(echo)
         self._account.record_frame(origin.link, "out", "reply", frame)
@@ -307,7 +308,9 @@ class Gate:
         if isinstance(error, ActionError):
             self._fail(action, "refused", error.retcode, str(error))
             return
-        log.error(f"[{action.origin.link}] could not handle the action {action.request.name}", exc_info=error)
+        log.error(
+            "could not handle an action", link=action.origin.link, action=action.request.name, exc_info=error
+        )
         self._fail(action, "refused", Retcode.INTERNAL, "an error in the hub; see its log")
 
     def _fail(self, action: Action, status: Status, retcode: Retcode, reason: str) -> None:
@@ -368,7 +371,7 @@ class Gate:
 
 
 def _asked_timeout_s(request: Request) -> float:
-    """NoneBot leaves its `_timeout` (seconds) among the parameters, and NapCat takes `timeout` (ms)."""
+    """Return the timeout that the bot asked for: NoneBot's `_timeout` (s), or NapCat's `timeout` (ms)."""
     asked: list[tuple[Any, int]] = [
         (request.params.get("_timeout"), 1),
         (request.params.get("timeout"), 1000),

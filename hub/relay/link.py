@@ -18,39 +18,40 @@ from hub.relay.peer import Peer
 from hub.relay.permit import Permit
 from storage.log import get_logger
 from storage.section import MIB
+from storage.translatable import msg
 
 if TYPE_CHECKING:
     from hub.relay.account import Account
 
 log = get_logger(__name__)
 
-RULE_KEYS = frozenset(
+LIVE_KEYS = frozenset(
     {"filter", "allow", "only_filtered_chats", "max_frame_mib", "probe_self_id"}
     | {"catch_up_s", "catch_up_mib", "catch_up_pace_s"}
 )
 """These can change under a live connection; any other change of a link reconnects it."""
 
 WITHHELD = {
-    "filtered": "the link's filter or delivery no longer admits them",
-    "off": "the bot was switched off in their chat while they waited",
-    "solo": "the preset became solo while they waited",
-    "preset": "the preset no longer shows one bot's sends to the others",
+    "filtered": msg("the link's filter or delivery no longer admits them"),
+    "off": msg("the bot was switched off in their chat while they waited"),
+    "solo": msg("the preset became solo while they waited"),
+    "preset": msg("the preset no longer shows one bot's sends to the others"),
 }
 """The reasons for a drop that a rule asked for, and that is no fault of the link."""
 
 DROP_REASONS = {
-    "expired": "the bot was away for longer than catch_up_s",
-    "catch_up_full": "more than catch_up_mib came while the bot was away",
-    "offline": "the bot is away and catch_up_s is 0",
-    "outbox_full": "the bot is not reading, and its outbox is full",
-    "unconfirmed": "they were sent, but the bot never confirmed them, and nothing is sent twice",
-    "rejected": "the bot answered with an HTTP error",
-    "too_deep": "they are nested too deeply to be rewritten for this link",
-    "closed": "their connection or link was closed for good",
+    "expired": msg("the bot was away for longer than catch_up_s"),
+    "catch_up_full": msg("more than catch_up_mib came while the bot was away"),
+    "offline": msg("the bot is away and catch_up_s is 0"),
+    "outbox_full": msg("the bot is not reading, and its outbox is full"),
+    "unconfirmed": msg("they were sent, but the bot never confirmed them, and nothing is sent twice"),
+    "rejected": msg("the bot answered with an HTTP error"),
+    "too_deep": msg("they are nested too deeply to be rewritten for this link"),
+    "closed": msg("their connection or link was closed for good"),
     **WITHHELD,
 }
 
-_PROBES_REMEMBERED = 256
+_MAX_PROBE_SEQS = 256
 
 
 @dataclass(eq=False)
@@ -73,12 +74,12 @@ class Link(Peer):
             self.origin.rewriter = LinkRewriter(config, lambda: account.self_id, account.state)
         self.sent = 0
         self.dropped: Counter[str] = Counter()
-        self.probe_seqs: deque[int] = deque(maxlen=_PROBES_REMEMBERED)
+        self.probe_seqs: deque[int] = deque(maxlen=_MAX_PROBE_SEQS)
         """The latest probes' events, which count neither as sent nor as dropped."""
         self._permit = Permit()
-        self.apply_rules(config)
+        self.reconfigure(config)
 
-    def apply_rules(self, config: LinkConfig) -> None:
+    def reconfigure(self, config: LinkConfig) -> None:
         self.config = config
         self.filter = EventFilter(config.filter) if config.filter.strip() else None
         self.origin.max_reply_bytes = config.max_frame_mib and config.max_frame_mib * MIB
@@ -90,7 +91,7 @@ class Link(Peer):
     def take_over(self, old: "Link") -> None:
         """Keep what is still good of the link that this one replaces."""
         self._permit = old._permit
-        self.apply_rules(self.config)
+        self.reconfigure(self.config)
 
     @property
     def self_id(self) -> str:
@@ -118,9 +119,10 @@ class Link(Peer):
         """Drop those of the events that have not gone out yet."""
 
     def account_changed(self) -> None:
-        """Upstream is now another account, so whatever is open or queued belongs to the old one."""
+        """Close and drop whatever is open or queued, since upstream is now another account."""
 
     def drop(self, seqs: list[int], reason: str) -> None:
+        """Record that the bot will never get these events. `reason` is a key of DROP_REASONS."""
         if not seqs:
             return
         if real := len(set(seqs).difference(self.probe_seqs)):
@@ -141,7 +143,7 @@ class Link(Peer):
         )
 
     def caught_up(self, seqs: list[int]) -> None:
-        """Events whose fate was `held` have gone out."""
+        """Record that events whose fate was `held` have gone out."""
         text = f"{len(seqs)} held events sent"
         self.account.stream.publish(
             Note(account=self.account.self_id, link=self.name, kind="caught_up", text=text, seqs=seqs)

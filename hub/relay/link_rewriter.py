@@ -1,4 +1,4 @@
-"""For links that do not get events verbatim: another account id, other message ids, standard form."""
+"""Rewrites a link's frames, to give it another account id, other message ids, or the standard form."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from hub.onebot.requests import Request
 from hub.onebot.standard import standardize
 from storage.state import PersistentDict, StateStore
 
-REMEMBERED_IDS = 20_000
+MAX_VIRTUAL_IDS = 20_000
 _SKIP_AFTER_RESTART = 100_000
 _LARGEST_ID = 2**31 - 1
 
@@ -58,7 +58,7 @@ class LinkRewriter:
         return config.delivery != "transparent" or config.virtualize_message_id
 
     def event(self, event: Event) -> bytes | None:
-        """None when the event has no standard form."""
+        """Return the event's frame for this link, or None if it has no standard form."""
         body: Json | None = self._outward(event.body)
         if body is not None and self._config.delivery == "synthesize":
             as_string = self._config.message_format == "string"
@@ -99,11 +99,11 @@ class LinkRewriter:
             return None
         # By bot, because one that gets events over http-post sends its actions over http-api.
         space = f"message-ids/{self._real_id()}/{self._config.bot_name}"
-        return self._state.shared(space, REMEMBERED_IDS, VirtualIds)
+        return self._state.shared(space, MAX_VIRTUAL_IDS, VirtualIds)
 
 
 def _swap(value: Any, user: Swap, message: Swap) -> Any:
-    """A copy of `value` with every user id and message id passed through the two functions."""
+    """Return a copy of `value` with every user id and message id passed through the two functions."""
     if type(value) is list:
         return [_swap(item, user, message) for item in value]
     if type(value) is not dict:

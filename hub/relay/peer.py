@@ -2,15 +2,16 @@
 
 import time
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from hub.config import Endpoint
+from hub.net.failures import Failure
+from hub.records import State as State
+from storage.translatable import join
 
 if TYPE_CHECKING:
     from hub.relay.account import Account
 
-State = Literal["connected", "listening", "connecting", "waiting"]
-"""`waiting`: the hub cannot dial a bot until it knows the account."""
 
 
 class Peer(ABC):
@@ -24,10 +25,15 @@ class Peer(ABC):
         self.since_tick = self.reported_tick = time.monotonic()
         """When the state last changed, and when `report` last had news, on the monotonic clock."""
         self.problem = ""
-        self.cure = ""
+        self.cure = self._cause = ""
         """The end of `problem` that says what to do, if it has one."""
         self.first_account = ""
         """The account that it had when it first connected."""
+
+    @property
+    def cause(self) -> str:
+        """The `problem` without its `cure`."""
+        return self._cause if self.cure else self.problem
 
     @abstractmethod
     def start(self) -> None: ...
@@ -36,7 +42,8 @@ class Peer(ABC):
     async def stop(self, reason: str) -> None: ...
 
     def report(self, state: State, text: str, is_problem: bool = False, cure: str = "") -> None:
-        """A problem that persists over many redials is told once."""
+        """Change the state, and note why. A problem that persists over many redials is noted once."""
+        cause, text = text, join(". ", [text, cure]) if cure else text
         if is_problem and (state, text) == (self.state, self.problem):
             return
         self.reported_tick = time.monotonic()
@@ -44,7 +51,10 @@ class Peer(ABC):
             self.state, self.since, self.since_tick = state, time.time(), self.reported_tick
         if state == "connected":
             self.first_account = self.first_account or self.account.self_id
-        self.problem, self.cure = (text, cure) if is_problem else ("", "")
+        self.problem, self._cause, self.cure = (text, cause, cure) if is_problem else ("", "", "")
         self.account.stream.note(
             f"link.{state}", self.name, text, account=self.account.self_id, warn=is_problem
         )
+
+    def report_unreachable(self, why: Failure) -> None:
+        self.report("connecting", join(": ", [self.url, why.cause]), is_problem=True, cure=why.cure)

@@ -16,7 +16,7 @@ from hub.onebot.message import content_of, forward_ids, quoted, quoted_ids
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.onebot.requests import Request
 
-REMEMBERED = 10_000
+MAX_HANDLES = 10_000
 
 # Implementations ignore parameters that an action does not take, so a stray group_id proves nothing.
 _ACCOUNT_WIDE = re.compile(
@@ -48,7 +48,7 @@ class Permit:
         for handle in handles:
             if self.chats and chat and (key := as_id(handle)):
                 self._chat_of[key] = chat
-                if len(self._chat_of) > REMEMBERED:
+                if len(self._chat_of) > MAX_HANDLES:
                     self._chat_of.popitem(last=False)
 
     def saw_event(self, event: Event) -> None:
@@ -176,7 +176,7 @@ def _request_key(flag: object) -> str:
 
 
 def _is_canonical(chat: str) -> bool:
-    """Implementations read "020001" and " 20001" as 20001, which would slip past `-group:20001`."""
+    """Return whether the number is written plainly: "020001" would slip past `-group:20001`."""
     number = chat.partition(":")[2]
     return number.isdecimal() and not number.startswith("0")
 

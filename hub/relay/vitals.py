@@ -14,7 +14,7 @@ _LONGEST_INTERVAL_MS = 86_400_000
 
 @dataclass
 class Vitals:
-    """Holds for one connection. Times are readings of the monotonic clock."""
+    """The signs of life on one upstream connection. Times are readings of the monotonic clock."""
 
     is_online: bool | None = None
     """Whether QQ is logged in; None until something has said so."""

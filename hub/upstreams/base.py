@@ -1,3 +1,5 @@
+"""The base of every kind of upstream."""
+
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
@@ -28,7 +30,7 @@ class Upstream(Peer):
         return 0
 
     def details(self) -> Json:
-        """What `status` shows of this kind of upstream alone."""
+        """Return what `status` shows of this kind of upstream alone."""
         return {}
 
     def forget(self, user: str) -> None:

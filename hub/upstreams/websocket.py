@@ -17,14 +17,15 @@ from hub.onebot.ids import as_id
 from hub.relay.account import Account
 from hub.upstreams.base import Upstream
 from storage.background import supervise
+from storage.translatable import msg
 
 ASK_AFTER_S = 0.5
 ASK_AGAIN_S = 5.0
 
 _WHO_ECHO = "hub-who"
 _WHO = dumps({"action": "get_login_info", "params": {}, "echo": _WHO_ECHO})
-_WRONG_TOKEN = "Check that `token` is the one set in the implementation"
-_ADVICE = {401: _WRONG_TOKEN, 403: _WRONG_TOKEN, 404: "Check the path in the url"}
+_WRONG_TOKEN = msg("Check that `token` is the one set in the implementation")
+_ADVICE = {401: _WRONG_TOKEN, 403: _WRONG_TOKEN, 404: msg("Check the path in the url")}
 
 
 @dataclass(eq=False)
@@ -63,16 +64,30 @@ class SocketUpstream(Upstream):
         await asyncio.gather(*(session.socket.finish(reason) for session in self._sessions))
         self.account.gate.upstream_lost(reason)
 
-    def _objection(self, self_id: str) -> str:
-        cure = "Give each account its own [[upstream]]"
+    def _refusal(self, self_id: str) -> str:
+        cure = msg("Give each account its own [[upstream]]")
         if self.config.self_id not in (None, self_id):
-            return f"account {self_id} is not this upstream's self_id, {self.config.self_id}. {cure}"
+            return msg(
+                "account {account} is not this upstream's self_id, {own}. {cure}",
+                account=self_id,
+                own=self.config.self_id,
+                cure=cure,
+            )
         if self_id != self.account.self_id and any(session.adopted for session in self._sessions):
-            return f"account {self_id} came while {self.account.self_id} is connected here. {cure}"
+            return msg(
+                "account {account} came while {own} is connected here. {cure}",
+                account=self_id,
+                own=self.account.self_id,
+                cure=cure,
+            )
         for other in self.account.relay.accounts.values():
             is_live = other.upstream is not None and other.upstream.state == "connected"
             if other is not self.account and other.self_id == self_id and is_live:
-                return f"account {self_id} is already connected as upstream {other.name}"
+                return msg(
+                    "account {account} is already connected as upstream {name}",
+                    account=self_id,
+                    name=other.name,
+                )
         return ""
 
     async def _serve(self, socket: Socket, role: str, self_id: str) -> None:
@@ -81,7 +96,7 @@ class SocketUpstream(Upstream):
         # go-cqhttp and Lagrange never read an Event socket, so its silence alone proves nothing.
         socket.answers_pings = role != "event"
         self._sessions.append(session)
-        reason = "an error in the hub; see its log"
+        reason: str = msg("an error in the hub; see its log")
         try:
             if self_id:
                 self._adopt(session, self_id)
@@ -122,17 +137,17 @@ class SocketUpstream(Upstream):
         if session.adopted:
             return
         if envelope.retcode in (1401, 1403):  # NapCat and LLOneBot upgrade first and refuse afterwards
-            session.socket.abandon(f"it refused the token. {_WRONG_TOKEN}")
+            session.socket.abandon(msg("it refused the token. {cure}", cure=_WRONG_TOKEN))
         elif self_id and envelope.echo == _WHO_ECHO:
             self._adopt(session, self_id)
 
     def _adopt(self, session: _Session, self_id: str) -> None:
-        if refusal := self._objection(self_id):
+        if refusal := self._refusal(self_id):
             session.socket.abandon(refusal)
             return
         for old in [old for old in self._sessions if old.adopted and old.overlaps(session.role)]:
             old.socket.abandon("replaced")
-            self._forget(old, "a new connection replaced it")
+            self._forget(old, msg("a new connection replaced it"))
         session.adopted = True
         self.account.identify(self_id)
         self.report("connected", f"connected as account {self_id} ({session.role} socket)")
@@ -151,7 +166,10 @@ class SocketUpstream(Upstream):
         if self._stopping:
             return
         still_up = any(other.adopted for other in self._sessions)
-        text = f"{'lost its' if session.adopted else 'could not use the'} {session.role} socket: {reason}"
+        if session.adopted:
+            text = msg("lost its {role} socket: {reason}", role=session.role, reason=reason)
+        else:
+            text = msg("could not use the {role} socket: {reason}", role=session.role, reason=reason)
         self.report("connected" if still_up else self.idle, text, is_problem=True)
 
 
@@ -171,10 +189,10 @@ class ListeningUpstream(SocketUpstream):
 
     def _admit(self, headers: Mapping[str, str]) -> None:
         self_id = as_id(headers.get("X-Self-ID"))
-        if self_id and (refusal := self._objection(self_id)):
+        if self_id and (refusal := self._refusal(self_id)):
             raise DeniedError(HTTPStatus.CONFLICT, refusal)
         if len(self._sessions) >= self.account.config.limits.connections:
-            raise DeniedError(HTTPStatus.TOO_MANY_REQUESTS, "too many connections (limits.connections)")
+            raise DeniedError(HTTPStatus.TOO_MANY_REQUESTS, msg("too many connections (limits.connections)"))
 
     async def _accept(self, socket: Socket, headers: Mapping[str, str], role: str) -> None:
         role = headers.get("X-Client-Role", role).lower()
@@ -192,7 +210,7 @@ class DiallingUpstream(SocketUpstream):
             self.config,
             self._headers,
             lambda socket: self._serve(socket, "universal", ""),
-            lambda why: self.report("connecting", f"{self.url}: {why}", is_problem=True, cure=why.cure),
+            self.report_unreachable,
             _ADVICE,
         )
 

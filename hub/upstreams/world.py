@@ -17,8 +17,8 @@ T = TypeVar("T")
 
 SELF_ID = "10000"
 SELF_NAME = "沙盒机器人"
-REMEMBERED_BYTES = 32 * 1024 * 1024
-REMEMBERED_MESSAGES = 5000
+MAX_BYTES = 32 * 1024 * 1024
+MAX_MESSAGES = 5000
 
 PEOPLE = {"10001": "管理员", "30001": "小明", "30002": "阿狸", "30003": "林间风", "30004": "Momo"}
 
@@ -41,8 +41,9 @@ def _groups(self_id: str) -> dict[str, Group]:
 
 
 class World:
+    """The sandbox's chats. `report` is given the events that QQ would push."""
+
     def __init__(self, self_id: str, report: Callable[[Json], None], first_id: int) -> None:
-        """`report` gets the events that QQ would push."""
         self.self_id = self_id
         self.people = PEOPLE | {self_id: SELF_NAME}
         self.groups = _groups(self_id)
@@ -52,7 +53,7 @@ class World:
         self._bytes = 0
 
     def say(self, chat: str, user: str, segments: list[Segment], now: float) -> Json:
-        """A person speaks."""
+        """Post a person's message, and return its event."""
         if chat.startswith("private:") and chat != f"private:{user}":
             raise ActionError(Retcode.FAILED, f"only its other side can speak in {chat}")
         body = self._post(chat, user, segments, now)
@@ -60,7 +61,7 @@ class World:
         return body
 
     def answer(self, request: Request, now: float) -> Any:
-        """The `data` of the reply. Raises ActionError."""
+        """Carry out an action, and return the `data` of its reply. Raises ActionError."""
         params = request.params
         if request.verb in MESSAGE_SENDS | FORWARD_SENDS:
             return self._send(request, now)
@@ -127,9 +128,7 @@ class World:
             body["group_name"] = self._group(number).name
         self._messages[str(self._last_id)] = body
         self._bytes += len(body["raw_message"])
-        while len(self._messages) > 1 and (
-            self._bytes > REMEMBERED_BYTES or len(self._messages) > REMEMBERED_MESSAGES
-        ):
+        while len(self._messages) > 1 and (self._bytes > MAX_BYTES or len(self._messages) > MAX_MESSAGES):
             self._forget(next(iter(self._messages)))
         return body
 

@@ -22,7 +22,7 @@ class Moved(TypedDict):
 
 
 def move_out(frame: bytes, blobs: Blobs) -> list[bytes | str]:
-    """The frame in pieces: bytes that stay, and the ids of bodies that moved."""
+    """Store the frame's large bodies. Return it in pieces: bytes that stay, and the ids of those bodies."""
     pieces: list[bytes | str] = []
     kept_from = 0
     for start, end in _bodies(frame):
@@ -34,7 +34,7 @@ def move_out(frame: bytes, blobs: Blobs) -> list[bytes | str]:
 
 
 def put_back(text: str, moved: list[Moved], blobs: Blobs) -> bytes:
-    """Raises OSError when retention has deleted a body."""
+    """Return the frame with its bodies in place. Raises OSError when retention has deleted a body."""
     pieces: list[bytes] = []
     kept_from = 0
     for body in moved:

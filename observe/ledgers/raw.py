@@ -109,7 +109,7 @@ class RawLedger:
 
 
 def frame_of(line: dict[str, Any], blobs: Blobs) -> bytes:
-    """The exact bytes that a raw line stands for."""
+    """Return the exact bytes that a raw line stands for."""
     if "frame_base64" in line:
         return base64.b64decode(line["frame_base64"])
     return bodies.put_back(line.get("frame", ""), line.get("media", []), blobs)

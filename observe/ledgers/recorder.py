@@ -31,7 +31,7 @@ class Recorder:
         self._forgotten: dict[str, int] = {}
 
     def forget(self, user: str, up_to: int) -> None:
-        """A late answer must not write one of their turns anew, nor a mention bring their name back."""
+        """Forget a person's name, and never write their turns up to this number again on a late answer."""
         self._forgotten[user] = up_to
         self._timeline.forget(user)
 
@@ -42,7 +42,7 @@ class Recorder:
             try:
                 self._take(record, lines)
             except Exception:
-                log.exception(f"could not read record {record.seq}; the raw ledger has it")
+                log.exception("could not read a record; the raw ledger has it", seq=record.seq)
         turns = []
         for turn, responses in self._pairing.take_changes().items():
             turns.append(line_of(turn, responses))

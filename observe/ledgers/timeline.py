@@ -21,7 +21,7 @@ from storage.ledger import FORMAT
 from storage.secrets import SECRETS
 
 LONGEST_TEXT = 20_000
-REMEMBERED = 20_000
+MAX_LOOKUP_ENTRIES = 20_000
 EMPTY_MESSAGE = "[空消息]"
 """NapCat reports what it cannot convert, red packets among them, as an empty message."""
 
@@ -42,6 +42,8 @@ class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class Timeline:
+    """Reads records into timeline lines, with the names and senders that it has seen so far."""
+
     def __init__(self) -> None:
         self._names: OrderedDict[tuple[str, str, str], str] = OrderedDict()
         self._senders: OrderedDict[tuple[str, str], str] = OrderedDict()
@@ -113,7 +115,7 @@ class Timeline:
         return self._names.get((account, chat, user)) or ("本账号" if user == account else user)
 
     def _sender_of(self, account: str, event: Event) -> str:
-        """The bot behind one of the account's own messages; nobody if it was typed on the phone."""
+        """Return the bot behind one of the account's own messages, or "" if it was typed on the phone."""
         if bot := self._senders.get((account, as_id(event.envelope.message_id))):
             return bot
         # The echo often overtakes the reply that would give its id.
@@ -137,7 +139,7 @@ _PLUMBING = ("access_token", "self_id", "_timeout", "group_id")
 
 
 def _tidy(text: str) -> str:
-    """Mask first: the ledger writer would not know a secret that the cut has halved."""
+    """Mask secrets, then cut the text: the ledger writer would not recognise half a secret."""
     return SECRETS.mask(text)[:LONGEST_TEXT]
 
 
@@ -158,5 +160,5 @@ def _id(value: Any) -> Any:
 
 def _remember(memory: OrderedDict[Any, str], key: Any, value: str) -> None:
     memory[key] = value
-    if len(memory) > REMEMBERED:
+    if len(memory) > MAX_LOOKUP_ENTRIES:
         memory.popitem(last=False)

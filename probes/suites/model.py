@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from hub.onebot.codec import Json
-from probes.catalog import Notice, Stage, Step, Words
+from probes.catalog import Notice, ProbeResponse, Stage, Step, Words
 from storage.section import Section
+from storage.translatable import msg
 
 
 def _listed(value: Any) -> Any:
@@ -19,7 +19,7 @@ def _valid_regex(pattern: str) -> str:
     try:
         re.compile(pattern)
     except (re.error, OverflowError) as error:
-        raise ValueError(f"bad regex {pattern!r}: {error}") from None
+        raise ValueError(msg("bad regex {pattern!r}: {error}", pattern=pattern, error=error)) from None
     return pattern
 
 
@@ -27,8 +27,8 @@ Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_li
 Patterns = Annotated[list[Annotated[str, AfterValidator(_valid_regex)]], BeforeValidator(_listed)]
 
 
-def _names_of(response: Json) -> set[str]:
-    """A plugin's author seldom knows whether the framework says `send_msg` or `send_group_msg`."""
+def _names_of(response: ProbeResponse) -> set[str]:
+    """Return the action's names: a plugin's author seldom knows if it is `send_msg` or `send_group_msg`."""
     place = response["chat"].partition(":")[0]
     for general in ("send_msg", "send_forward_msg"):
         names = {general, general.replace("send_", f"send_{place}_")}
@@ -65,30 +65,30 @@ class Exchange(Section):
     @model_validator(mode="after")
     def _check_exchange(self) -> Self:
         if self.step.is_empty:
-            raise ValueError("give `say`, `image` or `notice`")
+            raise ValueError(msg("give `say`, `image` or `notice`"))
         if self.silence and self.expects:
-            raise ValueError("`silence` cannot go with an expected answer")
+            raise ValueError(msg("`silence` cannot go with an expected answer"))
         return self
 
-    def differences(self, responses: list[Json], escaped: list[Json]) -> Iterator[str]:
+    def differences(self, responses: list[ProbeResponse], escaped: list[ProbeResponse]) -> Iterator[str]:
         """Yield what was expected in vain. An `escaped` write may be real, so it only breaks a silence."""
         # An action that the link's rules refuse would never have been seen.
         done = [response for response in responses if response["status"] != "refused"]
         texts = [response["text"] for response in done]
         if self.silence and (responses or escaped):
-            yield "expected silence"
+            yield msg("expected silence")
         for text in self.text:
             if not any(text in answer for answer in texts):
-                yield f"expected text {text!r}"
+                yield msg("expected text {text!r}", text=text)
         for pattern in self.regex:
             if not any(re.search(pattern, answer) for answer in texts):
-                yield f"expected a match of /{pattern}/"
+                yield msg("expected a match of /{pattern}/", pattern=pattern)
         for kind in self.segment:
             if not any(kind in response["segments"] for response in done):
-                yield f"expected a segment of type {kind}"
+                yield msg("expected a segment of type {kind}", kind=kind)
         for action in self.action:
             if not any(action in _names_of(response) for response in done):
-                yield f"expected the action {action}"
+                yield msg("expected the action {action}", action=action)
 
 
 class Case(Stage, Exchange):
@@ -106,7 +106,7 @@ class Case(Stage, Exchange):
     @model_validator(mode="after")
     def _check_case(self) -> Self:
         if not any(exchange.expects or exchange.silence for exchange in self.exchanges):
-            raise ValueError("it expects nothing. Add text, regex, segment, action or silence = true")
+            raise ValueError(msg("it expects nothing. Add text, regex, segment, action or silence = true"))
         return self
 
 

@@ -10,6 +10,7 @@ from hub.onebot.message import escape, parse_cq, quoted, to_cq
 from hub.operations import OperationError
 from probes.replaying import Call, as_probe
 from probes.results import PASSED_NOTE
+from storage.translatable import msg
 
 _HEADER = """\
 # Recorded from real turns. Numbers in answers are left open; loosen whatever else changes between runs.
@@ -23,7 +24,7 @@ _SEGMENTS = {"[图片]": "image", "[语音]": "record", "[视频]": "video"}
 
 
 async def record_suite(call: Call, query: Json, only_bot: str | None = None) -> tuple[str, int]:
-    """The file's text, and how many cases it has: one for each distinct message and bot."""
+    """Return a suite file's text, and how many cases it has: one for each distinct message and bot."""
     cases: dict[tuple[str, ...], Json] = {}
     turns = (await call("turns", query))["items"]
     turns = [turn for turn in turns if not turn["probe"] and turn["kind"] != "unprompted"]
@@ -43,14 +44,14 @@ async def record_suite(call: Call, query: Json, only_bot: str | None = None) -> 
             if (said.get("say") or said.get("notice")) and only_bot in (None, bot):
                 cases[*said.values(), asked["chat"], bot] = said | {"bot": bot} | expected | asked
     if not cases:
-        raise OperationError("no turn that a bot received matches, so there is nothing to record")
+        raise OperationError(msg("no turn that a bot received matches, so there is nothing to record"))
     # Or a member's ${NAME} would be filled in from the environment of whoever runs the suite.
     text = _VARIABLE.sub(r"$\g<0>", tomlkit.dumps({"case": list(cases.values())}))
     return _HEADER + text, len(cases)
 
 
 async def _said(call: Call, message: str) -> Json:
-    """A quote goes in by its words, since its id means nothing where the suite will run."""
+    """Return a case's `say` and `quote`. The quote goes by its words, since its id means nothing later."""
     segments = parse_cq(message)
     if not (original := quoted(segments)).lstrip("-").isdecimal():
         return {"say": message}

@@ -9,11 +9,12 @@ from hub.madeup import is_made_up
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from hub.terminal import printable
-from probes.catalog import Stage
+from probes.catalog import ProbeResponse, Stage
 from probes.replaying import Call
 from probes.suites.model import Case, Suite
+from storage.translatable import join, msg, text_of
 
-_NO_HUB = (403, 502, 503)
+_NO_HUB = ("unauthorized", "forbidden", "bad_gateway", "unavailable")
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,14 @@ async def run_suite(suite: Suite, call: Call, overrides: Json) -> AsyncIterator[
         try:
             result = await call("probe", stage | overrides | first | {"then": later})
         except OperationError as error:
-            if error.status in _NO_HUB:  # every other case would say the same
+            if error.code in _NO_HUB:  # every other case would say the same
                 raise
-            yield Verdict(case.label, time.monotonic() - started, [str(error)], is_error=True)
+            yield Verdict(case.label, time.monotonic() - started, [text_of(error)], is_error=True)
             continue
         # Silence from a bot that never got the message proves nothing.
-        skipped = "; ".join(f"{bot['bot']}: {bot['skipped']}" for bot in result["bots"] if bot["skipped"])
+        skipped = join(
+            "; ", (join(": ", [bot["bot"], bot["skipped"]]) for bot in result["bots"] if bot["skipped"])
+        )
         yield Verdict(
             case.label,
             time.monotonic() - started,
@@ -56,28 +59,46 @@ async def run_suite(suite: Suite, call: Call, overrides: Json) -> AsyncIterator[
 
 
 def describe_post(row: Json) -> str:
-    """Say in one line what an entry of a result's `posted` was, and how it ended."""
-    outcome = "; ".join(filter(None, (row["status"], row["reason"], row["doubt"])))
-    return f"{row['bot']} posted {row['action']} to {row['chat'] or 'QQ'}: {row['text']!r} ({outcome})"
+    """Return one line that says what an entry of a result's `posted` was, and how it ended."""
+    outcome = join("; ", filter(None, (row["status"], row["reason"], row["doubt"])))
+    return msg(
+        "{bot} posted {action} to {chat}: {text!r} ({outcome})",
+        bot=row["bot"],
+        action=row["action"],
+        chat=row["chat"] or "QQ",
+        text=row["text"],
+        outcome=outcome,
+    )
 
 
 def _differences(case: Case, result: Json) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for number, exchange in enumerate(case.exchanges):
         own = [response for response in result["responses"] if response["step"] == number]
         escaped = [row for row in result["posted"] if row["step"] == number and row["doubt"]]
         if missing := list(exchange.differences(own, escaped)):
-            lines += [f"after {exchange.say or exchange.notice or 'the picture'!r}:"] * bool(case.then)
-            lines += [f"- {difference}" for difference in missing]
-            lines += [_got(response) for response in (*own, *escaped)] or ["+ got silence"]
+            if case.then:
+                lines.append(
+                    msg("after {said!r}:", said=exchange.say or exchange.notice or msg("the picture"))
+                )
+            lines += [join("", ["- ", difference]) for difference in missing]
+            lines += [_got(response) for response in (*own, *escaped)] or [msg("+ got silence")]
     return lines
 
 
-def _got(response: Json) -> str:
+def _got(response: ProbeResponse) -> str:
     refusal = f" ({response['reason']})" if response["reason"] else ""
-    real_chat = response["chat"] and not is_made_up(response["chat"])
-    place = f" {'posted ' * ('doubt' in response)}to {response['chat']}" if real_chat else ""
-    return f"+ got {response['action']} from {response['bot']}{place}: {response['text']!r}{refusal}"
+    got, chat = (
+        msg("+ got {action} from {bot}", action=response["action"], bot=response["bot"]),
+        response["chat"],
+    )
+    if chat and not is_made_up(chat):
+        got = (
+            msg("{got} posted to {chat}", got=got, chat=chat)
+            if "doubt" in response
+            else msg("{got} to {chat}", got=got, chat=chat)
+        )
+    return join(": ", [got, f"{response['text']!r}{refusal}"])
 
 
 def junit(name: str, verdicts: list[Verdict]) -> bytes:
@@ -102,5 +123,5 @@ def junit(name: str, verdicts: list[Verdict]) -> bytes:
 
 
 def _xml(text: str) -> str:
-    """XML cannot hold control characters, even escaped."""
+    """Return the text without control characters, which XML cannot hold even escaped."""
     return printable(text).replace("\ufffe", "").replace("\uffff", "")

@@ -114,7 +114,7 @@ async def test_a_reply_goes_by_the_rules_of_the_moment_when_it_comes(rig):
     await bot.send({"action": "get_group_list"})
     (action,) = await qq.asked()
     link = rig.hub.relay.link("bot")
-    link.apply_rules(link.config.model_copy(update=CONFINED))
+    link.reconfigure(link.config.model_copy(update=CONFINED))
     await qq.reply(action, groups(20001, 20002))
     assert (await until(lambda: bot.replies))[0]["data"] == groups(20001)
 

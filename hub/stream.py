@@ -59,7 +59,7 @@ class Stream:
 
     def note(self, kind: str, link: str, text: str, *, account: str = "", warn: bool = False) -> None:
         """Record something that an operator should also find in the log."""
-        (log.warning if warn else log.info)(f"[{link}] {text}" if link else text)
+        (log.warning if warn else log.info)(text, link=link)
         self.publish(Note(account=account, link=link, kind=kind, text=text))
 
     def warn_rarely(self, kind: str, link: str, text: str) -> None:

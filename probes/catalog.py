@@ -7,10 +7,11 @@ from typing_extensions import TypedDict
 
 from hub.action import Status
 from hub.config import Id
+from hub.inputs import Seq
 from hub.onebot.codec import Json
 from hub.onebot.ids import parse_chat
 from hub.operations import Operation
-from observe.operations.catalog import Seq
+from observe.operations.results import ResponseItem
 from observe.turns.triggers import State
 from probes.config import Isolation
 from storage.section import Section
@@ -177,7 +178,7 @@ class ProbeResult(TypedDict):
     posted: NotRequired[list[ProbeResponse]]
     """The writes that reached QQ and that the probe may have caused."""
     bots: NotRequired[list[ProbedBot]]
-    previous: NotRequired[list[Json]]
+    previous: NotRequired[list[ResponseItem]]
     """With `again`: the responses that the recorded message got."""
     links: NotRequired[list[PredictedLink]]
     answers: NotRequired[list[PredictedAnswer]]
@@ -223,6 +224,7 @@ PROBE = Operation(
     msg("Give bots a made-up message, and see what they would send."),
     "probes",
     errors=("not_found", "conflict", "busy"),
+    posts_if="live",
 )
 CAPABILITIES = Operation(
     "capabilities",

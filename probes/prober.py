@@ -247,7 +247,8 @@ def _check(account: Account, scene: Scene, steps: list[Step], wanted: Isolation,
     if wanted == "off" and not live:
         raise OperationError(
             msg(
-                "isolation off really posts the answer. Choose another, or add --live if that is what you want"
+                "isolation off really posts the answer. Choose another, "
+                "or add --live if that is what you want"
             )
         )
     if wanted == "off" and not may_post(account.config):

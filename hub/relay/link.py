@@ -1,6 +1,5 @@
 """A link as the relay sees it. The transports are in the `downstream` package."""
 
-import logging
 from abc import abstractmethod
 from collections import Counter, deque
 from collections.abc import Container
@@ -130,7 +129,7 @@ class Link(Peer):
         stream, why = self.account.stream, DROP_REASONS[reason]
         text = f"{len(seqs)} {'event' if len(seqs) == 1 else 'events'} dropped: {why}"
         if stream.is_news("dropped", self.name, reason):
-            log.log(logging.INFO if reason in WITHHELD else logging.WARNING, f"[{self.name}] {text}")
+            (log.info if reason in WITHHELD else log.warning)(text, link=self.name)
         stream.publish(
             Note(
                 account=self.account.self_id,

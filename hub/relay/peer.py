@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from hub.relay.account import Account
 
 
-
 class Peer(ABC):
     def __init__(self, name: str, endpoint: Endpoint, account: "Account") -> None:
         self.name, self.account = name, account

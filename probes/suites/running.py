@@ -14,7 +14,7 @@ from probes.replaying import Call
 from probes.suites.model import Case, Suite
 from storage.translatable import join, msg, text_of
 
-_NO_HUB = ("unauthorized", "forbidden", "bad_gateway", "unavailable")
+_NO_HUB = ("wrong_token", "forbidden", "bad_gateway", "unavailable")
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from functools import partial
 from typing import Any
 
 from textual.app import App, SystemCommand
-from textual.command import CommandPalette
+from textual.command import CommandPalette, Hit, Hits
 from textual.screen import Screen
+from textual.system_commands import SystemCommandsProvider
 
-from hub.i18n import Language
+from hub.i18n import Language, current_language, set_language, tr, translate
 from observe.admin.client import Client
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.dialogs import Help
-from onebot_hub.tui.language import Phrase, speak, spoken
 from onebot_hub.tui.main import MainScreen
 from onebot_hub.tui.managing import keys as managing_keys
 from onebot_hub.tui.memory import keys as memory_keys
@@ -21,19 +21,24 @@ from onebot_hub.tui.session import Session
 from onebot_hub.tui.settings import keys as settings_keys
 
 
-class Palette(CommandPalette):
-    def _start_no_matches_countdown(self, search_value: str) -> None:
-        """Textual would say so in English; the empty list says it too."""
+class KeyCommands(SystemCommandsProvider):
+    """Offers the inspector's keys in the command palette."""
+
+    async def search(self, query: str) -> Hits:
+        hits = [hit async for hit in super().search(query)]
+        # With no hit at all, Textual would say so in English.
+        for hit in hits or [Hit(0, tr("No command matches."), lambda: None)]:
+            yield hit
 
 
 class Inspector(App[None]):
-    TITLE = words.TITLE
+    TITLE = "onebot-hub"
     CSS_PATH = ["inspector.tcss", "settings/settings.tcss"]
     BINDINGS = keys.APP
 
     def __init__(self, client: Client, language: Language = "zh") -> None:
         """`client` must be entered. `language` holds until the hub tells its own."""
-        speak(language)
+        set_language(language)
         super().__init__()
         self.session = Session(client)
         self.animation_level = "none"
@@ -49,18 +54,22 @@ class Inspector(App[None]):
     def _follow_language(self) -> None:
         """Not under a dialog, where something may be half typed."""
         status, screen = self.session.status, self.screen_stack[-1] if self.screen_stack else None
-        if status and status.get("language", spoken()) != spoken() and isinstance(screen, MainScreen):
-            speak(status["language"])
+        if (
+            status
+            and status.get("language", current_language()) != current_language()
+            and isinstance(screen, MainScreen)
+        ):
+            set_language(status["language"])
             self.switch_screen(MainScreen(self.session, str(screen.view.id)))
 
-    def notify(self, message: Phrase | str, **options: Any) -> None:
+    def notify(self, message: str, **options: Any) -> None:
         """Never as markup: errors quote what people wrote."""
         options["markup"] = False
         super().notify(one_line(message), **options)
 
     def copy_to_clipboard(self, text: str) -> None:
         super().copy_to_clipboard(text)
-        self.notify(words.COPIED.format(count=len(text)), timeout=2)
+        self.notify(tr("Copied {count:,} characters", count=len(text)), timeout=2)
 
     def action_help(self) -> None:
         self.push_screen(
@@ -69,7 +78,7 @@ class Inspector(App[None]):
 
     def action_command_palette(self) -> None:
         if not isinstance(self.screen, CommandPalette):
-            self.push_screen(Palette(placeholder=str(words.PALETTE_HINT), id="--command-palette"))
+            self.push_screen(CommandPalette([KeyCommands], placeholder=tr("Search for commands…")))
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         """Every key that would work where the focus is."""
@@ -79,4 +88,6 @@ class Inspector(App[None]):
                 if binding.action != "app.command_palette" and node.check_action(binding.action, ()):
                     key = self.get_key_display(binding.with_key(binding.key.split(",")[0]))
                     run = partial(self.run_action, binding.action, node)
-                    yield SystemCommand(str(binding.description), f"{binding.tooltip} ({key})", run)
+                    yield SystemCommand(
+                        translate(binding.description), f"{translate(binding.tooltip)} ({key})", run
+                    )

@@ -4,7 +4,8 @@ from rich.text import Text
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from onebot_hub.tui import keys, look, words
+from hub.i18n import tr
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import fit
 from onebot_hub.tui.safe import plain
 
@@ -24,7 +25,7 @@ class ChatList(OptionList):
         if self._shown == (chats, chosen):
             return
         self._shown, highlighted = (dict(chats), chosen), self.highlighted or 0
-        options = [Option(_label("", str(words.ALL_CHATS), not chosen))]
+        options = [Option(_label("", tr("All chats"), not chosen))]
         options += [Option(_label(chat, name, chat == chosen), chat) for chat, name in chats.items()]
         self.set_options(options)
         self.highlighted = highlighted

@@ -1,18 +1,18 @@
 """Tables whose columns share whatever width there is."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 
+from hub.i18n import translate
 from onebot_hub.tui import look
-from onebot_hub.tui.language import Phrase
 
 GAP = 2
 
 
 class Column(NamedTuple):
-    heading: Phrase | Literal[""]
+    heading: str
     width: int
     share: int = 0
     """Its part of the width that is left over."""
@@ -30,7 +30,7 @@ class Table:
         self.widths = {at: column.width + spare * column.share // shares for at, column in shown.items()}
 
     def heading(self) -> Text:
-        return self.line([Text(str(column.heading), look.FAINT) for column in self._columns])
+        return self.line([Text(translate(column.heading), look.FAINT) for column in self._columns])
 
     def line(self, cells: Sequence[Text]) -> Text:
         fitted = (fit(cells[at], width, self._columns[at].right) for at, width in self.widths.items())
@@ -45,7 +45,7 @@ def fit(text: Text, width: int, right: bool = False) -> Text:
     return fitted
 
 
-def dotted(*parts: Text | Phrase | str) -> Text:
+def dotted(*parts: Text | str) -> Text:
     """Strings among `parts` must be the inspector's own."""
-    texts = [part if isinstance(part, Text) else Text(str(part), look.MUTED) for part in parts if part]
+    texts = [part if isinstance(part, Text) else Text(translate(part), look.MUTED) for part in parts if part]
     return Text.assemble(("  ·  ", look.FAINT)).join(texts)

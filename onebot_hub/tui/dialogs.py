@@ -11,10 +11,11 @@ from textual.containers import VerticalGroup
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, Static
 
-from onebot_hub.tui import keys, look, words
-from onebot_hub.tui.language import Phrase
+from hub.filters.language import KEYS
+from hub.i18n import tr, translate
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.safe import one_line, plain
-from onebot_hub.tui.terms import FILTER_KEYS
+from onebot_hub.tui.terms import filter_meaning
 from onebot_hub.tui.view import Page
 
 T = TypeVar("T")
@@ -24,9 +25,9 @@ class Dialog(ModalScreen[T]):
     BINDINGS = keys.BACK
     AUTO_FOCUS = "*"
 
-    def __init__(self, title: Phrase | str) -> None:
+    def __init__(self, title: str) -> None:
         super().__init__()
-        self._box_title = title
+        self._box_title = translate(title)
 
     def fields(self) -> ComposeResult:
         raise NotImplementedError
@@ -34,7 +35,7 @@ class Dialog(ModalScreen[T]):
     def compose(self) -> ComposeResult:
         with VerticalGroup(classes="box") as box:
             box.border_title = plain(self._box_title)
-            box.border_subtitle = str(words.CLOSE_HINT)
+            box.border_subtitle = tr("esc closes")
             yield from self.fields()
 
     def on_click(self, event: events.Click) -> None:
@@ -45,7 +46,7 @@ class Dialog(ModalScreen[T]):
 class Confirm(Dialog[bool]):
     BINDINGS = [Binding("y", "dismiss(True)"), Binding("n", "dismiss(False)")]
 
-    def __init__(self, verb: Phrase, question: Phrase | str, is_grave: bool = False) -> None:
+    def __init__(self, verb: str, question: str, is_grave: bool = False) -> None:
         """`is_grave`: Enter does not say yes, since it may be one too many from the dialog before."""
         super().__init__(verb)
         self._question, self._is_grave = question, is_grave
@@ -61,7 +62,7 @@ class Confirm(Dialog[bool]):
 
 
 class Prompt(Dialog[str]):
-    def __init__(self, title: Phrase | str, value: str) -> None:
+    def __init__(self, title: str, value: str) -> None:
         super().__init__(title)
         self._value = value
 
@@ -76,8 +77,8 @@ class Prompt(Dialog[str]):
 class Help(Dialog[None]):
     BINDINGS = [Binding("question_mark", "dismiss")]
 
-    def __init__(self, sections: Mapping[Phrase, list[BindingType]]) -> None:
-        super().__init__(words.HELP)
+    def __init__(self, sections: Mapping[str, list[BindingType]]) -> None:
+        super().__init__(tr("Help"))
         self._sections = sections
 
     def fields(self) -> ComposeResult:
@@ -86,14 +87,23 @@ class Help(Dialog[None]):
                 yield from _section(
                     title, {self._spelled(one): one.tooltip for one in keys.explained(bindings)}
                 )
-            filters = {f"{key}:": meaning for key, meaning in FILTER_KEYS.items()}
-            yield from _section(words.HELP_FILTERS, filters | {"": words.FILTER_RULES})
+            filters = {f"{key}:": filter_meaning(key) for key in KEYS}
+            yield from _section(
+                tr("Filters"),
+                filters
+                | {
+                    "": tr(
+                        "Terms side by side must all hold. Use or, not (or -) and brackets; a comma gives "
+                        "several values."
+                    )
+                },
+            )
 
     def _spelled(self, binding: Binding) -> str:
         return " ".join(self.app.get_key_display(binding.with_key(key)) for key in binding.key.split(","))
 
 
-def _section(title: Phrase | str, rows: Mapping[str, Phrase | str]) -> ComposeResult:
+def _section(title: str, rows: Mapping[str, str]) -> ComposeResult:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(width=14)
     for key, meaning in rows.items():

@@ -8,12 +8,12 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.widgets import Button, Checkbox, Input, Static
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.admin.client import Client
-from onebot_hub.tui import look, words
+from onebot_hub.tui import look
 from onebot_hub.tui.dialogs import Dialog
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import plain
 from storage.encoding import encode_lines
 
@@ -21,25 +21,27 @@ LIMIT = 10_000
 
 
 class ExportDialog(Dialog[None]):
-    def __init__(self, client: Client, about: Phrase | str, selection: Json, ledger: str = "all") -> None:
-        super().__init__(words.EXPORT)
+    def __init__(self, client: Client, about: str, selection: Json, ledger: str = "all") -> None:
+        super().__init__(tr("Export"))
         self._client, self._about, self._selection, self._ledger = client, about, selection, ledger
         self._path = Input(f"onebot-hub-{look.clock(time.time(), '%Y%m%d-%H%M%S')}.jsonl", compact=True)
-        self._mask = Checkbox(str(words.MASK), compact=True)
-        self._all = Checkbox(str(words.ALL_LEDGERS), ledger == "all", disabled=ledger == "all", compact=True)
+        self._mask = Checkbox(tr("Mask ids and names (what people wrote stays)"), compact=True)
+        self._all = Checkbox(
+            tr("From all three ledgers"), ledger == "all", disabled=ledger == "all", compact=True
+        )
         self._note = Static()
         self._is_busy = False
 
     def fields(self) -> ComposeResult:
         yield from (Static(plain(self._about, look.MUTED)), self._path, self._mask, self._all, self._note)
-        yield Button(str(words.EXPORT), compact=True)
+        yield Button(tr("Export"), compact=True)
 
     @on(Input.Submitted)
     @on(Button.Pressed)
     def _submit(self) -> None:
         if not self._is_busy:
             self._is_busy = True
-            self._note.update(plain(words.EXPORTING, look.MUTED))
+            self._note.update(plain(tr("Exporting…"), look.MUTED))
             self._export()
 
     @work
@@ -53,8 +55,16 @@ class ExportDialog(Dialog[None]):
         except OperationError as error:
             self._note.update(plain(error, look.BAD))
         else:
-            done = words.EXPORTED_NEWEST if result["next_before"] else words.EXPORTED
-            self.notify(done.format(count=len(result["items"]), path=path))
+            count = len(result["items"])
+            self.notify(
+                tr(
+                    "Wrote the newest {count:,} records to {path}. Filter to reach older ones",
+                    count=count,
+                    path=path,
+                )
+                if result["next_before"]
+                else tr("Wrote {count:,} records to {path}", count=count, path=path)
+            )
             self.dismiss()
         self._is_busy = False
 
@@ -65,9 +75,9 @@ def write_new(name: str, items: list[Json]) -> Path:
         with path.open("xb") as file:
             file.write(encode_lines(items))
     except FileExistsError:
-        raise OperationError(str(words.EXISTS)) from None
+        raise OperationError(tr("That file exists. Choose another name")) from None
     except (OSError, ValueError, RuntimeError) as error:  # the last for an unknown ~user
         raise OperationError(
-            words.CANNOT_WRITE.format(reason=getattr(error, "strerror", None) or error)
+            tr("Cannot write it: {reason}", reason=getattr(error, "strerror", None) or error)
         ) from None
     return path

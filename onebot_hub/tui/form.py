@@ -11,12 +11,13 @@ from textual.binding import Binding
 from textual.containers import HorizontalGroup, VerticalScroll
 from textual.widgets import Button, Input, OptionList, Select, Static, TextArea
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.dialogs import Confirm, Dialog
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import one_line, paragraph, pasteable, plain
+from storage.translatable import msg
 
 Values = dict[str, str]
 
@@ -33,11 +34,11 @@ class DropDown(Select[str]):
 
 @dataclass(frozen=True)
 class Field:
-    label: Phrase | str
+    label: str
     value: str = ""
-    hint: Phrase | str = ""
+    hint: str = ""
     lines: int = 1
-    choices: Mapping[str, Phrase | str] = field(default_factory=dict)
+    choices: Mapping[str, str] = field(default_factory=dict)
     is_secret: bool = False
     about: Text | None = None
     """Shown while it has the focus."""
@@ -47,7 +48,7 @@ class Field:
             options = [(plain(label), value) for value, label in self.choices.items()]
             chosen = self.value if self.value in self.choices else options[0][1]
             return DropDown(options, value=chosen, allow_blank=False, compact=True)
-        text, hint = pasteable(self.value), str(self.hint)
+        text, hint = pasteable(self.value), translate(self.hint)
         if self.lines == 1:
             return Input(text.replace("\n", " "), hint, password=self.is_secret, compact=True)
         area = TextArea(text, placeholder=hint, compact=True, highlight_cursor_line=False)
@@ -64,16 +65,21 @@ class Form(Dialog[Json], inherit_bindings=False):
 
     def __init__(
         self,
-        title: Phrase | str,
+        title: str,
         fields: dict[str, Field],
         submit: Callable[[Values], Awaitable[Json]],
-        verb: Phrase = words.SAVE,
-        about: Phrase | str = "",
+        verb: str = msg("Save"),
+        about: str = "",
         only_changes: bool = False,
     ) -> None:
         """`only_changes` keeps a field that was not touched from undoing somebody else's edit of it."""
         super().__init__(title)
-        self._fields, self._submit, self._verb, self._only_changes = fields, submit, verb, only_changes
+        self._fields, self._submit, self._verb, self._only_changes = (
+            fields,
+            submit,
+            translate(verb),
+            only_changes,
+        )
         self.inputs = {name: one.widget() for name, one in fields.items()}
         self._about, self._note = Static(paragraph(about, look.MUTED), id="about"), Static(id="note")
         self._about.set_class(any(one.about for one in fields.values()), "changing")
@@ -99,16 +105,14 @@ class Form(Dialog[Json], inherit_bindings=False):
         focused, ahead = self.focused, self._from_focus_on()
         if ahead and (about := self._fields[ahead[0]].about):
             self._about.update(about)
-        hints: list[Phrase | str] = [words.OPENS_LIST] if isinstance(focused, DropDown) else []
+        hints: list[str] = [tr("space: open the list")] if isinstance(focused, DropDown) else []
         if isinstance(focused, TextArea):
-            hints.append(words.TAB_GOES_ON)
+            hints.append(tr("tab: next"))
         elif isinstance(focused, OptionList):
-            hints.append(words.ENTER_CHOOSES)
+            hints.append(tr("enter: choose"))
         else:
-            hints.append(
-                words.ENTER_GOES_ON if ahead[1:] else words.ENTER_DOES.format(verb=self._verb).lower()
-            )
-        self.query_one(".box").border_subtitle = "   ".join(map(str, [*hints, words.CLOSE_HINT]))
+            hints.append(tr("enter: next") if ahead[1:] else tr("enter: {verb}", verb=self._verb).lower())
+        self.query_one(".box").border_subtitle = "   ".join(map(str, [*hints, tr("esc closes")]))
 
     @on(Input.Submitted)
     def action_go_on(self) -> None:
@@ -148,7 +152,7 @@ class Form(Dialog[Json], inherit_bindings=False):
             self.dismiss()
         elif not self._is_busy:
             self._is_busy = True
-            self._note.update(plain(words.WAIT, look.MUTED))
+            self._note.update(plain(tr("One moment…"), look.MUTED))
             self._work(self._changes() if self._only_changes else self._values())
 
     @work
@@ -156,12 +160,15 @@ class Form(Dialog[Json], inherit_bindings=False):
         try:
             result = await self._submit(values)
         except OperationError as error:
-            key, _, cause = str(error).partition(": ")
+            key, _, cause = translate(error).partition(": ")
             name = key.rpartition(".")[2]  # a setting is named with its tables
             if one := self._fields.get(name):
                 self.inputs[name].focus()
             self._note.update(
-                plain(f"✗ {one.label}: {cause}" if one and one.label else f"✗ {error}", look.BAD)
+                plain(
+                    f"✗ {translate(one.label)}: {cause}" if one and one.label else f"✗ {translate(error)}",
+                    look.BAD,
+                )
             )
         else:
             self.dismiss(result)
@@ -178,6 +185,6 @@ class Form(Dialog[Json], inherit_bindings=False):
         if self._is_busy:
             return
         if any(self._fields[name].lines > 1 for name in self._changes()):
-            self.app.push_screen(Confirm(words.DISCARD, words.DISCARD_QUESTION), answered)
+            self.app.push_screen(Confirm(tr("Discard"), tr("Discard what is not saved?")), answered)
         else:
             self.dismiss()

@@ -10,12 +10,12 @@ from textual.app import ComposeResult
 from textual.containers import HorizontalGroup
 from textual.widgets import Input, OptionList, Static
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.dialogs import Confirm
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.view import Fitted, Page, View
@@ -31,15 +31,15 @@ class Rows(OptionList):
 
 class Listing(View):
     COLUMNS: Sequence[Column]
-    EMPTY: Phrase
-    PANE: Phrase
+    EMPTY: str
+    PANE: str
 
     def __init__(self, session: Session, name: str) -> None:
         super().__init__(session, name)
         self.items: list[Json] = []
         self.rows, self.pane_text = Rows(compact=True), Fitted(self._pane_lines)
         self._headings, self._problem = Static(id="headings"), Static(id="problem")
-        self._notice = plain(words.WAIT, look.MUTED)
+        self._notice = plain(tr("One moment…"), look.MUTED)
         self._drawn: object = None
         self._is_in_sight = False
 
@@ -57,7 +57,7 @@ class Listing(View):
     def facts(self, item: Json, width: int) -> Iterable[Text]:
         raise NotImplementedError
 
-    def empty(self) -> Phrase:
+    def empty(self) -> str:
         return self.EMPTY
 
     @property
@@ -68,7 +68,7 @@ class Listing(View):
     def compose(self) -> ComposeResult:
         yield from (self._problem, self._headings, self.rows)
         with Page(classes="pane") as pane:
-            pane.border_title = str(self.PANE)
+            pane.border_title = translate(self.PANE)
             yield self.pane_text
 
     def rest(self) -> None:
@@ -131,7 +131,7 @@ class Listing(View):
 
         self.app.run_worker(carry_out())  # the app's, since leaving a view cancels its own
 
-    def confirm(self, verb: Phrase, question: str, operation: str, /, **arguments: Any) -> None:
+    def confirm(self, verb: str, question: str, operation: str, /, **arguments: Any) -> None:
         def answered(yes: bool | None) -> None:
             if yes:
                 self.change(operation, **arguments)
@@ -152,7 +152,7 @@ class SearchedListing(Listing):
 
     def __init__(self, session: Session, name: str) -> None:
         super().__init__(session, name)
-        self._input = Input(placeholder=str(words.QUERY_HINT), compact=True)
+        self._input = Input(placeholder=tr("/ for words or a question; z clears"), compact=True)
         self._conditions = Static(id="conditions")
         self._query, self._limit, self._has_more = "", PAGE, False
         self._asked: Json = {}
@@ -162,7 +162,7 @@ class SearchedListing(Listing):
 
     def compose(self) -> ComposeResult:
         yield HorizontalGroup(
-            Static(str(words.SEARCH), classes="label"), self._input, self._conditions, id="query"
+            Static(tr("search"), classes="label"), self._input, self._conditions, id="query"
         )
         yield from super().compose()
 
@@ -176,8 +176,8 @@ class SearchedListing(Listing):
         """What narrows the list, besides the search."""
         return [self.session.name_of(self.chat)]
 
-    def empty(self) -> Phrase:
-        return words.NO_MATCH if self._asked else self.EMPTY
+    def empty(self) -> str:
+        return tr("Nothing matches.") if self._asked else self.EMPTY
 
     async def fetch(self) -> Json:
         page = await self.session.client.call(self.OPERATION, **self._asked, limit=self._limit)
@@ -187,7 +187,7 @@ class SearchedListing(Listing):
     def cursor_moved(self) -> None:
         super().cursor_moved()
         at, count = (self.rows.highlighted or 0) + 1, len(self.items)
-        position = words.POSITION.format(at=at, rows=count, more="+" * self._has_more)
+        position = tr("{at:,} of {rows:,}{more}", at=at, rows=count, more="+" * self._has_more)
         self.query_one(".pane").border_subtitle = position if count else ""
         if self._has_more and at == count:
             self._limit, self._has_more = self._limit + PAGE, False

@@ -3,10 +3,10 @@
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, HorizontalGroup, Vertical
-from textual.screen import Screen
 from textual.widgets import Button, ContentSwitcher, Input, OptionList, Select, Static
 
-from onebot_hub.tui import health, keys, look, words
+from hub.i18n import tr, translate
+from onebot_hub.tui import health, keys, look
 from onebot_hub.tui.agent.view import AgentView
 from onebot_hub.tui.chats import ChatList
 from onebot_hub.tui.dialogs import Confirm
@@ -22,16 +22,23 @@ from onebot_hub.tui.say import SayLine
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.settings.view import SettingsView
 from onebot_hub.tui.tabs import Tabs
-from onebot_hub.tui.view import Footer, View
+from onebot_hub.tui.view import Footer, FooterScreen, View
+from storage.translatable import msg
 
 WIDE = 110
 BRAND_CELLS = 13
 STATE_FITS, STATE_CELLS = 100, 13
 FIRST_VIEW = "timeline"
+_STATE_WORDS: dict[str, str] = {
+    "connecting": msg("connecting"),
+    "live": msg("live"),
+    "stopped": msg("stopped"),
+    "lost": msg("no hub"),
+}
 _STATE_COLOURS = {"connecting": look.MUTED, "live": look.GOOD, "stopped": look.WARN, "lost": look.BAD}
 
 
-class MainScreen(Screen[None]):
+class MainScreen(FooterScreen):
     BINDINGS = keys.MAIN
     AUTO_FOCUS = ""
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]
@@ -50,7 +57,7 @@ class MainScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup(classes="top"):
-            yield Static(words.TITLE, id="brand")
+            yield Static(self.app.title, id="brand")
             yield self._tabs
             yield self._state
         yield self._banner
@@ -78,16 +85,20 @@ class MainScreen(Screen[None]):
 
     def _show_state(self) -> None:
         session, state = self._session, self._session.state
-        colour, word, notice = _STATE_COLOURS[state], words.LINK_STATES[state], None
+        colour, word, notice = _STATE_COLOURS[state], _STATE_WORDS[state], None
         if state in ("stopped", "lost"):
-            text = words.STOPPED if state == "stopped" else words.RETRYING.format(problem=session.problem)
+            text = (
+                tr("hub stopped, history only. It is picked up again when it starts")
+                if state == "stopped"
+                else tr("{problem}. Trying again", problem=session.problem)
+            )
             notice = plain(text, colour)
         elif session.status and (found := session.status["health"])["level"] != "ok":
             colour, word = look.colour_of(found["level"]), health.level(found)
             # One absent bot is not worth a line of every view.
             if not (found["upstream"] and found["recording"]) and not isinstance(self.view, Overview):
                 notice = health.banner(found)
-        label = word if self.size.width >= STATE_FITS else ""  # the colour says it too
+        label = translate(word) if self.size.width >= STATE_FITS else ""  # the colour says it too
         self._state.update(plain(f"{'●' if state == 'live' else '○'} {label}".strip(), colour), layout=False)
         self._banner.display = notice is not None
         if notice:
@@ -144,7 +155,7 @@ class MainScreen(Screen[None]):
 
     def action_leave(self) -> None:
         self.app.push_screen(
-            Confirm(words.QUIT, words.QUIT_QUESTION), lambda yes: self.app.exit() if yes else None
+            Confirm(tr("Quit"), tr("Close the inspector?")), lambda yes: self.app.exit() if yes else None
         )
 
     @on(OptionList.OptionSelected, "ChatList")

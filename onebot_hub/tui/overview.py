@@ -5,40 +5,42 @@ from collections.abc import Iterator
 from rich.text import Text
 from textual.app import ComposeResult
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
-from onebot_hub.tui import health, look, words
+from onebot_hub.tui import health, look
 from onebot_hub.tui.columns import Column, Table, dotted, fit
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
+from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import Fitted, Page, View, heading
+from storage.translatable import msg, msg_in
 
 _RATE_OVER = 5
 
 _PEER = (
-    Column(Phrase("名称", "name"), 10, share=1),
-    Column(Phrase("状态", "state"), 12),
-    Column(Phrase("类型", "type"), 9, needs=100),
-    Column(Phrase("持续", "for"), 6, needs=110),
+    Column(msg("name"), 10, share=1),
+    Column(msg("state"), 12),
+    Column(msg("type"), 9, needs=100),
+    Column(msg_in("duration", "for"), 6, needs=110),
 )
-_SPARK = Column(Phrase("事件/秒", "events/s"), 8, share=6), Column("", 5, right=True)
+_SPARK = Column(msg("events/s"), 8, share=6), Column("", 5, right=True)
 _UPSTREAMS = (
     *_PEER,
     *_SPARK,
-    Column(Phrase("事件", "events"), 6, right=True),
-    Column(Phrase("账号", "account"), 11, right=True),
-    Column(Phrase("静默", "quiet"), 6, right=True),
+    Column(msg("events"), 6, right=True),
+    Column(msg("account"), 11, right=True),
+    Column(msg("quiet"), 6, right=True),
 )
 _LINKS = (
     *_PEER,
-    Column(Phrase("事件/秒", "events/s"), 8, share=3),
+    Column(msg("events/s"), 8, share=3),
     Column("", 5, right=True),
-    Column(Phrase("动作/秒", "actions/s"), 9, share=3, needs=100),
-    Column(Phrase("动作", "actions"), 7, right=True),
-    Column(Phrase("队列", "queue"), 5, right=True),
-    Column(Phrase("丢弃", "dropped"), 7, right=True, needs=110),
-    Column(Phrase("错误", "errors"), 6, right=True),
-    Column(Phrase("延迟", "latency"), 7, right=True),
+    Column(msg("actions/s"), 9, share=3, needs=100),
+    Column(msg("actions"), 7, right=True),
+    Column(msg("queue"), 5, right=True),
+    Column(msg_in("column", "dropped"), 7, right=True, needs=110),
+    Column(msg("errors"), 6, right=True),
+    Column(msg("latency"), 7, right=True),
 )
 
 
@@ -59,16 +61,16 @@ class Overview(View):
     def _lines(self, width: int) -> Iterator[Text]:
         status = self.session.status
         if status is None:
-            yield plain(words.NEEDS_HUB, look.MUTED)
+            yield plain(tr("This needs a running hub."), look.MUTED)
             return
         yield health.summary(status["health"])
-        yield from (Text(), heading(words.UPSTREAM, width))
+        yield from (Text(), heading(tr("Upstream"), width))
         yield from self._upstreams(status, Table(_UPSTREAMS, width))
-        yield from (Text(), heading(words.HUB, width))
+        yield from (Text(), heading(tr("Hub"), width))
         yield from self._hub(status, width)
-        yield from (Text(), heading(words.BOTS, width))
+        yield from (Text(), heading(tr("Bots"), width))
         yield from self._links(status, Table(_LINKS, width))
-        yield from (Text(), heading(words.FINDINGS, width))
+        yield from (Text(), heading(tr("Findings"), width))
         yield from health.findings(status["health"]["findings"])
         yield from health.notes(status["health"]["notes"])
 
@@ -88,30 +90,32 @@ class Overview(View):
 
     def _hub(self, status: Json, width: int) -> Iterator[Text]:
         ledgers, index = status["ledgers"], status["index"]
-        facts = {"up": look.span(status["uptime_s"]), "records": look.count(ledgers["seq"])}
         behind = index["behind_bytes"] / 2**20
         yield dotted(
-            *(plain(fact.format(**status | facts)) for fact in words.HUB_FACTS),
-            plain(words.LOST.format(count=ledgers["lost"]), look.BAD) if ledgers["lost"] else "",
+            plain(tr("version {version}", version=status["version"])),
+            plain(tr("preset {preset}", preset=status["preset"])),
+            plain(tr("up {up}", up=look.span(status["uptime_s"]))),
+            plain(tr("{records} records", records=look.count(ledgers["seq"]))),
+            plain(tr("{count} lost", count=ledgers["lost"]), look.BAD) if ledgers["lost"] else "",
         )
         for label, counter, colour in (
-            (words.EVENTS, "events", look.ACCENT),
-            (words.ACTIONS, "actions", look.GOOD),
+            (tr("events"), "events", look.ACCENT),
+            (tr("actions"), "actions", look.GOOD),
         ):
             room = max(width - 33, 1)
             rates = self.session.rates.of("", counter)[-room:]
-            peak = plain(words.PEAK.format(rate=look.count(max(rates, default=0))), look.MUTED)
+            peak = plain(tr("peak {rate}/s", rate=look.count(max(rates, default=0))), look.MUTED)
             yield Text.assemble(
                 fit(plain(label, look.MUTED), 9),
                 look.sparkline(rates, room, colour),
                 fit(_rate(rates) + "/s", 9, right=True),
                 fit(peak, 15, right=True),
             )
-        lag = words.INDEX_BEHIND.format(mib=behind) if behind >= 1 else ""
+        lag = tr("the index is {mib:.0f} MiB behind the ledgers", mib=behind) if behind >= 1 else ""
         yield from _problems(lag)
 
     def _links(self, status: Json, table: Table) -> Iterator[Text]:
-        yield table.heading() if status["links"] else plain(words.NO_LINKS, look.MUTED)
+        yield table.heading() if status["links"] else plain(tr("No bot is configured."), look.MUTED)
         for link in status["links"]:
             sent, acted = (self.session.rates.of(link["name"], counter) for counter in ("sent", "actions"))
             name = look.bot(link["bot"])
@@ -129,10 +133,8 @@ class Overview(View):
                 plain(look.millis(link["latency_ms"])),
             ]
             yield table.line(cells)
-            reasons = ", ".join(
-                f"{count:,} {words.term(reason)}" for reason, count in link["dropped"].items()
-            )
-            yield from _problems(reasons and words.DROPPED.format(reasons=reasons))
+            reasons = ", ".join(f"{count:,} {term(reason)}" for reason, count in link["dropped"].items())
+            yield from _problems(reasons and tr("dropped: {reasons}", reasons=reasons))
 
 
 def _peer(name: Text, peer: Json) -> list[Text]:
@@ -153,5 +155,5 @@ def _number(number: int, colour: str = "") -> Text:
     return plain(look.count(number), colour if number else look.FAINT)
 
 
-def _problems(*problems: Phrase | str) -> Iterator[Text]:
+def _problems(*problems: str) -> Iterator[Text]:
     return (plain("  └ ", look.FAINT) + plain(problem, look.WARN) for problem in problems if problem)

@@ -6,8 +6,8 @@ from typing import Any
 
 from rich.text import Text
 
+from hub.i18n import translate
 from hub.terminal import printable
-from onebot_hub.tui.language import Phrase
 
 # Terminals disagree on how wide an emoji is after a joiner, a variation selector or a skin tone.
 # Without them each is one character, whose width all agree on.
@@ -16,15 +16,17 @@ _NOT_ASCII = re.compile(r"[^\t\r\n -~]")
 
 
 def one_line(value: object) -> str:
-    return printable(str(value)).translate(_UNSTEADY)
+    """Return `value` as one printable line, translated if it is marked."""
+    text = translate(value) if isinstance(value, str | BaseException) else str(value)
+    return printable(text).translate(_UNSTEADY)
 
 
 def plain(value: object, style: str = "") -> Text:
     return Text.assemble((one_line(value), style))
 
 
-def paragraph(text: Phrase | str, style: str = "") -> Text:
-    return Text.assemble(("\n".join(map(one_line, str(text).split("\n"))), style))
+def paragraph(text: str, style: str = "") -> Text:
+    return Text.assemble(("\n".join(map(one_line, translate(text).split("\n"))), style))
 
 
 def pasteable(text: str) -> str:

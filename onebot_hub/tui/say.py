@@ -6,11 +6,12 @@ from textual.binding import Binding
 from textual.containers import HorizontalGroup
 from textual.widgets import Input, Select, Static
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import words
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
+from storage.translatable import msg_in
 
 Place = tuple[str, str]
 """An upstream and one of its chats."""
@@ -26,10 +27,17 @@ class SayLine(HorizontalGroup):
         self._members: dict[Place, list[str]] = {}
         self._who: Select[str] = Select([("", "")], allow_blank=False, compact=True, id="who")
         self._where: Select[Place] = Select([("", ("", ""))], allow_blank=False, compact=True, id="where")
-        self.input = Input(placeholder=str(words.SAY_HINT), compact=True, select_on_focus=False)
+        self.input = Input(
+            placeholder=tr("i to chat; ↑ ↓ change who speaks"), compact=True, select_on_focus=False
+        )
 
     def compose(self) -> ComposeResult:
-        yield from (self._who, Static(str(words.SAY_IN), classes="label"), self._where, self.input)
+        yield from (
+            self._who,
+            Static(translate(msg_in("place", "in")), classes="label"),
+            self._where,
+            self.input,
+        )
 
     def hub_changed(self) -> None:
         worlds = {upstream["name"]: upstream["sandbox"] for upstream in self._session.sandboxes}
@@ -84,4 +92,4 @@ class SayLine(HorizontalGroup):
             await self._session.client.call("say", text=text, upstream=place[0], chat=place[1], user=user)
         except OperationError as error:
             self.input.value = self.input.value or text
-            self.notify(str(error), severity="error")
+            self.notify(translate(error), severity="error")

@@ -5,12 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Literal
 
+from hub.i18n import translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.admin.client import Client, HubDownError
 from observe.health_words import HUB_IS_OLDER
 from onebot_hub.tui.following import keep_following
-from onebot_hub.tui.language import Phrase
+from onebot_hub.tui.terms import pick
 
 SAMPLES = 240
 CHATS_EVERY_S = 2
@@ -89,7 +90,7 @@ class Session:
 
     async def _got_status(self, status: Json, is_first: bool) -> None:
         if "health" not in status:
-            self._lost_status(OperationError(str(Phrase(*HUB_IS_OLDER))))
+            self._lost_status(OperationError(pick(HUB_IS_OLDER)))
             return
         self.status, self.problem, self._is_down = status, "", False
         self.rates.add(status)
@@ -98,8 +99,8 @@ class Session:
         self._tell()
 
     def _lost_status(self, error: OperationError) -> None:
-        if str(error) != self.problem:
-            self.status, self.problem, self._is_down = None, str(error), isinstance(error, HubDownError)
+        if translate(error) != self.problem:
+            self.status, self.problem, self._is_down = None, translate(error), isinstance(error, HubDownError)
             self._tell()
 
     def _tell(self) -> None:

@@ -5,7 +5,8 @@ from textual.app import ComposeResult
 from textual.containers import HorizontalGroup
 from textual.widgets import Static
 
-from onebot_hub.tui import keys, look, words
+from hub.i18n import translate
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.safe import plain
 
 _SHORT = {"capabilities": "Caps"}
@@ -22,11 +23,11 @@ class Tabs(HorizontalGroup):
     """Where they do not fit, the titles move closer together, and then the longest is shortened."""
 
     def compose(self) -> ComposeResult:
-        return (Tab(name=name) for name in words.VIEWS)
+        return (Tab(name=name) for name in keys.VIEWS)
 
     def show(self, current: str, room: int) -> int:
         """Returns the cells that they leave at their full width."""
-        titles = {name: str(title) for name, title in words.VIEWS.items()}
+        titles = {name: translate(title) for name, title in keys.VIEWS.items()}
         spare = room - sum(cell_len(title) + 4 for title in titles.values())
         is_tight = spare < 0
         if spare + 2 * len(titles) < 0:  # only English is this long

@@ -1,114 +1,124 @@
-"""Chinese for what the hub names in English: its states and kinds, and the keys of a filter."""
+"""Translates the hub's short words, such as states. Results hold them in English, for programs to compare."""
 
 from hub.filters.language import KEYS
-from onebot_hub.tui.language import Phrase
+from hub.i18n import current_language, lookup, tr, translate
+from observe.turns.model import EVIDENCE_WORDS, SILENCE_WORDS, STATUS_WORDS
+from storage.translatable import msg_in
 
-TERMS = {
+_WORDS = (
     # Peers
-    "connected": "已连接",
-    "connecting": "连接中",
-    "listening": "等待连入",
-    "waiting": "等待中",
-    "offline": "离线",
-    "off": "已关闭",
+    msg_in("term", "connected"),
+    msg_in("term", "connecting"),
+    msg_in("term", "listening"),
+    msg_in("term", "waiting"),
+    msg_in("term", "offline"),
+    msg_in("term", "off"),
     # Actions and frames
-    "ok": "成功",
-    "pending": "等待回执",
-    "failed": "失败",
-    "refused": "被拒绝",
-    "unknown": "结果未知",
-    "captured": "已截下",
-    "sent": "已送达",
-    "dropped": "已丢弃",
-    "filtered": "被滤掉",
-    "held": "已暂存",
-    "standby": "待命",
-    "solo": "不转发",
+    msg_in("term", "ok"),
+    msg_in("term", "pending"),
+    msg_in("term", "failed"),
+    msg_in("term", "refused"),
+    msg_in("term", "unknown"),
+    msg_in("term", "captured"),
+    msg_in("term", "sent"),
+    msg_in("term", "dropped"),
+    msg_in("term", "filtered"),
+    msg_in("term", "held"),
+    msg_in("term", "standby"),
+    msg_in("term", "solo"),
     # Why a frame was dropped
-    "expired": "已过期",
-    "closed": "连接已关",
-    "unconfirmed": "未获确认",
-    "rejected": "被拒收",
-    "too_deep": "嵌套过深",
-    "outbox_full": "发送队列已满",
-    "catch_up_full": "补发队列已满",
-    "preset": "预设已更改",
+    msg_in("term", "expired"),
+    msg_in("term", "closed"),
+    msg_in("term", "unconfirmed"),
+    msg_in("term", "rejected"),
+    msg_in("term", "too_deep"),
+    msg_in("term", "outbox_full"),
+    msg_in("term", "catch_up_full"),
+    msg_in("term", "preset"),
     # Probes and capabilities
-    "auto": "自动",
-    "link": "独立连接",
-    "virtual": "虚构会话",
-    "time": "按时间",
-    "member": "群员",
-    "admin": "管理员",
-    "owner": "群主",
-    "candidate": "待定",
-    "active": "活跃",
-    "confirmed": "已确认",
-    "faded": "已失效",
-    "removed": "已移除",
+    msg_in("term", "auto"),
+    msg_in("term", "link"),
+    msg_in("term", "virtual"),
+    msg_in("term", "time"),
+    msg_in("term", "member"),
+    msg_in("term", "admin"),
+    msg_in("term", "owner"),
+    msg_in("term", "candidate"),
+    msg_in("term", "active"),
+    msg_in("term", "confirmed"),
+    msg_in("term", "faded"),
+    msg_in("term", "removed"),
     # The agent
-    "awake": "醒着",
-    "asleep": "睡着",
-    "queued": "排队中",
-    "running": "运行中",
-    "waiting_approval": "等待批准",
-    "spoke": "已发言",
-    "silent": "未发言",
-    "cancelled": "已取消",
-    "interrupted": "被中断",
-    "quota": "额度用完",
-    "observer": "旁观",
-    "assist": "协助",
+    msg_in("term", "awake"),
+    msg_in("term", "asleep"),
+    msg_in("term", "queued"),
+    msg_in("term", "running"),
+    msg_in("term", "waiting_approval"),
+    msg_in("term", "spoke"),
+    msg_in("term", "silent"),
+    msg_in("term", "cancelled"),
+    msg_in("term", "interrupted"),
+    msg_in("term", "quota"),
+    msg_in("term", "observer"),
+    msg_in("term", "assist"),
     # Why a task did not run
-    "QQ is not connected": "QQ 未连接",
-    "the hub cannot save its state": "无法保存状态",
-    "the quota is spent": "额度已用完",
-    "the chat is not whitelisted": "会话不在白名单",
-    "only observing": "只旁观",
-    "it was over a day late": "迟了一天以上",
-    "it was over a week late": "迟了一周以上",
+    msg_in("term", "QQ is not connected"),
+    msg_in("term", "the hub cannot save its state"),
+    msg_in("term", "the quota is spent"),
+    msg_in("term", "the chat is not whitelisted"),
+    msg_in("term", "only observing"),
+    msg_in("term", "it was over a day late"),
+    msg_in("term", "it was over a week late"),
     # What woke it
-    "mention": "被 @",
-    "quote": "被引用",
-    "name": "被点名",
-    "private": "私聊",
-    "chatter": "闲聊",
-    "tick": "定时看",
-    "task": "任务",
-    "relay": "传话",
+    msg_in("term", "mention"),
+    msg_in("term", "quote"),
+    msg_in("term", "name"),
+    msg_in("term", "private"),
+    msg_in("term", "chatter"),
+    msg_in("term", "tick"),
+    msg_in("term", "task"),
+    msg_in("term", "relay"),
     # What a model was called for
-    "answer": "回答",
-    "compaction": "压缩对话",
-    "embedding": "向量",
-    "vision": "识图",
-    "recognition": "角色识别",
-    "transcription": "语音转写",
-    "drawing": "画图",
-    "speech": "语音合成",
+    msg_in("term", "answer"),
+    msg_in("term", "compaction"),
+    msg_in("term", "embedding"),
+    msg_in("term", "vision"),
+    msg_in("term", "recognition"),
+    msg_in("term", "transcription"),
+    msg_in("term", "drawing"),
+    msg_in("term", "speech"),
     # Who wrote something
-    "agent": "智能体",
-    "operator": "操作员",
-    "system": "系统",
-    "user": "用户",
-    "assistant": "模型",
-}
+    msg_in("term", "agent"),
+    msg_in("term", "operator"),
+    msg_in("term", "system"),
+    msg_in("term", "user"),
+    msg_in("term", "assistant"),
+)
+TERMS: dict[str, str] = {word: word for word in _WORDS}
 
-_FILTER_KEYS = {
-    "group": "在这个群里",
-    "private": "在与这个用户的私聊里",
-    "chat": "在这个会话里，如 chat:group:20001",
-    "user": "这个用户说的或做的",
-    "account": "属于这个 QQ 账号",
-    "kind": "属于这一类：message、private、notice.notify、poke、meta、action",
-    "text": "输入的文字含有这段文字，不分大小写；等同于直接写出这个词",
-    "shown": "时间线上显示的内容含有这段文字，包括人名和 [图片]；shown:re: 后接正则表达式",
-    "re": "输入的文字匹配这个正则表达式（RE2 语法），不分大小写",
-    "bot": "这个 bot 做的；对回合而言，是它回答的",
-    "link": "经过这条连接或这个上游",
-    "action": "叫这个名字的动作",
-    "status": "结果为 ok、failed、refused、unknown、captured；回合则是 answered、silent",
-    "id": "这个编号的消息",
-    "seq": "这个序号的记录；在原始视图里，是属于它的每一帧",
-    "is": "is:probe 是探测流量，is:unprompted 是没有消息引发的动作",
-}
-FILTER_KEYS = {key: Phrase(_FILTER_KEYS[key], meaning.replace("`", "")) for key, meaning in KEYS.items()}
+
+def term(word: str) -> str:
+    """Return one of the hub's short words in the current language. An unknown one stays as it is."""
+    return translate(TERMS.get(word, word))
+
+
+def pick(pair: tuple[str, str]) -> str:
+    return pair[current_language() == "en"]
+
+
+def silence(why: str) -> str:
+    return pick(SILENCE_WORDS.get(why, (why, why)))
+
+
+def pairing(evidence: str) -> str:
+    told = tr("paired by {evidence}", evidence=pick(EVIDENCE_WORDS.get(evidence, (evidence, evidence))))
+    return {"unprompted": "", "run": tr("sent by the run that it woke")}.get(evidence, told)
+
+
+def ending(status: str) -> str:
+    return pick(STATUS_WORDS.get(status, (status, status)))
+
+
+def filter_meaning(key: str) -> str:
+    """Return what a key of the filter language selects."""
+    return lookup(KEYS[key]).replace("`", "")

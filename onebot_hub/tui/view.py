@@ -1,20 +1,21 @@
 """What the main screen expects of each of its views."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from rich.text import Text
 from textual import widgets
-from textual.app import ComposeResult
+from textual.binding import ActiveBinding
 from textual.containers import Vertical, VerticalScroll
+from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets._footer import FooterKey
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.admin.client import HubDownError
-from onebot_hub.tui import keys, look, words
-from onebot_hub.tui.language import Phrase
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
 
@@ -42,7 +43,9 @@ class View(Vertical):
 
     def trouble(self, error: OperationError) -> Text:
         return (
-            plain(words.NEEDS_HUB, look.MUTED) if isinstance(error, HubDownError) else plain(error, look.BAD)
+            plain(tr("This needs a running hub."), look.MUTED)
+            if isinstance(error, HubDownError)
+            else plain(error, look.BAD)
         )
 
     async def ask(self, operation: str, /, **arguments: Any) -> Json | None:
@@ -50,7 +53,7 @@ class View(Vertical):
         try:
             return await self.session.client.call(operation, **arguments)
         except OperationError as error:
-            self.notify(str(error), severity="error")
+            self.notify(translate(error), severity="error")
             return None
 
 
@@ -73,14 +76,23 @@ class Footer(widgets.Footer):
     def __init__(self) -> None:
         super().__init__(compact=True, show_command_palette=False)
 
-    def compose(self) -> ComposeResult:
-        for key in super().compose():
-            if isinstance(key, FooterKey):
-                key.description = str(key.description)
-                key.tooltip = str(key.tooltip) if key.tooltip else None
-            yield key
+
+class FooterScreen(Screen[None]):
+    """A screen whose footer shows its keys in the current language."""
+
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        return {
+            key: ActiveBinding(
+                node,
+                replace(binding, description=translate(binding.description)),
+                enabled,
+                translate(tooltip),
+            )
+            for key, (node, binding, enabled, tooltip) in super().active_bindings.items()
+        }
 
 
-def heading(title: Phrase | str, width: int) -> Text:
-    line = plain(f"{title} ", f"bold {look.ACCENT}")
+def heading(title: str, width: int) -> Text:
+    line = plain(f"{translate(title)} ", f"bold {look.ACCENT}")
     return line + plain("─" * (width - line.cell_len), look.RULE)

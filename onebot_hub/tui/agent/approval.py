@@ -5,28 +5,24 @@ from textual.app import ComposeResult
 from textual.containers import HorizontalGroup
 from textual.widgets import Button, Static
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.dialogs import Dialog
 from onebot_hub.tui.history.rows import Namer
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.view import Page
+from storage.translatable import msg
 
-NONE_WAITING = Phrase("没有调用在等待批准。", "No call is waiting for approval.")
-_WAITS = Phrase("{chat} 的调用等待批准，按 A 查看：", "A call in {chat} waits for approval; A opens it: ")
-_TITLE = Phrase("调用 {code}", "Call {code}")
-_FACTS = (
-    Phrase("来自 {askers}", "for {askers}"),
-    Phrase("{until} 过期", "expires {until}"),
-    Phrase("共 {length:,} 个字符", "{length:,} characters"),
-)
-_ANSWERS = {"approve": Phrase("批准 (y)", "Approve (y)"), "deny": Phrase("拒绝 (n)", "Deny (n)")}
+_ANSWERS = {"approve": msg("Approve (y)"), "deny": msg("Deny (n)")}
 
 
 def waiting_line(request: Json, name_of: Namer, width: int) -> Text:
-    line = plain(_WAITS.format(chat=name_of(request["chat"])), f"bold {look.WARN}") + plain(request["call"])
+    line = plain(
+        tr("A call in {chat} waits for approval; A opens it: ", chat=name_of(request["chat"])),
+        f"bold {look.WARN}",
+    ) + plain(request["call"])
     line.truncate(width, overflow="ellipsis")
     return line
 
@@ -40,18 +36,23 @@ class Approval(Dialog[str]):
     ]
 
     def __init__(self, request: Json, name_of: Namer) -> None:
-        super().__init__(_TITLE.format(**request))
+        super().__init__(tr("Call {code}", code=request["code"]))
         self._request, self._chat = request, name_of(request["chat"])
 
     def fields(self) -> ComposeResult:
         request = self._request
-        values = {"askers": ", ".join(request["askers"]), "until": look.stamp(request["expires"])}
-        facts = (plain(fact.format(**values, length=len(request["call"])), look.MUTED) for fact in _FACTS)
-        yield Static(dotted(plain(self._chat), plain(words.RUN.format(id=request["run"])), *facts))
+        facts = (
+            plain(self._chat),
+            plain(tr("run {id}", id=request["run"])),
+            plain(tr("for {askers}", askers=", ".join(request["askers"])), look.MUTED),
+            tr("expires {until}", until=look.stamp(request["expires"])),
+            tr("{length:,} characters", length=len(request["call"])),
+        )
+        yield Static(dotted(*facts))
         yield Page(Static(plain(request["call"], look.BRIGHT)))
         with HorizontalGroup():
             for operation, label in _ANSWERS.items():
-                button = Button(str(label), id=operation, compact=True)
+                button = Button(translate(label), id=operation, compact=True)
                 button.can_focus = False
                 yield button
 

@@ -4,29 +4,31 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
-from onebot_hub.tui import look, words
+from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table
 from onebot_hub.tui.history.rows import CHAT, TIME, Layout, Namer, place, said, speaker
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.managing.standing import nearest
 from onebot_hub.tui.safe import plain
+from onebot_hub.tui.terms import silence, term
+from storage.translatable import msg, msg_in
 
 _CHATS = (
-    Column(Phrase("会话", "chat"), 10, share=1),
-    Column(Phrase("状态", "state"), 10),
-    Column(Phrase("模式", "mode"), 8, needs=90),
-    Column(Phrase("模型", "model"), 14, share=2),
-    Column(Phrase("人设", "persona"), 8, share=1, needs=100),
-    Column(Phrase("今天", "today"), 14, right=True),
-    Column(Phrase("本月", "this month"), 14, right=True),
+    Column(msg("chat"), 10, share=1),
+    Column(msg("state"), 10),
+    Column(msg("mode"), 8, needs=90),
+    Column(msg("model"), 14, share=2),
+    Column(msg("persona"), 8, share=1, needs=100),
+    Column(msg("today"), 14, right=True),
+    Column(msg("this month"), 14, right=True),
 )
 
 
 def state(word: str) -> Text:
     if word == "waiting_approval":  # too long for its column
-        return plain(Phrase("待批准", "approval?"), look.WARN)
-    return plain(words.term(word), look.colour_of(word))
+        return plain(tr("approval?"), look.WARN)
+    return plain(term(word), look.colour_of(word))
 
 
 def is_active(run: Json) -> bool:
@@ -41,11 +43,11 @@ def chats(items: list[Json], name_of: Namer, width: int) -> Iterator[Text]:
     table = Table(_CHATS, width)
     yield table.heading()
     for chat in items:
-        doing = words.term(chat["state"]) + (f" +{chat['waiting']}" if chat["waiting"] else "")
+        doing = term(chat["state"]) + (f" +{chat['waiting']}" if chat["waiting"] else "")
         cells = [
             plain(name_of(chat["chat"]), look.BRIGHT),
             plain(doing, look.colour_of(chat["state"])),
-            plain(words.term(chat["mode"]), look.MUTED),
+            plain(term(chat["mode"]), look.MUTED),
             plain(chat["model"]),
             plain(chat["persona"], look.MUTED),
             nearest(chat, "day").brief(),
@@ -60,7 +62,7 @@ def _run(run: Json, name_of: Namer) -> list[Text]:
     return [
         plain(run["id"], look.FAINT),
         *place(run, name_of),
-        plain(words.term(run["cause"]), look.MUTED),
+        plain(term(run["cause"]), look.MUTED),
         state(run["state"]),
         asked,
         outcome,
@@ -74,24 +76,24 @@ def _run(run: Json, name_of: Namer) -> list[Text]:
 def _decision(turn: Json, name_of: Namer) -> list[Text]:
     why = turn["silent"].get("agent")
     spoken = " ".join(look.short_quote(one["text"]) for one in turn["responses"] if one["bot"] == "agent")
-    decision = plain(words.silence(why), look.colour_of(why)) if why else plain(spoken, look.BRIGHT)
-    woke = plain(words.RUN.format(id=turn["run"]) + "  ", look.ACCENT) if turn.get("run") else Text()
+    decision = plain(silence(why), look.colour_of(why)) if why else plain(spoken, look.BRIGHT)
+    woke = plain(tr("run {id}", id=turn["run"]) + "  ", look.ACCENT) if turn.get("run") else Text()
     return [*place(turn, name_of), speaker(turn), said(turn), woke + decision]
 
 
 RUNS = Layout(
     (
-        Column(Phrase("运行", "run"), 7, right=True, needs=120),
+        Column(msg("run"), 7, right=True, needs=120),
         TIME,
         CHAT._replace(width=8),
-        Column(Phrase("起因", "cause"), 7, needs=70),
-        Column(Phrase("状态", "state"), 9),
-        Column(Phrase("提问", "asked"), 8, share=4),
-        Column(Phrase("结果", "outcome"), 8, share=5),
-        Column(Phrase("用量", "tokens"), 6, right=True, needs=70),
-        Column(Phrase("缓存", "cached"), 6, right=True, needs=100),
-        Column(Phrase("费用", "cost"), 6, right=True, needs=100),
-        Column(Phrase("用时", "took"), 6, right=True, needs=90),
+        Column(msg("cause"), 7, needs=70),
+        Column(msg("state"), 9),
+        Column(msg("asked"), 8, share=4),
+        Column(msg("outcome"), 8, share=5),
+        Column(msg_in("column", "tokens"), 6, right=True, needs=70),
+        Column(msg("cached"), 6, right=True, needs=100),
+        Column(msg("cost"), 6, right=True, needs=100),
+        Column(msg("took"), 6, right=True, needs=90),
     ),
     _run,
 )
@@ -99,9 +101,9 @@ DECISIONS = Layout(
     (
         TIME,
         CHAT._replace(needs=70),
-        Column(Phrase("发言者", "who"), 6, share=1),
-        Column(Phrase("消息", "message"), 14, share=5),
-        Column(Phrase("决定", "decision"), 24, share=5),
+        Column(msg("who"), 6, share=1),
+        Column(msg("message"), 14, share=5),
+        Column(msg("decision"), 24, share=5),
     ),
     _decision,
 )

@@ -7,31 +7,32 @@ from collections.abc import Iterator
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.agent.rows import is_active, state, took
 from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.dialogs import Confirm
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import as_json, paragraph, plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import Fitted, Footer, Page, heading
+from onebot_hub.tui.terms import term
+from onebot_hub.tui.view import Fitted, Footer, FooterScreen, Page, heading
+from storage.translatable import msg, msg_in
 
 RELOAD_EVERY_S = 0.5
 LONGEST = 10_000
 _CALLS = (
-    Column(Phrase("模型", "model"), 12, share=1),
-    Column(Phrase("用途", "for"), 10),
-    Column(Phrase("输入", "in"), 7, right=True),
-    Column(Phrase("缓存", "cached"), 7, right=True),
-    Column(Phrase("输出", "out"), 7, right=True),
-    Column(Phrase("费用", "cost"), 7, right=True),
-    Column(Phrase("用时", "took"), 7, right=True),
+    Column(msg("model"), 12, share=1),
+    Column(msg_in("purpose", "for"), 10),
+    Column(msg_in("tokens", "in"), 7, right=True),
+    Column(msg("cached"), 7, right=True),
+    Column(msg_in("tokens", "out"), 7, right=True),
+    Column(msg("cost"), 7, right=True),
+    Column(msg("took"), 7, right=True),
 )
 
 
@@ -43,13 +44,13 @@ def offer_cancel(asker: Widget, session: Session, run: Json) -> None:
             if yes:
                 await session.client.call("cancel", id=run["id"])
         except OperationError as error:
-            asker.notify(str(error), severity="error")
+            asker.notify(translate(error), severity="error")
 
-    question = words.CANCEL_QUESTION.format(id=run["id"], chat=session.name_of(run["chat"]))
-    asker.app.push_screen(Confirm(words.CANCEL, question), answered)
+    question = tr("Cancel run {id} in {chat}?", id=run["id"], chat=session.name_of(run["chat"]))
+    asker.app.push_screen(Confirm(tr("Stop it"), question), answered)
 
 
-class RunScreen(Screen[None]):
+class RunScreen(FooterScreen):
     BINDINGS = [*keys.BACK, *keys.CANCEL, *keys.RUN]
     AUTO_FOCUS = "Page"
 
@@ -82,7 +83,7 @@ class RunScreen(Screen[None]):
             await asyncio.sleep(RELOAD_EVERY_S)
 
     def _describe(self, run: Json) -> None:
-        title = plain(words.RUN.format(**run), f"bold {look.BRIGHT}")
+        title = plain(tr("run {id}", id=run["id"]), f"bold {look.BRIGHT}")
         chat = plain(self._session.name_of(run["chat"]))
         self._top.update(dotted(title, state(run["state"]), chat, look.stamp(run["started"]), took(run)))
 
@@ -104,14 +105,24 @@ def _lines(run: Json, width: int) -> Iterator[Text]:
     if run["error"]:
         yield plain(run["error"], look.BAD)
     yield dotted(
-        plain(words.CAUSE.format(cause=words.term(run["cause"])), look.MUTED), plain(run["model"], look.MUTED)
+        plain(tr("woken by {cause}", cause=term(run["cause"])), look.MUTED),
+        plain(run["model"], look.MUTED),
     )
-    yield plain(words.USAGE.format(**run), look.MUTED)
+    yield plain(
+        tr(
+            "{input:,} tokens in, {cached:,} of them cached; {output:,} out; cost {cost:.4f}",
+            input=run["input"],
+            cached=run["cached"],
+            output=run["output"],
+            cost=run["cost"],
+        ),
+        look.MUTED,
+    )
     sections = {
-        words.MODEL_CALLS: _model_calls(run["calls"], Table(_CALLS, width)),
-        words.TOOL_CALLS: _tool_calls(run["tools"]),
-        words.MESSAGES: _messages(run),
-        words.SYSTEM: iter([_clipped(run["system"], look.MUTED)] if run["system"] else []),
+        tr("Model calls"): _model_calls(run["calls"], Table(_CALLS, width)),
+        tr("Tool calls"): _tool_calls(run["tools"]),
+        tr("Messages"): _messages(run),
+        tr("System prompt"): iter([_clipped(run["system"], look.MUTED)] if run["system"] else []),
     }
     for title, section in sections.items():
         if lines := list(section):
@@ -125,7 +136,7 @@ def _model_calls(calls: list[Json], table: Table) -> Iterator[Text]:
         tokens = [look.count(call[key]) for key in ("input", "cached", "output")]
         cells = [
             call["model"],
-            words.term(call["purpose"]),
+            term(call["purpose"]),
             *tokens,
             f"{call['cost']:.4f}",
             look.millis(call["took_ms"]),
@@ -152,12 +163,12 @@ def _spaced(result: str) -> str:
 
 def _messages(run: Json) -> Iterator[Text]:
     if run["earlier_messages"]:
-        yield plain(words.EARLIER.format(count=run["earlier_messages"]), look.FAINT)
+        yield plain(tr("after {count:,} messages of earlier runs", count=run["earlier_messages"]), look.FAINT)
     for message in run["messages"]:
         if message["role"] == "tool":  # shown with its call, above
             continue
         called = [plain(call["function"]["name"], look.VIOLET) for call in message.get("tool_calls") or ()]
-        yield dotted(plain(words.term(message["role"]), look.ACCENT), *called)
+        yield dotted(plain(term(message["role"]), look.ACCENT), *called)
         for key, colour in (("reasoning_content", look.FAINT), ("content", "")):
             if content := message.get(key):
                 yield _clipped(content if isinstance(content, str) else as_json(content), colour)
@@ -165,4 +176,8 @@ def _messages(run: Json) -> Iterator[Text]:
 
 def _clipped(text: str, style: str = "") -> Text:
     shown, more = paragraph(text[:LONGEST], style), len(text) - LONGEST
-    return shown + plain(words.CLIPPED.format(count=more), look.WARN) if more > 0 else shown
+    return (
+        shown + plain(tr("… {count:,} more characters; y copies the whole run", count=more), look.WARN)
+        if more > 0
+        else shown
+    )

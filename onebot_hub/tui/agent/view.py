@@ -7,11 +7,12 @@ from textual import events, on, work
 from textual.app import ComposeResult
 from textual.widgets import ContentSwitcher, Static
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.agent import rows
-from onebot_hub.tui.agent.approval import NONE_WAITING, Approval, waiting_line
+from onebot_hub.tui.agent.approval import Approval, waiting_line
 from onebot_hub.tui.agent.run import RunScreen, offer_cancel
 from onebot_hub.tui.history.paged import PagedView
 from onebot_hub.tui.history.rowlist import RowList
@@ -19,6 +20,7 @@ from onebot_hub.tui.history.view import HistoryView
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.view import Fitted, Page, View
+from storage.translatable import msg
 
 RELOAD_EVERY_S = 1
 NEWEST_RUNS = 100
@@ -26,7 +28,7 @@ NEWEST_RUNS = 100
 
 class RunList(PagedView):
     BINDINGS = keys.CANCEL
-    EMPTY = words.NO_RUNS
+    EMPTY = msg("The agent has not woken yet.")
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, "runs", rows.RUNS)
@@ -55,7 +57,7 @@ class RunList(PagedView):
         if run and rows.is_active(run):
             offer_cancel(self, self.session, run)
         elif run:
-            self.notify(words.HAS_ENDED.format(**run))
+            self.notify(tr("Run {id} has ended", id=run["id"]))
 
 
 def _as_rows(page: Json) -> Json:
@@ -90,7 +92,7 @@ class AgentView(View):
         self._chats: list[Json] = []
         self._waiting: list[Json] = []
         """The calls that wait for approval, oldest first."""
-        self._notice = plain(words.LOADING, look.MUTED)
+        self._notice = plain(tr("Reading history…"), look.MUTED)
         self._table, self._titles = Fitted(self._lines), Static(id="lists")
 
     def compose(self) -> ComposeResult:
@@ -127,7 +129,7 @@ class AgentView(View):
                 self._reload()
 
         if not self._waiting:
-            self.notify(str(NONE_WAITING))
+            self.notify(tr("No call is waiting for approval."))
             return
         current = self._runs.rows.current if self._list is self._runs else None
         request = next(
@@ -138,7 +140,7 @@ class AgentView(View):
     def _enter_list(self) -> None:
         titles = (
             plain(title, f"bold {look.ACCENT}" if one is self._list else look.FAINT)
-            for title, one in ((words.RUNS, self._runs), (words.DECISIONS, self._decisions))
+            for title, one in ((tr("Runs"), self._runs), (tr("Decisions"), self._decisions))
         )
         self._titles.update(Text("   ").join(titles))
         self._list.chat = self.chat
@@ -159,7 +161,12 @@ class AgentView(View):
                 self._chats, self._waiting, self._notice = [], [], plain(error, look.BAD)
             else:
                 self._chats = result["items"]
-                self._notice = plain(result["problem"] if self._chats else words.AGENT_OFF, look.WARN)
+                self._notice = plain(
+                    result["problem"]
+                    if self._chats
+                    else tr("The agent is off: no chat is listed in agent.groups or agent.privates."),
+                    look.WARN,
+                )
                 self._confine(sorted({chat["chat"] for chat in self._chats}))
             self._table.refresh(layout=True)
             await asyncio.sleep(RELOAD_EVERY_S)

@@ -10,17 +10,21 @@ from textual import on
 from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json, MalformedError, loads
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted, fit
 from onebot_hub.tui.detail.folding import FoldingTree
 from onebot_hub.tui.history.rows import kind_colour
 from onebot_hub.tui.safe import as_json, escaped, one_line, pasteable, plain
+from onebot_hub.tui.terms import term
+from storage.translatable import msg_in
 
 STEP = 200
 """Children added at once; the rest wait under a node of their own."""
 UNFOLD_NODES, UNFOLD_DEPTH = 1000, 12
 _PIECE = 8000
+_DIRECTIONS = {"in": msg_in("frame", "from"), "out": msg_in("frame", "to")}
 
 
 @dataclass
@@ -43,7 +47,7 @@ class FrameTree(FoldingTree[Value]):
     BINDINGS = keys.FRAMES
 
     def __init__(self) -> None:
-        super().__init__(str(words.FRAMES))
+        super().__init__(tr("Frames"))
         self._frames: dict[int, TreeNode[Value]] = {}
 
     def show(self, items: list[Json], opened: int) -> None:
@@ -54,7 +58,9 @@ class FrameTree(FoldingTree[Value]):
                 label = _title(item, items[0]["time"])
                 self._frames[item["seq"]] = self.root.add(label, _content(item))
         count = len(self._frames)
-        self.border_subtitle = words.FRAME_COUNT.format(count=count) if count else str(words.NO_FRAMES)
+        self.border_subtitle = (
+            tr("{count:,} in all", count=count) if count else tr("Its frames are no longer kept.")
+        )
         if is_first:
             self.reveal(opened)
 
@@ -95,7 +101,7 @@ class FrameTree(FoldingTree[Value]):
             for piece in chop_cells(one_line(as_json(value[start:end])[1:-1]), room):
                 node.add_leaf(plain(piece, look.GOOD), node.data)
         if len(value) > end:
-            node.add(plain(words.MORE.format(count=len(value) - end), look.MUTED), Value(value, end))
+            node.add(plain(tr("… {count:,} more", count=len(value) - end), look.MUTED), Value(value, end))
 
     def _add(self, parent: TreeNode[Value], key: str | int, value: Any, room: int) -> None:
         name = (
@@ -153,14 +159,16 @@ def _content(item: Json) -> Value:
 
 
 def _title(item: Json, start: float) -> Text:
-    way = f"{words.DIRECTIONS.get(item.get('dir', ''), '')} {item.get('link', '')}".strip()
+    direction = translate(_DIRECTIONS.get(item.get("dir", ""), ""))
+    way = f"{direction} {item.get('link', '')}".strip()
     kind = plain(item["kind"], kind_colour(item["kind"]))
     fates = [
-        plain(f"{words.term(fate)}: {', '.join(links)}", look.MUTED)
-        for fate, links in item.get("to", {}).items()
+        plain(f"{term(fate)}: {', '.join(links)}", look.MUTED) for fate, links in item.get("to", {}).items()
     ]
     return Text.assemble(
         fit(plain(f"+{look.millis((item['time'] - start) * 1000)}", look.MUTED), 9),
         fit(kind, max(kind.cell_len + 2, 16)),
-        dotted(plain(way), *fates, words.WITHHELD if item.get("withheld") else "", f"#{item['seq']}"),
+        dotted(
+            plain(way), *fates, tr("credentials withheld") if item.get("withheld") else "", f"#{item['seq']}"
+        ),
     )

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from textual import on, work
 from textual.app import ComposeResult
-from textual.screen import Screen
 from textual.widgets import Static, Tree
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.agent.run import RunScreen
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.detail.frames import FrameTree
@@ -21,13 +21,13 @@ from onebot_hub.tui.history.rows import head_of, turn_filter
 from onebot_hub.tui.probing.again import AgainScreen
 from onebot_hub.tui.safe import pasteable, plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import Footer
+from onebot_hub.tui.view import Footer, FooterScreen
 
 MAX_RECORDS = 200
 MAX_FRAMES = 1000
 
 
-class DetailScreen(Screen[None]):
+class DetailScreen(FooterScreen):
     BINDINGS = [*keys.BACK, *keys.DETAIL]
     AUTO_FOCUS = "TurnTree"
 
@@ -51,7 +51,7 @@ class DetailScreen(Screen[None]):
         if "responses" in self._item:
             self._turn = self._item
             self._turn_tree.show(self._turn, {})
-        self._frames.border_subtitle = str(words.LOADING)
+        self._frames.border_subtitle = tr("Reading history…")
         self._describe()
         self._follow()
 
@@ -96,7 +96,7 @@ class DetailScreen(Screen[None]):
             plain(chat, look.MUTED),
             look.stamp(item["time"]),
             plain(f"id {item['message_id']}", look.MUTED) if item.get("message_id") is not None else "",
-            plain(words.PROBE_MARK, look.VIOLET) if item.get("probe") else "",
+            plain(tr("probe"), look.VIOLET) if item.get("probe") else "",
         )
         self._top.update(line)
 
@@ -127,7 +127,9 @@ class DetailScreen(Screen[None]):
             self.app.copy_to_clipboard(pasteable(told.data.get("text", "")))
 
     def action_export(self) -> None:
-        self.app.push_screen(ExportDialog(self._session.client, words.EXPORT_TURN, {"filter": self._records}))
+        self.app.push_screen(
+            ExportDialog(self._session.client, tr("These records, as JSONL."), {"filter": self._records})
+        )
 
     def action_again(self) -> None:
         self.app.push_screen(AgainScreen(self._session, self._item))

@@ -3,12 +3,14 @@
 from rich.text import Text
 from textual.widgets.tree import TreeNode
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
-from onebot_hub.tui import look, words
+from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.detail.folding import FoldingTree
 from onebot_hub.tui.history.rows import said, speaker
 from onebot_hub.tui.safe import paragraph, plain
+from onebot_hub.tui.terms import ending, pairing, silence, term
 
 MAX_LINES = 200
 _COLUMNS = (
@@ -24,7 +26,7 @@ class TurnTree(FoldingTree[Json]):
     """A node's data is the message or the response that it tells of."""
 
     def __init__(self) -> None:
-        super().__init__(str(words.TURN))
+        super().__init__(tr("Turn"))
         self.auto_expand = False
 
     def show(self, turn: Json | None, entries: dict[int, Json]) -> None:
@@ -36,7 +38,7 @@ class TurnTree(FoldingTree[Json]):
         else:
             for entry in entries.values():
                 self._add_message(entry)
-            self.root.add_leaf(plain(words.NO_TURN, look.MUTED))
+            self.root.add_leaf(plain(tr("It is part of no turn."), look.MUTED))
         self.cursor_line = max(line, 0)
 
     def _add_message(self, item: Json) -> TreeNode[Json]:
@@ -57,19 +59,19 @@ class TurnTree(FoldingTree[Json]):
             cells = [
                 look.bot(one["bot"]),
                 plain(one["action"], look.MUTED),
-                plain(words.term(status), look.colour_of(status)),
+                plain(term(status), look.colour_of(status)),
                 waterfall(one["latency_ms"], took_ms or 0, whole_ms, table.widths[3]),
                 plain(look.millis(one["latency_ms"]), look.BRIGHT),
             ]
             node = top.add(table.line(cells), one, expand=True)
             self._add_text(node, one["text"], one)
             if status != "ok":
-                why = ": ".join(filter(None, (words.status(status), one["reason"])))
+                why = ": ".join(filter(None, (ending(status), one["reason"])))
                 self._add_text(node, why, one, look.colour_of(status))
             facts = dotted(
-                words.pairing(one["evidence"]),
-                "" if took_ms is None else words.UPSTREAM_TOOK.format(took=look.millis(took_ms)),
-                plain(words.SENT_TO.format(chat=one["chat"]), look.WARN)
+                pairing(one["evidence"]),
+                "" if took_ms is None else tr("upstream took {took}", took=look.millis(took_ms)),
+                plain(tr("sent to {chat}", chat=one["chat"]), look.WARN)
                 if one["chat"] not in ("", turn["chat"])
                 else "",
             )
@@ -78,22 +80,23 @@ class TurnTree(FoldingTree[Json]):
         for bot, why in turn["silent"].items():
             name = look.bot(bot)
             name.pad_right(max(table.widths[0] - name.cell_len, 0) + 2)
-            reason = plain(f"{words.SILENT}: {words.silence(why)}", look.colour_of(why))
+            reason = plain(f"{tr('silent')}: {silence(why)}", look.colour_of(why))
             top.add_leaf(plain("· ", look.FAINT) + name + reason, turn)
         if run := turn.get("run"):
             top.add_leaf(
-                plain("· ", look.FAINT) + plain(words.READ_BY_RUN.format(id=run), look.ACCENT),
+                plain("· ", look.FAINT)
+                + plain(tr("read by run {id} of the agent; a opens it", id=run), look.ACCENT),
                 turn | {"opens_run": True},
             )
         elif not responses and not turn["silent"]:
-            top.add_leaf(plain(f"{words.SILENT}: {words.NO_BOTS}", look.MUTED), turn)
+            top.add_leaf(plain(tr("silent: no bot was there"), look.MUTED), turn)
 
     def _add_text(self, node: TreeNode[Json], text: str, data: Json, style: str = "") -> None:
         lines = list(paragraph(text, style).wrap(self.app.console, self.room - 8)) if text else []
         for line in lines[:MAX_LINES]:
             node.add_leaf(line or Text(" "), data)
         if len(lines) > MAX_LINES:
-            node.add_leaf(plain(words.MORE.format(count=len(lines) - MAX_LINES), look.MUTED), data)
+            node.add_leaf(plain(tr("… {count:,} more", count=len(lines) - MAX_LINES), look.MUTED), data)
 
 
 def _completed(response: Json, entry: Json) -> Json:

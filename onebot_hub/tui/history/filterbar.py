@@ -13,12 +13,12 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from hub.filters.language import KEYS, FilterError, as_shown
+from hub.i18n import tr
 from observe.history.query_filter import STATUSES, parse_query
-from onebot_hub.tui import look, words
-from onebot_hub.tui.language import Phrase
+from onebot_hub.tui import look
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.terms import FILTER_KEYS
+from onebot_hub.tui.terms import filter_meaning, pick
 
 _LAST_TERM = re.compile(r"(?:^|[\s(!|-])([a-z]+)(:?)([^\s()]*)$")
 _VALUES = {
@@ -26,10 +26,6 @@ _VALUES = {
     "status": STATUSES,
     "is": ("probe", "unprompted"),
 }
-_SHOWN_HINT = Phrase(
-    "只查了输入的文字。要连人名、[图片] 和通知一起找，请写：{filter}",
-    "Only typed text was searched. For names, placeholders and notices too, write: {filter}",
-)
 
 
 class Completer(Suggester):
@@ -81,7 +77,7 @@ class FilterBar(VerticalGroup):
         self.filter = self.search = ""
         """As last entered. What is being typed counts only after Enter."""
         self._filter = FilterInput(
-            placeholder=str(words.FILTER_EXAMPLE),
+            placeholder=tr('none; try group:20001 bot:nonebot -kind:meta "签到"'),
             suggester=Completer(session),
             select_on_focus=False,
             compact=True,
@@ -93,9 +89,9 @@ class FilterBar(VerticalGroup):
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup():
-            yield Static(str(words.FILTER), classes="label")
+            yield Static(tr("filter"), classes="label")
             yield self._filter
-            yield Static(str(words.SEARCH), classes="label search")
+            yield Static(tr("search"), classes="label search")
             yield self._search
         yield self._note
 
@@ -105,12 +101,19 @@ class FilterBar(VerticalGroup):
     def edit_search(self) -> None:
         self.add_class("searching")
         self._search.focus()
-        self._say(str(words.SEARCH_HINT))
+        self._say(tr("Enter finds the nearest older row; then n for older, N for newer"))
 
     def show_hint(self, is_hinted: bool) -> None:
         """Say, or stop saying, how to find rows that show the filter's words where nobody typed them."""
         spelling = as_shown(self.filter) if is_hinted else ""
-        self._hint = _SHOWN_HINT.format(filter=spelling) if spelling else ""
+        self._hint = (
+            tr(
+                "Only typed text was searched. For names, placeholders and notices too, write: {filter}",
+                filter=spelling,
+            )
+            if spelling
+            else ""
+        )
         if not self.has_focus_within:
             self._say(self._hint, look.WARN)
 
@@ -130,14 +133,14 @@ class FilterBar(VerticalGroup):
         if self._filter.has_focus:
             term = _LAST_TERM.search(self._filter.value)
             key = term[1] if term and term[2] and term[1] in KEYS else ""
-            self._say(f"{key}: {FILTER_KEYS[key]}" if key else " ".join(f"{key}:" for key in KEYS))
+            self._say(f"{key}: {filter_meaning(key)}" if key else " ".join(f"{key}:" for key in KEYS))
 
     @on(Input.Submitted, "#filter")
     def _apply(self) -> None:
         try:
             parse_query(self._filter.value)
         except FilterError as error:
-            self._say(str(Phrase(error.chinese, str(error))), look.BAD)
+            self._say(pick((error.chinese, str(error))), look.BAD)
         else:
             self.filter = self._filter.value.strip()
             self.post_message(self.Filtered())

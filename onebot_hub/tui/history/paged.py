@@ -7,9 +7,10 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.widgets import Input, Static
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.history.filterbar import FilterBar
 from onebot_hub.tui.history.rowlist import RowList
@@ -18,6 +19,7 @@ from onebot_hub.tui.history.window import PAGE, Window
 from onebot_hub.tui.safe import one_line, plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.view import View
+from storage.translatable import msg
 
 SEARCH_PAGES = 10
 NEAR_EDGE = 20
@@ -27,7 +29,7 @@ CAUGHT_UP_BYTES = 1024 * 1024
 class PagedView(View):
     BINDINGS = keys.SEARCH
     IS_BY_CHAT = True
-    EMPTY = words.NOTHING_YET
+    EMPTY = msg("Nothing has happened yet.")
 
     def __init__(self, session: Session, name: str, layout: Layout) -> None:
         super().__init__(session, name)
@@ -91,30 +93,34 @@ class PagedView(View):
             self._show()
 
     def _failed(self, error: OperationError) -> None:
-        self._problem = str(error)
+        self._problem = translate(error)
         self._show()
 
     def _show(self) -> None:
-        empty = words.NO_MATCH if self.chat or self._bar.filter else self.EMPTY
-        self.rows.placeholder = "" if self._problem else str(empty if self._is_loaded else words.LOADING)
+        empty = tr("Nothing matches.") if self.chat or self._bar.filter else self.EMPTY
+        self.rows.placeholder = (
+            "" if self._problem else translate(empty if self._is_loaded else tr("Reading history…"))
+        )
         self.rows.sync()
         self._describe()
 
     def _describe(self) -> None:
         window, item = self.window, self.rows.current
-        mode = plain(words.HISTORY, look.MUTED)
+        mode = plain(tr("history"), look.MUTED)
         if self.session.state == "live":
             mode = (
-                plain(words.FOLLOWING, look.GOOD)
+                plain(tr("following"), look.GOOD)
                 if self.rows.is_following
-                else plain(words.PAUSED, look.WARN)
+                else plain(tr("paused, G for the newest"), look.WARN)
             )
         more = "+" if window.has_older or window.marks else ""
         line = dotted(
             plain(self._problem, look.BAD) or mode,
-            "" if self._is_complete else plain(words.CATCHING_UP, look.WARN),
+            "" if self._is_complete else plain(tr("index catching up"), look.WARN),
             plain(self.session.name_of(self.chat), look.ACCENT),
-            words.POSITION.format(at=self.rows.cursor + 1, rows=len(window.rows), more=more) if item else "",
+            tr("{at:,} of {rows:,}{more}", at=self.rows.cursor + 1, rows=len(window.rows), more=more)
+            if item
+            else "",
             look.stamp(item["time"]) if item else "",
         )
         self._line.update(line, layout=False)
@@ -175,12 +181,22 @@ class PagedView(View):
             await self._extend(step)
             # Not by what that call brought: scrolling may have asked for the same page first.
             if not window.rows or window.rows[0 if step < 0 else -1]["seq"] == edge:
-                self.notify(words.NOT_FOUND[step].format(text=text))
+                self.notify(
+                    tr("No older row has “{text}”", text=text)
+                    if step < 0
+                    else tr("No newer row has “{text}”", text=text)
+                )
                 return
             start = window.index(edge)
             start += step * (window.rows[start]["seq"] == edge)
         self.rows.go_to(start - step)
-        self.notify(words.NOT_FOUND_YET.format(text=text, rows=SEARCH_PAGES * PAGE))
+        self.notify(
+            tr(
+                "No “{text}” in the next {rows:,} rows. Press again to go on, or filter with f",
+                text=text,
+                rows=SEARCH_PAGES * PAGE,
+            )
+        )
 
     def _neighbour(self, item: Json, step: int) -> Json | None:
         """From the opened row, not from the cursor, which may have followed newer rows meanwhile."""

@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from hub.i18n import tr
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import Json
-from onebot_hub.tui import look, words
+from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import plain
+from onebot_hub.tui.terms import silence, term
+from storage.translatable import msg, msg_in
 
 Namer = Callable[[str], str]
 
 GIST_CHARS = 40
-_UNCOUNTED_GAP = Phrase("可能缺少记录：{reason}", "records may be missing: {reason}")
+
 _ENDINGS = {"ok": "✓", "pending": "…", "captured": "·", "unknown": "?"}
 # Not parsed: a row holds only the start of a long frame.
 _GIST = re.compile(r'"(?:raw_message|action|status)"\s*:\s*"((?:[^"\\]|\\.){1,200})')
@@ -59,22 +61,27 @@ def speaker(item: Json) -> Text:
 
 def said(item: Json) -> Text:
     if item["kind"] == "gap":
-        return plain((words.GAP if item["count"] else _UNCOUNTED_GAP).format(**item), look.BAD)
+        count, reason = item["count"], item["reason"]
+        if not count:
+            return plain(tr("records may be missing: {reason}", reason=reason), look.BAD)
+        return plain(
+            tr("{count} records could not be written: {reason}", count=count, reason=reason), look.BAD
+        )
     if item["kind"] == "unprompted":
-        return plain(words.UNPROMPTED, look.MUTED)
+        return plain(tr("(unprompted)"), look.MUTED)
     if item.get("action"):
         return deed(item)
     is_aside = item.get("bot") or not item["kind"].startswith("message")
     return plain(look.short_quote(item.get("text") or item["kind"]), look.MUTED if is_aside else "")
 
 
-def _tag(word: Phrase | str, colour: str) -> Text:
+def _tag(word: str, colour: str) -> Text:
     return plain(f"‹{word}› ", colour)
 
 
 def _marks(item: Json) -> Text:
-    marks = _tag(words.PROBE_MARK, look.VIOLET) if item.get("probe") else Text()
-    return marks + _tag(words.ECHO_MARK, look.FAINT) if item.get("bot") and not item.get("action") else marks
+    marks = _tag(tr("probe"), look.VIOLET) if item.get("probe") else Text()
+    return marks + _tag(tr("echo"), look.FAINT) if item.get("bot") and not item.get("action") else marks
 
 
 def place(item: Json, name_of: Namer) -> list[Text]:
@@ -101,11 +108,11 @@ def _turn(turn: Json, name_of: Namer) -> list[Text]:
     else:
         # Being ignored is the usual fate of chatter, so only other reasons are spelled out.
         unusual = [
-            plain(f"{bot}: {words.silence(why)}", look.colour_of(why))
+            plain(f"{bot}: {silence(why)}", look.colour_of(why))
             for bot, why in turn["silent"].items()
             if why != "ignored"
         ]
-        answer = Text(", ").join(unusual) or plain(words.SILENT, look.FAINT)
+        answer = Text(", ").join(unusual) or plain(tr("silent"), look.FAINT)
     return [
         *place(turn, name_of),
         speaker(turn),
@@ -118,7 +125,7 @@ def _turn(turn: Json, name_of: Namer) -> list[Text]:
 def _trouble(item: Json) -> Text:
     status = item["status"] if item.get("action") else "ok"
     is_plain = status in ("ok", "pending") or (status == "captured" and item.get("probe"))
-    return Text() if is_plain else _tag(words.term(status), look.colour_of(status))
+    return Text() if is_plain else _tag(term(status), look.colour_of(status))
 
 
 def _response(response: Json) -> Text:
@@ -153,14 +160,14 @@ def kind_colour(kind: str) -> str:
     return colours.get(kind.partition(".")[0], look.BRIGHT)
 
 
-TIME, CHAT = Column(Phrase("时间", "time"), 8), Column(Phrase("会话", "chat"), 10, share=1)
+TIME, CHAT = Column(msg("time"), 8), Column(msg("chat"), 10, share=1)
 LAYOUTS = {
     "timeline": Layout(
         (
             TIME,
             CHAT,
-            Column(Phrase("发言者", "who"), 10, share=1),
-            Column(Phrase("内容", "text"), 20, share=12),
+            Column(msg("who"), 10, share=1),
+            Column(msg("text"), 20, share=12),
             Column("", 1),
         ),
         _timeline,
@@ -169,20 +176,20 @@ LAYOUTS = {
         (
             TIME,
             CHAT._replace(needs=70),
-            Column(Phrase("发言者", "who"), 6, share=1),
-            Column(Phrase("消息", "message"), 14, share=6),
-            Column(Phrase("回答", "answer"), 18, share=8),
-            Column(Phrase("用时", "after"), 6, right=True),
+            Column(msg("who"), 6, share=1),
+            Column(msg("message"), 14, share=6),
+            Column(msg("answer"), 18, share=8),
+            Column(msg_in("latency", "after"), 6, right=True),
         ),
         _turn,
     ),
     "raw": Layout(
         (
-            Column(Phrase("序号", "seq"), 8, right=True, needs=100),
+            Column(msg("seq"), 8, right=True, needs=100),
             TIME,
-            Column(Phrase("连接", "link"), 10, share=1),
-            Column(Phrase("类别", "kind"), 15, share=1),
-            Column(Phrase("帧", "frame"), 20, share=16),
+            Column(msg("link"), 10, share=1),
+            Column(msg("kind"), 15, share=1),
+            Column(msg("frame"), 20, share=16),
         ),
         _raw,
     ),

@@ -2,8 +2,9 @@
 
 from textual import on, work
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
-from onebot_hub.tui import keys, words
+from onebot_hub.tui import keys
 from onebot_hub.tui.detail.screen import DetailScreen
 from onebot_hub.tui.export import ExportDialog
 from onebot_hub.tui.following import keep_following
@@ -52,7 +53,9 @@ class HistoryView(PagedView):
             self.app.push_screen(AgainScreen(self.session, item))
 
     def action_export(self) -> None:
-        about = words.EXPORT_VIEW.format(view=str(words.VIEWS[self._operation]).lower())
+        about = tr(
+            "What the {view} view matches, as JSONL.", view=translate(keys.VIEWS[self._operation]).lower()
+        )
         self.app.push_screen(ExportDialog(self.session.client, about, self._selection, self._operation))
 
     def action_copy(self, whole: bool) -> None:

@@ -4,15 +4,23 @@ from typing import Any
 
 from textual.app import App
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui.form import Values
-from onebot_hub.tui.managing import words
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.settings.dialogs import field_for, fill_in, first_text
 from onebot_hub.tui.settings.staging import Staging, path_of
 from onebot_hub.tui.settings.steps import Steps
 from onebot_hub.tui.settings.whitelist import candidates
+from storage.translatable import msg
+
+_LABELS = {
+    "tokens_per_day": msg("tokens/day"),
+    "tokens_per_month": msg("tokens/mo"),
+    "cost_per_day": msg("cost/day"),
+    "cost_per_month": msg("cost/mo"),
+}
 
 
 async def edit_limits(app: App[Any], session: Session, chat: Json) -> None:
@@ -30,12 +38,14 @@ async def edit_limits(app: App[Any], session: Session, chat: Json) -> None:
         for problem in staging.form["problems"]:
             raise OperationError(f"{problem['key']}: {problem['text']}")
 
-    title = words.LIMITS_OF_ALL if row["name"] == "all" else words.LIMITS_OF
-    fields = {
-        key["name"]: field_for(key, words.LIMIT_NAMES.get(key["name"], key["name"]))
-        for key in quota["children"]
-    }
-    if await fill_in(app, title.format(chat=session.name_of(chat["chat"])), fields, stage):
+    name = session.name_of(chat["chat"])
+    title = (
+        tr("Limits of {chat}, and of each other chat without a row", chat=name)
+        if row["name"] == "all"
+        else tr("Limits of {chat}", chat=name)
+    )
+    fields = {key["name"]: field_for(key, _LABELS.get(key["name"], key["name"])) for key in quota["children"]}
+    if await fill_in(app, title, fields, stage):
         await Steps(app, session, staging).save()
 
 
@@ -49,4 +59,4 @@ def _row_of(chat: Json, staging: Staging, upstreams: list[Json]) -> Json:
     }
     if row := rows.get(number) or rows.get("all"):
         return row
-    raise OperationError(str(words.NO_ROW))
+    raise OperationError(tr("The config file no longer lists this chat"))

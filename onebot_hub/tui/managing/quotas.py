@@ -6,33 +6,39 @@ from rich.text import Text
 from textual import on, work
 from textual.widgets import OptionList
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import look
-from onebot_hub.tui import words as common
 from onebot_hub.tui.columns import Column, Table
 from onebot_hub.tui.form import Field, Form, Values
 from onebot_hub.tui.history.rows import CHAT
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.listing import Listing
-from onebot_hub.tui.managing import charts, keys, words
+from onebot_hub.tui.managing import charts, keys
 from onebot_hub.tui.managing.limits import edit_limits
 from onebot_hub.tui.managing.standing import Standing, granted_measure, nearest, standings
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
+from onebot_hub.tui.terms import term
+from storage.translatable import msg, msg_in
 
+_PERIODS = {"day": msg("today"), "month": msg("this month")}
+_MEASURES = {"tokens": msg("tokens"), "cost": msg("cost")}
 _GAUGES = (Column("", 10), Column("", 8), Column("", 17, right=True), Column("", 8, share=1), Column("", 20))
 
 
 class Quotas(Listing):
     BINDINGS = keys.QUOTAS
-    EMPTY, PANE = words.NO_CHATS, words.QUOTA
+    EMPTY, PANE = (
+        msg("The agent is in no chat: none is whitelisted, or upstream is not up yet."),
+        msg("Quota"),
+    )
     COLUMNS = (
         CHAT._replace(share=2),
-        Column(Phrase("状态", "state"), 8),
+        Column(msg("state"), 8),
         *(
             column
-            for period in words.PERIODS.values()
+            for period in _PERIODS.values()
             for column in (Column(period, 15, right=True), Column("", 4, share=2))
         ),
     )
@@ -44,31 +50,35 @@ class Quotas(Listing):
         chats = (await self.session.client.call("agent"))["items"]
         return {"items": [one for one in chats if self.chat in ("", one["chat"])]}
 
-    def empty(self) -> Phrase:
-        return common.NO_MATCH if self.chat else self.EMPTY
+    def empty(self) -> str:
+        return tr("Nothing matches.") if self.chat else self.EMPTY
 
     def identity(self, item: Json) -> tuple[str, str]:
         return item["account"], item["chat"]
 
     def cells(self, item: Json) -> list[Text]:
-        day, month = (nearest(item, period) for period in words.PERIODS)
+        day, month = (nearest(item, period) for period in _PERIODS)
         width = Table(self.COLUMNS, self.size.width - 3).widths[3]
         return [
             plain(self.session.name_of(item["chat"]), look.BRIGHT),
-            plain(common.term(item["state"]), look.colour_of(item["state"])),
+            plain(term(item["state"]), look.colour_of(item["state"])),
             *(day.brief(), _gauge(day, width), month.brief(), _gauge(month, width)),
         ]
 
     def facts(self, item: Json, width: int) -> Iterator[Text]:
         table = Table(_GAUGES, width)
-        for period, label in words.PERIODS.items():
+        for period, label in _PERIODS.items():
             for one in standings(item, period):
-                limit = charts.amount(one.limit, one.measure) if one.limit else words.NO_LIMIT
-                extra = words.GRANTED.format(extra=charts.amount(one.extra, one.measure)) if one.extra else ""
+                limit = charts.amount(one.limit, one.measure) if one.limit else tr("no limit")
+                extra = (
+                    tr("{extra} of it granted", extra=charts.amount(one.extra, one.measure))
+                    if one.extra
+                    else ""
+                )
                 yield table.line(
                     [
                         plain(label, look.MUTED),
-                        plain(words.MEASURES[one.measure], look.MUTED),
+                        plain(_MEASURES[one.measure], look.MUTED),
                         plain(f"{charts.amount(one.used, one.measure)} / {limit}", one.colour),
                         _gauge(one, table.widths[3]),
                         plain(extra, look.MUTED),
@@ -85,7 +95,7 @@ class Quotas(Listing):
         try:
             await edit_limits(self.app, self.session, item)
         except OperationError as error:
-            self.notify(str(error), severity="error", timeout=10)
+            self.notify(translate(error), severity="error", timeout=10)
         self.reload()
 
     def action_grant(self) -> None:
@@ -96,16 +106,22 @@ class Quotas(Listing):
                     "quota_grant", **_place(item), amount=values["amount"].strip()
                 )
 
-            title = words.GRANT_TITLE.format(chat=self.session.name_of(item["chat"]))
-            about = words.GRANT_ABOUT.format(measure=words.MEASURES[granted_measure(item["quota"])])
+            title = tr("Allow {chat} more", chat=self.session.name_of(item["chat"]))
+            about = tr(
+                "In {measure}, on top of today's and this month's limits.",
+                measure=_MEASURES[granted_measure(item["quota"])],
+            )
             self.app.push_screen(
-                Form(title, {"amount": Field(words.AMOUNT)}, grant, words.GRANT, about), self.changed
+                Form(title, {"amount": Field(tr("amount"))}, grant, tr("Grant"), about), self.changed
             )
 
     def action_reset(self) -> None:
         if item := self.current:
-            question = words.RESET_QUESTION.format(chat=self.session.name_of(item["chat"]))
-            self.confirm(words.RESET, question, "quota_reset", **_place(item))
+            question = tr(
+                "Take today's use off the quota of {chat}? The usage charts keep it.",
+                chat=self.session.name_of(item["chat"]),
+            )
+            self.confirm(msg_in("quota", "Reset"), question, "quota_reset", **_place(item))
 
 
 def _place(item: Json) -> Json:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
-from onebot_hub.tui import look, words
+from onebot_hub.tui import look
 from onebot_hub.tui.safe import plain
 
 
@@ -26,7 +27,7 @@ class Standing(NamedTuple):
 
     def brief(self) -> Text:
         if self.measure == "cost":
-            return plain(words.SPENT.format(cost=self.used, limit=self.limit), self.colour)
+            return plain(tr("cost {cost:.2f}/{limit:g}", cost=self.used, limit=self.limit), self.colour)
         return plain(look.count(self.used) + f"/{look.count(self.limit)}" * bool(self.limit), self.colour)
 
 

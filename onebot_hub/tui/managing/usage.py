@@ -7,14 +7,15 @@ from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import look
-from onebot_hub.tui import words as common
 from onebot_hub.tui.columns import Column, Table, dotted
-from onebot_hub.tui.managing import charts, keys, words
+from onebot_hub.tui.managing import charts, keys
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
+from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import Fitted, Page, View, heading
 
 RELOAD_EVERY_S = 5
@@ -35,7 +36,7 @@ class Usage(View):
         super().__init__(session, "usage")
         self._measure, self._days = "tokens", PERIODS[0]
         self._usage: Json | None = None
-        self._notice = plain(common.WAIT, look.MUTED)
+        self._notice = plain(tr("One moment…"), look.MUTED)
         self._text = Fitted(lambda width: list(self._lines(width)))
 
     def compose(self) -> ComposeResult:
@@ -73,32 +74,30 @@ class Usage(View):
             yield self._notice
             return
         days, total, measure = self._usage["items"], self._usage["total"], self._measure
-        sums = {
-            "calls": look.count(total["calls"]),
-            "tokens": look.count(total["tokens"]),
-            "cached": f"{total['cached'] / (total['input'] or 1):.0%}",
-            "cost": charts.amount(total["cost"], "cost"),
-        }
         yield dotted(
-            plain(words.LAST_DAYS.format(days=len(days)), look.BRIGHT),
-            *(one.format(**sums) for one in words.TOTALS),
+            plain(tr("last {days} days", days=len(days)), look.BRIGHT),
+            tr("{calls} calls", calls=look.count(total["calls"])),
+            tr("{tokens} tokens", tokens=look.count(total["tokens"])),
+            tr("{cached} cached", cached=f"{total['cached'] / (total['input'] or 1):.0%}"),
+            tr("cost {cost}", cost=charts.amount(total["cost"], "cost")),
         )
         if not total[measure]:
             yield plain(
-                words.NO_PRICES if total["calls"] and measure == "cost" else words.NO_USAGE, look.MUTED
+                tr("All cost is 0. Give prices in the provider's `prices`.")
+                if total["calls"] and measure == "cost"
+                else tr("No model was called in these days."),
+                look.MUTED,
             )
             return
-        yield heading(words.BY_DAY[measure], width)
+        yield heading(tr("Tokens by day") if measure == "tokens" else tr("Cost by day"), width)
         values, labels = [day[measure] for day in days], [day["day"][5:] for day in days]
         yield from charts.columns(values, labels, measure, width, min(max(self.size.height // 3, 4), 12))
-        yield heading(words.BY_CHAT, width)
+        yield heading(tr("By chat"), width)
         yield from self._bars(
             self._usage["chats"], lambda row: self.session.name_of(row["chat"]), look.ACCENT, width
         )
-        yield heading(words.BY_PURPOSE, width)
-        yield from self._bars(
-            self._usage["purposes"], lambda row: common.term(row["purpose"]), look.VIOLET, width
-        )
+        yield heading(tr("By purpose"), width)
+        yield from self._bars(self._usage["purposes"], lambda row: term(row["purpose"]), look.VIOLET, width)
 
     def _bars(
         self, rows: list[Json], name_of: Callable[[Json], str], colour: str, width: int
@@ -112,4 +111,4 @@ class Usage(View):
                 [plain(name_of(row)), bar, plain(amount, look.BRIGHT), plain(f"{share:.0%}", look.MUTED)]
             )
         if len(rows) > MOST_BARS:
-            yield plain(common.MORE.format(count=len(rows) - MOST_BARS), look.MUTED)
+            yield plain(tr("… {count:,} more", count=len(rows) - MOST_BARS), look.MUTED)

@@ -4,8 +4,9 @@ from textual.app import ComposeResult
 from textual.containers import HorizontalGroup
 from textual.widgets import ContentSwitcher, Static
 
+from hub.i18n import tr, translate
 from onebot_hub.tui import look
-from onebot_hub.tui.managing import keys, words
+from onebot_hub.tui.managing import keys
 from onebot_hub.tui.managing.personas import Personas
 from onebot_hub.tui.managing.quotas import Quotas
 from onebot_hub.tui.managing.stickers import Stickers
@@ -14,6 +15,15 @@ from onebot_hub.tui.managing.usage import Usage
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.view import View
+from storage.translatable import msg
+
+_TITLES = {
+    "personas": msg("Personas"),
+    "tasks": msg("Tasks"),
+    "quotas": msg("Quotas"),
+    "stickers": msg("Stickers"),
+    "usage": msg("Usage"),
+}
 
 
 class PartTitle(Static):
@@ -34,7 +44,7 @@ class ManageView(View):
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup(id="parts"):
-            yield from (PartTitle(str(title), name=name) for name, title in words.PARTS.items())
+            yield from (PartTitle(translate(title), name=name) for name, title in _TITLES.items())
             yield Static(id="hint")
         yield ContentSwitcher(*self._parts.values(), initial=self._part.id)
 
@@ -42,7 +52,7 @@ class ManageView(View):
         for title in self.query(PartTitle):
             title.set_class(title.name == self._part.id, "current")
         chat = plain(self.session.name_of(self.chat), look.ACCENT)
-        self.query_one("#hint", Static).update(chat or plain(words.PART_HINT))
+        self.query_one("#hint", Static).update(chat or plain(tr("w or ← → for the others")))
         self._part.chat = self.chat
         self._part.enter()
 

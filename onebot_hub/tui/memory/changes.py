@@ -7,15 +7,15 @@ from typing import Any
 
 from textual.app import App
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import look
-from onebot_hub.tui import words as common
 from onebot_hub.tui.dialogs import Confirm
 from onebot_hub.tui.export import write_new
 from onebot_hub.tui.form import Field, Form, Values
 from onebot_hub.tui.listing import MOST
-from onebot_hub.tui.memory import lines, words
+from onebot_hub.tui.memory import lines
 from onebot_hub.tui.session import Session
 
 
@@ -32,22 +32,35 @@ def correction(app: App[Any], session: Session, item: Json) -> Form:
             given["never_expires"] = not changes["expires"].strip()
         saved = await session.client.call("memory_edit", id=item["id"], **given)
         if saved["sensitive"] and changes.get("mark", "sensitive") != "sensitive":
-            app.notify(str(words.STILL_SENSITIVE), severity="warning")
+            app.notify(tr("It holds a listed word or a number, so it stays sensitive"), severity="warning")
         return saved
 
     fields = {
-        "text": Field(words.TEXT, item["text"], lines=6),
-        "tags": Field(words.TAGS, ", ".join(item["tags"]), words.TAGS_HINT),
+        "text": Field(tr("text"), item["text"], lines=6),
+        "tags": Field(tr("tags"), ", ".join(item["tags"]), tr("separated by commas")),
         "expires": Field(
-            words.EXPIRES, look.minute(item["expires"]) if item["expires"] else "", words.EXPIRES_HINT
+            tr("expires"),
+            look.minute(item["expires"]) if item["expires"] else "",
+            tr("never; or 12h, 30d, 2026-01-31"),
         ),
-        "mark": Field(words.MARK, lines.mark_of(item), choices=words.MARKS),
+        "mark": Field(tr("mark"), lines.mark_of(item), choices=lines.MARKS),
     }
-    return Form(words.CORRECT.format(**item), fields, save, about=words.CORRECT_ABOUT, only_changes=True)
+    return Form(
+        tr("Correct memory {id}", id=item["id"]),
+        fields,
+        save,
+        about=tr(
+            "The old wording stays as a version. Sensitive never leaves its chat; shareable may "
+            "reach other groups."
+        ),
+        only_changes=True,
+    )
 
 
 def delete_question(item: Json) -> str:
-    return words.DELETE_QUESTION.format(id=item["id"], text=look.clipped(item["text"]))
+    return tr(
+        "Delete memory {id} with all its versions? “{text}”", id=item["id"], text=look.clipped(item["text"])
+    )
 
 
 def export(app: App[Any], session: Session, selection: Json) -> Form:
@@ -58,11 +71,17 @@ def export(app: App[Any], session: Session, selection: Json) -> Form:
             page = await session.client.call("memory", **selection, limit=MOST, before=page["next_before"])
             items = page["items"] + items
         path = await asyncio.to_thread(write_new, values["file"], items)
-        app.notify(common.EXPORTED.format(count=len(items), path=path))
+        app.notify(tr("Wrote {count:,} records to {path}", count=len(items), path=path))
         return {}
 
     name = f"onebot-hub-memory-{look.clock(time.time(), '%Y%m%d-%H%M%S')}.jsonl"
-    return Form(common.EXPORT, {"file": Field(words.FILE, name)}, write, common.EXPORT, words.EXPORT_ABOUT)
+    return Form(
+        tr("Export"),
+        {"file": Field(tr("file"), name)},
+        write,
+        tr("Export"),
+        tr("All that matches, with versions and sources, as JSONL. Sensitive items too."),
+    )
 
 
 async def forget(app: App[Any], session: Session, suggested: str) -> None:
@@ -71,25 +90,50 @@ async def forget(app: App[Any], session: Session, suggested: str) -> None:
     async def look_up(values: Values) -> Json:
         user = values["user"].strip()
         if not user.isdecimal():
-            raise OperationError(str(words.NO_NUMBER))
+            raise OperationError(tr("Give a QQ number, in digits only"))
         user = str(int(user))  # digits of any width
         found = await session.client.call("forget", user=user, preview=True)
-        who = f"{user} ({look.clipped(' / '.join(found['names'])) if found['names'] else words.NEVER_SPOKE})"
+        names = look.clipped(" / ".join(found["names"])) or tr("no message of theirs is kept")
+        who = f"{user} ({names})"
         return {"user": user, "who": who, "records": found["records"], **found["counts"]}
 
-    fields = {"user": Field(words.NUMBER, suggested)}
+    fields = {"user": Field(tr("QQ number"), suggested)}
     person = await app.push_screen_wait(
-        Form(words.FORGET_TITLE, fields, look_up, words.NEXT, words.FORGET_ABOUT)
+        Form(
+            tr("Forget a person"),
+            fields,
+            look_up,
+            tr("Go on"),
+            tr("Removes them from memory, transcripts, tasks, the index and all history, in every account."),
+        )
     )
     if not person or not await app.push_screen_wait(
-        Confirm(words.FORGET, words.FORGET_QUESTION.format(**person), is_grave=True)
+        Confirm(
+            tr("Forget"),
+            tr(
+                "Forget {who}? This removes {records:,} records, {notes} notes, {tasks} tasks and "
+                "{runs} runs, and cannot be undone.",
+                who=person["who"],
+                records=person["records"],
+                notes=person["notes"],
+                tasks=person["tasks"],
+                runs=person["runs"],
+            ),
+            is_grave=True,
+        )
     ):
         return
-    app.notify(words.FORGETTING.format(**person), timeout=2)
+    app.notify(tr("Forgetting {user}…", user=person["user"]), timeout=2)
     try:
         result = await session.client.call("forget", user=person["user"])
     except OperationError as error:
-        app.notify(str(error), severity="error", timeout=30)
+        app.notify(translate(error), severity="error", timeout=30)
     else:
         session.chats.pop(f"private:{person['user']}", None)
-        app.notify(words.FORGOTTEN.format(**result))
+        app.notify(
+            tr(
+                "{user} is forgotten: {records:,} records are removed",
+                user=result["user"],
+                records=result["records"],
+            )
+        )

@@ -6,25 +6,25 @@ from collections.abc import Iterator
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.screen import Screen
 from textual.widgets import Static
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import look
-from onebot_hub.tui import words as common
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.dialogs import Confirm
 from onebot_hub.tui.form import Field, Form, Values
-from onebot_hub.tui.memory import changes, keys, lines, words
+from onebot_hub.tui.memory import changes, keys, lines
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import Fitted, Footer, Page, heading
+from onebot_hub.tui.view import Fitted, Footer, FooterScreen, Page, heading
+from storage.translatable import msg_in
 
 _FIT_FOR_A_FILTER = re.compile(r"[\w.-]+")
 
 
-class ItemScreen(Screen[None]):
+class ItemScreen(FooterScreen):
     BINDINGS = keys.ITEM
     AUTO_FOCUS = "Page"
 
@@ -57,10 +57,10 @@ class ItemScreen(Screen[None]):
             )
             self._messages = {str(one.get("message_id")): one for one in found}
         except OperationError as error:
-            problem = str(error)
+            problem = translate(error)
         item = self._item
         title, chat = (
-            plain(words.ITEM.format(**item), f"bold {look.BRIGHT}"),
+            plain(tr("Memory {id}", id=item["id"]), f"bold {look.BRIGHT}"),
             self._session.name_of(item["chat"]),
         )
         self._top.update(
@@ -72,9 +72,13 @@ class ItemScreen(Screen[None]):
         item = self._item
         yield from lines.summary(item)
         sections = {
-            words.WHO_SEES: lines.verdicts([*self._supposed, *item.get("chats", ())], self._session.name_of),
-            words.SOURCES: iter(()) if self._messages is None else lines.sources(item, self._messages),
-            words.VERSIONS: lines.versions(item),
+            tr("Who sees it"): lines.verdicts(
+                [*self._supposed, *item.get("chats", ())], self._session.name_of
+            ),
+            tr("Source messages"): iter(())
+            if self._messages is None
+            else lines.sources(item, self._messages),
+            tr("Earlier versions"): lines.versions(item),
         }
         for title, section in sections.items():
             if shown := list(section):
@@ -88,11 +92,11 @@ class ItemScreen(Screen[None]):
 
     @work(group="change")
     async def action_delete(self) -> None:
-        if await self.app.push_screen_wait(Confirm(common.DELETE, changes.delete_question(self._item))):
+        if await self.app.push_screen_wait(Confirm(tr("Delete"), changes.delete_question(self._item))):
             try:
                 await self._session.client.call("memory_delete", id=self._item["id"])
             except OperationError as error:
-                self.notify(str(error), severity="error")
+                self.notify(translate(error), severity="error")
             else:
                 self.dismiss()
 
@@ -106,9 +110,11 @@ class ItemScreen(Screen[None]):
             return dict(result["chats"][0], speaking=speaking)
 
         fields = {
-            "chat": Field(words.CHAT, hint=words.CHAT_HINT),
-            "speaking": Field(words.SPEAKING, hint=words.USER_HINT),
+            "chat": Field(tr("chat"), hint=tr("such as group:20001")),
+            "speaking": Field(msg_in("memory", "speaking"), hint=tr("a QQ number, or nothing")),
         }
-        if verdict := await self.app.push_screen_wait(Form(words.SUPPOSE, fields, ask, words.ASK)):
+        if verdict := await self.app.push_screen_wait(
+            Form(tr("Would a chat see it?"), fields, ask, tr("Ask"))
+        ):
             self._supposed.insert(0, verdict)
             self._text.refresh(layout=True)

@@ -6,14 +6,30 @@ from collections.abc import Iterator
 from rich.cells import chop_cells
 from rich.text import Text
 
+from hub.i18n import lookup, tr
 from hub.onebot.codec import Json
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import dotted, fit
 from onebot_hub.tui.history.rows import Namer, said, speaker
-from onebot_hub.tui.memory import words
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.words import term
+from onebot_hub.tui.terms import term
+from storage.translatable import msg, msg_in
 
+KINDS = {
+    "event": msg_in("memory kind", "event"),
+    "active": msg_in("memory kind", "active"),
+    "job": msg_in("memory kind", "job"),
+    "person": msg_in("memory kind", "person"),
+    "group": msg_in("memory kind", "group"),
+    "topic": msg_in("memory kind", "topic"),
+    "self": msg_in("memory kind", "self"),
+    "style": msg_in("memory kind", "style"),
+}
+MARKS = {
+    "plain": msg("plain"),
+    "sensitive": msg("sensitive"),
+    "shareable": msg("shareable"),
+}
 _NAME_CELLS = 16
 
 
@@ -23,13 +39,13 @@ def mark_of(item: Json) -> str:
 
 def mark(item: Json) -> Text:
     if item["expires"] and item["expires"] <= time.time():
-        return plain(words.EXPIRED, look.FAINT)
+        return plain(tr("expired"), look.FAINT)
     colour = {"sensitive": look.WARN, "shareable": look.GOOD}.get(mark_of(item))
-    return plain(words.MARKS[mark_of(item)], colour) if colour else Text()
+    return plain(MARKS[mark_of(item)], colour) if colour else Text()
 
 
 def kind(item: Json) -> Text:
-    return plain(words.KINDS.get(item["kind"], item["kind"]), look.MUTED)
+    return plain(KINDS.get(item["kind"], item["kind"]), look.MUTED)
 
 
 def people(item: Json) -> list[str]:
@@ -50,21 +66,21 @@ def summary(item: Json, width: int | None = None) -> Iterator[Text]:
         yield from (fit(line, width) for line in (first, *rest) if line)
     yield dotted(
         _written(item["author"], item["updated"]),
-        plain(words.CONCERNS.format(people=", ".join(people(item))), look.MUTED) if people(item) else "",
+        plain(tr("concerns {people}", people=", ".join(people(item))), look.MUTED) if people(item) else "",
         plain(" ".join(f"#{tag}" for tag in item["tags"]), look.VIOLET),
-        words.UNTIL.format(when=look.minute(item["expires"])) if item["expires"] else "",
+        tr("until {when}", when=look.minute(item["expires"])) if item["expires"] else "",
     )
 
 
 def _written(author: str, moment: float) -> Text:
-    return plain(words.WRITTEN.format(author=term(author), when=look.minute(moment)), look.MUTED)
+    return plain(tr("by the {author}, {when}", author=term(author), when=look.minute(moment)), look.MUTED)
 
 
 def verdicts(chats: list[Json], name_of: Namer) -> Iterator[Text]:
     for one in chats:
         sign = plain("✓ ", look.GOOD) if one["visible"] else plain("✗ ", look.BAD)
-        supposed = words.WHILE_SPEAKING.format(user=one["speaking"]) if one.get("speaking") else ""
-        why = plain(f"  {words.reason(one['why'])}{supposed}", look.MUTED)
+        supposed = tr(" (while {user} speaks)", user=one["speaking"]) if one.get("speaking") else ""
+        why = plain(f"  {lookup(one['why'])}{supposed}", look.MUTED)
         yield sign + fit(plain(name_of(one["chat"])), _NAME_CELLS) + why
 
 
@@ -78,7 +94,9 @@ def sources(item: Json, messages: dict[str, Json]) -> Iterator[Text]:
                 + said(message)
             )
         else:
-            yield plain(f"{source['user']}  ") + plain(words.SOURCE_GONE.format(**source), look.MUTED)
+            yield plain(f"{source['user']}  ") + plain(
+                tr("message {message_id} is no longer kept", message_id=source["message_id"]), look.MUTED
+            )
 
 
 def versions(item: Json) -> Iterator[Text]:

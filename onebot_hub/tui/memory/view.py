@@ -8,19 +8,19 @@ from rich.text import Text
 from textual import on, work
 from textual.widgets import OptionList
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import look
-from onebot_hub.tui import words as common
 from onebot_hub.tui.columns import Column
 from onebot_hub.tui.form import Field, Form, Values
 from onebot_hub.tui.history.rows import CHAT
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.listing import SearchedListing
-from onebot_hub.tui.memory import changes, keys, lines, words
+from onebot_hub.tui.memory import changes, keys, lines
 from onebot_hub.tui.memory.item import ItemScreen
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
+from storage.translatable import msg
 
 SETTLE_S = 0.1
 """So that holding a key down does not ask about each row that it passes."""
@@ -29,14 +29,18 @@ _SHOWN_CHARS = 200
 
 class MemoryView(SearchedListing):
     BINDINGS = keys.LIST
-    OPERATION, EMPTY, PANE = "memory", words.EMPTY, words.PANE
+    OPERATION, EMPTY, PANE = (
+        "memory",
+        msg("The agent remembers nothing yet."),
+        msg("Enter for versions and sources, x to export"),
+    )
     COLUMNS = (
-        Column(Phrase("编号", "id"), 5, right=True),
-        Column(Phrase("更新于", "updated"), 10, needs=100),
+        Column(msg("id"), 5, right=True),
+        Column(msg("updated"), 10, needs=100),
         CHAT,
-        Column(words.KIND, 6),
-        Column(words.TEXT, 16, share=10),
-        Column(words.MARK, 9),
+        Column(msg("kind"), 6),
+        Column(msg("text"), 16, share=10),
+        Column(msg("mark"), 9),
     )
 
     def __init__(self, session: Session) -> None:
@@ -89,11 +93,11 @@ class MemoryView(SearchedListing):
         chats = {chat: self.session.name_of(chat) for chat in self.session.chats}
         given = self._filter.get
         fields = {
-            "kind": Field(words.KIND, given("kind", ""), choices={"": words.ANY, **words.KINDS}),
-            "user": Field(words.PERSON, given("user", ""), words.USER_HINT),
-            "visible_in": Field(words.VISIBLE_IN, given("visible_in", ""), choices={"": words.ANY, **chats}),
+            "kind": Field(tr("kind"), given("kind", ""), choices={"": tr("any"), **lines.KINDS}),
+            "user": Field(tr("person"), given("user", ""), tr("a QQ number, or nothing")),
+            "visible_in": Field(tr("visible in"), given("visible_in", ""), choices={"": tr("any"), **chats}),
         }
-        self.app.push_screen(Form(words.FILTER, fields, apply, words.FILTER))
+        self.app.push_screen(Form(tr("Filter"), fields, apply, tr("Filter")))
 
     def _narrow(self, given: Values) -> None:
         self._filter = given
@@ -103,9 +107,10 @@ class MemoryView(SearchedListing):
         given = self._filter.get
         return [
             *super().conditions(),
-            str(words.KINDS.get(given("kind", ""), "")),
+            lines.KINDS.get(given("kind", ""), ""),
             given("user", ""),
-            given("visible_in", "") and f"{words.VISIBLE_IN} {self.session.name_of(given('visible_in', ''))}",
+            given("visible_in", "")
+            and tr("visible in {chat}", chat=self.session.name_of(given("visible_in", ""))),
         ]
 
     def action_clear(self) -> None:
@@ -118,7 +123,7 @@ class MemoryView(SearchedListing):
 
     def action_delete(self) -> None:
         if item := self.current:
-            self.confirm(common.DELETE, changes.delete_question(item), "memory_delete", id=item["id"])
+            self.confirm(tr("Delete"), changes.delete_question(item), "memory_delete", id=item["id"])
 
     def action_export(self) -> None:
         self.app.push_screen(changes.export(self.app, self.session, self.selection()))

@@ -4,21 +4,21 @@ from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.containers import Horizontal
-from textual.screen import Screen
 from textual.widgets import Static
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.history.rows import head_of, said, speaker, turn_filter
 from onebot_hub.tui.probing import results
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import Fitted, Footer, Page
+from onebot_hub.tui.view import Fitted, Footer, FooterScreen, Page
 
 
-class AgainScreen(Screen[None]):
+class AgainScreen(FooterScreen):
     BINDINGS = [*keys.BACK, *keys.AGAIN]
     AUTO_FOCUS = "#now"
 
@@ -38,9 +38,9 @@ class AgainScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield from (self._top, self._asked)
         with Horizontal():
-            for name, title, text in (("then", words.THEN, self._then), ("now", words.NOW, self._now)):
+            for name, title, text in (("then", tr("Then"), self._then), ("now", tr("Now"), self._now)):
                 with Page(id=name, classes="pane") as pane:
-                    pane.border_title = str(title)
+                    pane.border_title = title
                     yield text
         yield Page(self._terms, id="notes")
         yield Footer()
@@ -52,11 +52,11 @@ class AgainScreen(Screen[None]):
         if not self._is_busy:
             self._is_busy = True
             self._describe(Text())
-            self._now.update(plain(words.PROBING, look.MUTED))
+            self._now.update(plain(tr("Waiting for the bots to go quiet…"), look.MUTED))
             self._send()
 
     def _describe(self, verdict: Text) -> None:
-        self._top.update(dotted(plain(words.AGAIN, f"bold {look.BRIGHT}"), verdict))
+        self._top.update(dotted(plain(tr("Again, as a probe"), f"bold {look.BRIGHT}"), verdict))
 
     @work
     async def _send(self) -> None:

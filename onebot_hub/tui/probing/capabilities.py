@@ -6,29 +6,35 @@ from dataclasses import dataclass
 from rich.text import Text
 from textual.message import Message
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column
 from onebot_hub.tui.dialogs import Prompt
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
+from onebot_hub.tui.terms import term
+from storage.translatable import msg
 
 _COLUMNS = (
-    Column(Phrase("机器人", "bot"), 9, share=1),
-    Column(Phrase("命令", "command"), 12, share=2),
-    Column(Phrase("状态", "state"), 9),
-    Column(Phrase("命中", "hits"), 9, right=True),
-    Column(Phrase("比例", "rate"), 4, right=True),
-    Column(Phrase("延迟", "latency"), 7, right=True),
-    Column(Phrase("描述", "description"), 11, share=6),
+    Column(msg("bot"), 9, share=1),
+    Column(msg("command"), 12, share=2),
+    Column(msg("state"), 9),
+    Column(msg("hits"), 9, right=True),
+    Column(msg("rate"), 4, right=True),
+    Column(msg("latency"), 7, right=True),
+    Column(msg("description"), 11, share=6),
 )
 
 
 class CapabilitiesView(Listing):
     BINDINGS = keys.CAPABILITIES
-    COLUMNS, EMPTY, PANE = _COLUMNS, words.NO_CAPABILITIES, words.EXAMPLES
+    COLUMNS, EMPTY, PANE = (
+        _COLUMNS,
+        msg("No commands are known yet. They are learned from real turns and from probes."),
+        msg("Examples"),
+    )
 
     @dataclass
     class Tried(Message):
@@ -53,7 +59,7 @@ class CapabilitiesView(Listing):
         return [
             look.bot(item["bot"]),
             plain(item["command"], look.BRIGHT) + plain(" !" * collides, look.WARN),
-            plain(words.term(item["state"]), look.colour_of(item["state"])),
+            plain(term(item["state"]), look.colour_of(item["state"])),
             plain(f"{look.count(item['hits'])}/{look.count(item['seen'])}"),
             plain("–" if item["hit_rate"] is None else f"{item['hit_rate']:.0%}"),
             plain(look.millis(item["latency_ms"])),
@@ -63,7 +69,8 @@ class CapabilitiesView(Listing):
     def facts(self, item: Json, width: int) -> Iterator[Text]:
         if bots := self._collisions.get(item["command"]):
             yield plain(
-                "! " + words.COLLISION.format(bots=", ".join(bots), command=item["command"]), look.WARN
+                "! " + tr("{command} is answered by {bots}", bots=", ".join(bots), command=item["command"]),
+                look.WARN,
             )
         if item["description"]:
             yield plain(item["description"])
@@ -72,7 +79,7 @@ class CapabilitiesView(Listing):
                 plain(example["message"], look.BRIGHT) + plain("  ↳ ", look.FAINT) + plain(example["answer"])
             )
         if item["last_hit"]:
-            yield plain(words.LAST_HIT.format(when=look.stamp(item["last_hit"])[:-4]), look.MUTED)
+            yield plain(tr("last answered {when}", when=look.stamp(item["last_hit"])[:-4]), look.MUTED)
 
     def action_try(self) -> None:
         if item := self.current:
@@ -90,7 +97,9 @@ class CapabilitiesView(Listing):
                 if text is not None:
                     self._edit(item, description=text)
 
-            self.app.push_screen(Prompt(words.DESCRIBE.format(**item), item["description"]), save)
+            self.app.push_screen(
+                Prompt(tr("Describe {command}", command=item["command"]), item["description"]), save
+            )
 
     def _edit(self, item: Json, **change: str) -> None:
         self.change("capability", bot=item["bot"], command=item["command"], **change)

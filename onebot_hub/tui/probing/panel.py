@@ -9,17 +9,32 @@ from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.widgets import Button, Input, Select, Static
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import keys, look, words
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.probing import results
 from onebot_hub.tui.safe import one_line, paragraph, plain
 from onebot_hub.tui.session import Session
+from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import Fitted, Page, View
+from storage.translatable import msg, msg_in
 
 # `off` really posts, so it is not on offer.
 ISOLATIONS = ("auto", "link", "virtual", "time")
 ROLES = ("member", "admin", "owner")
+_LABELS = {
+    "text": msg_in("probe", "say"),
+    "bot": msg_in("probe", "bot"),
+    "isolation": msg("isolation"),
+    "role": msg("role"),
+    "chat": msg("chat"),
+    "user": msg("user"),
+}
+_BLANKS = {
+    "chat": msg("made up; or group:20001"),
+    "user": msg("made up; or 30001"),
+}
 
 
 class ProbeView(View):
@@ -27,32 +42,40 @@ class ProbeView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, "probe")
-        self._text = Input(placeholder=str(words.PROBE_TEXT), compact=True, select_on_focus=False)
+        self._text = Input(placeholder=tr("such as /roll 2d6"), compact=True, select_on_focus=False)
         self._bots: list[str] = []
         self._choices: dict[str, Select[str]] = {
-            "bot": Select([], prompt=str(words.EVERY_BOT), compact=True),
-            "role": Select([(words.term(role), role) for role in ROLES], allow_blank=False, compact=True),
+            "bot": Select([], prompt=tr("all"), compact=True),
+            "role": Select([(term(role), role) for role in ROLES], allow_blank=False, compact=True),
             "isolation": Select(
-                [(words.term(one), one) for one in ISOLATIONS], prompt=str(words.AS_CONFIGURED), compact=True
+                [(term(one), one) for one in ISOLATIONS], prompt=tr("as configured"), compact=True
             ),
         }
         self._blanks = {
-            key: Input(placeholder=str(hint), compact=True) for key, hint in words.PROBE_BLANKS.items()
+            key: Input(placeholder=translate(hint), compact=True) for key, hint in _BLANKS.items()
         }
-        self._draw: Callable[[int], Iterable[Text]] = lambda _: [paragraph(words.PROBE_INTRO, look.MUTED)]
+        self._draw: Callable[[int], Iterable[Text]] = lambda _: [
+            paragraph(
+                tr(
+                    "Enter gives the message to the bots and captures what they would send.\n"
+                    "Ctrl+Y only predicts who would answer, and delivers nothing."
+                ),
+                look.MUTED,
+            )
+        ]
         self._result = Fitted(lambda width: list(self._draw(width)))
         self._is_busy = False
 
     def compose(self) -> ComposeResult:
         with VerticalGroup(id="form"):
             with HorizontalGroup():
-                yield from (Static(str(words.PROBE_FIELDS["text"]), classes="label"), self._text)
-                yield Button(str(words.SEND), compact=True, name="send")
-                yield Button(str(words.PREDICT), compact=True, name="predict")
+                yield from (Static(translate(_LABELS["text"]), classes="label"), self._text)
+                yield Button(tr("Send"), compact=True, name="send")
+                yield Button(tr("Predict"), compact=True, name="predict")
             for fields in (self._choices, self._blanks):
                 with HorizontalGroup():
                     for key, field in fields.items():
-                        yield from (Static(str(words.PROBE_FIELDS[key]), classes="label"), field)
+                        yield from (Static(translate(_LABELS[key]), classes="label"), field)
         yield Page(self._result)
 
     def enter(self) -> None:
@@ -91,7 +114,7 @@ class ProbeView(View):
             given = {key: choice.selection for key, choice in self._choices.items()}
             given |= {key: blank.value.strip() for key, blank in self._blanks.items()}
             self._is_busy = True
-            self._show(lambda _: [plain(words.PROBING, look.MUTED)])
+            self._show(lambda _: [plain(tr("Waiting for the bots to go quiet…"), look.MUTED)])
             self._send({key: value for key, value in given.items() if value}, predict)
 
     @work

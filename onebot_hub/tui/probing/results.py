@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from hub.i18n import tr
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import Json
-from onebot_hub.tui import look, words
+from onebot_hub.tui import look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.safe import paragraph, plain
+from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import heading
 
 
@@ -18,14 +20,14 @@ def answers(responses: list[Json]) -> Iterator[Text]:
     for response in sorted(responses, key=lambda response: response["bot"]):
         yield from _write(response)
     if not responses:
-        yield plain(words.NO_ANSWER, look.MUTED)
+        yield plain(tr("No answer."), look.MUTED)
 
 
 def happenings(result: Json) -> Iterator[Text]:
     """Yield the lines of what each bot did in a probe: first what reached QQ, then what was captured."""
     posted = result.get("posted", [])
     for row in posted:
-        outcome = words.POSTED.format(chat=row["chat"] or "QQ", status=words.term(row["status"]))
+        outcome = tr("posted to {chat}: {status}", chat=row["chat"] or "QQ", status=term(row["status"]))
         remarks = [plain(remark, look.MUTED) for remark in (row["reason"], row["doubt"]) if remark]
         yield from _write(row, plain(outcome, f"bold {look.BAD}"), *remarks)
     shown = {row["seq"] for row in posted}
@@ -33,14 +35,20 @@ def happenings(result: Json) -> Iterator[Text]:
     for response in sorted(result["responses"], key=lambda response: response["bot"]):
         if response["seq"] not in shown:
             is_astray = response.get("by_timing") and response["chat"] not in ("", own_chats[response["bot"]])
-            remarks = [plain(words.HELD_FOR.format(**response), look.WARN)] if is_astray else []
+            remarks = (
+                [plain(tr("held on its way to {chat}", chat=response["chat"]), look.WARN)]
+                if is_astray
+                else []
+            )
             yield from _write(response, *remarks)
     active = {row["bot"] for row in (*posted, *result["responses"])}
     for bot in result["bots"]:
         if bot["skipped"]:
-            yield dotted(look.bot(bot["bot"]), plain(words.SKIPPED.format(reason=bot["skipped"]), look.WARN))
+            yield dotted(
+                look.bot(bot["bot"]), plain(tr("skipped: {reason}", reason=bot["skipped"]), look.WARN)
+            )
         elif bot["bot"] not in active:
-            yield dotted(look.bot(bot["bot"]), words.SILENT)
+            yield dotted(look.bot(bot["bot"]), tr("silent"))
 
 
 def _write(row: Json, *remarks: Text) -> Iterator[Text]:
@@ -52,44 +60,50 @@ def _write(row: Json, *remarks: Text) -> Iterator[Text]:
 
 
 def terms(result: Json, width: int) -> Iterator[Text]:
-    yield heading(words.CAVEATS, width)
+    yield heading(tr("What this cannot promise"), width)
     yield dotted(
-        plain(words.ISOLATION.format(isolation=words.term(result["isolation"])), look.VIOLET),
-        plain(words.AS_USER.format(**result), look.MUTED),
+        plain(tr("isolation {isolation}", isolation=term(result["isolation"])), look.VIOLET),
+        plain(tr("as {user} in {chat}", user=result["user"], chat=result["chat"]), look.MUTED),
     )
     if result.get("posted") == []:  # an older hub does not say
-        yield plain(words.NOTHING_POSTED, look.GOOD)
+        yield plain(tr("Nothing was posted."), look.GOOD)
     for caveat in result["caveats"]:
         lines = textwrap.wrap(caveat, max(width, 20), initial_indent="· ", subsequent_indent="  ")
         yield from (plain(line, look.MUTED) for line in lines)
 
 
 def outcome(result: Json, width: int) -> Iterator[Text]:
-    yield heading(words.ANSWERS, width)
+    yield heading(tr("Answers"), width)
     lines = list(happenings(result))
     yield from [*lines, Text()] if lines[-1] else lines
     yield from terms(result, width)
 
 
 def prediction(result: Json, width: int) -> Iterator[Text]:
-    yield heading(words.REACH, width)
+    yield heading(tr("Links"), width)
     for link in result["links"]:
-        verdict = plain(words.REACHES, look.GOOD) if link["reaches"] else plain(words.MISSES, look.WARN)
+        verdict = (
+            plain(tr("would get it"), look.GOOD)
+            if link["reaches"]
+            else plain(tr("would not get it"), look.WARN)
+        )
         yield dotted(plain(link["link"], look.BRIGHT), verdict, plain(link["why"], look.MUTED))
-    yield from (Text(), heading(words.LIKELY, width))
+    yield from (Text(), heading(tr("Likely answers"), width))
     for answer in result["answers"]:
         why = plain(f"{answer['source']}, {answer['evidence']}", look.MUTED)
         yield dotted(look.bot(answer["bot"]), plain(answer["command"], look.BRIGHT), why)
     if not result["answers"]:
-        yield plain(words.NONE_LIKELY, look.MUTED)
+        yield plain(tr("No known command fits."), look.MUTED)
     yield from (plain(problem, look.WARN) for problem in result.get("problems", ()))
 
 
 def verdict(result: Json) -> Text:
     """Say how a message that was sent again fared. With a post there is no telling what it answered."""
     if result.get("posted"):
-        return plain(words.SOMETHING_POSTED, f"bold {look.BAD}")
-    return plain(words.SAME, look.GOOD) if _is_same(result) else plain(words.DIFFERENT, look.WARN)
+        return plain(tr("something was posted"), f"bold {look.BAD}")
+    return (
+        plain(tr("same answer"), look.GOOD) if _is_same(result) else plain(tr("different answer"), look.WARN)
+    )
 
 
 def _is_same(result: Json) -> bool:

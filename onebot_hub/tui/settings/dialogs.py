@@ -9,14 +9,14 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.widgets import Button, Input, OptionList, Static
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.dialogs import Dialog
 from onebot_hub.tui.form import Field, Form, Values
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import one_line, plain
-from onebot_hub.tui.settings import rows, words
+from onebot_hub.tui.settings import rows
 from onebot_hub.tui.settings.staging import FileChangedError
 from onebot_hub.tui.view import Page
 
@@ -26,9 +26,9 @@ T = TypeVar("T")
 class Box(Dialog[T]):
     """A dialog whose size `settings.tcss` sets."""
 
-    def hint(self, phrase: Phrase) -> None:
+    def hint(self, text: str) -> None:
         box = self.query_one(".box")
-        box.border_subtitle = f"{phrase}   {box.border_subtitle}"
+        box.border_subtitle = f"{text}   {box.border_subtitle}"
 
 
 def first_text(field: Json) -> str:
@@ -38,11 +38,11 @@ def first_text(field: Json) -> str:
     return one_line(field["default"] or "" if field.get("value") is None else field["value"])
 
 
-def field_for(key: Json, label: Phrase | str) -> Field:
+def field_for(key: Json, label: str) -> Field:
     return Field(
         label,
         first_text(key),
-        words.KEEPS_SECRET if key["is_secret"] and key.get("value") else "",
+        tr("leave empty to keep it") if key["is_secret"] and key.get("value") else "",
         choices={choice: choice for choice in key["choices"]},
         is_secret=key["is_secret"],
         about=Text("\n").join(rows.facts(key)),
@@ -58,11 +58,11 @@ async def fill_in(
         try:
             await stage(values)
         except FileChangedError as error:  # a second try could hit another row
-            app.notify(str(error), severity="warning", timeout=10)
+            app.notify(translate(error), severity="warning", timeout=10)
             return {}
         return values
 
-    return bool(await app.push_screen_wait(Form(title, fields, submit, words.STAGE)))
+    return bool(await app.push_screen_wait(Form(title, fields, submit, tr("Stage"))))
 
 
 class Choices(OptionList):
@@ -84,7 +84,7 @@ class Picker(Box[int]):
         )
     ]
 
-    def __init__(self, title: Phrase | str, lines: Sequence[Text], first: int = 0, about: Text | None = None):
+    def __init__(self, title: str, lines: Sequence[Text], first: int = 0, about: Text | None = None):
         super().__init__(title)
         self._lines, self._first, self._about = lines, first, about
         self._shown = list(range(len(lines)))
@@ -92,7 +92,7 @@ class Picker(Box[int]):
 
     def fields(self) -> ComposeResult:
         if len(self._lines) > self.SHORT:
-            yield Input(placeholder=str(words.NARROW), compact=True)
+            yield Input(placeholder=tr("type to narrow"), compact=True)
         yield self._list
         if self._about:
             yield Static(self._about, classes="about")
@@ -126,11 +126,11 @@ class Report(Box[bool]):
     BINDINGS = [Binding("y,enter", "accept"), Binding("n", "dismiss(False)")]
 
     def __init__(
-        self, title: Phrase | str, lines: Callable[[], Awaitable[list[Text]]], verb: Phrase | None = None
+        self, title: str, lines: Callable[[], Awaitable[list[Text]]], verb: str | None = None
     ) -> None:
         super().__init__(title)
         self._lines, self._verb = lines, verb
-        self._text = Static(plain(words.TESTING, look.MUTED))
+        self._text = Static(plain(tr("Testing…"), look.MUTED))
         self._button = Button(f"{verb} (y)", compact=True)
 
     def fields(self) -> ComposeResult:

@@ -7,18 +7,26 @@ from pathlib import PureWindowsPath
 
 from rich.text import Text
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, dotted
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.settings import words
 from onebot_hub.tui.settings.staging import KeyPath, Staging
-from onebot_hub.tui.words import VIEWS, term
+from onebot_hub.tui.settings.tables import TABLES
+from onebot_hub.tui.terms import term
+from storage.translatable import msg, msg_in
 
 COLUMNS = (Column("", 25, share=1), Column("", 20, share=3), Column("", 20, share=5, needs=100))
 FIRST_TABLES = ("downstream", "upstream", "providers", "agent", "commands")
 
+_KINDS = {
+    "text": msg_in("type", "text"),
+    "integer": msg("whole number"),
+    "number": msg("number"),
+    "list": msg("list, with commas"),
+    "any": msg("TOML or JSON value"),
+}
 _LINK = re.compile(r"\[([^]]+)\]\(([^)]+)\)")
 
 
@@ -34,7 +42,7 @@ def in_order(table: Json) -> list[Json]:
 
 
 def description(node: Json) -> str:
-    text = node["description"] or str(words.TABLES.get(node.get("key", ""), ""))
+    text = node["description"] or translate(TABLES.get(node.get("key", ""), ""))
     return _LINK.sub(r"\1 (docs/\2)", text).replace("`", "")
 
 
@@ -53,13 +61,15 @@ def _value(node: Json) -> Text:
             return plain(node["default"] or "–", look.FAINT)
         return plain(node["value"] or '""', look.WARN if node["is_changed"] else look.BRIGHT)
     if node["was_set"] and not node["is_set"]:
-        return plain(words.REMOVED, look.WARN)
+        return plain(tr("to be removed"), look.WARN)
     held = [child for child in node["children"] if child["is_set"]]
     if node["kind"] != "table":
         return plain(", ".join(child["name"] for child in held) or "–", look.NORMAL if held else look.FAINT)
     values = {child["name"]: child.get("value") for child in held}
     if address := values.get("url") or values.get("base_url"):
-        off = plain(f"{words.OFF}  ", look.WARN) if values.get("enabled") == "false" else Text()
+        off = (
+            plain(msg_in("settings", "off"), look.WARN) + "  " if values.get("enabled") == "false" else Text()
+        )
         return off + plain(f"{values['type']}  " if "type" in values else "", look.MUTED) + plain(address)
     told = [text for child in held if child.get("value") != node["name"] and (text := _briefly(child))]
     return plain("  ".join(told) or "–", look.MUTED if told else look.FAINT)
@@ -84,14 +94,18 @@ def facts(node: Json) -> Iterator[Text]:
     """Its description, and a line with its type, limits and default."""
     if text := description(node):
         yield plain(text)
-    parts: list[Text | Phrase] = []
+    parts: list[Text | str] = []
     if node["is_file_only"]:
-        parts.append(plain(words.FILE_ONLY, look.WARN))
+        parts.append(plain(tr("can be changed only in the config file"), look.WARN))
     if is_leaf(node):
-        kind = " | ".join(node["choices"]) or f"{words.KINDS[node['kind']]} {node['limits']}".strip()
-        default = words.DEFAULT.format(value=node["default"] or words.UNSET)
-        parts.append(words.SECRET if node["is_secret"] else plain(kind, look.MUTED))
-        parts.append(words.REQUIRED if node["is_required"] else plain(default, look.MUTED))
+        kind = " | ".join(node["choices"]) or f"{translate(_KINDS[node['kind']])} {node['limits']}".strip()
+        default = tr("default: {value}", value=node["default"] or tr("unset"))
+        parts.append(
+            tr("a secret, never shown; may be ${{{name}}}", name=msg("VARIABLE"))
+            if node["is_secret"]
+            else plain(kind, look.MUTED)
+        )
+        parts.append(tr("required") if node["is_required"] else plain(default, look.MUTED))
     if parts:
         yield dotted(*parts)
 
@@ -104,7 +118,7 @@ def trail(staging: Staging, table: KeyPath) -> Text:
     """Where in the file the reader is."""
     file = PureWindowsPath(staging.form["file"]).name  # which knows both kinds of slash
     names = [
-        file or VIEWS["settings"],
+        file or tr("Settings"),
         *(staging.nodes[table[: end + 1]]["name"] for end in range(len(table))),
     ]
     parts = [plain(name, look.MUTED) for name in names[:-1]] + [plain(names[-1], f"bold {look.ACCENT}")]
@@ -113,7 +127,7 @@ def trail(staging: Staging, table: KeyPath) -> Text:
 
 def diff_lines(diff: list[Json]) -> Iterator[Text]:
     for table, changes in groupby(diff, lambda change: change["table"]):
-        yield plain(table or words.TOP_LEVEL, f"bold {look.BRIGHT}")
+        yield plain(table or tr("top of the file"), f"bold {look.BRIGHT}")
         for change in changes:
             for sign, side, colour in (("-", "old", look.BAD), ("+", "new", look.GOOD)):
                 if change[side] is not None:

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.admin.client import Client
-from onebot_hub.tui.settings import words
 
 KeyPath = tuple[str | int, ...]
 Edits = Mapping[KeyPath, Any]
@@ -123,7 +123,17 @@ class Staging:
                 raise
         dropped = await self._carry_over()
         raise FileChangedError(
-            words.EDITS_DROPPED.format(count=dropped) if dropped else str(words.FILE_CHANGED)
+            tr(
+                "The file changed meanwhile and was read again. "
+                "Edits that no longer fit were dropped: {count}.",
+                count=dropped,
+            )
+            if dropped
+            else tr(
+                "The file changed meanwhile, so this was not done. It was read again; "
+                "check your "
+                "changes once more."
+            )
         )
 
     async def _carry_over(self) -> int:

@@ -6,17 +6,18 @@ from typing import Any
 from rich.text import Text
 from textual.app import App
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import look
 from onebot_hub.tui.dialogs import Confirm, Prompt
 from onebot_hub.tui.form import Field, Values
-from onebot_hub.tui.language import Phrase
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.settings import rows, whitelist, words
+from onebot_hub.tui.settings import rows, whitelist
 from onebot_hub.tui.settings.dialogs import Picker, Report, field_for, fill_in, first_text
 from onebot_hub.tui.settings.staging import KeyPath, Staging, path_of
+from onebot_hub.tui.settings.tables import ANY_NAMING, NAMINGS
 
 _MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
 _NAME, _VALUE = "entry name", "entry value"
@@ -54,7 +55,7 @@ class Steps:
         """They are in a file of their own, so the config's check would take any text."""
         personas = (await self._session.client.call("personas"))["items"]
         keys = [None, *(one["key"] for one in personas)]
-        lines = [plain(words.UNSET, look.MUTED)] + [
+        lines = [plain(tr("unset"), look.MUTED)] + [
             plain(one["key"]) + plain(f"  {one['name']}" * (one["name"] != one["key"]), look.MUTED)
             for one in personas
         ]
@@ -72,7 +73,7 @@ class Steps:
         path, entry, is_named = path_of(table), table["entry"], table["kind"] == "named"
         fields = {key["name"]: field_for(key, key["name"]) for key in entry["children"]}
         if rows.is_leaf(entry):
-            fields[_VALUE] = field_for(entry | {"description": table["description"]}, words.VALUE)
+            fields[_VALUE] = field_for(entry | {"description": table["description"]}, tr("value"))
         if is_named:
             label, meaning = naming_of(path)
             fields = {_NAME: Field(label, about=plain(meaning)), **fields}
@@ -83,20 +84,20 @@ class Steps:
             await self._staging.stage({(*path, step): values.get(_VALUE, keys)})
             self._staging.cursor = (*path, step)
 
-        await fill_in(self._app, words.ADD_TO.format(table=table["key"]), fields, submit)
+        await fill_in(self._app, tr("Add to {table}", table=table["key"]), fields, submit)
 
     async def find(self) -> None:
         staging = self._staging
         nodes = [node for path, node in staging.nodes.items() if path and not staging.is_removed(path)]
         lines = [plain(f"{node['key']}  ") + plain(rows.description(node), look.FAINT) for node in nodes]
-        if (at := await self._app.push_screen_wait(Picker(words.FIND, lines))) is not None:
+        if (at := await self._app.push_screen_wait(Picker(tr("Find a key"), lines))) is not None:
             self._staging.cursor = path_of(nodes[at])
 
     async def choose_chats(self) -> None:
         staging, upstreams = self._staging, (self._session.status or {}).get("upstreams", [])
         chats = whitelist.candidates(staging, (await self._session.client.call("chats"))["items"], upstreams)
         if not chats:
-            raise OperationError(str(words.NO_CHATS))
+            raise OperationError(tr("No chat has been seen yet. Add one by its number under agent.groups."))
         flipped = await self._app.push_screen_wait(whitelist.Whitelist(chats)) or []
         others = []
         for chat in flipped:
@@ -111,20 +112,22 @@ class Steps:
             findings = (await self._staging.ask("link_test", name=name))["items"]
             return [_finding(one["level"], one["text"], one["cure"]) for one in findings]
 
-        await self._app.push_screen_wait(Report(words.TEST.format(name=name), lines))
+        await self._app.push_screen_wait(Report(tr("Test {name}", name=name), lines))
 
     async def list_models(self, provider: str) -> None:
-        self._app.notify(words.LISTING.format(name=provider), timeout=2)
+        self._app.notify(tr("Asking {name} for its models…", name=provider), timeout=2)
         models = (await self._staging.ask("provider_models", name=provider))["items"]
         if not models:
-            raise OperationError(str(words.NO_MODELS))
-        picker = Picker(words.MODELS.format(name=provider), [*map(plain, models)])
+            raise OperationError(tr("It lists no models. Press t to type a name."))
+        picker = Picker(tr("Models of {name}: choose one to test", name=provider), [*map(plain, models)])
         if (at := await self._app.push_screen_wait(picker)) is not None:
             await self._test_model(provider, models[at])
 
     async def test_provider(self, provider: str) -> None:
         used, _, model = self._staging.value("agent", "model").partition("/")
-        prompt = Prompt(words.WHICH_MODEL.format(name=provider), model if used == provider else "")
+        prompt = Prompt(
+            tr("Which model of {name}? One call is billed", name=provider), model if used == provider else ""
+        )
         if model := (await self._app.push_screen_wait(prompt) or "").strip():
             await self._test_model(provider, model)
 
@@ -132,29 +135,42 @@ class Steps:
         async def lines() -> list[Text]:
             result = await self._staging.ask("provider_test", name=provider, model=model)
             tokens = result["usage"]["input"] + result["usage"]["output"]
-            answered = words.ANSWERED.format(took=look.millis(result["latency_ms"]), tokens=tokens)
-            tools = ("ok", words.CALLS_TOOLS) if result["calls_tools"] else ("warning", words.NO_TOOL_CALL)
-            return [_finding("ok", answered), _finding(tools[0], str(tools[1]))]
+            answered = tr(
+                "answered in {took}, with {tokens} tokens",
+                took=look.millis(result["latency_ms"]),
+                tokens=tokens,
+            )
+            tools = (
+                ("ok", tr("it calls tools"))
+                if result["calls_tools"]
+                else (
+                    "warning",
+                    tr("it did not call the tool as asked, and the agent speaks only through one"),
+                )
+            )
+            return [_finding("ok", answered), _finding(tools[0], tools[1])]
 
         name = f"{provider}/{model}"
-        verb = None if self._staging.value("agent", "model") == name else words.USE_MODEL
-        if await self._app.push_screen_wait(Report(words.TEST.format(name=name), lines, verb)):
+        verb = None if self._staging.value("agent", "model") == name else tr("Use as agent.model")
+        if await self._app.push_screen_wait(Report(tr("Test {name}", name=name), lines, verb)):
             await self._staging.stage({("agent", "model"): name})
 
     async def save(self) -> None:
         form = self._staging.form
         if not form["diff"]:
-            self._app.notify(str(words.NOTHING_STAGED))
+            self._app.notify(tr("There is nothing to save."))
         elif problems := form["problems"]:
             self._staging.cursor = path_of(problems[0])
-            raise OperationError(words.MEND_FIRST.format(problem=rows.problem_text(problems[0])))
-        elif await self._app.push_screen_wait(Report(words.REVIEW, _given(form["diff"]), words.SAVE)):
+            raise OperationError(tr("Mend this first: {problem}", problem=rows.problem_text(problems[0])))
+        elif await self._app.push_screen_wait(
+            Report(tr("Changes to save"), _given(form["diff"]), tr("Save and apply"))
+        ):
             await self._staging.save()
-            self._app.notify(str(words.SAVED), timeout=3)
+            self._app.notify(tr("Saved and applied."), timeout=3)
 
     async def discard(self) -> bool:
-        question = words.DISCARD_QUESTION.format(count=len(self._staging.form["diff"]))
-        if agreed := await self._app.push_screen_wait(Confirm(words.DISCARD, question)):
+        question = tr("Discard the unsaved changes ({count})?", count=len(self._staging.form["diff"]))
+        if agreed := await self._app.push_screen_wait(Confirm(tr("Discard"), question)):
             await self._staging.undo(())
         return bool(agreed)
 
@@ -166,18 +182,18 @@ def _given(diff: list[Json]) -> Callable[[], Awaitable[list[Text]]]:
     return lines
 
 
-def naming_of(table: KeyPath) -> tuple[Phrase, Phrase]:
+def naming_of(table: KeyPath) -> tuple[str, str]:
     """What an entry's name stands for. The tables in `model_extra_body` have names of the user's."""
     name = "extra_body" if table[2:-1] == ("model_extra_body",) else str(table[-1])
-    return words.NAMINGS.get(name, words.ANY_NAMING)
+    return NAMINGS.get(name, ANY_NAMING)
 
 
 def _new_name(table: Json, typed: str) -> str:
     name = typed.strip()
     if not name:
-        raise OperationError(str(words.NEEDS_NAME))
+        raise OperationError(tr("Give it a name."))
     if any(child["name"] == name for child in table["children"]):
-        raise OperationError(words.NAME_TAKEN.format(name=name))
+        raise OperationError(tr("There is a {name} already.", name=name))
     return name
 
 

@@ -9,18 +9,18 @@ from textual import events, on, work
 from textual.app import ComposeResult
 from textual.widgets import OptionList, Static
 
+from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Table, dotted
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.settings import keys, rows, words
+from onebot_hub.tui.settings import keys, rows
 from onebot_hub.tui.settings.dialogs import Choices
 from onebot_hub.tui.settings.staging import FileChangedError, KeyPath, Staging, path_of
 from onebot_hub.tui.settings.steps import Steps
 from onebot_hub.tui.view import Page, View
-from onebot_hub.tui.words import NEEDS_HUB
 
 ADD = ""
 """The last step of the cursor's path on the line that adds an entry. No key has an empty name."""
@@ -38,7 +38,7 @@ class SettingsView(View):
         self._paths: list[KeyPath] = []
         self._states: dict[str, str] | None = None
         self._is_busy = False
-        self._notice = plain(words.READING, look.MUTED)
+        self._notice = plain(tr("Reading the config…"), look.MUTED)
         self._where, self._list = Static(id="where"), Choices(compact=True)
         self._about, self._status = Static(), Static(classes="status")
         self._pane = Page(self._about, classes="pane")
@@ -69,7 +69,7 @@ class SettingsView(View):
         states = status and {peer["name"]: peer["state"] for peer in (*status["upstreams"], *status["links"])}
         was, self._states = self._states, states
         if states is None:
-            self._notice = plain(NEEDS_HUB, look.MUTED)
+            self._notice = plain(tr("This needs a running hub."), look.MUTED)
         if was is None and states is not None:
             self._read()
         if was != states or not self._staging.nodes:
@@ -85,7 +85,7 @@ class SettingsView(View):
         except OperationError as error:
             self._notice = plain(error, look.BAD)
             if self._staging.nodes:
-                self.notify(str(error), severity="warning", timeout=10)
+                self.notify(translate(error), severity="warning", timeout=10)
         self._show()
 
     @work
@@ -99,7 +99,7 @@ class SettingsView(View):
             await step()
         except OperationError as error:
             is_conflict = isinstance(error, FileChangedError)
-            self.notify(str(error), severity="warning" if is_conflict else "error", timeout=10)
+            self.notify(translate(error), severity="warning" if is_conflict else "error", timeout=10)
         finally:
             self._is_busy = False
         self._show()
@@ -121,7 +121,7 @@ class SettingsView(View):
         ]
         self._paths = [path_of(node) for node in nodes]
         if _takes_entries(table):
-            lines.append(plain(f"  {words.ADD_ROW}", look.ACCENT))
+            lines.append(plain("  " + tr("+ add"), look.ACCENT))
             self._paths.append((*path_of(table), ADD))
         if staging.cursor not in self._paths:
             staging.cursor = self._paths[0] if self._paths else (*path_of(table), ADD)
@@ -139,11 +139,19 @@ class SettingsView(View):
     def _summary(self) -> Text:
         form = self._staging.form
         if self._states is None:
-            return plain(NEEDS_HUB, look.WARN)
+            return plain(tr("This needs a running hub."), look.WARN)
         if form["problems"]:
             return plain(f"✗ {rows.problem_text(form['problems'][0])}", look.BAD)
-        unsaved = plain(f"● {words.UNSAVED.format(count=len(form['diff']))}", look.WARN)
-        return unsaved if form["diff"] else dotted(words.SAVED_STATE if form["file"] else words.NO_FILE)
+        unsaved = plain(
+            "● " + tr("unsaved changes: {count}. s shows and saves them", count=len(form["diff"])), look.WARN
+        )
+        return (
+            unsaved
+            if form["diff"]
+            else dotted(
+                tr("nothing unsaved") if form["file"] else tr("no config file, so nothing can be saved")
+            )
+        )
 
     def _explain(self) -> None:
         node = self._current or self._table
@@ -202,12 +210,14 @@ class SettingsView(View):
         if node is None:
             self.action_add()
         elif self._staging.is_removed(path_of(node)):
-            self.notify(str(words.UNDO_FIRST))
+            self.notify(tr("It is to be removed. u undoes that."))
         elif not rows.is_leaf(node):
             self._staging.cursor = (*path_of(node), -1)
             self._show()
         elif node["is_file_only"]:
-            self.notify(f"{node['key']}: {words.FILE_ONLY}", severity="warning")
+            self.notify(
+                tr("{key}: can be changed only in the config file", key=node["key"]), severity="warning"
+            )
         else:
             self._do(partial(self._steps.edit, node))
 

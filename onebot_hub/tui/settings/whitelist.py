@@ -9,15 +9,17 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Button, OptionList
 
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import fit
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.settings import words
 from onebot_hub.tui.settings.dialogs import Box, Choices
 from onebot_hub.tui.settings.staging import KeyPath, Staging, path_of
+from storage.translatable import msg
 
 KINDS = ("group", "private")
+_EVERY = {"group": msg("every other group"), "private": msg("everyone else")}
 
 
 @dataclass(frozen=True)
@@ -79,17 +81,17 @@ class Whitelist(Box[list[Candidate]]):
     BINDINGS = [Binding("space", "tick"), Binding("enter", "accept", priority=True)]
 
     def __init__(self, chats: list[Candidate]) -> None:
-        super().__init__(words.WHITELIST)
+        super().__init__(tr("Chats where the agent may speak"))
         self._chats, self._flipped = chats, set[int]()
         self._names_upstreams = len({chat.upstream for chat in chats}) > 1
         self._list = Choices(*map(self._line, range(len(chats))), compact=True)
 
     def fields(self) -> ComposeResult:
         yield self._list
-        yield Button(str(words.STAGE), compact=True)
+        yield Button(tr("Stage"), compact=True)
 
     def on_mount(self) -> None:
-        self.hint(words.WHITELIST_HINT)
+        self.hint(tr("space: tick   enter: stage"))
 
     def _line(self, at: int) -> Text:
         chat = self._chats[at]
@@ -99,9 +101,9 @@ class Whitelist(Box[list[Candidate]]):
             [
                 plain("[✓]", look.GOOD) if is_on else plain("[ ]", look.FAINT),
                 fit(plain(f"{'#' if chat.kind == 'group' else '@'} {chat.number}", look.MUTED), 14),
-                plain(words.EVERY[chat.kind] if chat.number == "all" else chat.name, look.BRIGHT),
+                plain(_EVERY[chat.kind] if chat.number == "all" else chat.name, look.BRIGHT),
                 plain(chat.upstream * self._names_upstreams, look.MUTED),
-                plain(words.OWN_KEYS if own else "", look.FAINT),
+                plain(tr("has its own keys") if own else "", look.FAINT),
             ]
         )
 

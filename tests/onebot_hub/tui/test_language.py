@@ -12,12 +12,14 @@ from agent.abilities.memory.visibility import Viewer, judge
 from agent.core import run
 from agent.core.config import Mode
 from hub import records
+from hub.filters.language import KEYS
+from hub.i18n import lookup
 from hub.relay import peer
-from observe import tui
 from observe.turns import triggers
+from onebot_hub import tui
 from onebot_hub.config import Config
 from onebot_hub.tui import terms
-from onebot_hub.tui.memory import words as memory_words
+from onebot_hub.tui.memory import lines
 from probes.catalog import Role
 from probes.config import Isolation
 from tests.onebot_hub.tui import frozen
@@ -52,10 +54,11 @@ def calls_of(*names):
                     yield f"{path.parent.name}/{path.name}:{node.lineno}", name, node
 
 
-def phrases():
-    for place, _, call in calls_of("Phrase"):
-        if all(isinstance(one, ast.Constant) for one in call.args):
-            yield place, *(one.value for one in call.args)
+def translations():
+    """Yield the Chinese of each text that the inspector marks."""
+    for _, name, call in calls_of("tr", "msg", "msg_in"):
+        *context, english = (one.value for one in call.args[: 2 if name == "msg_in" else 1])
+        yield lookup(english, "zh", *context)
 
 
 def written_out(node):
@@ -70,19 +73,17 @@ def written_out(node):
     return ""
 
 
-def test_each_phrase_has_both_languages_and_the_same_blanks():
-    def blanks(text):
-        return set(re.findall(r"(?<!\$)\{(\w+)", text))
+def test_nothing_is_translated_at_import():
+    """It would stay in one language, although the inspector follows the hub's."""
 
-    found = list(phrases())
-    assert len(found) > 300
-    assert [
-        place
-        for place, zh, en in found
-        if not CHINESE.search(zh) and set(WORD.findall(re.sub("{.*?}", "", en.lower()))) - UNIVERSAL
-    ] == []
-    assert [place for place, zh, en in found if CHINESE.search(re.sub('".*?"', "", en))] == []
-    assert [place for place, zh, en in found if blanks(zh) != blanks(en)] == []
+    def early(node):
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("tr", "translate", "term"):
+            yield node.lineno
+        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
+        for child in [node.args] if is_function else ast.iter_child_nodes(node):
+            yield from early(child)
+
+    assert [(path.name, line) for path, tree in SOURCES.items() for line in early(tree)] == []
 
 
 def test_no_text_is_given_to_a_widget_in_one_language():
@@ -105,7 +106,7 @@ def test_no_text_is_given_to_a_widget_in_one_language():
 def test_the_hubs_own_words_are_all_known():
     kinds = peer.State, records.Fate, records.Status, triggers.State, run.State, Mode, Isolation, Role
     assert {word for kind in kinds for word in get_args(kind)} - set(terms.TERMS) == set()
-    assert set(memory_words.KINDS) == set(get_args(Kind))
+    assert set(lines.KINDS) == set(get_args(Kind))
 
 
 def test_every_reason_why_memory_is_visible_or_not_is_known():
@@ -140,7 +141,8 @@ def test_every_reason_why_memory_is_visible_or_not_is_known():
             ("strict", "scoped", "balanced", "open"), ("never", "same_actor"), others, others, (False, True)
         )
     ]
-    assert {judge(item, viewer).why for item in items for viewer in viewers} == set(memory_words.REASONS)
+    reasons = {judge(item, viewer).why for item in items for viewer in viewers}
+    assert [why for why in reasons if lookup(why, "zh") == why] == []
 
 
 TOUR = [
@@ -187,7 +189,7 @@ def words_in(data):
 
 async def test_no_english_of_its_own_is_on_a_chinese_screen():
     given = words_in([frozen.ITEMS, frozen.EXTRAS, frozen.status(0)]) | {"agent"}  # as a bot's name
-    known = given | UNIVERSAL | words_in([re.sub("{.*?}", "", zh) for _, zh, _ in phrases()]) | {"jsonl"}
+    known = given | UNIVERSAL | words_in([re.sub("{.*?}", "", zh) for zh in translations()]) | {"jsonl"}
 
     def strange(screen, also=frozenset()):
         whole = re.sub(r"\w*…", "", screen)  # the ends of columns cut words off
@@ -203,7 +205,7 @@ async def test_no_english_of_its_own_is_on_a_chinese_screen():
         await ui.press("n", "question_mark")
         await ui.pilot.resize_terminal(100, 200)
         await ui.sees("任何地方", "并列的条件")
-        assert not strange(ui.screen, words_in([[key, one.zh] for key, one in terms.FILTER_KEYS.items()]))
+        assert not strange(ui.screen, words_in([[key, terms.filter_meaning(key)] for key in KEYS]))
 
 
 async def test_it_changes_language_with_the_config_but_not_under_a_dialog(rig):

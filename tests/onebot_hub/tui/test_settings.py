@@ -5,7 +5,7 @@ import contextlib
 from onebot_hub.config import Config
 from onebot_hub.loading import load
 from onebot_hub.settings.shapes import shape_of
-from onebot_hub.tui.settings import words
+from onebot_hub.tui.settings import tables
 from onebot_hub.tui.settings.steps import naming_of
 from tests.onebot_hub.settings.editing import start
 from tests.onebot_hub.tui.driving import inspecting
@@ -168,8 +168,8 @@ def test_each_table_of_names_says_what_they_stand_for():
             yield from named(child, (*path, step))
 
     labels = {path: naming_of(path) for path in named(shape_of(Config), ())}
-    assert labels["providers", "any", "prices"][0].en == "model"
-    assert [path for path, naming in labels.items() if naming is words.ANY_NAMING] == []
+    assert labels["providers", "any", "prices"][0] == "model"
+    assert [path for path, naming in labels.items() if naming is tables.ANY_NAMING] == []
 
 
 async def test_it_and_the_descriptions_turn_chinese_with_the_saved_language(rig):

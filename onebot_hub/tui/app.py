@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from textual import work
 from textual.app import App, SystemCommand
 from textual.command import CommandPalette, Hit, Hits
 from textual.screen import Screen
@@ -38,9 +39,9 @@ class Inspector(App[None]):
 
     def __init__(self, client: Client, language: Language = "zh") -> None:
         """`client` must be entered. `language` holds until the hub tells its own."""
-        set_language(language)
         super().__init__()
         self.session = Session(client)
+        self._speak(language)
         self.animation_level = "none"
         self.register_theme(look.THEME)
         self.theme = look.THEME.name
@@ -48,18 +49,27 @@ class Inspector(App[None]):
     def on_mount(self) -> None:
         self.push_screen(MainScreen(self.session))
         self.session.watchers.append(self._follow_language)
-        self.run_worker(self.session.follow_status())
+        self._follow_status()
         self.run_worker(self.session.poll_chats())
 
+    def _speak(self, language: Language) -> None:
+        set_language(language)
+        self.session.client.language = language
+
+    @work(group="status", exclusive=True)
+    async def _follow_status(self) -> None:
+        await self.session.follow_status()
+
     def _follow_language(self) -> None:
-        """Not under a dialog, where something may be half typed."""
+        """Switch to the hub's language, but not under a dialog, where something may be half typed."""
         status, screen = self.session.status, self.screen_stack[-1] if self.screen_stack else None
         if (
             status
             and status.get("language", current_language()) != current_language()
             and isinstance(screen, MainScreen)
         ):
-            set_language(status["language"])
+            self._speak(status["language"])
+            self._follow_status()  # a stream keeps the language that it was opened in
             self.switch_screen(MainScreen(self.session, str(screen.view.id)))
 
     def notify(self, message: str, **options: Any) -> None:

@@ -6,6 +6,7 @@ from textual.containers import Horizontal, HorizontalGroup, Vertical
 from textual.widgets import Button, ContentSwitcher, Input, OptionList, Select, Static
 
 from hub.i18n import tr, translate
+from observe.health_labels import LEVEL_LABELS
 from onebot_hub.tui import health, keys, look
 from onebot_hub.tui.agent.view import AgentView
 from onebot_hub.tui.chats import ChatList
@@ -94,7 +95,7 @@ class MainScreen(FooterScreen):
             )
             notice = plain(text, colour)
         elif session.status and (found := session.status["health"])["level"] != "ok":
-            colour, word = look.colour_of(found["level"]), health.level(found)
+            colour, word = look.colour_of(found["level"]), LEVEL_LABELS[found["level"]]
             # One absent bot is not worth a line of every view.
             if not (found["upstream"] and found["recording"]) and not isinstance(self.view, Overview):
                 notice = health.banner(found)

@@ -63,7 +63,7 @@ class Overview(View):
         if status is None:
             yield plain(tr("This needs a running hub."), look.MUTED)
             return
-        yield health.summary(status["health"])
+        yield health.headline(status["health"])
         yield from (Text(), heading(tr("Upstream"), width))
         yield from self._upstreams(status, Table(_UPSTREAMS, width))
         yield from (Text(), heading(tr("Hub"), width))
@@ -71,8 +71,7 @@ class Overview(View):
         yield from (Text(), heading(tr("Bots"), width))
         yield from self._links(status, Table(_LINKS, width))
         yield from (Text(), heading(tr("Findings"), width))
-        yield from health.findings(status["health"]["findings"])
-        yield from health.notes(status["health"]["notes"])
+        yield from health.findings(status["health"])
 
     def _upstreams(self, status: Json, table: Table) -> Iterator[Text]:
         yield table.heading()

@@ -9,9 +9,8 @@ from hub.i18n import translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.admin.client import Client, HubDownError
-from observe.health_words import HUB_IS_OLDER
+from observe.health_labels import HUB_IS_OLDER
 from onebot_hub.tui.following import keep_following
-from onebot_hub.tui.terms import pick
 
 SAMPLES = 240
 CHATS_EVERY_S = 2
@@ -90,7 +89,7 @@ class Session:
 
     async def _got_status(self, status: Json, is_first: bool) -> None:
         if "health" not in status:
-            self._lost_status(OperationError(pick(HUB_IS_OLDER)))
+            self._lost_status(OperationError(HUB_IS_OLDER))
             return
         self.status, self.problem, self._is_down = status, "", False
         self.rates.add(status)

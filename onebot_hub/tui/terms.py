@@ -1,8 +1,8 @@
 """Translates the hub's short words, such as states. Results hold them in English, for programs to compare."""
 
 from hub.filters.language import KEYS
-from hub.i18n import current_language, lookup, tr, translate
-from observe.turns.model import EVIDENCE_WORDS, SILENCE_WORDS, STATUS_WORDS
+from hub.i18n import lookup, tr, translate
+from observe.turns.labels import EVIDENCE_LABELS, SILENCE_LABELS, STATUS_LABELS
 from storage.translatable import msg_in
 
 _WORDS = (
@@ -102,21 +102,20 @@ def term(word: str) -> str:
     return translate(TERMS.get(word, word))
 
 
-def pick(pair: tuple[str, str]) -> str:
-    return pair[current_language() == "en"]
-
-
 def silence(why: str) -> str:
-    return pick(SILENCE_WORDS.get(why, (why, why)))
+    """Return why a bot did not answer, in words."""
+    return translate(SILENCE_LABELS.get(why, why))
 
 
 def pairing(evidence: str) -> str:
-    told = tr("paired by {evidence}", evidence=pick(EVIDENCE_WORDS.get(evidence, (evidence, evidence))))
+    """Return why a response is taken to belong to its turn, in words."""
+    told = tr("paired by {evidence}", evidence=EVIDENCE_LABELS.get(evidence, evidence))
     return {"unprompted": "", "run": tr("sent by the run that it woke")}.get(evidence, told)
 
 
 def ending(status: str) -> str:
-    return pick(STATUS_WORDS.get(status, (status, status)))
+    """Return how an action ended, in words."""
+    return translate(STATUS_LABELS.get(status, status))
 
 
 def filter_meaning(key: str) -> str:

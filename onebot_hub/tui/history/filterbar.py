@@ -13,12 +13,12 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from hub.filters.language import KEYS, FilterError, as_shown
-from hub.i18n import tr
+from hub.i18n import current_language, tr
 from observe.history.query_filter import STATUSES, parse_query
 from onebot_hub.tui import look
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.terms import filter_meaning, pick
+from onebot_hub.tui.terms import filter_meaning
 
 _LAST_TERM = re.compile(r"(?:^|[\s(!|-])([a-z]+)(:?)([^\s()]*)$")
 _VALUES = {
@@ -140,7 +140,7 @@ class FilterBar(VerticalGroup):
         try:
             parse_query(self._filter.value)
         except FilterError as error:
-            self._say(pick((error.chinese, str(error))), look.BAD)
+            self._say(error.chinese if current_language() == "zh" else str(error), look.BAD)
         else:
             self.filter = self._filter.value.strip()
             self.post_message(self.Filtered())

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.cells import chop_cells
 from rich.text import Text
 
-from hub.i18n import lookup, tr
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import dotted, fit
@@ -80,7 +80,7 @@ def verdicts(chats: list[Json], name_of: Namer) -> Iterator[Text]:
     for one in chats:
         sign = plain("✓ ", look.GOOD) if one["visible"] else plain("✗ ", look.BAD)
         supposed = tr(" (while {user} speaks)", user=one["speaking"]) if one.get("speaking") else ""
-        why = plain(f"  {lookup(one['why'])}{supposed}", look.MUTED)
+        why = plain(f"  {one['why']}{supposed}", look.MUTED)
         yield sign + fit(plain(name_of(one["chat"])), _NAME_CELLS) + why
 
 

@@ -14,6 +14,7 @@ from onebot_hub.init.writing import create_private
 from onebot_hub.loading import ConfigError
 from onebot_hub.settings.file import ConfigFile, Snapshot
 from storage.toml_edit import Change, rewritten
+from storage.translatable import msg
 
 
 class CredentialsFile:
@@ -28,7 +29,7 @@ class CredentialsFile:
         return sys.platform != "win32" and bool(self._path.stat().st_mode & stat.S_IROTH)
 
     def check(self) -> None:
-        """Raises now what `store` would, before the user is asked for anything."""
+        """Raise now what `store` would, before the user is asked for anything."""
         snapshot = self._read()
         self._row_in(snapshot.document)
         if snapshot.version:
@@ -36,9 +37,9 @@ class CredentialsFile:
 
     def store(self, app_id: str, app_secret: str) -> None:
         if not (app_id.isascii() and app_id.isdecimal() and app_id.strip("0")):
-            raise OperationError("the AppID must be a number, such as 102000001. Nothing was stored")
+            raise OperationError(msg("the AppID must be a number, such as 102000001. Nothing was stored"))
         if not (app_secret and app_secret.isascii() and app_secret.isprintable()):
-            raise OperationError("the AppSecret is empty or not plain ASCII. Nothing was stored")
+            raise OperationError(msg("the AppSecret is empty or not plain ASCII. Nothing was stored"))
         snapshot = self._read()
         row, text = self._row_in(snapshot.document), snapshot.text
         table = snapshot.document["upstream"][row]
@@ -57,7 +58,7 @@ class CredentialsFile:
             self._file.replace_with(written, snapshot.version)
 
     def _read(self) -> Snapshot:
-        """Returns the file, or a fresh template with no version if there is none."""
+        """Return the file, or a fresh template with no version if there is none."""
         # Not through `load`: an official upstream is not valid until it has its credentials.
         if self._path.exists():
             return self._file.read()
@@ -67,7 +68,7 @@ class CredentialsFile:
     def _row_in(self, document: dict[str, Any]) -> int:
         tables = document.get("upstream")
         if not tables or not isinstance(tables, list) or not all(isinstance(one, dict) for one in tables):
-            raise ConfigError(self._path, "upstream", 'add an [[upstream]] table with type = "official"')
+            raise ConfigError(self._path, "upstream", msg('add an [[upstream]] table with type = "official"'))
         named = {
             str(one.get("name", f"upstream{n + 1}" if n else "upstream")): n for n, one in enumerate(tables)
         }
@@ -77,13 +78,18 @@ class CredentialsFile:
         else:
             chosen = [named[self._upstream]] if self._upstream in named else []
         if len(chosen) != 1:
-            raise ConfigError(self._path, "upstream", f"give --upstream with one of: {', '.join(named)}")
+            raise ConfigError(
+                self._path, "upstream", msg("give --upstream with one of: {names}", names=", ".join(named))
+            )
         if tables[chosen[0]].get("type") != "official" and not self._may_replace:
-            cure = 'Give --replace to turn it into one, or add another [[upstream]] with type = "official"'
-            raise ConfigError(self._path, "upstream", f"it is no official upstream. {cure}")
+            cure = msg(
+                "it is no official upstream. Give --replace to turn it into one, "
+                'or add another [[upstream]] with type = "official"'
+            )
+            raise ConfigError(self._path, "upstream", cure)
         return chosen[0]
 
 
 def _with_keys(text: str, row: int, keys: Mapping[str, str | None]) -> str:
-    """Returns the text with these keys of one upstream set, or removed where the value is None."""
+    """Return the text with these keys of one upstream set, or removed where the value is None."""
     return rewritten(text, [Change(("upstream", row, key), new) for key, new in keys.items()])

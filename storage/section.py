@@ -1,18 +1,35 @@
 """The base class of config tables and of operations' inputs."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler
 from pydantic.fields import FieldInfo
 
 MIB = 1024 * 1024
 
-FILE_ONLY = "file only"
-"""Marks a key, or a whole table, that only an edit of the file may change, as one that runs programs or opens
-folders: `command: Annotated[str, FILE_ONLY]`. The admin token must not be enough for that.
-It goes on the outside of the type: `Annotated[str | None, FILE_ONLY]`."""
+
+class _FileOnly:
+    def __get_pydantic_json_schema__(self, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return handler(core_schema) | {"readOnly": True}
+
+
+FILE_ONLY = _FileOnly()
+"""Marks a key or a table that only an edit of the file may change: `command: Annotated[str, FILE_ONLY]`.
+
+It is for what runs programs or opens folders, for which the admin token must not be enough.
+In the JSON schema such a key is `readOnly`.
+"""
 
 
 def is_file_only(field: FieldInfo) -> bool:
     return FILE_ONLY in field.metadata
+
+
+def _mark_secrets(schema: dict[str, Any], model: type[BaseModel]) -> None:
+    """Make each field with `repr=False` `writeOnly` in the JSON schema, so that forms never show it."""
+    for name, field in model.model_fields.items():
+        if not field.repr:
+            schema["properties"][name]["writeOnly"] = True
 
 
 class Section(BaseModel):
@@ -25,5 +42,6 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
         hide_input_in_errors=True,
         allow_inf_nan=False,
+        json_schema_extra=_mark_secrets,
         defer_build=True,  # most operations are never called, and their validators would only take memory
     )

@@ -1,18 +1,22 @@
 """The operations on the config file. No chat may call them, and MCP does not offer them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field, JsonValue, StrictInt, StrictStr, field_validator
+from typing_extensions import TypedDict
 
-from hub.onebot.codec import Json
-from hub.operations import Operation
+from hub.operations import Access, Code, Operation
+from observe.operations.results import FindingItem
 from storage.encoding import encode
 from storage.section import Section
+from storage.translatable import msg
 
 MAX_EDITS = 1000
 MAX_ROWS = 1000
 MAX_VALUE_BYTES = 20_000
 
+Kind = Literal["table", "rows", "named", "text", "integer", "number", "boolean", "choice", "list", "any"]
+"""`rows` is a list of tables, and `named` a table whose keys the user chooses."""
 Step = Annotated[StrictInt, Field(ge=0, lt=MAX_ROWS)] | Annotated[StrictStr, Field(max_length=200)]
 
 
@@ -25,39 +29,157 @@ class Edit(Section):
     @classmethod
     def _check_size(cls, value: JsonValue) -> JsonValue:
         if len(encode(value)) > MAX_VALUE_BYTES:
-            raise ValueError(f"longer than {MAX_VALUE_BYTES} bytes. Write it in the file")
+            raise ValueError(msg("longer than {limit} bytes. Write it in the file", limit=MAX_VALUE_BYTES))
         return value
 
 
 class Staged(Section):
     edits: list[Edit] = Field(default=[], max_length=MAX_EDITS)
-    """Each with a `path` and a `value`: see [Settings](settings.md#the-api)."""
+    """The changes, each with the `path` of a key and its new `value`."""
     version: str = ""
-    """Of the file that the edits were made on, from `settings`. Required with edits."""
+    """The `version` that `settings` returned before the edits were made. Required with edits."""
 
 
-class Entry(Staged):
+class StagedEntry(Staged):
     name: str
-    """As the edits leave it."""
+    """The name of the link or the provider, after the edits."""
 
 
-class Trial(Entry):
+class StagedModel(StagedEntry):
     model: str = Field(min_length=1, max_length=200)
     """The provider's name for the model."""
 
 
+class KeyFacts(TypedDict):
+    """What the config models say of a key or a table."""
+
+    name: str
+    kind: Kind
+    description: str
+    default: str | None
+    limits: str
+    choices: list[str]
+    is_required: bool
+    is_secret: bool
+    is_file_only: bool
+
+
+class NewEntry(KeyFacts):
+    children: list[KeyFacts]
+    """The keys to ask for."""
+
+
+class Node(KeyFacts):
+    """A key or a table, as the edits would leave it."""
+
+    path: list[str | int]
+    key: str
+    """Its name in error messages, such as `downstream[1].url`."""
+    is_set: bool
+    was_set: bool
+    is_changed: bool
+    value: NotRequired[str | None]
+    """As it would be typed, with secrets masked. A table has `children` instead."""
+    children: NotRequired[list["Node"]]
+    entry: NotRequired[NewEntry]
+    """Present if entries can be added."""
+
+
+class KeyProblem(TypedDict):
+    key: str
+    text: str
+    path: list[str | int]
+
+
+class DiffLine(TypedDict):
+    table: str
+    name: str
+    old: str | None
+    new: str | None
+
+
+class SettingsTree(TypedDict):
+    file: str
+    """Empty if the hub runs without one."""
+    version: str
+    root: Node
+    problems: list[KeyProblem]
+    diff: list[DiffLine]
+
+
+class Saved(TypedDict):
+    diff: list[DiffLine]
+
+
+class LinkTest(TypedDict):
+    items: list[FindingItem]
+
+
+class ModelNames(TypedDict):
+    items: list[str]
+
+
+class ModelTestUsage(TypedDict):
+    input: int
+    cached: int
+    output: int
+    cost: float
+    estimated: bool
+
+
+class ModelTest(TypedDict):
+    model: str
+    latency_ms: int
+    calls_tools: bool
+    usage: ModelTestUsage
+
+
+_PERSON = Access(models=False)
+_FILE: tuple[Code, ...] = ("conflict", "not_saved")
+
 SETTINGS = Operation(
-    "settings", Staged, Json, "Every config key as the edits would leave it, with the diff and any problems."
+    "settings",
+    Staged,
+    SettingsTree,
+    msg("Every config key as the edits would leave it, with the diff and any problems."),
+    access=_PERSON,
+    errors=_FILE,
 )
 SAVE = Operation(
-    "settings_save", Staged, Json, "Write the edits to the config file, and apply it.", "changes"
+    "settings_save",
+    Staged,
+    Saved,
+    msg("Write the edits to the config file, and apply it."),
+    "changes",
+    _PERSON,
+    errors=_FILE,
 )
-LINK_TEST = Operation("link_test", Entry, Json, "Try a link, saved or not.", "probes")
+LINK_TEST = Operation(
+    "link_test",
+    StagedEntry,
+    LinkTest,
+    msg("Try a link, saved or not."),
+    "probes",
+    _PERSON,
+    errors=(*_FILE, "not_found"),
+)
 PROVIDER_MODELS = Operation(
-    "provider_models", Entry, Json, "List a provider's models, saved or not.", "probes"
+    "provider_models",
+    StagedEntry,
+    ModelNames,
+    msg("List a provider's models, saved or not."),
+    "probes",
+    _PERSON,
+    errors=(*_FILE, "not_found", "bad_gateway"),
 )
 PROVIDER_TEST = Operation(
-    "provider_test", Trial, Json, "Make one small model call, which is billed.", "probes"
+    "provider_test",
+    StagedModel,
+    ModelTest,
+    msg("Make one small model call, which is billed."),
+    "probes",
+    _PERSON,
+    errors=PROVIDER_MODELS.errors,
 )
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (SETTINGS, SAVE, LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST)

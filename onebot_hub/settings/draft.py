@@ -1,4 +1,4 @@
-"""The config file's values with edits laid over them."""
+"""Applies edits to the config file's values, and validates the outcome."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,7 @@ from onebot_hub.settings.values import as_typed, read_typed
 from storage.encoding import well_formed
 from storage.secrets import MASK
 from storage.toml_edit import Change, KeyPath
+from storage.translatable import join, msg, text_of
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -35,21 +36,25 @@ class Problem:
     key: str
     text: str
 
-    def __str__(self) -> str:
-        return ": ".join(filter(None, (self.key, self.text)))
+    @property
+    def message(self) -> str:
+        return join(": ", filter(None, (self.key, self.text)))
 
 
 class Draft:
-    """A removed row stays in `after` as None, so that no edit changes what another's path means."""
+    """The file's values `before` and `after` some edits.
+
+    A removed row stays in `after` as None, so that no edit changes what another's path means.
+    """
 
     def __init__(self, before: Json, edits: Sequence[Edit], model: type[Config] = Config) -> None:
-        """Raises OperationError for an edit that may not be made. One that is only invalid is a problem."""
+        """Make the edits. A forbidden one raises OperationError; an invalid value shows in `outcome`."""
         self.before, self.after = before, copy.deepcopy(before)
         self._model, self.root = model, shape_of(model)
-        self.veil = SettingsRedactor(self.root, before)
+        self.redactor = SettingsRedactor(self.root, before)
         for edit in edits:
             self.after = self._edited(self.root, self.after, (), tuple(edit.path), edit.value)
-        self.veil = SettingsRedactor(self.root, before, self.after)
+        self.redactor = SettingsRedactor(self.root, before, self.after)
 
     @cached_property
     def outcome(self) -> Config | list[Problem]:
@@ -65,33 +70,35 @@ class Draft:
             if not isinstance(old, dict) or old.get("filter") != row.get("filter"):
                 source = config.downstream[number].filter  # with its variables filled in
                 key = dotted_key(("downstream", number, "filter"))
-                yield from (Problem(key, self.veil.sentence(text)) for text in link_filter_mistakes(source))
+                yield from (
+                    Problem(key, self.redactor.message(text)) for text in link_filter_mistakes(source)
+                )
 
     def validated(self, model: type[Model], table: Any) -> Model | list[Problem]:
         try:
             return model.model_validate(expand_variables(compacted(table), (), Path()))
         except ConfigError as unset:
-            found = [str(unset).split(": ", 2)[1:]]
+            found = [(unset.key, unset.cure)]
         except ValidationError as error:
-            found = [list(explain(detail, model)) for detail in error.errors()]
-        return [Problem(key, self.veil.sentence(text)) for key, text in found]
+            found = [explain(detail, model) for detail in error.errors()]
+        return [Problem(key, self.redactor.message(text)) for key, text in found]
 
     def changes(self) -> list[ShapedChange]:
         return list(_changes(self.root, (), self.before, self.after))
 
     def _edited(self, shape: Shape, old: Any, at: KeyPath, rest: KeyPath, given: Any) -> Any:
         if shape.is_file_only:
-            raise _refusal(at, "can be changed only in the config file")
+            raise _refusal(at, msg("can be changed only in the config file"))
         if rest:
             return self._edited_within(shape, old, at, rest, given)
         if given is None:
             if _has_file_only(shape, old):
-                raise _refusal(at, "holds keys that can be changed only in the config file")
+                raise _refusal(at, msg("holds keys that can be changed only in the config file"))
             return None
         if shape.is_leaf:
             return self._leaf(shape, old, at, given)
         if not isinstance(given, dict) or shape.kind == "rows":
-            raise _refusal(at, "is a table or a list of them. Give its keys or rows one by one")
+            raise _refusal(at, msg("is a table or a list of them. Give its keys or rows one by one"))
         table = {} if old is None else old
         for key, item in given.items():
             table = self._edited_within(shape, table, at, (key,), item)
@@ -101,9 +108,9 @@ class Draft:
         step, held = rest[0], dict(shape.opened(old))
         child = shape.child(step)
         if child is None:
-            raise _refusal((*at, step), "no such key")
+            raise _refusal((*at, step), msg("no such key"))
         if isinstance(step, str) and not (step.strip() and step.isprintable()):
-            raise _refusal(at, "a name may not be empty or hold control characters")
+            raise _refusal(at, msg("a name may not be empty or hold control characters"))
         new = self._edited(child, held.get(step), (*at, step), rest[1:], given)
         if _is_same(new, held.get(step)):
             return old
@@ -115,32 +122,34 @@ class Draft:
         return [held.get(number) for number in range(max(held) + 1)]
 
     def _leaf(self, shape: Shape, old: Any, at: KeyPath, given: Any) -> Any:
-        shown = None if old is None else self.veil.value(shape, old)
+        shown = None if old is None else self.redactor.value(shape, old)
         if shown is not None and given == as_typed(shape, shown):
             return old
         try:
             new = read_typed(shape, str(at[-1]), given) if isinstance(given, str) else given
         except ValueError as error:
-            raise _refusal(at, str(error)) from None
+            raise _refusal(at, text_of(error)) from None
         if not _can_be_written(new):
-            raise _refusal(at, "TOML cannot hold a null or half a character")
+            raise _refusal(at, msg("TOML cannot hold a null or half a character"))
         if shown != old and any(MASK in text for text in texts_in(new)):
-            raise _refusal(at, f"{MASK} stands for a secret, which is not shown. Type the whole value")
+            raise _refusal(
+                at, msg("{mask} stands for a secret, which is not shown. Type the whole value", mask=MASK)
+            )
         if not shape.is_secret and references(new) - references(old):
-            why = "this key is no secret, so the variable's value would be shown. Write it in the file"
+            why = msg("this key is no secret, so the variable's value would be shown. Write it in the file")
             raise _refusal(at, why)
         return new
 
 
 def compacted(value: Any) -> Any:
-    """Without the places of removed rows."""
+    """Return `value` without the None that stands for each removed row."""
     if isinstance(value, dict):
         return {key: compacted(item) for key, item in value.items()}
     return [compacted(item) for item in value if item is not None] if isinstance(value, list) else value
 
 
 def is_blank(shape: Shape, value: Any) -> bool:
-    """Whether the file means the same without it. An entry of a list or a named table never is."""
+    """Tell whether the file means the same without `value`. A row or a named entry always matters."""
     if value is None or shape.is_leaf:
         return value is None
     held = shape.opened(value)
@@ -167,7 +176,7 @@ def _is_same(one: Any, other: Any) -> bool:
 
 
 def _are_tables(rows: Shape, document: Any, at: KeyPath) -> bool:
-    """Rows under [[headers]] cannot be joined by a shorthand."""
+    """Tell whether the rows at this path are all tables, among which no shorthand can stand."""
     for step in at:
         document = document.get(step) if isinstance(document, dict) else None
     held = rows.opened(document).values()
@@ -193,4 +202,4 @@ def _can_be_written(value: Any) -> bool:
 
 def _refusal(at: KeyPath, why: str) -> OperationError:
     # Not 403, which clients take for a wrong admin token.
-    return OperationError(f"{dotted_key(at)}: {why}")
+    return OperationError(join(": ", (dotted_key(at), why)), field="edits")

@@ -1,4 +1,4 @@
-"""The config file on disk: which version it is, and replacing it whole."""
+"""Reads the config file with its version, and replaces it whole."""
 
 import contextlib
 import hmac
@@ -7,10 +7,12 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub.library_messages import mark
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.loading import ConfigError, load
 from storage.atomic import DraftFile
+from storage.translatable import msg, text_of
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,13 @@ class ConfigFile:
             try:
                 load(self.path)
             except ConfigError as error:
-                raise OperationError(str(error), "not_saved") from None
+                raise OperationError(text_of(error), "not_saved") from None
             raise self.changed() from None
         return Snapshot(content.decode(), document, hmac.new(self._salt, content, "sha256").hexdigest()[:24])
 
     def changed(self) -> OperationError:
         return OperationError(
-            f"{self.path.name} has changed since it was read. Nothing was saved", "conflict"
+            msg("{name} has changed since it was read. Nothing was saved", name=self.path.name), "conflict"
         )
 
     def write_beside(self, text: str) -> DraftFile:
@@ -67,7 +69,11 @@ class ConfigFile:
 
     def _unwritable(self, error: OSError) -> OperationError:
         return OperationError(
-            f"cannot write {self.path}: {error.strerror}. Nothing was saved. The hub must be able to write "
-            "the file and its folder; in a container, mount the folder, not the file",
+            msg(
+                "cannot write {path}: {reason}. Nothing was saved. The hub must be able to write "
+                "the file and its folder; in a container, mount the folder, not the file",
+                path=self.path,
+                reason=mark(error.strerror),
+            ),
             "not_saved",
         )

@@ -1,10 +1,11 @@
-"""A draft as a client shows it: a tree of every key, and the diff."""
+"""Describes a draft for a client to show: a tree of every key, and the diff."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from hub.onebot.codec import Json
+from hub.i18n import Language, lookup
 from onebot_hub.loading import dotted_key
+from onebot_hub.settings.catalog import DiffLine, KeyFacts, KeyProblem, NewEntry, Node, SettingsTree
 from onebot_hub.settings.draft import Draft, Problem
 from onebot_hub.settings.shapes import SHORTHAND, Shape
 from onebot_hub.settings.values import as_typed
@@ -15,19 +16,25 @@ FIRST_KEYS = ("name", SHORTHAND, "type", "url", "base_url", "token", "api_key")
 
 
 class Form:
-    def __init__(self, draft: Draft, translate: Callable[[str], str]) -> None:
-        self._draft, self._translate = draft, translate
+    def __init__(self, draft: Draft, language: Language) -> None:
+        self._draft, self._language = draft, language
         self._changes = draft.changes()
-        self._by_key: dict[str, Json] = {}
+        self._by_key: dict[str, Node] = {}
 
-    def tree(self) -> Json:
+    def tree(self, file: str, version: str) -> SettingsTree:
         draft = self._draft
         root = self._node(draft.root, (), (), draft.before, draft.after)
         problems = draft.outcome if isinstance(draft.outcome, list) else []
-        return {"root": root, "problems": [self._placed(one) for one in problems], "diff": list(self.diff())}
+        return {
+            "file": file,
+            "version": version,
+            "root": root,
+            "problems": [self._placed(one) for one in problems],
+            "diff": list(self.diff()),
+        }
 
-    def diff(self) -> Iterator[Json]:
-        """Of values, not of the file's lines, since comments often hold an old key."""
+    def diff(self) -> Iterator[DiffLine]:
+        """Yield each changed value. The file's lines are not compared: comments often hold an old API key."""
         for change in self._changes:
             old = dict(self._flat(change.shape, change.path, change.old))
             new = dict(self._flat(change.shape, change.path, change.new))
@@ -37,11 +44,12 @@ class Form:
                     table, name = self._title(path[:-1]), str(path[-1])
                     yield {"table": table, "name": name, "old": was[1], "new": now[1]}
 
-    def _node(self, shape: Shape, path: KeyPath, place: KeyPath, old: Any, new: Any) -> Json:
-        """`place` is the path in the file once it is saved, which is what problems name."""
+    def _node(self, shape: Shape, path: KeyPath, place: KeyPath, old: Any, new: Any) -> Node:
+        """Return the node at `path`. `place` is its path once the file is saved, which problems name."""
         is_changed = any(_overlap(change.path, path) for change in self._changes)
         value = old if new is None and not shape.is_leaf else new
-        node: Json = self._described(shape, self._label(shape, path, value)) | {
+        node: Node = {
+            **self._described(shape, self._label(shape, path, value)),  # type: ignore[typeddict-item]
             "path": list(path),
             "key": dotted_key(place),
             "is_set": new is not None,
@@ -50,7 +58,8 @@ class Form:
         }
         self._by_key[node["key"]] = node  # a later row takes the place of a removed one
         if shape.is_leaf:
-            return node | {"value": self._typed(shape, new)}
+            node["value"] = self._typed(shape, new)
+            return node
         was, now = shape.opened(old), shape.opened(new)
         steps = _in_order(shape) if shape.kind == "table" else list(was | now)
         node["children"] = []
@@ -62,14 +71,14 @@ class Form:
                 self._node(child, (*path, step), (*place, number), was.get(step), now.get(step))
             )
         if shape.entry:
-            node["entry"] = self._blank(shape.entry)
+            node["entry"] = self._new_entry(shape.entry)
         return node
 
-    def _described(self, shape: Shape, name: str) -> Json:
+    def _described(self, shape: Shape, name: str) -> KeyFacts:
         return {
             "name": name,
             "kind": shape.kind,
-            "description": self._translate(shape.description),
+            "description": lookup(shape.description, self._language),
             "default": None if shape.default in (None, "", [], {}) else as_typed(shape, shape.default),
             "limits": shape.limits,
             "choices": ["true", "false"] if shape.kind == "boolean" else list(map(str, shape.choices)),
@@ -78,16 +87,17 @@ class Form:
             "is_file_only": shape.is_file_only,
         }
 
-    def _blank(self, entry: Shape) -> Json:
-        """What to ask for a new entry."""
+    def _new_entry(self, entry: Shape) -> NewEntry:
+        """Return what to ask for a new entry."""
         asked = [key for key in _in_order(entry) if key in FIRST_KEYS or entry.fields[key].is_required]
-        return self._described(entry, "") | {
+        return {
+            **self._described(entry, ""),
             "is_file_only": entry.is_file_only or any(entry.fields[key].is_file_only for key in asked),
             "children": [self._described(entry.fields[key], key) for key in asked],
         }
 
     def _typed(self, shape: Shape, value: Any) -> str | None:
-        return None if value is None else as_typed(shape, self._draft.veil.value(shape, value))
+        return None if value is None else as_typed(shape, self._draft.redactor.value(shape, value))
 
     def _label(self, shape: Shape, path: KeyPath, value: Any) -> str:
         step = path[-1] if path else ""
@@ -113,17 +123,17 @@ class Form:
         return title.removeprefix(".")
 
     def _flat(self, shape: Shape, path: KeyPath, value: Any) -> Iterator[tuple[KeyPath, tuple[str, str]]]:
-        """Each key's value to compare, and to show."""
+        """Yield each key under `path` with its value twice: as it is compared, and as it is shown."""
         if value is None:
             return
         held = {} if shape.is_leaf else shape.opened(value)
         if shape.is_leaf or value == {}:
-            yield path, (repr(value), inline(self._draft.veil.value(shape, value)).as_string())
+            yield path, (repr(value), inline(self._draft.redactor.value(shape, value)).as_string())
         for step, item in held.items():
             yield from self._flat(shape.child(step) or Shape("any", is_secret=True), (*path, step), item)
 
-    def _placed(self, problem: Problem) -> Json:
-        """At the deepest key that the tree has."""
+    def _placed(self, problem: Problem) -> KeyProblem:
+        """Return the problem with the path of the deepest key that the tree has for it."""
         ends = [end for end, sign in enumerate(f"{problem.key}.") if sign in ".["]
         key = next((key for end in reversed(ends) if (key := problem.key[:end]) in self._by_key), "")
         return {"key": problem.key, "text": problem.text, "path": self._by_key[key]["path"]}

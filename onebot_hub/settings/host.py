@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hub.onebot.codec import Json
 from hub.operations import Caller
 from onebot_hub.settings import catalog
 
@@ -24,7 +23,7 @@ class SettingsHost:
         for operation in catalog.OPERATIONS:
             self._hub.operations.add(operation, partial(self._ask, operation.name))
 
-    async def _ask(self, operation: str, caller: Caller, given: Any) -> Json:
+    async def _ask(self, operation: str, caller: Caller, given: Any) -> Any:
         module = await asyncio.to_thread(importlib.import_module, "onebot_hub.settings.service")
         self._service = self._service or module.SettingsService(self._hub, self._path)
         return await self._service.handlers()[operation](given)

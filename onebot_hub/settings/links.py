@@ -2,20 +2,22 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from downstream.websocket import ADVICE
 from hub.config import LinkConfig
+from hub.findings import Finding
+from hub.madeup import FIRST_MADE_UP_ID
 from hub.net.dialer import bearer, keep_dialling
 from hub.net.failures import Failure, diagnose
 from hub.net.socket import Socket
-from hub.onebot.codec import Json
 from hub.operations import OPERATOR
-from hub.relay.madeup import FIRST_MADE_UP_ID
 from observe.doctor import check_stopped
-from observe.findings import Finding
+from observe.health import finding_item
+from observe.operations.catalog import DOCTOR
+from observe.operations.results import FindingItem
 from storage.background import spawn
+from storage.translatable import join, msg
 
 if TYPE_CHECKING:
     from onebot_hub.hub import Hub
@@ -25,16 +27,16 @@ HANG_UP_S = 0.5
 """Some bots accept the upgrade and only then check the token."""
 
 
-async def findings_on(link: LinkConfig, hub: "Hub") -> list[Json]:
+async def findings_on(link: LinkConfig, hub: "Hub") -> list[FindingItem]:
     running = next((one for one in hub.relay.links() if one.name == link.name), None)
     is_in_use = running and all(
         getattr(running.config, key) == getattr(link, key)
         for key in ("type", "url", "token", "secret", "ca_file")
     )
     if running and is_in_use and (link.listens or running.state == "connected"):
-        findings = (await hub.operations.call("doctor", OPERATOR, {}))["items"]
+        findings = (await hub.operations.run(DOCTOR, OPERATOR))["items"]
         return [finding for finding in findings if finding["subject"] == link.name]
-    return [asdict(await _try(link, hub))]
+    return [finding_item(await _try(link, hub))]
 
 
 async def _try(link: LinkConfig, hub: "Hub") -> Finding:
@@ -44,12 +46,12 @@ async def _try(link: LinkConfig, hub: "Hub") -> Finding:
     if not link.listens:
         return (await check_stopped([], [(link.name, address)]))[-1]
     if any((kind, one.endpoint) == (link.type, address.endpoint) for _, kind, one in hub.config.listeners()):
-        return Finding("ok", link.name, f"the hub has port {address.port} already")
+        return Finding("ok", link.name, msg("the hub has port {port} already", port=address.port))
     return (await check_stopped([(link.name, address)], []))[-1]
 
 
 async def _dial(link: LinkConfig) -> Finding:
-    """Under the account that probes use: with the real one the bot would take it to be online."""
+    """Dial as the account that probes use: the real one would look online to the bot."""
     self_id = link.probe_self_id or str(FIRST_MADE_UP_ID)
     found: asyncio.Queue[Finding] = asyncio.Queue()
 
@@ -62,14 +64,19 @@ async def _dial(link: LinkConfig) -> Finding:
                 why = await socket.run(lambda frame: None, PATIENCE_S)
         except TimeoutError:
             await socket.finish("it was only a test")
-            found.put_nowait(Finding("ok", link.name, f"{link.address} accepts the connection"))
+            found.put_nowait(
+                Finding("ok", link.name, msg("{address} accepts the connection", address=link.address))
+            )
         else:
-            cure = (
-                f"A bot that takes only its own account, as Koishi does, refuses the test's, {self_id}. "
-                "To test it, give it a second account and set `probe_self_id` to that"
+            cure = msg(
+                "A bot that takes only its own account, as Koishi does, refuses the test's, {self_id}. "
+                "To test it, give it a second account and set `probe_self_id` to that",
+                self_id=self_id,
             )
             found.put_nowait(
-                Finding("warning", link.name, f"it answered, and then: {why}", cure, code="hangs_up")
+                Finding(
+                    "warning", link.name, msg("it answered, and then: {why}", why=why), cure, code="hangs_up"
+                )
             )
 
     def failed(why: Failure) -> None:
@@ -87,4 +94,4 @@ async def _dial(link: LinkConfig) -> Finding:
 
 
 def _unreachable(link: LinkConfig, why: Failure) -> Finding:
-    return Finding("error", link.name, f"{link.address}: {why}", code="unreachable")
+    return Finding("error", link.name, join(": ", (link.address, why)), code="unreachable")

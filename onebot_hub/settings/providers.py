@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import asdict
+from typing import cast
 
 import httpx2
 import openai
@@ -13,14 +14,16 @@ from agent.providers.connection import Connection, unreachable, warm_up
 from agent.providers.failures import CHECK_URL, AttemptError, refusal
 from agent.providers.models import Models, describe_failure
 from agent.providers.types import ModelError
-from hub.onebot.codec import Json, as_object
+from hub.onebot.codec import as_object
 from hub.operations import OperationError
+from onebot_hub.settings.catalog import ModelNames, ModelTest, ModelTestUsage
+from storage.translatable import msg, text_of
 
 LIST_DEADLINE_S = 20
 TEST_DEADLINE_S = 60
 MAX_MODELS = 2000
 
-_NO_LIST = f"{CHECK_URL}. Some providers have no list: take the model's name from their site"
+_NO_LIST = msg("{cure}. Some providers have no list: take the model's name from their site", cure=CHECK_URL)
 _QUESTION = [{"role": "user", "content": "This is a connection test. Call the tool `ping` once."}]
 _PING = {
     "type": "function",
@@ -49,11 +52,11 @@ class _Lister(Connection):
             raise failure
         rows = as_object(document).get("data", document)
         if not isinstance(rows, list):
-            raise AttemptError("bad_request", "an answer that is no list of models", _NO_LIST)
+            raise AttemptError("bad_request", msg("an answer that is no list of models"), _NO_LIST)
         return sorted({name for row in rows if isinstance(name := as_object(row).get("id"), str)})
 
 
-async def list_models(name: str, config: ProviderConfig) -> Json:
+async def list_models(name: str, config: ProviderConfig) -> ModelNames:
     try:
         await asyncio.to_thread(warm_up)
         lister = await asyncio.to_thread(_Lister, config)
@@ -61,15 +64,17 @@ async def list_models(name: str, config: ProviderConfig) -> Json:
             async with asyncio.timeout(LIST_DEADLINE_S):
                 return {"items": (await lister.names())[:MAX_MODELS]}
         except TimeoutError:
-            raise AttemptError("timeout", f"no answer in {LIST_DEADLINE_S} s", CHECK_URL) from None
+            raise AttemptError(
+                "timeout", msg("no answer in {seconds} s", seconds=LIST_DEADLINE_S), CHECK_URL
+            ) from None
         finally:
             await lister.close()
     except AttemptError as failure:
         raise OperationError(describe_failure(name, failure, config), "bad_gateway") from None
 
 
-async def try_model(name: str, config: ProviderConfig, model: str) -> Json:
-    """With a tool, since the agent can speak only through one."""
+async def try_model(name: str, config: ProviderConfig, model: str) -> ModelTest:
+    """Make one small call that offers a tool, since the agent can speak only through one."""
     once = config.model_copy(update={"retries": 0})
     models, started = Models(lambda: {name: once}), time.monotonic()
     try:
@@ -78,12 +83,12 @@ async def try_model(name: str, config: ProviderConfig, model: str) -> Json:
         )
         latency_ms = round((time.monotonic() - started) * 1000)
     except ModelError as error:
-        raise OperationError(str(error), "bad_gateway") from None
+        raise OperationError(text_of(error), "bad_gateway") from None
     finally:
         await models.close()
     return {
         "model": answer.model,
         "latency_ms": latency_ms,
         "calls_tools": any(call.name == "ping" for call in answer.tool_calls),
-        "usage": asdict(answer.usage),
+        "usage": cast(ModelTestUsage, asdict(answer.usage)),
     }

@@ -9,12 +9,13 @@ from onebot_hub.loading import VARIABLE
 from onebot_hub.settings.shapes import Shape
 from storage.secret_names import is_secret_name
 from storage.secrets import MASK, SHORTEST, Secrets
+from storage.translatable import edited
 
 _IN_URL = re.compile(r"(?<=://)[^/?#\s]+(?=@)|(?<==)[^&\s]+")
 
 
 def references(value: Any) -> set[str]:
-    """The environment variables that `value` names."""
+    """Return the environment variables that `value` names."""
     return {found[2] for text in texts_in(value) for found in VARIABLE.finditer(text) if not found[1]}
 
 
@@ -35,12 +36,15 @@ class SettingsRedactor:
             self._known.add(text for text in _secrets_in(root, document) if not references(text))
 
     def value(self, shape: Shape, value: Any) -> Any:
-        """The commands and arguments of file-only keys often hold a key too, in no fixed place."""
+        """Return `value` with secrets masked. File-only text counts as one: a command often holds a key."""
         is_plain = shape.kind in ("boolean", "choice", "integer", "number") or value == shape.default
         return self._shown(value, shape.is_secret or (shape.is_file_only and not is_plain))
 
-    def sentence(self, text: str) -> str:
-        """For errors, which are about values with their variables filled in."""
+    def message(self, text: str) -> str:
+        """Return an error's text without secrets, and with each variable's name in place of its value."""
+        return edited(text, self._redacted)
+
+    def _redacted(self, text: str) -> str:
         for value in sorted(self._variables, key=len, reverse=True):
             pattern = re.escape(value) if len(value) >= SHORTEST else rf"(?<!\w){re.escape(value)}(?!\w)"
             text = re.sub(pattern, self._variables[value], text)

@@ -1,24 +1,20 @@
-"""What the config models say of each key: its kind, description, default and limits."""
+"""Reads each config key's kind, description, default and limits from the JSON schema."""
 
 import functools
 from dataclasses import dataclass, field, replace
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Any
 
 from pydantic import BaseModel
-from pydantic.fields import FieldInfo
 
+from hub.onebot.codec import Json
+from onebot_hub.settings.catalog import Kind
 from storage.secret_names import is_secret_name
-from storage.section import FILE_ONLY, is_file_only
-
-Kind = Literal["table", "rows", "named", "text", "integer", "number", "boolean", "choice", "list", "any"]
-"""`rows` is a list of tables, and `named` a table whose keys the user chooses."""
 
 SHORTHAND = "id"
 """A table with this key may be written as its value alone, as in `groups = [20001]`."""
 
-_SCALARS: dict[Any, Kind] = {str: "text", int: "integer", float: "number", bool: "boolean"}
-_SIGNS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+_SCALARS: dict[str, Kind] = {"string": "text", "integer": "integer", "number": "number", "boolean": "boolean"}
+_SIGNS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +49,7 @@ class Shape:
         return self.entry
 
     def opened(self, value: Any) -> dict[Any, Any]:
-        """What a value of this shape holds, by key or row number, with shorthands written out."""
+        """Return what a value of this shape holds, by key or row number, with shorthands written out."""
         if self.kind == "rows":
             rows = value if isinstance(value, list) else [value] if isinstance(value, str) else []
             return {number: row for number, row in enumerate(rows) if row is not None}
@@ -64,49 +60,53 @@ class Shape:
 
 @functools.cache
 def shape_of(model: type[BaseModel]) -> Shape:
-    return _shape(model, is_secret=False, is_locked=False)
+    """Return the shape of a config model, as its JSON schema describes it."""
+    # This mode gives a key's own type, where the other would add each way of writing it.
+    schema = model.model_json_schema(mode="serialization")
+    return _shape(schema, schema.get("$defs", {}), Shape("table"))
 
 
-def _field(name: str, info: FieldInfo, is_secret: bool, is_locked: bool) -> Shape:
-    is_secret = is_secret or not info.repr or (info.annotation is str and is_secret_name(name))
-    default = None if info.is_required() else info.get_default(call_default_factory=True)
-    limits = [
-        f"{sign} {getattr(rule, bound)}"
-        for rule in info.metadata
-        for bound, sign in _SIGNS.items()
-        if hasattr(rule, bound)
-    ]
-    return replace(
-        _shape(info.annotation, is_secret, is_locked or is_file_only(info)),
-        description=" ".join((info.description or "").split()),
-        default=None if isinstance(default, BaseModel) else default,
-        limits=", ".join(limits),
-        is_required=info.is_required(),
+def _shape(schema: Json, definitions: Json, outer: Shape) -> Shape:
+    """Return the shape of one part of a schema. It is secret or file-only if `outer`, which holds it, is."""
+    base = Shape(
+        "any",
+        is_secret=outer.is_secret or schema.get("writeOnly", False),
+        is_file_only=outer.is_file_only or schema.get("readOnly", False),
+        limits=", ".join(f"{sign} {schema[bound]}" for bound, sign in _SIGNS.items() if bound in schema),
     )
-
-
-def _shape(annotation: Any, is_secret: bool, is_locked: bool) -> Shape:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    made = functools.partial(Shape, is_secret=is_secret, is_file_only=is_locked)
-    if origin is Annotated:
-        return _shape(arguments[0], is_secret, is_locked or FILE_ONLY in arguments[1:])
-    if origin in (Union, UnionType):
-        shapes = [_shape(one, is_secret, is_locked) for one in arguments if one is not NoneType]
+    if "$ref" in schema:
+        return _shape(definitions[schema["$ref"].rpartition("/")[2]], definitions, base)
+    if "anyOf" in schema:
+        shapes = [_shape(one, definitions, base) for one in schema["anyOf"] if one.get("type") != "null"]
         if len(shapes) == 1:
             return shapes[0]
-        return made("any", is_file_only=any(shape.holds_file_only for shape in shapes))
-    if origin is Literal:
-        return made("choice", choices=arguments)
-    if origin in (list, dict):
-        entry = _shape(arguments[-1], is_secret, is_locked)
-        if entry.is_leaf and entry.is_file_only:
-            return made("any", is_file_only=True)
-        if origin is dict:
-            return made("named", entry=entry)
-        if entry.kind == "table":
-            return made("rows", entry=entry)
-        return made("list" if entry.kind in ("text", "choice") else "any")
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        fields = annotation.model_fields.items()
-        return made("table", {name: _field(name, info, is_secret, is_locked) for name, info in fields})
-    return made(_SCALARS.get(annotation, "any"))
+        return replace(base, is_file_only=any(shape.holds_file_only for shape in shapes))
+    if "enum" in schema or "const" in schema:
+        return replace(base, kind="choice", choices=tuple(schema.get("enum") or [schema["const"]]))
+    if "properties" in schema:
+        fields = {name: _field(name, schema, definitions, base) for name in schema["properties"]}
+        return replace(base, kind="table", fields=fields)
+    if schema.get("type") not in ("array", "object"):
+        return replace(base, kind=_SCALARS.get(schema.get("type", ""), "any"))
+    inner = schema.get("items") or schema.get("additionalProperties")
+    entry = _shape(inner if isinstance(inner, dict) else {}, definitions, base)
+    if entry.is_leaf and entry.is_file_only:
+        return replace(base, is_file_only=True)
+    if schema["type"] == "object":
+        return replace(base, kind="named", entry=entry)
+    if entry.kind == "table":
+        return replace(base, kind="rows", entry=entry)
+    return replace(base, kind="list" if entry.kind in ("text", "choice") else "any")
+
+
+def _field(name: str, table: Json, definitions: Json, outer: Shape) -> Shape:
+    schema = table["properties"][name]
+    shape = _shape(schema, definitions, outer)
+    return replace(
+        shape,
+        description=" ".join(schema.get("description", "").split()),
+        default=None if shape.kind == "table" else schema.get("default"),
+        is_required=name in table.get("required", ()),
+        is_secret=shape.is_secret
+        or (schema.get("type") == "string" and shape.kind == "text" and is_secret_name(name)),
+    )

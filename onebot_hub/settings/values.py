@@ -1,4 +1,4 @@
-"""Values as people type and read them."""
+"""Converts config values to and from the text that people type."""
 
 import contextlib
 import json
@@ -11,6 +11,7 @@ from pydantic import JsonValue, TypeAdapter
 
 from onebot_hub.settings.shapes import Shape
 from storage.toml_edit import inline
+from storage.translatable import msg
 
 _COMMAS = re.compile("[,，、]")
 _NUMBER = re.compile(r"[1-9][0-9]{0,17}")
@@ -18,7 +19,7 @@ _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 
 
 def as_typed(shape: Shape, value: Any) -> str:
-    """The text that `read_typed` turns into `value`."""
+    """Return the text that `read_typed` turns into `value`."""
     if isinstance(value, str) and shape.kind != "any":
         return value
     if shape.kind == "list" and isinstance(value, list):
@@ -29,17 +30,17 @@ def as_typed(shape: Shape, value: Any) -> str:
 
 
 def read_typed(shape: Shape, name: str, text: str) -> Any:
-    """Raises ValueError, which never quotes the text."""
+    """Return the value that typed `text` means. Raises ValueError, which never quotes the text."""
     narrow = unicodedata.normalize("NFKC", text).strip()  # as a Chinese input method types digits
     match shape.kind:
         case "integer" | "number":
             for kind in (int, float):
                 with contextlib.suppress(ValueError):
                     return kind(narrow)
-            raise ValueError("must be a number")
+            raise ValueError(msg("must be a number"))
         case "boolean":
             if narrow.lower() not in ("true", "false"):
-                raise ValueError("must be true or false")
+                raise ValueError(msg("must be true or false"))
             return narrow.lower() == "true"
         case "choice":
             return next((choice for choice in shape.choices if str(choice) == narrow), narrow)
@@ -57,7 +58,7 @@ def _split(text: str) -> list[str]:
 
 
 def _unquoted(text: str) -> str | int:
-    """QQ numbers are written without quotes."""
+    """Return a QQ number as an integer, so that it is written without quotes, and other text as it is."""
     narrow = unicodedata.normalize("NFKC", text) if text.isdecimal() else text
     return int(narrow) if _NUMBER.fullmatch(narrow) else text
 
@@ -69,5 +70,11 @@ def _literal(text: str) -> Any:
         [value] = tomllib.loads(f"value = {text}").values()
         return _JSON.validate_python(value)
     if text.startswith(("[", "{")):
-        raise ValueError('neither TOML nor JSON. Write it like ["a", "b"] or { type = "disabled" }')
+        raise ValueError(
+            msg(
+                "neither TOML nor JSON. Write it like {a_list} or {a_table}",
+                a_list='["a", "b"]',
+                a_table='{ type = "disabled" }',
+            )
+        )
     return text

@@ -9,9 +9,7 @@ from pydantic import BeforeValidator
 
 from hub.operations import OperationError
 from onebot_hub.config import Config
-from onebot_hub.settings.descriptions import chinese
 from onebot_hub.settings.form import Form
-from onebot_hub.settings.shapes import shape_of
 from storage.section import FILE_ONLY, Section
 from tests.onebot_hub.settings.editing import drafted, nodes_of, saved
 
@@ -53,19 +51,13 @@ def variable(monkeypatch):
 
 
 def form_of(text, edits=None, **more):
-    return Form(drafted(text, edits or {}, **more), str).tree()
+    return Form(drafted(text, edits or {}, **more), "en").tree("", "")
 
 
 def refusal(text, edits, **more):
     with pytest.raises(OperationError) as raised:
         drafted(text, edits, **more)
     return str(raised.value)
-
-
-def shapes_in(shape):
-    yield shape
-    for inner in [*shape.fields.values(), *filter(None, [shape.entry])]:
-        yield from shapes_in(inner)
 
 
 def test_each_key_comes_with_its_description_default_and_limits():
@@ -95,10 +87,6 @@ def test_every_default_as_shown_can_be_typed_back():
     }
     assert len(edits) > 80
     assert drafted(SANDBOX, edits).outcome == drafted(SANDBOX, {}).outcome
-
-
-def test_no_chinese_description_is_of_a_text_that_has_been_reworded():
-    assert chinese().keys() - {shape.description for shape in shapes_in(shape_of(Config))} == set()
 
 
 def test_a_problem_is_laid_at_its_key_though_a_row_before_it_is_removed():

@@ -44,6 +44,7 @@ class ConfigError(Exception):
 
     def __init__(self, path: Path | str, key: str, cure: str) -> None:
         super().__init__(join(": ", [part for part in (str(path), key, cure) if part]))
+        self.key, self.cure = key, cure
 
 
 def load(path: Path, only: tuple[str, ...] = ()) -> Config:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from agent.core.config import ChatRow, check_model
 from agent.core.personas import Personas
-from agent.core.sections import AgentSections
 from hub.config import KeyedError
 from hub.onebot.classes import POSTS
 from hub.onebot.message import escape
@@ -18,7 +17,9 @@ from hub.operations import OPERATOR
 from hub.records import Record
 from observe.ledgers.timeline import Outcome, TimelineEntry
 from observe.turns.model import SILENCE_WORDS
+from onebot_hub import scaffolding
 from onebot_hub.backup import copy_database
+from onebot_hub.builtin import SPECS
 from onebot_hub.cli.agent_tables import usage
 from onebot_hub.cli.tables import line
 from onebot_hub.config import Config
@@ -86,7 +87,13 @@ def _in_sandbox(real: Config, path: Path, in_group: bool, model: str, persona: s
         [],
         None,
         "",
-        **{name: getattr(real, name) for name in AgentSections.model_fields}
+        **{
+            name: getattr(real, name)
+            for name in [
+                *scaffolding.agent_sections().model_fields,
+                *(name for spec in SPECS for name in spec.config.owned() if name not in ("media", "probe")),
+            ]
+        }
         | {"agent": real.agent.model_copy(update=changes)},
         language=real.language,
         commands=real.commands.model_copy(update={"superusers": [USER]}),

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, create_model, model_validator
 
-from agent.core.sections import AgentSections
 from hub.addons.spec import Spec, check_specs
 from hub.commands.config import CommandsConfig
 from hub.config import KeyedError, LinkConfig, RelayConfig, UpstreamConfig
 from hub.i18n import Language
 from hub.net.address import Address
-from observe.config import AdminConfig, MediaConfig
+from observe.config import AdminConfig
+from onebot_hub import scaffolding
 from onebot_hub.builtin import CORE_OPERATIONS, SPECS
 from probes.config import ProbeConfig
 from storage.retention import RetentionConfig
@@ -30,7 +30,10 @@ _TABLE_ORDER = (
 """The order in which forms and the manual show the tables. One that is not named here comes after these."""
 
 
-class CoreConfig(AgentSections, RelayConfig):
+AgentSections = scaffolding.agent_sections()
+
+
+class CoreConfig(AgentSections, RelayConfig):  # type: ignore[misc,valid-type]
     """The keys of the file that no addon owns."""
 
     data_dir: Annotated[str, FILE_ONLY] = Field(default="data", min_length=1)
@@ -44,7 +47,6 @@ class CoreConfig(AgentSections, RelayConfig):
     downstream: list[LinkConfig] = []
     commands: CommandsConfig = CommandsConfig()
     retention: RetentionConfig = RetentionConfig()
-    media: MediaConfig = MediaConfig()
     probe: ProbeConfig = ProbeConfig()
 
     def secrets(self) -> Iterator[str]:
@@ -54,7 +56,7 @@ class CoreConfig(AgentSections, RelayConfig):
         yield self.admin.token
         yield from (link.secret for link in self.downstream)
         yield from (upstream.app_secret for upstream in self.upstream)
-        yield from self.agent_secrets()
+        yield from getattr(self, "agent_secrets", tuple)()
         for _, endpoint in self._endpoints():
             yield endpoint.token
             if endpoint.url:
@@ -113,7 +115,7 @@ class CoreConfig(AgentSections, RelayConfig):
 
     @model_validator(mode="after")
     def _check_addons(self) -> Self:
-        self.check_across_tables([upstream.name for upstream in self.upstream])
+        getattr(self, "check_across_tables", list)([upstream.name for upstream in self.upstream])
         for spec in SPECS:
             spec.config.of(self).check(SPECS)
         return self

@@ -1,39 +1,44 @@
-"""Lists the SQLite files of a data folder that cannot be rebuilt from the ledgers."""
+"""Lists and checks the SQLite files of a data folder that cannot be rebuilt from the ledgers."""
 
-import msgspec
+from collections.abc import Iterator
 
-from agent.abilities.memory.items import Item
+from hub.findings import Finding
+from onebot_hub import scaffolding
 from onebot_hub.builtin import SPECS
-from storage import state
+from storage import database, integrity, state
 from storage.folder import DataFolder
-from storage.integrity import DatabaseFile, Row
+from storage.integrity import DatabaseFile
+from storage.translatable import msg
 
 
 def databases(folder: DataFolder) -> list[DatabaseFile]:
-    files = [
-        DatabaseFile(
-            folder.state_file,
-            "/bot switches, learned commands, id maps, and the agent's transcripts, quotas and tasks",
-            {"kept": state.value_of},
-            lambda schema: 2 if "checksum" in schema else 1,
-        ),
-        DatabaseFile(folder.runs_file, "the agent's runs", {"entries": _read_run}),
-        DatabaseFile(folder.memory_file, "the agent's memory", {"items": _read_item}),
-        DatabaseFile(folder.knowledge_file, "the knowledge base"),
-        DatabaseFile(folder.stickers / "index.sqlite", "the list of stickers"),
-    ]
-    files += [
-        DatabaseFile(folder.path / file.name, file.holds, file.readers)
-        for spec in SPECS
-        for file in spec.files
-        if not file.is_index
-    ]
-    return list({file.path: file for file in files}.values())
+    """Return the state file, and the files that the addons' specs name."""
+    state_file = DatabaseFile(
+        folder.state_file,
+        msg("/bot switches, learned commands, id maps, and the agent's transcripts, quotas and tasks"),
+        {"kept": state.value_of},
+        lambda schema: 2 if "checksum" in schema else 1,
+    )
+    files = (file for spec in SPECS for file in spec.files if not file.is_index)
+    found = [state_file, *(DatabaseFile(folder.path / file.name, file.holds, file.readers) for file in files)]
+    return list({file.path: file for file in (state_file, *scaffolding.databases(folder), *found)}.values())
 
 
-def _read_run(row: Row) -> object:
-    return [msgspec.json.decode(document) for document in row[-2:]]
+def check_files(folder: DataFolder) -> None:
+    """Read each SQLite file whole, and bring the list of damaged files up to date. It blocks."""
+    for file in databases(folder):
+        is_sound = integrity.check(file) is None
+        if is_sound and isinstance(database.problems.get(file.path), database.DamagedFileError):
+            del database.problems[file.path]  # it was restored
 
 
-def _read_item(row: Row) -> object:
-    return msgspec.json.decode(row[-1], type=Item)
+def file_findings(folder: DataFolder) -> Iterator[Finding]:
+    """Yield a finding for each SQLite file that is known to be in trouble."""
+    for file in databases(folder):
+        if error := database.problems.get(file.path):
+            name = file.path.relative_to(folder.path).as_posix()
+            text = msg("{problem}. It holds {contents}", problem=error.text, contents=file.holds)
+            if isinstance(error, database.DamagedFileError):
+                yield Finding("error", name, text, error.cure, code="file_damaged")
+            else:
+                yield Finding("error", name, text, error.cure, code="file_unusable")

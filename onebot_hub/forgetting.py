@@ -4,149 +4,171 @@ import asyncio
 import contextlib
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hub.addons.addon import Holdings, Traces
+from hub.addons.host import Host
+from hub.config import UpstreamConfig
 from hub.operations import Caller, OperationError
+from hub.relay.relay import Relay
 from observe.history.forgetting import Forgetting
 from observe.history.person import Person
 from onebot_hub import scaffolding
-from onebot_hub.checks import check_files, file_findings
+from onebot_hub.databases import check_files, file_findings
 from onebot_hub.operations import ForgetInput, Forgotten
+from onebot_hub.reload import LiveConfig
+from onebot_hub.upkeep import Recording
 from storage.encoding import encode
 from storage.integrity import DAMAGED
-
-if TYPE_CHECKING:
-    from onebot_hub.hub import Hub
+from storage.state import StateStore
+from storage.translatable import msg
 
 MAX_FORGOTTEN = 10_000
-COUNTED = ("timeline", "turns", "raw", "media", "edited", "notes", "stickers", "tasks", "transcripts", "runs")
+LEDGER_COUNTS = ("timeline", "turns", "raw", "media", "edited")
 
 
-async def forget(hub: "Hub", caller: Caller, asked: ForgetInput) -> Forgotten:
-    # Shielded: stopping halfway because the caller hung up would leave the indexes holding the person.
-    return await asyncio.shield(_forget(hub, asked.user, asked.preview))
+class Forgetter:
+    def __init__(
+        self, relay: Relay, recording: Recording, addons: Host, config: LiveConfig, hub: Any
+    ) -> None:
+        self._relay, self._recording, self._addons, self._config = relay, recording, addons, config
+        self._hub = hub
+        self._unfinished = relay.state.map("forgetting", MAX_FORGOTTEN)
+        self._forgotten = relay.state.map("forgotten", MAX_FORGOTTEN)
 
+    async def forget(self, caller: Caller, asked: ForgetInput) -> Forgotten:
+        """Handle the operation `forget`."""
+        # Shielded: stopping halfway because the caller hung up would leave the indexes holding the person.
+        return await asyncio.shield(self._forget(asked.user, asked.preview))
 
-async def _forget(hub: "Hub", user: str, is_preview: bool) -> Forgotten:
-    own = {account.self_id for account in hub.relay.accounts.values()}
-    numbers = [user, *sorted(_aliases(hub, user) - own - {user})]
-    async with hub.sweeper.deleting:
-        await _require_sound_files(hub)
-        found = [await _find(hub, number) for number in numbers]
-        if user in own or found[0][0].is_account:
-            raise OperationError(f"{user} is the hub's own account. To remove that, delete the data folder")
-        _require_person(hub, user, found)
-        if not is_preview:
-            for ledgers, _ in found:
-                await _erase(hub, ledgers)
-    counts = Counter(dict.fromkeys(COUNTED, 0))
-    for ledgers, held in found:
-        for part in (ledgers.counts, *(one.counts for one in held)):
+    async def _forget(self, user: str, is_preview: bool) -> Forgotten:
+        own = {account.self_id for account in self._relay.accounts.values()}
+        numbers = [
+            user,
+            *sorted(_aliases(user, self._config.current.upstream, self._relay.state) - own - {user}),
+        ]
+        async with self._recording.rewriting:
+            await self._require_sound_files()
+            scans = [await self._scan_ledgers(number) for number in numbers]
+            held = [one for scan in scans for one in await self._holdings(scan)]
+            if user in own or scans[0].is_account:
+                text = msg(
+                    "{user} is the hub's own account. To remove that, delete the data folder", user=user
+                )
+                raise OperationError(text, field="user")
+            is_known = any(scan.is_known for scan in scans) or any(one.is_known for one in held)
+            if not is_known and _fingerprint(user) not in self._forgotten:
+                raise _no_such_person(scans[0].person)
+            if not is_preview:
+                for scan in scans:
+                    await self._erase(scan)
+        counts = Counter(dict.fromkeys((*LEDGER_COUNTS, *scaffolding.COUNTS), 0))
+        for part in (*(scan.counts for scan in scans), *(one.counts for one in held)):
             counts.update(part)
-    records = counts["timeline"] + counts["turns"] + counts["raw"]
-    if not is_preview:
-        hub.stream.note("forgot", "", f"a person was forgotten: {records} records are removed")
-    left = [thing for _, held in found for one in held for thing in one.left]
-    left += [str(path) for path in sorted(hub.folder.path.glob(f"**/*.sqlite{DAMAGED}*"))]
-    return {
-        "user": user,
-        "numbers": numbers,
-        "records": records,
-        "preview": is_preview,
-        "names": sorted({name for ledgers, _ in found for names in ledgers.names.values() for name in names}),
-        "counts": dict(counts),
-        "left": left,
-    }
+        records = counts["timeline"] + counts["turns"] + counts["raw"]
+        if not is_preview:
+            self._relay.stream.note("forgot", "", f"a person was forgotten: {records} records are removed")
+        set_aside = sorted(self._recording.folder.path.glob(f"**/*.sqlite{DAMAGED}*"))
+        return {
+            "user": user,
+            "numbers": numbers,
+            "records": records,
+            "preview": is_preview,
+            "names": sorted({name for scan in scans for names in scan.names.values() for name in names}),
+            "counts": dict(counts),
+            "left": [*(thing for one in held for thing in one.left), *map(str, set_aside)],
+        }
+
+    async def _require_sound_files(self) -> None:
+        """Refuse to begin what a damaged file would stop halfway."""
+        await asyncio.to_thread(check_files, self._recording.folder)
+        for finding in file_findings(self._recording.folder):
+            if finding.code == "file_damaged":
+                text = msg("nothing was removed: {problem}. {cure}", problem=finding.text, cure=finding.cure)
+                raise OperationError(text, "unavailable")
+
+    async def _scan_ledgers(self, number: str) -> Forgetting:
+        await self._recording.written()
+        scan = Forgetting(self._recording.folder, number)
+        if progress := self._unfinished.get(number):
+            scan.resume(progress)
+        with _file_errors():
+            await asyncio.to_thread(scan.scan)
+        return scan
+
+    async def _holdings(self, scan: Forgetting) -> list[Holdings]:
+        held = [await addon.holdings(_traces(scan)) for addon in await self._addons.load_all()]
+        if old := scaffolding.old_holdings(self._hub, scan):
+            await old.scan()
+            held.append(Holdings(old.counts, old.is_known, old.left))
+        return held
+
+    async def _erase(self, scan: Forgetting) -> None:
+        recording, person, addons = self._recording, scan.person, await self._addons.load_all()
+        self._unfinished.put(person.user, scan.progress())
+        self._forgotten.put(_fingerprint(person.user), True)
+        await recording.state.saved()
+        self._erase_from_turns(scan)
+        if old := scaffolding.old_holdings(self._hub, scan):
+            await old.erase()
+        for addon in addons:
+            await addon.before_forget(_traces(scan))
+        await recording.written()
+        try:
+            with _file_errors():
+                await asyncio.to_thread(scan.run)
+        finally:
+            await asyncio.wrap_future(recording.history.index.discard())
+        for addon in reversed(addons):
+            await addon.forget(_traces(scan))
+        if old:
+            await old.erase_abilities()
+        for account in self._relay.accounts.values():
+            if account.upstream:
+                account.upstream.forget(person.user)
+        self._unfinished.remove(person.user)
+        await recording.state.purge(partial(_is_theirs, person))
+
+    def _erase_from_turns(self, scan: Forgetting) -> None:
+        """Remove their words from the recent turns and from the examples of learned commands."""
+        stream, pairing, person = self._recording.stream, self._recording.pairing, scan.person
+        stream.flush()
+        self._recording.recorder.forget(person.user, stream.last_seq)
+        for turn in pairing.newest_first():
+            if turn.entry.user == person.user:  # or a late answer would make an example of their words
+                turn.entry.text, turn.opening, turn.addressed, turn.triggers = "", "", False, {}
+        said = {text[:100] for text in scan.texts}
+        pairing.triggers.forget_examples(
+            lambda text, answer: text in said or person.is_in(f"{text}\n{answer}")
+        )
 
 
-def _aliases(hub: "Hub", user: str) -> set[str]:
-    """A pin changes a person's number on the official platform, and moves nothing that was recorded."""
-    officials = [upstream for upstream in hub.config.upstream if upstream.type == "official"]
+def _traces(scan: Forgetting) -> Traces:
+    return Traces(scan.person.user, scan.person.is_also_group, scan.texts, scan.names, scan.seqs)
+
+
+def _aliases(user: str, upstreams: Sequence[UpstreamConfig], state: StateStore) -> set[str]:
+    """Return a person's other numbers: on the official platform, a pin renumbers only later records."""
+    officials = [upstream for upstream in upstreams if upstream.type == "official"]
     if not officials:
         return set()
     from hub.upstreams.official.directory import Directory
 
-    directories = [Directory(hub.state, one.app_id, one.app_id, one.pins.copy) for one in officials]
+    directories = [Directory(state, one.app_id, one.app_id, one.pins.copy) for one in officials]
     numbers = {alias for one in directories for alias in one.aliases(user)}
     # One bot's stand-in leads to a pin, and that to the other bots' stand-ins.
     pins = numbers & {pin for one in officials for pin in one.pins.values()}
     return numbers | {alias for one in directories for pin in pins for alias in one.aliases(pin)}
 
 
-async def _require_sound_files(hub: "Hub") -> None:
-    """Refuse to begin what a damaged file would stop halfway."""
-    await asyncio.to_thread(check_files, hub.folder)
-    for finding in file_findings(hub.folder):
-        if finding.code == "file_damaged":
-            raise OperationError(f"nothing was removed: {finding.text}. {finding.cure}", "unavailable")
-
-
-def _require_person(hub: "Hub", user: str, found: list[tuple[Forgetting, list[Holdings]]]) -> None:
-    is_known = any(ledgers.is_known or any(one.is_known for one in held) for ledgers, held in found)
-    if not is_known and _mark(user) not in hub.state.map("forgotten", MAX_FORGOTTEN):
-        what = (
-            "a group's number" if found[0][0].person.is_also_group else "nobody that this hub has a record of"
-        )
-        raise OperationError(
-            f"{user} is {what}, so nothing was removed. Give a person's QQ number", "not_found"
-        )
-
-
-async def _find(hub: "Hub", number: str) -> tuple[Forgetting, list[Holdings]]:
-    await hub.written()
-    ledgers = Forgetting(hub.folder, number)
-    if unfinished := hub.state.map("forgetting", MAX_FORGOTTEN).get(number):
-        ledgers.resume(unfinished)
-    with _file_errors():
-        await asyncio.to_thread(ledgers.scan)
-    held = [await addon.holdings(_traces(ledgers)) for addon in await hub.addons.load_all()]
-    if old := scaffolding.old_holdings(hub, ledgers):
-        await old.scan()
-        held.append(Holdings(old.counts, old.is_known, old.left))
-    return ledgers, held
-
-
-def _traces(ledgers: Forgetting) -> Traces:
-    return Traces(
-        ledgers.person.user, ledgers.person.is_also_group, ledgers.texts, ledgers.names, ledgers.seqs
+def _no_such_person(person: Person) -> OperationError:
+    what = msg("a group's number") if person.is_also_group else msg("nobody that this hub has a record of")
+    text = msg(
+        "{user} is {what}, so nothing was removed. Give a person's QQ number", user=person.user, what=what
     )
-
-
-async def _erase(hub: "Hub", ledgers: Forgetting) -> None:
-    addons, old = await hub.addons.load_all(), scaffolding.old_holdings(hub, ledgers)
-    person, unfinished = ledgers.person, hub.state.map("forgetting", MAX_FORGOTTEN)
-    unfinished.put(person.user, ledgers.progress())
-    hub.state.map("forgotten", MAX_FORGOTTEN).put(_mark(person.user), True)
-    await hub.state.saved()
-    hub.stream.flush()
-    hub.recorder.forget(person.user, hub.stream.last_seq)
-    for turn in hub.pairing.newest_first():
-        if turn.entry.user == person.user:  # or a late answer would make a command's example of their words
-            turn.entry.text, turn.opening, turn.addressed, turn.triggers = "", "", False, {}
-    said = {text[:100] for text in ledgers.texts}
-    hub.triggers.forget_examples(lambda text, answer: text in said or person.is_in(f"{text}\n{answer}"))
-    if old:
-        await old.erase()
-    for addon in addons:
-        await addon.before_forget(_traces(ledgers))
-    await hub.written()
-    try:
-        with _file_errors():
-            await asyncio.to_thread(ledgers.run)
-    finally:
-        await asyncio.wrap_future(hub.history.index.discard())
-    for addon in reversed(addons):
-        await addon.forget(_traces(ledgers))
-    if old:
-        await old.erase_abilities()
-    for account in hub.relay.accounts.values():
-        if account.upstream:
-            account.upstream.forget(person.user)
-    unfinished.remove(person.user)
-    await hub.state.purge(partial(_is_theirs, person))
+    return OperationError(text, "not_found", field="user")
 
 
 @contextlib.contextmanager
@@ -154,18 +176,21 @@ def _file_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OperationError(
-            f"cannot rewrite {error.filename} ({error.strerror}). Mend that, and run it again", "unavailable"
-        ) from None
+        text = msg(
+            "cannot rewrite {file} ({reason}). Mend that, and run it again",
+            file=error.filename,
+            reason=error.strerror,
+        )
+        raise OperationError(text, "unavailable") from None
 
 
-def _mark(user: str) -> str:
+def _fingerprint(user: str) -> str:
     """Return what is kept of a forgotten number, so that forgetting it again is not taken for a slip."""
     return hashlib.sha256(user.encode()).hexdigest()[:8]
 
 
 def _is_theirs(person: Person, space: str, key: str, value: Any) -> bool:
+    """Return whether a stored entry is a made-up message that names them, or is of their private chat."""
     if space.startswith("made-up/"):
         return person.is_in(encode(value).decode())
-    # Quotas and choices of their private chat. That a bot is off there is the operator's setting.
-    return space != "bots-off" and f"/private:{person.user}/" in f"{key}/"
+    return f"/private:{person.user}/" in f"{key}/"

@@ -1,25 +1,30 @@
 """Gathers the facts of a running hub from which `observe.health` works out its health."""
 
+import asyncio
 import time
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any
 
+from hub.findings import Finding
+from hub.inputs import Nothing
 from hub.net.fake_ip import recent_refusals
 from hub.operations import Caller
 from hub.records import Note, Record
 from hub.relay.link import Link
 from hub.relay.peer import Peer
+from hub.relay.relay import Relay
 from hub.upstreams.base import Upstream
 from observe import doctor
-from observe.findings import Finding
 from observe.health import NEVER, Facts, Health, LinkFacts, UpstreamFacts, assess, finding_item
-from observe.operations import catalog
 from observe.operations.live import LiveOperations
 from observe.operations.results import DoctorReport, PartsStatus
 from onebot_hub.checks import check_config
+from onebot_hub.databases import check_files
+from onebot_hub.reload import LiveConfig
+from onebot_hub.sweeping import Sweeper
+from onebot_hub.upkeep import Recording
 from storage.log import get_logger
-
-if TYPE_CHECKING:
-    from onebot_hub.hub import Hub
+from storage.translatable import msg
 
 log = get_logger(__name__)
 
@@ -28,9 +33,17 @@ SET_UP_EVERY_S = 5
 
 
 class HubHealth:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
-        self.live = LiveOperations(hub.relay, self.assess, self._parts)
+    def __init__(
+        self,
+        relay: Relay,
+        recording: Recording,
+        config: LiveConfig,
+        sweeper: Sweeper,
+        findings: Callable[[], Iterable[Finding]],
+    ) -> None:
+        self._relay, self._recording, self._config = relay, recording, config
+        self._sweeper, self._findings = sweeper, findings
+        self.live = LiveOperations(relay, self.assess, self._parts)
         self._refusals: dict[str, tuple[Note, int]] = {}
         """By listener: the last one, and how many actions the listener had taken by then."""
         self._caught_up: dict[str, float] = {}
@@ -38,34 +51,36 @@ class HubHealth:
         self._set_up: tuple[object, ...] = ()
         self._set_up_findings: list[Finding] = []
         self._set_up_until = NEVER
-        hub.stream.subscribe(self._watch)
+        relay.stream.subscribe(self._watch)
 
     def assess(self) -> Health:
         """Return the hub's health as it is now. It does no I/O."""
-        hub, now = self._hub, time.monotonic()
-        hub.pairing.settle(now)
-        accounts = hub.relay.accounts.values()
+        relay, recording, now = self._relay, self._recording, time.monotonic()
+        recording.pairing.settle(now)
+        accounts = relay.accounts.values()
         facts = Facts(
             upstreams=[self._upstream_facts(account.upstream) for account in accounts if account.upstream],
-            links=[self._link_facts(link) for link in hub.relay.links()],
-            ledger_problem=hub.writer.problem or "",
-            state_problem=hub.state.problem,
-            index_problem=hub.history.index.problem,
-            config_problem=hub.config_problem,
+            links=[self._link_facts(link) for link in relay.links()],
+            ledger_problem=recording.writer.problem or "",
+            state_problem=recording.state.problem,
+            index_problem=recording.history.index.problem,
+            config_problem=self._config.problem,
             findings=self._other_findings(now),
         )
         return assess(facts, now)
 
-    async def doctor(self, caller: Caller, query: catalog.Nothing) -> DoctorReport:
+    async def doctor(self, caller: Caller, query: Nothing) -> DoctorReport:
         """Check the data folder too, and return the health with a line for each peer that is well."""
-        hub = self._hub
-        await hub.inspect()
+        await asyncio.to_thread(check_files, self._recording.folder)
+        await self._sweeper.review()
         self._set_up_until = NEVER
         health = self.assess()
         troubled = {finding.subject for finding in health.findings}
-        told = dict.fromkeys([*health.upstreams, *health.links], "connected")
+        told = dict.fromkeys([*health.upstreams, *health.links], msg("connected"))
         told |= {
-            link.name: f"listening on {link.url}" for link in hub.relay.links() if not link.carries_events
+            link.name: msg("listening on {url}", url=link.url)
+            for link in self._relay.links()
+            if not link.carries_events
         }
         well = [Finding("ok", name, text) for name, text in told.items() if name not in troubled]
         return {
@@ -74,19 +89,18 @@ class HubHealth:
         }
 
     def _other_findings(self, now: float) -> list[Finding]:
-        hub = self._hub
         try:
-            return [*self._check_set_up(now), *doctor.check_downloads(recent_refusals()), *hub.findings()]
+            return [*self._check_set_up(now), *doctor.check_downloads(recent_refusals()), *self._findings()]
         except Exception as error:  # one check that fails must not blind all the surfaces
-            if hub.stream.is_news("health", "", repr(error)):
+            if self._relay.stream.is_news("health", "", repr(error)):
                 log.warning("a check of the hub's health failed", exc_info=True)
-            text = f"a check failed, so other trouble may be hidden: {error!r}"
+            text = msg("a check failed, so other trouble may be hidden: {error}", error=repr(error))
             return [Finding("error", "hub", text, code="check_failed")]
 
     def _check_set_up(self, now: float) -> list[Finding]:
-        hub, config = self._hub, self._hub.config
-        accounts = {name: account.self_id for name, account in hub.relay.accounts.items()}
-        working = [link.name for link in hub.relay.links() if _works(link)]
+        config = self._config.current
+        accounts = {name: account.self_id for name, account in self._relay.accounts.items()}
+        working = [link.name for link in self._relay.links() if _works(link)]
         if (config, accounts, working) != self._set_up or now >= self._set_up_until:
             found = doctor.check_config(
                 config.upstream,
@@ -94,9 +108,9 @@ class HubHealth:
                 config.broadcast,
                 accounts=accounts,
                 working=working,
-                triggers=hub.triggers,
+                triggers=self._recording.pairing.triggers,
             )
-            self._set_up_findings = [*found, *check_config(config, hub.folder)]
+            self._set_up_findings = [*found, *check_config(config)]
             self._set_up, self._set_up_until = (config, accounts, working), now + SET_UP_EVERY_S
         return self._set_up_findings
 
@@ -105,7 +119,7 @@ class HubHealth:
             if type(record) is not Note:
                 continue
             if record.kind == "refused":
-                links = self._hub.relay.links()
+                links = self._relay.links()
                 actions = next((link.origin.actions for link in links if link.name == record.link), 0)
                 self._refusals[record.link] = record, actions
             elif record.kind == "caught_up":
@@ -115,8 +129,7 @@ class HubHealth:
 
     def _peer_facts(self, peer: Peer, actions: int = 0) -> dict[str, Any]:
         facts = {"name": peer.name, "url": peer.url, "state": peer.state, "since": peer.since_tick}
-        problem = peer.problem.removesuffix(f". {peer.cure}")
-        facts |= {"problem": problem, "cure": peer.cure, "reported": peer.reported_tick}
+        facts |= {"problem": peer.cause, "cure": peer.cure, "reported": peer.reported_tick}
         refusal, actions_then = self._refusals.get(peer.name, (None, 0))
         # An http-api link has no connection, so only an action shows that its bot has got through since.
         if refusal and actions == actions_then:
@@ -146,16 +159,16 @@ class HubHealth:
         )
 
     def _parts(self) -> PartsStatus:
-        hub, index = self._hub, self._hub.history.index
+        writer, index = self._recording.writer, self._recording.history.index
         return {
-            "language": hub.config.language,
+            "language": self._config.current.language,
             "ledgers": {
-                "seq": hub.stream.last_seq,
-                "lost": hub.writer.lost,
-                "problem": hub.writer.problem or "",
+                "seq": self._relay.stream.last_seq,
+                "lost": writer.lost,
+                "problem": writer.problem or "",
             },
             "index": {"behind_bytes": index.behind_bytes, "problem": index.problem},
-            "config_problem": hub.config_problem,
+            "config_problem": self._config.problem,
         }
 
 

@@ -1,18 +1,22 @@
-"""Applies the config file whenever it is saved."""
+"""Keeps the config that a hub runs with, and applies the file whenever it is saved."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import watchfiles
 
+from hub.findings import Finding
 from hub.net.address import ListenError
+from hub.stream import Stream
 from onebot_hub.checks import check_config
 from onebot_hub.config import RESTART_KEYS, Config
-from onebot_hub.hub import Hub
 from onebot_hub.loading import ConfigError, listen_failure, load
 from storage.log import get_logger
+from storage.translatable import msg, text_of
 
 log = get_logger(__name__)
 
@@ -20,26 +24,71 @@ SETTLE_MS = 100
 LOOK_ANYWAY_MS = 2000
 
 
-async def follow_config(hub: Hub, path: Path, stop: asyncio.Event) -> None:
-    seen: Config | str = hub.config
-    async for noticed in _times_to_look(path, stop):
-        found: Config | str
+@dataclass
+class LiveConfig:
+    """The config that a hub runs with, and the way to replace it."""
+
+    current: Config
+    path: Path
+    """The file, which need not exist."""
+    _stream: Stream
+    _apply: Callable[[Config], Awaitable[None]]
+    _retention_findings: Callable[[], Iterable[Finding]]
+    problem: str = ""
+    """Why the saved file is not in use, if it is not."""
+
+    async def reload(self, config: Config) -> str:
+        """Put `config` to use, but for the keys that need a restart. Return why that failed, or ""."""
+        running = self.current
+        waiting = [key for key in RESTART_KEYS if attrgetter(key)(config) != attrgetter(key)(running)]
+        admin = config.admin.model_copy(update={"url": running.admin.url})
+        kept = {"data_dir": running.data_dir, "log_format": running.log_format, "admin": admin}
         try:
-            found = await asyncio.to_thread(load, path)
-        except ConfigError as error:
-            found = str(error)
-        if found == hub.config and not hub.config_problem:  # the settings view applies before it saves
-            seen = found
-        # Saving again without a change retries a config whose port was taken.
-        if found != seen or (noticed and hub.config_problem):
-            seen = found
-            hub.config_problem = found if isinstance(found, str) else await apply_config(hub, found, path)
-            if hub.config_problem:
-                hub.stream.note("config", "", f"{hub.config_problem}. The running config stays", warn=True)
+            await self._apply(config.model_copy(update=kept))
+        except ListenError as error:
+            problem = text_of(listen_failure(error, config, self.path))
+            if any(address.port == error.address.port for _, _, address in running.listeners()):
+                return msg(
+                    "{problem}. It is this hub that has it, so this change needs a restart", problem=problem
+                )
+            return problem
+        later = f"; {' and '.join(waiting)} will change only after a restart" if waiting else ""
+        findings = [*check_config(self.current), *self._retention_findings()]
+        warnings = "".join(f"; {finding.subject}: {finding.text}" for finding in findings)
+        self._stream.note(
+            "config", "", f"reloaded {self.path}{later}{warnings}", warn=bool(waiting or findings)
+        )
+        return ""
+
+    async def follow(self, stop: asyncio.Event) -> None:
+        """Reload the file whenever it changes, until `stop` is set."""
+        seen: Config | str = self.current
+        async for noticed in _times_to_look(self.path, stop):
+            found: Config | str
+            try:
+                found = await asyncio.to_thread(load, self.path)
+            except ConfigError as error:
+                found = text_of(error)
+            if found == self.current and not self.problem:  # the settings view applies before it saves
+                seen = found
+            # Saving again without a change retries a config whose port was taken.
+            if found != seen or (noticed and self.problem):
+                seen = found
+                self.problem = found if isinstance(found, str) else await self.reload(found)
+                if self.problem:
+                    self._stream.note("config", "", f"{self.problem}. The running config stays", warn=True)
+
+
+async def follow_config(hub: Any, path: Path, stop: asyncio.Event) -> None:
+    await hub.live_config.follow(stop)
+
+
+async def apply_config(hub: Any, config: Config, path: Path) -> str:
+    return str(await hub.live_config.reload(config))
 
 
 async def _times_to_look(path: Path, stop: asyncio.Event) -> AsyncIterator[bool]:
-    """True when the system has said that the file changed."""
+    """Yield whenever the file should be read: True if the system has said that it changed."""
     # The folder is watched, since editors save by replacing the file. The timed look covers symbolic
     # links, network drives and Docker mounts, which send no notice.
     try:
@@ -54,30 +103,9 @@ async def _times_to_look(path: Path, stop: asyncio.Event) -> AsyncIterator[bool]
         ):
             yield bool(changes)
     except (OSError, RuntimeError) as error:  # such as no inotify watches left: no reason to stop relaying
-        log.warning(f"cannot watch {path} ({error}); it is read every {LOOK_ANYWAY_MS / 1000:g} s instead")
+        log.warning("cannot watch the config file, so it is polled", path=str(path), reason=str(error))
     while not stop.is_set():
         try:
             await asyncio.wait_for(stop.wait(), LOOK_ANYWAY_MS / 1000)
         except TimeoutError:
             yield False
-
-
-async def apply_config(hub: Hub, config: Config, path: Path) -> str:
-    running = hub.config
-    waiting = [key for key in RESTART_KEYS if attrgetter(key)(config) != attrgetter(key)(running)]
-    admin = config.admin.model_copy(update={"url": running.admin.url})
-    try:
-        await hub.apply(
-            config.model_copy(
-                update={"data_dir": running.data_dir, "log_format": running.log_format, "admin": admin}
-            )
-        )
-    except ListenError as error:
-        is_ours = any(address.port == error.address.port for _, _, address in running.listeners())
-        hint = ". It is this hub that has it, so this change needs a restart" if is_ours else ""
-        return f"{listen_failure(error, config, path)}{hint}"
-    later = f"; {' and '.join(waiting)} will change only after a restart" if waiting else ""
-    findings = [*check_config(hub.config, hub.folder), *hub.sweeper.findings()]
-    warnings = "".join(f"; {finding.subject}: {finding.text}" for finding in findings)
-    hub.stream.note("config", "", f"reloaded {path}{later}{warnings}", warn=bool(waiting or findings))
-    return ""

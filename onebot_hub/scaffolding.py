@@ -5,11 +5,16 @@ import importlib
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from hub.addons.spec import Spec
+from storage.integrity import DatabaseFile
+from storage.section import Section
 
 _ABILITIES = "reminders memory recall knowledge perception stickers drawing speaking cross_chat approval mcp_servers skills read_url files shell"  # noqa: E501
 _EXPECTED = [
     "hub.rules.spec",
+    "hub.rules.catalog",
     "observe.spec",
     "probes.spec",
     "onebot_hub.settings.spec",
@@ -34,6 +39,28 @@ def landed_specs() -> list[Spec]:
     return [spec for module in _EXPECTED for spec in _get(module, "SPECS") or [_get(module, "SPEC")] if spec]
 
 
+COUNTS = ("notes", "stickers", "tasks", "transcripts", "runs")
+
+
+def agent_sections() -> Any:
+    return _get("agent.core.sections", "AgentSections") or Section
+
+
+def databases(folder: Any) -> list[DatabaseFile]:
+    def read_item(row: Any) -> object:
+        return msgspec.json.decode(row[-1], type=_get("agent.abilities.memory.items", "Item"))
+
+    def read_run(row: Any) -> object:
+        return [msgspec.json.decode(document) for document in row[-2:]]
+
+    return [
+        DatabaseFile(folder.path / "runs.sqlite", "the agent's runs", {"entries": read_run}),
+        DatabaseFile(folder.path / "memory.sqlite", "the agent's memory", {"items": read_item}),
+        DatabaseFile(folder.path / "knowledge.sqlite", "the knowledge base"),
+        DatabaseFile(folder.path / "stickers/index.sqlite", "the list of stickers"),
+    ]
+
+
 def operations() -> list[Any]:
     catalogs = ("probes.catalog", "agent.core.catalog", "onebot_hub.settings.catalog")
     return [operation for module in catalogs for operation in _get(module, "OPERATIONS")]
@@ -45,12 +72,10 @@ def wire(hub: Any, config_file: Path) -> None:
         _get("onebot_hub.settings.host", "SettingsHost")(hub, config_file).register()
     if exists("hub.commands.switches"):
         switches = hub._switches = _get("hub.commands.switches", "Switches")(hub.relay)
-        hub.relay.screens.append(switches)
-        hub.relay.captures.append(switches.capture)
-    if not _has_spec("observe.spec"):
-        _get("observe.commands", "HubCommands")(hub.operations, hub._switches, hub.relay).register(
-            hub._commands
-        )
+        if not (_has_spec("hub.rules.spec") or _has_spec("hub.rules.catalog")):
+            hub.relay.screens.append(switches)
+            hub.relay.captures.append(switches.capture)
+    _get("observe.commands", "HubCommands")(hub.operations, hub._switches, hub.relay).register(hub._commands)
     if not _has_spec("probes.spec"):
         hub.old_probes = _get("probes.operations", "ProbeOperations")(
             hub.relay,

@@ -8,19 +8,19 @@ from collections.abc import Awaitable, Callable, Iterator
 
 import msgspec
 
+from hub.findings import Finding
 from hub.operations import Caller
-from hub.stream import Stream
-from observe.findings import Finding
 from onebot_hub.operations import SWEEP as SWEEP
 from onebot_hub.operations import FileCount, SweepInput, Swept
+from onebot_hub.upkeep import Recording
 from storage import retention
 from storage.folder import DataFolder
-from storage.index import Index
 from storage.ledger import day_of
 from storage.retention import DAY_S, Item, Plan, RetentionConfig
 from storage.retention_guard import Baseline, Guard, Outlook
 from storage.section import MIB
 from storage.state import StateStore
+from storage.translatable import msg
 
 FIRST_SWEEP_S = 5
 SWEEP_EVERY_S = 300
@@ -45,6 +45,7 @@ class Preview:
         return retention.survey(self._folder, day_of(time.time()))
 
     def look(self, items: list[Item], config: RetentionConfig) -> Outlook:
+        """Work out what is due and what is held back, and keep that for `findings`."""
         self._outlook = self._guard.look(items, config, time.time(), time.monotonic())
         return self._outlook
 
@@ -53,41 +54,55 @@ class Preview:
         outlook, baseline = self._outlook, self._guard.baseline
         if outlook.lowered:
             minutes = max(math.ceil(self._guard.notice_left_s(time.monotonic()) / 60), 1)
-            text = f"these limits will delete {described(outlook.lowered)}, after {minutes} minutes' notice"
-            cure = "To keep them, raise the limits under [retention]. To delete now: onebot-hub sweep --agree"
+            text = msg(
+                "these limits will delete {files}, after {minutes} minutes' notice",
+                files=describe_files(outlook.lowered),
+                minutes=minutes,
+            )
+            cure = msg(
+                "To keep them, raise the limits under [retention]. To delete now: onebot-hub sweep --agree"
+            )
             yield Finding("warning", "retention", text, cure, code="retention_lowered")
         if outlook.jumped:
             hours = math.ceil((DAY_S - baseline.held_s) / 3600)
-            text = (
-                f"the clock jumped {baseline.jump_s / DAY_S:.1f} days ahead, or the hub was stopped for so "
-                f"long. That would delete {described(outlook.jumped)}, which waits until the hub has run for "
-                f"{hours} more hours"
+            text = msg(
+                "the clock jumped {days:.1f} days ahead, or the hub was stopped for so long. "
+                "That would delete {files}, which waits until the hub has run for {hours} more hours",
+                days=baseline.jump_s / DAY_S,
+                files=describe_files(outlook.jumped),
+                hours=hours,
             )
-            cure = "If the clock is wrong, set it. If it is right, wait, or run: onebot-hub sweep --agree"
+            cure = msg(
+                "If the clock is wrong, set it. If it is right, wait, or run: onebot-hub sweep --agree"
+            )
             yield Finding("warning", "retention", text, cure, code="clock_jumped")
         if size := outlook.due.blocking_size:
-            text = (
-                f"retention.max_total_mib cannot be met: today's files alone take {size / MIB:.1f} MiB, "
-                f"so it deletes nothing today. Tomorrow it will delete {described(outlook.after_today)}"
+            text = msg(
+                "retention.max_total_mib cannot be met: today's files alone take {mib:.1f} MiB, "
+                "so it deletes nothing today. Tomorrow it will delete {files}",
+                mib=size / MIB,
+                files=describe_files(outlook.after_today),
             )
-            cure = "Raise retention.max_total_mib, or find the flood with `onebot-hub stats --since 1d`"
+            cure = msg("Raise retention.max_total_mib, or find the flood with `onebot-hub stats --since 1d`")
             yield Finding("warning", "retention", text, cure, code="cap_not_met")
 
 
 class Sweeper(Preview):
+    """Deletes what is due in a running hub."""
+
     def __init__(
         self,
-        folder: DataFolder,
-        state: StateStore,
-        stream: Stream,
-        index: Index,
+        recording: Recording,
         config: Callable[[], RetentionConfig],
-        prune: Callable[[float], Awaitable[None]],
+        prune_addons: Callable[[float], Awaitable[None]],
     ) -> None:
-        super().__init__(folder, state)
-        self._stream, self._index, self._config, self._prune = stream, index, config, prune
-        self.deleting = asyncio.Lock()
-        """Also held by whoever rewrites ledgers, which could bring a deleted file back."""
+        super().__init__(recording.folder, recording.state)
+        self._stream, self._index, self._deleting = (
+            recording.stream,
+            recording.history.index,
+            recording.rewriting,
+        )
+        self._config, self._prune_addons = config, prune_addons
         self._announced: set[str] = set()
 
     async def run(self) -> None:
@@ -109,18 +124,18 @@ class Sweeper(Preview):
 
     async def sweep(self) -> list[Item]:
         """Delete what is due, and return it."""
-        async with self.deleting:
+        async with self._deleting:
             too_old = await asyncio.to_thread(retention.delete, (await self.review()).due.too_old)
             over_cap: list[Item] = []
             try:
                 await self._meet_cap(over_cap)
             finally:
                 if too_old:
-                    self._stream.note("retention", "", f"deleted {described(too_old)}, past their days")
+                    self._stream.note("retention", "", f"deleted {describe_files(too_old)}, past their days")
                 if over_cap:
-                    text = f"deleted {described(over_cap)} early, to stay under retention.max_total_mib"
+                    text = f"deleted {describe_files(over_cap)} early, to stay under retention.max_total_mib"
                     self._stream.note("retention", "", text, warn=True)
-        await self._prune(self._guard.history_cut_off(self._config(), time.time()))
+        await self._prune_addons(self._guard.history_cut_off(self._config(), time.time()))
         return too_old + over_cap
 
     async def answer(self, caller: Caller, asked: SweepInput) -> Swept:
@@ -150,12 +165,18 @@ class Sweeper(Preview):
                 await asyncio.wait_for(asyncio.wrap_future(self._index.caught_up()), INDEX_PATIENCE_S)
 
 
-def described(items: list[Item]) -> str:
-    """Return, say, `4 files (1.5 MiB; the history of 2 days, up to 2026-01-31)`."""
+def describe_files(items: list[Item]) -> str:
+    """Return the files in words, such as `4 files (1.5 MiB; the history of 2 days, up to 2026-01-31)`."""
     count = _counted(items)
     days = count["history_days"]
-    history = f"the history of {len(days)} days, up to {days[-1]}" if days else "raw frames and media only"
-    return f"{count['files']} files ({count['bytes'] / MIB:.1f} MiB; {history})"
+    what = (
+        msg("the history of {days} days, up to {last}", days=len(days), last=days[-1])
+        if days
+        else msg("raw frames and media only")
+    )
+    return msg(
+        "{files} files ({mib:.1f} MiB; {what})", files=count["files"], mib=count["bytes"] / MIB, what=what
+    )
 
 
 def _counted(items: list[Item]) -> FileCount:

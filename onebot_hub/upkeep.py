@@ -1,86 +1,119 @@
-"""Looks after a running hub's data folder: how it was left, what is wrong with it, and how it is left."""
+"""Records a running hub in its data folder, and mends what the last process left unfinished there."""
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
+import time
+from collections.abc import Callable, Iterator
 
+from hub.findings import Finding
 from hub.operations import OperationError
+from hub.records import Record
 from hub.stream import Stream
-from observe.findings import Finding
 from observe.history.queries import History
+from observe.ledgers.raw import RawLedger
+from observe.ledgers.recorder import Recorder
+from observe.ledgers.timeline import Timeline
 from observe.recovery import Recovery
-from onebot_hub.checks import check_files, file_findings
+from observe.turns import triggers
+from observe.turns.pairing import Pairing
+from onebot_hub.databases import check_files, file_findings
+from storage.background import Background
 from storage.database import DamagedFileError, problems
 from storage.folder import DataFolder
 from storage.session import Session
 from storage.state import StateStore
+from storage.translatable import msg
 from storage.writer import LedgerWriter
 
 RESERVE_EVERY_S = 1
 RETRY_S = 10
+BURST_RECORDS = 200
+"""More than this in one batch of the stream is a burst, and the index stays out of its way."""
 
 
-class Upkeep:
-    def __init__(
-        self,
-        folder: DataFolder,
-        session: Session,
-        state: StateStore,
-        stream: Stream,
-        writer: LedgerWriter,
-        history: History,
-    ) -> None:
-        self._folder, self._session, self._state = folder, session, state
-        self._stream, self._writer, self._history = stream, writer, history
+class Recording:
+    """The stream of records, and all that is written from it: ledgers, turns and the index."""
+
+    def __init__(self, folder: DataFolder, bot_of: Callable[[str], str]) -> None:
+        self.folder, self.state, self.session = folder, StateStore(folder.state_file), Session(folder)
+        self.stream = Stream(self.session.last_seq)
+        self.writer = LedgerWriter(first=folder.timeline)
+        self.pairing = Pairing(triggers.Triggers(self.state.map("triggers", triggers.REMEMBERED)), bot_of)
+        self.recorder = Recorder(folder, self.writer, Timeline(), self.pairing)
+        self.history = History(folder)
+        self.rewriting = asyncio.Lock()
+        """Held by whoever deletes or rewrites ledgers, since a rewrite could bring a deleted file back."""
+        self._busy_until = 0.0
+        # The recorder is first: it completes the records, and the index finds a raw line's chat in its lines.
+        for subscriber in (self.recorder, RawLedger(folder, self.writer), self._notice_bursts):
+            self.stream.subscribe(subscriber)
 
     def begin(self) -> None:
         """Mark the folder as in use, and record the gap that the last process left. Call it first."""
-        self._session.reserve(self._stream.last_seq)
-        self._writer.record_gaps(self._session.gaps)
-        if gap := next(iter(self._session.gaps.values()), None):
-            self._stream.note("recovered", "", f"the ledgers have a gap: {gap.reason}", warn=True)
+        self.session.reserve(self.stream.last_seq)
+        self.writer.record_gaps(self.session.gaps)
+        if gap := next(iter(self.session.gaps.values()), None):
+            self.stream.note("recovered", "", f"the ledgers have a gap: {gap.reason}", warn=True)
+
+    def start(self, background: Background) -> None:
+        """Start the index and the other work that goes on while the hub runs."""
+        self.history.index.start(give_way=lambda: time.monotonic() < self._busy_until)
+        background.supervise("numbering records", self._reserve_numbers)
+        background.supervise("recovery", self._recover)
+
+    async def written(self) -> None:
+        """Wait until all that has happened so far is in the ledgers."""
+        self.stream.flush()
+        await asyncio.wrap_future(self.writer.written())
 
     async def end(self) -> None:
         """Write all that is pending, and leave word for the next start of what could not be."""
-        self._stream.flush()
+        self.stream.flush()
         try:
-            await self._state.close()
+            await self.state.close()
         finally:
-            await asyncio.to_thread(self._writer.close)
-            if not self._writer.is_open:  # or it still has records to write, which is as good as a crash
-                self._session.close(self._stream.last_seq, self._writer.unwritten)
-            await asyncio.to_thread(self._history.index.close)
+            await asyncio.to_thread(self.writer.close)
+            if not self.writer.is_open:  # or it still has records to write, which is as good as a crash
+                self.session.close(self.stream.last_seq, self.writer.unwritten)
+            await asyncio.to_thread(self.history.index.close)
 
-    async def reserve_numbers(self) -> None:
+    def _notice_bursts(self, records: list[Record]) -> None:
+        if len(records) > BURST_RECORDS:
+            self._busy_until = time.monotonic() + 0.5
+
+    async def _reserve_numbers(self) -> None:
         while True:
             await asyncio.sleep(RESERVE_EVERY_S)
-            if self._session.runs_short(self._stream.last_seq):
-                await asyncio.to_thread(self._session.reserve, self._stream.last_seq)
+            if self.session.runs_short(self.stream.last_seq):
+                await asyncio.to_thread(self.session.reserve, self.stream.last_seq)
 
-    async def recover(self, written: Callable[[], Awaitable[None]], rewriting: asyncio.Lock) -> None:
+    async def _recover(self) -> None:
         """Close what the last process left open, once the disk takes it, and look for damaged files."""
-        await asyncio.to_thread(check_files, self._folder)
-        if not self._session.last_time:
+        await asyncio.to_thread(check_files, self.folder)
+        if not self.session.last_time:
             return
-        recovery = Recovery(self._folder, self._history, self._stream, self._writer, self._session.last_seq)
-        await written()
-        while self._writer.problem:  # noqa: ASYNC110 - it is the writer's thread that finds out
+        recovery = Recovery(self.folder, self.history, self.stream, self.writer, self.session.last_seq)
+        await self.written()
+        while self.writer.problem:  # noqa: ASYNC110 - it is the writer's thread that finds out
             await asyncio.sleep(1)
-        if self._session.gaps:
+        if self.session.gaps:
             await recovery.close_held_events()
         while True:
-            await asyncio.wrap_future(self._history.index.caught_up())
+            await asyncio.wrap_future(self.history.index.caught_up())
             with contextlib.suppress(OperationError):  # the index is being built again
-                if not self._history.index.problem:
-                    async with rewriting:
+                if not self.history.index.problem:
+                    async with self.rewriting:
                         await recovery.close_turns()
                         await recovery.close_actions()
                     return
             await asyncio.sleep(RETRY_S)
 
     def findings(self) -> Iterator[Finding]:
-        yield from file_findings(self._folder)
-        is_damaged = isinstance(problems.get(self._folder.state_file), DamagedFileError)
-        if self._state.is_incomplete and not is_damaged:
-            text = "it could not be read at the start, so its switches, quotas and tasks are not in force"
-            yield Finding("error", "state.sqlite", text, "Restart the hub", code="state_not_loaded")
+        """Yield what is known to be wrong with the SQLite files."""
+        yield from file_findings(self.folder)
+        is_damaged = isinstance(problems.get(self.folder.state_file), DamagedFileError)
+        if self.state.is_incomplete and not is_damaged:
+            text = msg(
+                "it could not be read at the start, so its switches, quotas and tasks are not in force"
+            )
+            yield Finding("error", "state.sqlite", text, msg("Restart the hub"), code="state_not_loaded")

@@ -19,7 +19,7 @@ async def follow(rig, monkeypatch):
     async def start():
         await rig.start()
         write(rig, as_toml(rig.document))
-        tasks.append(asyncio.create_task(reload.follow_config(rig.hub, rig.path, stop)))
+        tasks.append(asyncio.create_task(rig.hub.live_config.follow(stop)))
 
     yield start
     stop.set()
@@ -38,7 +38,7 @@ def write(rig, text):
 async def save(rig):
     before = rig.hub.config
     write(rig, as_toml(rig.document))
-    await until(lambda: rig.hub.config is not before and not rig.hub.config_problem)
+    await until(lambda: rig.hub.config is not before and not rig.hub.live_config.problem)
 
 
 async def say(rig, text, *hearers):

@@ -9,7 +9,6 @@ import pytest
 from hub.operations import OPERATOR
 from onebot_hub import sweeping
 from onebot_hub.config import Config
-from onebot_hub.reload import apply_config
 from storage import retention
 from storage.ledger import day_of
 from storage.retention import DAY_S
@@ -43,7 +42,7 @@ def size(rig):
 async def save(rig, **limits):
     rig.document["retention"] = limits
     rig.path.write_text(as_toml(rig.document), encoding="utf-8")
-    assert await apply_config(rig.hub, Config.model_validate(rig.document), rig.path) == ""
+    assert await rig.hub.live_config.reload(Config.model_validate(rig.document)) == ""
 
 
 async def printed(rig, *words):

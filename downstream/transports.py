@@ -32,6 +32,8 @@ class Transports:
     ) -> None:
         """Start, replace or stop only those that differ. Raises ListenError before anything has changed."""
         links = [link for link in links if link.enabled]
+        if not links:  # as when the hub ends: the bots first get the events that a probe holds
+            self._relay.holds.release_all()
         endpoints: list[Endpoint] = [*upstreams, *links]
         try:
             await self._sockets.reserve(one.address for one in endpoints if one.type == "ws-listen")

@@ -1,39 +1,39 @@
-"""Tells a probe's actions from real ones, and keeps them from QQ."""
+"""Tells a running probe's actions from real ones."""
 
 import time
-from collections import deque
+from collections.abc import Container
 
 from hub.action import Action
-from hub.madeup import FLAG_PREFIX, is_made_up
+from hub.madeup import is_made_up
 from hub.onebot.classes import MESSAGE_SENDS, QUICK_OPERATION, only_reads
-from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, quoted
-from hub.onebot.replies import Reply
-from hub.records import EventRecord, Fate, Note
+from hub.records import Note
 from hub.relay.account import Account
 from hub.relay.link import Link
 from observe.turns.guessing import COMMAND_WITHIN_S
 from observe.turns.model import Turn
 from observe.turns.pairing import Pairing
-from probes import answers
 from probes.attribution import Cause, Write, real_cause
 from probes.pacing import is_answer, is_owed
 from probes.results import PASSED_NOTE
-from probes.scene import Scene
 from probes.targets import Observed, Target, links_of_process
 from storage.translatable import msg
 
 
 class ProbeCapture:
-    def __init__(self, pairing: Pairing) -> None:
-        self._pairing = pairing
+    def __init__(self, pairing: Pairing, hub_commands: Container[int]) -> None:
+        self._pairing, self.hub_commands = pairing, hub_commands
         self._targets: list[Target] = []
-        self._scenes: deque[Scene] = deque(maxlen=50)
         self._doubtful: dict[int, float] = {}
         """When each write came that was let through in doubt, by its number."""
-        self.hub_commands: deque[int] = deque(maxlen=50)
-        """The numbers of the latest `/probe` messages. Bots get them too, but owe them no answer."""
+
+    @property
+    def is_running(self) -> bool:
+        """Whether any probe is not over yet."""
+        if self._targets:
+            self._targets = [target for target in self._targets if not target.is_over]
+        return bool(self._targets)
 
     def follow(self, target: Target) -> None:
         """Judge the bot's writes from when it is watched until its probe is over."""
@@ -41,36 +41,13 @@ class ProbeCapture:
         oldest = time.monotonic() - COMMAND_WITHIN_S
         self._doubtful = {seq: tick for seq, tick in self._doubtful.items() if tick > oldest}
 
-    def remember(self, scene: Scene) -> None:
-        """Answer later look-ups about this scene's group and user."""
-        self._scenes.append(scene)
-
     def real_turns(self, target: Target) -> list[Turn]:
         """Return the recent real turns of the chat in which the bot is probed."""
         turns = self._pairing.recent(target.account.self_id, target.scene.chat)
         return [turn for turn in turns if not turn.entry.probe]
 
-    def watches(self, link: Link) -> bool:
-        """Ask the relay to show `withholds` every real event while a probe runs."""
-        if self._targets:
-            self._targets = [target for target in self._targets if not target.is_over]
-        return bool(self._targets)
-
-    def withholds(self, link: Link, record: EventRecord) -> Fate | None:
-        """Withhold nothing, but bring turns up to date: a bot can answer before the stream's next batch."""
-        if self._targets:
-            link.account.loop.call_soon(link.account.stream.flush)
-        return None
-
     def claim(self, account: Account, action: Action) -> None:
-        """Mark the action if it is a probe's. What is made up is recognised without any memory of
-        the probe, so this holds however late the action comes, and after a restart."""
-        if not action.origin.is_bot:
-            return
-        action.probe = action.probe or _names_something_made_up(account, action)
-        if not self._targets:
-            return
-        self._targets = [target for target in self._targets if not target.is_over]
+        """Give a bot's action to the running probe that caused it, if one did."""
         links = links_of_process(account, action.origin.bot)
         targets = self._watching(action, links)
         if not action.probe:
@@ -79,11 +56,6 @@ class ProbeCapture:
             if target.isolation == "off" and self._may_answer(target, account, action):
                 action.is_live = not action.origin.probe_only
             target.add(Observed(action, time.monotonic()))
-
-    def capture(self, account: Account, action: Action) -> Reply | None:
-        if not action.probe or (action.is_live and not only_reads(action.request.verb)):
-            return None
-        return answers.answer(account, action, self._scenes)
 
     def _watching(self, action: Action, links: list[Link]) -> list[Target]:
         """Return the running probes of the action's process: its own bot's first, and the newest first."""
@@ -170,19 +142,3 @@ def _belongs(target: Target, action: Action) -> bool:
 
 def _is_awaited(turn: Turn, bot: str) -> bool:
     return is_owed(turn, bot) and turn.age(bot, time.monotonic()) < COMMAND_WITHIN_S
-
-
-def _names_something_made_up(account: Account, action: Action) -> bool:
-    request = action.request
-    if action.parent and action.parent.probe:
-        return True
-    params = as_object(request.params.get("context")) if request.verb == QUICK_OPERATION else request.params
-    ids = [params.get("group_id"), params.get("user_id"), *mentioned(request.segments)]
-    if any(is_made_up(as_id(one)) for one in ids) or as_id(params.get("flag")).startswith(FLAG_PREFIX):
-        return True
-    named = [
-        as_id(params.get("message_id") or params.get("id")),
-        quoted(request.segments),
-        *request.message_ids,
-    ]
-    return any((account.made_up.get(message_id) or {}).get("probe") for message_id in named if message_id)

@@ -1,43 +1,43 @@
-"""`/probe` in QQ."""
+"""The chat command `/probe`, which calls the operation and puts its result in words."""
 
 from collections.abc import Callable, Iterator
 
-from hub.commands.registry import Command, Invocation
+from hub.addons.context import Context
+from hub.commands.command import Command, Invocation
 from hub.madeup import is_made_up
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import Json, as_object
 from hub.onebot.message import to_cq
-from hub.operations import OperationError
-from observe.turns.model import STATUS_WORDS
-from probes.catalog import NOT_CONNECTED
+from hub.operations import OPERATOR, OperationError
+from observe.turns.labels import STATUS_LABELS
+from probes.catalog import NOT_CONNECTED, PROBE, ProbeResult
 from probes.config import Isolation, without_posting
-from probes.replaying import Call
+from probes.spec import ProbeTables
+from storage.translatable import msg, msg_in
+
+_SUCCEEDED = msg_in("a probe's post", "ok")
+_SILENT, _OFFLINE = msg_in("a probed bot", "silent"), msg_in("a probed bot", "offline")
 
 
-def probe_command(
-    ask: Call, configured: Callable[[], Isolation], disregard: Callable[[int], None]
-) -> Command:
+def probe_command(ctx: Context, disregard: Callable[[int], None]) -> Command:
     """Make the command. `disregard` is told the number of each message that gives it."""
 
     async def run(call: Invocation) -> str:
         if not (text := to_cq(call.arguments)):
-            return call.tr(f"用法：{call.prefix}probe <消息>", f"Usage: {call.prefix}probe <text>")
+            return call.tr("Usage: {prefix}probe <text>", prefix=call.prefix)
         disregard(call.record.seq)
-        isolation = configured()
+        isolation = ctx.read(ProbeTables).probe.isolation
         try:
-            result = await ask("probe", {"text": text, **_stage(call, isolation)})
+            result = await ctx.call(PROBE, OPERATOR, text=text, **_stage(call, isolation))
         except OperationError as error:
-            if error.status != 409:
+            if error.code != "conflict":
                 raise
-            setting = f" (probe.isolation = {isolation})" * (isolation in ("link", "time"))
-            return call.tr("现在没有可以探测的 bot。", "No bot can be probed right now.") + setting
+            setting = f" (probe.isolation = {isolation})" if isolation in ("link", "time") else ""
+            return call.tr("No bot can be probed right now.") + setting
         # The terms first: a long reply is cut at its end.
         return "\n".join([*_terms(result, call), *_posts(result, call), *_answers(result, call)])
 
-    summary = (
-        "看各个 bot 会怎么回答，并截下它们的回答",
-        "see what bots would answer, with their answers held back",
-    )
+    summary = msg("see what bots would answer, with their answers held back")
     return Command("probe", ("探针",), "<text>", summary, run)
 
 
@@ -54,35 +54,33 @@ def _stage(call: Invocation, configured: Isolation) -> Json:
     }
 
 
-def _terms(result: Json, call: Invocation) -> Iterator[str]:
-    yield call.tr("探针结果", "Probe") + f" ({result['isolation']})"
+def _terms(result: ProbeResult, call: Invocation) -> Iterator[str]:
+    yield call.tr("Probe ({isolation})", isolation=result["isolation"])
     if result["posted"]:
         yield call.tr(
-            "注意：探测期间有内容发到了 QQ，hub 分不清它是否在回应真实消息。插件自己的状态会改变。",
             "Warning: something was posted during the probe, and the hub cannot tell whether it answers "
-            "a real message. Plugins' own state does change.",
+            "a real message. Plugins' own state does change."
         )
     else:
         yield call.tr(
-            "以下都没有发到 QQ；插件自己的状态会改变，探测结束后再发往真实会话的消息拦不住。",
-            "None of this was posted; plugins' own state does change, and a later send to a real chat posts.",
+            "None of this was posted; plugins' own state does change, and a later send to a real chat posts."
         )
     shared = ", ".join(b["bot"] for b in result["bots"] if b["isolation"] == "virtual" and not b["skipped"])
     if shared:
-        yield call.tr(f"{shared} 看到的是替身而不是你。", f"{shared} saw a stand-in instead of you.")
+        yield call.tr("{bots} saw a stand-in instead of you.", bots=shared)
 
 
-def _posts(result: Json, call: Invocation) -> Iterator[str]:
+def _posts(result: ProbeResult, call: Invocation) -> Iterator[str]:
     for row in result["posted"]:
         # It may be a real answer in somebody else's chat, which a group must not read.
         is_readable = call.event.chat in (row["chat"], f"private:{call.event.user}")
         text = f": {row['text'][:100]}" if is_readable else ""
-        outcome = call.tr(*STATUS_WORDS.get(row["status"], ("成功", "ok")))
+        outcome = call.tr(STATUS_LABELS.get(row["status"], _SUCCEEDED))
         what = f"{row['bot']} {row['action']} → {row['chat'] or 'QQ'} ({outcome}){text}"
-        yield call.tr("已发出：", "Posted: ") + what
+        yield call.tr("Posted: {what}", what=what)
 
 
-def _answers(result: Json, call: Invocation) -> Iterator[str]:
+def _answers(result: ProbeResult, call: Invocation) -> Iterator[str]:
     for bot in result["bots"]:
         own = [response for response in result["responses"] if response["bot"] == bot["bot"]]
         for response in own:
@@ -94,9 +92,6 @@ def _answers(result: Json, call: Invocation) -> Iterator[str]:
             yield f"{bot['bot']} ({response['latency_ms']:.0f} ms): {shown}"
         if own or any(row["bot"] == bot["bot"] for row in result["posted"]):
             continue
-        if not bot["skipped"]:
-            yield f"{bot['bot']}: " + call.tr("没有反应", "silent")
-        elif bot["skipped"] == NOT_CONNECTED:
-            yield f"{bot['bot']}: " + call.tr("不在线", "offline")
-        else:  # the reason can name addresses
-            yield f"{bot['bot']}: " + call.tr("未能探测", "could not be probed")
+        # Never `skipped` itself, which can name addresses.
+        label = {"": _SILENT, NOT_CONNECTED: _OFFLINE}.get(bot["skipped"], msg("could not be probed"))
+        yield f"{bot['bot']}: {call.tr(label)}"

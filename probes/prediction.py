@@ -12,12 +12,13 @@ from hub.onebot.message import mentioned
 from hub.records import EventRecord
 from hub.relay.account import Account
 from hub.relay.link import Link
-from hub.relay.routing import Screen, choose
+from hub.relay.routing import choose
 from observe.turns.triggers import Triggers, opening_of
 from probes.catalog import NOT_CONNECTED, PredictedAnswer, PredictedLink, ProbeInput, ProbeResult
-from probes.config import ANY_BOT, CodeConfig, Isolation
+from probes.config import ANY_BOT
 from probes.scene import Scene
 from probes.source import Matcher, scan
+from probes.spec import ProbeTables
 from storage.state import StateStore
 from storage.translatable import msg
 
@@ -30,23 +31,17 @@ _WHY = {
 
 
 async def predict(
-    account: Account,
-    bots: list[str],
-    asked: ProbeInput,
-    triggers: Triggers,
-    switches: Screen,
-    code: CodeConfig,
-    base: Path,
-    isolation: Isolation,
+    account: Account, bots: list[str], asked: ProbeInput, triggers: Triggers, config: ProbeTables, base: Path
 ) -> ProbeResult:
     scene = Scene.of(asked, account.self_id or "10000")
     scene.check(asked)
     event = Event(dumps(scene.event(asked, MadeUpMessages(StateStore(None).map("", 2)))))
     links = [link for link in account.links.values() if link.carries_events]
     record = EventRecord(account=account.self_id, link="probe", event=event)
-    takers = choose(
-        record, [link for link in links if not link.config.probe_only], account.config, [switches]
-    )
+    rules, code = account.relay.rules, config.code
+    real = {link: rules.watching(link) for link in links if not link.config.probe_only}
+    takers = choose(record, real, account.config.broadcast)
+    choose(record, {link: rules.watching(link) for link in links if link not in real}, broadcast=True)
     reach = [_reach(link, link in takers, record, scene) for link in links if link.bot in bots]
     addressed = scene.self_id in mentioned(event.segments)
     answers = list(_learned(event, addressed, triggers, bots))
@@ -76,13 +71,13 @@ async def predict(
         "links": reach,
         "answers": answers,
         "problems": problems,
-        "isolation": isolation,
+        "isolation": asked.isolation or config.probe.isolation,
     }
 
 
 def _reach(link: Link, is_taker: bool, record: EventRecord, scene: Scene) -> PredictedLink:
     why = ""
-    if link.account.config.preset == "solo":
+    if record.fates.get(link.name) == "solo":
         why = msg("under the solo preset bots get no events")
     elif link.config.probe_only:
         why = msg("it takes probes only")

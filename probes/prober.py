@@ -4,28 +4,35 @@ import asyncio
 import contextlib
 import statistics
 import time
+from collections import deque
+from collections.abc import Container
 from dataclasses import replace
+from typing import Any
 
+from hub.addons.in_relay import RelayContext
 from hub.onebot.codec import dumps
 from hub.onebot.events import Event
 from hub.onebot.message import parse_cq, plain_text
-from hub.operations import OperationError
+from hub.operations import OPERATOR, Operation, OperationError, Result
 from hub.records import EventRecord
 from hub.relay.account import Account
-from hub.relay.relay import Relay
+from hub.relay.holds import Hold
+from hub.relay.relay import no_such_bot
 from hub.relay.routing import deliver
-from hub.rules.catalog import may_post
+from observe.operations.results import ResponseItem
 from observe.turns.model import Turn
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Trigger
 from probes import pacing
 from probes.capture import ProbeCapture
-from probes.catalog import ProbeInput, ProbeResult, Step
+from probes.catalog import PROBE, ProbeInput, ProbeResult, Step
 from probes.config import Isolation, ProbeConfig
-from probes.holds import Hold, Holds
+from probes.prediction import predict
 from probes.quotes import with_copied_quote
+from probes.replaying import as_probe, turn_numbered
 from probes.results import Report
 from probes.scene import Scene
+from probes.spec import ProbeTables
 from probes.targets import GRACE_S, Target, links_of_process
 from probes.traces import fragments_of, telling_words
 from storage.translatable import join, msg
@@ -37,24 +44,56 @@ _POLL_S = 0.02
 
 
 class Prober:
-    def __init__(self, relay: Relay, pairing: Pairing) -> None:
-        self._relay, self._pairing = relay, pairing
-        self._capture, self._holds = ProbeCapture(pairing), Holds()
+    def __init__(self, ctx: RelayContext, hub_commands: Container[int]) -> None:
+        self._ctx, self._relay, self._pairing = ctx, ctx.relay, ctx.part(Pairing)
+        self.capture = ProbeCapture(self._pairing, hub_commands)
+        self.scenes: deque[Scene] = deque(maxlen=50)
+        """The latest, from which look-ups about made-up groups and users are answered."""
         # One at a time: two probes on one link could not tell their answers apart.
         self._lock = asyncio.Lock()
         self._waiting = 0
-        relay.claims.append(self._capture.claim)
-        relay.captures.insert(0, self._capture.capture)
-        relay.holds += self._holds, self._capture
 
-    def close(self) -> None:
-        self._holds.release_all()
+    async def answer(self, asked: ProbeInput, config: ProbeTables) -> ProbeResult:
+        """Answer the operation `probe`: run a probe, run a recorded message again, or predict."""
+        previous = None
+        if asked.again is not None:
+            asked, previous = await self._recorded(asked, asked.again)
+        account, bots = self._audience(asked)
+        if asked.predict:
+            return await predict(
+                account, bots, asked, self._pairing.triggers, config, self._ctx.config_folder
+            )
+        result = await self._probe(account, bots, asked, config.probe)
+        if previous is not None:
+            result["previous"] = previous
+        return result
 
-    def disregard(self, seq: int) -> None:
-        """Expect no bot to answer this real message, since it is the command that starts a probe."""
-        self._capture.hub_commands.append(seq)
+    async def _recorded(self, asked: ProbeInput, seq: int) -> tuple[ProbeInput, list[ResponseItem]]:
+        """Return the input that repeats a recorded message, and the responses that it got then."""
+        turn = await turn_numbered(self._run, seq)
+        names = (name for name, account in self._relay.accounts.items() if account.self_id == turn["account"])
+        given = asked.model_dump(
+            exclude_unset=True, exclude_none=True, exclude=None if asked.text else {"text"}
+        )
+        recorded = await as_probe(self._run, turn) | {"upstream": next(names, None)}
+        return PROBE.parse(recorded | given), turn["responses"]
 
-    async def probe(
+    async def _run(self, operation: Operation[Any, Result], /, **arguments: Any) -> Result:
+        return await self._ctx.call(operation, OPERATOR, **arguments)
+
+    def _audience(self, asked: ProbeInput) -> tuple[Account, list[str]]:
+        """Return the account and the bots that are to be probed."""
+        links = [link for link in self._relay.links() if asked.upstream in (None, link.account.name)]
+        if asked.bot is not None:
+            if named := next((link for link in links if asked.bot in (link.bot, link.name)), None):
+                return named.account, [named.bot]
+            raise no_such_bot(asked.bot, (link.bot for link in links))
+        account = self._relay.account_named(asked.upstream)
+        if bots := [link.bot for link in account.links.values() if link.carries_events]:
+            return account, list(dict.fromkeys(bots))
+        raise OperationError(msg("there is no bot to probe. Add a [[downstream]] link"), "conflict")
+
+    async def _probe(
         self, account: Account, bots: list[str], asked: ProbeInput, config: ProbeConfig
     ) -> ProbeResult:
         scene, steps = Scene.of(asked, account.self_id), [asked, *asked.then]
@@ -80,7 +119,7 @@ class Prober:
             stack.callback(self._relay.stream.flush)
             for target in targets:
                 stack.push_async_callback(target.close)
-                self._capture.follow(target)
+                self.capture.follow(target)
             stand_ins, quiet_s = scene.with_stand_ins(), (asked.quiet_ms or config.quiet_ms) / 1000
             await asyncio.gather(*(self._isolate(target, stand_ins, config, quiet_s) for target in targets))
             for step in steps:
@@ -96,8 +135,8 @@ class Prober:
         self._waiting -= 1
 
     def _real_turns(self, target: Target) -> list[Turn]:
-        disregarded = self._capture.hub_commands
-        return [turn for turn in self._capture.real_turns(target) if turn.entry.seq not in disregarded]
+        disregarded = self.capture.hub_commands
+        return [turn for turn in self.capture.real_turns(target) if turn.entry.seq not in disregarded]
 
     def _triggers(self, scene: Scene, step: Step) -> dict[str, Trigger]:
         return self._pairing.triggers.matching(*scene.opening(step))
@@ -134,7 +173,7 @@ class Prober:
         assert target.link
         deadline = time.monotonic() + LONGEST_LULL_WAIT_S + pacing.OWED_FOR_S
         while time.monotonic() < deadline:
-            if earlier := self._holds.on(target.link, target.scene.chat):
+            if earlier := self._relay.holds.on(target.link, target.scene.chat):
                 await earlier.released.wait()
             target.account.fan_out()
             self._relay.stream.flush()
@@ -151,7 +190,7 @@ class Prober:
         target.hold = Hold(
             [link for link in links if link.carries_events], target.scene.chat, config.max_queued
         )
-        self._holds.add(target.hold)
+        self._relay.holds.add(target.hold)
         window_s = config.window_ms / 1000
         busy_s = pacing.busy_for(self._real_turns(target), target.bot, time.monotonic(), window_s)
         with contextlib.suppress(TimeoutError):
@@ -197,13 +236,13 @@ class Prober:
             assert target.link
             if not target.step_ticks:
                 target.is_watched = True
-                self._capture.remember(target.scene)
+                self.scenes.append(target.scene)
             if words := telling_words(plain_text(parse_cq(step.text))):
                 target.words.add(words)
             target.fragments |= fragments_of(" ".join([step.text, step.quote or "", *step.image]))
             target.step_ticks.append(record.tick)
             target.event_seqs.append(record.seq)
-            (record.fates[target.link.name],) = deliver(target.link, [record])
+            deliver(target.link, [(record, event)])
             if target.hold:
                 target.hold.release_in(config.window_ms / 1000)
 
@@ -251,7 +290,7 @@ def _check(account: Account, scene: Scene, steps: list[Step], wanted: Isolation,
                 "or add --live if that is what you want"
             )
         )
-    if wanted == "off" and not may_post(account.config):
+    if wanted == "off" and not account.relay.preset.hub_posts:
         raise OperationError(msg("under the shadow preset the hub makes nobody post"))
     if wanted in ("time", "off") and not scene.is_real_chat:
         raise OperationError(

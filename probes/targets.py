@@ -10,11 +10,11 @@ from downstream.websocket import DiallingLink
 from hub.action import Action
 from hub.madeup import FIRST_MADE_UP_ID, is_made_up
 from hub.relay.account import Account
+from hub.relay.holds import Hold
 from hub.relay.link import Link
 from observe.duplicates import is_one_bot
 from probes.catalog import NOT_CONNECTED
 from probes.config import Isolation
-from probes.holds import Hold
 from probes.scene import Scene
 from storage.translatable import msg
 

@@ -5,12 +5,9 @@ import time
 from typing import TYPE_CHECKING
 
 from hub import madeup
-from hub.action import Action
 from hub.onebot.codec import MalformedError
 from hub.onebot.events import Envelope, Event, read_envelope
-from hub.onebot.replies import Reply
 from hub.records import Direction, EventRecord, FrameRecord
-from hub.relay.crosstalk import Crosstalk
 from hub.relay.gate import Gate
 from hub.relay.link import Link
 from hub.relay.routing import route
@@ -32,7 +29,6 @@ class Account:
         self.upstream: Upstream | None = None
         self.links: dict[str, Link] = {}
         self.gate = Gate(self)
-        self.crosstalk = Crosstalk(self)
         self.events = 0
         self.last_message: float | None = None
         """When upstream last sent one. A bot's send that is shown to the others says nothing of QQ."""
@@ -56,13 +52,6 @@ class Account:
     def made_up(self) -> madeup.MadeUpMessages:
         # By name: after a restart a bot can act before upstream has told the account.
         return madeup.MadeUpMessages(self.state.map(f"made-up/{self.name}", madeup.MAX_MESSAGES))
-
-    def capture(self, action: Action) -> Reply | None:
-        """The reply that the hub gives in upstream's place, if it does."""
-        for capture in self.relay.captures:
-            if reply := capture(self, action):
-                return reply
-        return self.made_up.answer(action.request) or self.crosstalk.capture(action)
 
     def identify(self, self_id: str) -> None:
         """Take the account of a new connection. What the old one said of the login no longer holds."""
@@ -118,12 +107,8 @@ class Account:
             return
         self.stream.publish_all(records)
         self.events += len(records)
-        if self.config.preset in ("bridge", "fabric"):
-            for record in records:
-                if record.event.is_message and not record.event.is_own and not record.shown_for:
-                    self.crosstalk.breaker.person_spoke(record.event.chat)
-        links = [link for link in self.links.values() if link.carries_events and not link.config.probe_only]
-        route(records, links, self.config, self.relay.screens, self.relay.holds)
+        self.relay.rules.events_arrived(self, records)
+        route(self, records)
         if any(record.event.is_message and not record.shown_for for record in records):
             self.last_message, self.last_message_tick = records[0].time, records[0].tick
 

@@ -19,6 +19,8 @@ class Batch:
     heartbeats: frozenset[int] = frozenset()
     originals: list[bytes] | None = None
     """The events as they came, if `frames` were rewritten. Rules are about these."""
+    changed: dict[int, bytes] | None = None
+    """By number, what the rules made of the events that they changed."""
     shown: frozenset[int] = frozenset()
     """The events that show one bot's send to the others."""
     is_probe: bool = False

@@ -1,4 +1,4 @@
-"""The one gate for actions: limits, permission, capture, budget, echo, record, and exactly one answer.
+"""The one gate for actions: limits, permission, rules, budget, echo, record, and exactly one answer.
 
 An action can wait in two queues: for the send budget, and for an upstream that is away.
 The rules are applied when it comes, and again each time that it leaves one of them.
@@ -8,7 +8,6 @@ import asyncio
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -22,7 +21,6 @@ from hub.onebot.classes import (
     SECRET_REPLIES,
     SECRET_REQUESTS,
     STREAMS,
-    only_reads,
 )
 from hub.onebot.codec import Json, as_object, loads_object, split
 from hub.onebot.replies import ActionError, Reply, Retcode
@@ -47,15 +45,6 @@ _MAY_HAVE_RUN = "It may have been carried out, and is not sent again"
 # NapCat reports any error in the last step of a forward, a timeout too, as "res_id … failed" or "unreadable".
 _POST_UNCONFIRMED = re.compile("timeout|timed out|超时|发送转发消息（res_id", re.IGNORECASE)
 _FORWARD_UNCONFIRMED = "消息体无法解析"
-
-Claim = Callable[["Account", Action], None]
-"""Sees each action before anything is decided, and may mark it as a probe's."""
-
-Capture = Callable[["Account", Action], Reply | None]
-"""Answers an action in upstream's place, or returns None to let it pass. May raise ActionError.
-
-It is asked again whenever the action leaves a queue.
-"""
 
 
 class Gate:
@@ -155,7 +144,7 @@ class Gate:
         failure: Status = "unknown" if reply.failed and _may_have_run(action, reply) else "failed"
         self._answer(action, reply, failure if reply.failed else "ok")
         if not reply.failed:
-            self._account.crosstalk.posted(action, reply.message_id)
+            self._account.relay.rules.action_succeeded(self._account, action, reply)
 
     def upstream_ready(self) -> None:
         waiting, self._waiting = self._waiting, {}
@@ -177,8 +166,7 @@ class Gate:
         if isinstance(origin, LinkOrigin) and origin.rewriter and action.parent is None:
             origin.rewriter.request(request)
         action.chat = next(iter(request.chats), "")
-        for claim in account.relay.claims:
-            claim(account, action)
+        account.relay.rules.action_arrived(account, action)
         limits = account.config.limits
         if origin.pending > limits.pending_actions or origin.pending_bytes > MAX_PENDING_BYTES:
             most = f"{limits.pending_actions} actions or {MAX_PENDING_BYTES // MIB} MiB"
@@ -202,13 +190,11 @@ class Gate:
     def _apply_rules(self, action: Action) -> bool:
         """Return whether the action may go upstream. If not, it has been answered, or this raises."""
         account, origin, request = self._account, action.origin, action.request
-        if not origin.is_bot and account.config.preset == "shadow" and not only_reads(request.verb):
-            raise ActionError(Retcode.FORBIDDEN, "not allowed: under the shadow preset the hub sends nothing")
         if permit := self._permit_of(origin):
             permit.check(request, account.made_up if action.probe else ())
             if permit.chats:  # upstream must not read duplicate keys otherwise than we did
                 request.replace_params(request.params)
-        if reply := account.capture(action):
+        if reply := account.relay.rules.decide_action(account, action):
             self._answer(action, reply, "captured")
         return not action.answered
 

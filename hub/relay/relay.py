@@ -1,24 +1,31 @@
 """All accounts of one hub, and what they share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from hub.config import RelayConfig
+from hub.operations import OperationError
 from hub.relay.account import Account
-from hub.relay.gate import Capture, Claim
+from hub.relay.holds import Holds
 from hub.relay.link import Link
-from hub.relay.routing import Screen
+from hub.relay.presets import PRESETS, PresetTraits
+from hub.relay.rules import Rules
 from hub.stream import Stream
 from storage.state import StateStore
+from storage.translatable import msg
 
 
 class Relay:
     def __init__(self, config: RelayConfig, stream: Stream, state: StateStore) -> None:
         self.config, self.stream, self.state = config, stream, state
         self.accounts: dict[str, Account] = {}
-        self.screens: list[Screen] = []
-        self.holds: list[Screen] = []
-        self.claims: list[Claim] = []
-        self.captures: list[Capture] = []
+        self.rules, self.holds = Rules(), Holds()
+        self.screens: list[Any] = []
+        self.captures: list[Any] = []
+
+    @property
+    def preset(self) -> PresetTraits:
+        return PRESETS[self.config.preset]
 
     def links(self) -> Iterator[Link]:
         for account in self.accounts.values():
@@ -26,3 +33,20 @@ class Relay:
 
     def link(self, name: str) -> Link:
         return {link.name: link for link in self.links()}[name]
+
+    def account_named(self, name: str | None) -> Account:
+        """Return the account for an operation's `upstream`, which may be left out if there is only one."""
+        if name is None and len(self.accounts) == 1:
+            return next(iter(self.accounts.values()))
+        if name is None or name not in self.accounts:
+            names = ", ".join(self.accounts)
+            raise OperationError(msg("upstream: give one of {names}", names=names), field="upstream")
+        return self.accounts[name]
+
+
+def no_such_bot(name: str | None, bots: Iterable[str]) -> OperationError:
+    """Return the error for an operation's `bot` that is none of `bots`."""
+    names = ", ".join(sorted(set(bots))) or msg("none")
+    return OperationError(
+        msg("no bot {name!r}. There are: {bots}", name=name, bots=names), "not_found", "bot"
+    )

@@ -1,62 +1,62 @@
-"""Which link gets which event."""
+"""Decides which link gets which event, and in what form."""
 
-from collections.abc import Iterable, Sequence
-from typing import Protocol
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from hub.config import RelayConfig
 from hub.onebot.codec import MalformedError
 from hub.onebot.events import Event
 from hub.records import EventRecord, Fate
 from hub.relay.batch import Batch
 from hub.relay.link import Link
+from hub.relay.rules import Step, Verdicts, Withhold, decide_event
+
+if TYPE_CHECKING:
+    from hub.relay.account import Account
+
+Taken = list[tuple[EventRecord, Event]]
+"""The records that a link is to get, each with its event as the rules left it."""
 
 
-class Screen(Protocol):
-    """Keeps some events from a link, for reasons that the config does not know."""
-
-    def watches(self, link: Link) -> bool: ...
-
-    def withholds(self, link: Link, record: EventRecord) -> Fate | None: ...
-
-
-def route(
-    records: list[EventRecord],
-    links: Sequence[Link],
-    config: RelayConfig,
-    screens: Sequence[Screen],
-    holds: Sequence[Screen],
-) -> None:
-    """Offer the events to the links, and note each one's fates on its record.
-
-    `screens` take a link out of the choice; `holds` delay what a link was chosen for.
-    """
-    if config.preset == "solo":
-        nobody: dict[str, Fate] = {link.name: "solo" for link in links}
-        for record in records:
-            record.fates = nobody
-        return
-    if links:
-        _tell_permits(records, links[0].account.links.values())
-    everyone_alike = config.broadcast and not any(record.shown_for for record in records)
-    shared = batch_of(records)
+def route(account: "Account", records: list[EventRecord]) -> None:
+    """Offer the events to the account's links, and note each one's fates on its record."""
+    rules, holds = account.relay.rules, account.relay.holds
+    everyone_alike = account.config.broadcast and not any(record.shown_for for record in records)
+    shared = _batch_of(records)
     common: dict[str, Fate] = {}
-    choosy = []
-    for link in links:
-        if everyone_alike and not (
-            link.filter or link.origin.rewriter or any(s.watches(link) for s in (*screens, *holds))
-        ):
+    watched: dict[Link, list[Step]] = {}
+    for link in account.links.values():
+        if not link.carries_events or link.config.probe_only:
+            continue
+        steps = rules.watching(link)
+        if everyone_alike and not (steps or link.origin.rewriter or holds.watches(link)):
             common[link.name] = link.offer(shared)
         else:
-            choosy.append(link)
+            watched[link] = steps
     shared.stop_sharing()
     for record in records:
-        record.fates = dict(common) if choosy else common
-    if choosy:
-        _route_one_by_one(records, choosy, config, screens, holds)
+        record.fates = dict(common) if watched else common
+    if watched:
+        _route_one_by_one(account, records, watched)
+    if (common or watched) and account.relay.preset.bots_get_events:
+        _tell_permits(records, account.links.values())
+
+
+def _route_one_by_one(account: "Account", records: list[EventRecord], links: dict[Link, list[Step]]) -> None:
+    holds, broadcast = account.relay.holds, account.config.broadcast
+    chosen: dict[Link, Taken] = {link: [] for link in links}
+    for record in records:
+        for link, event in choose(record, links, broadcast).items():
+            if holds.keep(link, record):
+                record.fates[link.name] = "held"
+            else:
+                chosen[link].append((record, event))
+    for link, taken in chosen.items():
+        deliver(link, taken)
 
 
 def _tell_permits(records: list[EventRecord], links: Iterable[Link]) -> None:
-    """Also those of links without events: an http-api link acts on what its http-post link was given."""
+    """Show the events to each confined link's permit. An http-api link acts on what its http-post got."""
     for link in links:
         if (permit := link.origin.permit) and permit.chats:
             for record in records:
@@ -66,121 +66,106 @@ def _tell_permits(records: list[EventRecord], links: Iterable[Link]) -> None:
                     permit.saw_event(record.event)
 
 
-def _route_one_by_one(
-    records: list[EventRecord],
-    links: list[Link],
-    config: RelayConfig,
-    screens: Sequence[Screen],
-    holds: Sequence[Screen],
-) -> None:
-    chosen: dict[Link, list[EventRecord]] = {link: [] for link in links}
-    for record in records:
-        for link in choose(record, links, config, screens):
-            if not _withheld(record, link, holds):
-                chosen[link].append(record)
-    for link, taken in chosen.items():
-        for record, fate in zip(taken, deliver(link, taken), strict=True):
-            record.fates[link.name] = fate
-
-
-def choose(
-    record: EventRecord, links: Sequence[Link], config: RelayConfig, screens: Sequence[Screen]
-) -> list[Link]:
-    """The links that are to get the event. For the others, its record is told why not."""
-    takers = []
-    for link in links:
+def choose(record: EventRecord, links: Mapping[Link, list[Step]], broadcast: bool) -> dict[Link, Event]:
+    """Return the links that get the event, each with its form of it. The others' fates are noted."""
+    takers: dict[Link, Event] = {}
+    known: Verdicts = {}
+    for link, steps in links.items():
         if link.bot == record.shown_for:
             continue
-        if link.filter and not link.filter.admits(record.event):
-            record.fates[link.name] = "filtered"
-        elif not _withheld(record, link, screens):
-            takers.append(link)
-    if config.broadcast or not takers:
+        verdict = decide_event(steps, link, record.event, record.seq, known)
+        if isinstance(verdict, Withhold):
+            record.fates[link.name] = verdict.fate
+        else:
+            takers[link] = verdict
+    if broadcast or not takers:
         return takers
     # With nobody connected, the event waits for the first in line.
-    first = next((link for link in takers if link.state == "connected"), takers[0])
+    first = next((link for link in takers if link.state == "connected"), next(iter(takers)))
     record.fates.update({link.name: "standby" for link in takers if link is not first})
-    return [first]
+    return {first: takers[first]}
 
 
-def _withheld(record: EventRecord, link: Link, screens: Sequence[Screen]) -> bool:
-    for screen in screens:
-        if fate := screen.withholds(link, record):
-            record.fates[link.name] = fate
-            return True
-    return False
-
-
-def deliver(link: Link, records: list[EventRecord]) -> list[Fate]:
-    """Give the events to one link, in the form that it takes them."""
-    batch = _batch_for(link, records, were_held=False)
+def deliver(link: Link, taken: Taken) -> None:
+    """Give the events to one link without asking any rule, and note their fates."""
+    batch = _batch_for(link, taken, were_held=False)
     fate = link.offer(batch) if batch else "filtered"
     offered = set(batch.seqs if batch else ())
-    return [fate if record.seq in offered else "filtered" for record in records]
+    for record, _ in taken:
+        record.fates[link.name] = fate if record.seq in offered else "filtered"
 
 
 def deliver_held(link: Link, records: list[EventRecord]) -> None:
-    """Give one link events whose fate was `held`. Each will end in a `caught_up` or a `dropped` note."""
-    if batch := _batch_for(link, records, were_held=True):
+    """Queue events whose fate was `held` on one link. The rules are asked as they leave that queue."""
+    if batch := _batch_for(link, [(record, record.event) for record in records], were_held=True):
         link.offer_held(batch)
 
 
 def check_again(link: Link, batch: Batch) -> Batch:
-    """Return those of the queued events that the rules of this moment admit. The others are dropped."""
-    account = link.account
-    preset = account.config.preset
-    screens = [screen for screen in account.relay.screens if screen.watches(link)]
-    if batch.is_probe or not (link.filter or screens or batch.shown or preset == "solo"):
+    """Return the queued events as the rules of this moment leave them. Those withheld are dropped."""
+    relay = link.account.relay
+    steps, outdated = relay.rules.watching(link), () if relay.preset.shows_sends else batch.shown
+    if batch.is_probe or not (steps or outdated or batch.changed):
         return batch
-
-    def refusal(seq: int, frame: bytes) -> str | None:
-        if preset == "solo":
-            return "solo"
-        if seq in batch.shown and preset not in ("bridge", "fabric"):
-            return "preset"
-        record = EventRecord(seq=seq, account=account.self_id, link=account.name, event=Event(frame))
-        if link.filter and not link.filter.admits(record.event):
-            return "filtered"
-        return next(filter(None, (screen.withholds(link, record) for screen in screens)), None)
-
     withheld: dict[str, list[int]] = {}
-    for seq, frame in zip(batch.seqs, batch.as_received, strict=True):
-        if reason := refusal(seq, frame):
-            withheld.setdefault(reason, []).append(seq)
+    frames, changed = list(batch.frames), dict(batch.changed or {})
+    for index, (seq, received) in enumerate(zip(batch.seqs, batch.as_received, strict=True)):
+        verdict = decide_event(steps, link, Event(received), seq, {})
+        if isinstance(verdict, Withhold):
+            withheld.setdefault(verdict.fate, []).append(seq)
+        elif seq in outdated:
+            withheld.setdefault("preset", []).append(seq)
+        elif verdict.frame != changed.get(seq, received):
+            changed[seq] = verdict.frame
+            if isinstance(frame := _rewritten(link, verdict, seq), bytes):
+                frames[index] = frame
+            else:
+                withheld.setdefault(frame, []).append(seq)
+    if changed:
+        batch = replace(batch, frames=frames, originals=batch.as_received, changed=changed, _framed=None)
     for reason, seqs in withheld.items():
         link.drop(seqs, reason)
         batch = batch.without(set(seqs))
     return batch
 
 
-def _batch_for(link: Link, records: list[EventRecord], were_held: bool) -> Batch | None:
+def _rewritten(link: Link, event: Event, seq: int) -> bytes | str:
+    """Return and record the frame that a link gets in place of upstream's, or the reason to drop it."""
     rewriter = link.origin.rewriter
-    kept, frames = [], []
-    for record in records:
-        event = record.event
-        try:
-            frame = rewriter.event(event) if rewriter else event.frame
-        except (RecursionError, MalformedError):
-            link.drop([record.seq], "too_deep")
+    try:
+        frame = rewriter.event(event) if rewriter else event.frame
+    except (RecursionError, MalformedError):
+        return "too_deep"
+    if frame is None:
+        return "filtered"
+    link.account.record_frame(link.name, "out", event.kind, frame, seq)
+    return frame
+
+
+def _batch_for(link: Link, taken: Taken, were_held: bool) -> Batch | None:
+    rewriter = link.origin.rewriter
+    kept, frames, changed = [], [], {}
+    for record, event in taken:
+        if event is not record.event:
+            changed[record.seq] = event.frame
+        frame = _rewritten(link, event, record.seq) if rewriter or event is not record.event else event.frame
+        if isinstance(frame, str):
+            if were_held or frame != "filtered":  # else its fate says so
+                link.drop([record.seq], frame)
             continue
-        if frame is None:
-            link.drop([record.seq] if were_held else [], "filtered")
-            continue
-        if rewriter:
-            link.account.record_frame(link.name, "out", event.kind, frame, record.seq)
         if record.probe:
             link.probe_seqs.append(record.seq)
         kept.append(record)
         frames.append(frame)
     if not kept:
         return None
-    batch = batch_of(kept)
+    batch = _batch_of(kept)
     shown = frozenset(record.seq for record in kept if record.shown_for)
-    originals = batch.frames if rewriter else None
-    return Batch(batch.tick, batch.seqs, frames, batch.heartbeats, originals, shown, kept[0].probe)
+    originals = batch.frames if rewriter or changed else None
+    return Batch(batch.tick, batch.seqs, frames, batch.heartbeats, originals, changed, shown, kept[0].probe)
 
 
-def batch_of(records: list[EventRecord]) -> Batch:
+def _batch_of(records: list[EventRecord]) -> Batch:
     return Batch(
         records[0].tick,
         [record.seq for record in records],

@@ -1,9 +1,60 @@
-"""What others may know of the built-in rules without loading them: their specs and their operations."""
+"""What others may use of the built-in rules without loading them: their operations, and `may_post`."""
 
+from typing_extensions import TypedDict
 
 from hub.config import RelayConfig
+from hub.inputs import Chat
+from hub.operations import Access, Operation, Rank
+from hub.relay.presets import PRESETS
+from storage.section import Section
+from storage.translatable import msg
 
 
 def may_post(config: RelayConfig) -> bool:
     """Return whether the hub itself may post, or call a model. Under the shadow preset only bots post."""
-    return config.preset != "shadow"
+    return PRESETS[config.preset].hub_posts
+
+
+class BotsOffQuery(Section):
+    chat: Chat | None = None
+    """The chat, such as group:20001."""
+    upstream: str | None = None
+    """Which account, when there are several."""
+
+
+class BotSwitch(BotsOffQuery):
+    bot: str
+    """The bot."""
+    on: bool
+    """Whether it gets that chat's events and may post there."""
+
+
+class BotOff(TypedDict):
+    bot: str
+    chat: str
+
+
+class BotsOff(TypedDict):
+    items: list[BotOff]
+    """The bots that are switched off in the chat, or in any chat if none was given."""
+
+
+_SUPERUSERS = Access(Rank.SUPERUSER, models=False)
+
+BOTS_OFF = Operation(
+    "bots_off",
+    BotsOffQuery,
+    BotsOff,
+    msg("The bots that are switched off, and where."),
+    access=_SUPERUSERS,
+    errors=("conflict",),
+)
+BOT_SWITCH = Operation(
+    "bot_switch",
+    BotSwitch,
+    BotsOff,
+    msg("Switch a bot on or off in one chat."),
+    "changes",
+    access=_SUPERUSERS,
+    errors=("not_found", "conflict"),
+)

@@ -8,7 +8,9 @@ from hub.onebot.classes import MESSAGE_SENDS
 from hub.onebot.codec import Json
 from hub.onebot.message import escape, parse_cq, quoted, to_cq
 from hub.operations import OperationError
-from probes.replaying import Call, as_probe
+from observe.operations.catalog import RAW, TIMELINE, TURNS
+from observe.operations.results import ResponseItem, TurnItem
+from probes.replaying import Run, as_probe
 from probes.results import PASSED_NOTE
 from storage.translatable import msg
 
@@ -23,23 +25,23 @@ _VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*\}")
 _SEGMENTS = {"[图片]": "image", "[语音]": "record", "[视频]": "video"}
 
 
-async def record_suite(call: Call, query: Json, only_bot: str | None = None) -> tuple[str, int]:
+async def record_suite(run: Run, query: Json, only_bot: str | None = None) -> tuple[str, int]:
     """Return a suite file's text, and how many cases it has: one for each distinct message and bot."""
     cases: dict[tuple[str, ...], Json] = {}
-    turns = (await call("turns", query))["items"]
+    turns = (await run(TURNS, **query))["items"]
     turns = [turn for turn in turns if not turn["probe"] and turn["kind"] != "unprompted"]
     span = {"since": min((turn["time"] for turn in turns), default=None), "limit": _MOST_ITEMS}
-    notes = (await call("raw", {"filter": f"kind:note.{PASSED_NOTE}", **span}))["items"]
+    notes = (await run(RAW, filter=f"kind:note.{PASSED_NOTE}", **span))["items"]
     maybe_probes = {seq for note in notes for seq in note.get("seqs", ())}
-    unprompted = (await call("turns", {"filter": "is:unprompted -is:probe", **span}))["items"]
+    unprompted = (await run(TURNS, filter="is:unprompted -is:probe", **span))["items"]
     for turn in turns:
         if any(response["seq"] in maybe_probes for response in turn["responses"]):
             continue
         try:
-            asked = await as_probe(call, turn)
+            asked = await as_probe(run, turn)
         except OperationError:  # a kind of notice that no probe can make
             continue
-        said = await _said(call, asked.pop("text")) if "text" in asked else {"notice": asked.pop("notice")}
+        said = await _said(run, asked.pop("text")) if "text" in asked else {"notice": asked.pop("notice")}
         for bot, expected in _expectations(turn, unprompted).items():
             if (said.get("say") or said.get("notice")) and only_bot in (None, bot):
                 cases[*said.values(), asked["chat"], bot] = said | {"bot": bot} | expected | asked
@@ -50,17 +52,17 @@ async def record_suite(call: Call, query: Json, only_bot: str | None = None) -> 
     return _HEADER + text, len(cases)
 
 
-async def _said(call: Call, message: str) -> Json:
+async def _said(run: Run, message: str) -> Json:
     """Return a case's `say` and `quote`. The quote goes by its words, since its id means nothing later."""
     segments = parse_cq(message)
     if not (original := quoted(segments)).lstrip("-").isdecimal():
         return {"say": message}
-    found = (await call("timeline", {"filter": f"id:{original}", "limit": 1}))["items"]
+    found = (await run(TIMELINE, filter=f"id:{original}", limit=1))["items"]
     rest = to_cq([item for item in segments if item["type"] != "reply"])
     return {"say": rest, "quote": escape(found[0]["text"][:2000]) if found else "…"}
 
 
-def _expectations(turn: Json, unprompted: list[Json]) -> dict[str, Json]:
+def _expectations(turn: TurnItem, unprompted: list[TurnItem]) -> dict[str, Json]:
     answered: dict[str, Json] = {}
     for response in turn["responses"]:
         if response["bot"] not in ("hub", "operator", "agent") and response["status"] != "refused":
@@ -74,7 +76,7 @@ def _expectations(turn: Json, unprompted: list[Json]) -> dict[str, Json]:
     return {bot: {"silence": True} for bot in silent}
 
 
-def _checks(response: Json, asker: str) -> list[tuple[str, str]]:
+def _checks(response: ResponseItem, asker: str) -> list[tuple[str, str]]:
     if response["action"] not in MESSAGE_SENDS:
         return [("action", response["action"])]
     text = response["text"].replace(f"@{asker}", "\n") if asker else response["text"]

@@ -9,8 +9,8 @@ from hub.madeup import is_made_up
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from hub.terminal import printable
-from probes.catalog import ProbeResponse, Stage
-from probes.replaying import Call
+from probes.catalog import PROBE, ProbeResponse, ProbeResult, Stage
+from probes.replaying import Run
 from probes.suites.model import Case, Suite
 from storage.translatable import join, msg, text_of
 
@@ -30,7 +30,7 @@ class Verdict:
     """What reached QQ during the case, a line for each write."""
 
 
-async def run_suite(suite: Suite, call: Call, overrides: Json) -> AsyncIterator[Verdict]:
+async def run_suite(suite: Suite, run: Run, overrides: Json) -> AsyncIterator[Verdict]:
     for case in suite.case:
         started = time.monotonic()
         stage = suite.defaults.model_dump(exclude_unset=True) | case.model_dump(
@@ -38,7 +38,7 @@ async def run_suite(suite: Suite, call: Call, overrides: Json) -> AsyncIterator[
         )
         first, *later = (exchange.step.model_dump() for exchange in case.exchanges)
         try:
-            result = await call("probe", stage | overrides | first | {"then": later})
+            result = await run(PROBE, **stage | overrides | first, then=later)
         except OperationError as error:
             if error.code in _NO_HUB:  # every other case would say the same
                 raise
@@ -58,7 +58,7 @@ async def run_suite(suite: Suite, call: Call, overrides: Json) -> AsyncIterator[
         )
 
 
-def describe_post(row: Json) -> str:
+def describe_post(row: ProbeResponse) -> str:
     """Return one line that says what an entry of a result's `posted` was, and how it ended."""
     outcome = join("; ", filter(None, (row["status"], row["reason"], row["doubt"])))
     return msg(
@@ -71,7 +71,7 @@ def describe_post(row: Json) -> str:
     )
 
 
-def _differences(case: Case, result: Json) -> list[str]:
+def _differences(case: Case, result: ProbeResult) -> list[str]:
     lines: list[str] = []
     for number, exchange in enumerate(case.exchanges):
         own = [response for response in result["responses"] if response["step"] == number]

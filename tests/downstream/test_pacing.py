@@ -7,7 +7,7 @@ import pytest
 
 from downstream.outbox import Outbox
 from hub.relay.batch import Batch
-from probes.holds import Hold
+from hub.relay.holds import Hold
 from tests.downstream.away import endings, push, reload, start_without_bots
 from tests.observe.asking import ask, items
 from tests.onebot_hub.tui.driving import inspecting
@@ -78,7 +78,7 @@ async def test_the_answers_to_what_a_probe_held_are_spread_out(rig, transport):
     bot = rig.bot(transport=transport, catch_up_pace_s=GAP_S)
     await rig.start()
     hold = Hold([rig.hub.relay.link("bot")], "group:20001", max_queued=100)
-    rig.hub.relay.holds[0].add(hold)
+    rig.hub.relay.holds.add(hold)
     await push(rig, *COMMANDS)
     ticks = watch_posts(rig)
     answer_commands(rig, bot)
@@ -178,7 +178,7 @@ async def test_a_stopping_hub_hands_over_what_is_left_and_posts_no_answer(rig, t
     bot = rig.bot(transport=transport)
     await stuck_in_catch_up(rig, bot)
     hold = Hold([rig.hub.relay.link("bot")], "group:20002", max_queued=100)
-    rig.hub.relay.holds[0].add(hold)
+    rig.hub.relay.holds.add(hold)
     await push(rig, "live", group_message("held by a probe", 20002))
     await rig.stop_hub()
     await until(lambda: len(bot.texts) == len(COMMANDS) + 2)

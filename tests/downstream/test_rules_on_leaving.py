@@ -7,20 +7,22 @@ import pytest
 
 from downstream import catchup
 from hub.action import Origin
-from probes.holds import Hold
+from hub.operations import OPERATOR
+from hub.relay.holds import Hold
+from hub.rules.catalog import BOT_SWITCH
 from tests.downstream.away import endings, push, reload, start_without_bots
 from tests.fates import dropped
 from tests.rig import group_message, private_message, until
 
 
-def switch_off(rig, chat="group:20001"):
-    rig.hub._switches.set(rig.hub.relay.accounts["upstream"], "bot", chat, on=False)
+async def switch_off(rig, chat="group:20001"):
+    await rig.hub.operations.run(BOT_SWITCH, OPERATOR, bot="bot", chat=chat, on=False)
 
 
 def hold(rig, chat="group:20001"):
     """As a `time` probe does."""
     held = Hold([rig.hub.relay.link("bot")], chat, max_queued=1000)
-    rig.hub.relay.holds[0].add(held)
+    rig.hub.relay.holds.add(held)
     return held
 
 
@@ -29,7 +31,7 @@ async def narrow_filter(rig, bot):
 
 
 async def bot_off(rig, bot):
-    switch_off(rig)
+    await switch_off(rig)
 
 
 async def allow_reads(rig, bot):
@@ -70,7 +72,7 @@ async def test_held_events_of_a_chat_where_the_bot_was_switched_off_stay_behind(
     bot = rig.bot(transport=transport)
     await start_without_bots(rig)
     await push(rig, "here", group_message("there", 20002))
-    switch_off(rig)
+    await switch_off(rig)
     await rig.start_bot(bot)
     await until(lambda: bot.texts)
     assert (bot.texts, await dropped(rig)) == (["there"], {"here": "off"})
@@ -201,7 +203,7 @@ async def test_the_hubs_own_waiting_post_is_refused_once_the_preset_is_shadow(ri
 async def test_bot_off_holds_for_a_post_made_after_a_restart_before_upstream_has_told_the_account(rig):
     bot = rig.bot(transport="ws-listen")
     await rig.start(limits={"upstream_wait_s": 30})
-    switch_off(rig)
+    await switch_off(rig)
     await rig.stop_hub()
     await rig.start_hub()
     await bot.start()

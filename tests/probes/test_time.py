@@ -89,7 +89,7 @@ async def test_a_bot_gets_time_to_answer_plain_talk_before_the_probe(rig):
     await qq.push(group_message("早"))
     await bot.received()
     running = asyncio.create_task(probe(rig, "/x", **TIME))
-    await until(lambda: rig.hub.relay.holds[0].watches(rig.hub.relay.link("bot")))
+    await until(lambda: rig.hub.relay.holds.watches(rig.hub.relay.link("bot")))
     await bot.say("早上好")
     await qq.push(group_message("one too many"))
     with pytest.raises(OperationError, match="had to be released"):

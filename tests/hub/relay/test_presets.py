@@ -2,7 +2,7 @@ import pytest
 from nonebot.adapters.onebot.v11 import Adapter, GroupMessageEvent
 
 from hub.action import Origin
-from hub.relay.crosstalk import ANSWER_WITHIN_S, MAX_CHAIN, MAX_HOPS, LoopBreaker
+from hub.rules.crosstalk import ANSWER_WITHIN_S, MAX_CHAIN, MAX_HOPS, LoopBreaker
 from tests.fates import fates, outcomes, taken_in
 from tests.rig import SELF_ID, group_message, until
 

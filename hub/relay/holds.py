@@ -1,8 +1,8 @@
-"""`time` isolation: a real chat's events wait while one bot is probed there."""
+"""Delays a real chat's events while one bot is probed there, under `time` isolation."""
 
 import asyncio
 
-from hub.records import EventRecord, Fate
+from hub.records import EventRecord
 from hub.relay.link import Link
 from hub.relay.routing import deliver_held
 
@@ -19,14 +19,11 @@ class Hold:
     def watches(self, link: Link) -> bool:
         return link in self._held
 
-    def withholds(self, link: Link, record: EventRecord) -> Fate | None:
-        if link not in self._held or record.event.chat != self.chat:
-            return None
+    def keep(self, link: Link, record: EventRecord) -> None:
         self._held[link].append(record)
         if len(self._held[link]) == self._max_queued:
             self.overflowed = True
             self._loop.call_soon(self.release)  # after the batch that is being routed, to keep the order
-        return "held"
 
     def release_in(self, seconds: float) -> None:
         if self._timer:
@@ -48,7 +45,7 @@ class Hold:
 
 
 class Holds:
-    """The screen that the relay asks."""
+    """The holds of one relay. They only delay events that the rules have admitted."""
 
     def __init__(self) -> None:
         self._holds: list[Hold] = []
@@ -62,9 +59,12 @@ class Holds:
     def watches(self, link: Link) -> bool:
         return bool(self._holds) and any(hold.watches(link) for hold in self._holds)
 
-    def withholds(self, link: Link, record: EventRecord) -> Fate | None:
-        hold = self.on(link, record.event.chat)
-        return hold.withholds(link, record) if hold else None
+    def keep(self, link: Link, record: EventRecord) -> bool:
+        """Keep the event for later if its chat is held on this link, and return whether it was."""
+        hold = self.on(link, record.event.chat) if self._holds else None
+        if hold:
+            hold.keep(link, record)
+        return hold is not None
 
     def release_all(self) -> None:
         for hold in self._holds:

@@ -1,0 +1,206 @@
+"""The hooks by which rules steer the relay, and the list that runs them in order and guards each.
+
+A rule that raises refuses the action or withholds the event, with a note.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Literal, NoReturn
+
+from hub.action import Action
+from hub.onebot.events import Event
+from hub.onebot.replies import ActionError, Reply, Retcode
+from hub.records import EventRecord, Note
+from hub.relay.link import Link
+from storage.log import get_logger
+
+if TYPE_CHECKING:
+    from hub.relay.account import Account
+
+log = get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class Withhold:
+    """A rule's decision that a link does not get an event."""
+
+    fate: Literal["filtered", "off", "solo"] = "filtered"
+
+
+class Refuse(ActionError):
+    """A rule's decision that an action fails, with the reason that its sender is told."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(Retcode.FORBIDDEN, f"not allowed: {reason}")
+
+
+class Hooks:
+    """What the relay asks of a rule. Each hook is optional, synchronous and without I/O.
+
+    `on_event` and `on_action` decide. They are asked again when a waiting event or action is released,
+    so they must not count on one call each. The other hooks only observe, and are called once.
+    """
+
+    def watches(self, link: Link) -> bool:
+        """Return whether `on_event` is asked for this link. A link that no rule watches costs the least."""
+        return True
+
+    def sharing_key(self, link: Link) -> Hashable:
+        """Return all that `on_event` reads of a link. Links with equal keys share one call for each event."""
+        return link
+
+    def on_event(self, link: Link, event: Event) -> Event | Withhold | None:
+        """Withhold the event from this link, return a new one that it gets instead, or let it pass.
+
+        `event` is what the earlier rules made of it. Other links have it too, so never change it.
+        """
+        return None
+
+    def on_action(self, account: "Account", action: Action) -> Reply | Refuse | None:
+        """Answer the action in upstream's place, refuse it, or let it pass. Its link's `allow` admits it."""
+        return None
+
+    def events_arrived(self, account: "Account", records: list[EventRecord]) -> None:
+        """See the events of one loop pass, before any link does."""
+
+    def action_arrived(self, account: "Account", action: Action) -> None:
+        """See an action before anything is decided. It may be marked as a probe's here."""
+
+    def action_succeeded(self, account: "Account", action: Action, reply: Reply) -> None:
+        """See upstream's reply to an action that it carried out."""
+
+
+class _LinkFilter(Hooks):
+    """Applies each link's own `filter`."""
+
+    def watches(self, link: Link) -> bool:
+        return link.filter is not None
+
+    def sharing_key(self, link: Link) -> Hashable:
+        return link.config.filter
+
+    def on_event(self, link: Link, event: Event) -> Withhold | None:
+        return _FILTERED if link.filter and not link.filter.admits(event) else None
+
+
+_FILTERED = Withhold()
+
+Step = tuple[str, Hashable, Callable[[Link, Event], Event | Withhold | None]]
+"""A rule that watches a link: its name, its `sharing_key` for that link, and its `on_event`."""
+
+Verdicts = dict[tuple[str, Hashable, Event], Event | Withhold]
+"""What rules have made of one event so far, by rule, sharing key and input."""
+
+
+class Rules:
+    """The running rules of one relay. Those of a lower order run first, and a link's filter has order 0."""
+
+    def __init__(self) -> None:
+        self._rules: dict[str, tuple[int, Hooks]] = {}
+        self.add("filter", 0, _LinkFilter())
+
+    def add(self, name: str, order: int, rule: Hooks) -> None:
+        """Run a rule from now on, after the others of its order."""
+        if name in self._rules:
+            raise ValueError(f"there is a rule {name} already")
+        self._rules[name] = order, rule
+        self._sort()
+
+    def remove(self, name: str) -> None:
+        del self._rules[name]
+        self._sort()
+
+    def watching(self, link: Link) -> list[Step]:
+        """Return the steps that `decide_event` takes for this link. Most links have none."""
+        steps: list[Step] = []
+        for name, rule in self._on_event:
+            try:
+                if rule.watches(link):
+                    steps.append((name, rule.sharing_key(link), rule.on_event))
+            except Exception as error:
+                return [(name, link, partial(_raise, error))]
+        return steps
+
+    def decide_action(self, account: "Account", action: Action) -> Reply | None:
+        """Return the first answer that a rule gives in upstream's place. Raises ActionError to refuse."""
+        for name, rule in self._on_action:
+            try:
+                verdict = rule.on_action(account, action)
+                if isinstance(verdict, Reply):
+                    return verdict
+                if verdict is not None:
+                    raise verdict if isinstance(verdict, Refuse) else TypeError(f"it returned {verdict!r}")
+            except ActionError:
+                raise
+            except Exception:
+                _refuse_for_failure(name, account, action)
+        return None
+
+    def events_arrived(self, account: "Account", records: list[EventRecord]) -> None:
+        for name, rule in self._events_arrived:
+            try:
+                rule.events_arrived(account, records)
+            except Exception:
+                _note_failure(name, account, account.name, [record.seq for record in records])
+
+    def action_arrived(self, account: "Account", action: Action) -> None:
+        for name, rule in self._action_arrived:
+            try:
+                rule.action_arrived(account, action)
+            except Exception:
+                _refuse_for_failure(name, account, action)
+
+    def action_succeeded(self, account: "Account", action: Action, reply: Reply) -> None:
+        for name, rule in self._action_succeeded:
+            try:
+                rule.action_succeeded(account, action, reply)
+            except Exception:
+                _note_failure(name, account, action.origin.link, [action.seq])
+
+    def _sort(self) -> None:
+        ordered = [(name, rule) for name, (_, rule) in sorted(self._rules.items(), key=lambda one: one[1][0])]
+
+        def having(hook: Callable[..., object]) -> list[tuple[str, Hooks]]:
+            return [(name, rule) for name, rule in ordered if getattr(type(rule), hook.__name__) is not hook]
+
+        self._on_event, self._on_action = having(Hooks.on_event), having(Hooks.on_action)
+        self._events_arrived = having(Hooks.events_arrived)
+        self._action_arrived = having(Hooks.action_arrived)
+        self._action_succeeded = having(Hooks.action_succeeded)
+
+
+def decide_event(steps: list[Step], link: Link, event: Event, seq: int, known: Verdicts) -> Event | Withhold:
+    """Return the event as the link is to get it, or why it does not. `known` is shared between links."""
+    for name, key, on_event in steps:
+        try:
+            verdict = known.get((name, key, event)) or on_event(link, event) or event
+            if not isinstance(verdict, (Event, Withhold)):
+                raise TypeError(f"it returned {verdict!r}")
+        except Exception:
+            _note_failure(name, link.account, link.name, [seq])
+            return _FILTERED
+        known[name, key, event] = verdict
+        if isinstance(verdict, Withhold):
+            return verdict
+        event = verdict
+    return event
+
+
+def _raise(error: Exception, link: Link, event: Event) -> NoReturn:
+    raise error
+
+
+def _refuse_for_failure(rule: str, account: "Account", action: Action) -> NoReturn:
+    _note_failure(rule, account, action.origin.link, [action.seq])
+    raise ActionError(Retcode.INTERNAL, "an error in the hub; see its log")
+
+
+def _note_failure(rule: str, account: "Account", link: str, seqs: list[int]) -> None:
+    """Record the exception that is being handled. Its traceback is logged at most once a minute."""
+    kind, text = "rule_failed", f"the rule {rule} failed; see the hub's log"
+    if account.stream.is_news(kind, link, rule):
+        log.exception("a rule failed", link=link, part=f"the rule {rule}")
+    account.stream.publish(
+        Note(account=account.self_id, link=link, kind=kind, text=text, seqs=seqs, reason=rule)
+    )

@@ -1,0 +1,30 @@
+"""What the presets keep back: `solo` all events from the bots, and `shadow` the hub's own posts."""
+
+from collections.abc import Hashable
+
+from hub.action import Action
+from hub.addons.spec import Tables
+from hub.onebot.classes import only_reads
+from hub.onebot.events import Event
+from hub.relay.account import Account
+from hub.relay.link import Link
+from hub.relay.rules import Refuse, Withhold
+from hub.rules.rule import Rule
+
+_SOLO = Withhold("solo")
+
+
+class Presets(Rule[Tables]):
+    def watches(self, link: Link) -> bool:
+        return not self.ctx.relay.preset.bots_get_events
+
+    def sharing_key(self, link: Link) -> Hashable:
+        return None
+
+    def on_event(self, link: Link, event: Event) -> Withhold:
+        return _SOLO
+
+    def on_action(self, account: Account, action: Action) -> Refuse | None:
+        if action.origin.is_bot or account.relay.preset.hub_posts or only_reads(action.request.verb):
+            return None
+        return Refuse("under the shadow preset the hub sends nothing")

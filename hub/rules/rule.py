@@ -1,0 +1,17 @@
+"""The class that a rule extends."""
+
+from hub.addons.addon import Config
+from hub.addons.in_relay import RelayAddon
+from hub.relay.rules import Hooks
+
+
+class Rule(RelayAddon[Config], Hooks):
+    """An addon whose `Hooks` the relay calls while it is on, in the `order` of its spec."""
+
+    stops_last = True
+
+    async def start(self) -> None:
+        """Join the relay. A rule that overrides this must call it."""
+        rules, spec = self.ctx.relay.rules, self.ctx.spec
+        rules.add(spec.name, spec.order, self)
+        self.ctx.on_stop(lambda: rules.remove(spec.name))

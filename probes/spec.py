@@ -1,0 +1,21 @@
+"""The probes addon. It is always on, since a bot can answer a probe late, even after a restart."""
+
+from hub.addons.spec import Spec, Tables
+from probes.catalog import OPERATIONS
+from probes.config import CodeConfig, ProbeConfig
+from storage.translatable import msg
+
+
+class ProbeTables(Tables):
+    probe: ProbeConfig = ProbeConfig()
+    code: CodeConfig = CodeConfig()
+
+
+SPEC = Spec(
+    "probes",
+    "probes.addon:Probes",
+    summary=msg("Gives bots made-up messages, and keeps their answers from QQ."),
+    config=ProbeTables,
+    operations=OPERATIONS,
+    order=-100,  # before the switches: a probe's answer is captured even where its bot is off
+)

@@ -1,90 +1,89 @@
-"""One whitelisted chat: its settings, and what has been said there since the model last looked."""
+"""One whitelisted chat: its settings, what has been said there since the model looked, and its way to QQ."""
 
 import asyncio
-import zlib
+import time
 from collections import deque
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from datetime import datetime, tzinfo
+from typing import Any
 
 import msgspec
 
 from agent.core.chat_line import ChatLine
-from agent.core.config import AgentConfig, ChatRow, Mode, has_price
-from agent.core.firing import Firing
+from agent.core.config import AgentTables, ChatRow, Mode, has_price
+from agent.core.errand import Errand
 from agent.core.personas import Persona, Personas
 from agent.core.quotas import Quotas
-from agent.core.settings import Settings
 from agent.core.transcript import Transcript
 from agent.core.waking import Waking
-from agent.providers.models import Models
-from hub.commands.registry import Commands
-from hub.operations import Caller, Registry
-from hub.relay.account import Account
-from hub.relay.action import Origin
-from hub.relay.relay import Relay
-from storage.folder import DataFolder
-from storage.state import PersistentDict
+from hub.action import Status
+from hub.addons.context import Context
+from hub.facts import AccountInfo
+from hub.onebot.codec import Json
+from hub.onebot.replies import Reply
+from hub.operations import Caller, Operation, Result
+from storage.state import StateStore
+from storage.translatable import msg
 
-if TYPE_CHECKING:
-    from agent.reply.parts import PartMaker
+AGENT = "agent"
+"""The name under which the agent's actions and notes are recorded."""
 
 CONTEXT_LINES = 20
 SHOWN_LINES = 100
-REMEMBERED = 5000
-RECALLED_IDS = 500
+MAX_STORED = 5000
+MAX_MEDIA_IDS = 20_000
+MAX_RECALLED = 500
 
 
-@dataclass
-class Shared:
-    """What all chats have in common."""
+class ChatStore:
+    """What the state file keeps of the chats. Each key begins with a chat's `key`."""
 
-    settings: Settings
-    relay: Relay
-    operations: Registry
-    commands: Commands
-    folder: DataFolder
-    written: Callable[[], Awaitable[None]]
-    """Returns once the ledgers have all that has happened so far."""
-    models: Models
-    personas: Personas
-    quotas: Quotas
-    choices: PersistentDict
-    """By chat, what commands have changed."""
-    transcripts: PersistentDict
-    own_messages: PersistentDict
-    recalled: PersistentDict
-    """By chat, the ids of the last messages that were taken back."""
-    origin: Origin = field(default_factory=lambda: Origin("agent", "agent"))
-    part_makers: dict[str, "PartMaker"] = field(default_factory=dict)
-    """By type, the parts of a reply that an ability makes."""
-
-    def now(self) -> datetime:
-        return datetime.now(self.settings.zone)
+    def __init__(self, state: StateStore) -> None:
+        self.choices = state.map("agent-choices", MAX_STORED)
+        """What `chat_set` has changed."""
+        self.transcripts = state.map("agent-transcripts", MAX_STORED)
+        self.own_messages = state.map("agent-messages", MAX_STORED)
+        self.recalled = state.map("agent-recalled", MAX_STORED)
+        """The ids of the last messages that were taken back."""
+        self.media_ids = state.map("agent-media", MAX_MEDIA_IDS)
+        """The files that a chat may name, each with who posted it and in which message."""
 
 
 class Chat:
-    def __init__(self, shared: Shared, account: Account, chat: str, row: ChatRow) -> None:
-        self.shared, self.account, self.id, self.row = shared, account, chat, row
-        self.self_id = account.self_id
+    def __init__(
+        self,
+        ctx: Context,
+        account: AccountInfo,
+        chat: str,
+        tables: AgentTables,
+        row: ChatRow,
+        store: ChatStore,
+        personas: Personas,
+        quotas: Quotas,
+    ) -> None:
+        self._ctx, self._store, self._personas, self.quotas = ctx, store, personas, quotas
+        self.upstream, self.self_id, self.id = account.name, account.self_id, chat
         self.key = f"{account.self_id}/{chat}"
+        self.blobs, self.media_ids = ctx.folder.media, store.media_ids
+        self.configure(tables, row)
         self.waking = Waking()
-        self.firings: deque[tuple[ChatLine, Firing]] = deque()
-        """Tasks that wait for a run. Each gets its own, so that a post counts for one task only."""
+        self.errands: deque[tuple[ChatLine, Errand]] = deque()
+        """Those that wait for a run. Each gets its own, so that a post counts for one errand only."""
         self.context: deque[ChatLine] = deque(maxlen=CONTEXT_LINES)
         """Lines that cause no run, but are shown in the next."""
         self.shown: deque[ChatLine] = deque(maxlen=SHOWN_LINES)
-        """The last that the model saw, among which a note's source is looked for."""
+        """The last lines that the model saw."""
         self.timer: asyncio.TimerHandle | None = None
         self.quota_line_at = float("-inf")
         self.is_retired = False
+        """It has left the whitelist, and work that still holds it must not post."""
         self.lent: deque[str] = deque(maxlen=50)
         """The ids of other chats' messages that were handed to this one, and that it may forward."""
 
-    @property
-    def config(self) -> AgentConfig:
-        return self.shared.settings.agent
+    def configure(self, tables: AgentTables, row: ChatRow) -> None:
+        self.config, self.providers, self.row = tables.agent, tables.providers, row
+        self.superusers = tables.commands.superusers
+        self.trusted_hosts = tables.read_url.trusted_hosts
+        """The private hosts that a URL which the model chose may point to."""
 
     @property
     def mode(self) -> Mode:
@@ -100,70 +99,120 @@ class Chat:
 
     @property
     def is_trusted(self) -> bool:
+        """Whether it is a private chat that may read the other chats."""
         trusted = self.config.trusted_privates
-        return not self.is_group and self.number in (
-            self.shared.settings.superusers if trusted is None else trusted
-        )
+        return not self.is_group and self.number in (self.superusers if trusted is None else trusted)
 
     @property
-    def isolation(self) -> str:
-        """Changes whenever what this chat may see does."""
-        memory = self.shared.settings.sections.memory
-        rules = memory.model_dump(exclude={"prompt_chars", "max_items"})
-        return f"{zlib.crc32(repr((self.is_trusted, rules)).encode()):08x}"
+    def is_official(self) -> bool:
+        return self._ctx.account(self.upstream).type == "official"
+
+    @property
+    def is_online(self) -> bool:
+        return any(one.is_online for one in self._ctx.accounts() if one.self_id == self.self_id)
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.config.zone
+
+    def now(self) -> datetime:
+        return datetime.now(self.zone)
 
     @property
     def caller(self) -> Caller:
         return Caller(self.self_id, self.id, is_trusted=self.is_trusted)
 
+    async def query(
+        self, operation: Operation[Any, Result], caller: Caller | None = None, /, **arguments: Any
+    ) -> Result:
+        """Call an operation, by default with this chat's own rights. Raises OperationError."""
+        return await self._ctx.call(operation, caller or self.caller, **arguments)
+
+    async def send(
+        self, action: str, params: Json, cause: int | None = None, as_hub: bool = False
+    ) -> tuple[Status, Reply]:
+        """Send an action from this chat's account. `cause` is the message in whose turn it is shown."""
+        return await self._ctx.send(
+            self.upstream, action, params, cause=cause, sender="hub" if as_hub else AGENT
+        )
+
+    def warn(self, text: str) -> None:
+        """Warn the operator, unless the same was said within the last minute."""
+        self._ctx.warn_rarely("agent", AGENT, text)
+
+    def line(self, text: str, label: str, message_id: str = "", address: str = "") -> ChatLine:
+        """Return a line that no person said, placed after all that has happened so far."""
+        return ChatLine(self._ctx.last_seq, time.time(), text, message_id, label=label, address=address)
+
+    @property
+    def choices(self) -> Json:
+        """What `chat_set` has changed here."""
+        return self._store.choices.get(self.key) or {}
+
+    def choose(self, **choices: Any) -> None:
+        """Store choices. None takes one back."""
+        if merged := {what: value for what, value in (self.choices | choices).items() if value is not None}:
+            self._store.choices.put(self.key, merged)
+        else:
+            self._store.choices.remove(self.key)
+
     @property
     def model(self) -> str:
         return self.chosen_model("model") or self.row.model or self.config.model
 
+    def chosen_model(self, what: str) -> str:
+        """Return a chosen model, or "" if it has since lost its provider or would get round a cost quota."""
+        chosen: str = self.choices.get(what, "")
+        return chosen if chosen.partition("/")[0] in self.providers and self.can_pay(chosen) else ""
+
+    def can_pay(self, model: str) -> bool:
+        """Return whether the chat's quota can count what this model costs."""
+        quota = self.row.quota
+        return not (quota.cost_per_day or quota.cost_per_month) or has_price(model, self.providers)
+
     @property
     def permission(self) -> str:
-        chosen: str = self.chosen("permission") or ""
+        chosen: str = self.choices.get("permission", "")
         return chosen if chosen in self.config.presets else self.row.permission or self.config.permission
 
     @property
     def persona(self) -> tuple[str, Persona]:
-        """With its key in the library, which a private fork does not have."""
-        if fork := self.chosen("fork"):
+        """The persona's key and the persona. The key is "" for one that only this chat has."""
+        if fork := self.choices.get("fork"):
             return "", Persona.model_validate(fork)
-        return self.shared.personas.get(self.chosen("persona") or self.row.persona or self.config.persona)
+        return self._personas.get(self.choices.get("persona") or self.row.persona or self.config.persona)
 
     @property
     def is_use_unknown(self) -> bool:
-        """True if it has a quota, and what it has used may have been lost with a damaged file."""
-        return self.shared.relay.state.is_incomplete and self.row.quota.is_set
+        """Whether it has a quota, and what it has used may have been lost with a damaged file."""
+        return self._ctx.state.is_incomplete and self.row.quota.is_set
 
     @property
     def is_spent(self) -> bool:
-        """True if its quota allows no more calls."""
-        today = self.shared.now().date()
-        return self.is_use_unknown or self.shared.quotas.is_spent(self.key, today, self.row.quota)
+        """Whether its quota allows no more calls."""
+        return self.is_use_unknown or self.quotas.is_spent(self.key, self.now().date(), self.row.quota)
 
     @property
     def quota_problem(self) -> str:
         """The words for why `is_spent` is true."""
         if self.is_use_unknown:
-            return "the quota's use is unknown, since the hub's stored state is damaged"
-        return "the quota is spent"
+            return msg("the quota's use is unknown, since the hub's stored state is damaged")
+        return msg("the quota is spent")
 
     @property
     def skip_reason(self) -> str:
         """Why no model may be called for it just now, or "" if one may."""
-        if self.shared.relay.config.preset == "shadow":
+        if not self._ctx.may_post:
             return "shadow"
         return "observer" if self.mode == "observer" else "quota" if self.is_spent else ""
 
     @property
     def recalled(self) -> list[str]:
-        return list(self.shared.recalled.get(self.key) or ())
+        return list(self._store.recalled.get(self.key) or ())
 
     def take_back(self, message_id: str) -> None:
-        """What the model has seen already stays until the next compaction, to keep the cache."""
-        self.shared.recalled.put(self.key, [*self.recalled, message_id][-RECALLED_IDS:])
+        """Hide a recalled message. If the model has seen it, it stays until compaction, to keep the cache."""
+        self._store.recalled.put(self.key, [*self.recalled, message_id][-MAX_RECALLED:])
         for line in (*self.context, *self.waking.pending):
             if line.message_id == message_id:
                 line.recall()
@@ -171,35 +220,13 @@ class Chat:
     def remember_own(self, message_id: str) -> None:
         """Keep the id of a message that the agent posted, so that a quote of it addresses the agent."""
         if message_id:
-            self.shared.own_messages.put(f"{self.key}/{message_id}", True)
+            self._store.own_messages.put(f"{self.key}/{message_id}", True)
 
-    def chosen(self, what: str) -> Any:
-        return (self.shared.choices.get(self.key) or {}).get(what)
-
-    def chosen_model(self, what: str) -> str:
-        """Empty if the config has since lost its provider, or gained a cost quota that it would get round."""
-        chosen: str = self.chosen(what) or ""
-        return (
-            chosen
-            if chosen.partition("/")[0] in self.shared.settings.providers and self.can_pay(chosen)
-            else ""
-        )
-
-    def can_pay(self, model: str) -> bool:
-        quota = self.row.quota
-        return not (quota.cost_per_day or quota.cost_per_month) or has_price(
-            model, self.shared.settings.providers
-        )
-
-    def choose(self, **choices: Any) -> None:
-        """None takes a choice back."""
-        merged = (self.shared.choices.get(self.key) or {}) | choices
-        self.shared.choices.put(
-            self.key, {what: value for what, value in merged.items() if value is not None}
-        )
+    def is_own(self, message_id: str) -> bool:
+        return f"{self.key}/{message_id}" in self._store.own_messages
 
     def load_transcript(self) -> Transcript:
-        return msgspec.convert(self.shared.transcripts.get(self.key) or {}, Transcript)
+        return msgspec.convert(self._store.transcripts.get(self.key) or {}, Transcript)
 
     def save_transcript(self, transcript: Transcript) -> None:
-        self.shared.transcripts.put(self.key, msgspec.to_builtins(transcript))
+        self._store.transcripts.put(self.key, msgspec.to_builtins(transcript))

@@ -1,17 +1,17 @@
 """A line of a chat as the agent hears it, and the rights of whoever said it."""
 
-import json
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from time import monotonic
 
 from hub.onebot.message import Segment
 from hub.operations import Rank
-from storage.encoding import well_formed
+from storage.encoding import display_json, well_formed
 from storage.secrets import SECRETS
 
 LONGEST_LINE = 1500
 RECALLED = "[recalled]"
+RECALLS = ("notice.group_recall", "notice.friend_recall")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Speaker:
     user: str
     name: str
     role: str
-    """In the group, as QQ reported it."""
+    """Their role in the group, as QQ reported it."""
     rank: Rank
 
 
@@ -28,7 +28,7 @@ class Detail:
     """What the hub found in a line besides its words."""
 
     label: str
-    """The hub's own words only: it stands outside the quotes."""
+    """It stands outside the quotes, so it may hold only the hub's own words."""
     text: str = ""
     still: str = ""
     """A JPEG in the blob store, for the model to see."""
@@ -49,10 +49,13 @@ class ChatLine:
     address: str = ""
     """How it calls the agent, if it does: `mention`, `quote`, `name`, `private`, `task` and so on."""
     grace_s: float = 0
+    """How long the bots have to answer it first."""
     segments: list[Segment] = field(default_factory=list)
     details: list[Detail] = field(default_factory=list)
     tick: float = field(default_factory=monotonic)
     """When it came by the monotonic clock, on which every wait is measured. `time` is only shown."""
+    is_answered: bool = False
+    """Another bot has posted an answer to it."""
 
     @property
     def rank(self) -> Rank:
@@ -62,7 +65,7 @@ class ChatLine:
         self.text, self.segments, self.details = RECALLED, [], []
 
     def render(self, zone: tzinfo) -> str:
-        """Names and text are JSON strings, so that no member can forge a line of somebody else."""
+        """Return the line for the model. Names and text are JSON strings, so that nobody can forge a line."""
         person = self.speaker
         standing = f" {person.rank.name.lower()}" if person and person.rank else ""
         who = (
@@ -77,10 +80,10 @@ class ChatLine:
             self.address and "to you",
         )
         text = SECRETS.mask(self.text)  # before the cut, which could leave half of a key
-        cut = "…" * (len(text) > LONGEST_LINE)
+        cut = "…" if len(text) > LONGEST_LINE else ""
         details = "".join(detail.render() for detail in self.details)
         return f"{' '.join(filter(None, parts))}: {_quoted(text[:LONGEST_LINE] + cut)}{details}"
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(well_formed(text), ensure_ascii=False).replace("\u2028", "\\n").replace("\u2029", "\\n")
+    return display_json(well_formed(text)).replace("\u2028", "\\n").replace("\u2029", "\\n")

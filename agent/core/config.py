@@ -1,15 +1,19 @@
-"""The parts of the config file that the agent owns."""
+"""The tables of the config file that the agent owns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import tzinfo
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from agent.providers.config import ProviderConfig
-from hub.config import Id, KeyedError, qq_number
+from hub.addons.spec import Borrowed, Spec, Tables
+from hub.commands.config import CommandsConfig
+from hub.config import Id, KeyedError, Preset, UpstreamConfig, qq_number
 from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS, class_of
-from storage.section import Section
+from storage.section import FILE_ONLY, Section
+from storage.translatable import msg
 
 Mode = Literal["observer", "assist", "active"]
 ALL = "all"
@@ -142,14 +146,20 @@ class AgentConfig(Section):
     def presets(self) -> dict[str, list[str]]:
         return PERMISSIONS | self.permissions
 
+    @property
+    def zone(self) -> tzinfo:
+        from tzlocal import get_localzone  # a plain relay reads this config too, and needs no zone
+
+        return ZoneInfo(self.timezone) if self.timezone else get_localzone()
+
     def rows(self) -> Iterator[tuple[str, str, ChatRow]]:
-        """Each row with its key in the file and its chat."""
+        """Yield each row, after its key in the file and its chat."""
         for kind, rows in (("group", self.groups), ("private", self.privates)):
             for number, row in enumerate(rows, 1):
                 yield f"agent.{kind}s[{number}]", f"{kind}:{row.id}", row
 
     def check_against(self, providers: Mapping[str, ProviderConfig], upstreams: list[str]) -> None:
-        """What only the whole file can tell."""
+        """Raise KeyedError for a model, upstream or preset that the rest of the file does not have."""
         named = [("agent.model", self.model), ("agent.fallback_model", self.fallback_model)]
         for key, model in named + [("agent.models", model) for model in self.models]:
             check_model(key, model, providers)
@@ -160,18 +170,19 @@ class AgentConfig(Section):
             if upstream not in upstreams:
                 raise KeyedError(
                     f"{key if row.upstream else 'agent'}.upstream",
-                    f"set it to one of: {', '.join(upstreams)}",
+                    _one_of(upstreams),
                 )
             if (upstream, chat) in seen:
-                raise KeyedError(key, f"{chat} is listed twice. Keep one row")
+                raise KeyedError(key, msg("{chat} is listed twice. Keep one row", chat=chat))
             if not model and (row.mode or self.mode) != "observer":
-                raise KeyedError("agent.model", 'missing. Name one, such as "deepseek/deepseek-flash"')
+                raise KeyedError("agent.model", msg('missing. Name one, such as "deepseek/deepseek-flash"'))
             if row.permission and row.permission not in self.presets:
-                raise KeyedError(f"{key}.permission", f"set it to one of: {', '.join(self.presets)}")
+                raise KeyedError(f"{key}.permission", _one_of(self.presets))
             for used in filter(None, (model, self.fallback_model)):
                 if (row.quota.cost_per_day or row.quota.cost_per_month) and not has_price(used, providers):
                     raise KeyedError(
-                        f"{key}.quota", f"a cost quota needs the price of {used} in its provider's `prices`"
+                        f"{key}.quota",
+                        msg("a cost quota needs the price of {model} in its provider's `prices`", model=used),
                     )
             seen.add((upstream, chat))
 
@@ -182,30 +193,68 @@ class AgentConfig(Section):
             if name:
                 ZoneInfo(name)
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError('not a time zone. Write it like "Asia/Shanghai"') from None
+            raise ValueError(msg('not a time zone. Write it like "Asia/Shanghai"')) from None
         return name
 
     @model_validator(mode="after")
     def _check_permissions(self) -> Self:
         if self.permission not in self.presets:
-            raise KeyedError("permission", f"set it to one of: {', '.join(self.presets)}")
+            raise KeyedError("permission", _one_of(self.presets))
         for name, actions in self.permissions.items():
             for action in actions:
                 if class_of(action) not in ("send", "manage") or action in MESSAGE_SENDS | FORWARD_SENDS:
                     raise KeyedError(
                         f"permissions.{name}",
-                        f"{action} cannot be given to the agent. List known actions of the classes send and "
-                        "manage; messages and files go through its reply tool",
+                        msg(
+                            "{action} cannot be given to the agent. List known actions of the classes send "
+                            "and manage; messages and files go through its reply tool",
+                            action=action,
+                        ),
                     )
         return self
 
 
+# The core owns this table, since `trusted_hosts` also holds for a picture's URL in a reply.
+class ReadUrlConfig(Section):
+    enabled: bool = False
+    """Let the agent read public web pages."""
+    trusted_hosts: Annotated[list[str], FILE_ONLY] = []
+    """Hosts whose pages and pictures anybody may have it fetch, on every port, though not public."""
+
+
+class AgentTables(Tables):
+    providers: dict[str, ProviderConfig] = {}
+    agent: AgentConfig = AgentConfig()
+    read_url: ReadUrlConfig = ReadUrlConfig()
+    upstream: Borrowed[list[UpstreamConfig]]
+    commands: Borrowed[CommandsConfig]
+    preset: Borrowed[Preset]
+
+    @property
+    def is_on(self) -> bool:
+        return self.agent.is_on
+
+    def secrets(self) -> Iterator[str]:
+        for provider in self.providers.values():
+            yield from provider.secrets()
+
+    def check(self, specs: Sequence[Spec]) -> None:
+        self.agent.check_against(self.providers, [upstream.name for upstream in self.upstream])
+
+
+def _one_of(names: Iterable[str]) -> str:
+    return msg("set it to one of: {names}", names=", ".join(names))
+
+
 def check_model(key: str, model: str, providers: Mapping[str, ProviderConfig]) -> None:
+    """Raise KeyedError unless `model` is empty or names a provider's model."""
     provider, _, name = model.partition("/")
     if model and not name:
-        raise KeyedError(key, 'write it as provider/model, such as "deepseek/deepseek-flash"')
+        raise KeyedError(key, msg('write it as provider/model, such as "deepseek/deepseek-flash"'))
     if model and provider not in providers:
-        raise KeyedError(key, f"there is no [providers.{provider}] table. Add one with base_url and api_key")
+        raise KeyedError(
+            key, msg("there is no [providers.{name}] table. Add one with base_url and api_key", name=provider)
+        )
 
 
 def has_price(model: str, providers: Mapping[str, ProviderConfig]) -> bool:

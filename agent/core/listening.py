@@ -1,25 +1,111 @@
-"""Turns records of a whitelisted chat into lines, and tells which of them address the agent."""
+"""Turns the records of whitelisted chats into lines, and tells which of them address the agent."""
 
 import re
+from weakref import WeakValueDictionary
 
-from agent.core.chat import Chat
-from agent.core.chat_line import ChatLine, Speaker
+from agent.core.abilities import Abilities
+from agent.core.chat import AGENT, Chat
+from agent.core.chat_line import RECALLS, ChatLine, Speaker
+from agent.core.dispatcher import Dispatcher
+from agent.core.whitelist import Whitelist
+from hub.addons.context import Context
+from hub.onebot.classes import POSTS
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, quoted
 from hub.operations import Rank
-from hub.records import EventRecord
-from observe.ledgers.timeline import TimelineEntry
-from observe.turns.model import Turn
+from hub.records import EventRecord, OutcomeRecord, Record, TimelineEntry
+from observe.ledgers.timeline import read_action
 
 LONGEST_GRACE_S = 15.0
-RECALLS = ("notice.group_recall", "notice.friend_recall")
 
 _RANKS = {"admin": Rank.ADMIN, "owner": Rank.OWNER}
 _NOT_WORTH_TELLING = ("notice.notify.input_status", "notice.notify.profile_like")
 
 
-def hear(chat: Chat, record: EventRecord, entry: TimelineEntry, turn: Turn | None) -> ChatLine | None:
+class Listener:
+    def __init__(self, ctx: Context, chats: Whitelist, dispatcher: Dispatcher, abilities: Abilities) -> None:
+        self._ctx, self._chats, self._dispatcher, self._abilities = ctx, chats, dispatcher, abilities
+        self._offered: WeakValueDictionary[int, ChatLine] = WeakValueDictionary()
+        """By `seq`, the lines that a bot's answer could still take from the agent."""
+
+    def take(self, records: list[Record]) -> None:
+        is_wanted = self._chats.may_hold
+        touched: dict[Chat, None] = {}
+        answered: dict[int, list[str]] = {}
+        for record in records:
+            if record.answered:
+                answered |= record.answered
+            if isinstance(record, EventRecord):
+                entry = record.entry
+                if (
+                    entry
+                    and is_wanted(entry.chat)
+                    and not entry.probe
+                    and (chat := self._chats.get(record.account, record.event.chat))
+                ):
+                    self._take_event(chat, record, entry)
+                    touched[chat] = None
+            elif isinstance(record, OutcomeRecord) and is_wanted(record.action.chat):
+                self._take_post(record)
+        for seq, bots in answered.items():
+            if line := self._offered.get(seq):
+                line.is_answered = any(bot != AGENT for bot in bots)
+        for chat in touched:
+            self._dispatcher.advance(chat)
+
+    def _take_event(self, chat: Chat, record: EventRecord, entry: TimelineEntry) -> None:
+        if record.event.kind in RECALLS:
+            chat.take_back(as_id(entry.message_id))
+        for ability in self._abilities:
+            ability.observe(chat, record)
+        line = _line_of(chat, record, entry)
+        if line is None:
+            return
+        if line.speaker is None:
+            chat.context.append(line)
+        elif reason := self._reason_to_ignore(chat, record):
+            self._dispatcher.skip(chat, [(line, reason)])
+        else:
+            line.grace_s = self._grace_s(chat, record)
+            self._offered[line.seq] = line
+            self._dispatcher.offer(chat, line)
+
+    def _take_post(self, record: OutcomeRecord) -> None:
+        """Keep what another bot has posted as context."""
+        action = record.action
+        is_own = action.origin.link == AGENT and not action.origin.is_bot
+        is_posted = record.status == "ok" and action.request.verb in POSTS and not action.probe
+        if is_posted and not is_own and (chat := self._chats.get(record.account, action.chat)):
+            text, label = read_action(action.request), f"bot {action.origin.bot}"
+            chat.context.append(
+                ChatLine(action.seq, action.time, text, as_id(record.message_id), label=label)
+            )
+
+    def _reason_to_ignore(self, chat: Chat, record: EventRecord) -> str:
+        user = record.event.user
+        if user in chat.superusers and self._ctx.is_command(record.event, record.account):
+            return "command"
+        if user in chat.config.ignore_users or any(user == one.self_id for one in self._ctx.accounts()):
+            return "ignored_user"
+        return "" if self._ctx.may_post else "shadow"
+
+    def _grace_s(self, chat: Chat, record: EventRecord) -> float:
+        """Return how long the bots that got this message have to answer it first."""
+        takers = {
+            link.bot
+            for link in self._ctx.account(chat.upstream).links
+            if link.state == "connected" and record.fates.get(link.name) in ("sent", "held")
+        }
+        if not takers:
+            return 0
+        # A command that a bot is known to answer slowly is given the time that it usually takes.
+        slowest = max((record.answer_times_s or {}).get(bot, 0) for bot in takers)
+        return max(chat.config.grace_ms / 1000, min(slowest * 1.2, LONGEST_GRACE_S))
+
+
+def _line_of(chat: Chat, record: EventRecord, entry: TimelineEntry) -> ChatLine | None:
+    """Return the event as a line, or None if the model need not be told of it."""
     event = record.event
     line = ChatLine(record.seq, record.time, entry.text, as_id(entry.message_id) if event.is_message else "")
     line.tick = record.tick
@@ -31,10 +117,9 @@ def hear(chat: Chat, record: EventRecord, entry: TimelineEntry, turn: Turn | Non
         return None if entry.bot else line  # a bot's or the agent's own is known from its action
     role = as_object(event.envelope.sender).get("role") if chat.is_group else None
     role = role if role in ("admin", "owner") else "member"
-    rank = Rank.SUPERUSER if event.user in chat.shared.settings.superusers else _RANKS.get(role, Rank.MEMBER)
+    rank = Rank.SUPERUSER if event.user in chat.superusers else _RANKS.get(role, Rank.MEMBER)
     line.speaker = Speaker(event.user, entry.name or event.user, role, rank)
-    line.segments = event.segments
-    line.address, line.grace_s = _address(chat, record), _grace_s(chat, record, turn)
+    line.segments, line.address = event.segments, _address(chat, record)
     return line
 
 
@@ -42,7 +127,7 @@ def _address(chat: Chat, record: EventRecord) -> str:
     segments = record.event.segments
     if not chat.is_group:
         return "private"
-    if f"{chat.key}/{quoted(segments)}" in chat.shared.own_messages:
+    if chat.is_own(quoted(segments)):
         return "quote"
     if chat.self_id in mentioned(segments):
         return "mention"
@@ -51,25 +136,7 @@ def _address(chat: Chat, record: EventRecord) -> str:
 
 
 def _has_word(text: str, word: str) -> bool:
-    """A Latin name only as a whole word: "Ai" is not called by "said"."""
-    edges = ["(?<![A-Za-z])" * word[0].isascii(), "(?![A-Za-z])" * word[-1].isascii()]
-    return re.search(re.escape(word).join(edges), text, re.IGNORECASE) is not None
-
-
-def _grace_s(chat: Chat, record: EventRecord, turn: Turn | None) -> float:
-    links = chat.account.links
-    takers = {
-        links[name].bot
-        for name, fate in record.fates.items()
-        if fate in ("sent", "held") and name in links and links[name].state == "connected"
-    }
-    if not takers:
-        return 0
-    # A command that a bot is known to answer slowly is given the time that it usually takes.
-    known = [
-        trigger
-        for bot, trigger in (turn.triggers if turn else {}).items()
-        if bot in takers and trigger.is_live
-    ]
-    slowest = max((latency for trigger in known for latency in trigger.latencies), default=0)
-    return max(chat.config.grace_ms / 1000, min(slowest * 1.2, LONGEST_GRACE_S))
+    """Return whether the text has the word. A Latin one counts only whole: "said" does not call "Ai"."""
+    before = "(?<![A-Za-z])" if word[0].isascii() else ""
+    after = "(?![A-Za-z])" if word[-1].isascii() else ""
+    return re.search(before + re.escape(word) + after, text, re.IGNORECASE) is not None

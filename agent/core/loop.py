@@ -1,9 +1,10 @@
-"""The model loop of one run."""
+"""Calls the model and its tools, step by step, for one run."""
 
 import asyncio
 import contextlib
 import hashlib
 import time
+import zlib
 from collections.abc import Callable
 from typing import Literal
 
@@ -15,6 +16,7 @@ from agent.core.run import Run
 from agent.core.run_record import RunState
 from agent.core.tools.toolbox import Toolbox, rank_to_see, withdraw_above
 from agent.core.transcript import tool_result, with_pictures
+from agent.providers.models import Models
 from agent.providers.types import Completion, ModelError
 from agent.reply.parts import ReplyInput
 from agent.reply.sending import reply
@@ -24,31 +26,35 @@ from storage.encoding import encode
 
 _CUT_SHORT = '{"error":"the run was cut short; this may or may not have been done"}'
 
-
 _REFUSALS = ("content_filter", "bad_request")
 """A filter whose code is not known is a bad request."""
+
+Joining = Callable[[Rank], list[ChatLine]]
+"""Takes the lines from a rank up that have come since the last step, and that no bot has answered."""
 
 
 class QuotaSpentError(Exception):
     pass
 
 
-class Loop:
+class ModelLoop:
     def __init__(
-        self, run: Run, abilities: Abilities, toolbox: Toolbox, joining: Callable[[Rank], list[ChatLine]]
+        self, run: Run, models: Models, abilities: Abilities, toolbox: Toolbox, joining: Joining
     ) -> None:
-        """`joining` gives the lines from a rank up that have come since, and that no bot has answered."""
-        self._run, self._abilities, self._toolbox, self._joining = run, abilities, toolbox, joining
+        self._run, self._models, self._joining = run, models, joining
+        self._abilities, self._toolbox = abilities, toolbox
         self._chat, self._transcript, self._record = run.chat, run.transcript, run.record
         self._unshown = list(run.batch)
         self._noted: list[tuple[Json, str]] = []
         """The messages of this run that carry notes, each with its text without them."""
 
-    async def run(self) -> RunState:
-        """Raises ModelError and QuotaSpentError. However it ends, the transcript is left usable."""
+    async def run(self, limitations: str) -> RunState:
+        """Run to the end, and always leave the transcript usable. Raises ModelError and QuotaSpentError.
+
+        `limitations` tells the model what the upstream cannot do.
+        """
         chat, transcript, record = self._chat, self._transcript, self._record
-        more = [chat.account.upstream.limitations if chat.account.upstream else ""]
-        more += [ability.instructions(chat) for ability in self._abilities]
+        more = [limitations, *(ability.instructions(chat) for ability in self._abilities)]
         record.system = prompt.system_prompt(
             chat.persona[1], chat.id, chat.self_id, chat.config.speak_assistant_text, more
         )
@@ -90,22 +96,22 @@ class Loop:
             is_unsaid = bool(completion.text.strip()) and run.replies == replies_before
             if is_unsaid and self._chat.config.speak_assistant_text:
                 with contextlib.suppress(OperationError):
-                    await reply(run, ReplyInput(text=completion.text))
-            elif run.firing and run.firing.must_post and not run.replies and not nudged:
+                    await reply(run, ReplyInput(text=completion.text), {})
+            elif run.errand and run.errand.must_post and not run.replies and not nudged:
                 nudged = True
-                transcript.messages.append({"role": "user", "content": prompt.REMIND})
+                transcript.messages.append({"role": "user", "content": run.errand.nudge})
                 continue
             elif is_unsaid and run.is_addressed and not nudged:
                 nudged = True
                 transcript.messages.append({"role": "user", "content": prompt.NUDGE})
                 continue
-            if run.firing or not await self._somebody_else_asks():
+            if run.errand or not await self._somebody_else_asks():
                 return
         self._record.error = f"stopped at agent.max_steps, {self._chat.config.max_steps}"
         self._chat.waking.pending[:0] = self._unshown
 
     async def _show_news(self) -> bool:
-        """Append what was said since the last step. True if any of it addresses the agent."""
+        """Append what was said since the last step. Return whether any of it addresses the agent."""
         chat = self._chat
         self._join()
         lines = sorted([*chat.context, *self._unshown, *self._run.awaited], key=lambda line: line.seq)
@@ -114,19 +120,17 @@ class Loop:
             chat.context.clear()
             self._unshown, self._run.awaited = [], []
             notes = await self._abilities.enrich(self._run, lines)
-            rendered = [line.render(chat.shared.settings.zone) for line in lines]
+            rendered = [line.render(chat.zone) for line in lines]
             self._transcript.remember(rendered)
-            self._transcript.tell(prompt.news(rendered, notes, chat.shared.now()), lines)
+            self._transcript.tell(prompt.news(rendered, notes, chat.now()), lines)
             self._run.shown += lines
             chat.shown.extend(lines)
             if notes:
-                self._noted.append(
-                    (self._transcript.messages[-1], prompt.news(rendered, [], chat.shared.now()))
-                )
+                self._noted.append((self._transcript.messages[-1], prompt.news(rendered, [], chat.now())))
         return is_addressed
 
     def _join(self) -> None:
-        joined = [] if self._run.firing else self._joining(self._least_to_join)
+        joined = [] if self._run.errand else self._joining(self._least_to_join)
         self._run.batch += joined
         self._unshown += joined
         if joined:
@@ -134,14 +138,14 @@ class Loop:
 
     @property
     def _least_to_join(self) -> Rank:
-        """Whoever may not see what the run has got from its tools waits for the next."""
+        """The rank that may see all the run's tool results. Anybody lower waits for the next run."""
         return max((rank_to_see(use["result"]) for use in self._record.tools), default=Rank.MEMBER)
 
     def _withdraw_for(self, lines: list[ChatLine]) -> None:
         withdraw_above(min(line.rank for line in lines), self._run)
 
     async def _somebody_else_asks(self) -> bool:
-        """Chatter alone is not worth another call: it waits for the next batch."""
+        """Wait for a pending line that addresses the agent, and return whether it joined this run."""
         while (due := self._chat.waking.addressed_due(self._least_to_join)) is not None:
             await asyncio.sleep(max(due - time.monotonic(), 0.001))
             self._join()
@@ -163,14 +167,12 @@ class Loop:
                 problem = (
                     f"a request for {self._chat.id} was refused, and passed without {' and '.join(left_out)}"
                 )
-                self._chat.account.stream.warn_rarely(
-                    "agent", "agent", f"{problem}. See run {self._record.id}"
-                )
+                self._chat.warn(f"{problem}. See run {self._record.id}")
             transcript.was_refused, transcript.tokens = False, completion.context_tokens
             return completion
 
     def _lighten(self, error: ModelError) -> str:
-        """Takes out one more thing that the provider may object to, and names it. Empty when none is left."""
+        """Take out one more thing that the provider may object to. Return its name, or "" if none is left."""
         transcript, record, is_refusal = self._transcript, self._record, error.kind in _REFUSALS
         if error.kind == "bad_request" and transcript.pictures:
             transcript.drop_pictures()
@@ -191,12 +193,15 @@ class Loop:
         return ""
 
     async def _make_room(self) -> None:
+        """Start the transcript afresh if it is too long, or was made for another model or other rules."""
         transcript, chat = self._transcript, self._chat
+        rules = chat.is_trusted, self._abilities.visibility_rules()
+        isolation = f"{zlib.crc32(repr(rules).encode()):08x}"
         # One model's reasoning fields are another's errors.
-        is_outdated = (transcript.model, transcript.isolation) != (chat.model, chat.isolation)
+        is_outdated = (transcript.model, transcript.isolation) != (chat.model, isolation)
         if not is_outdated and transcript.size < chat.config.compact_at_tokens:
             return
-        transcript.model, transcript.isolation = chat.model, chat.isolation
+        transcript.model, transcript.isolation = chat.model, isolation
         transcript.drop_recalled(chat.recalled)
         summary = ""
         if not is_outdated:
@@ -213,9 +218,9 @@ class Loop:
         tools = self._toolbox.schemas(self._run)
         usual = estimate(chat, model, len(encode([messages, tools])), self._transcript.pictures)
         if self._transcript.pictures:
-            messages = await asyncio.to_thread(with_pictures, messages, chat.shared.folder.media)
+            messages = await asyncio.to_thread(with_pictures, messages, chat.blobs)
         async with paying(chat, self._run, purpose, Bill(model, usual)) as bill:
-            completion = await chat.shared.models.complete(
+            completion = await self._models.complete(
                 list(dict.fromkeys(filter(None, (model, chat.config.fallback_model)))),
                 messages,
                 tools,

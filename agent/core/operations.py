@@ -9,9 +9,9 @@ from typing_extensions import TypedDict
 from agent.core.config import Mode
 from agent.core.run_record import RunDetail, RunSummary
 from hub.config import Id
+from hub.inputs import Chat, Nothing, Seq
 from hub.onebot.codec import Json
-from hub.operations import Operation
-from observe.operations.catalog import Chat, Nothing, Seq
+from hub.operations import Access, Operation, Rank
 from storage.encoding import well_formed
 from storage.section import Section
 from storage.translatable import msg
@@ -39,6 +39,23 @@ class ChatChoice(Section):
     """A whitelisted chat."""
     account: Id | None = None
     """Needed only if several accounts have that chat."""
+
+
+class ChatChange(ChatChoice):
+    persona: str | None = None
+    """The key of the persona to use."""
+    name: str | None = Field(default=None, min_length=1, max_length=40)
+    """A name for this chat only."""
+    role: str | None = Field(default=None, min_length=1, max_length=8000)
+    """A role for this chat only."""
+    permission: str | None = None
+    """The permission preset to use."""
+    model: str | None = None
+    """As `provider/model`, or empty for the configured one."""
+    vision_model: str | None = None
+    """The same for pictures."""
+    reset: bool = False
+    """First take back all earlier changes."""
 
 
 class RunsQuery(Section):
@@ -222,6 +239,24 @@ CANCEL = Operation(
     "changes",
     errors=("conflict",),
 )
+CHAT_SET = Operation(
+    "chat_set",
+    ChatChange,
+    AgentChat,
+    msg("Change one chat's persona, models or permission preset. The config stays as it is."),
+    "changes",
+    Access(Rank.SUPERUSER, models=False),
+    errors=("not_found", "conflict"),
+)
+CHAT_CLEAR = Operation(
+    "chat_clear",
+    ChatChoice,
+    AgentChat,
+    msg("Clear one chat's transcript. Memory stays."),
+    "changes",
+    Access(Rank.SUPERUSER, models=False),
+    errors=("not_found",),
+)
 PERSONAS = Operation("personas", Nothing, PersonaList, msg("The personas, and the chats that use each."))
 PERSONA_ADD = Operation(
     "persona_add", NewPersona, PersonaItem, msg("Add a persona to the file."), "changes", errors=("conflict",)
@@ -248,6 +283,7 @@ QUOTA_RESET = Operation(
     QuotaStanding,
     msg("Take today's use off a chat's quota."),
     "changes",
+    Access(Rank.SUPERUSER),
     errors=("not_found",),
 )
 QUOTA_GRANT = Operation(
@@ -256,6 +292,7 @@ QUOTA_GRANT = Operation(
     QuotaStanding,
     msg("Allow a chat more, for today and this month."),
     "changes",
+    Access(Rank.SUPERUSER),
     errors=("not_found", "conflict"),
 )
 USAGE = Operation(
@@ -263,7 +300,7 @@ USAGE = Operation(
 )
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
-    *(AGENT, RUNS, RUN_DETAIL, CANCEL),
+    *(AGENT, RUNS, RUN_DETAIL, CANCEL, CHAT_SET, CHAT_CLEAR),
     *(PERSONAS, PERSONA_ADD, PERSONA_EDIT, PERSONA_DELETE),
     *(QUOTA_RESET, QUOTA_GRANT, USAGE),
 )

@@ -11,7 +11,6 @@ from agent.core.run import Run
 from agent.core.run_record import ModelCall
 from agent.core.transcript import TOKENS_PER_PICTURE
 from agent.providers.types import ModelError, Usage
-from storage.folder import StorageError
 
 _BYTES_PER_TOKEN = 3  # a Chinese character
 
@@ -32,10 +31,10 @@ async def paying(chat: Chat, run: Run | None, purpose: str, bill: Bill) -> Async
     `bill` starts as an estimate. That stands if the call is cancelled or the hub is killed, since the
     service may well finish it.
     """
-    quotas = chat.shared.quotas
-    call = quotas.open_call(chat.key, chat.shared.now().date(), bill.usage, purpose)
+    quotas = chat.quotas
+    call = quotas.open_call(chat.key, chat.now().date(), bill.usage, purpose)
     try:
-        await _saved(chat)
+        await quotas.saved()
     except asyncio.CancelledError:
         quotas.settle(call, None)
         raise
@@ -64,21 +63,13 @@ async def paying(chat: Chat, run: Run | None, purpose: str, bill: Bill) -> Async
                     error=bill.problem,
                 )
             )
-    await _saved(chat)  # before its answer is acted on
+    await quotas.saved()  # before its answer is acted on
 
 
 def estimate(chat: Chat, model: str, text_bytes: int, pictures: int = 0) -> Usage:
     """Return what a request of this size costs at `provider/model`, without an answer."""
     provider, _, name = model.partition("/")
-    config = chat.shared.settings.providers.get(provider)
+    config = chat.providers.get(provider)
     tokens = text_bytes // _BYTES_PER_TOKEN + 1 + pictures * TOKENS_PER_PICTURE
     price = config.prices.get(name) if config else None
     return Usage(tokens, cost=tokens * price.input / 1e6 if price else 0, estimated=True)
-
-
-async def _saved(chat: Chat) -> None:
-    """A full disk does not silence the agent: the count in memory still holds it to its quota."""
-    state = chat.shared.relay.state
-    if not state.problem:
-        with contextlib.suppress(StorageError):
-            await state.saved()

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from hub.validation import validation_message
 from storage.log import get_logger
 from storage.section import Section
+from storage.translatable import msg
 
 log = get_logger(__name__)
 
@@ -26,7 +28,7 @@ _SHIPPED = files("agent.core").joinpath("personas.toml").read_text(encoding="utf
 
 class Personas:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._library = _LIBRARY.validate_python(tomllib.loads(_SHIPPED))
         self._read_at: tuple[int, int] | None = None
         self.problem = ""
@@ -39,45 +41,52 @@ class Personas:
         if self._is_expected:
             return
         self._is_expected = True
-        with contextlib.suppress(OSError), self._path.open("x", encoding="utf-8") as file:
+        with contextlib.suppress(OSError), self.path.open("x", encoding="utf-8") as file:
             file.write(_SHIPPED)
 
     def all(self) -> dict[str, Persona]:
-        """A file with a mistake is reported, and the last good one stays."""
+        """Return the personas by key. A mistake in the file sets `problem`, and keeps the last good ones."""
         try:
-            stat = self._path.stat()
+            stat = self.path.stat()
             if (stat.st_mtime_ns, stat.st_size) != self._read_at:
                 self._read_at = stat.st_mtime_ns, stat.st_size
-                document = tomllib.loads(self._path.read_text(encoding="utf-8-sig"))
+                document = tomllib.loads(self.path.read_text(encoding="utf-8-sig"))
                 self._library, self.problem = _LIBRARY.validate_python(document) or self._library, ""
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
-            self._report(f"{place}: {first['msg']}. The keys are name, role, style and voice")
+            self._report(
+                msg(
+                    "{place}: {problem}. The keys are name, role, style and voice",
+                    place=place,
+                    problem=validation_message(first),
+                )
+            )
         except UnicodeDecodeError:
-            self._report("the file is not UTF-8. In Notepad: Save As, encoding UTF-8")
+            self._report(msg("the file is not UTF-8. In Notepad: Save As, encoding UTF-8"))
         except tomllib.TOMLDecodeError as error:
-            self._report(f'{error}. A Chinese table name needs quotes: ["小助手"]')
+            self._report(msg('{error}. A Chinese table name needs quotes: ["小助手"]', error=str(error)))
         except OSError as error:
             if self._is_expected or not isinstance(error, FileNotFoundError):
                 self._report(str(error.strerror))
         return self._library
 
     def read_again(self) -> dict[str, Persona]:
-        """Two saves within one tick of the file system's clock can look alike."""
+        """Read the file even if it looks unchanged, as it does after two saves within one clock tick."""
         self._read_at = None
         return self.all()
 
     def get(self, key: str) -> tuple[str, Persona]:
+        """Return a persona with its key, or the first one if there is no such key."""
         library = self.all()
         if key and key not in library and key not in self._missed:
             self._missed.add(key)
-            log.warning(f"[agent] {self._path} has no persona {key!r}, so its first is used")
+            log.warning("there is no such persona, so the first is used", persona=key, file=str(self.path))
         key = key if key in library else next(iter(library))
         return key, library[key]
 
     def _report(self, problem: str) -> None:
-        problem = f"{self._path}: {problem}"
+        problem = msg("{path}: {problem}", path=self.path, problem=problem)
         if problem != self.problem:
-            log.warning(f"[agent] {problem}")
+            log.warning("the personas cannot be read", reason=str(problem))
         self.problem = problem

@@ -23,7 +23,6 @@ _ONLY_THE_TOOL = "Nobody sees your plain text; it is a private draft. To speak, 
 _ALSO_TEXT = "To speak, call onebot_reply. If you do not, the plain text that you end with is posted."
 
 NUDGE = "Nobody saw that text. If you meant to say it, call onebot_reply; otherwise end without text."
-REMIND = "That reminder has not been posted, and somebody waits for it. Post it now with onebot_reply."
 SUMMARISE = (
     "The conversation above is about to be dropped. Without calling any tool, summarise in at most 300 words "
     "what you will need later: who is who, open questions, what you promised."
@@ -44,4 +43,5 @@ def system_prompt(persona: Persona, chat: str, account: str, speaks_text: bool, 
 
 
 def news(lines: list[str], notes: list[str], now: datetime) -> str:
+    """Return the message that tells the model what has been said since its last step."""
     return "\n".join([*lines, *notes, f"(It is now {now:%Y-%m-%d %H:%M, %A, %Z}.)"])

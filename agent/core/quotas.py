@@ -1,5 +1,6 @@
-"""What each chat has used today and this month."""
+"""Counts what each chat has used today and this month."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ from typing import NamedTuple
 
 from agent.core.config import Quota
 from agent.providers.types import Usage
-from storage.state import PersistentDict
+from storage.folder import StorageError
+from storage.state import StateStore
 
-REMEMBERED = 20_000
+MAX_ENTRIES = 20_000
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Used:
 
 
 class Charges(NamedTuple):
-    """Of one chat on one day, for one purpose."""
+    """What one chat used on one day, for one purpose."""
 
     account: str
     chat: str
@@ -37,11 +39,13 @@ class Charges(NamedTuple):
 
 
 class Quotas:
-    def __init__(self, kept: PersistentDict, by_purpose: PersistentDict, open_calls: PersistentDict) -> None:
-        """`by_purpose` is what was really used: `/quota reset` does not touch it."""
-        self._kept, self._by_purpose, self._open_calls = kept, by_purpose, open_calls
+    def __init__(self, state: StateStore) -> None:
+        self._state, self._kept = state, state.map("quotas", MAX_ENTRIES)
+        self._by_purpose = state.map("usage", MAX_ENTRIES)
+        """What was really used. `reset_today` does not touch it."""
+        self._open_calls = state.map("open-calls", MAX_ENTRIES)
         self._numbers = itertools.count()
-        for call, (_, _, *amounts) in list(open_calls.items()):  # the last process was killed during these
+        for call, (_, _, *amounts) in list(self._open_calls.items()):  # cut short by a kill
             self.settle(call, Usage(*amounts))
 
     def open_call(self, chat: str, today: date, estimate: Usage, purpose: str) -> str:
@@ -57,8 +61,14 @@ class Quotas:
         if opened and usage:
             self.charge(call.rpartition("/")[0], date.fromisoformat(opened[0]), usage, opened[1])
 
+    async def saved(self) -> None:
+        """Wait until the counts are on disk, if they can be. On a full disk those in memory still hold."""
+        if not self._state.problem:
+            with contextlib.suppress(StorageError):
+                await self._state.saved()
+
     def used(self, chat: str, today: date) -> tuple[Used, Used]:
-        """Today's and this month's."""
+        """Return what a chat has used today and this month."""
         day, month = (Used(*self._kept.get(key) or ()) for key in _keys(chat, today))
         return day, month
 
@@ -68,10 +78,10 @@ class Quotas:
         self._add(chat, today, Used(usage.input + usage.output, usage.cost))
 
     def charges(self) -> Iterator[Charges]:
-        """From a copy, so that another thread may go through them."""
+        """Return all charges. They come from a copy, so another thread may go through them."""
         return (Charges._make(key.split("/", 3) + sums) for key, sums in list(self._by_purpose.items()))
 
-    def forgive_today(self, chat: str, today: date) -> None:
+    def reset_today(self, chat: str, today: date) -> None:
         day, _ = self.used(chat, today)
         self._add(chat, today, Used(-day.tokens, -day.cost))
 

@@ -1,14 +1,16 @@
-"""One run as it is stored, and as its tools see it."""
+"""One run as its tools see it: who asked, and with what rights."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine, Speaker
-from agent.core.firing import Firing
+from agent.core.errand import Errand
 from agent.core.run_record import RunRecord
-from agent.core.run_record import RunState as State  # noqa: F401
 from agent.core.transcript import Transcript
+from hub.action import Status
+from hub.onebot.codec import Json
+from hub.onebot.replies import Reply
 from hub.operations import Caller, Rank
 
 
@@ -28,23 +30,20 @@ class Run:
     """Lines that a tool has the model shown in its next step."""
     counts: Counter[str] = field(default_factory=Counter)
     """How often it has done each thing that has a limit per run."""
-    firing: Firing | None = None
-    """The task that it runs for, if any. No other line joins such a run."""
+    errand: Errand | None = None
 
     @property
     def rank(self) -> Rank:
-        """The least of all who are part of the request. A task speaks for nobody, and so does chatter."""
+        """The lowest rank among the batch's speakers. MEMBER if it holds a system line, or only chatter."""
         if not self.is_addressed:  # or a superuser's greeting would carry out what a member asked before
             return Rank.MEMBER
         return min(self._rank_of(line.speaker) for line in self.batch)
 
     def _rank_of(self, speaker: Speaker | None) -> Rank:
-        """A run can outlast somebody's place among the superusers."""
+        """Return a speaker's rank now. They may have been taken off the superusers since they spoke."""
         if speaker is None:
             return Rank.MEMBER
-        is_struck_off = (
-            speaker.rank == Rank.SUPERUSER and speaker.user not in self.chat.shared.settings.superusers
-        )
+        is_struck_off = speaker.rank == Rank.SUPERUSER and speaker.user not in self.chat.superusers
         return Rank.MEMBER if is_struck_off else speaker.rank
 
     @property
@@ -57,12 +56,16 @@ class Run:
 
     @property
     def is_trusted(self) -> bool:
-        """Not once another chat has had a say in it."""
+        """True in a trusted private chat, unless the batch holds a line passed on from another chat."""
         return self.chat.is_trusted and all(line.address != "relay" for line in self.batch)
 
     @property
     def caller(self) -> Caller:
-        return Caller(self.chat.self_id, self.chat.id, is_trusted=self.is_trusted)
+        """The rights with which its tools call operations."""
+        user = asker.user if (asker := self.asker) else ""
+        return Caller(
+            self.chat.self_id, self.chat.id, user, self.is_trusted, self.rank, self.record.id, "tool"
+        )
 
     @property
     def is_addressed(self) -> bool:
@@ -78,3 +81,7 @@ class Run:
         """The message in whose turn its actions are shown."""
         people = [line for line in self.batch if line.speaker]
         return ([line for line in people if line.address] or people)[-1].seq if people else None
+
+    async def send(self, action: str, params: Json) -> tuple[Status, Reply]:
+        """Send an action as the agent, in the turn of the message that the run answers."""
+        return await self.chat.send(action, params, self.cause_seq)

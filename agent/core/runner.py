@@ -3,20 +3,21 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any, TypeVar
 
 from agent.core.abilities import Abilities
-from agent.core.chat import Chat
+from agent.core.chat import AGENT, Chat
 from agent.core.chat_line import ChatLine
-from agent.core.firing import Firing
-from agent.core.loop import Loop, QuotaSpentError
+from agent.core.errand import Errand
+from agent.core.loop import Joining, ModelLoop, QuotaSpentError
 from agent.core.run import Run
 from agent.core.run_record import UNDER_WAY, RunRecord
 from agent.core.tools.toolbox import Toolbox
+from agent.providers.models import Models
 from agent.providers.types import ModelError
-from hub.operations import Rank
+from hub.addons.context import Context
 from hub.records import Note
-from storage.background import spawn
 from storage.encoding import encode
 from storage.journal import Journal
 from storage.log import get_logger
@@ -24,46 +25,69 @@ from storage.secrets import SECRETS
 
 log = get_logger(__name__)
 
+T = TypeVar("T")
+
 
 class Runner:
-    def __init__(self, abilities: Abilities, toolbox: Toolbox, journal: Journal) -> None:
-        self._abilities, self._toolbox, self._journal = abilities, toolbox, journal
-        self.active: dict[Run, asyncio.Task[None]] = {}
+    def __init__(
+        self, ctx: Context, models: Models, abilities: Abilities, toolbox: Toolbox, journal: Journal
+    ) -> None:
+        self._ctx, self._models, self._journal = ctx, models, journal
+        self._abilities, self._toolbox = abilities, toolbox
+        self._active: dict[Run, asyncio.Task[None]] = {}
+        self._work: dict[asyncio.Task[Any], tuple[Run, str]] = {}
+        """What `spawn_for` has started, each with its run and the person whom it concerns."""
         self._freed = asyncio.Event()
 
     def start(
         self,
         chat: Chat,
         batch: list[ChatLine],
-        joining: Callable[[Rank], list[ChatLine]],
+        joining: Joining,
         ended: Callable[[Run], None],
-        firing: Firing | None = None,
+        errand: Errand | None,
     ) -> Run:
         cause = chat.waking.start(batch)
-        note = Note(account=chat.self_id, link="agent", kind="run", text=f"woke in {chat.id}: {cause}")
-        chat.account.stream.publish(note)
+        note = Note(account=chat.self_id, link=AGENT, kind="run", text=f"woke in {chat.id}: {cause}")
+        self._ctx.publish(note)
         asking = next((line for line in reversed(batch) if line.address), batch[-1])
         asked = SECRETS.mask(asking.text)[:200]
         record = RunRecord(note.seq, chat.self_id, chat.id, cause, note.time, chat.model, asked=asked)
-        run = Run(chat, record, chat.load_transcript(), batch, firing=firing)
-        self.store(run)
-        task = self.active[run] = spawn("a run of the agent", self._perform(run, joining))
+        run = Run(chat, record, chat.load_transcript(), batch, errand=errand)
+        self._store(run)
+        task = self._active[run] = self._ctx.spawn("a run of the agent", self._perform(run, joining))
         # A callback, because a task that is cancelled before it starts runs no `finally`.
         task.add_done_callback(lambda _: self._end(run, ended))
         return run
 
+    def find(self, run_id: int | None) -> Run | None:
+        """Return a run that has not ended."""
+        return next((run for run in self._active if run.record.id == run_id), None)
+
     def cancel(self, is_meant: Callable[[Run], bool]) -> list[asyncio.Task[None]]:
-        tasks = [task for run, task in self.active.items() if is_meant(run)]
-        for task in tasks:
-            task.cancel()
-        return tasks
+        return _cancelled([task for run, task in self._active.items() if is_meant(run)])
+
+    async def stop_runs(self, is_meant: Callable[[Run], bool]) -> None:
+        """Cancel these runs, and wait until they have ended."""
+        await asyncio.gather(*self.cancel(is_meant), return_exceptions=True)
+
+    def spawn_for(self, run: Run, work: Coroutine[Any, Any, T], user: str) -> asyncio.Task[T]:
+        task = self._ctx.spawn("work that a run of the agent began", work)
+        self._work[task] = run, user
+        task.add_done_callback(self._end_work)
+        return task
+
+    async def stop_work(self, is_meant: Callable[[Run, str], bool]) -> None:
+        """Cancel what `spawn_for` has started for these runs and people, and wait until it has ended."""
+        tasks = [task for task, owner in self._work.items() if is_meant(*owner)]
+        await asyncio.gather(*_cancelled(tasks), return_exceptions=True)
 
     async def close(self) -> None:
-        await asyncio.gather(*self.cancel(lambda run: True), return_exceptions=True)
+        await self.stop_runs(lambda run: True)
+        await self.stop_work(lambda run, user: True)
 
     @contextlib.asynccontextmanager
     async def awaiting_approval(self, run: Run) -> AsyncIterator[None]:
-        """A run that waits for a person leaves its place under the cap to other chats."""
         run.record.state = "waiting_approval"
         self._leave_place(run)
         try:
@@ -74,45 +98,58 @@ class Runner:
 
     async def _take_place(self, run: Run) -> None:
         while (
-            sum(other.record.state == "running" for other in self.active)
+            sum(other.record.state == "running" for other in self._active)
             >= run.chat.config.max_concurrent_runs
         ):
             await self._freed.wait()
         run.record.state = "running"
-        self.store(run)
+        self._store(run)
 
     def _leave_place(self, run: Run) -> None:
-        self.store(run)
+        self._store(run)
         freed, self._freed = self._freed, asyncio.Event()
         freed.set()
 
-    async def _perform(self, run: Run, joining: Callable[[Rank], list[ChatLine]]) -> None:
+    async def _perform(self, run: Run, joining: Joining) -> None:
         record = run.record
         await self._take_place(run)
         try:
-            record.state = await Loop(run, self._abilities, self._toolbox, joining).run()
+            loop = ModelLoop(run, self._models, self._abilities, self._toolbox, joining)
+            record.state = await loop.run(self._ctx.account(run.chat.upstream).limitations)
         except QuotaSpentError:
             record.state = "spoke" if record.said else "quota"
         except ModelError as error:
             record.state, record.error = "failed", f"{error.kind}: {error}"
-            run.chat.account.stream.warn_rarely("agent", "agent", f"the model did not answer: {record.error}")
+            run.chat.warn(f"the model did not answer: {record.error}")
         except Exception:
-            log.exception(f"[agent] run {record.id} failed")
+            log.exception("a run of the agent failed", run=record.id)
             record.state, record.error = "failed", "an error in the hub; see its log"
 
     def _end(self, run: Run, ended: Callable[[Run], None]) -> None:
         record = run.record
-        del self.active[run]
+        del self._active[run]
         if record.state in UNDER_WAY:
             record.state = "cancelled"
         record.ended = time.time()
         self._leave_place(run)
         ended(run)
 
-    def store(self, run: Run) -> None:
-        """Also for work that goes on after its run has ended."""
+    def _end_work(self, task: asyncio.Task[Any]) -> None:
+        run, _ = self._work.pop(task)
+        if run.record.ended:
+            if run.record.said and run.record.state == "silent":
+                run.record.state = "spoke"
+            self._store(run)
+
+    def _store(self, run: Run) -> None:
         record = run.record
         record.turns = list(dict.fromkeys(line.seq for line in run.batch if line.speaker))
         self._journal.put(
             record.id, record.started, record.chat, encode(record.summary()), encode(record.whole())
         )
+
+
+def _cancelled(tasks: list[asyncio.Task[T]]) -> list[asyncio.Task[T]]:
+    for task in tasks:
+        task.cancel()
+    return tasks

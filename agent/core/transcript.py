@@ -15,7 +15,7 @@ RECENT_LINES = 20
 _BYTES_PER_TOKEN = 4
 TOKENS_PER_PICTURE = 1200
 _PICTURES = "_pictures"
-"""In a stored message: references only. Their bytes join each request, and are never stored with it."""
+"""The key of a stored message's pictures. It holds references, and each request gets the bytes."""
 
 
 class Transcript(msgspec.Struct):
@@ -31,7 +31,7 @@ class Transcript(msgspec.Struct):
     shown: dict[str, int] = {}
     """The notes that it holds already, each with its version."""
     isolation: str = ""
-    """The rules under which notes were let in. When they change, it starts afresh."""
+    """A checksum of the rules under which notes were let in. When they change, it starts afresh."""
 
     @property
     def size(self) -> int:
@@ -43,6 +43,7 @@ class Transcript(msgspec.Struct):
         return sum(len(message.get(_PICTURES, ())) for message in self.messages)
 
     def tell(self, text: str, lines: list[ChatLine]) -> None:
+        """Append a user message, with the pictures of the lines that it shows."""
         pictures = [
             {"label": detail.label, "blob": detail.still}
             for line in lines
@@ -60,13 +61,15 @@ class Transcript(msgspec.Struct):
         self.recent = [*self.recent, *(SECRETS.mask(line)[:300] for line in lines)][-RECENT_LINES:]
 
     def start_afresh(self, summary: str = "") -> None:
-        earlier = [f"Your summary of the conversation so far:\n{summary}"] * bool(summary)
-        earlier += ["The last lines before now:\n" + "\n".join(self.recent)] * bool(self.recent)
+        """Drop all messages, and begin with the summary and the recent lines."""
+        earlier = [f"Your summary of the conversation so far:\n{summary}"] if summary else []
+        if self.recent:
+            earlier.append("The last lines before now:\n" + "\n".join(self.recent))
         self.messages = [{"role": "user", "content": "\n\n".join(earlier)}] if earlier else []
         self.tool_groups, self.tokens, self.shown = [], 0, {}
 
     def drop_recalled(self, message_ids: list[str]) -> None:
-        """A tool result that names one of them goes whole."""
+        """Blank out these messages, and every tool result that names one of them."""
         ids = "|".join(map(re.escape, message_ids))
         line = re.compile(rf"(^\d\d:\d\d| \+ quoting) #({ids})\b.*$", re.MULTILINE)
         if not ids:
@@ -80,7 +83,7 @@ class Transcript(msgspec.Struct):
                 message["content"] = RECALLED
 
     def answer_open_calls(self, result: str) -> None:
-        """After a run was cut short: providers refuse a transcript with a call that has no result."""
+        """Give this result to each call that has none, since providers refuse an unanswered call."""
         answered = set()
         for message in reversed(self.messages):
             if message["role"] != "tool":
@@ -93,7 +96,7 @@ class Transcript(msgspec.Struct):
 
 
 def with_pictures(messages: list[Json], blobs: Blobs) -> list[Json]:
-    """Blocks. A picture whose line has left the text stays out."""
+    """Return the messages with the pictures that their text still mentions. This blocks."""
     return [
         message | {"content": _parts(message, blobs)} if message.get(_PICTURES) else message
         for message in messages

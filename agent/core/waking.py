@@ -1,7 +1,6 @@
-"""When one chat's agent wakes. No I/O: the time, by the monotonic clock, is an argument."""
+"""Decides when one chat's agent wakes. It does no I/O, and takes the monotonic time as an argument."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agent.core.chat_line import ChatLine
@@ -9,12 +8,13 @@ from agent.core.config import AgentConfig, Mode
 from hub.operations import Rank
 
 SILENT_RUNS = 2
+"""After this many in a row it falls asleep."""
 MAX_PENDING = 100
 QUICK_S = 15.0
 """A speaker who always comes back within this time of a run's end may be a program."""
 REST_S = 600.0
 LONGEST_RING = 3
-"""So many programs that take turns are noticed too."""
+"""Up to this many programs that take turns are noticed too."""
 
 Skipped = list[tuple[ChatLine, str]]
 """Lines that will cause no run, each with the reason."""
@@ -34,6 +34,7 @@ class Waking:
         return self.running or now < self._awake_until
 
     def hear(self, line: ChatLine, mode: Mode, config: AgentConfig) -> Skipped:
+        """Add a pending line. Return it if it cannot cause a run, or else any line that it pushes out."""
         now = line.tick
         if mode == "observer":
             return [(line, "observer")]
@@ -53,7 +54,7 @@ class Waking:
         return [(oldest, "flood")]
 
     def due(self, config: AgentConfig) -> float | None:
-        """When the pending lines should start a run."""
+        """Return when the pending lines should start a run, if they should."""
         if not self.pending or self.running:
             return None
         first = self.pending[0]
@@ -68,10 +69,10 @@ class Waking:
             times.append(((first.tick + first.grace_s) // tick_s + 1) * tick_s)
         return min(times)
 
-    def sift(self, mode: Mode, is_answered: Callable[[ChatLine], bool]) -> Skipped:
+    def sift(self, mode: Mode) -> Skipped:
         """Drop what a bot has answered, and chatter that only such a line had kept."""
-        skipped = [(line, "answered") for line in self.pending if is_answered(line)]
-        self.pending = [line for line in self.pending if not is_answered(line)]
+        skipped = [(line, "answered") for line in self.pending if line.is_answered]
+        self.pending = [line for line in self.pending if not line.is_answered]
         is_wanted = self.running or mode == "active" or self._addressed
         if self.pending and (
             mode == "observer" or not (is_wanted or self.pending[0].tick < self._awake_until)
@@ -81,13 +82,13 @@ class Waking:
         return skipped
 
     def take(self, now: float, least: Rank = Rank.MEMBER) -> list[ChatLine]:
-        """The pending lines whose grace is over. The others could still be a bot's to answer."""
+        """Remove and return the pending lines of at least this rank that the bots had time to answer."""
         taken = [line for line in self.pending if line.tick + line.grace_s <= now and line.rank >= least]
         self.pending = [line for line in self.pending if line not in taken]
         return taken
 
     def start(self, batch: list[ChatLine]) -> str:
-        """Returns the run's cause."""
+        """Note that a run begins, and return its cause."""
         self.running = True
         users = {line.speaker.user for line in batch if line.speaker}
         if batch[0].tick - self._last_end >= QUICK_S or len(self._streakers | users) > LONGEST_RING:
@@ -106,6 +107,7 @@ class Waking:
         self._awake_until = now + config.awake_ms / 1000 if self._silent_runs < SILENT_RUNS else -math.inf
 
     def addressed_due(self, least: Rank) -> float | None:
+        """Return when the first line from a rank up that addresses the agent is past its grace."""
         return min((line.tick + line.grace_s for line in self._addressed if line.rank >= least), default=None)
 
     @property

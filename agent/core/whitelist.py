@@ -2,29 +2,45 @@
 
 from collections.abc import Callable
 
-from agent.core.chat import Chat, Shared
-from agent.core.config import ALL, ChatRow
-from hub.relay.account import Account
+from agent.core.chat import Chat, ChatStore
+from agent.core.config import ALL, AgentTables, ChatRow
+from agent.core.personas import Personas
+from agent.core.quotas import Quotas
+from hub.addons.context import Context
+from hub.facts import AccountInfo
+from hub.operations import OperationError
+from storage.translatable import msg
 
 _Place = tuple[str, str]
 """An upstream's name, and a chat."""
 
 
 class Whitelist:
-    def __init__(self, shared: Shared, retire: Callable[[Chat], None]) -> None:
-        self._shared, self._retire = shared, retire
+    """Makes a Chat when it is first asked for, and calls `retire` when the config or the account drops it."""
+
+    def __init__(
+        self,
+        ctx: Context,
+        tables: AgentTables,
+        store: ChatStore,
+        personas: Personas,
+        quotas: Quotas,
+        retire: Callable[[Chat], None],
+    ) -> None:
+        self._ctx, self._tables, self._retire = ctx, tables, retire
+        self._store, self._personas, self._quotas = store, personas, quotas
         self._rows: dict[_Place, ChatRow] = {}
         self._listed: set[str] = set()
         self._chats: dict[_Place, Chat] = {}
 
-    def apply(self) -> None:
-        settings = self._shared.settings
-        default = settings.agent.upstream or settings.first_upstream
-        self._rows = {(row.upstream or default, chat): row for _, chat, row in settings.agent.rows()}
+    def configure(self, tables: AgentTables) -> None:
+        default = tables.agent.upstream or tables.upstream[0].name
+        self._tables = tables
+        self._rows = {(row.upstream or default, chat): row for _, chat, row in tables.agent.rows()}
         self._listed = {chat for _, chat in self._rows}
         for place, chat in list(self._chats.items()):
-            if (row := self._row(place)) and self._shared.relay.accounts.get(place[0]) is chat.account:
-                chat.row = row
+            if (row := self._row(place)) and self._ctx.account(chat.upstream).self_id == chat.self_id:
+                chat.configure(tables, row)
             else:
                 self._retire(self._chats.pop(place))
 
@@ -34,40 +50,60 @@ class Whitelist:
             self._retire(self._chats.popitem()[1])
 
     def may_hold(self, chat: str) -> bool:
-        """A quick test, made for every event."""
-        return chat in self._listed or _every(chat) in self._listed
+        """Return whether any account lists the chat. It is quick, since it is asked for every event."""
+        return chat in self._listed or _wildcard(chat) in self._listed
 
     def awaits_upstream(self, chat: str) -> bool:
-        """True if the chat is listed for an upstream that has not yet said which account it is."""
-        accounts = self._shared.relay.accounts
-        names = (name for name, listed in self._rows if listed in (chat, _every(chat)))
-        return any(name not in accounts or not accounts[name].self_id for name in names)
+        """Return whether the chat is listed for an upstream that has not yet said which account it is."""
+        names = (name for name, listed in self._rows if listed in (chat, _wildcard(chat)))
+        return any(not self._ctx.account(name).self_id for name in names)
 
     def all(self) -> list[Chat]:
-        """Under "all", those that have been heard from."""
-        accounts = self._shared.relay.accounts
+        """Return the listed chats. Of those that only "all" covers, it has the ones that were heard from."""
+        accounts = {account.name: account for account in self._ctx.accounts()}
         places = dict.fromkeys([*self._rows, *self._chats])
         found = (self._chat(accounts[name], chat) for name, chat in places if name in accounts)
         return [chat for chat in found if chat]
 
     def get(self, self_id: str, chat: str) -> Chat | None:
-        accounts = [one for one in self._shared.relay.accounts.values() if one.self_id == self_id]
+        accounts = [one for one in self._ctx.accounts() if one.self_id == self_id]
         return next(filter(None, (self._chat(account, chat) for account in accounts)), None)
 
-    def _row(self, place: _Place) -> ChatRow | None:
-        return self._rows.get(place) or self._rows.get((place[0], _every(place[1])))
+    def find(self, chat: str, account: str | None = None) -> Chat:
+        """Return the chat that an operator means. Raises OperationError unless there is exactly one."""
+        accounts = [account] if account else [one.self_id for one in self._ctx.accounts()]
+        found = {one.self_id: one for self_id in accounts if (one := self.get(self_id, chat))}
+        if not found and self.awaits_upstream(chat):
+            raise OperationError(
+                msg("{chat} is whitelisted, but its upstream is not up yet", chat=chat), "unavailable"
+            )
+        if not found:
+            raise OperationError(msg("{chat} is not whitelisted", chat=chat), "not_found", field="chat")
+        if len(found) > 1:
+            problem = msg(
+                "account: {chat} is whitelisted for {accounts}. Say which",
+                chat=chat,
+                accounts=" and ".join(found),
+            )
+            raise OperationError(problem, field="account")
+        return found.popitem()[1]
 
-    def _chat(self, account: Account, chat: str) -> Chat | None:
+    def _row(self, place: _Place) -> ChatRow | None:
+        return self._rows.get(place) or self._rows.get((place[0], _wildcard(place[1])))
+
+    def _chat(self, account: AccountInfo, chat: str) -> Chat | None:
         place = account.name, chat
         row = self._row(place)
-        if row is None or not account.self_id or chat == _every(chat):
+        if row is None or not account.self_id or chat == _wildcard(chat):
             return None
         if place in self._chats and self._chats[place].self_id != account.self_id:
             self._retire(self._chats.pop(place))
         if place not in self._chats:
-            self._chats[place] = Chat(self._shared, account, chat, row)
+            self._chats[place] = Chat(
+                self._ctx, account, chat, self._tables, row, self._store, self._personas, self._quotas
+            )
         return self._chats[place]
 
 
-def _every(chat: str) -> str:
+def _wildcard(chat: str) -> str:
     return f"{chat.partition(':')[0]}:{ALL}"

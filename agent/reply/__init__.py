@@ -1,1 +1,1 @@
-"""The only way from the agent to QQ."""
+"""Turns what the model asks to say into QQ messages, and posts them."""

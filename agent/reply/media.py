@@ -1,55 +1,54 @@
-"""Which files a chat may name, and how they are read."""
+"""Stores and reads the files that a chat may name."""
 
 import asyncio
 
-from agent.core.chat import Chat, Shared
-from agent.host_tools.config import READ_URL_KEY
+from agent.core.chat import Chat
 from hub.net.fetch import FetchError, fetch
 from hub.onebot.ids import as_id
 from hub.operations import OperationError
-from storage.blobs import PREFIX
+from observe.operations.catalog import MEDIA, TIMELINE
+from storage.blobs import PREFIX, Blobs
 from storage.section import MIB
 from storage.state import PersistentDict
 
 MAX_BYTES = 20 * MIB
-REMEMBERED = 20_000
+READ_URL_KEY = "read_url.trusted_hosts"
 _SHORT = 12
-"""Digits of an id. A model miscopies all 64."""
+"""How many digits an id has. A model would miscopy all 64."""
 
 
 async def keep(chat: Chat, content: bytes, user: str = "", message_id: str = "") -> str:
-    """Returns an id that this chat alone can use. Raises OperationError."""
+    """Store a file, and return an id that only this chat can use. Raises OperationError."""
     return PREFIX + (await store(chat, content, user, message_id))[:_SHORT]
 
 
 async def store(chat: Chat, content: bytes, user: str, message_id: str) -> str:
-    """Returns its blob, which goes when `user` is forgotten. Raises OperationError."""
+    """Store a file until `user` is forgotten, and return its blob. Raises OperationError."""
     try:
-        blob = await asyncio.to_thread(chat.shared.folder.media.put, [content])
+        blob = await asyncio.to_thread(chat.blobs.put, [content])
     except OSError:
         raise OperationError("the hub could not store it") from None
-    kept, key = _kept(chat.shared), f"{chat.key}/{blob[:_SHORT]}"
+    kept, key = chat.media_ids, f"{chat.key}/{blob[:_SHORT]}"
     if message_id or not kept.get(key):  # a second look must not lose where it came from
         kept.put(key, [blob, user, message_id])
     return blob
 
 
 async def load(chat: Chat, source: str) -> tuple[bytes, str]:
-    """The content, and who posted it if that is known. Raises OperationError.
+    """Return a source's content, and who posted it if that is known. Raises OperationError.
 
     The hub fetches a URL itself: given a URL or a path, the implementation would open anything.
     """
     if source.startswith(("http://", "https://")):
         # Not media.trusted_hosts, which lists the implementation's host: the model chose this URL.
-        hosts = chat.shared.settings.sections.read_url.trusted_hosts
         try:
-            return b"".join(await fetch(source, MAX_BYTES, hosts, key=READ_URL_KEY)), ""
+            return b"".join(await fetch(source, MAX_BYTES, chat.trusted_hosts, key=READ_URL_KEY)), ""
         except FetchError as error:
             raise OperationError(str(error)) from None
     if not source.startswith(PREFIX):
         raise OperationError("a source must be a hub-media: id or a public http(s) URL")
     blob, user = await _resolve(chat, source)
-    path = chat.shared.folder.media.path(blob)
+    path = chat.blobs.path(blob)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise OperationError(f"it is over {MAX_BYTES // MIB} MiB")
@@ -58,21 +57,21 @@ async def load(chat: Chat, source: str) -> tuple[bytes, str]:
         raise OperationError("the file is no longer kept") from None
 
 
-async def forget(shared: Shared, user: str) -> None:
-    kept = _kept(shared)
+async def forget(kept: PersistentDict, blobs: Blobs, user: str) -> None:
+    """Remove the ids of a person's files, and the files that no other id names."""
     theirs = {
         key: blob for key, (blob, sender, _) in kept.items() if sender == user or f"/private:{user}/" in key
     }
     others = {blob for key, (blob, _, _) in kept.items() if key not in theirs}
     for blob in set(theirs.values()) - others:
-        await asyncio.to_thread(shared.folder.media.path(blob).unlink, missing_ok=True)
+        await asyncio.to_thread(blobs.path(blob).unlink, missing_ok=True)
     for key in theirs:
         kept.remove(key)
 
 
 async def _resolve(chat: Chat, source: str) -> tuple[str, str]:
     digits = source.removeprefix(PREFIX)
-    blob, user, message_id = _kept(chat.shared).get(f"{chat.key}/{digits[:_SHORT]}") or ("", "", "")
+    blob, user, message_id = chat.media_ids.get(f"{chat.key}/{digits[:_SHORT]}") or ("", "", "")
     if not blob or not blob.startswith(digits):
         blob, (user, message_id) = digits, await _origin_in_ledger(chat, source)
     if message_id in chat.recalled:
@@ -81,18 +80,13 @@ async def _resolve(chat: Chat, source: str) -> tuple[str, str]:
 
 
 async def _origin_in_ledger(chat: Chat, source: str) -> tuple[str, str]:
-    """Who posted it, and in which message."""
-    ask = chat.shared.operations.call
-    items = (await ask("media", chat.caller, {"limit": 2000}))["items"]
+    """Return who posted a file, and in which message."""
+    items = (await chat.query(MEDIA, limit=2000))["items"]
     found = next((item for item in reversed(items) if item["id"] == source), None)
     if found is None:
         raise OperationError("this chat has no such media; onebot_media lists what it has")
     query = {"chat": found["chat"] or None, "before": found["ref"] + 1, "limit": 1}
-    for entry in (await ask("timeline", chat.caller, query))["items"]:
+    for entry in (await chat.query(TIMELINE, **query))["items"]:
         if entry["seq"] == found["ref"]:
             return entry.get("user", ""), as_id(entry.get("message_id"))
     return "", ""
-
-
-def _kept(shared: Shared) -> PersistentDict:
-    return shared.relay.state.map("agent-media", REMEMBERED)

@@ -1,13 +1,11 @@
-"""What the model asks to say, and how that is cut into QQ messages. No I/O."""
+"""Cuts what the model asks to say into QQ messages. It does no I/O."""
 
 import re
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
 
-from agent.core.run import Run
 from agent.providers.strip_markup import speakable
 from hub.onebot.faces import FACE_NAMES
 from hub.onebot.message import Segment, segment, text_segment
@@ -36,10 +34,6 @@ class Part(Section):
     """For image, record and file: a hub-media: id or a public URL."""
 
 
-PartMaker = Callable[[Run, Part], Awaitable[Segment]]
-"""Raises OperationError with what the model is told."""
-
-
 class ReplyInput(Section):
     text: str = ""
     """Plain text. A blank line starts a new message."""
@@ -63,6 +57,7 @@ class Outgoing:
 
 
 def cut(asked: ReplyInput, max_texts: int, max_images: int) -> list[Outgoing]:
+    """Return the messages of a reply. Raises OperationError if none of it may be sent."""
     parts = [Part(type="text", text=asked.text), *(part for part in asked.parts if part.type != "reply")]
     if sum(len(part.text) for part in parts) > MAX_CHARACTERS:
         raise OperationError(f"nothing was sent: a reply may have {MAX_CHARACTERS} characters at most")
@@ -82,7 +77,7 @@ def cut(asked: ReplyInput, max_texts: int, max_images: int) -> list[Outgoing]:
 
 
 def _with_texts_joined(parts: list[Part]) -> list[Part]:
-    """Markup that is spread over several parts must not slip through in pieces."""
+    """Join neighbouring text parts, so that markup cannot slip through in pieces."""
     joined: list[Part] = []
     for part in parts:
         if part.type == "text" and joined and joined[-1].type == "text":
@@ -110,7 +105,7 @@ def _inline(part: Part) -> list[Segment]:
 
 
 def _tidy(segments: list[Segment]) -> list[Segment]:
-    """Neighbouring texts as one, and no space at either end."""
+    """Return the segments with neighbouring texts joined, and no space at either end."""
     merged: list[Segment] = []
     for item in segments:
         if item["type"] == "text" and merged and merged[-1]["type"] == "text":

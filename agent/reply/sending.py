@@ -1,26 +1,37 @@
-"""Posts a reply in the run's own chat, and says truly what became of each message."""
+"""Posts a reply in the run's own chat, and reports what became of each message."""
 
 import asyncio
 import base64
 import hashlib
 import re
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from agent.core.run import Run
 from agent.reply import media
-from agent.reply.parts import Outgoing, ReplyInput, cut
-from hub.onebot.codec import Json, as_object, dumps
+from agent.reply.parts import Outgoing, Part, ReplyInput, cut
+from hub.onebot.codec import Json, dumps
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import Segment, mentioned, segment, text_segment
 from hub.onebot.reading import read_segments
-from hub.operations import OperationError, Rank
+from hub.operations import ANYONE, Operation, OperationError, Rank
+from observe.operations.catalog import TIMELINE
+from observe.operations.results import TimelineItem
 
 MAX_REPLIES = 3
-"""For each message that addresses the agent, and for a run that none does."""
+"""The limit for each message that addresses the agent, and for a run without such a message."""
 RETRIES = 2
 
+REPLY = Operation(
+    "reply", ReplyInput, Json, "Say something in this chat. The only way to be heard.", "changes", ANYONE
+)
 
-async def reply(run: Run, asked: ReplyInput) -> Json:
+PartMaker = Callable[[Run, Part], Awaitable[Segment]]
+"""Makes a part of a reply for an ability. It raises OperationError with what the model is told."""
+Makers = Mapping[str, PartMaker]
+
+
+async def reply(run: Run, asked: ReplyInput, makers: Makers) -> Json:
     config = run.chat.config
     messages = cut(asked, config.reply_max_text, config.reply_max_images)
     if not messages:
@@ -29,18 +40,19 @@ async def reply(run: Run, asked: ReplyInput) -> Json:
         raise OperationError("nothing was sent: only a group admin may have you mention everyone")
     if asked.quoted_id:
         await require_own_message(run, asked.quoted_id)
-    return await send_all(run, messages, asked.quoted_id)
+    return await send_all(run, messages, makers, asked.quoted_id)
 
 
-async def send_all(run: Run, messages: list[Outgoing], quote: str = "") -> Json:
+async def send_all(run: Run, messages: list[Outgoing], makers: Makers, quote: str = "") -> Json:
+    """Post the messages of one reply in order, up to the first that does not go through."""
     chat, results = run.chat, list[Json]()
     if run.replies >= MAX_REPLIES * max(sum(bool(line.address) for line in run.batch), 1):
         raise OperationError("nothing was sent: you have replied often enough in this run. End now")
     if _retries_left(run) < 0:
         raise OperationError("nothing was sent: sending has failed too often. End now")
     run.replies += 1
-    if run.firing and run.firing.mention and not any(message.segments for message in messages):
-        messages = [*messages, Outgoing([segment("at", qq=run.firing.mention)])]
+    if run.errand and run.errand.mention and not any(message.segments for message in messages):
+        messages = [*messages, Outgoing([segment("at", qq=run.errand.mention)])]
     earlier = set(run.delivered)
     has_failed = False
     for message in messages:
@@ -51,7 +63,7 @@ async def send_all(run: Run, messages: list[Outgoing], quote: str = "") -> Json:
             continue
         if any(result["status"] == "sent" for result in results):
             await asyncio.sleep(chat.config.reply_gap_ms / 1000)
-        results.append(result := await _send(run, message, quote, earlier))
+        results.append(result := await _send(run, message, makers, quote, earlier))
         has_failed = result["status"] in ("failed", "unknown", "partly sent")
         quote = "" if result["status"] == "sent" and message.segments else quote
     if any(result["status"] == "failed" for result in results):
@@ -66,26 +78,26 @@ async def send_all(run: Run, messages: list[Outgoing], quote: str = "") -> Json:
 
 
 async def require_own_message(run: Run, message_id: str) -> None:
-    """Also for a trusted chat: what it may read elsewhere, it still may not quote or forward."""
+    """Raise OperationError unless the message is of this chat. That holds for a trusted chat too."""
     if message_id in run.chat.recalled:
         raise OperationError(f"#{message_id} has been recalled")
     if all(line.message_id != message_id for line in run.batch):
         await own_message(run, message_id)
 
 
-async def own_message(run: Run, message_id: str) -> Json:
-    """Its entry in the timeline."""
+async def own_message(run: Run, message_id: str) -> TimelineItem:
+    """Return the timeline's entry for a message of this chat. Raises OperationError."""
     query = {"chat": run.chat.id, "filter": f"id:{message_id} kind:message,send", "limit": 1}
     is_id = re.fullmatch(r"-?[0-9]{1,20}", message_id)
-    found = is_id and (await run.chat.shared.operations.call("timeline", run.chat.caller, query))["items"]
+    found = is_id and (await run.chat.query(TIMELINE, **query))["items"]
     if not found:
         raise OperationError(f"#{message_id[:30]} is no message of this chat")
-    return as_object(found[0])
+    return found[0]
 
 
 async def deliver(run: Run, message: Outgoing) -> Json:
-    """One message that the model ordered earlier, and so no further reply. Its run may have ended."""
-    return await _send(run, message, "", set(run.delivered))
+    """Post a message that the model ordered earlier. It counts as no reply, and its run may have ended."""
+    return await _send(run, message, {}, "", set(run.delivered))
 
 
 def with_mention(segments: list[Segment], user: str) -> list[Segment]:
@@ -99,21 +111,21 @@ def _retries_left(run: Run) -> int:
     return RETRIES - run.counts["failed replies"]
 
 
-async def _send(run: Run, message: Outgoing, quote: str, earlier: set[str]) -> Json:
-    chat, firing = run.chat, run.firing
+async def _send(run: Run, message: Outgoing, makers: Makers, quote: str, earlier: set[str]) -> Json:
+    chat, errand = run.chat, run.errand
     identity = hashlib.sha256(
         dumps(message.attachment.model_dump() if message.attachment else message.segments)
     ).hexdigest()
     for_asker = f"{identity}/{run.asked_last}"
     if identity in earlier or for_asker in earlier:
         return {"status": "not sent", "reason": "you already sent this in this run"}
-    if firing and message.segments:
-        message = Outgoing(with_mention(message.segments, firing.mention))
+    if errand and message.segments:
+        message = Outgoing(with_mention(message.segments, errand.mention))
     shown = _shown(message)
     try:
-        name, params = await _action(run, message, quote)
-        send = partial(chat.account.gate.perform, chat.shared.origin, name, params, run.cause_seq)
-        status, answer = await (firing.send(send) if firing else send())
+        name, params = await _action(run, message, makers, quote)
+        send = partial(run.send, name, params)
+        status, answer = await (errand.send(send) if errand else send())
     except OperationError as error:
         return {"status": "not sent", "what": shown[:60], "reason": str(error)}
     if status in ("failed", "refused"):
@@ -126,11 +138,12 @@ async def _send(run: Run, message: Outgoing, quote: str, earlier: set[str]) -> J
     run.record.said.append(shown)
     message_id = as_id(answer.message_id)
     chat.remember_own(message_id)
-    if firing and message.segments:
-        firing.mention = ""
+    if errand and message.segments:
+        errand.mention = ""
     # The official upstream may have to split a message, and then names the parts that arrived.
     is_partial = status == "unknown" and bool(message_id)
-    run.transcript.remember([f"[you]: {dumps(shown).decode()}{' (only its beginning arrived)' * is_partial}"])
+    remark = " (only its beginning arrived)" if is_partial else ""
+    run.transcript.remember([f"[you]: {dumps(shown).decode()}{remark}"])
     if is_partial:
         reason = f"{answer.reason}. Its beginning is in the chat: do not send that again"
         return {"status": "partly sent", "what": shown[:60], "id": message_id, "reason": reason}
@@ -143,8 +156,8 @@ async def _send(run: Run, message: Outgoing, quote: str, earlier: set[str]) -> J
     return {"status": "sent", "what": shown[:60], "id": message_id}
 
 
-async def _action(run: Run, message: Outgoing, quote: str) -> tuple[str, Json]:
-    """Always arrays of segments, in which a CQ code is only text."""
+async def _action(run: Run, message: Outgoing, makers: Makers, quote: str) -> tuple[str, Json]:
+    """Return the action that posts a message. It always uses segments, in which a CQ code is only text."""
     target = chat_params(run.chat.id)
     kind, part = target.pop("message_type"), message.attachment
     if part is None:
@@ -155,7 +168,7 @@ async def _action(run: Run, message: Outgoing, quote: str) -> tuple[str, Json]:
             await require_own_message(run, message_id)
         return f"send_{kind}_forward_msg", target | {"messages": [segment("node", id=message_id)]}
     if part.type in ("tts", "sticker"):
-        if (make := run.chat.shared.part_makers.get(part.type)) is None:
+        if (make := makers.get(part.type)) is None:
             raise OperationError(f"{part.type} is not set up here. Use text")
         return f"send_{kind}_msg", target | {"message": [await make(run, part)]}
     content = await inline((await media.load(run.chat, part.source))[0])
@@ -172,4 +185,5 @@ async def inline(content: bytes) -> str:
 def _shown(message: Outgoing) -> str:
     if (part := message.attachment) is None:
         return read_segments(message.segments)
-    return f"[{part.type}] {part.text if part.type == 'tts' else part.id * (part.type == 'sticker')}".strip()
+    detail = {"tts": part.text, "sticker": part.id}.get(part.type, "")
+    return f"[{part.type}] {detail}".strip()

@@ -6,8 +6,7 @@ from tests.rig.agent import Scene
 
 
 @pytest.fixture
-async def scene(rig, monkeypatch):
-    monkeypatch.setattr("agent.abilities.reminders.runner.LOOK_EVERY_S", 0.02)
+async def scene(rig):
     return await Scene(rig).prepare()
 
 

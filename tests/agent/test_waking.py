@@ -82,7 +82,8 @@ def test_chatter_after_an_address_that_a_bot_answered_wakes_nobody():
     waking, asked = Waking(), line(1000, "mention")
     waking.hear(asked, "assist", CONFIG)
     waking.hear(line(1001), "assist", CONFIG)
-    assert [why for _, why in waking.sift("assist", lambda one: one is asked)] == ["answered", "asleep"]
+    asked.is_answered = True
+    assert [why for _, why in waking.sift("assist")] == ["answered", "asleep"]
     assert waking.due(CONFIG) is None
 
 

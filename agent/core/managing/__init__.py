@@ -1,1 +1,1 @@
-"""What the operator does to personas, tasks and quotas, and what the agent has used."""
+"""Answers the agent's operations."""

@@ -1,20 +1,130 @@
-"""Finds the chat that an operator means."""
+"""Shows the agent's chats, and changes what one chat uses."""
 
-from agent.core.agent import Agent
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from typing import Any, cast
+
+from agent.core import operations
+from agent.core.abilities import Abilities
 from agent.core.chat import Chat
-from agent.core.operations import ChatChoice
-from hub.operations import OperationError
+from agent.core.erasing import Eraser
+from agent.core.operations import AgentChat, ChatChoice, ChatQuota
+from agent.core.personas import Personas
+from agent.core.whitelist import Whitelist
+from hub.addons.addon import Handling, handle
+from hub.findings import Finding
+from hub.inputs import Nothing
+from hub.operations import Caller, OperationError
+from storage.translatable import join, msg
 
 
-def chosen_chat(agent: Agent, asked: ChatChoice) -> Chat:
-    accounts = (
-        [asked.account] if asked.account else [one.self_id for one in agent.shared.relay.accounts.values()]
+class ChatOperations:
+    def __init__(
+        self,
+        chats: Whitelist,
+        personas: Personas,
+        eraser: Eraser,
+        abilities: Abilities,
+        check: Callable[[], Iterable[Finding]],
+    ) -> None:
+        self._chats, self._personas, self._eraser = chats, personas, eraser
+        self._abilities, self._check = abilities, check
+
+    def handlers(self) -> list[Handling]:
+        return [
+            handle(operations.AGENT, self._overview),
+            handle(operations.CHAT_SET, self._set),
+            handle(operations.CHAT_CLEAR, self._clear),
+        ]
+
+    async def _overview(self, caller: Caller, nothing: Nothing) -> operations.AgentOverview:
+        findings = [*self._check(), *(finding for one in self._abilities for finding in one.check())]
+        return {
+            "items": [_described(chat) for chat in self._chats.all()],
+            "tasks": [task for one in self._abilities for task in one.tasks()],
+            "problem": join("; ", [finding.text for finding in findings]),
+        }
+
+    async def _set(self, caller: Caller, asked: operations.ChatChange) -> AgentChat:
+        chat = chosen_chat(self._chats, caller, asked)
+        choices: dict[str, Any] = dict.fromkeys(chat.choices) if asked.reset else {}
+        if asked.persona is not None:
+            _require_among("persona", asked.persona, self._personas.all())
+            choices |= {"persona": asked.persona, "fork": None}
+        if asked.permission is not None:
+            _require_among("permission", asked.permission, chat.config.presets)
+            choices["permission"] = asked.permission
+        for field, model in (("model", asked.model), ("vision_model", asked.vision_model)):
+            if model:
+                _require_usable(field, model, chat)
+            if model is not None:
+                choices[field] = model or None
+        chat.choose(**choices)
+        if asked.name or asked.role:
+            persona = chat.persona[1]
+            chat.choose(
+                fork={
+                    "name": asked.name or persona.name,
+                    "role": asked.role or persona.role,
+                    "style": persona.style,
+                }
+            )
+        return _described(chat)
+
+    async def _clear(self, caller: Caller, asked: ChatChoice) -> AgentChat:
+        chat = chosen_chat(self._chats, caller, asked)
+        await self._eraser.clear_transcript(chat)
+        return _described(chat)
+
+
+def chosen_chat(chats: Whitelist, caller: Caller, asked: ChatChoice) -> Chat:
+    """Return the chat to change. A call from a chat may change only that chat. Raises OperationError."""
+    if not caller.is_operator and (asked.chat, asked.account) != (caller.chat, caller.account):
+        raise OperationError(
+            msg("{chat} may change only itself", chat=caller.chat), "forbidden", field="chat"
+        )
+    return chats.find(asked.chat, asked.account)
+
+
+def quota_of(chat: Chat) -> ChatQuota:
+    day, month = map(asdict, chat.quotas.used(chat.key, chat.now().date()))
+    return cast(
+        ChatQuota, {"chat": chat.id, "today": day, "month": month, "quota": chat.row.quota.model_dump()}
     )
-    found = {chat.self_id: chat for account in accounts if (chat := agent.chats.get(account, asked.chat))}
-    if not found and agent.chats.awaits_upstream(asked.chat):
-        raise OperationError(f"{asked.chat} is whitelisted, but its upstream is not up yet", "unavailable")
-    if not found:
-        raise OperationError(f"{asked.chat} is not whitelisted", "not_found")
-    if len(found) > 1:
-        raise OperationError(f"account: {asked.chat} is whitelisted for {' and '.join(found)}. Say which")
-    return found.popitem()[1]
+
+
+def _require_among(field: str, name: str, known: Iterable[str]) -> None:
+    if name not in known:
+        problem = msg(
+            "{field}: there is no {name}. There are: {names}",
+            field=field,
+            name=repr(name[:40]),
+            names=", ".join(known),
+        )
+        raise OperationError(problem, "not_found", field=field)
+
+
+def _require_usable(field: str, model: str, chat: Chat) -> None:
+    provider, _, name = model.partition("/")
+    if not name or provider not in chat.providers:
+        problem = msg("{field}: write it as provider/model, with a provider of the config", field=field)
+        raise OperationError(problem, "not_found", field=field)
+    if not chat.can_pay(model):
+        raise OperationError(
+            msg("This chat has a cost quota, and {model} has no price.", model=model), "conflict", field=field
+        )
+
+
+def _described(chat: Chat) -> AgentChat:
+    is_running, is_awake = chat.waking.running, chat.waking.is_awake(time.monotonic())
+    return {
+        "account": chat.self_id,
+        **quota_of(chat),
+        "mode": chat.mode,
+        "state": "quota" if chat.is_spent else "running" if is_running else "awake" if is_awake else "asleep",
+        "waiting": len(chat.waking.pending) + len(chat.errands),
+        "model": chat.model,
+        "persona": chat.persona[1].name,
+        "permission": chat.permission,
+    }

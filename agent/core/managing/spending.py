@@ -1,59 +1,61 @@
-"""What the chats have used, and allowing one more."""
+"""Reports what the chats have used, and lets a chat use more."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import asdict
-from datetime import date, timedelta
-from typing import Any
+from collections.abc import Callable, Iterable
+from datetime import date, datetime, timedelta, tzinfo
 
 from agent.core import operations
-from agent.core.agent import Agent
 from agent.core.chat import Chat
-from agent.core.managing.chats import chosen_chat
-from agent.core.quotas import Charges
-from hub.onebot.codec import Json
-from hub.operations import Caller, Handler, OperationError
+from agent.core.managing.chats import chosen_chat, quota_of
+from agent.core.operations import ChatUsage, PurposeUsage, QuotaStanding, UsageQuery, UsageReport, UsageTotal
+from agent.core.quotas import Charges, Quotas
+from agent.core.whitelist import Whitelist
+from hub.addons.addon import Handling, handle
+from hub.operations import Caller, OperationError
+from storage.state import StateStore
+from storage.translatable import msg
 
-_AMOUNTS = ("calls", "input", "cached", "output", "cost")
 
+class QuotaOperations:
+    def __init__(
+        self, quotas: Quotas, chats: Whitelist, state: StateStore, zone: Callable[[], tzinfo]
+    ) -> None:
+        self._quotas, self._chats, self._state, self._zone = quotas, chats, state, zone
 
-class Spending:
-    def __init__(self, agent: Agent) -> None:
-        self._agent, self._shared, self._quotas = agent, agent.shared, agent.shared.quotas
+    def handlers(self) -> list[Handling]:
+        return [
+            handle(operations.QUOTA_RESET, self._reset),
+            handle(operations.QUOTA_GRANT, self._grant),
+            handle(operations.USAGE, self._usage),
+        ]
 
-    def handlers(self) -> dict[str, Handler[Any, Any]]:
-        return {
-            operations.QUOTA_RESET.name: self._reset,
-            operations.QUOTA_GRANT.name: self._grant,
-            operations.USAGE.name: self._usage,
-        }
+    async def _reset(self, caller: Caller, asked: operations.ChatChoice) -> QuotaStanding:
+        chat = chosen_chat(self._chats, caller, asked)
+        self._quotas.reset_today(chat.key, chat.now().date())
+        return await self._confirmed(chat)
 
-    async def _reset(self, caller: Caller, asked: operations.ChatChoice) -> Json:
-        chat = chosen_chat(self._agent, asked)
-        self._quotas.forgive_today(chat.key, self._shared.now().date())
-        await self._shared.relay.state.confirm()
-        return self._standing(chat)
-
-    async def _grant(self, caller: Caller, asked: operations.Grant) -> Json:
-        chat = chosen_chat(self._agent, asked)
+    async def _grant(self, caller: Caller, asked: operations.Grant) -> QuotaStanding:
+        chat = chosen_chat(self._chats, caller, asked)
         if not chat.row.quota.is_set:
-            raise OperationError(f"{chat.id} has no quota, so there is nothing to add to", "conflict")
-        self._quotas.grant(chat.key, self._shared.now().date(), asked.amount)
-        await self._shared.relay.state.confirm()
-        return self._standing(chat)
+            raise OperationError(
+                msg("{chat} has no quota, so there is nothing to add to", chat=chat.id), "conflict"
+            )
+        self._quotas.grant(chat.key, chat.now().date(), asked.amount)
+        return await self._confirmed(chat)
 
-    def _standing(self, chat: Chat) -> Json:
-        day, month = map(asdict, self._quotas.used(chat.key, self._shared.now().date()))
-        quota = chat.row.quota.model_dump()
-        return {"chat": chat.id, "today": day, "month": month, "quota": quota, "spent": chat.is_spent}
+    async def _confirmed(self, chat: Chat) -> QuotaStanding:
+        await self._state.confirm()
+        return {**quota_of(chat), "spent": chat.is_spent}
 
-    async def _usage(self, caller: Caller, query: operations.UsageQuery) -> Json:
-        return await asyncio.to_thread(summed, self._quotas.charges(), self._shared.now().date(), query)
+    async def _usage(self, caller: Caller, query: UsageQuery) -> UsageReport:
+        return await asyncio.to_thread(
+            summed, self._quotas.charges(), datetime.now(self._zone()).date(), query
+        )
 
 
-def summed(charges: Iterable[Charges], today: date, query: operations.UsageQuery) -> Json:
-    """`items` has every day, the oldest first. Chats and purposes are in order of their tokens."""
+def summed(charges: Iterable[Charges], today: date, query: UsageQuery) -> UsageReport:
+    """Return the charges that the query asks for, added up by day, by chat and by purpose."""
     days: dict[str, list[Charges]] = {
         str(today - timedelta(back)): [] for back in reversed(range(query.days))
     }
@@ -63,18 +65,22 @@ def summed(charges: Iterable[Charges], today: date, query: operations.UsageQuery
     for one in wanted:
         for group in (days[one.day], chats[one.chat], purposes[one.purpose]):
             group.append(one)
+    by_chat: list[ChatUsage] = [{"chat": key, **_total(group)} for key, group in chats.items()]
+    by_purpose: list[PurposeUsage] = [{"purpose": key, **_total(group)} for key, group in purposes.items()]
     return {
-        "items": _rows("day", days),
-        "chats": sorted(_rows("chat", chats), key=lambda row: -row["tokens"]),
-        "purposes": sorted(_rows("purpose", purposes), key=lambda row: -row["tokens"]),
+        "items": [{"day": key, **_total(group)} for key, group in days.items()],
+        "chats": sorted(by_chat, key=lambda row: -row["tokens"]),
+        "purposes": sorted(by_purpose, key=lambda row: -row["tokens"]),
         "total": _total(wanted),
     }
 
 
-def _rows(name: str, groups: dict[str, list[Charges]]) -> list[Json]:
-    return [{name: key} | _total(group) for key, group in groups.items()]
-
-
-def _total(group: list[Charges]) -> Json:
-    sums = {amount: sum(getattr(one, amount) for one in group) for amount in _AMOUNTS}
-    return sums | {"tokens": sums["input"] + sums["output"]}
+def _total(group: list[Charges]) -> UsageTotal:
+    return {
+        "calls": sum(one.calls for one in group),
+        "input": sum(one.input for one in group),
+        "cached": sum(one.cached for one in group),
+        "output": sum(one.output for one in group),
+        "cost": sum(one.cost for one in group),
+        "tokens": sum(one.input + one.output for one in group),
+    }

@@ -1,21 +1,25 @@
-"""Tools that make the other bots' plugins the agent's own."""
+"""Tools with which the agent lists and runs the other bots' commands."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
 from agent.reply.parts import Outgoing
 from agent.reply.sending import send_all
+from hub.addons.context import Context
+from hub.inputs import Nothing
+from hub.madeup import is_made_up
 from hub.onebot.classes import MESSAGE_SENDS, POSTS
 from hub.onebot.codec import Json
 from hub.onebot.ids import as_id
 from hub.onebot.message import Segment, escape, segment
 from hub.onebot.requests import parse_request
-from hub.operations import OPERATOR, Operation, OperationError, Rank
-from hub.relay.madeup import is_made_up
+from hub.operations import ANYONE, OPERATOR, Operation, OperationError, Rank
 from observe.ledgers.raw import frame_of
-from observe.operations.catalog import Nothing
+from observe.operations.catalog import RAW
+from probes.catalog import CAPABILITIES, PROBE, ProbeResponse, ProbeResult
 from probes.config import without_posting
 from storage.section import Section
 
@@ -36,38 +40,35 @@ class InvokeInput(CommandInput):
 
 
 def _probe_for(run: Run, command: CommandInput) -> Json:
-    """The model chooses the words only. Who says them, and where, is decided here."""
+    """Return a probe's input. The model chooses only the words, never who says them or where."""
     chat, asker = run.chat, run.asker if run.is_addressed else None
     who: Json = {"user": asker.user, "nickname": asker.name[:60], "role": asker.role} if asker else {}
     # In a private chat the speaker is the chat, so without an asker it has to be a made-up one.
     place = chat.id if chat.is_group or asker else "private"
     words = {"text": escape(command.text), "mention": command.mention, "bot": command.bot}
-    return words | who | {"chat": place, "upstream": chat.account.name}
+    return words | who | {"chat": place, "upstream": chat.upstream}
 
 
-async def _reachable_bots(run: Run, probe: Json) -> tuple[list[str], Json]:
-    prediction = await run.chat.shared.operations.call("probe", OPERATOR, probe | {"predict": True})
+async def _reachable_bots(ctx: Context, probe: Json) -> tuple[list[str], ProbeResult]:
+    prediction = await ctx.call(PROBE, OPERATOR, **probe, predict=True)
     return list(dict.fromkeys(link["bot"] for link in prediction["links"] if link["reaches"])), prediction
 
 
-async def _predict(run: Run, command: CommandInput) -> Json:
-    bots, prediction = await _reachable_bots(run, _probe_for(run, command))
-    keys = (
-        "bot",
-        "command",
-        "source",
-        *["evidence"] * (run.rank == Rank.SUPERUSER and not run.chat.is_group),
-    )
-    return {
-        "reaches": bots,
-        "would_answer": [{key: answer[key] for key in keys} for answer in prediction["answers"]],
-    }
+async def _predict(ctx: Context, run: Run, command: CommandInput) -> Json:
+    bots, prediction = await _reachable_bots(ctx, _probe_for(run, command))
+    shows_evidence = run.rank == Rank.SUPERUSER and not run.chat.is_group
+    answers = [
+        {"bot": one["bot"], "command": one["command"], "source": one["source"]}
+        | ({"evidence": one["evidence"]} if shows_evidence else {})
+        for one in prediction["answers"]
+    ]
+    return {"reaches": bots, "would_answer": answers}
 
 
-async def _invoke(run: Run, asked: InvokeInput) -> Json:
+async def _invoke(ctx: Context, run: Run, asked: InvokeInput) -> Json:
     probe = _probe_for(run, asked)
     # A probe goes round filters and `/bot off`, which a member must not be able to do through the agent.
-    bots, prediction = await _reachable_bots(run, probe)
+    bots, prediction = await _reachable_bots(ctx, probe)
     if not bots:
         raise OperationError("no bot would get this message in this chat")
     likely = [bot for bot in bots if any(answer["bot"] == bot for answer in prediction["answers"])]
@@ -75,7 +76,7 @@ async def _invoke(run: Run, asked: InvokeInput) -> Json:
     answers, here, as_stand_in = [], [], run.asker is None
     posted: list[Json] = []
     for bot in likely or bots:
-        result = await run.chat.shared.operations.call("probe", OPERATOR, probe | {"bot": bot})
+        result = await ctx.call(PROBE, OPERATOR, **probe | {"bot": bot})
         as_stand_in |= result["user"] != probe.get("user")
         for response in result["responses"]:
             is_here = response["chat"] == result["chat"] and response["action"] in POSTS
@@ -100,13 +101,14 @@ async def _invoke(run: Run, asked: InvokeInput) -> Json:
         outcome["note"] = "What is under `posted` went to QQ, because of this command or of a real message."
     if asked.pass_on and here:
         messages = [
-            Outgoing(await _segments(run, seq, asked.text)) for seq in here[: run.chat.config.reply_max_text]
+            Outgoing(await _segments(ctx, run, seq, asked.text))
+            for seq in here[: run.chat.config.reply_max_text]
         ]
-        outcome["passed_on"] = await send_all(run, [message for message in messages if message.segments])
+        outcome["passed_on"] = await send_all(run, [message for message in messages if message.segments], {})
     return outcome
 
 
-def _post(row: Json, chat: str) -> Json:
+def _post(row: ProbeResponse, chat: str) -> Json:
     """Describe a write that reached QQ. Where it went and what it said stay hidden unless that is here."""
     where = (
         {"chat": "this chat", "text": row["text"][:2000]} if row["chat"] == chat else {"chat": "elsewhere"}
@@ -114,15 +116,12 @@ def _post(row: Json, chat: str) -> Json:
     return {"bot": row["bot"], "action": row["action"], "status": row["status"], **where}
 
 
-async def _segments(run: Run, seq: int, command: str) -> list[Segment]:
-    """From the raw ledger, the only place that keeps a picture whole."""
-    shared = run.chat.shared
-    page = await shared.operations.call(
-        "raw", OPERATOR, {"filter": f"seq:{seq}", "before": seq + 1, "limit": 1}
-    )
+async def _segments(ctx: Context, run: Run, seq: int, command: str) -> list[Segment]:
+    """Return what may be passed on of a bot's answer. Only the raw ledger keeps a picture whole."""
+    page = await ctx.call(RAW, OPERATOR, filter=f"seq:{seq}", before=seq + 1, limit=1)
     if not page["items"]:
         raise OperationError("the answer was not recorded, so it cannot be passed on")
-    request = parse_request(await asyncio.to_thread(frame_of, page["items"][0], shared.folder.media))
+    request = parse_request(await asyncio.to_thread(frame_of, dict(page["items"][0]), ctx.folder.media))
     segments = []
     for item in request.segments:
         user = as_id(item["data"].get("qq"))
@@ -134,44 +133,35 @@ async def _segments(run: Run, seq: int, command: str) -> list[Segment]:
 
 
 def _echoes_a_source(item: Segment, command: str) -> bool:
-    """A plugin that echoes its argument as a picture would let the model name a file of the host."""
+    """Return whether a segment's file came from the command, which would let the model name a host file."""
     source = str(item["data"].get("file", "")).removeprefix("file://")
     return bool(source) and source in command
 
 
-async def _capabilities(run: Run, nothing: Nothing) -> Json:
-    """Without examples, which are other chats' messages."""
-    chat = run.chat
-    bots = {
-        link.bot
-        for link in chat.account.links.values()
-        if not link.filter or link.filter.admits_chat(chat.id)
-    }
-    items = (await chat.shared.operations.call("capabilities", OPERATOR, {}))["items"]
+async def _capabilities(ctx: Context, run: Run, nothing: Nothing) -> Json:
+    """List the commands of this chat's bots, without the examples, which are other chats' messages."""
+    bots = {link.bot for link in ctx.account(run.chat.upstream).links if link.admits_chat(run.chat.id)}
+    items = (await ctx.call(CAPABILITIES, OPERATOR))["items"]
     live = [item for item in items if item["bot"] in bots and item["state"] in ("active", "confirmed")]
-    return {"items": [{key: item[key] for key in ("bot", "command", "description")} for item in live]}
+    return {
+        "items": [
+            {"bot": one["bot"], "command": one["command"], "description": one["description"]} for one in live
+        ]
+    }
 
 
-TOOLS: list[Tool[Any]] = [
-    Tool(
-        "bots",
-        Operation("capabilities", Nothing, Json, "The commands that the other bots are known to answer."),
-        _capabilities,
-    ),
-    Tool(
-        "bots",
-        Operation("relay_probe", CommandInput, Json, "Which bot would answer a message. Sends nothing."),
-        _predict,
-    ),
-    Tool(
-        "bots",
-        Operation(
-            "invoke",
-            InvokeInput,
-            Json,
-            "Run a bot's command for the person who asked, and get its answer.",
-            "probes",
+def tools(ctx: Context) -> list[Tool[Any, Any]]:
+    listing = Operation(
+        "capabilities", Nothing, Json, "The commands that the other bots are known to answer.", access=ANYONE
+    )
+    predict = Operation(
+        "relay_probe", CommandInput, Json, "Which bot would answer a message. Sends nothing.", access=ANYONE
+    )
+    summary = "Run a bot's command for the person who asked, and get its answer."
+    return [
+        Tool("bots", listing, partial(_capabilities, ctx)),
+        Tool("bots", predict, partial(_predict, ctx)),
+        Tool(
+            "bots", Operation("invoke", InvokeInput, Json, summary, "probes", ANYONE), partial(_invoke, ctx)
         ),
-        _invoke,
-    ),
-]
+    ]

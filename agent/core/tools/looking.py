@@ -7,14 +7,18 @@ from typing import Any
 
 from pydantic import Field
 
-from agent.core.chat import RECALLED_IDS
-from agent.core.listening import RECALLS
+from agent.core.chat import MAX_RECALLED
+from agent.core.chat_line import RECALLS
+from agent.core.config import AgentTables
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
+from hub.addons.context import Context
+from hub.inputs import Nothing
 from hub.onebot.codec import Json
-from hub.operations import Operation
+from hub.operations import ANYONE, Operation
 from observe.history.masking import without_url_keys
-from observe.operations.catalog import Nothing
+from observe.operations.catalog import CAPTURE, CHATS, MEDIA, RAW, TIMELINE, TURNS
+from observe.operations.results import Page
 from storage.section import Section
 
 _NOISE = ("v", "account", "origin", "link", "path", "chat_name", "probe", "turn", "media")
@@ -33,12 +37,12 @@ class Look(Section):
     """Another chat, such as group:20001. Only a trusted private chat may."""
 
 
-async def _view(view: str, narrowing: str, run: Run, look: Look) -> Json:
+async def _view(view: Operation[Any, Page[Any]], narrowing: str, run: Run, look: Look) -> Json:
     chat = run.chat
     query = look.model_dump() | {"chat": look.chat or chat.id}
     if narrowing:
         query["filter"] = f"{narrowing} ({look.filter})" if look.filter.strip() else narrowing
-    page = await chat.shared.operations.call(view, run.caller, query)
+    page = await chat.query(view, run.caller, **query)
     recalled = set(chat.recalled) if query["chat"] == chat.id else await _recalled_in(run, query["chat"])
     items = [_brief(item, run) for item in page["items"] if recalled.isdisjoint(_message_ids(item))]
     hint = {"hint": page["hint"]} if "hint" in page else {}
@@ -46,9 +50,9 @@ async def _view(view: str, narrowing: str, run: Run, look: Look) -> Json:
 
 
 async def _recalled_in(run: Run, chat: str) -> set[str]:
-    """From the ledger, since the agent follows only whitelisted chats."""
-    query = {"chat": chat, "filter": f"kind:{','.join(RECALLS)}", "limit": RECALLED_IDS}
-    notices = (await run.chat.shared.operations.call("timeline", run.caller, query))["items"]
+    """Return another chat's recalled ids from the ledger, since the agent follows only whitelisted chats."""
+    query = {"chat": chat, "filter": f"kind:{','.join(RECALLS)}", "limit": MAX_RECALLED}
+    notices = (await run.chat.query(TIMELINE, run.caller, **query))["items"]
     return {str(notice.get("message_id")) for notice in notices}
 
 
@@ -64,48 +68,41 @@ def _brief(item: Json, run: Run) -> Json:
     }
     if "frame" in brief:
         brief["frame"] = brief["frame"][:_LONGEST_FRAME]
-    return brief | {"time": _clock(item["time"], run)}
+    return brief | {"time": f"{datetime.fromtimestamp(item['time'], run.chat.zone):%m-%d %H:%M:%S}"}
 
 
-def _clock(moment: float, run: Run) -> str:
-    return datetime.fromtimestamp(moment, run.chat.shared.settings.zone).strftime("%m-%d %H:%M:%S")
-
-
-async def _hub_status(run: Run, nothing: Nothing) -> Json:
-    account = run.chat.account
+async def _hub_status(ctx: Context, run: Run, nothing: Nothing) -> Json:
+    chat, account = run.chat, ctx.account(run.chat.upstream)
     return {
-        "preset": account.config.preset,
-        "upstream": account.upstream.state if account.upstream else "gone",
-        "links": [
-            {"bot": link.bot, "type": link.config.type, "state": link.state}
-            for link in account.links.values()
-        ],
-        "you": {"mode": run.chat.mode, "model": run.chat.model, "permission": run.chat.permission},
+        "preset": ctx.read(AgentTables).preset,
+        "upstream": account.state,
+        "links": [{"bot": link.bot, "type": link.type, "state": link.state} for link in account.links],
+        "you": {"mode": chat.mode, "model": chat.model, "permission": chat.permission},
     }
 
 
 async def _sessions(run: Run, nothing: Nothing) -> Json:
-    chats = (await run.chat.shared.operations.call("chats", run.caller, {}))["items"]
-    return {"items": [_brief(chat, run) for chat in reversed(chats)]}
+    chats = (await run.chat.query(CHATS, run.caller))["items"]
+    return {"items": [_brief(dict(chat), run) for chat in reversed(chats)]}
 
 
-def _looking(group: str, name: str, summary: str, view: str = "", narrowing: str = "") -> Tool[Look]:
-    return Tool(group, Operation(name, Look, Json, summary), partial(_view, view or name, narrowing))
+def _history(view: Operation[Any, Page[Any]], summary: str) -> Tool[Look, Json]:
+    return Tool(
+        "history", Operation(view.name, Look, Json, summary, access=view.access), partial(_view, view, "")
+    )
 
 
-TOOLS: list[Tool[Any]] = [
-    _looking(
-        CORE, "context", "Read or search earlier messages of this chat.", "timeline", "kind:message,send"
-    ),
-    _looking("history", "timeline", "Messages, notices and bots' actions in this chat."),
-    _looking("history", "turns", "Which bot answered each message and how fast, or why none did."),
-    _looking("history", "raw", "The OneBot frames of this chat."),
-    _looking("history", "capture", "The actions that bots sent to this chat, with their results."),
-    _looking("history", "media", "This chat's saved pictures, voice and files, with their hub-media: ids."),
-    Tool(
-        "history",
-        Operation("hub_status", Nothing, Json, "Whether the hub's links and bots are up."),
-        _hub_status,
-    ),
-    Tool("history", Operation("sessions", Nothing, Json, "The chats that you may read."), _sessions),
-]
+def tools(ctx: Context) -> list[Tool[Any, Any]]:
+    context = Operation("context", Look, Json, "Read or search earlier messages of this chat.", access=ANYONE)
+    status = Operation("hub_status", Nothing, Json, "Whether the hub's links and bots are up.", access=ANYONE)
+    sessions = Operation("sessions", Nothing, Json, "The chats that you may read.", access=ANYONE)
+    return [
+        Tool(CORE, context, partial(_view, TIMELINE, "kind:message,send")),
+        _history(TIMELINE, "Messages, notices and bots' actions in this chat."),
+        _history(TURNS, "Which bot answered each message and how fast, or why none did."),
+        _history(RAW, "The OneBot frames of this chat."),
+        _history(CAPTURE, "The actions that bots sent to this chat, with their results."),
+        _history(MEDIA, "This chat's saved pictures, voice and files, with their hub-media: ids."),
+        Tool("history", status, partial(_hub_status, ctx)),
+        Tool("history", sessions, _sessions),
+    ]

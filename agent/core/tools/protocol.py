@@ -9,13 +9,13 @@ from agent.core.run import Run
 from agent.core.tools import scope
 from agent.core.tools.toolbox import Intent, Tool
 from hub.config import Id
+from hub.inputs import Nothing
 from hub.onebot.classes import verb_of
 from hub.onebot.codec import Json, as_object, dumps, loads
 from hub.onebot.ids import wire_id
 from hub.onebot.replies import Reply
-from hub.operations import Operation, OperationError
+from hub.operations import ANYONE, Operation, OperationError
 from observe.history.masking import without_url_keys
-from observe.operations.catalog import Nothing
 from storage.section import Section
 
 _UNKNOWN_ACTION = re.compile(r"不支持的 ?api|api ?不存在|(unknown|unsupported) (action|api)", re.IGNORECASE)
@@ -65,38 +65,57 @@ class AdminInput(Section):
     """For recall and essence."""
 
 
-class Protocol:
+class ActionTools:
     def __init__(self) -> None:
         self._supported: dict[tuple[str, str], bool] = {}
+        """By account and action, what the upstream's answers have shown."""
 
-    def tools(self) -> list[Tool[Any]]:
+    def tools(self) -> list[Tool[Any, Any]]:
         return [
             Tool(
                 "people",
-                Operation("profile", PersonInput, Json, "Who somebody in this chat is."),
+                Operation("profile", PersonInput, Json, "Who somebody in this chat is.", access=ANYONE),
                 self._profile,
             ),
-            Tool("people", Operation("group", Nothing, Json, "This group's name and size."), self._group),
-            Tool("people", Operation("members", MembersInput, Json, "This group's members."), self._members),
             Tool(
                 "people",
-                Operation("avatar", PersonInput, Json, "The URL of somebody's avatar, or of this chat's."),
+                Operation("group", Nothing, Json, "This group's name and size.", access=ANYONE),
+                self._group,
+            ),
+            Tool(
+                "people",
+                Operation("members", MembersInput, Json, "This group's members.", access=ANYONE),
+                self._members,
+            ),
+            Tool(
+                "people",
+                Operation(
+                    "avatar",
+                    PersonInput,
+                    Json,
+                    "The URL of somebody's avatar, or of this chat's.",
+                    access=ANYONE,
+                ),
                 self._avatar,
             ),
             Tool(
                 "protocol",
-                Operation("caps", Nothing, Json, "The OneBot actions that you may use here."),
+                Operation("caps", Nothing, Json, "The OneBot actions that you may use here.", access=ANYONE),
                 self._caps,
             ),
             Tool(
                 "protocol",
-                Operation("call", CallInput, Json, "Send a OneBot action about this chat.", "changes"),
+                Operation(
+                    "call", CallInput, Json, "Send a OneBot action about this chat.", "changes", ANYONE
+                ),
                 self._call,
                 vet=_vet_call,
             ),
             Tool(
                 "protocol",
-                Operation("admin", AdminInput, Json, "Moderate this group, when an admin asks.", "changes"),
+                Operation(
+                    "admin", AdminInput, Json, "Moderate this group, when an admin asks.", "changes", ANYONE
+                ),
                 self._admin,
                 vet=_vet_admin,
             ),
@@ -105,7 +124,7 @@ class Protocol:
     async def _send(self, run: Run, name: str, params: Json) -> Any:
         chat, action = run.chat, verb_of(name)
         params = await scope.confine(run, action, params)
-        status, reply = await chat.account.gate.perform(chat.shared.origin, action, params, run.cause_seq)
+        status, reply = await run.send(action, params)
         if status == "ok" or (status == "failed" and _says_unknown_action(reply)):
             self._supported[chat.self_id, action] = status == "ok"
         if status == "unknown":
@@ -154,8 +173,7 @@ class Protocol:
         return {"count": len(rows), "items": rows}
 
     async def _avatar(self, run: Run, person: PersonInput) -> Json:
-        upstream = run.chat.account.upstream
-        if upstream and upstream.config.type == "official":  # its numbers would name strangers
+        if run.chat.is_official:  # its numbers would name strangers
             raise OperationError("avatars are not available on the official platform")
         number = person.qq or run.chat.number
         if person.qq is None and run.chat.is_group:
@@ -199,7 +217,7 @@ def _as_call(asked: AdminInput) -> CallInput:
 
 
 def _says_unknown_action(reply: Reply) -> bool:
-    """A bad parameter or a missing member must not mark an action as unsupported."""
+    """Return whether the upstream lacks the action, as opposed to refusing its parameters."""
     return reply.retcode in (404, 1404) or _UNKNOWN_ACTION.search(reply.reason) is not None
 
 

@@ -1,5 +1,4 @@
-"""A tool's parameters as providers take them. They turn schemas into grammars, and choke on bounds and on
-anything that is not flat."""
+"""Flattens a tool's schema. Providers make grammars of schemas, and fail on bounds, unions and references."""
 
 from functools import cache
 from typing import Any
@@ -7,8 +6,8 @@ from typing import Any
 from hub.onebot.codec import Json, as_object
 from storage.section import Section
 
-MOST_PARTS = 200
-DEEPEST = 8
+MAX_PARTS = 200
+MAX_DEPTH = 8
 LONGEST_DESCRIPTION = 500
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object")
@@ -20,7 +19,7 @@ def parameters_of(model: type[Section]) -> Json:
 
 
 def flattened(schema: Json) -> Json:
-    """Of any JSON schema, even a wrong one: a provider would refuse the whole request for it."""
+    """Return a flat form of any JSON schema, even of a wrong one, which a provider would refuse."""
     parameters = _Flattening(schema).of(schema, 0)
     parameters.pop("description", None)
     return parameters | {"type": "object", "properties": parameters.get("properties", {})}
@@ -33,7 +32,7 @@ class _Flattening:
     def of(self, given: Any, depth: int) -> Json:
         schema = self._plain(as_object(given))
         self._parts += 1
-        goes_on = depth < DEEPEST and self._parts < MOST_PARTS  # a schema may refer to itself
+        goes_on = depth < MAX_DEPTH and self._parts < MAX_PARTS  # a schema may refer to itself
         flat: Json = {"type": _type_of(schema)}
         if isinstance(description := schema.get("description"), str):
             flat["description"] = description[:LONGEST_DESCRIPTION]
@@ -50,8 +49,8 @@ class _Flattening:
         return flat
 
     def _plain(self, schema: Json) -> Json:
-        """With references followed, and of several forms the first that is not null."""
-        for _ in range(DEEPEST):
+        """Return the schema with references followed, and a union replaced by its first non-null form."""
+        for _ in range(MAX_DEPTH):
             key = next((key for key in ("$ref", "anyOf", "oneOf", "allOf") if key in schema), None)
             if key is None:
                 break

@@ -1,4 +1,4 @@
-"""Which OneBot actions a run may send, and about what. Whatever is not listed here is refused."""
+"""Decides which OneBot actions a run may send, and about what. Whatever is not listed here is refused."""
 
 from agent.core.run import Run
 from agent.reply.sending import require_own_message
@@ -35,7 +35,7 @@ KNOWN = tuple(dict.fromkeys((*_OF_NO_CHAT, *_OF_A_GROUP, *_OF_A_PERSON, *_OF_A_M
 
 
 def refusal(run: Run, action: str) -> str:
-    """Why this run may not use the action at all; empty if it may."""
+    """Return why this run may not use the action at all, or "" if it may."""
     chat, kind = run.chat, class_of(action)
     is_write = kind != "read"
     if kind not in ("read", "send", "manage"):
@@ -55,7 +55,7 @@ def refusal(run: Run, action: str) -> str:
 
 
 async def confine(run: Run, action: str, params: Json) -> Json:
-    """The parameters to send, with this chat filled in. Raises OperationError."""
+    """Return the parameters to send, with this chat filled in. Raises OperationError."""
     if reason := refusal(run, action):
         raise OperationError(reason, "forbidden")
     chat = run.chat
@@ -64,7 +64,7 @@ async def confine(run: Run, action: str, params: Json) -> Json:
     if run.is_trusted and (class_of(action) == "read" or run.rank == Rank.SUPERUSER):
         return ({"user_id": wire_id(chat.number)} if action in _OF_A_PERSON else {}) | params
     own_key = "group_id" if chat.is_group else "user_id"
-    foreign = [own_key] * (own_key in params and as_id(params[own_key]) != chat.number)
+    foreign = [own_key] if own_key in params and as_id(params[own_key]) != chat.number else []
     foreign += [key for key in ("group_id", "target_id") if key in params and not chat.is_group]
     if foreign:
         raise OperationError(f"{foreign[0]}: you can act in {chat.id} only", "forbidden")

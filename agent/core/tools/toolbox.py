@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import groupby
 from typing import Any, Generic
 
@@ -13,7 +13,7 @@ from agent.core.run_record import ToolUse
 from agent.core.tools.schemas import parameters_of
 from agent.providers.types import ToolCall
 from hub.onebot.codec import Json
-from hub.operations import Input, Operation, OperationError, Rank
+from hub.operations import ANYONE, Input, Operation, OperationError, Rank, Result
 from storage.encoding import encode
 from storage.log import get_logger
 from storage.secrets import SECRETS
@@ -26,9 +26,9 @@ MAX_CALLS_PER_STEP = 12
 LONGEST_RESULT = 6000
 
 _SAFE_TO_REPEAT = ("onebot_tools", "onebot_reply")
-"""In a task's next try. A reply has a mark of its own."""
+"""An errand need not know of these calls beforehand. It sees a reply's messages one by one."""
 _ONLY_FOR = {rank: f'{{"only_for":"{rank.name.lower()}s","result":' for rank in Rank if rank > Rank.MEMBER}
-"""How the result of a tool with a rank starts."""
+"""How the result starts if the tool is for a rank above MEMBER."""
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,22 @@ class Intent:
     """The OneBot action that it sends, if it is one."""
 
 
-Approver = Callable[[Run, str, Intent], Awaitable[bool]]
-"""By the tool's name. Returns whether it had to ask, and raises OperationError if the call may not run."""
+Approve = Callable[[Run, str, Intent], Awaitable[bool]]
+"""Takes a tool's name. Returns whether it had to ask, and raises OperationError if the call may not run."""
 
 
 @dataclass(frozen=True)
-class Tool(Generic[Input]):
+class Tool(Generic[Input, Result]):
+    """An operation as the model is offered it, with a handler that gets the run.
+
+    The operation's `access` must allow the run's caller, who has the lowest rank in the request. Its result
+    or error is withdrawn from the transcript when somebody of a lower rank than `access` asks for comes.
+    """
+
     group: str
-    operation: Operation[Input, Json]
-    handler: Callable[[Run, Input], Awaitable[Json]]
-    rank: Rank = Rank.MEMBER
-    """What everybody in the request must be. Its result or error is withdrawn when lower ranks come."""
+    operation: Operation[Input, Result]
+    handler: Callable[[Run, Input], Awaitable[Result]]
+    _: KW_ONLY
     vet: Callable[[Run, Input], Awaitable[Intent]] | None = None
     """Raises for a call that would be refused anyway, so that nobody is asked to approve that."""
     parameters: Json | None = field(default=None, compare=False)
@@ -74,10 +79,10 @@ class Tool(Generic[Input]):
         return {"type": "function", "function": function}
 
     async def intent(self, run: Run, arguments: Json) -> Intent:
-        if run.rank < self.rank:
-            needed = (
-                "a superuser" if self.rank == Rank.SUPERUSER else f"a group {self.rank.name.lower()} or above"
-            )
+        """Return what the call would do. Raises OperationError if the run may not make it."""
+        if not self.operation.access.allows(run.caller):
+            rank = self.operation.access.rank
+            needed = "a superuser" if rank >= Rank.SUPERUSER else f"a group {rank.name.lower()} or above"
             raise OperationError(f"not run: everyone in this request must be {needed}", "forbidden")
         given = self.operation.parse(arguments)
         return await self.vet(run, given) if self.vet else Intent(arguments)
@@ -89,11 +94,11 @@ class LoadInput(Section):
 
 
 class Toolbox:
-    def __init__(self, offered: Callable[[Chat], Iterable[Tool[Any]]], approver: Approver) -> None:
-        self._offered, self._approver = offered, approver
+    def __init__(self, offered: Callable[[Chat], Iterable[Tool[Any, Any]]], approve: Approve) -> None:
+        self._offered, self._approve = offered, approve
 
     def groups(self, chat: Chat) -> dict[str, list[str]]:
-        """Those that can be loaded, each with its tools' names."""
+        """Return the groups that can be loaded, each with its tools' names."""
         groups: dict[str, list[str]] = {}
         for tool in self._offered(chat):
             if tool.group != CORE:
@@ -101,7 +106,7 @@ class Toolbox:
         return groups
 
     def schemas(self, run: Run) -> list[Json]:
-        """In the order of loading, so that an earlier list is the start of a later one."""
+        """Return the loaded tools in the order of loading, so that an earlier list starts a later one."""
         tools = self.tools(run.chat).values()
         return [
             tool.schema
@@ -110,7 +115,7 @@ class Toolbox:
             if tool.group == group
         ]
 
-    def tools(self, chat: Chat) -> dict[str, Tool[Any]]:
+    def tools(self, chat: Chat) -> dict[str, Tool[Any, Any]]:
         about = {tool.group: tool.about for tool in self._offered(chat)}
         listing = "; ".join(
             f"{group} ({about[group] or ', '.join(map(_short, names))})"
@@ -118,13 +123,13 @@ class Toolbox:
         )
         loader = Tool(
             CORE,
-            Operation("tools", LoadInput, Json, f"Load more tools, by group: {listing}.", "changes"),
+            Operation("tools", LoadInput, Json, f"Load more tools, by group: {listing}.", "changes", ANYONE),
             self._load,
         )
         return {tool.name: tool for tool in (*self._offered(chat), loader)}
 
     async def perform(self, run: Run, calls: list[ToolCall]) -> AsyncIterator[tuple[ToolCall, str]]:
-        """In the model's order. Neighbouring reads run at once; anything else waits for what came before."""
+        """Yield each call with its result, in order. Only neighbouring reads run at the same time."""
         tools = self.tools(run.chat)
 
         def only_reads(call: ToolCall) -> bool:
@@ -146,15 +151,15 @@ class Toolbox:
             use := ToolUse(name=call.name, arguments=call.arguments, result="", took_ms=0)
         )
         tool = self.tools(run.chat).get(call.name)
-        mark = _ONLY_FOR.get(tool.rank) if tool and tool.rank <= run.rank else None
+        access = tool.operation.access if tool else ANYONE
+        mark = _ONLY_FOR.get(access.rank) if access.allows(run.caller) else None
         try:
             result = await self._call(run, call)
         except OperationError as error:
-            result = _text(
-                {"error": str(error) if error.status < 500 else "the hub cannot answer this right now"}
-            )
+            is_hubs = error.code in ("internal", "bad_gateway", "unavailable")  # its words may name paths
+            result = _text({"error": "the hub cannot answer this right now" if is_hubs else str(error)})
         except Exception:
-            log.exception(f"[agent] the tool {call.name} failed")
+            log.exception("a tool failed", tool=call.name, run=run.record.id)
             result = _text({"error": "the tool failed"})
         use["result"] = f"{mark}{result}}}" if mark else result
         use["took_ms"] = round((time.monotonic() - started) * 1000)
@@ -166,16 +171,16 @@ class Toolbox:
             raise OperationError(f"not run: {call.error}")
         arguments = {key: value for key, value in call.arguments.items() if value is not None}
         intent = await tool.intent(run, arguments)
-        if await self._approver(run, tool.name, intent):
+        if await self._approve(run, tool.name, intent):
             tool = self._named(run, call.name)  # minutes may have passed, and the config with them
             if await tool.intent(run, arguments) != intent:
                 raise OperationError("not run: it would no longer do what was approved")
         given = tool.operation.parse(arguments)
-        if run.firing and tool.operation.effect != "reads" and tool.name not in _SAFE_TO_REPEAT:
-            await run.firing.before_acting()
+        if run.errand and tool.operation.effect != "reads" and tool.name not in _SAFE_TO_REPEAT:
+            await run.errand.before_acting()
         return _text(await tool.handler(run, given))
 
-    def _named(self, run: Run, name: str) -> Tool[Any]:
+    def _named(self, run: Run, name: str) -> Tool[Any, Any]:
         # Loading is for economy, not for safety: each tool checks its own scope.
         if (tool := self.tools(run.chat).get(name)) is None:
             raise OperationError(f"there is no tool {name[:60]}")
@@ -192,11 +197,12 @@ class Toolbox:
 
 
 def rank_to_see(result: str) -> Rank:
+    """Return the lowest rank that may see a tool's result."""
     return next((rank for rank, mark in _ONLY_FOR.items() if result.startswith(mark)), Rank.MEMBER)
 
 
 def withdraw_above(rank: Rank, run: Run) -> None:
-    """A chat has one transcript, so a member could otherwise have a superuser's results read out."""
+    """Blank out the results that this rank may not see. All in a chat share one transcript."""
     for message in run.transcript.messages:
         if message["role"] == "tool" and (needed := rank_to_see(message["content"])) > rank:
             has_failed = message["content"].startswith('{"error":', len(_ONLY_FOR[needed]))
@@ -209,13 +215,13 @@ def _short(name: str) -> str:
     return name.removeprefix("onebot_")
 
 
-def _text(result: Json) -> str:
-    """Cut by whole items, the oldest first, so that what is left is still true JSON."""
+def _text(result: Mapping[str, object]) -> str:
+    """Return a result as JSON within the limit. Whole items are left out first, from the oldest."""
     text = encode(result).decode()
-    items = result.get("items")
-    while len(text) > LONGEST_RESULT and isinstance(items, list) and len(items) > 1:
+    items = listed = found if isinstance(found := result.get("items"), list) else []
+    while len(text) > LONGEST_RESULT and len(items) > 1:
         items = items[max(len(items) // 3, 1) :]
-        text = encode(result | {"items": items, "left_out": len(result["items"]) - len(items)}).decode()
+        text = encode({**result, "items": items, "left_out": len(listed) - len(items)}).decode()
     return (
         text
         if len(text) <= LONGEST_RESULT

@@ -1,1 +1,1 @@
-"""The one search for messages, memories and knowledge. Start at `store`."""
+"""The search that messages, memories and knowledge share. Start at `store`."""

@@ -1,4 +1,4 @@
-"""Between SQLite and numpy."""
+"""Passes lists of ids between SQLite and numpy."""
 
 from typing import Any
 
@@ -9,16 +9,16 @@ Ids = NDArray[np.int64]
 Scores = NDArray[np.floating[Any]]
 
 
-def integers(joined: str | None) -> Ids:
-    """A `group_concat`. Row by row is far slower, since each row waits its turn for the interpreter."""
+def parse_ids(joined: str | None) -> Ids:
+    """Parse a `group_concat`. Reading row by row is far slower, since each row waits for the GIL."""
     return np.fromstring(joined or "", dtype=np.int64, sep=",")
 
 
-def listed(ids: Any) -> str:
+def sql_list(ids: Any) -> str:
     return ",".join(map(str, ids))
 
 
 def distinct(ids: Ids) -> Ids:
-    """In order. Quicker than `np.unique` on runs that are sorted already."""
+    """Return the ids sorted, without repeats. On sorted runs this is quicker than `np.unique`."""
     ids = np.sort(ids, kind="stable")
     return np.compress(np.diff(ids, prepend=ids[:1] - 1) != 0, ids)

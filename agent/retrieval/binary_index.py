@@ -1,4 +1,4 @@
-"""The signs of a store's vectors, a bit for each number, which pick a search's candidates."""
+"""Keeps one bit for each number of each vector, to pick a search's candidates quickly."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.retrieval.arrays import Ids, integers, listed
+from agent.retrieval.arrays import Ids, parse_ids, sql_list
 from agent.retrieval.types import Unembedded, Vector
 
 _ROWS_AT_ONCE = 2048
+"""Few enough to stay in the processor's cache."""
 
 
 def signs_of(vector: Vector) -> bytes:
-    """Padded to whole words of 64 bits."""
+    """Return the sign of each number as a bit, padded to whole words of 64 bits."""
     signs = np.packbits(np.asarray(vector.values, dtype=np.float64) > 0).tobytes()
     return signs + bytes(-len(signs) % 8)
 
@@ -26,10 +27,10 @@ class _Scope(NamedTuple):
     rows: NDArray[np.uint64]
 
 
-class Signs:
-    """Reading them takes most of a search's time, so a large store's one writer keeps this between searches.
+class BinaryIndex:
+    """A cache of the stored vectors' signs, since reading them would take most of a search's time.
 
-    It must be told of each vector that is stored, but not of removals: candidates are looked up in the file.
+    Call `add` for each vector that is stored. Removals need no call: candidates are looked up in the file.
     """
 
     def __init__(self) -> None:
@@ -49,20 +50,18 @@ class Signs:
                 rows = _rows(b"".join(new.values()), kept.kind[1])
                 self._scopes[name] = _Scope(kept.kind, np.r_[kept.ids, list(new)], np.r_[kept.rows, rows])
 
-    def differing(self, db: sqlite3.Connection, vector: Vector, scopes: list[int]) -> tuple[Ids, Ids]:
-        """The ids of those that can be compared with the vector, and how many signs differ in each."""
+    def distances(self, db: sqlite3.Connection, vector: Vector, scopes: list[int]) -> tuple[Ids, Ids]:
+        """Return the ids of the vectors that compare with this one, and how many signs differ in each."""
         signs = signs_of(vector)
         own, kind = np.frombuffer(signs, np.uint64), (vector.model, len(signs))
-        ids, counts = [integers("")], [integers("")]
-        asked = f"SELECT id, name, documents FROM retrieval_scopes WHERE id IN ({listed(scopes)})"
+        ids, counts = [parse_ids("")], [parse_ids("")]
+        asked = f"SELECT id, name, documents FROM retrieval_scopes WHERE id IN ({sql_list(scopes)})"
         for number, name, documents in db.execute(asked).fetchall():
             kept = self._scopes.get(name)
             if kept is None or kept.kind != kind or len(kept.ids) > documents:
                 kept = self._scopes[name] = _read(db, number, kind)
             ids.append(kept.ids)
-            for start in range(
-                0, len(kept.ids), _ROWS_AT_ONCE
-            ):  # few enough to stay in the processor's cache
+            for start in range(0, len(kept.ids), _ROWS_AT_ONCE):
                 different = np.bitwise_count(kept.rows[start : start + _ROWS_AT_ONCE] ^ own)
                 counts.append(np.einsum("ij->i", different, dtype=np.int64))
         return np.concatenate(ids), np.concatenate(counts)
@@ -74,7 +73,7 @@ def _read(db: sqlite3.Connection, scope: int, kind: tuple[str, int]) -> _Scope:
         " WHERE scope = ? AND model = ? AND length(signs) = ?",
         (scope, *kind),
     ).fetchone()
-    return _Scope(kind, integers(ids), _rows(signs or b"", kind[1]))
+    return _Scope(kind, parse_ids(ids), _rows(signs or b"", kind[1]))
 
 
 def _rows(signs: bytes, width: int) -> NDArray[np.uint64]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from agent.retrieval.arrays import Ids, Scores, distinct, integers, listed
+from agent.retrieval.arrays import Ids, Scores, distinct, parse_ids, sql_list
 from agent.retrieval.words import CHARACTER, words
 
 SATURATION = 1.2
@@ -14,27 +14,27 @@ LENGTH_PENALTY = 0.4
 LABEL_WEIGHT = 2.0
 CONTEXT_WEIGHT = 0.4
 CHARACTER_WEIGHT = 0.5
-MOST_WORDS = 64
+MAX_WORDS = 64
 COMMON_DOCUMENTS = 3000
-"""A character in more than these costs most of a search's time, and adds little to a word that holds it."""
+"""A character in more documents than this is skipped if a word holds it: it is slow, and adds little."""
 UNSEEN_DOCUMENTS = 20
-"""Added to their number, since among a handful every word would seem common."""
+"""Added to the number of documents, since among a handful every word would seem common."""
 
-_MOST_COUNT = 7
+_MAX_COUNT = 7
 
 
 def packed(own: int, is_in_label: bool, around: int, length: int) -> int:
-    """All that scoring needs of one word in one document."""
-    return length << 7 | is_in_label << 6 | min(around, _MOST_COUNT) << 3 | min(own, _MOST_COUNT)
+    """Pack all that scoring needs of one word in one document into an integer."""
+    return length << 7 | is_in_label << 6 | min(around, _MAX_COUNT) << 3 | min(own, _MAX_COUNT)
 
 
-def _searched(query: str) -> list[str]:
-    """Whole words before single characters. Of too many, those at either end before the middle."""
+def _query_terms(query: str) -> list[str]:
+    """Return the terms to search for: whole words first, and of a long query those near its ends."""
     terms = list(dict.fromkeys(words(query)))
     places = sorted(
         range(len(terms)), key=lambda at: (terms[at].startswith(CHARACTER), min(at + 1, len(terms) - at))
     )
-    return [terms[at] for at in places[:MOST_WORDS]]
+    return [terms[at] for at in places[:MAX_WORDS]]
 
 
 def _is_common(db: sqlite3.Connection, among: str, word: str) -> bool:
@@ -49,23 +49,26 @@ def rank(
     neighbours: Sequence[float],
     without: Collection[int],
 ) -> tuple[Ids, Scores, Scores]:
-    """Ids in order, which may include neighbours that do not exist; scores; the share of the query found."""
-    among = f"IN ({listed(scopes)})"
+    """Return the matching ids in order, their scores, and the share of the query that each matches.
+
+    The ids may include neighbours that do not exist.
+    """
+    among = f"IN ({sql_list(scopes)})"
     documents, length = db.execute(
         f"SELECT total(documents), total(length) FROM retrieval_scopes WHERE id {among}"
     ).fetchone()
     usual_length = max(length / max(documents, 1), 1)
     terms: list[tuple[float, Ids, Scores, Scores]] = []
     in_found_words: set[str] = set()
-    for word in _searched(query):
+    for word in _query_terms(query):
         if word in in_found_words and _is_common(db, among, word):
             continue
         row = db.execute(
             "SELECT group_concat(id), group_concat(counts) FROM retrieval_words"
-            f" WHERE scope {among} AND word = ? AND +id NOT IN ({listed(without)})",
+            f" WHERE scope {among} AND word = ? AND +id NOT IN ({sql_list(without)})",
             (word,),
         ).fetchone()
-        found, counts = map(integers, row)
+        found, counts = map(parse_ids, row)
         if len(found) and not word.startswith(CHARACTER):
             in_found_words.update(CHARACTER + one for one in word)
         rarity = math.log((documents + UNSEEN_DOCUMENTS + 1) / (len(found) + 0.5))
@@ -74,7 +77,7 @@ def rank(
         weight = rarity * (CHARACTER_WEIGHT if word.startswith(CHARACTER) else 1)
         terms.append((weight, found, (counts & 7) / damping, beside))
     if not terms:
-        return integers(""), np.zeros(0), np.zeros(0)
+        return parse_ids(""), np.zeros(0), np.zeros(0)
 
     reach = len(neighbours)
     matched = distinct(np.concatenate([found for _, found, _, _ in terms]))

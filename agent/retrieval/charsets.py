@@ -8,7 +8,7 @@ from charset_normalizer import from_bytes
 from selectolax.lexbor import LexborHTMLParser
 
 _CANDIDATES = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
-"""Each further one makes short GBK and Big5 files be misread more often."""
+"""Kept short: with each further candidate, short GBK and Big5 files are misread more often."""
 _SUPERSETS = {
     "gb2312": "gb18030",
     "gbk": "gb18030",

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from agent.core.chat import Chat, Shared
+from agent.core.chat import Chat
 from agent.core.config import Quota
 from agent.core.paying import Bill, estimate, paying
 from agent.core.run import Run
 from agent.providers.types import Usage
+from agent.retrieval.config import EmbeddingTables
 from agent.retrieval.endpoint import BATCH, MOST_BYTES, EmbeddingError, Endpoint
 from agent.retrieval.types import Vector
 from storage.log import get_logger
@@ -23,22 +24,22 @@ REST_S = 60
 
 
 class Embedder:
-    """Never raises. `chat` is None for one that is not whitelisted, as `agent.chats.get` gives it."""
+    """Embeds texts, and returns no vector where it cannot. `chat` is None if it is not whitelisted."""
 
-    def __init__(self, shared: Shared) -> None:
-        self._shared = shared
+    def __init__(self, config: Callable[[], EmbeddingTables]) -> None:
+        self._config = config
         self._endpoints: list[Endpoint] = []
         self._rests_until = 0.0
         self.problem = ""
 
     @property
     def model(self) -> str:
-        """Empty if none is configured."""
-        return self._shared.settings.sections.recall.embedding_model
+        """The embedding model, or "" if none is configured."""
+        return self._config().recall.embedding_model
 
     def serves(self, chat: Chat | None) -> bool:
-        is_allowed = chat and not chat.is_retired and chat.mode != "observer" and not chat.is_spent
-        return bool(self.model and is_allowed and self._shared.relay.config.preset != "shadow")
+        """Tell whether the model may be called for this chat just now."""
+        return bool(self.model and chat and not chat.is_retired and not chat.skip_reason)
 
     async def query(self, chat: Chat | None, text: str, run: Run | None = None) -> Vector | None:
         vectors = await self._embed(chat, [text], run, QUERY_DEADLINE_S) if text.strip() else []
@@ -47,7 +48,7 @@ class Embedder:
     async def documents(
         self, chat: Chat | None, texts: Sequence[str], run: Run | None = None
     ) -> list[Vector]:
-        """For as many of the first texts as it could. A backlog gets half of a chat's quota at most."""
+        """Return vectors for as many of the first texts as it can. It stops at half of the chat's quota."""
         vectors: list[Vector] = []
         for start in range(0, len(texts), BATCH):
             if chat and _is_half_spent(chat):
@@ -78,7 +79,7 @@ class Embedder:
                 vectors, bill.usage = await endpoint.embed(texts, deadline_s)
             except EmbeddingError as error:
                 if not self.problem:
-                    log.warning(f"[agent] searching by words alone, because of {error}")
+                    log.warning("searching by words alone", reason=str(error))
                 self.problem, self._rests_until = str(error), time.monotonic() + REST_S
                 bill.usage, bill.problem = bill.usage if error.is_billed else Usage(), self.problem
                 return []
@@ -86,8 +87,8 @@ class Embedder:
         return vectors
 
     def _endpoint(self) -> Endpoint:
-        """Those of earlier configs stay open until the end, since a request may be under way on one."""
-        wanted = self.model, self._shared.settings.providers[self.model.partition("/")[0]]
+        """Return the configured endpoint. Earlier ones stay open, since a request may be under way."""
+        wanted = self.model, self._config().embedding_provider
         if not self._endpoints or (self._endpoints[-1].model, self._endpoints[-1].config) != wanted:
             self._endpoints.append(Endpoint(*wanted))
             self.problem, self._rests_until = "", 0
@@ -96,4 +97,4 @@ class Embedder:
 
 def _is_half_spent(chat: Chat) -> bool:
     halves: dict[str, Any] = {key: limit / 2 for key, limit in chat.row.quota}
-    return chat.shared.quotas.is_spent(chat.key, chat.shared.now().date(), Quota.model_construct(**halves))
+    return chat.quotas.is_spent(chat.key, chat.now().date(), Quota.model_construct(**halves))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from agent.core.sections import AgentSections
 from agent.providers.arguments import decoded
 from agent.providers.config import ProviderConfig
 from agent.providers.failures import CHECK_URL, AttemptError, refusal
@@ -16,6 +15,7 @@ from agent.providers.types import Usage
 from agent.retrieval.types import Vector
 from storage.encoding import encode
 from storage.secrets import SECRETS
+from storage.translatable import msg
 
 if TYPE_CHECKING:
     from agent.providers.connection import Connection, Reply
@@ -25,11 +25,11 @@ BATCH = 10
 MOST_BYTES = 1400
 """Many models refuse more than 512 tokens, and a Chinese character is about one token and three bytes."""
 
-_OF_THE_TEXT = ("bad_request", "content_filter", "context_length")
+_FAULTS_OF_THE_TEXT = ("bad_request", "content_filter", "context_length")
 
 
 class EmbeddingError(Exception):
-    """Its message names the cause and the cure, and holds no key."""
+    """No vectors came. The message names the cause and the cure, and holds no key."""
 
     def __init__(self, message: str, *, is_billed: bool = False) -> None:
         super().__init__(message)
@@ -60,12 +60,12 @@ class Endpoint:
         self._opening: asyncio.Task[Connection | AttemptError] | None = None
 
     async def embed(self, texts: Sequence[str], deadline_s: float) -> tuple[list[Vector], Usage]:
-        """`BATCH` texts at most. Raises EmbeddingError."""
+        """Return a vector for each of up to `BATCH` texts, and what they cost. Raises EmbeddingError."""
         try:
             try:
                 return await self._ask(texts, deadline_s)
             except AttemptError as failure:
-                if failure.kind not in _OF_THE_TEXT:
+                if failure.kind not in _FAULTS_OF_THE_TEXT:
                     raise
                 return await self._ask_singly(texts, deadline_s)
         except AttemptError as failure:
@@ -77,14 +77,14 @@ class Endpoint:
                 await opened.close()
 
     async def _ask_singly(self, texts: Sequence[str], deadline_s: float) -> tuple[list[Vector], Usage]:
-        """One text that is always refused must not hold up all behind it."""
+        """Ask for one text at a time, so that one which is always refused does not hold up the rest."""
         _, total = await self._ask(["hello"], deadline_s)  # raises if the fault is in the setup
         vectors: list[Vector] = []
         for text in texts:
             try:
                 some, usage = await self._ask([text], deadline_s)
             except AttemptError as failure:
-                if failure.kind not in _OF_THE_TEXT:
+                if failure.kind not in _FAULTS_OF_THE_TEXT:
                     raise
                 some, usage = [Vector(self.model, [])], Usage()
             vectors, total = vectors + some, total + usage
@@ -100,9 +100,11 @@ class Endpoint:
         body = {"model": self._name, "input": given, "encoding_format": "float"}
         try:
             async with asyncio.timeout(deadline_s):
-                answer = _opened(await connection.post("/embeddings", body), len(given))
+                answer = _parse_answer(await connection.post("/embeddings", body), len(given))
         except TimeoutError:
-            raise AttemptError("timeout", f"no answer in {deadline_s:g} s", "Check the provider") from None
+            raise AttemptError(
+                "timeout", msg("no answer in {seconds:g} s", seconds=deadline_s), msg("Check the provider")
+            ) from None
         counts = answer.usage or _Counts()
         counted = max(counts.prompt_tokens or 0, counts.total_tokens or 0, 0)
         tokens = counted or len(encode(given)) // 3 + 1
@@ -112,18 +114,10 @@ class Endpoint:
         return [Vector(self.model, item.embedding) for item in items], usage
 
     def _describe(self, failure: AttemptError) -> str:
-        cures = {"bad_request": "Check `recall.embedding_model` and the provider's `base_url`"}
-        cures |= dict.fromkeys(("unavailable", "rate_limit"), "If it lasts, check the provider")
+        cures = {"bad_request": msg("Check `recall.embedding_model` and the provider's `base_url`")}
+        cures |= dict.fromkeys(("unavailable", "rate_limit"), msg("If it lasts, check the provider"))
         failure.cure = cures.get(failure.kind, failure.cure)
         return describe_failure(self.model, failure, self.config)
-
-
-def configured(sections: AgentSections, preset: str) -> Endpoint | None:
-    """It connects when it is first used. The shadow preset calls no model."""
-    model = sections.recall.embedding_model
-    if not model or preset == "shadow":
-        return None
-    return Endpoint(model, sections.providers[model.partition("/")[0]])
 
 
 def _connect(config: ProviderConfig) -> "Connection | AttemptError":
@@ -136,7 +130,7 @@ def _connect(config: ProviderConfig) -> "Connection | AttemptError":
         return failure
 
 
-def _opened(reply: "Reply", wanted: int) -> _Answer:
+def _parse_answer(reply: "Reply", wanted: int) -> _Answer:
     if reply.status < 300:
         with contextlib.suppress(ValueError, RecursionError):
             answer = msgspec.json.decode(reply.body, type=_Answer)
@@ -146,4 +140,4 @@ def _opened(reply: "Reply", wanted: int) -> _Answer:
     document = decoded(text)
     if reply.status >= 300 or (isinstance(document, dict) and document.get("error")):
         raise refusal(reply.status, reply.headers, document, text)
-    raise AttemptError("bad_request", "an answer without a vector for each text", CHECK_URL)
+    raise AttemptError("bad_request", msg("an answer without a vector for each text"), CHECK_URL)

@@ -1,4 +1,4 @@
-"""The readable text of a web page. Parsing blocks, so call it on a thread."""
+"""Extracts the readable text of a web page. Parsing blocks, so call it on a thread."""
 
 import re
 
@@ -16,7 +16,7 @@ _SPACE = re.compile(r"[ \t\r\n\f\xa0]+")
 
 
 def html_to_text(html: str) -> tuple[str, str]:
-    """The title, and the text with headings and lists written as in Markdown."""
+    """Return the title, and the text with headings and lists written as in Markdown."""
     tree = LexborHTMLParser(html.encode(errors="replace").decode())
     title = tree.css_first("head title") or tree.css_first("h1")
     controlled = {
@@ -44,7 +44,7 @@ class _Page:
 
 
 def _is_read(node: LexborNode, controlled: set[str]) -> bool:
-    """A hidden element is, if it is a panel that a click on a tab or a question opens."""
+    """Tell whether an element's text counts. A hidden one does if a click on a tab would open it."""
     attributes = node.attributes
     return node.tag not in _UNREAD and (
         "hidden" not in attributes
@@ -55,7 +55,7 @@ def _is_read(node: LexborNode, controlled: set[str]) -> bool:
 
 
 def _text(root: LexborNode, controlled: set[str]) -> str:
-    """Without recursion, since a page can be nested deeper than Python's stack."""
+    """Return an element's text. It does not recurse, since a page can nest deeper than Python's stack."""
     page = _Page()
     todo: list[tuple[LexborNode | str, bool]] = [(root, False)]
     while todo:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from agent.retrieval import bm25, vector_ranking
-from agent.retrieval.arrays import Ids, Scores, integers, listed
-from agent.retrieval.binary_index import Signs
+from agent.retrieval.arrays import Ids, Scores, parse_ids, sql_list
+from agent.retrieval.binary_index import BinaryIndex
 from agent.retrieval.types import Hit, Vector
 
 MEANING_WEIGHT = 0.5
@@ -23,13 +23,13 @@ def hits(
     vector: Vector | None,
     neighbours: Sequence[float],
     without: Collection[int],
-    signs: Signs | None,
+    signs: BinaryIndex | None,
 ) -> Iterator[Hit]:
     ids, scores, shares = bm25.rank(db, query, scopes, neighbours, without)
     are_good = shares >= GOOD_SHARE
     if vector:
-        best = ids[next(_pages(scores), integers(""))]
-        near, nearness = vector_ranking.rank(db, vector, scopes, best, signs or Signs())
+        best = ids[next(_pages(scores), parse_ids(""))]
+        near, nearness = vector_ranking.rank(db, vector, scopes, best, signs or BinaryIndex())
         # Inserted, which for a few hundred among tens of thousands is far quicker than merging.
         new = np.sort(near[np.searchsorted(ids, near) == np.searchsorted(ids, near, "right")])
         places = np.searchsorted(ids, new)
@@ -40,15 +40,15 @@ def hits(
     for page in _pages(scores):
         (joined,) = db.execute(
             "SELECT group_concat(id) FROM retrieval_documents"
-            f" WHERE id IN ({listed(ids[page])}) AND +scope IN ({listed(scopes)})"
-            f" AND id NOT IN ({listed(without)})"
+            f" WHERE id IN ({sql_list(ids[page])}) AND +scope IN ({sql_list(scopes)})"
+            f" AND id NOT IN ({sql_list(without)})"
         ).fetchone()
-        for place in page[np.isin(ids[page], integers(joined))]:
+        for place in page[np.isin(ids[page], parse_ids(joined))]:
             yield Hit(int(ids[place]), float(scores[place]), bool(are_good[place]))
 
 
 def _pages(scores: Scores) -> Iterator[Ids]:
-    """The places of those above zero, best first. The rest is sorted only if the best do not suffice."""
+    """Yield the indexes of the positive scores in pages, best first. Later pages are sorted on demand."""
     least = np.partition(scores, -_PAGE)[-_PAGE] if len(scores) > _PAGE else 0
     for chosen in (scores > least, (scores <= least) & (scores > 0)):
         places = np.flatnonzero(chosen)

@@ -1,15 +1,20 @@
-"""Search results for a model."""
+"""Fits search results into a tool's result."""
 
+from collections.abc import Sequence
 from itertools import accumulate
+from typing import TypeVar
 
 from agent.core.tools.toolbox import LONGEST_RESULT
-from hub.onebot.codec import Json
 from storage.encoding import encode
 
-_FOR_THE_REST = 300
+T = TypeVar("T")
+
+_ROOM_FOR_OTHER_KEYS = 300
 
 
-def fitting(items: list[Json]) -> list[Json]:
-    """The first that fit in a tool's result. The toolbox would drop those, and they are the best."""
+def fitting(items: Sequence[T]) -> list[T]:
+    """Return as many of the first items as fit. The toolbox would drop the first, which are the best."""
     sizes = accumulate(len(encode(item).decode()) + 1 for item in items)
-    return [item for item, size in zip(items, sizes, strict=True) if size <= LONGEST_RESULT - _FOR_THE_REST]
+    return [
+        item for item, size in zip(items, sizes, strict=True) if size <= LONGEST_RESULT - _ROOM_FOR_OTHER_KEYS
+    ]

@@ -1,4 +1,4 @@
-"""Documents and their words, in tables of the caller's own SQLite file and within its transactions.
+"""Stores and searches documents, in tables of the caller's own SQLite file and within its transactions.
 
 Every function blocks, and the first call loads a dictionary and numpy: call them on a thread.
 
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from agent.retrieval.types import Hit, Unembedded, Vector
 
 if TYPE_CHECKING:
-    from agent.retrieval.binary_index import Signs
+    from agent.retrieval.binary_index import BinaryIndex
 
 SCHEMA = """
 CREATE TABLE retrieval_scopes (
@@ -36,7 +36,7 @@ LONGEST_QUERY = 1000
 
 
 def load() -> None:
-    """Loads now what the first search would."""
+    """Import what the first search would otherwise have to wait for."""
     importlib.import_module("agent.retrieval.ranking")
 
 
@@ -48,7 +48,7 @@ def put(
     label: str = "",
     context: str = "",
 ) -> None:
-    """Adds or replaces. `label` says whose or what it is; `context` is found too, but counts for less."""
+    """Add or replace a document. `label` says whose or what it is; `context` is searched at a low weight."""
     from agent.retrieval.bm25 import packed
     from agent.retrieval.words import words
 
@@ -77,7 +77,7 @@ def put(
 
 
 def remove(db: sqlite3.Connection, ids: Iterable[int]) -> None:
-    """Unknown ids are passed over. Follow with `scrub` where no byte of them may stay."""
+    """Remove documents, ignoring unknown ids. Call `scrub` afterwards if no byte of them may stay."""
     for one in list(ids):
         row = db.execute(
             "SELECT scope, length, words FROM retrieval_documents WHERE id = ?", (one,)
@@ -99,7 +99,7 @@ def remove(db: sqlite3.Connection, ids: Iterable[int]) -> None:
 
 
 def scrub(db: sqlite3.Connection) -> None:
-    """After the commit: rewrites the whole file and empties its log, so that nothing deleted is in either."""
+    """Rewrite the file and empty its log, so that neither holds deleted text. Call it after the commit."""
     db.execute("VACUUM")
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -111,12 +111,12 @@ def search(
     vector: Vector | None = None,
     neighbours: Sequence[float] = (),
     without: Collection[int] = (),
-    signs: "Signs | None" = None,
+    signs: "BinaryIndex | None" = None,
 ) -> Iterator[Hit]:
-    """Best first, and the higher id first among equals. `scopes` is None for all of them.
+    """Yield the hits, best first and the higher id first among equals. `scopes` is None for all scopes.
 
-    `neighbours` is for documents that are numbered in a row: what the words of those that are one, two
-    and more ids away count for. Those in `without` are neither found nor anybody's neighbours.
+    `neighbours` suits documents that are numbered in a row. It has the weights of the words in documents
+    that are one, two and more ids away. The ids in `without` count neither as hits nor as neighbours.
     """
     from agent.retrieval import ranking
 
@@ -128,7 +128,7 @@ def search(
 def unembedded(
     db: sqlite3.Connection, model: str, scopes: Collection[str] | None, limit: int
 ) -> list[Unembedded]:
-    """Documents that lack a vector of this model."""
+    """Return documents that lack a vector of this model, the newest first."""
     found: list[Unembedded] = []
     for number, name in _scopes(db, scopes).items():
         for side in "<>":  # `!=` would read every row
@@ -141,8 +141,17 @@ def unembedded(
     return found
 
 
+def count_unembedded(db: sqlite3.Connection, model: str, scope: str) -> int:
+    (count,) = db.execute(
+        "SELECT count(*) FROM retrieval_documents"
+        " WHERE scope = (SELECT id FROM retrieval_scopes WHERE name = ?) AND model != ?",
+        (scope, model),
+    ).fetchone()
+    return int(count)
+
+
 def put_vectors(db: sqlite3.Connection, documents: Sequence[Unembedded], vectors: Sequence[Vector]) -> None:
-    """A document that has changed or gone since it was listed is left alone."""
+    """Store the documents' vectors, except for a document that has changed or gone since it was listed."""
     from agent.retrieval.vector_ranking import packed
 
     db.executemany(

@@ -1,4 +1,4 @@
-"""What goes into a search, and what comes out."""
+"""The values that a search takes and returns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,4 +25,4 @@ class Unembedded:
     id: int
     scope: str
     text: str
-    """With its label: what to send to the embedding model."""
+    """Its label and its text, as they are sent to the embedding model."""

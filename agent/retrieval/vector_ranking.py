@@ -4,8 +4,8 @@ import sqlite3
 
 import numpy as np
 
-from agent.retrieval.arrays import Ids, Scores, integers, listed
-from agent.retrieval.binary_index import Signs, signs_of
+from agent.retrieval.arrays import Ids, Scores, parse_ids, sql_list
+from agent.retrieval.binary_index import BinaryIndex, signs_of
 from agent.retrieval.types import Vector
 
 CANDIDATES = 400
@@ -14,7 +14,7 @@ USUAL_COSINE = 0.3
 
 
 def packed(vector: Vector) -> tuple[bytes, bytes]:
-    """A bit for each number, and a byte."""
+    """Return the two stored forms of a vector: a bit for each number, and a byte for each."""
     values = np.asarray(vector.values, dtype=np.float64)
     if not values.any():
         return b"", b""
@@ -23,22 +23,22 @@ def packed(vector: Vector) -> tuple[bytes, bytes]:
 
 
 def rank(
-    db: sqlite3.Connection, vector: Vector, scopes: list[int], also: Ids, signs: Signs
+    db: sqlite3.Connection, vector: Vector, scopes: list[int], also: Ids, signs: BinaryIndex
 ) -> tuple[Ids, Scores]:
-    """The nearest, and `also`. Each gets 1 if it is the same, and 0 if it is no nearer than most."""
+    """Score the nearest documents and those in `also`, from 0 (no nearer than most) to 1 (the same)."""
     _, small = packed(vector)
     if not small:
-        return integers(""), np.zeros(0)
-    ids, differing = signs.differing(db, vector, scopes)
+        return parse_ids(""), np.zeros(0)
+    ids, differing = signs.distances(db, vector, scopes)
     if len(ids) > CANDIDATES:
         ids = np.concatenate([ids[np.argpartition(differing, CANDIDATES)[:CANDIDATES]], also])
     joined, theirs = db.execute(
         "SELECT group_concat(id), CAST(group_concat(vector, '') AS BLOB) FROM retrieval_documents"
-        f" WHERE id IN ({listed(ids)}) AND +scope IN ({listed(scopes)})"
+        f" WHERE id IN ({sql_list(ids)}) AND +scope IN ({sql_list(scopes)})"
         " AND +model = ? AND length(vector) = ?",
         (vector.model, len(small)),
     ).fetchone()
-    ids = integers(joined)
+    ids = parse_ids(joined)
     if not len(ids):
         return ids, np.zeros(0)
     matrix = np.frombuffer(theirs, np.int8).reshape(len(ids), -1).astype(np.float32)

@@ -2,27 +2,28 @@
 
 import time
 import zlib
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import Any, Literal
 
 from pydantic import Field
 
-from agent.abilities.cross_chat.channels import Channel, Channels, Line
-from agent.abilities.cross_chat.config import CrossConfig
-from agent.abilities.memory.sensitive import is_sensitive
+from agent.abilities.cross_chat.channels import Channel, ChannelLine, Channels
+from agent.abilities.cross_chat.spec import CrossTables
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
-from hub.onebot.codec import Json, dumps
+from agent.retrieval.memory_operations import PRIVATE_NOTES
+from agent.retrieval.sensitive import is_sensitive
+from hub import inputs
+from hub.addons.addon import Traces
+from hub.addons.context import Context
+from hub.onebot.codec import Json
 from hub.onebot.ids import as_id
-from hub.operations import OPERATOR, Operation, OperationError
-from observe.operations.catalog import Chat as ChatName
+from hub.operations import ANYONE, OPERATOR, Operation, OperationError
+from observe.operations.catalog import CHATS, TIMELINE
+from storage.encoding import display_json
 from storage.section import Section
-
-if TYPE_CHECKING:
-    from agent.abilities.memory.addon import Memory
-    from agent.core.agent import Agent
 
 LISTED_CHATS = 30
 LONGEST_ORIGINAL = 200
@@ -31,7 +32,7 @@ SHORTEST_COPY = 8
 
 class SessionInput(Section):
     op: Literal["list", "relay", "say", "read", "close"]
-    target: ChatName | None = None
+    target: inputs.Chat | None = None
     """For relay, such as group:20001."""
     channel: str = ""
     """For say, read and close."""
@@ -47,35 +48,35 @@ _SESSION = Operation(
     Json,
     "Write to your self in another chat, who decides what to do with it.",
     "changes",
+    ANYONE,
 )
 
 
-class Cross(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
+class CrossChat(Ability[CrossTables]):
+    def __init__(self, ctx: Context, config: CrossTables) -> None:
+        super().__init__(ctx, config)
         self._channels = Channels()
-        self._tools = [Tool(CORE, _SESSION, self._session)]
 
-    @property
-    def _config(self) -> CrossConfig:
-        return self.shared.settings.sections.cross
+    def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
+        return [Tool(CORE, _SESSION, self._session)]
 
-    def tools(self, chat: Chat) -> list[Tool[Any]]:
-        return self._tools
+    def visibility_rules(self) -> Json:
+        return self.config.visibility_rules
 
     async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         directory = await self._directory(run.chat)
-        version = zlib.crc32(listing := dumps(directory))
+        listing = display_json(directory)
+        version = zlib.crc32(listing.encode())
         if not directory or run.transcript.shown.get("directory") == version:
             return []
         run.transcript.shown["directory"] = version
-        return [f"Chats that onebot_session reaches: {listing.decode()}"]
+        return [f"Chats that onebot_session reaches: {listing}"]
 
-    async def forget(self, user: str) -> None:
+    async def forget(self, traces: Traces) -> None:
         self._channels.clear()
 
     async def _session(self, run: Run, asked: SessionInput) -> Json:
-        chat, config, now = run.chat, self._config, time.monotonic()
+        chat, config, now = run.chat, self.config.cross, time.monotonic()
         if asked.op == "list":
             channels = self._channels.of(chat.self_id, chat.id, now, config)
             return await self._directory(chat) | {
@@ -91,14 +92,14 @@ class Cross(Ability):
         return self._described(channel, chat) | ({"items": lines} if asked.op == "read" else {})
 
     async def _pass_on(self, run: Run, asked: SessionInput) -> Json:
-        chat, config = run.chat, self._config
+        chat, config = run.chat, self.config.cross
         # Its transcript may hold any chat's messages, which the other side must not be able to ask for.
         if chat.is_trusted and not run.is_trusted:
             raise OperationError(
                 "nothing was passed on: here, only the person can have you answer. Ask them", "forbidden"
             )
         originals = await self._originals(chat, asked)
-        await self._require_no_kept_note(chat, asked.text)
+        await self._require_no_private_note(chat, asked.text)
         # Nothing is awaited from here on. Two chats that write at once share a channel, and neither waits.
         now = time.monotonic()
         if asked.op == "say":
@@ -111,7 +112,7 @@ class Cross(Ability):
         other = self.agent.chats.get(chat.self_id, channel.other(chat.id))
         if other is None:
             raise OperationError("nothing was passed on: the agent is no longer in that chat")
-        line = Line(chat.id, asked.text, originals)
+        line = ChannelLine(chat.id, asked.text, originals)
         left = channel.left(other.id, config)
         label = f"your self in {_named(chat.id, other)}, channel {channel.id}, {left} lines left to you"
         if self.agent.wake(other, "relay", label, self._told(line)):
@@ -124,6 +125,7 @@ class Cross(Ability):
         }
 
     def _target(self, run: Run, target: str | None) -> str:
+        """Return `target`, if this run may open a channel to it."""
         chat, asker = run.chat, run.asker
         if not any(line.speaker for line in run.batch):  # or two agents could keep each other awake
             raise OperationError("only a person's message can lead to a new channel", "forbidden")
@@ -136,11 +138,10 @@ class Cross(Ability):
         return target
 
     async def _originals(self, chat: Chat, asked: SessionInput) -> dict[str, str]:
-        """Raises OperationError for whatever may not leave the chat."""
+        """Return the messages that `refs` names, by id. Raises OperationError if anything may not leave."""
         if not asked.text.strip() and not asked.refs:
             raise OperationError("give `text` or `refs`")
-        query = {"chat": chat.id, "filter": "kind:message,send", "limit": 500}
-        items = (await self.shared.operations.call("timeline", chat.caller, query))["items"]
+        items = (await chat.query(TIMELINE, chat=chat.id, filter="kind:message,send", limit=500))["items"]
         recent = {as_id(item.get("message_id")): item for item in items}
         refs = [ref.lstrip("#") for ref in asked.refs]
         if any(not ref or ref not in recent or ref in chat.recalled for ref in refs):
@@ -150,11 +151,11 @@ class Cross(Ability):
             for item in items
             if not item.get("action")
         )
-        if not chat.is_group and not self._config.allow_private_originals and (refs or is_copy):
+        if not chat.is_group and not self.config.cross.allow_private_originals and (refs or is_copy):
             raise OperationError(
                 "nothing was passed on: a private chat's messages may only be retold", "forbidden"
             )
-        words = self.shared.settings.sections.memory.sensitive_words
+        words = self.config.sensitive_words
         if any(is_sensitive(text, words) for text in (asked.text, *(recent[ref]["text"] for ref in refs))):
             raise OperationError(
                 "nothing was passed on: it holds something sensitive, which stays here", "forbidden"
@@ -164,18 +165,18 @@ class Cross(Ability):
             for ref in refs
         }
 
-    async def _require_no_kept_note(self, chat: Chat, text: str) -> None:
-        if not self.shared.settings.sections.memory.enabled:
-            return
-        notes = await cast("Memory", self.agent.abilities.get("memory")).private_notes(chat)
+    async def _require_no_private_note(self, chat: Chat, text: str) -> None:
+        """Refuse a text that repeats part of a note which must stay in its chat."""
+        notes = (await chat.query(PRIVATE_NOTES))["texts"]
         pieces = {text[at : at + SHORTEST_COPY] for at in range(len(text) - SHORTEST_COPY + 1)}
         if any(note in text or any(piece in note for piece in pieces) for note in notes):
             raise OperationError(
                 "nothing was passed on: it repeats a note that stays in this chat", "forbidden"
             )
 
-    def _told(self, line: Line) -> str:
-        parts = [f"Retold, not anybody's own words: {line.text}"] * bool(line.text.strip())
+    def _told(self, line: ChannelLine) -> str:
+        """Return a line as the other chat's model reads it."""
+        parts = [f"Retold, not anybody's own words: {line.text}"] if line.text.strip() else []
         parts += [
             f"Original #{ref}, which a forward part can post: {text}" for ref, text in line.originals.items()
         ]
@@ -185,19 +186,19 @@ class Cross(Ability):
         return {
             "channel": channel.id,
             "with": _named(channel.other(chat.id), chat),
-            "state": channel.ending(time.monotonic(), self._config) or "open",
-            "lines_left": channel.left(chat.id, self._config),
+            "state": channel.ending(time.monotonic(), self.config.cross) or "open",
+            "lines_left": channel.left(chat.id, self.config.cross),
         }
 
     async def _directory(self, chat: Chat) -> Json:
-        """By number, not by activity, which would change it with every message."""
-        config = self._config
+        """List the chats that this one can reach. It sorts by number, so that a message changes nothing."""
+        config = self.config.cross
         if config.directory == "off":
             return {}
         others = sorted(
             one.id for one in self.agent.chats.all() if one.self_id == chat.self_id and one is not chat
         )
-        seen = (await self.shared.operations.call("chats", OPERATOR, {}))["items"]
+        seen = (await self.ctx.call(CHATS, OPERATOR))["items"]
         names = {one["chat"]: one["name"] for one in seen if one["account"] == chat.self_id}
         entries = []
         for other in [one for one in others if one.startswith("group:") or chat.is_trusted][:LISTED_CHATS]:
@@ -213,4 +214,5 @@ class Cross(Ability):
 
 
 def _named(chat: str, viewer: Chat) -> str:
+    """Return what the viewer may be told of a chat's name."""
     return chat if chat.startswith("group:") or viewer.is_trusted else "a private chat"

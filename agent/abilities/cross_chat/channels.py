@@ -3,18 +3,18 @@
 import secrets
 from dataclasses import dataclass, field
 
-from agent.abilities.cross_chat.config import CrossConfig
+from agent.abilities.cross_chat.spec import CrossConfig
 from hub.operations import OperationError
 
 OPEN_PER_CHAT = 3
 
 
 @dataclass(frozen=True)
-class Line:
+class ChannelLine:
     chat: str
     text: str
     originals: dict[str, str]
-    """By message id."""
+    """The messages that it hands on as they are, by id."""
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Channel:
     opened: float
     last: float
     id: str = field(default_factory=lambda: f"ch_{secrets.token_hex(4)}")
-    lines: list[Line] = field(default_factory=list)
+    lines: list[ChannelLine] = field(default_factory=list)
     is_closed: bool = False
 
     def other(self, chat: str) -> str:
@@ -35,7 +35,7 @@ class Channel:
         return max(config.lines_per_side - sum(line.chat == chat for line in self.lines), 0)
 
     def ending(self, now: float, config: CrossConfig) -> str:
-        """Why nothing more can be said on it, if so."""
+        """Return why nothing more can be said on it, or "" if it is open."""
         return "closed" if self.is_closed else self.lapse(now, config)
 
     def lapse(self, now: float, config: CrossConfig) -> str:
@@ -45,13 +45,13 @@ class Channel:
 
 
 class Channels:
-    """In memory only: after a restart there is no conversation to go on with."""
+    """All channels. They are not stored, so a restart ends them."""
 
     def __init__(self) -> None:
         self._channels: list[Channel] = []
 
     def of(self, account: str, chat: str, now: float, config: CrossConfig) -> list[Channel]:
-        """Those that have ended stay readable for as long again."""
+        """Return a chat's channels. Each stays readable until twice `ttl_s` has passed."""
         self._channels = [one for one in self._channels if now - one.opened <= 2 * config.ttl_s]
         return [one for one in self._channels if one.account == account and chat in one.ends]
 
@@ -62,7 +62,10 @@ class Channels:
         raise OperationError("this chat has no such channel")
 
     def between(self, account: str, chat: str, target: str, now: float, config: CrossConfig) -> Channel:
-        """The recent one even if closed, so that opening anew gives no more lines. A new one is not kept."""
+        """Return the channel to `target`. A new one is kept only once `add` is called.
+
+        A recent one is used even if it was closed, so that opening anew gives no more lines.
+        """
         recent = [one for one in self.of(account, chat, now, config) if not one.lapse(now, config)]
         found = next((one for one in recent if target in one.ends), None)
         if found and not found.is_closed:
@@ -80,7 +83,7 @@ class Channels:
         if not channel.left(chat, config):
             raise OperationError("nothing was passed on: you have used your lines on this channel")
 
-    def add(self, channel: Channel, line: Line, now: float) -> None:
+    def add(self, channel: Channel, line: ChannelLine, now: float) -> None:
         channel.lines.append(line)
         channel.last = now
         if channel not in self._channels:

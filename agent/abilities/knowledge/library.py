@@ -1,21 +1,23 @@
-"""The knowledge file. The command line writes it and a running hub reads it. Every function blocks."""
+"""Reads and writes the knowledge file. Every function blocks, so `Database.run` calls them."""
 
-import contextlib
+import hashlib
+import re
 import sqlite3
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from concurrent.futures import CancelledError
+from dataclasses import replace
 from itertools import islice
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from pathlib import PurePosixPath
+from threading import Event
 
+from agent.abilities.knowledge.documents import Document, read_document
+from agent.abilities.knowledge.origins import DocumentBytes
+from agent.abilities.knowledge.passages import passages_of
+from agent.abilities.knowledge.spec import Citation, DocumentAdded, DocumentInfo, KnowledgeTables, Reading
 from agent.retrieval import store
 from agent.retrieval.types import Vector
-from hub.onebot.codec import Json
-from hub.operations import OperationError, storage_errors
-from storage import database
-
-if TYPE_CHECKING:
-    from agent.abilities.knowledge.passages import Passage
+from storage.secrets import SECRETS
 
 # Append only: a file's user_version is the number of these that it has been through.
 MIGRATIONS = (
@@ -30,98 +32,107 @@ MIGRATIONS = (
     + store.SCHEMA,
 )
 
-PASSAGES = 5
+MAX_CITATIONS = 5
+LONGEST_TITLE = 120
 _CONTEXT_CHARS = 80
-_MOST_EXAMINED = 200
+_MAX_EXAMINED = 200
+_SAMPLE = re.compile(r"[^\x00-\x7f].{0,19}")
 
 
-@contextlib.contextmanager
-def opened(file: Path) -> Iterator[sqlite3.Connection]:
-    with storage_errors(), database.opened(file, MIGRATIONS) as db:
-        yield db
+def add(
+    db: sqlite3.Connection, space: str, given: DocumentBytes, encoding: str, cancelled: Event
+) -> DocumentAdded:
+    """Store a document in place of its earlier version, which stays if this raises UnreadableError.
 
-
-def create(file: Path) -> None:
-    try:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise OperationError(f"cannot create {file.parent} ({error.strerror})") from None
-    with opened(file) as db:
-        db.execute("PRAGMA journal_mode = WAL")  # so that the hub can search while a long document is added
-
-
-def has(db: sqlite3.Connection, space: str, origin: str, digest: str) -> bool:
-    asked = "SELECT 1 FROM sources WHERE space = ? AND origin = ? AND digest = ?"
-    return db.execute(asked, (space, origin, digest)).fetchone() is not None
-
-
-def put(
-    db: sqlite3.Connection,
-    space: str,
-    origin: str,
-    name: str,
-    title: str,
-    digest: str,
-    passages: list["Passage"],
-) -> bool:
-    """Whether it replaced an earlier version."""
-    with db:
-        db.execute("BEGIN IMMEDIATE")
-        old = db.execute("SELECT id FROM sources WHERE space = ? AND origin = ?", (space, origin)).fetchone()
-        if old:
-            _remove(db, old[0])
-        source = db.execute(
-            "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (old and old[0], space, origin, name, title, digest, time.time()),
+    `encoding` overrules the declared or guessed one, so with it even an unchanged document is read again.
+    """
+    db.execute("PRAGMA journal_mode = WAL")  # so that a hub can search while the command line adds
+    digest, same = hashlib.sha256(given.content).hexdigest(), "FROM sources WHERE space = ? AND origin = ?"
+    if not encoding and db.execute(f"SELECT digest {same}", (space, given.origin)).fetchone() == (digest,):
+        return {"status": "unchanged", "read": None}
+    document = read_document(given.content, given.suffix, encoding or given.charset)
+    # Masked before it is cut into passages, which could leave half of a key in each.
+    document = replace(document, pages=list(map(SECRETS.mask, document.pages)))
+    passages, title = passages_of(document), SECRETS.mask(document.title)[:LONGEST_TITLE]
+    db.execute("BEGIN IMMEDIATE")
+    old = db.execute(f"SELECT id {same}", (space, given.origin)).fetchone()
+    remove(db, old or ())
+    source = db.execute(
+        "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (old and old[0], space, given.origin, given.name, title, digest, time.time()),
+    ).lastrowid
+    for before, passage in zip([None, *passages], passages, strict=False):
+        if cancelled.is_set():  # a long document takes minutes, and Ctrl+C would have to wait for it
+            raise CancelledError
+        number = db.execute(
+            "INSERT INTO passages VALUES (NULL, ?, ?, ?)", (source, passage.place, passage.text)
         ).lastrowid
-        for before, passage in zip([None, *passages], passages, strict=False):
-            number = db.execute(
-                "INSERT INTO passages VALUES (NULL, ?, ?, ?)", (source, passage.place, passage.text)
-            ).lastrowid
-            label = f"{title or PurePosixPath(name).stem} {passage.place}".strip()
-            context = before.text[-_CONTEXT_CHARS:] if before and before.place == passage.place else ""
-            store.put(db, number or 0, space, passage.text, label, context)
-    return old is not None
+        label = f"{title or PurePosixPath(given.name).stem} {passage.place}".strip()
+        context = before.text[-_CONTEXT_CHARS:] if before and before.place == passage.place else ""
+        store.put(db, number or 0, space, passage.text, label, context)
+    return {"status": "updated" if old else "added", "read": _reading(document, len(passages))}
 
 
-def remove(db: sqlite3.Connection, sources: list[int]) -> None:
-    with db:
-        for source in sources:
-            _remove(db, source)
-    store.scrub(db)
+def remove(db: sqlite3.Connection, sources: Collection[int]) -> None:
+    for source in sources:
+        passages = db.execute("SELECT id FROM passages WHERE source = ?", (source,))
+        store.remove(db, [one for (one,) in passages])
+        db.execute("DELETE FROM passages WHERE source = ?", (source,))
+        db.execute("DELETE FROM sources WHERE id = ?", (source,))
 
 
-def sources(db: sqlite3.Connection, space: str | None, model: str) -> list[Json]:
-    cursor = db.execute(
-        "SELECT sources.id, space, name, title, origin, added, count(*) AS passages,"
-        " sum(model = ?2 AND ?2 != '') AS embedded"
+def documents(db: sqlite3.Connection, only_space: str | None, config: KnowledgeTables) -> list[DocumentInfo]:
+    rows = db.execute(
+        "SELECT sources.id, space, name, title, origin, added, count(*), sum(model = ?2 AND ?2 != '')"
         " FROM passages JOIN retrieval_documents USING (id) JOIN sources ON sources.id = source"
         " WHERE ?1 IS NULL OR space = ?1 GROUP BY sources.id ORDER BY space, origin",
-        (space, model),
+        (only_space, config.recall.embedding_model),
     )
-    return [dict(zip([column[0] for column in cursor.description], row, strict=True)) for row in cursor]
+    return [
+        {
+            "id": number,
+            "space": space,
+            "name": name,
+            "title": title,
+            "origin": origin,
+            "added": added,
+            "passages": passages,
+            "embedded": embedded,
+            "granted": config.knowledge.searchers(space),
+        }
+        for number, space, name, title, origin, added, passages, embedded in rows
+    ]
 
 
-def search(file: Path, query: str, spaces: Collection[str] | None, vector: Vector | None) -> list[Json]:
-    """Only passages that are good enough to cite, best first."""
-    if not file.exists():
-        return []
-    with opened(file) as db:
-        db.execute("BEGIN")
-        found: dict[str, Json] = {}  # by text, since one document can be in two spaces
-        for hit in islice(store.search(db, query, spaces, vector), _MOST_EXAMINED):
-            if hit.is_good and len(found) < PASSAGES:
-                row = db.execute(
-                    "SELECT name, title, place, text FROM passages JOIN sources ON sources.id = source"
-                    " WHERE passages.id = ?",
-                    (hit.id,),
-                ).fetchone()
-                item = zip(("source", "title", "place", "text"), row, strict=True)
-                found.setdefault(row[-1], {key: value for key, value in item if value})
-        return list(found.values())
+def search(
+    db: sqlite3.Connection, query: str, spaces: Collection[str] | None, vector: Vector | None
+) -> list[Citation]:
+    """Return the passages that match well enough to cite, best first."""
+    db.execute("BEGIN")
+    found: dict[str, Citation] = {}  # by text, since one document can be in two spaces
+    for hit in islice(store.search(db, query, spaces, vector), _MAX_EXAMINED):
+        if hit.is_good and len(found) < MAX_CITATIONS:
+            name, title, place, text = db.execute(
+                "SELECT name, title, place, text FROM passages JOIN sources ON sources.id = source"
+                " WHERE passages.id = ?",
+                (hit.id,),
+            ).fetchone()
+            citation = Citation(source=name, title=title, place=place, text=text)
+            if not title:
+                del citation["title"]
+            if not place:
+                del citation["place"]
+            found.setdefault(text, citation)
+    return list(found.values())
 
 
-def _remove(db: sqlite3.Connection, source: int) -> None:
-    store.remove(db, [one for (one,) in db.execute("SELECT id FROM passages WHERE source = ?", (source,))])
-    db.execute("DELETE FROM passages WHERE source = ?", (source,))
-    db.execute("DELETE FROM sources WHERE id = ?", (source,))
+def _reading(document: Document, passages: int) -> Reading:
+    sample = _SAMPLE.search("\n".join([*document.pages, SECRETS.mask(document.title)]))
+    return {
+        "passages": passages,
+        "pages": len(document.pages),
+        "blank_pages": sum(not page.strip() for page in document.pages),
+        "encoding": document.encoding,
+        "is_guess": document.is_guess,
+        "sample": sample[0] if sample else "",
+    }

@@ -1,4 +1,4 @@
-"""The files and URLs that the operator names, and what each is called in a citation."""
+"""Finds, names and reads the operator's files and URLs. Only the command line comes here with a path."""
 
 import asyncio
 import hashlib
@@ -16,14 +16,25 @@ from hub.net.fetch import FetchError, fetch_typed
 from storage.encoding import well_formed
 from storage.secret_names import is_secret_name
 from storage.section import MIB
+from storage.translatable import msg, text_of
 
-MOST_MIB = 50
+MAX_MIB = 50
 
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 
 
 @dataclass(frozen=True)
-class Origin:
+class DocumentBytes:
+    origin: str
+    name: str
+    content: bytes
+    suffix: str = ""
+    charset: str = ""
+    """The codec that its source declares."""
+
+
+@dataclass(frozen=True)
+class DocumentOrigin:
     where: str
     """Its full path or its URL: adding that again replaces it. For the operator only."""
     name: str
@@ -32,29 +43,40 @@ class Origin:
     source: Path | URL | None = None
     problem: str = ""
     is_passed_over: bool = False
-    """A file of another kind, which was met in a folder."""
+    """True for a file of another kind, which was met in a folder."""
 
-    async def content(self) -> tuple[bytes, str, str]:
-        """Return its bytes, the suffix to read them by, and the codec that its server names, if any."""
+    async def read(self, trust_host: bool) -> DocumentBytes:
+        """Read the file or download the URL. Raises UnreadableError.
+
+        With `trust_host`, the URL's host may be on the operator's own network. Where it redirects to may not.
+        """
         if isinstance(self.source, Path):
-            return await asyncio.to_thread(_read, self.source), self.suffix, ""
+            return DocumentBytes(
+                self.where, self.name, await asyncio.to_thread(_read, self.source), self.suffix
+            )
         if self.source is None:
             raise UnreadableError(self.problem)
         try:
-            # The operator named this host, so it may be on their own network. Where it redirects to may not.
-            hosts = [self.source.raw_host or ""]
-            fetched = await fetch_typed(str(self.source), MOST_MIB * MIB, hosts, key="")
+            hosts = [self.source.raw_host or ""] if trust_host else []
+            fetched = await fetch_typed(str(self.source), MAX_MIB * MIB, hosts, key="")
         except FetchError as error:
-            raise UnreadableError(str(error)) from None
+            raise UnreadableError(text_of(error)) from None
         suffix = ".html" if fetched.content_type in _PAGE_TYPES else self.suffix
-        return b"".join(fetched.chunks), suffix, codec_of(fetched.charset)
+        return DocumentBytes(
+            self.where, self.name, b"".join(fetched.chunks), suffix, codec_of(fetched.charset)
+        )
 
 
-def origins_of(given: str) -> Iterator[Origin]:
+def check_size(size: int) -> None:
+    if size > MAX_MIB * MIB:
+        raise UnreadableError(msg("it is over the size limit of {limit} MiB. Split it", limit=MAX_MIB))
+
+
+def origins_of(given: str) -> Iterator[DocumentOrigin]:
     if "://" in given:
-        yield _of_url(given)
+        yield origin_of_url(given)
     elif not given.strip():
-        yield Origin(given, '""', problem="the name is empty")
+        yield DocumentOrigin(given, '""', problem=msg("the name is empty"))
     elif os.path.isdir(path := _full(given)):  # noqa: PTH112 - Path.is_dir raises where it may not look
         yield from _of_folder(path)
     else:
@@ -62,11 +84,11 @@ def origins_of(given: str) -> Iterator[Origin]:
 
 
 def where_of(given: str) -> str:
-    return _of_url(given).where if "://" in given else well_formed(str(_full(given)))
+    return origin_of_url(given).where if "://" in given else well_formed(str(_full(given)))
 
 
 def departed(known: Iterable[str], given: list[str], found: Collection[str]) -> set[str]:
-    """The `known` files that were in a folder of `given`, which now has only the `found` ones."""
+    """Return the `known` files that have left a folder of `given`, which now holds the `found` ones."""
     paths = [_full(one) for one in given if one.strip() and "://" not in one]
     folders = list(filter(os.path.isdir, paths))
     return {
@@ -77,7 +99,7 @@ def departed(known: Iterable[str], given: list[str], found: Collection[str]) -> 
 
 
 def _is_gone(where: str, found: Collection[str]) -> bool:
-    """Not one that is out of reach for now, nor a hidden one that was added by its name."""
+    """Tell whether a file is gone, rather than out of reach for now, or hidden and added by its name."""
     try:
         is_folder = stat.S_ISDIR(Path(where).stat().st_mode)
     except OSError as error:
@@ -86,47 +108,50 @@ def _is_gone(where: str, found: Collection[str]) -> bool:
 
 
 def _full(given: str) -> Path:
-    """Windows shells leave `~` alone."""
+    """Return the real path, with `~` expanded, since Windows shells leave that alone."""
     return Path(os.path.realpath(os.path.expanduser(given)))  # noqa: PTH111 - Path's raises on `~nobody`
 
 
-def _of_url(given: str) -> Origin:
+def origin_of_url(given: str) -> DocumentOrigin:
     try:
         url = URL(given).with_fragment(None)
         harmless = [(key, value) for key, value in url.query.items() if not is_secret_name(key)]
         shown = url.with_user(None).with_query(harmless).human_repr()
     except ValueError:
-        return Origin(given, given, problem="it is not a URL")
+        return DocumentOrigin(given, given, problem=msg("it is not a URL"))
     # The path is part of a repository's web page too, so `.md` does not say that it is Markdown.
     suffix = PurePosixPath(url.path).suffix.lower()
     # What is hidden may be all that tells two pages apart, as in `?code=1` and `?code=2`.
     mark = hashlib.sha256(url.raw_query_string.encode()).hexdigest()[:8]
     where = shown if len(harmless) == len(url.query) else f"{shown}#{mark}"
-    return Origin(where, shown, suffix if suffix in (".html", ".htm") else "", url)
+    return DocumentOrigin(where, shown, suffix if suffix in (".html", ".htm") else "", url)
 
 
-def _of_file(path: Path, name: str, is_passed_over: bool = False) -> Origin:
-    return Origin(well_formed(str(path)), well_formed(name), path.suffix.lower(), path, "", is_passed_over)
+def _of_file(path: Path, name: str, is_passed_over: bool = False) -> DocumentOrigin:
+    return DocumentOrigin(
+        well_formed(str(path)), well_formed(name), path.suffix.lower(), path, "", is_passed_over
+    )
 
 
-def _of_folder(folder: Path) -> Iterator[Origin]:
+def _of_folder(folder: Path) -> Iterator[DocumentOrigin]:
     errors: list[OSError] = []
     for parent, folders, files in os.walk(folder, onerror=errors.append):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(files) if not name.startswith((".", "~$"))):
             yield _of_file(path, path.relative_to(folder).as_posix(), path.suffix.lower() not in SUFFIXES)
     for error in errors:
-        yield Origin(error.filename, error.filename, problem=f"cannot list it ({error.strerror})")
+        yield DocumentOrigin(
+            error.filename, error.filename, problem=msg("cannot list it ({reason})", reason=error.strerror)
+        )
 
 
 def _read(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MOST_MIB * MIB:
-            raise UnreadableError(f"it is over the size limit of {MOST_MIB} MiB. Split it")
+        check_size(path.stat().st_size)
         if not path.is_file():
-            raise UnreadableError("it is not a regular file")
+            raise UnreadableError(msg("it is not a regular file"))
         return path.read_bytes()
     except FileNotFoundError:
-        raise UnreadableError("there is no such file or folder") from None
+        raise UnreadableError(msg("there is no such file or folder")) from None
     except OSError as error:
-        raise UnreadableError(f"cannot read it ({error.strerror})") from None
+        raise UnreadableError(msg("cannot read it ({reason})", reason=error.strerror)) from None

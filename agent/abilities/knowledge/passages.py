@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from agent.abilities.knowledge.documents import Document
 
-MOST_BYTES = 1100
-"""Bytes, because they measure Chinese and English about alike: 360 characters, or 190 words."""
+MAX_BYTES = 1100
+"""A passage's size: 360 Chinese characters, or 190 English words. Bytes measure the two about alike."""
 LONGEST_HEADING = 80
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t\u3000]+(\S.*)")
@@ -41,7 +41,7 @@ def passages_of(document: Document) -> list[Passage]:
 
 
 def _sections(text: str) -> Iterator[tuple[str, str]]:
-    """A heading with nothing under it goes with the next."""
+    """Yield each section's path of headings and its text. An empty section is joined to the next."""
     path: dict[int, str] = {}
     lines: list[str] = []
     fence, has_body = "", False
@@ -64,7 +64,7 @@ def _sections(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _heading(line: str, below: str) -> tuple[int, str] | None:
-    """Its level and its title."""
+    """Return the level and the title, if `line` is a heading."""
     if marked := _HEADING.match(line):
         return len(marked[1]), marked[2].strip().removesuffix(f" {marked[1]}")
     if _UNDERLINE.fullmatch(below) and not _NO_TITLE.match(line):
@@ -75,7 +75,7 @@ def _heading(line: str, below: str) -> tuple[int, str] | None:
 def _cut(text: str) -> Iterator[str]:
     passage = ""
     for piece in _pieces(text, 0):
-        if len((passage + piece).encode()) > MOST_BYTES:
+        if len((passage + piece).encode()) > MAX_BYTES:
             yield passage
             passage = ""
         passage += piece
@@ -83,7 +83,7 @@ def _cut(text: str) -> Iterator[str]:
 
 
 def _pieces(text: str, depth: int) -> Iterator[str]:
-    if len(text.encode()) <= MOST_BYTES:
+    if len(text.encode()) <= MAX_BYTES:
         yield text
     else:
         for piece in _SEAMS[depth].split(text):

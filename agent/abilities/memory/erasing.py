@@ -4,13 +4,15 @@ import sqlite3
 
 from agent.abilities.memory import observed, store
 from agent.abilities.memory.items import Item
+from hub.addons.addon import Holdings, Traces
 from observe.history.person import Person
+from storage.translatable import msg
 
 
 def drop_recalled(
     db: sqlite3.Connection, account: str, chat: str, message_id: str, recalled: list[str]
 ) -> None:
-    """The items that now rest on no message but those that were taken back."""
+    """Delete the agent's items whose source messages have all been recalled."""
     items = store.find(
         db, "account = ? AND chat = ? AND instr(item, CAST(? AS BLOB))", account, chat, message_id
     )
@@ -33,11 +35,16 @@ def concerning(db: sqlite3.Connection, user: str) -> list[Item]:
     return [item for item in store.find(db) if _is_theirs(item, user) or has_number(item)]
 
 
-def knows(db: sqlite3.Connection, user: str) -> bool:
-    """Tell whether memory has the number as a person's."""
-    return bool(observed.people(db, "user = ?", user)) or any(
-        _is_theirs(item, user) for item in store.find(db)
-    )
+def holdings(db: sqlite3.Connection, traces: Traces) -> Holdings:
+    """Count a person's notes, and list others with their name. Those stay, since a name proves nothing."""
+    theirs = {item.id for item in concerning(db, traces.user)}
+    is_known, left = bool(observed.people(db, "user = ?", traces.user)), []
+    for item in store.find(db):
+        is_known |= _is_theirs(item, traces.user)
+        names = traces.names.get(f"{item.account}/{item.chat}", ())
+        if item.id not in theirs and any(len(name) > 1 and name in item.text for name in names):
+            left.append(msg("memory note {id}", id=item.id))
+    return Holdings({"notes": len(theirs)}, is_known, left)
 
 
 def forget(db: sqlite3.Connection, user: str) -> list[int]:

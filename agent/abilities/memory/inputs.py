@@ -1,4 +1,4 @@
-"""What the model may pass to the memory tools."""
+"""The inputs of the memory tools."""
 
 import re
 import time
@@ -11,6 +11,7 @@ from agent.abilities.memory.items import LONGEST_LINE, LONGEST_TOPIC
 from hub.config import Id
 from storage.encoding import well_formed
 from storage.section import Section
+from storage.translatable import msg
 
 Wish = Literal[
     "briefer", "more detailed", "more formal", "more casual", "less joking", "more joking", "as usual"
@@ -29,7 +30,7 @@ def _expiry(value: Any) -> Any:
     try:
         return datetime.fromisoformat(value.strip()).timestamp() if value.strip() else None
     except (ValueError, OSError, OverflowError):
-        raise ValueError("write it as 12h or 30d from now, or as 2026-01-31") from None
+        raise ValueError(msg("write it as 12h or 30d from now, or as 2026-01-31")) from None
 
 
 def _one_line(text: str) -> str:

@@ -1,4 +1,4 @@
-"""One thing that is remembered."""
+"""A memory item as it is stored."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 Kind = Literal["event", "active", "job", "person", "group", "topic", "self", "style"]
-"""`active` (a running topic) and `job` are the active layer; `topic` is an archive."""
+"""`active` (a running topic) and `job` wait to be settled. `topic` is a long record."""
 
 ACTIVE: tuple[Kind, ...] = ("active", "job")
 LONGEST_LINE = 200
@@ -31,8 +31,8 @@ class Item(msgspec.Struct):
     account: str
     chat: str
     """Where it was learned."""
-    kind: Kind | Literal["message", "identity"]
-    """The last two are never stored: they let `visibility` judge a message, or a person's nickname."""
+    kind: Kind | Literal["identity"]
+    """`identity` is never stored: it lets `visibility` judge a person's nickname."""
     text: str
     subject: str = ""
     """The person that it is about, or a topic's title."""
@@ -52,11 +52,12 @@ class Item(msgspec.Struct):
 
     @property
     def everyone(self) -> set[str]:
-        return {*self.people, *[self.subject] * (self.kind in ("person", "style"))}
+        """The people whom it concerns."""
+        return {*self.people, self.subject} if self.kind in ("person", "style") else set(self.people)
 
     @property
     def gist(self) -> str:
-        """Equal for duplicates. No more is ignored than this, since one 不 or one digit changes a fact."""
+        """A key that is equal for duplicates. It ignores little, since one 不 or one digit changes a fact."""
         words = _FILLER.sub("", unicodedata.normalize("NFKC", self.text).casefold())
         return f"{self.kind}/{self.subject}/{words}"
 

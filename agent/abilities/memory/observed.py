@@ -1,4 +1,4 @@
-"""What code has seen of people and groups. No tool of the model writes here."""
+"""Keeps what events and replies show of people and groups. No tool of the model writes here."""
 
 import sqlite3
 from dataclasses import astuple, dataclass, field
@@ -18,7 +18,7 @@ _PERSON = ("chat", "user", "nickname", "card", "role", "last_seen", "has_left")
 
 @dataclass
 class Sighting:
-    """None is what it does not tell."""
+    """What one event or reply shows of a person. A field is None if it shows nothing of that."""
 
     account: str
     chat: str
@@ -35,7 +35,7 @@ class Unsaved:
     sightings: list[Sighting] = field(default_factory=list)
     names: dict[tuple[str, str], str] = field(default_factory=dict)
     replies: list[tuple[str, str, str, bytes]] = field(default_factory=list)
-    """Of the look-ups that anybody made: account, chat, action and frame."""
+    """The replies to `LOOK_UPS`, whoever asked, each as account, chat, action and frame."""
 
     def take(self, record: EventRecord) -> None:
         event = record.event
@@ -67,20 +67,11 @@ def save(db: sqlite3.Connection, unsaved: Unsaved) -> None:
     for account, chat, action, frame in unsaved.replies:
         data = loads_object(frame).get("data")
         if action == "get_group_info":
-            size = as_object(data).get("member_count")
-            groups.append(
-                (
-                    account,
-                    chat,
-                    _name(as_object(data).get("group_name")),
-                    size if type(size) is int and 0 < size < 10**6 else None,
-                )
-            )
+            name, size = _name(as_object(data).get("group_name")), as_object(data).get("member_count")
+            groups.append((account, chat, name, size if type(size) is int and 0 < size < 10**6 else None))
         else:
-            sightings += [
-                _sighting(account, chat, as_object(one))
-                for one in (data if isinstance(data, list) else [data])
-            ]
+            listed = data if isinstance(data, list) else [data]
+            sightings += [_sighting(account, chat, as_object(one)) for one in listed]
     kept = ", ".join(f"{column} = coalesce(excluded.{column}, {column})" for column in _PERSON[2:])
     db.executemany(
         f"INSERT INTO people VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET {kept}",
@@ -94,7 +85,7 @@ def save(db: sqlite3.Connection, unsaved: Unsaved) -> None:
 
 
 def people(db: sqlite3.Connection, where: str, *values: Any) -> list[Json]:
-    """The last seen first."""
+    """Return the people who match, the last seen first."""
     rows = db.execute(
         f"SELECT {', '.join(_PERSON)} FROM people WHERE {where} ORDER BY last_seen DESC", values
     )
@@ -118,6 +109,7 @@ def members(db: sqlite3.Connection, account: str, chat: str) -> frozenset[str]:
 
 
 def neighbours(db: sqlite3.Connection, account: str, chat: str, now: float) -> frozenset[str]:
+    """Return the chats that share a recent speaker with this one."""
     rows = db.execute(
         "SELECT DISTINCT b.chat FROM people a JOIN people b USING (account, user)"
         " WHERE a.account = ? AND a.chat = ? AND min(a.last_seen, b.last_seen) > ?"

@@ -1,15 +1,57 @@
 """Declares memory: its config table, its operations and its file."""
 
+from typing import Literal
+
+import msgspec
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from agent.abilities.memory.inputs import Expiry, ItemId, Label, Passage
-from agent.abilities.memory.items import Kind
+from agent.abilities.memory.items import Item, Kind
+from agent.retrieval.config import EmbeddingTables
+from agent.retrieval.memory_operations import MEMORY_SEARCH, PRIVATE_NOTES
+from hub.addons.spec import DataFile, Spec
 from hub.config import Id
+from hub.inputs import Chat, Seq
+from hub.onebot.codec import Json
 from hub.operations import Operation
-from observe.operations.catalog import Chat, Seq
+from storage.integrity import Row
 from storage.section import Section
 from storage.translatable import msg
+
+FILE = "memory.sqlite"
+
+Level = Literal["strict", "scoped", "balanced", "open"]
+
+
+class MemoryConfig(Section):
+    enabled: bool = True
+    """With false the agent keeps and is shown no notes. What is stored stays."""
+    isolation: Level = "balanced"
+    """What a chat sees of other chats' memory: see [Memory](../guide/agent-memory.md#who-sees-what)."""
+    private_facts: Literal["never", "same_actor"] = "never"
+    """`same_actor`: what a person said in private may enter a group's prompt while they speak there."""
+    share_active_on_official: bool = False
+    """Share running topics between the groups of the official platform too."""
+    sensitive_words: list[str] = []
+    """Sensitive words besides the built-in ones. An item with one of them never leaves its chat."""
+    prompt_chars: int = Field(default=1500, ge=300, le=20_000)
+    """The most characters that memory adds to one request."""
+    max_items: int = Field(default=2000, ge=1)
+    """The most items that one chat keeps. When it is full, the model is told to remove something first."""
+
+    @property
+    def visibility_rules(self) -> Json:
+        """The settings that decide what a chat may see."""
+        return self.model_dump(exclude={"prompt_chars", "max_items"})
+
+
+class MemoryTables(EmbeddingTables):
+    memory: MemoryConfig = MemoryConfig()
+
+    @property
+    def is_on(self) -> bool:
+        return self.memory.enabled
 
 
 class MemoryQuery(Section):
@@ -135,4 +177,20 @@ DELETE = Operation(
     msg("Delete an item with all its versions."),
     "changes",
     errors=("not_found",),
+)
+
+
+def _read_item(row: Row) -> object:
+    return msgspec.json.decode(row[-1], type=Item)
+
+
+SPEC = Spec(
+    "memory",
+    "agent.abilities.memory.addon:Memory",
+    summary=msg("Keeps the agent's notes, and decides which chat may see each."),
+    config=MemoryTables,
+    needs=["agent"],
+    operations=[MEMORY, WHY, EDIT, DELETE, MEMORY_SEARCH, PRIVATE_NOTES],
+    tools=["onebot_memory", "onebot_person", "onebot_topic", "onebot_memory_audit"],
+    files=[DataFile(FILE, msg("the agent's memory"), {"items": _read_item})],
 )

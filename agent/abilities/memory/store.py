@@ -1,4 +1,4 @@
-"""The memory file. Its functions block, so `Database.run` calls them on a thread, each as one transaction."""
+"""Reads and writes the memory file. Its functions block, so `Database.run` calls them on a thread."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -39,7 +39,7 @@ _decode = msgspec.json.Decoder(Item).decode
 
 
 def find(db: sqlite3.Connection, where: str = "1", *values: Any, order: str = "updated") -> Iterator[Item]:
-    """The last changed first."""
+    """Yield the items that match, by default the last changed first."""
     for item_id, document in db.execute(
         f"SELECT id, item FROM items WHERE {where} ORDER BY {order} DESC", values
     ):
@@ -60,7 +60,7 @@ def search(
 
 
 def save(db: sqlite3.Connection, item: Item) -> Item:
-    # Here already, since the gist and the search words are parts of it that the connection cannot recognise.
+    # Masked here, since the connection could not recognise a secret in the gist or in the search words.
     item.text, item.tags = SECRETS.mask(item.text), [*map(SECRETS.mask, item.tags)]
     row = (
         item.account,
@@ -86,7 +86,10 @@ def save(db: sqlite3.Connection, item: Item) -> Item:
 
 
 def add(db: sqlite3.Connection, new: Item, max_items: int) -> tuple[Item, bool]:
-    """With whether it was merged. Only within its chat, so that a merge says nothing of another."""
+    """Store an item or merge it into a duplicate. Return the item, and whether it was merged.
+
+    It is merged only within its chat, so that a merge reveals nothing of another.
+    """
     place = "account = ? AND chat = ?", new.account, new.chat
     remove(db, [item.id for item in find(db, f"{place[0]} AND expires <= ?", *place[1:], new.created)])
     old = next(find(db, f"{place[0]} AND gist = ?", *place[1:], new.gist), None)

@@ -11,20 +11,20 @@ from agent.abilities.memory import observed, store
 from agent.abilities.memory.briefing import describe, origin, shown_key, style_of
 from agent.abilities.memory.inputs import OPPOSITES, AuditInput, Marks, MemoryInput, PersonInput, TopicInput
 from agent.abilities.memory.items import ACTIVE, Item, Kind, Source
-from agent.abilities.memory.sensitive import is_sensitive
 from agent.abilities.memory.visibility import Viewer, judge
 from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE
+from agent.retrieval.sensitive import is_sensitive
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError, Rank
+from hub.operations import ANYONE, Operation, OperationError, Rank
 
 LISTED = 30
 
 
 @dataclass
-class Use:
-    """One call of a tool, on the store's thread."""
+class MemoryTools:
+    """The tools' handlers. An instance serves one call, on the store's thread."""
 
     db: sqlite3.Connection
     run: Run
@@ -157,7 +157,9 @@ class Use:
         kept = [wish for wish in style_of(self.db, viewer, user).split(", ") if wish and wish != "as usual"]
         for wish in wishes:
             gone = next((pair for pair in OPPOSITES if wish in pair), set(kept))
-            kept = [old for old in kept if old not in gone] + [wish] * (wish != "as usual")
+            kept = [old for old in kept if old not in gone]
+            if wish != "as usual":
+                kept.append(wish)
         text = ", ".join(kept) or "as usual"
         new = Item(viewer.account, viewer.chat, "style", text, user, created=viewer.now, updated=viewer.now)
         where = "account = ? AND chat = ? AND kind = 'style' AND subject = ?"
@@ -208,18 +210,18 @@ class Use:
 
     def _line(self, item: Item) -> str:
         self.run.transcript.shown[shown_key(item.id)] = item.version
-        return describe(item, self.viewer, self.run.chat.shared.settings.zone)
+        return describe(item, self.viewer, self.run.chat.zone)
 
     def _saved(self, item: Item, status: str) -> Json:
         self.run.transcript.shown[shown_key(item.id)] = item.version
         return {"status": status, "id": item.id}
 
     def _day(self, moment: float) -> str:
-        return f"{datetime.fromtimestamp(moment, self.run.chat.shared.settings.zone):%Y-%m-%d}"
+        return f"{datetime.fromtimestamp(moment, self.run.chat.zone):%Y-%m-%d}"
 
 
 def _sources(text: str, heard: list[ChatLine], in_this_run: list[ChatLine]) -> list[ChatLine]:
-    """The messages that share most pairs of characters with it, or if none comes close, the run's last."""
+    """Guess which messages a note came from: those that share most character pairs, or the run's last."""
     lines = [line for line in heard if line.speaker]
     pairs = {text[at : at + 2] for at in range(len(text) - 1)}
     shared = {line: sum(pair in line.text for pair in pairs) for line in lines}
@@ -228,27 +230,36 @@ def _sources(text: str, heard: list[ChatLine], in_this_run: list[ChatLine]) -> l
     return (close or [line for line in in_this_run if line.speaker])[-5:]
 
 
-TOOLS: list[tuple[str, Operation[Any, Any], Callable[[Use, Any], Json]]] = [
+TOOLS: list[tuple[str, Operation[Any, Any], Callable[[MemoryTools, Any], Json]]] = [
     (
         CORE,
-        Operation("memory", MemoryInput, Json, "Keep one-line notes for later days.", "changes"),
-        Use.memory,
+        Operation("memory", MemoryInput, Json, "Keep one-line notes for later days.", "changes", ANYONE),
+        MemoryTools.memory,
     ),
     (
         CORE,
         Operation(
-            "person", PersonInput, Json, "What you know of a person, and their wishes on style.", "changes"
+            "person",
+            PersonInput,
+            Json,
+            "What you know of a person, and their wishes on style.",
+            "changes",
+            ANYONE,
         ),
-        Use.person,
+        MemoryTools.person,
     ),
     (
         "memory",
-        Operation("topic", TopicInput, Json, "Longer records of one matter, fetched by id.", "changes"),
-        Use.topic,
+        Operation(
+            "topic", TopicInput, Json, "Longer records of one matter, fetched by id.", "changes", ANYONE
+        ),
+        MemoryTools.topic,
     ),
     (
         "memory",
-        Operation("memory_audit", AuditInput, Json, "Where a note came from, and why you see it."),
-        Use.audit,
+        Operation(
+            "memory_audit", AuditInput, Json, "Where a note came from, and why you see it.", access=ANYONE
+        ),
+        MemoryTools.audit,
     ),
 ]

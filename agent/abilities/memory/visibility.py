@@ -1,11 +1,11 @@
-"""The one function that decides what a chat may see of what is remembered. No I/O."""
+"""Decides which memory items a chat may see. It does no I/O."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agent.abilities.memory.config import MemoryConfig
 from agent.abilities.memory.items import ACTIVE, Item
-from agent.abilities.memory.sensitive import is_sensitive
+from agent.abilities.memory.spec import MemoryConfig
+from agent.retrieval.sensitive import is_sensitive
 from storage.translatable import msg
 
 
@@ -23,7 +23,6 @@ class Viewer:
     whitelisted: frozenset[str] = frozenset()
     neighbours: frozenset[str] = frozenset()
     """Groups in which somebody who speaks here has lately spoken too."""
-    is_trusted: bool = False
     is_official: bool = False
 
 
@@ -40,12 +39,8 @@ def judge(item: Item, viewer: Viewer) -> Verdict:
         return Verdict(False, msg("it has expired"))
     if item.chat == viewer.chat:
         return Verdict(True, msg("it was learned in this chat"))
-    if item.kind == "message" and not viewer.is_trusted:
-        return Verdict(False, "another chat's messages are for trusted private chats only")
     if reason := why_it_stays(item, rules):
         return Verdict(False, reason)
-    if item.kind == "message":
-        return Verdict(True, "this is a trusted private chat")
     if not item.chat.startswith("group:"):
         return _from_private(item, viewer)
     if item.kind in ("identity", "style"):
@@ -64,7 +59,7 @@ def judge(item: Item, viewer: Viewer) -> Verdict:
 
 
 def why_it_stays(item: Item, rules: MemoryConfig) -> str:
-    """Why it never leaves its chat, whoever looks. Empty if it may."""
+    """Return why an item never leaves its chat, whoever looks, or "" if it may."""
     if item.kind == "group":
         return msg("a group's profile never leaves the group")
     words = "\n".join((item.text, item.subject if item.kind == "topic" else "", *item.tags))

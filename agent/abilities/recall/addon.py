@@ -1,150 +1,147 @@
-"""Recall as a part of the agent, and as the operator's operation."""
+"""Answers the operation `recall`, and offers it to the model as a tool."""
 
-import time
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from pydantic import Field
 
-from agent.abilities.memory.items import Item
-from agent.abilities.memory.visibility import Viewer, judge
 from agent.abilities.recall.messages import Messages, Search
-from agent.abilities.recall.spec import RECALL, RecallQuery
-from agent.abilities.recall.vectors import Vectors
+from agent.abilities.recall.spec import RECALL, MessageHit, Recalled, RecallQuery, RecallTables
+from agent.abilities.recall.vectors import VectorFiller
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.retrieval.embedder import Embedder
+from agent.retrieval.memory_operations import MEMORY_SEARCH, MemoryHit
 from agent.retrieval.results import fitting
-from agent.retrieval.types import Vector
+from agent.retrieval.sensitive import is_sensitive
+from hub import inputs
+from hub.addons.addon import Handling, Traces, handle
+from hub.addons.context import Context
 from hub.onebot.codec import Json
-from hub.operations import Caller, Handler, Operation, OperationError
-from hub.records import EventRecord, Record
+from hub.operations import ANYONE, Caller, Operation, OperationError
+from hub.records import EventRecord
 from observe.history.masking import without_url_keys
-from observe.operations import catalog
 from storage.section import Section
-
-if TYPE_CHECKING:
-    from agent.abilities.memory.addon import Memory
-    from agent.core.agent import Agent
+from storage.translatable import msg
 
 PATIENCE_S = 5
 """How long a chat waits for the index. The operator waits until it is built."""
-BURST_RECORDS = 200
 LONGEST_SHOWN = 400
 
 
-class Question(Section):
+class Recall(Ability[RecallTables]):
+    def __init__(self, ctx: Context, config: RecallTables) -> None:
+        super().__init__(ctx, config)
+        self._messages = Messages(ctx.folder, ctx.written, give_way=lambda: ctx.is_busy)
+        self._embedder = Embedder(lambda: self.config)
+        self._vectors = VectorFiller(self._messages, self._embedder, self.agent.chats.all)
+
+    async def configure(self, config: RecallTables) -> None:
+        # An index that exists has to follow the ledger, or it would outlive what retention deletes.
+        if self.ctx.folder.recall_file.exists():
+            self._messages.start()
+        self._vectors.wake()
+
+    async def start(self) -> None:
+        self._messages.start()
+        self.ctx.supervise("embedding messages", self._vectors.follow)
+
+    async def close(self) -> None:
+        await self._messages.close()
+        await self._embedder.close()
+
+    def handlers(self) -> list[Handling]:
+        return [handle(RECALL, self._recall)]
+
+    def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
+        return [_TOOL]
+
+    def visibility_rules(self) -> Json:
+        return self.config.visibility_rules
+
+    def observe(self, chat: Chat, record: EventRecord) -> None:
+        self._vectors.wake()
+
+    async def forget(self, traces: Traces) -> None:
+        await self._messages.erase()
+
+    async def _recall(self, caller: Caller, asked: RecallQuery) -> Recalled:
+        if asked.chat and not caller.sees(caller.account, asked.chat):
+            raise OperationError(msg("{chat} sees only itself", chat=caller.chat), "forbidden", "chat")
+        run, viewers = self.agent.run_of(caller), self._memory_viewers(caller, asked.chat)
+        payer = next(filter(None, (self.agent.chats.get(one.account, one.chat) for one in viewers)), None)
+        vector = await self._embedder.query(payer, asked.query, run)
+        asking = [line.message_id for line in run.batch if line.address] if run else []
+        is_visible = partial(may_see, caller, self.config.sensitive_words)
+        search = Search(asked.query, asked.limit, asked.chat, caller, vector, is_visible, asking)
+        result = await self._messages.search(search, None if caller.is_operator else PATIENCE_S)
+        items = result["items"]
+        for viewer in viewers:
+            try:
+                notes = await self.ctx.call(
+                    MEMORY_SEARCH, viewer, query=asked.query, limit=asked.limit, vector=vector
+                )
+                items += notes["items"]
+            except OperationError as error:
+                self.ctx.warn_rarely("agent", "memory", f"going on without memory: {error}")
+        result["items"] = sorted(items, key=lambda item: -item["score"])[: asked.limit]
+        return result
+
+    def _memory_viewers(self, caller: Caller, chat: str | None) -> list[Caller]:
+        """Return the chats whose view of memory is searched. The operator's is the chat they named."""
+        if not caller.is_operator:
+            return [caller]
+        accounts = dict.fromkeys(one.self_id for one in self.ctx.accounts())
+        return [Caller(account, chat) for account in accounts if account and chat]
+
+
+def may_see(caller: Caller, sensitive_words: list[str], message: MessageHit) -> bool:
+    """Return whether a caller may be shown a message. A sensitive one never leaves its chat."""
+    if not caller.sees(message["account"], message["chat"]):
+        return False
+    return (
+        caller.is_operator
+        or message["chat"] == caller.chat
+        or not is_sensitive(message["text"], sensitive_words)
+    )
+
+
+class RecallQuestion(Section):
     query: str = Field(min_length=1, max_length=2000)
     """A question, with the names and words likely used."""
     limit: int = Field(default=10, ge=1, le=200)
-    chat: catalog.Chat | None = None
+    chat: inputs.Chat | None = None
     """Trusted private chats only."""
 
 
-_TOOL = Operation("recall", Question, Json, "Search all earlier messages and your notes. Best first.")
+async def _call(run: Run, question: RecallQuestion) -> Json:
+    result = await run.chat.query(RECALL, run.caller, **question.model_dump())
+    shown: Json = {"items": fitting([_brief(item, run.chat) for item in result["items"]])}
+    return shown if result["complete"] else shown | {"note": "some messages are not indexed yet"}
 
 
-class Recall(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
-        self._busy_until = 0.0
-        self.messages = Messages(
-            self.shared.folder, self.shared.written, give_way=lambda: time.monotonic() < self._busy_until
-        )
-        self._embedder = Embedder(self.shared)
-        self._vectors = Vectors(
-            self.messages, self._embedder, lambda: agent.chats.all() if self._is_on else []
-        )
-        self._tools = [Tool(CORE, _TOOL, self._use)]
-        self.shared.relay.stream.subscribe(self._notice_bursts)
-
-    @property
-    def _is_on(self) -> bool:
-        sections = self.shared.settings.sections
-        return sections.agent.is_on and sections.recall.enabled
-
-    def apply(self) -> None:
-        # An index that exists has to follow the ledger, or it would outlive what retention deletes.
-        if self._is_on or self.shared.folder.recall_file.exists():
-            self.messages.start()
-        if self._is_on:
-            self._vectors.nudge()
-
-    def handlers(self) -> dict[str, Handler[Any, Any]]:
-        return {RECALL.name: self._recall}
-
-    def tools(self, chat: Chat) -> list[Tool[Any]]:
-        return self._tools
-
-    def observe(self, chat: Chat, record: EventRecord) -> None:
-        self._vectors.nudge()
-
-    async def forget(self, user: str) -> None:
-        await self.messages.erase()
-
-    async def close(self) -> None:
-        self.shared.relay.stream.unsubscribe(self._notice_bursts)
-        await self._vectors.close()
-        await self.messages.close()
-        await self._embedder.close()
-
-    async def _recall(self, caller: Caller, asked: RecallQuery, run: Run | None = None) -> Json:
-        if asked.chat and not caller.sees(caller.account, asked.chat):
-            raise OperationError(f"{caller.chat} sees only itself", "forbidden")
-        viewing = self._viewing(caller, asked)
-        payer = next(filter(None, (self.agent.chats.get(*place) for place in viewing)), None)
-        vector = await self._embedder.query(payer, asked.query, run)
-        asking = [line.message_id for line in run.batch if line.address] if run else []
-        rules = self.shared.settings.sections.memory
-        viewer = Viewer(caller.account, caller.chat, rules, time.time(), is_trusted=caller.is_trusted)
-        is_visible = None if caller.is_operator else partial(_is_visible, viewer)
-        search = Search(asked.query, asked.limit, asked.chat, caller, vector, is_visible, asking)
-        result = await self.messages.search(search, None if caller.is_operator else PATIENCE_S)
-        items = result["items"] + await self._memories(viewing, asked, vector, run)
-        return result | {"items": sorted(items, key=lambda item: -item["score"])[: asked.limit]}
-
-    def _viewing(self, caller: Caller, asked: RecallQuery) -> list[tuple[str, str]]:
-        """The accounts and chats whose view of memory is searched."""
-        if not caller.is_operator:
-            return [(caller.account, caller.chat)]
-        accounts = dict.fromkeys(one.self_id for one in self.shared.relay.accounts.values())
-        return [(account, asked.chat) for account in accounts if account and asked.chat]
-
-    async def _memories(
-        self, viewing: list[tuple[str, str]], asked: RecallQuery, vector: Vector | None, run: Run | None
-    ) -> list[Json]:
-        if not (self.shared.settings.sections.memory.enabled and self.shared.folder.memory_file.exists()):
-            return []
-        memory = cast("Memory", self.agent.abilities.get("memory"))
-        found: list[Json] = []
-        for account, chat in viewing:
-            try:
-                found += await memory.search(account, chat, asked.query, vector, asked.limit, run)
-            except OperationError as error:
-                self.shared.relay.stream.warn_rarely("agent", "memory", f"going on without memory: {error}")
-        return found
-
-    async def _use(self, run: Run, question: Question) -> Json:
-        result = await self._recall(run.caller, RecallQuery(**question.model_dump()), run)
-        shown: Json = {"items": fitting([_brief(item, run.chat) for item in result["items"]])}
-        return shown if result["complete"] else shown | {"note": "some messages are not indexed yet"}
-
-    def _notice_bursts(self, records: list[Record]) -> None:
-        if len(records) > BURST_RECORDS:
-            self._busy_until = time.monotonic() + 0.5
-
-
-def _is_visible(viewer: Viewer, item: Json) -> bool:
-    return judge(Item(item["account"], item["chat"], "message", item["text"]), viewer).visible
-
-
-def _brief(item: Json, chat: Chat) -> Json:
+def _brief(hit: MessageHit | MemoryHit, chat: Chat) -> Json:
+    """Return a hit as the model is shown it."""
+    item: Json = dict(hit)
     text = without_url_keys(item)["text"]
     brief = {key: item.get(key) for key in ("kind", "id", "message_id", "from", "user", "name", "bot")}
     brief["chat"] = None if item.get("chat") == chat.id else item.get("chat")
-    brief["time"] = f"{datetime.fromtimestamp(item['time'], chat.shared.settings.zone):%Y-%m-%d %H:%M}"
-    brief["text"] = text[:LONGEST_SHOWN] + "…" * (len(text) > LONGEST_SHOWN)
+    brief["time"] = f"{datetime.fromtimestamp(hit['time'], chat.zone):%Y-%m-%d %H:%M}"
+    brief["text"] = f"{text[:LONGEST_SHOWN]}…" if len(text) > LONGEST_SHOWN else text
     return {key: value for key, value in brief.items() if value}
+
+
+_TOOL = Tool(
+    CORE,
+    Operation(
+        "recall",
+        RecallQuestion,
+        Json,
+        "Search all earlier messages and your notes. Best first.",
+        access=ANYONE,
+    ),
+    _call,
+)

@@ -13,7 +13,7 @@ from hub.onebot.ids import as_id
 from storage.index import Lines
 
 NEIGHBOURS = (0.5, 0.3)
-"""What the words of the next message count for, and those of the one after. The same backwards."""
+"""The weights of the words in the messages that are one and two places away."""
 PAUSE_S = 3600
 """Messages that are further apart are not neighbours."""
 OVERTAKING_S = 600
@@ -87,7 +87,7 @@ def scope_of(account: str, chat: str) -> str:
 
 
 def ids_of(db: sqlite3.Connection, account: str, chat: str, message_id: str) -> list[int]:
-    """In any chat of the account, if `chat` is empty."""
+    """Return the documents that have this message id. An empty `chat` means any chat of the account."""
     rows = db.execute(
         f"SELECT id FROM messages JOIN chats ON number = id >> {_PLACE_BITS}"
         " WHERE message_id = ?1 AND account = ?2 AND ?3 IN (chat, '')",
@@ -114,7 +114,7 @@ def _take(db: sqlite3.Connection, day: str, at: int, raw: bytes) -> None:
 
 
 def _settle(db: sqlite3.Connection, today: str, outcome: _Line) -> None:
-    """An action counts only once upstream has carried it out."""
+    """Apply the send or deletion that this outcome belongs to, if upstream carried it out."""
     row = db.execute("SELECT day, at, line FROM unanswered WHERE seq = ?", (outcome.ref,)).fetchone()
     if row is None:
         return

@@ -1,4 +1,4 @@
-"""The recorded messages as something to search: an index behind the timeline ledger."""
+"""Searches the recorded messages, through an index that follows the timeline ledger."""
 
 import asyncio
 import contextlib
@@ -10,21 +10,21 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from agent.abilities.recall.layout import NEIGHBOURS, RecallLayout, ids_of, scope_of
+from agent.abilities.recall.spec import MessageHit, Recalled
 from agent.retrieval import store
 from agent.retrieval.types import Hit, Unembedded, Vector
-from hub.onebot.codec import Json
 from hub.onebot.ids import wire_id
 from hub.operations import OPERATOR, Caller, OperationError
 from storage.folder import DataFolder
 from storage.index import DamagedError, Index
+from storage.translatable import msg
 
 if TYPE_CHECKING:
-    from agent.retrieval.binary_index import Signs
+    from agent.retrieval.binary_index import BinaryIndex
 
 T = TypeVar("T")
 
-MOST_EXAMINED = 2000
-_SHOWN = ("seq", "time", "account", "chat", "user", "name", "bot", "text")
+MAX_EXAMINED = 2000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Search:
     chat: str | None = None
     caller: Caller = OPERATOR
     vector: Vector | None = None
-    is_visible: Callable[[Json], bool] | None = None
+    is_visible: Callable[[MessageHit], bool] | None = None
     asking: Collection[str] = ()
     """The ids of the caller's messages that hold the question itself."""
 
@@ -51,12 +51,13 @@ class Messages:
         # One thread, so that nobody has the file open when `erase` has its turn.
         self._worker = ThreadPoolExecutor(1, "recall")
         self._index: Index | None = None
-        self._signs: Signs | None = None
+        self._binary_index: BinaryIndex | None = None
         """Only that thread touches it."""
         self._erasing = asyncio.Lock()
         self._waiters: set[asyncio.Future[None]] = set()
 
     def start(self) -> Index:
+        """Return the index, which starts to follow the ledger now if it did not."""
         if self._index is None:
             self._index = Index(self._folder.recall_file, [self._folder.timeline], RecallLayout())
             self._index.start(self._give_way)
@@ -64,7 +65,7 @@ class Messages:
         return self._index
 
     async def caught_up(self, patience_s: float | None = None) -> bool:
-        """Whether all that was said so far can be found."""
+        """Wait for the index, and return whether all that was said so far can be found."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(patience_s):
                 if self._written:
@@ -82,19 +83,24 @@ class Messages:
                         return not index.problem
         return False
 
-    async def search(self, search: Search, patience_s: float | None = None) -> Json:
-        """After `patience_s`, it answers from what has been indexed so far."""
+    async def search(self, search: Search, patience_s: float | None = None) -> Recalled:
+        """Return the best messages. After `patience_s`, it answers from what has been indexed so far."""
         for is_last_try in (False, True):
             is_complete = await self.caught_up(patience_s)
             try:
-                return {"items": await self._read(self._find, search), "complete": is_complete}
+                return {"items": [*await self._read(self._find, search)], "complete": is_complete}
             except sqlite3.Error as error:
                 problem = self._index.problem if self._index else ""
                 if not problem and not is_complete:  # its tables are not there yet
                     break
                 if is_last_try or not isinstance(error, DamagedError):
                     raise OperationError(
-                        f"cannot use {self._folder.recall_file} ({problem or error})", "unavailable"
+                        msg(
+                            "cannot use {path} ({cause})",
+                            path=self._folder.recall_file,
+                            cause=problem or error,
+                        ),
+                        "unavailable",
                     ) from None
         return {"items": [], "complete": False}
 
@@ -105,13 +111,13 @@ class Messages:
         def write(db: sqlite3.Connection) -> None:
             with db:
                 store.put_vectors(db, documents, vectors)
-            if self._signs:
-                self._signs.add(documents, vectors)
+            if self._binary_index:
+                self._binary_index.add(documents, vectors)
 
         await self._read(write)
 
     async def erase(self) -> None:
-        """Deletes the file, and builds it again from the ledger if it was in use."""
+        """Delete the file, and build it again from the ledger if it was in use."""
         async with self._erasing:
             was_started = await self._stop()
             await asyncio.wrap_future(self._worker.submit(self._delete))
@@ -132,13 +138,14 @@ class Messages:
         return index is not None
 
     def _delete(self) -> None:
-        file, self._signs = self._folder.recall_file, None
+        file, self._binary_index = self._folder.recall_file, None
         try:
             for suffix in ("", "-wal", "-shm"):
                 file.with_name(file.name + suffix).unlink(missing_ok=True)
         except OSError as error:
             raise OperationError(
-                f"cannot delete {file} ({error.strerror}). Try again", "unavailable"
+                msg("cannot delete {path} ({cause}). Try again", path=file, cause=error.strerror),
+                "unavailable",
             ) from None
 
     async def _read(self, work: Callable[..., T], *arguments: Any) -> T:
@@ -150,10 +157,10 @@ class Messages:
             reading = self._worker.submit(read, self.start())
         return await asyncio.wrap_future(reading)
 
-    def _find(self, db: sqlite3.Connection, search: Search) -> list[Json]:
-        from agent.retrieval.binary_index import Signs  # here, since it loads numpy
+    def _find(self, db: sqlite3.Connection, search: Search) -> list[MessageHit]:
+        from agent.retrieval.binary_index import BinaryIndex  # here, since it loads numpy
 
-        caller, self._signs = search.caller, self._signs or Signs()
+        caller, self._binary_index = search.caller, self._binary_index or BinaryIndex()
         scopes = [
             scope_of(account, chat)
             for account, chat in db.execute(
@@ -162,22 +169,30 @@ class Messages:
             if caller.sees(account, chat)
         ]
         asking = [one for asked in search.asking for one in ids_of(db, caller.account, caller.chat, asked)]
-        hits = store.search(db, search.query, scopes, search.vector, NEIGHBOURS, asking, self._signs)
-        items = (self._item(db, hit) for hit in islice(hits, MOST_EXAMINED))
+        hits = store.search(db, search.query, scopes, search.vector, NEIGHBOURS, asking, self._binary_index)
+        items = (self._item(db, hit) for hit in islice(hits, MAX_EXAMINED))
         # The text comes from the ledger, so the ledger's word on where it was said is checked too.
         seen = (item for item in items if item and caller.sees(item["account"], item["chat"]))
         return list(islice(filter(search.is_visible, seen), search.limit))
 
-    def _item(self, db: sqlite3.Connection, hit: Hit) -> Json | None:
+    def _item(self, db: sqlite3.Connection, hit: Hit) -> MessageHit | None:
         seq, day, at, message_id = db.execute(
             "SELECT seq, day, at, message_id FROM messages WHERE id = ?", (hit.id,)
         ).fetchone()
         line = self._folder.timeline.read(day, at)
         if line is None or line.get("seq") != seq:
             return None
-        found = {"kind": "message", "message_id": line.get("message_id") or wire_id(message_id) or None}
-        return (
-            found
-            | {key: line.get(key, "") for key in _SHOWN}
-            | {"score": round(hit.score, 4), "is_good": hit.is_good}
-        )
+        return {
+            "kind": "message",
+            "message_id": line.get("message_id") or wire_id(message_id) or None,
+            "seq": seq,
+            "time": line["time"],
+            "account": line.get("account", ""),
+            "chat": line.get("chat", ""),
+            "user": line.get("user", ""),
+            "name": line.get("name", ""),
+            "bot": line.get("bot", ""),
+            "text": line.get("text", ""),
+            "score": round(hit.score, 4),
+            "is_good": hit.is_good,
+        }

@@ -1,14 +1,30 @@
 """Declares recall: its config table and its operation."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from agent.core.config import check_model
+from agent.retrieval.config import EmbeddingTables, PrivacyTables, RecallConfig
+from agent.retrieval.memory_operations import MemoryHit
+from hub.addons.spec import DataFile, Spec
+from hub.inputs import Chat
 from hub.operations import ANYONE, Operation
-from observe.operations.catalog import Chat
 from storage.section import Section
 from storage.translatable import msg
+
+
+class RecallTables(EmbeddingTables, PrivacyTables):
+    recall: RecallConfig = RecallConfig()
+
+    @property
+    def is_on(self) -> bool:
+        return self.recall.enabled
+
+    def check(self, specs: Sequence[Spec]) -> None:
+        check_model("recall.embedding_model", self.recall.embedding_model, self.providers)
 
 
 class RecallQuery(Section):
@@ -37,20 +53,6 @@ class MessageHit(TypedDict):
     """True if it matches enough of the question to be an answer."""
 
 
-MemoryHit = TypedDict(
-    "MemoryHit",
-    {
-        "kind": Literal["memory"],
-        "id": int,
-        "message_id": int | str | None,
-        "from": str,
-        "time": float,
-        "text": str,
-        "score": float,
-    },
-)
-
-
 class Recalled(TypedDict):
     items: list[MessageHit | MemoryHit]
     complete: bool
@@ -63,4 +65,15 @@ RECALL = Operation(
     Recalled,
     msg("Find earlier messages and memories from a question, best first."),
     access=ANYONE,
+)
+
+SPEC = Spec(
+    "recall",
+    "agent.abilities.recall.addon:Recall",
+    summary=msg("Finds earlier messages and memories from a question."),
+    config=RecallTables,
+    needs=["agent"],
+    operations=[RECALL],
+    tools=["onebot_recall"],
+    files=[DataFile("recall.sqlite", msg("the index of messages for recall"), is_index=True, expires=True)],
 )

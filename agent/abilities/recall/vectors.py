@@ -10,34 +10,31 @@ from agent.abilities.recall.messages import Messages
 from agent.core.chat import Chat
 from agent.retrieval.embedder import Embedder
 from agent.retrieval.endpoint import BATCH
-from storage.background import supervise
 from storage.log import get_logger
 
 log = get_logger(__name__)
 
 GATHER_S = 2.0
-"""So that a lively chat costs one request for several messages."""
+"""How long new messages are gathered, so that a lively chat costs one request for several."""
 LOOK_EVERY_S = 60
 
 
-class Vectors:
+class VectorFiller:
     def __init__(self, messages: Messages, embedder: Embedder, chats: Callable[[], list[Chat]]) -> None:
         self._messages, self._embedder, self._chats = messages, embedder, chats
         self._is_wanted = asyncio.Event()
-        self._task: asyncio.Task[None] | None = None
 
-    def nudge(self) -> None:
+    def wake(self) -> None:
+        """Have `follow` look for messages without a vector soon."""
         if self._embedder.model:
-            self._task = self._task or supervise("embedding messages", self._follow)
             self._is_wanted.set()
 
-    async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
-
-    async def _follow(self) -> None:
+    async def follow(self) -> None:
+        """Keep giving the messages vectors. While no embedding model is configured, it only waits."""
         while True:
+            while not self._embedder.model:
+                self._is_wanted.clear()
+                await self._is_wanted.wait()
             await asyncio.sleep(GATHER_S)
             self._is_wanted.clear()
             try:
@@ -45,12 +42,12 @@ class Vectors:
                 while any([await self._fill(chat) for chat in self._chats()]):
                     pass
             except sqlite3.Error as error:  # the index is being written or built again; it warns by itself
-                log.debug(f"[agent] could not store vectors ({error})")
+                log.debug("could not store vectors", error=str(error))
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._is_wanted.wait(), LOOK_EVERY_S)
 
     async def _fill(self, chat: Chat) -> bool:
-        """Whether there may be more to do."""
+        """Embed one batch of a chat's messages, and return whether more may be left."""
         if not self._embedder.serves(chat) or not await self._messages.caught_up():
             return False
         lacking = await self._messages.unembedded(

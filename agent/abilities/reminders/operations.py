@@ -1,68 +1,122 @@
-"""Lists, adds, changes, fires and deletes tasks."""
+"""Lists, adds, changes, fires and deletes tasks, and decides who may."""
 
-from typing import Any
+from msgspec.structs import replace
 
-from msgspec.structs import asdict, replace
-
+from agent.abilities.reminders import spec
+from agent.abilities.reminders.runner import TaskRunner
+from agent.abilities.reminders.store import Tasks
 from agent.abilities.reminders.task import OPERATOR, Task
-from agent.core.agent import Agent
-from agent.core.managing import catalog
-from agent.core.managing.chats import chosen_chat
-from hub.onebot.codec import Json
-from hub.operations import Caller, Handler, OperationError
+from agent.core.ability import AgentApi
+from agent.core.chat import Chat
+from hub.addons.addon import Handling, handle
+from hub.operations import Caller, OperationError, Rank
+from storage.state import StateStore
+from storage.translatable import msg
 
 
-class TaskKeeping:
-    def __init__(self, agent: Agent) -> None:
-        self._agent, self._tasks = agent, agent.tasks
+class TaskOperations:
+    """The handlers. A chat reaches only the tasks that wake it or were set in it."""
 
-    def handlers(self) -> dict[str, Handler[Any, Any]]:
-        return {
-            catalog.TASKS.name: self._list,
-            catalog.TASK_ADD.name: self._add,
-            catalog.TASK_EDIT.name: self._edit,
-            catalog.TASK_RUN.name: self._run,
-            catalog.TASK_DELETE.name: self._delete,
-        }
+    def __init__(self, agent: AgentApi, tasks: Tasks, runner: TaskRunner, state: StateStore) -> None:
+        self._agent, self._tasks, self._runner, self._state = agent, tasks, runner, state
 
-    async def _list(self, caller: Caller, query: catalog.TasksQuery) -> Json:
-        tasks = sorted(self._tasks.all(), key=lambda task: task.next_run or 0)
-        return {"items": [asdict(task) for task in tasks if query.chat in (None, task.chat)]}
+    def handlers(self) -> list[Handling]:
+        return [
+            handle(spec.TASKS, self._list),
+            handle(spec.TASK_ADD, self._add),
+            handle(spec.TASK_EDIT, self._edit),
+            handle(spec.TASK_RUN, self._run),
+            handle(spec.TASK_DELETE, self._delete),
+        ]
 
-    async def _add(self, caller: Caller, asked: catalog.NewTask) -> Json:
-        chat = chosen_chat(self._agent, asked)
-        task = Task(chat.self_id, chat.id, asked.title, asked.prompt, asked.when, OPERATOR, chat.id)
+    async def _list(self, caller: Caller, query: spec.TasksQuery) -> spec.TaskList:
+        tasks = [
+            task for task in self._tasks.all() if _sees(caller, task) and query.chat in (None, task.chat)
+        ]
+        return {"items": [task.info() for task in sorted(tasks, key=lambda task: task.next_run or 0)]}
+
+    async def _add(self, caller: Caller, asked: spec.NewTask) -> spec.TaskInfo:
+        self._require_a_person(caller)
+        chat = self._target(caller, asked)
+        creator, made_in = (OPERATOR, chat.id) if caller.is_operator else (caller.user, caller.chat)
+        task = Task(chat.self_id, chat.id, asked.title, asked.prompt, asked.when, creator, made_in)
+        _require_prompt(task)
         self._tasks.require_room(task, chat.config.max_tasks)
-        await self._tasks.add(_worded(task))
-        return asdict(task)
+        try:
+            await self._tasks.add(task)
+        except OperationError as error:
+            if error.code != "unavailable" or caller.is_operator:
+                raise
+            # The cause names a path on the host.
+            raise OperationError(
+                msg("the task is not set: the hub cannot save it just now"), "unavailable"
+            ) from None
+        return task.info()
 
-    async def _edit(self, caller: Caller, asked: catalog.TaskChange) -> Json:
-        old = self._existing(asked.id)
-        task = _worded(replace(old, **asked.model_dump(exclude_none=True)))
+    async def _edit(self, caller: Caller, asked: spec.TaskChange) -> spec.TaskInfo:
+        old = self._changeable(caller, asked.id)
+        task = replace(old, **asked.model_dump(exclude_none=True))
+        _require_prompt(task)
         if asked.when is not None:
             await self._tasks.add(task)
-            return asdict(task)
-        old.title, old.prompt = task.title, task.prompt  # in place: a run under way is still this task's
-        self._tasks.save(old)
-        await self._agent.shared.relay.state.confirm()
-        return asdict(task)
+        else:
+            old.title, old.prompt = task.title, task.prompt  # in place: a run under way is still this task's
+            self._tasks.save(old)
+            await self._state.confirm()
+        return task.info()
 
-    async def _run(self, caller: Caller, asked: catalog.TaskId) -> Json:
-        self._agent.task_runner.run_now(self._existing(asked.id))
+    async def _run(self, caller: Caller, asked: spec.TaskId) -> spec.TaskFired:
+        self._require_a_person(caller)
+        self._runner.run_now(self._changeable(caller, asked.id))
         return {"id": asked.id, "fired": True}
 
-    async def _delete(self, caller: Caller, asked: catalog.TaskId) -> Json:
-        self._tasks.remove(self._existing(asked.id).id)
-        await self._agent.shared.relay.state.confirm()
+    async def _delete(self, caller: Caller, asked: spec.TaskId) -> spec.TaskDeleted:
+        self._tasks.remove(self._changeable(caller, asked.id).id)
+        await self._state.confirm()
         return {"id": asked.id, "deleted": True}
 
-    def _existing(self, task_id: str) -> Task:
-        if task := self._tasks.get(task_id):
-            return task
-        raise OperationError(f"there is no task {task_id!r}", "not_found")
+    def _require_a_person(self, caller: Caller) -> None:
+        """Refuse a run that no person spoke to, since tasks could otherwise keep each other going."""
+        run = self._agent.run_of(caller)
+        if caller.run is not None and not (run and any(line.speaker for line in run.batch)):
+            raise OperationError(msg("a task may not create or run tasks"), "forbidden")
+
+    def _target(self, caller: Caller, asked: spec.NewTask) -> Chat:
+        """Return the chat that a new task is to wake, if the caller may set one there."""
+        if caller.is_operator:
+            return self._agent.chats.find(asked.chat, asked.account)
+        if asked.chat != caller.chat and caller.rank < Rank.SUPERUSER:
+            raise OperationError(msg("only a superuser may aim a task at another chat"), "forbidden", "chat")
+        if chat := self._agent.chats.get(caller.account, asked.chat):
+            return chat
+        raise OperationError(
+            msg("the agent is not switched on in {chat}", chat=asked.chat), "not_found", "chat"
+        )
+
+    def _changeable(self, caller: Caller, task_id: str) -> Task:
+        """Return a task, if the caller may change, fire or delete it."""
+        task = self._tasks.get(task_id)
+        if task is None or not _sees(caller, task):
+            if caller.is_operator:
+                raise OperationError(msg("there is no task {id}", id=repr(task_id)), "not_found", "id")
+            raise OperationError(msg("this chat has no task with that id"), "not_found", "id")
+        if caller.rank < _rank_to_change(task, caller.user):
+            raise OperationError(
+                msg("only the person who set this task, or an admin, may do that"), "forbidden"
+            )
+        return task
 
 
-def _worded(task: Task) -> Task:
+def _sees(caller: Caller, task: Task) -> bool:
+    return caller.is_operator or (task.account == caller.account and caller.chat in (task.chat, task.made_in))
+
+
+def _rank_to_change(task: Task, user: str) -> Rank:
+    if task.chat != task.made_in:
+        return Rank.SUPERUSER
+    return Rank.MEMBER if user and user == task.creator else Rank.ADMIN
+
+
+def _require_prompt(task: Task) -> None:
     if not task.prompt:
-        raise OperationError("prompt: say what the task is")
-    return task
+        raise OperationError(msg("prompt: say what the task is"), field="prompt")

@@ -3,93 +3,102 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
 from agent.abilities.reminders.clock import DAY_S
+from agent.abilities.reminders.firing import Firing
 from agent.abilities.reminders.store import Tasks
 from agent.abilities.reminders.task import Task
-from agent.core.chat import Chat, Shared
+from agent.core.ability import AgentApi
+from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
-from agent.core.firing import Firing
-from agent.core.whitelist import Whitelist
 from agent.reply.sending import with_mention
+from hub.addons.context import Context
+from hub.findings import Finding
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import text_segment
-from hub.operations import OperationError
-from observe.findings import Finding
-from observe.turns.model import SILENCE_WORDS
-from storage.background import Background, supervise
+from hub.operations import Code, OperationError
+from observe.turns.labels import SILENCE_LABELS
+from storage.background import Background
 from storage.encoding import well_formed
 from storage.secrets import SECRETS
+from storage.translatable import msg
 
 LOOK_EVERY_S = 0.5
-"""Nothing tells of a step of the clock, a new day's quota or room on the disk."""
+"""Tasks are polled, since no event tells of a step of the clock, a new day's quota or room on the disk."""
 AFTER_FAILURE_S = (60, 300, 1800)
-"""The last is repeated."""
+"""The pauses after the first, the second and each later failure."""
 MAX_FAILURES = 50
 MAX_SILENT_RUNS = 3
 PATIENCE_S = 300
 """A reminder that is this late no longer waits for the model."""
 STOP_WAIT_S = 2
 
-_OFFLINE, _UNSAVED = "QQ is not connected", "the hub cannot save its state"
-_PLAIN = {"zh": "提醒：{words}", "en": "Reminder: {words}"}
-_LATE = {"zh": "（原定 {time}）", "en": " (due {time})"}
+_OFFLINE, _UNSAVED = msg("QQ is not connected"), msg("the hub cannot save its state")
 
 
 class TaskRunner:
-    def __init__(self, shared: Shared, tasks: Tasks, chats: Whitelist, wake: Callable[[Chat], None]) -> None:
-        """`wake` starts a run for the first of a chat's `firings`, now or when its turn comes."""
-        self._shared, self._tasks, self._chats, self._wake = shared, tasks, chats, wake
+    def __init__(self, ctx: Context, agent: AgentApi, tasks: Tasks) -> None:
+        self._ctx, self._agent, self._tasks = ctx, agent, tasks
         self._watching: asyncio.Task[None] | None = None
         self._has_recovered = False
         self._tries = Background()
+        """Not the context's tasks, which a stop cancels: a try must learn whether its message was sent."""
         self._under_way: set[str] = set()
         self._not_before: dict[str, float] = {}
-        """By task, on the monotonic clock."""
+        """When each task that has failed may be tried again, on the monotonic clock."""
 
-    def switch(self, is_on: bool) -> None:
-        """Start or stop watching the time."""
-        if is_on and not self._has_recovered:
+    def start(self) -> None:
+        """Start firing the tasks that fall due."""
+        if not self._has_recovered:
             self._has_recovered = True
             self._tasks.recover()
-        if is_on and not self._watching:
-            self._watching = supervise("the agent's tasks", self._watch)
-        elif self._watching and not is_on:
-            self._watching.cancel()
-            self._watching = None
+        self._watching = self._ctx.supervise("the agent's tasks", self._watch)
 
-    async def close(self) -> None:
+    def stop(self) -> None:
+        """Fire no more tasks. The tries that are under way go on."""
+        if self._watching:
+            self._watching.cancel()
+
+    async def wait_for_tries(self) -> None:
         """Give a post that is on its way time to be confirmed. If it is not, the closing gate answers it."""
-        self.switch(False)
         if self._tries.tasks:
             await asyncio.wait(self._tries.tasks, timeout=STOP_WAIT_S)
 
     def run_now(self, task: Task) -> None:
         """Fire a task by hand, leaving its schedule alone. Raises OperationError."""
         if task.id in self._under_way or task.state in ("running", "sending"):
-            raise OperationError("it did not run: it is running already", "conflict")
-        chat = self._chats.get(task.account, task.chat)
+            raise OperationError(msg("it did not run: it is running already"), "conflict")
+        chat = self._agent.chats.get(task.account, task.chat)
         obstacle = self._obstacle(task, chat)
         if obstacle or chat is None:
-            raise OperationError(
-                f"it did not run: {obstacle}",
-                "unavailable" if obstacle in (_OFFLINE, _UNSAVED) else "conflict",
-            )
+            code: Code = "unavailable" if obstacle in (_OFFLINE, _UNSAVED) else "conflict"
+            raise OperationError(msg("it did not run: {reason}", reason=obstacle), code)
         if task.state == "missed":
             self._tasks.revive(task)
         self._fire(task, chat)
 
     def findings(self) -> Iterator[Finding]:
+        """Yield the missed tasks, and a jump of the clock that is not believed yet."""
         for task in filter(None, map(self._tasks.get, sorted(self._tasks.missed))):
-            text = f"task {task.id} in {task.chat} was missed: {task.last_result}"
-            cure = f"Post it now with `onebot-hub task_run {task.id}`, or use task_edit or task_delete"
+            text = msg(
+                "task {id} in {chat} was missed: {reason}",
+                id=task.id,
+                chat=task.chat,
+                reason=task.last_result,
+            )
+            cure = msg(
+                "Post it now with `onebot-hub task run {id}`, or use `task edit` or `task delete`", id=task.id
+            )
             yield Finding("warning", "agent", text, cure, code="task_missed")
         if ahead_s := self._tasks.clock.doubted_s:
-            text = f"the clock jumped by {ahead_s / DAY_S:+.1f} days, and tasks still go by the old time"
-            cure = "Set the clock right. If it is right, tasks follow it within an hour"
+            text = msg(
+                "the clock jumped by {days:+.1f} days, and tasks still go by the old time",
+                days=ahead_s / DAY_S,
+            )
+            cure = msg("Set the clock right. If it is right, tasks follow it within an hour")
             yield Finding("warning", "agent", text, cure, code="task_clock_doubted")
 
     async def _watch(self) -> None:
@@ -103,10 +112,10 @@ class TaskRunner:
             await asyncio.sleep(LOOK_EVERY_S)
 
     def _try_to_fire(self, task: Task) -> None:
-        chat = self._chats.get(task.account, task.chat)
+        chat = self._agent.chats.get(task.account, task.chat)
         obstacle = self._obstacle(task, chat)
         if task.acted and not task.may_post_plainly:
-            self._tasks.give_up(task, "its run posted nothing, and another would repeat its tool calls")
+            self._tasks.give_up(task, msg("its run posted nothing, and another would repeat its tool calls"))
         elif chat and not obstacle:
             self._fire(task, chat)
         elif task.last_result != obstacle:
@@ -117,18 +126,16 @@ class TaskRunner:
     def _obstacle(self, task: Task, chat: Chat | None) -> str:
         """Return why the task cannot fire just now, or "" if it can."""
         if chat is None or chat.is_retired:
-            return _OFFLINE if self._chats.awaits_upstream(task.chat) else "the chat is not whitelisted"
+            return (
+                _OFFLINE
+                if self._agent.chats.awaits_upstream(task.chat)
+                else msg("the chat is not whitelisted")
+            )
         if chat.skip_reason and not (chat.skip_reason == "quota" and self._goes_plainly(task, chat)):
-            return chat.quota_problem if chat.skip_reason == "quota" else SILENCE_WORDS[chat.skip_reason][1]
-        if not self._is_online(task.account):
+            return chat.quota_problem if chat.skip_reason == "quota" else SILENCE_LABELS[chat.skip_reason]
+        if not chat.is_online:
             return _OFFLINE
-        return _UNSAVED if self._shared.relay.state.problem else ""
-
-    def _is_online(self, account: str) -> bool:
-        accounts = (one for one in self._shared.relay.accounts.values() if one.self_id == account)
-        return any(
-            one.upstream and one.upstream.takes_actions and one.qq_online is not False for one in accounts
-        )
+        return _UNSAVED if self._ctx.state.problem else ""
 
     def _goes_plainly(self, task: Task, chat: Chat) -> bool:
         """True if the hub should post a reminder's words itself, since the model will not or cannot."""
@@ -139,7 +146,7 @@ class TaskRunner:
         return self._tasks.late_s(task) > PATIENCE_S and (task.failures > 0 or chat.is_spent)
 
     def _fire(self, task: Task, chat: Chat) -> None:
-        firing = Firing(task, self._tasks, self._shared.relay.state, partial(self._is_online, task.account))
+        firing = Firing(task, self._tasks, self._ctx.state, lambda: chat.is_online)
         self._under_way.add(task.id)
         self._tries.spawn("a task of the agent", self._try(firing, chat, self._goes_plainly(task, chat)))
 
@@ -154,7 +161,7 @@ class TaskRunner:
                 self._conclude(firing, chat, result, is_plain)
 
     async def _perform(self, firing: Firing, chat: Chat, is_plain: bool) -> str:
-        """Return a run's state. What was posted is in `firing`."""
+        """Make one try, and return the state in which its run ended. `firing` tells what was posted."""
         task = firing.task
         try:
             await firing.begin()
@@ -167,8 +174,7 @@ class TaskRunner:
             with contextlib.suppress(OperationError):
                 await self._post_plainly(firing, chat)
             return "failed"
-        chat.firings.append((self._line(firing), firing))
-        self._wake(chat)
+        self._agent.send_on(chat, self._line(firing, chat), firing)
         return await firing.run_ended
 
     def _conclude(self, firing: Firing, chat: Chat, result: str, was_plain: bool) -> None:
@@ -182,10 +188,14 @@ class TaskRunner:
             self._tasks.finish(task, result)
             return
         task.state = "due"
-        task.failures += result in ("failed", "silent")
+        if result in ("failed", "silent"):
+            task.failures += 1
         is_mute = result == "silent" and not task.may_post_plainly
         if task.failures >= (MAX_SILENT_RUNS if is_mute else MAX_FAILURES):
-            self._tasks.give_up(task, f"{task.failures} tries posted nothing; the last: {result}")
+            self._tasks.give_up(
+                task,
+                msg("{count} tries posted nothing; the last: {result}", count=task.failures, result=result),
+            )
             return
         self._tasks.save(task)
         is_ready = self._obstacle(task, chat) or (not was_plain and self._goes_plainly(task, chat))
@@ -194,7 +204,7 @@ class TaskRunner:
             self._not_before[task.id] = time.monotonic() + pause_s
             self._tasks.note(task, f"posted nothing ({result}), and is tried again in {pause_s} s", warn=True)
 
-    def _line(self, firing: Firing) -> ChatLine:
+    def _line(self, firing: Firing, chat: Chat) -> ChatLine:
         """Return what the model is shown. The label stands outside the quotes, so it holds nobody's text."""
         task, label = firing.task, [f"task {firing.task.id}"]
         if task.was_asked_in_chat and task.creator:
@@ -203,25 +213,25 @@ class TaskRunner:
             label.append("a reminder that you must post now")
         if late := self._due_if_late(task):
             label.append(f"late: it was due at {late}")
-        seq = self._shared.relay.stream.last_seq
-        return ChatLine(seq, time.time(), task.words, label=", ".join(label), address="task")
+        return chat.line(task.words, ", ".join(label), address="task")
 
     def _due_if_late(self, task: Task) -> str:
+        """Return when a reminder was due if it is late, else ""."""
         if task.due is None or not task.is_reminder or self._tasks.late_s(task) <= PATIENCE_S:
             return ""
-        return f"{datetime.fromtimestamp(task.due, self._shared.settings.zone):%m-%d %H:%M}"
+        return f"{datetime.fromtimestamp(task.due, self._agent.zone):%m-%d %H:%M}"
 
     async def _post_plainly(self, firing: Firing, chat: Chat) -> None:
-        shared, language = self._shared, self._shared.settings.language
-        text = _PLAIN[language].format(words=well_formed(SECRETS.mask(firing.task.words)))
+        """Post a reminder's own words, without the model."""
+        words = well_formed(SECRETS.mask(firing.task.words))
         if late := self._due_if_late(firing.task):
-            text += _LATE[language].format(time=late)
+            text = self._ctx.tr("Reminder: {words} (due {time})", words=words, time=late)
+        else:
+            text = self._ctx.tr("Reminder: {words}", words=words)
         params = chat_params(chat.id) | {"message": with_mention([text_segment(text)], firing.mention)}
         name = f"send_{params.pop('message_type')}_msg"
-        _, reply = await firing.send(partial(chat.account.gate.perform, shared.origin, name, params))
+        _, reply = await firing.send(partial(chat.send, name, params))
         if firing.posted:
             message_id = as_id(reply.message_id)
             chat.remember_own(message_id)
-            chat.context.append(
-                ChatLine(shared.relay.stream.last_seq, time.time(), text, message_id, label="you")
-            )
+            chat.context.append(chat.line(text, "you", message_id))

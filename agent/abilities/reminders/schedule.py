@@ -8,8 +8,10 @@ from functools import lru_cache
 
 from cronsim import CronSim, CronSimError
 
+from storage.translatable import msg
+
 SHORTEST_INTERVAL_S = 60
-FORMS = (
+FORMS = msg(
     "at:2026-01-31T08:00, after:SECONDS, every:SECONDS (60 or more), every:daily@08:00 or cron:0 8 * * 1-5"
 )
 
@@ -57,18 +59,20 @@ def parse(when: str) -> Schedule:
         return Schedule(repeats=True, seconds=seconds)
     if kind == "cron" and len(fields := rest.lower().split()) == 5:
         return _cron(*fields)
-    raise ValueError("not a known form")
+    raise ValueError(msg("not a known form"))
 
 
 def _cron(minute: str, hour: str, day: str, month: str, weekday: str) -> Schedule:
     if day != "*" and weekday != "*":
-        raise ValueError("give the day of the month or of the week, not both")
+        raise ValueError(msg("give the day of the month or of the week, not both"))
     # Two spellings that the library lacks: `last`, and a week that ends on Sunday, as in `sat-sun`.
     day, weekday = day.replace("last", "L"), re.sub(r"(?<!sun)(?<!0)-sun", "-7", weekday)
     expression = " ".join((minute, hour, day, month, weekday))
     try:
         CronSim(expression, datetime.now(UTC))
     except CronSimError as error:
-        never = ", or one that never comes in those months" if "day-of-month" in str(error) else ""
-        raise ValueError(f"{str(error).lower()}{never}") from None
+        problem = str(error).lower()
+        if "day-of-month" in problem:
+            problem = msg("{problem}, or one that never comes in those months", problem=problem)
+        raise ValueError(problem) from None
     return Schedule(repeats=True, cron=expression)

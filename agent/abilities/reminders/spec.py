@@ -1,13 +1,14 @@
-"""Declares the operations on scheduled tasks."""
+"""Declares the scheduled tasks and their operations."""
 
 from typing import Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from agent.core.managing.catalog import ChatChoice, Words
-from hub.operations import Operation
-from observe.operations.catalog import Chat
+from agent.core.operations import ChatChoice, Words
+from hub.addons.spec import Spec
+from hub.inputs import Chat
+from hub.operations import ANYONE, Operation
 from storage.section import Section
 from storage.translatable import msg
 
@@ -86,13 +87,16 @@ class TaskDeleted(TypedDict):
     deleted: bool
 
 
-TASKS = Operation("tasks", TasksQuery, TaskList, msg("The scheduled tasks, the next to fire first."))
+TASKS = Operation(
+    "tasks", TasksQuery, TaskList, msg("The scheduled tasks, the next to fire first."), access=ANYONE
+)
 TASK_ADD = Operation(
     "task_add",
     NewTask,
     TaskInfo,
     msg("Schedule a task that wakes a chat's agent."),
     "changes",
+    ANYONE,
     errors=("not_found",),
 )
 TASK_EDIT = Operation(
@@ -109,8 +113,18 @@ TASK_RUN = Operation(
     TaskFired,
     msg("Fire a task now, leaving its schedule. It may post."),
     "changes",
+    ANYONE,
     errors=("not_found", "conflict"),
 )
 TASK_DELETE = Operation(
-    "task_delete", TaskId, TaskDeleted, msg("Delete a task."), "changes", errors=("not_found",)
+    "task_delete", TaskId, TaskDeleted, msg("Delete a task."), "changes", ANYONE, errors=("not_found",)
+)
+
+SPEC = Spec(
+    "reminders",
+    "agent.abilities.reminders.addon:Reminders",
+    summary=msg("Wakes a chat's agent at set times."),
+    needs=["agent"],
+    operations=[TASKS, TASK_ADD, TASK_EDIT, TASK_RUN, TASK_DELETE],
+    tools=["onebot_task"],
 )

@@ -1,7 +1,7 @@
 """Keeps the tasks across restarts, and works out which are due."""
 
 import time
-from collections.abc import Callable, Container
+from collections.abc import Container
 from datetime import tzinfo
 
 import msgspec
@@ -9,13 +9,10 @@ import msgspec
 from agent.abilities.reminders.clock import DAY_S, DOUBT_S, TaskClock
 from agent.abilities.reminders.schedule import FORMS, parse
 from agent.abilities.reminders.task import Task
+from hub.addons.context import Context
 from hub.operations import OperationError
-from hub.stream import Stream
 from storage.folder import StorageError
-from storage.log import get_logger
-from storage.state import StateStore
-
-log = get_logger(__name__)
+from storage.translatable import msg
 
 MAX_TASKS = 10_000
 FURTHEST_S = 3653 * DAY_S
@@ -25,16 +22,18 @@ SAVE_CLOCK_EVERY_S = 3600
 
 
 class Tasks:
-    def __init__(self, state: StateStore, stream: Stream, zone: Callable[[], tzinfo]) -> None:
+    def __init__(self, ctx: Context, zone: tzinfo) -> None:
         """Load the tasks. Nothing is changed before `recover` or `advance` is called."""
-        self._state, self._stream, self._zone = state, stream, zone
-        self._kept, self._kept_clock = state.map("tasks", MAX_TASKS), state.map("task-clock", 1)
+        self._ctx, self._zone = ctx, zone
+        self._kept, self._kept_clock = ctx.state.map("tasks", MAX_TASKS), ctx.state.map("task-clock", 1)
         self._tasks: dict[str, Task] = {}
         for task_id, saved in self._kept.items():
             try:
                 self._tasks[task_id] = msgspec.convert(saved, Task)
             except msgspec.ValidationError as error:
-                log.error(f"[agent] the stored task {task_id} cannot be read, and will not fire: {error}")
+                ctx.log.error(
+                    "a stored task cannot be read, and will not fire", task=task_id, error=str(error)
+                )
         self.clock = TaskClock(self._kept_clock.get("seen") if self._tasks else None)
         self._loaded = set(self._tasks)
         """The ids whose schedule an earlier process started."""
@@ -47,11 +46,16 @@ class Tasks:
     def get(self, task_id: str) -> Task | None:
         return self._tasks.get(task_id)
 
-    def require_room(self, task: Task, most: int) -> None:
-        if sum((one.account, one.chat) == (task.account, task.chat) for one in self.all()) >= most:
-            raise OperationError(f"{task.chat} has its {most} tasks already. Remove one first")
+    def require_room(self, task: Task, limit: int) -> None:
+        """Raise OperationError if the task's chat has `limit` tasks already, or the hub has MAX_TASKS."""
+        if sum((one.account, one.chat) == (task.account, task.chat) for one in self.all()) >= limit:
+            raise OperationError(
+                msg("{chat} has its {count} tasks already. Remove one first", chat=task.chat, count=limit)
+            )
         if len(self._kept) >= MAX_TASKS:
-            raise OperationError(f"the hub has its {MAX_TASKS} tasks already. Remove one first")
+            raise OperationError(
+                msg("the hub has its {count} tasks already. Remove one first", count=MAX_TASKS)
+            )
 
     async def add(self, task: Task) -> None:
         """Start a task's schedule from now, in place of any task with its id. Raises OperationError."""
@@ -60,28 +64,38 @@ class Tasks:
             schedule = parse(task.when)
             # An appointment is meant by the clock that the model was shown, believed or not.
             now = time.time() if schedule.seconds is None else self.clock.now()
-            next_run = schedule.next_time(now, self._zone())
+            next_run = schedule.next_time(now, self._zone)
         except (ValueError, OverflowError) as error:
-            raise OperationError(f"when: {error}. Write {FORMS}") from None
+            raise OperationError(
+                msg("when: {problem}. Write {forms}", problem=error, forms=FORMS), field="when"
+            ) from None
         if next_run is None or next_run > now + FURTHEST_S:
-            raise OperationError("when: that time has passed, or is over ten years away")
+            raise OperationError(msg("when: that time has passed, or is over ten years away"), field="when")
         task.created, task.next_run = now, next_run
         _reset(task)
         self._loaded.discard(task.id)
         old = self.get(task.id)
         self.save(task)
         try:
-            await self._state.saved()
+            await self._ctx.state.saved()
         except StorageError as error:  # a promise that a restart would break is not made
             if self.get(task.id) is task:
-                self.save(old) if old else self.remove(task.id)
-            raise OperationError(f"the task is not set: {error}", "unavailable") from None
+                if old:
+                    self.save(old)
+                else:
+                    self.remove(task.id)
+            raise OperationError(
+                msg("the task is not set: {problem}", problem=error), "unavailable"
+            ) from None
 
     def save(self, task: Task) -> None:
         """Store a task as it is."""
         self._tasks[task.id] = task
-        self.missed.add(task.id) if task.state == "missed" else self.missed.discard(task.id)
-        self._kept.put(task.id, msgspec.structs.asdict(task))
+        if task.state == "missed":
+            self.missed.add(task.id)
+        else:
+            self.missed.discard(task.id)
+        self._kept.put(task.id, task.info())
 
     def remove(self, task_id: str) -> None:
         self._tasks.pop(task_id, None)
@@ -93,7 +107,7 @@ class Tasks:
         self._follow_clock()
         for task in self.all():
             if task.state == "waiting" and task.next_run is None:  # 0.1.0 kept no more than this
-                self.give_up(task, "the hub stopped during its run, which may have posted")
+                self.give_up(task, msg("the hub stopped during its run, which may have posted"))
             else:
                 self._mend_future(task)
 
@@ -116,10 +130,12 @@ class Tasks:
             if task.state in ("waiting", "due") and task.next_run is not None and task.next_run <= now:
                 self._fall_due(task, task.next_run, now)
             if task.state == "due" and self.late_s(task) > (LATEST_REMINDER_S if task.is_reminder else DAY_S):
-                self.give_up(task, f"it was over {'a week' if task.is_reminder else 'a day'} late")
+                reason = msg("it was over a week late") if task.is_reminder else msg("it was over a day late")
+                self.give_up(task, reason)
         return [task for task in self.all() if task.state == "due"]
 
     def late_s(self, task: Task) -> float:
+        """Return how many seconds ago the task fell due, or 0 if it has not."""
         return 0 if task.due is None else self._now_for(task) - task.due
 
     def revive(self, task: Task) -> None:
@@ -139,7 +155,7 @@ class Tasks:
         elif task.is_reminder:
             self.remove(task.id)
         else:
-            self.give_up(task, "its schedule cannot be read")
+            self.give_up(task, msg("its schedule cannot be read"))
 
     def give_up(self, task: Task, reason: str) -> None:
         """End a firing that posted nothing. A task with no next time stays, as missed."""
@@ -152,35 +168,40 @@ class Tasks:
         self.note(task, f"was {'missed' if task.state == 'missed' else 'skipped'}: {reason}", warn=True)
 
     def note(self, task: Task, what: str, warn: bool = False) -> None:
+        """Record what happened to a task, in the ledgers and in the log."""
         text = f"task {task.id} in {task.chat} {what}"
-        self._stream.note("task", "agent", text, account=task.account, warn=warn)
+        self._ctx.note("task", "agent", text, account=task.account, warn=warn)
 
-    def follow_the_zone(self) -> None:
-        """Move the appointments to a new time zone. What is due already stays so."""
+    def set_zone(self, zone: tzinfo) -> None:
+        """Move the appointments to this time zone, if it is a new one. What is due already stays so."""
+        if zone == self._zone:
+            return
+        self._zone = zone
         for task in self.all():
             now, schedule = self._now_for(task), task.schedule
             if schedule and schedule.seconds is None and task.next_run and task.next_run > now:
-                task.next_run = schedule.next_time(now, self._zone()) or now
+                task.next_run = schedule.next_time(now, self._zone) or now
                 self.save(task)
 
     def _now_for(self, task: Task) -> float:
-        """An appointment that was made by a doubted wall clock goes by that clock."""
+        """Return the time for this task. One that was set by a doubted wall clock goes by that clock."""
         if self.clock.doubted_s and 0 <= time.time() - task.created <= DOUBT_S:
             return time.time()
         return self.clock.now()
 
     def _fall_due(self, task: Task, due: float, now: float) -> None:
-        """All the times that downtime swallowed fire as one."""
+        """Mark a task as due. All the times that it missed during downtime fire as one."""
         schedule, task.next_run = task.schedule, None
         if schedule and schedule.repeats:
-            task.next_run = schedule.next_time(now, self._zone(), due)
-            recent = schedule.next_time(now - DAY_S, self._zone(), due)
+            task.next_run = schedule.next_time(now, self._zone, due)
+            recent = schedule.next_time(now - DAY_S, self._zone, due)
             due = max(due, recent) if recent and recent <= now else due
         _reset(task)
         task.state, task.due = "due", due
         self.save(task)
 
     def _follow_clock(self) -> None:
+        """Follow a step of the wall clock. Tasks that count seconds move with it, and appointments stay."""
         was_resumed, was_doubted = self.clock.is_resumed, self.clock.doubted_s
         step = self.clock.follow()
         if self.clock.doubted_s and not was_doubted and self._tasks:
@@ -188,7 +209,7 @@ class Tasks:
             text = (
                 f"the clock jumped by {days:+.1f} days; tasks keep the old time until it has held for an hour"
             )
-            self._stream.note("task", "agent", text, warn=True)
+            self._ctx.note("task", "agent", text, warn=True)
         for task in self.all() if step else ():
             is_duration = task.schedule is not None and task.schedule.seconds is not None
             # For a task from before such a start, the step is time that really passed.
@@ -206,9 +227,9 @@ class Tasks:
             _reset(task)
         # A day's room, so that a small step back does not repeat a time that has fired.
         if schedule and not schedule.at and task.next_run:
-            latest = schedule.next_time(now + DAY_S, self._zone())
+            latest = schedule.next_time(now + DAY_S, self._zone)
             if latest and task.next_run > latest:
-                task.next_run = schedule.next_time(now, self._zone())
+                task.next_run = schedule.next_time(now, self._zone)
         if task.next_run != before:
             self.save(task)
 

@@ -2,20 +2,15 @@
 
 import secrets
 import time
-from typing import Literal
+from typing import cast
 
 import msgspec
 
 from agent.abilities.reminders.schedule import Schedule, parse
+from agent.abilities.reminders.spec import TaskInfo, TaskState
 
 OPERATOR = "operator"
 """The creator of the operator's tasks. It is no QQ number, so in the chat only an admin may remove them."""
-
-State = Literal["waiting", "due", "running", "sending", "missed"]
-"""The way is waiting, due, running, sending, and then waiting again, or removal if it fires only once.
-
-A start takes `running` back to `due`, and never repeats `sending`. A `missed` task waits for the operator.
-"""
 
 
 class Task(msgspec.Struct):
@@ -33,7 +28,7 @@ class Task(msgspec.Struct):
     last_result: str = ""
     failures: int = 0
     """How many tries have posted nothing since it fell due."""
-    state: State = "waiting"
+    state: TaskState = "waiting"
     due: float | None = None
     """When it fell due, unless it is waiting."""
     acted: bool = False
@@ -41,7 +36,7 @@ class Task(msgspec.Struct):
 
     @property
     def schedule(self) -> Schedule | None:
-        """None for a schedule that an earlier version accepted by ignoring a part of it."""
+        """The parsed `when`, or None if an earlier version accepted it only by ignoring a part of it."""
         try:
             return parse(self.when)
         except ValueError:
@@ -65,3 +60,7 @@ class Task(msgspec.Struct):
     @property
     def words(self) -> str:
         return ": ".join(dict.fromkeys(filter(None, (self.title, self.prompt))))
+
+    def info(self) -> TaskInfo:
+        """Return the task as the operations show it."""
+        return cast(TaskInfo, msgspec.structs.asdict(self))

@@ -1,22 +1,21 @@
-"""The tool `onebot_task`."""
+"""The tool `onebot_task`, which calls the operations on tasks with the rights of its run."""
 
-from collections.abc import Callable
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, tzinfo
 from typing import Literal
 
 from pydantic import Field
 
-from agent.abilities.reminders.runner import TaskRunner
 from agent.abilities.reminders.schedule import FORMS
-from agent.abilities.reminders.store import Tasks
-from agent.abilities.reminders.task import Task
+from agent.abilities.reminders.spec import TASK_ADD, TASK_DELETE, TASK_RUN, TASKS, TaskInfo
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
+from hub.inputs import Chat
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError, Rank
-from observe.operations.catalog import Chat
-from storage.folder import StorageError
+from hub.operations import ANYONE, Operation, OperationError
 from storage.section import Section
+
+_UNSAVED = "the hub cannot save this just now, so the task may come back. Say so"
 
 
 class TaskInput(Section):
@@ -33,71 +32,31 @@ class TaskInput(Section):
     """For create, if several people are speaking to you: the qq of the one who asked."""
 
 
-class Scheduling:
-    def __init__(self, tasks: Tasks, runner: TaskRunner, is_whitelisted: Callable[[str, str], bool]) -> None:
-        self._tasks, self._runner, self._is_whitelisted = tasks, runner, is_whitelisted
-
-    def tool(self) -> Tool[TaskInput]:
-        return Tool(
-            "tasks",
-            Operation("task", TaskInput, Json, "Reminders that wake you at set times.", "changes"),
-            self._task,
+async def _call(run: Run, asked: TaskInput) -> Json:
+    chat = run.chat
+    if asked.op == "list":
+        tasks = sorted((await chat.query(TASKS, run.caller))["items"], key=lambda task: task["created"])
+        return {"items": [_described(task, chat.zone) for task in tasks]}
+    if asked.op == "create":
+        task = await chat.query(
+            TASK_ADD,
+            replace(run.caller, user=_creator(run, asked.asked_by)),
+            chat=asked.target or chat.id,
+            when=asked.when,
+            prompt=asked.prompt or asked.title,
+            title=asked.title,
         )
-
-    async def _task(self, run: Run, asked: TaskInput) -> Json:
-        chat = run.chat
-        own = [
-            task
-            for task in self._tasks.all()
-            if task.account == chat.self_id and chat.id in (task.chat, task.made_in)
-        ]
-        if asked.op == "list":
-            return {"items": [_described(task, run) for task in own]}
-        if asked.op != "remove" and not any(line.speaker for line in run.batch):
-            raise OperationError("a task may not create or run tasks", "forbidden")
-        if asked.op == "create":
-            return await self._create(run, asked)
-        task = next((task for task in own if task.id == asked.id), None)
-        if task is None:
-            raise OperationError("this chat has no task with that id")
-        is_creator = run.asker is not None and run.asker.user == task.creator
-        if run.rank < (
-            Rank.SUPERUSER if task.chat != task.made_in else Rank.MEMBER if is_creator else Rank.ADMIN
-        ):
-            raise OperationError("only the person who set this task, or an admin, may do that", "forbidden")
-        if asked.op == "remove":
-            self._tasks.remove(task.id)
-            try:
-                await chat.account.state.saved()
-            except StorageError:
-                return {
-                    "status": "ok",
-                    "warning": "the hub cannot save this just now, so the task may come back. Say so",
-                }
-        else:
-            self._runner.run_now(task)
+        return _described(task, chat.zone)
+    if asked.op == "run":
+        await chat.query(TASK_RUN, run.caller, id=asked.id)
         return {"status": "ok"}
-
-    async def _create(self, run: Run, asked: TaskInput) -> Json:
-        chat, target = run.chat, asked.target or run.chat.id
-        if target != chat.id and run.rank < Rank.SUPERUSER:
-            raise OperationError("only a superuser may aim a task at another chat", "forbidden")
-        if not self._is_whitelisted(chat.self_id, target):
-            raise OperationError(f"the agent is not switched on in {target}")
-        if not (asked.prompt or asked.title):
-            raise OperationError("prompt: say what the task is")
-        creator = _creator(run, asked.asked_by)
-        task = Task(
-            chat.self_id, target, asked.title, asked.prompt or asked.title, asked.when, creator, chat.id
-        )
-        self._tasks.require_room(task, chat.config.max_tasks)
-        try:
-            await self._tasks.add(task)
-        except OperationError as error:
-            if error.status < 500:
-                raise
-            raise OperationError("the task is not set: the hub cannot save it just now") from None
-        return _described(task, run)
+    try:
+        await chat.query(TASK_DELETE, run.caller, id=asked.id)
+    except OperationError as error:
+        if error.code != "unavailable":
+            raise
+        return {"status": "ok", "warning": _UNSAVED}
+    return {"status": "ok"}
 
 
 def _creator(run: Run, named: str) -> str:
@@ -107,10 +66,19 @@ def _creator(run: Run, named: str) -> str:
     return askers.pop() if len(askers) == 1 else named if named in askers else ""
 
 
-def _described(task: Task, run: Run) -> Json:
-    zone = run.chat.shared.settings.zone
-    times = {"next_run": task.next_run, "last_run": task.last_run}
-    shown = {key: f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M:%S}" for key, at in times.items() if at}
-    return {
-        key: getattr(task, key) for key in ("id", "chat", "title", "prompt", "when", "state", "last_result")
-    } | shown
+def _described(task: TaskInfo, zone: tzinfo) -> Json:
+    fields: Json = dict(task)
+    described = {
+        key: fields[key] for key in ("id", "chat", "title", "prompt", "when", "state", "last_result")
+    }
+    for key in ("next_run", "last_run"):
+        if fields[key]:
+            described[key] = f"{datetime.fromtimestamp(fields[key], zone):%Y-%m-%d %H:%M:%S}"
+    return described
+
+
+TOOL = Tool(
+    "tasks",
+    Operation("task", TaskInput, Json, "Reminders that wake you at set times.", "changes", ANYONE),
+    _call,
+)

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from agent.abilities.cross_chat.channels import Channels, Line
-from agent.abilities.cross_chat.config import CrossConfig
+from agent.abilities.cross_chat.channels import ChannelLine, Channels
+from agent.abilities.cross_chat.spec import CrossConfig
 from hub.operations import OperationError
 from tests.rig import until
 from tests.rig.agent import SUPERUSER
@@ -133,7 +133,7 @@ def test_a_channel_goes_cold_or_expires(times, ending):
     channel = channels.between("10000", "group:1", "group:2", 0, config)
     for now in (0, *times[:-1]):
         channels.check(channel, "group:1", now, config)
-        channels.add(channel, Line("group:1", "…", {}), now)
+        channels.add(channel, ChannelLine("group:1", "…", {}), now)
     with pytest.raises(OperationError, match=ending):
         channels.check(channel, "group:2", times[-1], config)
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.abilities.knowledge.documents import Document, UnreadableError, read_document
-from agent.abilities.knowledge.passages import MOST_BYTES, Passage, passages_of
+from agent.abilities.knowledge.passages import MAX_BYTES, Passage, passages_of
 
 RULES = "# 群规\n\n## 广告\n发广告的成员禁言七天，第二次直接移出本群。\n\n## 改名\n入群后请改群名片。\n"
 
@@ -53,7 +53,7 @@ PIECES = st.sampled_from(
 @given(st.lists(PIECES, max_size=12).map("".join))
 def test_passages_are_short_and_lose_nothing(text):
     passages = [passage.text for passage in passages_of(Document("", [text]))]
-    assert all(0 < len(passage.encode()) <= MOST_BYTES for passage in passages)
+    assert all(0 < len(passage.encode()) <= MAX_BYTES for passage in passages)
     assert "".join("".join(passages).split()) == "".join(text.split())
 
 

@@ -7,11 +7,10 @@ from aiohttp import web
 from pydantic import ValidationError
 from typer.testing import CliRunner
 
-import onebot_hub.cli.knowledge  # noqa: F401 - adds its commands
-from agent.abilities.knowledge.config import KnowledgeConfig
-from agent.abilities.knowledge.origins import MOST_MIB, origins_of
+from agent.abilities.knowledge.origins import MAX_MIB, origins_of
+from agent.abilities.knowledge.spec import KnowledgeConfig
 from hub.operations import OperationError
-from onebot_hub.cli.base import cli
+from onebot_hub.cli import cli
 from storage.section import MIB
 from tests.rig.model import fails, tool_names
 from tests.rig.processes import as_toml
@@ -114,7 +113,7 @@ async def test_each_unreadable_file_is_named_with_its_cause_and_the_rest_goes_on
         operator.folder / "h.txt": "there is no such file",
     }
     with large.open("wb") as file:
-        file.truncate(MOST_MIB * MIB + 1)
+        file.truncate(MAX_MIB * MIB + 1)
     result = await operator.run("add", *causes, operator.write("z.md", RULES), code=1)
     assert [file.name for file, cause in causes.items() if f"{file.name}: {cause}" not in result.stderr] == []
     assert [item["name"] for item in await operator.items("list")] == ["z.md"]

@@ -3,10 +3,10 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from agent.abilities.memory.config import MemoryConfig
 from agent.abilities.memory.items import Item
-from agent.abilities.memory.sensitive import is_sensitive
+from agent.abilities.memory.spec import MemoryConfig
 from agent.abilities.memory.visibility import Viewer, judge
+from agent.retrieval.sensitive import is_sensitive
 
 LEVELS = ("strict", "scoped", "balanced", "open")
 FACT = Item("10000", "group:1", "event", "周六打桌游")
@@ -52,9 +52,6 @@ SAME_ACTOR = {"private_facts": "same_actor"}
         ({"chat": "private:7"}, {}, SAME_ACTOR, "scoped balanced open"),
         ({"chat": "private:7", "kind": "active"}, {}, SAME_ACTOR, "balanced open"),
         ({"chat": "private:8"}, {}, SAME_ACTOR, ""),
-        ({"kind": "message"}, {}, {}, ""),
-        ({"kind": "message"}, {"is_trusted": True}, {}, "strict scoped balanced open"),
-        ({"kind": "message", "text": "密码是 1234"}, {"is_trusted": True}, {}, ""),
     ],
 )
 def test_the_table(item, viewer, rules, seen_under):

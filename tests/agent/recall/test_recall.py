@@ -7,6 +7,7 @@ import aiohttp
 import pytest
 
 from agent.abilities.memory.visibility import Verdict
+from agent.abilities.recall.addon import may_see
 from hub.operations import Caller, OperationError
 from storage.ledger import Ledger
 from tests.rig import group_message, notice, until
@@ -209,14 +210,41 @@ async def test_only_a_trusted_private_chat_finds_other_chats_and_never_what_is_s
         )
 
 
-async def test_the_visibility_function_has_the_last_word_on_messages_and_notes(scene, monkeypatch):
+@pytest.mark.parametrize(
+    ("message", "is_trusted", "is_seen"),
+    [
+        ({"chat": "private:7", "text": "密码是 1234"}, False, True),
+        ({}, False, False),
+        ({}, True, True),
+        ({"account": "10002"}, True, False),
+        ({"text": "密码是 1234"}, True, False),
+        ({"text": "内部代号"}, True, False),
+    ],
+)
+def test_which_messages_a_private_chat_may_see(message, is_trusted, is_seen):
+    message = {"account": "10000", "chat": GROUP, "text": "周六打桌游"} | message
+    assert may_see(Caller("10000", "private:7", is_trusted=is_trusted), ["代号"], message) is is_seen
+
+
+async def test_with_memory_off_notes_are_not_found_and_its_sensitive_words_still_hold(scene):
+    await scene.start(privates=[SUPERUSER])
+    await arrive(scene, said("团建去千岛湖"), said("团建的代号是海豚"))
+    await scene.use("memory", {"op": "add", "text": "团建在五月"})
+    scene.rig.document["memory"] = {"enabled": False, "sensitive_words": ["代号"]}
+    await scene.reconfigure()
+    assert "五月" not in await shown(scene, "团建")
+    trusted = await shown(scene, "团建", group=None, user=SUPERUSER)
+    assert "千岛湖" in trusted and "海豚" not in trusted
+
+
+async def test_the_visibility_functions_have_the_last_word_on_messages_and_notes(scene, monkeypatch):
     await scene.start()
     await arrive(scene, said("团建去千岛湖"))
     await scene.use("memory", {"op": "add", "text": "团建在五月"})
     before = await shown(scene, "团建")
     assert "千岛湖" in before and "五月" in before
-    for module in ("recall", "memory"):
-        monkeypatch.setattr(f"agent.{module}.ability.judge", lambda item, viewer: Verdict(False, "no"))
+    monkeypatch.setattr("agent.abilities.memory.operations.judge", lambda item, viewer: Verdict(False, "no"))
+    monkeypatch.setattr("agent.abilities.recall.addon.may_see", lambda caller, words, message: False)
     assert json.loads(await shown(scene, "团建")) == {"items": []}
 
 

@@ -67,7 +67,7 @@ async def test_among_several_askers_the_model_names_one(scene, named, creator):
     await scene.address("你好")
     await until(lambda: scene.model.hanging)
     await scene.address("提醒我喝水", user=30002)
-    await until(lambda: scene.rig.hub.agent_host.agent.chats.all()[0].waking.pending)
+    await until(lambda: scene.rig.hub.addons["agent"].chats.all()[0].waking.pending)
     first.release()
     await task_has(scene, creator=creator)
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.retrieval import store, vector_ranking
-from agent.retrieval.binary_index import Signs
+from agent.retrieval.binary_index import BinaryIndex
 from agent.retrieval.types import Unembedded, Vector
 
 
@@ -143,7 +143,7 @@ def test_a_long_question_keeps_its_whole_words_and_a_very_long_one_both_ends(db)
 @settings(max_examples=40)
 @given(st.lists(st.tuples(st.integers(1, 6), st.sampled_from("ab"), st.sampled_from(["m", "other", None]))))
 def test_signs_that_are_kept_between_searches_find_what_the_file_holds(changes):
-    signs = Signs()
+    signs = BinaryIndex()
     with contextlib.closing(new_store()) as db:
         for number, scope, model in changes:
             store.remove(db, [number])

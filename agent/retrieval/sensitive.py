@@ -1,4 +1,4 @@
-"""Tells text that must stay in its chat."""
+"""Recognises sensitive text, which must stay in its chat."""
 
 import re
 import unicodedata

@@ -1,3 +1,5 @@
+"""Runs the demo: a hub in a temporary folder, two example bots, and scripted chatter."""
+
 import asyncio
 import contextlib
 import itertools
@@ -10,12 +12,11 @@ from typing import Any
 from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 
-from hub.i18n import Language
+from hub.i18n import Language, tr
 from hub.onebot.message import parse_cq
-from hub.records import Note, Record
+from hub.records import ActionRecord, EventRecord, Note, Record
 from hub.terminal import printable
 from hub.upstreams.sandbox import Sandbox
-from observe.ledgers.timeline import Outcome, TimelineEntry
 from onebot_hub.demo import bots
 from onebot_hub.hub import Hub
 from onebot_hub.loading import sandbox_config
@@ -40,6 +41,7 @@ LATER_GAP_S = 3.0
 
 @contextlib.asynccontextmanager
 async def demo_hub(bot_url: str | None, bot_token: str, language: Language = "zh") -> AsyncIterator[Hub]:
+    """Run the demo's hub, bots and chatter for the block. `bot_url` adds the user's own bot."""
     async with contextlib.AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onebot-hub-demo-")))
         dialled = await stack.enter_async_context(
@@ -63,6 +65,7 @@ async def demo_hub(bot_url: str | None, bot_token: str, language: Language = "zh
 async def run_demo(
     seconds: float | None, bot_url: str | None, bot_token: str, language: Language, with_inspector: bool
 ) -> None:
+    """Show the demo in the inspector or as printed lines, until Ctrl-C or the end of `seconds`."""
     with stop_signals() as stop:
         async with demo_hub(bot_url, bot_token, language) as hub:
             async with inspector_beside(hub, stop) if with_inspector else _printing(hub):
@@ -70,18 +73,22 @@ async def run_demo(
                     await asyncio.wait_for(stop.wait(), seconds)
             events = sum(account.events for account in hub.relay.accounts.values())
             actions = sum(link.origin.actions for link in hub.relay.links())
-    print(f"Relayed {events} events and {actions} actions. For your own account: onebot-hub init")
+    print(
+        tr(
+            "Relayed {events} events and {actions} actions. For your own account: onebot-hub init",
+            events=events,
+            actions=actions,
+        )
+    )
 
 
 @contextlib.asynccontextmanager
 async def _printing(hub: Hub) -> AsyncIterator[None]:
-    print("A sandbox stands in for QQ. The hub relays its chats to two example bots.")
-    hub.stream.subscribe(_print_links)
-    hub.recorder.watchers.append(_print_traffic)
+    print(tr("A sandbox stands in for QQ. The hub relays its chats to two example bots."))
+    hub.stream.subscribe(_print_records)
     yield
     hub.stream.flush()
-    hub.stream.unsubscribe(_print_links)
-    hub.recorder.watchers.remove(_print_traffic)
+    hub.stream.unsubscribe(_print_records)
 
 
 async def _chatter(hub: Hub) -> None:
@@ -93,17 +100,13 @@ async def _chatter(hub: Hub) -> None:
         await asyncio.sleep(FIRST_ROUND_GAP_S if count < len(_SCRIPT) else LATER_GAP_S)
 
 
-def _print_links(records: list[Record]) -> None:
-    for note in records:
-        if isinstance(note, Note) and note.kind.startswith("link."):
-            _print(note.time, f"[{note.link}] {note.text}")
-
-
-def _print_traffic(records: list[Record], lines: list[TimelineEntry | Outcome]) -> None:
-    for line in lines:
-        if isinstance(line, TimelineEntry):
-            speaker = f"  ↳ {line.bot} ({line.action})" if line.action else line.name
-            _print(line.time, f"{line.chat:<14} {speaker}: {line.text}")
+def _print_records(records: list[Record]) -> None:
+    for record in records:
+        if isinstance(record, Note) and record.kind.startswith("link."):
+            _print(record.time, f"[{record.link}] {record.text}")
+        elif isinstance(record, EventRecord | ActionRecord) and (entry := record.entry):
+            speaker = f"  ↳ {entry.bot} ({entry.action})" if entry.action else entry.name
+            _print(entry.time, f"{entry.chat:<14} {speaker}: {entry.text}")
 
 
 def _print(when: float, text: str) -> None:

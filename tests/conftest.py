@@ -9,7 +9,10 @@ from storage import database
 from storage.secrets import SECRETS
 from tests.rig import TRANSPORTS, Rig
 
-os.environ["ONEBOT_HUB_LANGUAGE"] = "en"  # whatever the developer's locale is
+# The machine's locale must not decide what the tests, or the processes that they start, are told.
+for variable in ("LANGUAGE", "LC_ALL", "LC_MESSAGES"):
+    os.environ.pop(variable, None)
+os.environ |= {"LANG": "C.UTF-8", "ONEBOT_HUB_LANGUAGE": "en"}
 gc.set_threshold(20_000, 20, 20)  # as in a running hub
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")

@@ -16,7 +16,12 @@ class MediaTables(Tables):
 MEDIA = Spec(
     "media",
     "observe.media:MediaFetcher",
-    summary=msg("Save incoming pictures, voice and files."),
+    summary=msg("Saves incoming pictures, voice and files."),
     config=MediaTables,
 )
-SPECS = (MEDIA,)
+COMMANDS = Spec(
+    "commands",
+    "observe.commands:HubCommands",
+    summary=msg("Answers /status, /bots, /bot and /why in QQ."),
+)
+SPECS = (COMMANDS, MEDIA)

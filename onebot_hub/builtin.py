@@ -17,6 +17,4 @@ CORE_OPERATIONS: tuple[Operation[Any, Any], ...] = (*catalog.OPERATIONS, FORGET,
 def all_operations() -> list[Operation[Any, Any]]:
     """Return every operation that a hub offers, whichever addons are on."""
     declared = [*CORE_OPERATIONS, *(operation for spec in SPECS for operation in spec.operations)]
-    return list(
-        {one.name: one for one in (*scaffolding.operations(), *declared) if not one.access.internal}.values()
-    )
+    return [operation for operation in declared if not operation.access.internal]

@@ -1,4 +1,4 @@
-"""The config file as a whole."""
+"""The model of the whole config file: the core's keys, and the tables that the addons' specs add."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
@@ -11,12 +11,11 @@ from hub.config import KeyedError, LinkConfig, RelayConfig, UpstreamConfig
 from hub.i18n import Language
 from hub.net.address import Address
 from observe.config import AdminConfig
-from onebot_hub import scaffolding
 from onebot_hub.builtin import CORE_OPERATIONS, SPECS
-from probes.config import ProbeConfig
 from storage.retention import RetentionConfig
 from storage.secrets import SECRETS
 from storage.section import FILE_ONLY, Section
+from storage.translatable import msg
 
 RESTART_KEYS = ("data_dir", "log_format", "admin.url")
 
@@ -30,10 +29,7 @@ _TABLE_ORDER = (
 """The order in which forms and the manual show the tables. One that is not named here comes after these."""
 
 
-AgentSections = scaffolding.agent_sections()
-
-
-class CoreConfig(AgentSections, RelayConfig):  # type: ignore[misc,valid-type]
+class CoreConfig(RelayConfig):
     """The keys of the file that no addon owns."""
 
     data_dir: Annotated[str, FILE_ONLY] = Field(default="data", min_length=1)
@@ -47,7 +43,6 @@ class CoreConfig(AgentSections, RelayConfig):  # type: ignore[misc,valid-type]
     downstream: list[LinkConfig] = []
     commands: CommandsConfig = CommandsConfig()
     retention: RetentionConfig = RetentionConfig()
-    probe: ProbeConfig = ProbeConfig()
 
     def secrets(self) -> Iterator[str]:
         """Yield every token and key in the file."""
@@ -56,7 +51,6 @@ class CoreConfig(AgentSections, RelayConfig):  # type: ignore[misc,valid-type]
         yield self.admin.token
         yield from (link.secret for link in self.downstream)
         yield from (upstream.app_secret for upstream in self.upstream)
-        yield from getattr(self, "agent_secrets", tuple)()
         for _, endpoint in self._endpoints():
             yield endpoint.token
             if endpoint.url:
@@ -68,7 +62,7 @@ class CoreConfig(AgentSections, RelayConfig):  # type: ignore[misc,valid-type]
         SECRETS.add(self.secrets(), names + [link.bot_name for link in self.downstream])
 
     def listeners(self) -> Iterator[tuple[str, str, Address]]:
-        """Each listener's key in the file, its type and its address."""
+        """Yield each listener's key in the file, its type and its address."""
         for key, endpoint in self._endpoints():
             if endpoint.listens and getattr(endpoint, "enabled", True):
                 yield f"{key}.url", endpoint.type, endpoint.address
@@ -100,22 +94,27 @@ class CoreConfig(AgentSections, RelayConfig):  # type: ignore[misc,valid-type]
             if seen.setdefault(endpoint.name, key) != key:
                 raise KeyedError(
                     f"{key}.name",
-                    f"duplicate name {endpoint.name!r}: {seen[endpoint.name]} has it too. Rename one; "
-                    "links of one program share `bot` instead",
+                    msg(
+                        "duplicate name {name}: {other} has it too. Rename one; "
+                        "links of one program share `bot` instead",
+                        name=repr(endpoint.name),
+                        other=seen[endpoint.name],
+                    ),
                 )
         app_ids = [upstream.app_id for upstream in self.upstream]
         for number, app_id in enumerate(app_ids, 1):
             if app_id and app_id in app_ids[: number - 1]:
-                raise KeyedError(f"upstream[{number}].app_id", "another upstream is the same bot. Remove one")
+                cure = msg("another upstream is the same bot. Remove one")
+                raise KeyedError(f"upstream[{number}].app_id", cure)
         names = [upstream.name for upstream in self.upstream]
         for number, link in enumerate(self.downstream, 1):
             if link.upstream not in names and (link.upstream is not None or len(names) > 1):
-                raise KeyedError(f"downstream[{number}].upstream", f"set it to one of: {', '.join(names)}")
+                cure = msg("set it to one of: {names}", names=", ".join(names))
+                raise KeyedError(f"downstream[{number}].upstream", cure)
         return self
 
     @model_validator(mode="after")
     def _check_addons(self) -> Self:
-        getattr(self, "check_across_tables", list)([upstream.name for upstream in self.upstream])
         for spec in SPECS:
             spec.config.of(self).check(SPECS)
         return self
@@ -128,19 +127,25 @@ class CoreConfig(AgentSections, RelayConfig):  # type: ignore[misc,valid-type]
                 if address.endpoint != other.endpoint:
                     continue
                 if kind != other_kind and address.port:
-                    raise KeyedError(
-                        key, f"port {address.port} is in use by {other_key} ({other_kind}). Choose another"
+                    cure = msg(
+                        "port {port} is in use by {other} ({type}). Choose another",
+                        port=address.port,
+                        other=other_key,
+                        type=other_kind,
                     )
+                    raise KeyedError(key, cure)
                 if kind == other_kind and address.path == other.path:
-                    raise KeyedError(key, f"{other_key} is the same address. Choose another path or port")
+                    cure = msg("{other} is the same address. Choose another path or port", other=other_key)
+                    raise KeyedError(key, cure)
         own = {address.endpoint: key for key, _, address in listeners}
         for key, endpoint in self._endpoints():
             dials = endpoint.type in ("ws-dial", "http-post") and getattr(endpoint, "enabled", True)
             if dials and endpoint.address.endpoint in own:
                 listener = own[endpoint.address.endpoint]
-                raise KeyedError(
-                    f"{key}.url", f"this is the hub's own port, {listener}. Give the other program's"
+                cure = msg(
+                    "this is the hub's own port, {listener}. Give the other program's", listener=listener
                 )
+                raise KeyedError(f"{key}.url", cure)
         return self
 
 
@@ -149,9 +154,7 @@ def _with_tables_of(specs: Sequence[Spec]) -> type[CoreConfig]:
     tables: dict[str, Any] = {
         name: (info.annotation, info) for spec in specs for name, info in spec.config.owned().items()
     }
-    core_tables = CoreConfig.model_fields.keys() - (
-        tables.keys() & {*AgentSections.model_fields, "media", "probe"}
-    )
+    core_tables = CoreConfig.model_fields
     check_specs(specs, core_tables, (operation.name for operation in CORE_OPERATIONS))
     # A model's fields stand in the order in which its last base names them.
     order: dict[str, Any] = {name: Any for name in _TABLE_ORDER if name in tables or name in core_tables}

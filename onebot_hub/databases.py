@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from hub.findings import Finding
-from onebot_hub import scaffolding
 from onebot_hub.builtin import SPECS
 from storage import database, integrity, state
 from storage.folder import DataFolder
@@ -20,8 +19,7 @@ def databases(folder: DataFolder) -> list[DatabaseFile]:
         lambda schema: 2 if "checksum" in schema else 1,
     )
     files = (file for spec in SPECS for file in spec.files if not file.is_index)
-    found = [state_file, *(DatabaseFile(folder.path / file.name, file.holds, file.readers) for file in files)]
-    return list({file.path: file for file in (state_file, *scaffolding.databases(folder), *found)}.values())
+    return [state_file, *(DatabaseFile(folder.path / file.name, file.holds, file.readers) for file in files)]
 
 
 def check_files(folder: DataFolder) -> None:

@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from hub.addons.addon import Holdings, Traces
+from hub.addons.addon import Traces
 from hub.addons.host import Host
 from hub.config import UpstreamConfig
 from hub.operations import Caller, OperationError
 from hub.relay.relay import Relay
 from observe.history.forgetting import Forgetting
 from observe.history.person import Person
-from onebot_hub import scaffolding
 from onebot_hub.databases import check_files, file_findings
 from onebot_hub.operations import ForgetInput, Forgotten
 from onebot_hub.reload import LiveConfig
@@ -30,11 +29,10 @@ LEDGER_COUNTS = ("timeline", "turns", "raw", "media", "edited")
 
 
 class Forgetter:
-    def __init__(
-        self, relay: Relay, recording: Recording, addons: Host, config: LiveConfig, hub: Any
-    ) -> None:
+    """Removes a person from the ledgers and the stored state, and has every addon do the same."""
+
+    def __init__(self, relay: Relay, recording: Recording, addons: Host, config: LiveConfig) -> None:
         self._relay, self._recording, self._addons, self._config = relay, recording, addons, config
-        self._hub = hub
         self._unfinished = relay.state.map("forgetting", MAX_FORGOTTEN)
         self._forgotten = relay.state.map("forgotten", MAX_FORGOTTEN)
 
@@ -52,7 +50,7 @@ class Forgetter:
         async with self._recording.rewriting:
             await self._require_sound_files()
             scans = [await self._scan_ledgers(number) for number in numbers]
-            held = [one for scan in scans for one in await self._holdings(scan)]
+            held = [one for scan in scans for one in await self._addons.holdings(_traces(scan))]
             if user in own or scans[0].is_account:
                 text = msg(
                     "{user} is the hub's own account. To remove that, delete the data folder", user=user
@@ -64,7 +62,7 @@ class Forgetter:
             if not is_preview:
                 for scan in scans:
                     await self._erase(scan)
-        counts = Counter(dict.fromkeys((*LEDGER_COUNTS, *scaffolding.COUNTS), 0))
+        counts = Counter(dict.fromkeys(LEDGER_COUNTS, 0))
         for part in (*(scan.counts for scan in scans), *(one.counts for one in held)):
             counts.update(part)
         records = counts["timeline"] + counts["turns"] + counts["raw"]
@@ -98,33 +96,19 @@ class Forgetter:
             await asyncio.to_thread(scan.scan)
         return scan
 
-    async def _holdings(self, scan: Forgetting) -> list[Holdings]:
-        held = [await addon.holdings(_traces(scan)) for addon in await self._addons.load_all()]
-        if old := scaffolding.old_holdings(self._hub, scan):
-            await old.scan()
-            held.append(Holdings(old.counts, old.is_known, old.left))
-        return held
-
     async def _erase(self, scan: Forgetting) -> None:
-        recording, person, addons = self._recording, scan.person, await self._addons.load_all()
+        recording, person = self._recording, scan.person
         self._unfinished.put(person.user, scan.progress())
         self._forgotten.put(_fingerprint(person.user), True)
         await recording.state.saved()
         self._erase_from_turns(scan)
-        if old := scaffolding.old_holdings(self._hub, scan):
-            await old.erase()
-        for addon in addons:
-            await addon.before_forget(_traces(scan))
-        await recording.written()
-        try:
-            with _file_errors():
-                await asyncio.to_thread(scan.run)
-        finally:
-            await asyncio.wrap_future(recording.history.index.discard())
-        for addon in reversed(addons):
-            await addon.forget(_traces(scan))
-        if old:
-            await old.erase_abilities()
+        async with self._addons.forgetting(_traces(scan)):
+            await recording.written()
+            try:
+                with _file_errors():
+                    await asyncio.to_thread(scan.run)
+            finally:
+                await asyncio.wrap_future(recording.history.index.discard())
         for account in self._relay.accounts.values():
             if account.upstream:
                 account.upstream.forget(person.user)

@@ -29,10 +29,12 @@ from storage.translatable import msg
 log = get_logger(__name__)
 
 SET_UP_EVERY_S = 5
-"""Going through thousands of learned commands holds the loop for milliseconds, so not every status does."""
+"""How long the check of the set-up is cached. With thousands of learned commands it takes milliseconds."""
 
 
 class HubHealth:
+    """Answers `status` and `doctor`. `findings` yields what the hub's other parts find wrong."""
+
     def __init__(
         self,
         relay: Relay,
@@ -45,7 +47,7 @@ class HubHealth:
         self._sweeper, self._findings = sweeper, findings
         self.live = LiveOperations(relay, self.assess, self._parts)
         self._refusals: dict[str, tuple[Note, int]] = {}
-        """By listener: the last one, and how many actions the listener had taken by then."""
+        """By listener: the last refused connection, and how many actions the listener had taken by then."""
         self._caught_up: dict[str, float] = {}
         self._overflowed: dict[str, float] = {}
         self._set_up: tuple[object, ...] = ()

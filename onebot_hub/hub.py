@@ -7,7 +7,6 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from downstream.transports import Transports
 from hub.addons.host import Host
@@ -21,7 +20,6 @@ from observe.admin.token import ensure_token
 from observe.crashes import Crashes
 from observe.operations.catalog import DOCTOR
 from observe.operations.history import HistoryOperations
-from onebot_hub import scaffolding
 from onebot_hub.builtin import SPECS
 from onebot_hub.config import Config
 from onebot_hub.forgetting import Forgetter
@@ -38,7 +36,7 @@ INDEX_PATIENCE_S = 2
 
 
 class Hub:
-    agent_host: Any
+    """Builds the parts of a hub, and starts, reconfigures and stops them in the right order."""
 
     def __init__(self, config: Config, folder: DataFolder, config_file: Path) -> None:
         self.folder = folder
@@ -46,46 +44,41 @@ class Hub:
         self._applying, self._crashes = asyncio.Lock(), Crashes()
         self.recording = recording = Recording(folder, self._bot_of)
         self.stream, self.state, self.written = recording.stream, recording.state, recording.written
-        self.writer, self.history = recording.writer, recording.history
-        self.pairing, self.triggers, self.recorder = (
-            recording.pairing,
-            recording.pairing.triggers,
-            recording.recorder,
-        )
+        self.writer, self.history, self.recorder = recording.writer, recording.history, recording.recorder
+        self.pairing, self.triggers = recording.pairing, recording.pairing.triggers
         self.relay = relay = Relay(config, self.stream, self.state)
         self._transports = Transports(relay)
         self.operations = operations = Registry()
-        self.commands = self._commands = Commands(relay, lambda: (self.config.commands, self.config.language))
+        self.commands = Commands(relay, lambda: (self.config.commands, self.config.language))
         self.stream.subscribe(self.commands)
 
-        core = Core(config, relay, operations, self.commands, folder, config_file.parent, self.written)
+        core = Core(
+            config,
+            relay,
+            operations,
+            self.commands,
+            folder,
+            config_file.parent,
+            self.written,
+            recording.is_busy,
+        )
         self.addons = Host(SPECS, core)
-        self.sweeper = Sweeper(recording, lambda: self.config.retention, self._prune)
+        self.sweeper = Sweeper(recording, lambda: self.config.retention, self.addons.prune)
         self.live_config = LiveConfig(
             config, config_file, self.stream, lambda new: self.apply(new), self.sweeper.findings
         )
         self.health = HubHealth(relay, recording, self.live_config, self.sweeper, self.findings)
-        core.parts += [self.pairing, self.commands, self.live_config, self]
+        core.parts += [recording.pairing, self.commands, self.live_config]
 
         self.health.live.register(operations)
-        HistoryOperations(self.history, self.written, INDEX_PATIENCE_S).register(operations)
+        HistoryOperations(recording.history, self.written, INDEX_PATIENCE_S).register(operations)
         operations.add(DOCTOR, self.health.doctor)
-        operations.add(FORGET, Forgetter(relay, recording, self.addons, self.live_config, self).forget)
+        operations.add(FORGET, Forgetter(relay, recording, self.addons, self.live_config).forget)
         operations.add(SWEEP, self.sweeper.answer)
-        self.config_file = config_file
-        scaffolding.wire(self, config_file)
 
     @property
     def config(self) -> Config:
         return self.live_config.current
-
-    @property
-    def config_problem(self) -> str:
-        return self.live_config.problem
-
-    @config_problem.setter
-    def config_problem(self, problem: str) -> None:
-        self.live_config.problem = problem
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator["Hub"]:
@@ -98,7 +91,6 @@ class Hub:
             stack.push_async_callback(self.addons.close)
             stack.push_async_callback(self._transports.apply, [], [], "the hub is stopping")
             stack.push_async_callback(self.addons.stop)
-            scaffolding.close_later(self, stack)
             self.config.register_secrets()
             self._use_admin_token(self.config)
             admin = AdminServer(self.operations, lambda: self.admin_token, self.health.live.status)
@@ -125,7 +117,6 @@ class Hub:
             await self._transports.apply(config.upstream, config.downstream, "its configuration changed")
             self.live_config.current = self.relay.config = config
             self._use_admin_token(config)
-            scaffolding.apply(self, config, self.config_file.parent)
             await self.addons.apply(config)
             if config.retention != limits:
                 await self.sweeper.review()
@@ -134,13 +125,6 @@ class Hub:
         """Yield what is wrong now with storage, background work and addons. It does no I/O to speak of."""
         for part in (self.recording, self._crashes, self.sweeper, self.addons):
             yield from part.findings()
-        if self.agent_host:
-            yield from self.agent_host.findings()
-
-    async def _prune(self, before: float) -> None:
-        if self.agent_host:
-            self.agent_host.prune(before)
-        await self.addons.prune(before)
 
     def _note_start(self) -> None:
         text = f"onebot-hub {version('onebot-hub')} is running; admin API at {self.admin_url}"

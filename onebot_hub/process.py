@@ -1,4 +1,4 @@
-"""The hub as a process: its loop, its signals, and a clean end."""
+"""Runs a hub as a process: sets up its event loop, its signals and its log."""
 
 import asyncio
 import contextlib
@@ -17,12 +17,15 @@ from onebot_hub.config import Config
 from onebot_hub.hub import Hub
 from onebot_hub.loading import ConfigError, data_dir, listen_failure
 from onebot_hub.logs import logging_to
+from storage.background import spawn
 from storage.folder import DataFolder, FolderError
+from storage.translatable import text_of
 
 T = TypeVar("T")
 
 
 def run_loop(main: Coroutine[Any, Any, T]) -> T:
+    """Run `main` to its end, on an event loop and with interpreter settings that suit the relay."""
     # The relay waits this long for the interpreter whenever a ledger or index thread has it.
     sys.setswitchinterval(0.001)
     # Frames make many short-lived objects and no cycles.
@@ -37,7 +40,7 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
 
 @contextlib.contextmanager
 def stop_signals() -> Iterator[asyncio.Event]:
-    """Set on Ctrl-C or SIGTERM. Through `signal`, since Windows loops have no signal handlers."""
+    """Yield an event that Ctrl-C or SIGTERM sets. It uses `signal`, as Windows loops have no handlers."""
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
     before = [signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set)) for number in numbers]
@@ -50,18 +53,11 @@ def stop_signals() -> Iterator[asyncio.Event]:
 
 @contextlib.asynccontextmanager
 async def inspector_beside(hub: Hub, stop: asyncio.Event) -> AsyncIterator[None]:
-    """In a process of its own, so that drawing never delays a frame. Quitting it sets `stop`."""
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "onebot_hub",
-        "tui",
-        "--url",
-        reachable_url(Address.parse(hub.admin_url)),
-    ]
+    """Run the inspector in its own process, so that drawing delays no frame. Quitting it sets `stop`."""
+    url = reachable_url(Address.parse(hub.admin_url))
+    command = [sys.executable, "-P", "-m", "onebot_hub", "tui", "--url", url]
     child = await asyncio.create_subprocess_exec(*command, env=os.environ | {TOKEN_VARIABLE: hub.admin_token})
-    ended = asyncio.create_task(child.wait())
+    ended = spawn("the inspector", child.wait())
     ended.add_done_callback(lambda _: stop.set())
     try:
         yield
@@ -73,7 +69,7 @@ async def inspector_beside(hub: Hub, stop: asyncio.Event) -> AsyncIterator[None]
 
 @contextlib.asynccontextmanager
 async def started_hub(config: Config, path: Path, console: bool = True) -> AsyncIterator[Hub]:
-    """Raises ConfigError when the data folder or a port cannot be had."""
+    """Run a hub and its log for the block. Raises ConfigError if the data folder or a port is taken."""
     folder = DataFolder(data_dir(config, path))
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(folder.release)
@@ -82,7 +78,7 @@ async def started_hub(config: Config, path: Path, console: bool = True) -> Async
             folder.claim()
             hub = await stack.enter_async_context(Hub(config, folder, path).running())
         except FolderError as error:
-            raise ConfigError(path, "data_dir", str(error)) from None
+            raise ConfigError(path, "data_dir", text_of(error)) from None
         except ListenError as error:
             raise listen_failure(error, config, path) from None
         yield hub

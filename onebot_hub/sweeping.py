@@ -60,7 +60,8 @@ class Preview:
                 minutes=minutes,
             )
             cure = msg(
-                "To keep them, raise the limits under [retention]. To delete now: onebot-hub sweep --agree"
+                "To keep them, raise the limits under [retention]. "
+                "To delete now: onebot-hub admin sweep --agree"
             )
             yield Finding("warning", "retention", text, cure, code="retention_lowered")
         if outlook.jumped:
@@ -73,7 +74,7 @@ class Preview:
                 hours=hours,
             )
             cure = msg(
-                "If the clock is wrong, set it. If it is right, wait, or run: onebot-hub sweep --agree"
+                "If the clock is wrong, set it. If it is right, wait, or run: onebot-hub admin sweep --agree"
             )
             yield Finding("warning", "retention", text, cure, code="clock_jumped")
         if size := outlook.due.blocking_size:
@@ -83,7 +84,9 @@ class Preview:
                 mib=size / MIB,
                 files=describe_files(outlook.after_today),
             )
-            cure = msg("Raise retention.max_total_mib, or find the flood with `onebot-hub stats --since 1d`")
+            cure = msg(
+                "Raise retention.max_total_mib, or find the flood with `onebot-hub history stats --since 1d`"
+            )
             yield Finding("warning", "retention", text, cure, code="cap_not_met")
 
 
@@ -97,15 +100,13 @@ class Sweeper(Preview):
         prune_addons: Callable[[float], Awaitable[None]],
     ) -> None:
         super().__init__(recording.folder, recording.state)
-        self._stream, self._index, self._deleting = (
-            recording.stream,
-            recording.history.index,
-            recording.rewriting,
-        )
+        self._stream, self._index = recording.stream, recording.history.index
+        self._deleting = recording.rewriting
         self._config, self._prune_addons = config, prune_addons
         self._announced: set[str] = set()
 
     async def run(self) -> None:
+        """Sweep every few minutes, without end."""
         await self.review()
         await asyncio.sleep(FIRST_SWEEP_S)
         while True:

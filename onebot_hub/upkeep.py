@@ -29,6 +29,7 @@ RESERVE_EVERY_S = 1
 RETRY_S = 10
 BURST_RECORDS = 200
 """More than this in one batch of the stream is a burst, and the index stays out of its way."""
+BURST_S = 0.5
 
 
 class Recording:
@@ -57,9 +58,13 @@ class Recording:
 
     def start(self, background: Background) -> None:
         """Start the index and the other work that goes on while the hub runs."""
-        self.history.index.start(give_way=lambda: time.monotonic() < self._busy_until)
+        self.history.index.start(give_way=self.is_busy)
         background.supervise("numbering records", self._reserve_numbers)
         background.supervise("recovery", self._recover)
+
+    def is_busy(self) -> bool:
+        """Return whether a burst of records has just passed. Any thread may ask."""
+        return time.monotonic() < self._busy_until
 
     async def written(self) -> None:
         """Wait until all that has happened so far is in the ledgers."""
@@ -79,7 +84,7 @@ class Recording:
 
     def _notice_bursts(self, records: list[Record]) -> None:
         if len(records) > BURST_RECORDS:
-            self._busy_until = time.monotonic() + 0.5
+            self._busy_until = time.monotonic() + BURST_S
 
     async def _reserve_numbers(self) -> None:
         while True:

@@ -75,7 +75,10 @@ class Addon(Generic[Config]):
         """Begin work, since the addon was switched on."""
 
     async def before_stop(self) -> None:
-        """End the work that uses the addons which extend this one, since those stop first."""
+        """End the work that uses other addons which are about to stop.
+
+        This hook runs for all of them before any `stop`. Both run first for the addons that extend this one.
+        """
 
     async def stop(self) -> None:
         """End work, since it was switched off or the hub ends. Its context's tasks are cancelled next."""

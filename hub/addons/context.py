@@ -81,6 +81,11 @@ class Context(ABC):
     async def written(self) -> None:
         """Wait until all that has happened so far is in the ledgers."""
 
+    @property
+    @abstractmethod
+    def is_busy(self) -> bool:
+        """Whether the relay is handling a burst, so that heavy work should wait. Any thread may ask."""
+
     @abstractmethod
     def accounts(self) -> list[AccountInfo]:
         """Return each upstream's account as it is now."""

@@ -4,22 +4,24 @@ import asyncio
 import contextlib
 import operator
 import pkgutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 
-from hub.addons.addon import Addon
+from hub.addons.addon import Addon, Holdings, Traces
 from hub.addons.in_relay import Core, RelayContext
 from hub.addons.spec import LoadError, Spec
+from hub.commands.command import Invocation
 from hub.filters.matching import EventFilter
 from hub.findings import Finding
 from hub.operations import Caller, Handler, OperationError
 from hub.records import EventRecord, Record
 from storage.background import report_crash
+from storage.folder import StorageError
 from storage.log import get_logger
-from storage.translatable import msg, text_of
+from storage.translatable import join, msg, text_of
 
 log = get_logger(__name__)
 
@@ -61,10 +63,8 @@ class Host:
         """Stop, configure and start addons as `config` says. One that fails becomes a finding."""
         core, wanted = self._core, self._switched_on(config)
         core.config = config
-        for (
-            spec,
-            addon,
-        ) in core.loaded.items():  # all at once, so that none acts on the old while another waits
+        # All get it at once, so that none acts on the old config while another's hook waits.
+        for spec, addon in core.loaded.items():
             addon.config = spec.config.of(config)
         await self._stop(lambda slot: slot not in wanted)
         for slot in self._slots.values():
@@ -94,12 +94,48 @@ class Host:
                 if odd := slot.handlers.keys() ^ {operation.name for operation in slot.spec.operations}:
                     raise LoadError(f"the spec and the handlers of {name} differ in {', '.join(sorted(odd))}")
                 core.loaded[slot.spec] = addon
-                await addon.configure(addon.config)
+                try:
+                    await addon.configure(addon.config)
+                except BaseException:
+                    await self._unload(slot)  # or its operations would answer from a half-built addon
+                    raise
             return core.loaded[slot.spec]
 
-    async def load_all(self) -> list[Addon[Any]]:
-        """Return every addon, on or off, in the order of the specs. Raises OperationError if one fails."""
-        return [await self._load_for_caller(name) for name in self._slots]
+    async def holdings(self, traces: Traces) -> list[Holdings]:
+        """Return what each addon, on or off, holds of a person. Raises OperationError if one cannot tell."""
+        held = []
+        for name in self._slots:
+            addon = await self._load_for_caller(name)
+            try:
+                held.append(await addon.holdings(traces))
+            except Exception as error:
+                text = msg("nothing was removed: {problem}", problem=_forget_problem(name, error))
+                raise OperationError(text, "unavailable") from None
+        return held
+
+    @contextlib.asynccontextmanager
+    async def forgetting(self, traces: Traces) -> AsyncIterator[None]:
+        """Have every addon forget a person, around a block that rewrites the ledgers.
+
+        If one fails, the others still forget, and OperationError is raised at the end.
+        """
+        addons = {name: await self._load_for_caller(name) for name in self._slots}
+        problems: list[str] = []
+
+        async def attempt(name: str, hook: Callable[[Traces], Awaitable[None]]) -> None:
+            try:
+                await hook(traces)
+            except Exception as error:
+                problems.append(_forget_problem(name, error))
+
+        for name, addon in addons.items():
+            await attempt(name, addon.before_forget)
+        yield
+        for name, addon in reversed(addons.items()):
+            await attempt(name, addon.forget)
+        if problems:
+            text = msg("not all was removed, so run it again: {problem}", problem=join("; ", problems))
+            raise OperationError(text, "unavailable")
 
     async def prune(self, before: float) -> None:
         """Apply retention to each addon that is loaded, or that has left a file which expires."""
@@ -130,12 +166,16 @@ class Host:
         """Stop and unload every addon."""
         await self._stop(lambda slot: True)
         self._is_closed = True
-        for name, slot in reversed(self._slots.items()):
-            if addon := self._core.loaded.get(slot.spec):
-                with _reported(f"closing the addon {name}"):
-                    await addon.close()
+        for slot in reversed(self._slots.values()):
+            await self._unload(slot)
+
+    async def _unload(self, slot: _Slot) -> None:
+        work = f"closing the addon {slot.spec.name}"
+        if addon := self._core.loaded.pop(slot.spec, None):
+            with _reported(work):
+                await addon.close()
+        with _reported(work):
             await slot.ctx.close()
-        self._core.loaded.clear()
 
     def _switched_on(self, config: BaseModel) -> list[_Slot]:
         on: dict[str, _Slot] = {}
@@ -158,8 +198,9 @@ class Host:
         for command in addon.commands():
             core.commands.add(command)
             ctx.on_stop(partial(core.commands.remove, command))
-        core.commands.status_lines.append(addon.status_line)
-        ctx.on_stop(partial(core.commands.status_lines.remove, addon.status_line))
+        status_line = partial(_status_line, addon)
+        core.commands.status_lines.append(status_line)
+        ctx.on_stop(partial(core.commands.status_lines.remove, status_line))
         await addon.start()
         if type(addon).on_records is not Addon.on_records:
             narrowing = EventFilter(slot.spec.filter) if slot.spec.filter else None
@@ -175,7 +216,7 @@ class Host:
         for name, slot in self._slots.items():
             if slot.ctx.is_on and (is_meant(slot) or ending.keys() & slot.spec.needs):
                 ending[name] = slot
-        for name in ending:
+        for name in reversed(ending):
             with _reported(f"stopping the addon {name}"):
                 await self[name].before_stop()
         for name, slot in reversed(ending.items()):
@@ -208,6 +249,19 @@ def _deliver(addon: Addon[Any], narrowing: EventFilter | None, batch: list[Recor
             addon.on_records(batch)
         except Exception as error:
             report_crash(f"the addon {addon.ctx.spec.name}", error)
+
+
+def _status_line(addon: Addon[Any], call: Invocation) -> str:
+    with _reported(f"the status line of the addon {addon.ctx.spec.name}"):
+        return addon.status_line(call)
+    return ""
+
+
+def _forget_problem(name: str, error: Exception) -> str:
+    """Log an addon's failure in `forget`, and return it in words."""
+    is_bug = not isinstance(error, OperationError | StorageError | OSError)
+    log.warning("an addon failed to forget", addon=name, reason=str(error), exc_info=is_bug)
+    return msg("the addon {name} failed: {error}", name=name, error=text_of(error) or type(error).__name__)
 
 
 @contextlib.contextmanager

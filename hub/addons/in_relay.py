@@ -20,7 +20,6 @@ from hub.onebot.replies import Reply, Retcode
 from hub.operations import Caller, Operation, Registry, Result
 from hub.records import Note, Status
 from hub.relay.relay import Relay
-from hub.rules.catalog import may_post
 from storage.folder import DataFolder
 
 T = TypeVar("T")
@@ -41,6 +40,7 @@ class Core:
     folder: DataFolder
     config_folder: Path
     written: Callable[[], Awaitable[None]]
+    is_busy: Callable[[], bool]
     parts: list[object] = field(default_factory=list)
     """What `RelayContext.part` finds."""
     loaded: dict[Spec, Addon[Any]] = field(default_factory=dict)
@@ -93,6 +93,10 @@ class RelayContext(Context):
     async def written(self) -> None:
         await self._core.written()
 
+    @property
+    def is_busy(self) -> bool:
+        return self._core.is_busy()
+
     def accounts(self) -> list[AccountInfo]:
         return [describe_account(account) for account in self.relay.accounts.values()]
 
@@ -102,7 +106,7 @@ class RelayContext(Context):
 
     @property
     def may_post(self) -> bool:
-        return may_post(self.relay.config)
+        return self.relay.preset.hub_posts
 
     def is_command(self, event: Event, self_id: str) -> bool:
         return self._core.commands.parse(event, self_id) is not None

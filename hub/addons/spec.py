@@ -70,6 +70,8 @@ class DataFile:
 
 @dataclass(frozen=True, eq=False)
 class Spec:
+    """All that the hub knows of an addon before it imports it."""
+
     name: str
     path: str
     """The addon's class, as `module:Class`."""

@@ -1,9 +1,12 @@
+"""The `[commands]` table."""
+
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from hub.config import Id, KeyedError
 from storage.section import Section
+from storage.translatable import msg
 
 
 class CommandsConfig(Section):
@@ -19,5 +22,6 @@ class CommandsConfig(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.bypass_prefix and self.prefix.startswith(self.bypass_prefix):
-            raise KeyedError("bypass_prefix", f"it would hide every command, which starts with {self.prefix}")
+            cure = msg("it would hide every command, which starts with {prefix}", prefix=self.prefix)
+            raise KeyedError("bypass_prefix", cure)
         return self

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from hub.action import Origin
 from hub.commands.command import Command as Command
 from hub.commands.command import Invocation as Invocation
 from hub.commands.config import CommandsConfig
@@ -13,9 +14,7 @@ from hub.onebot.message import Segment, segment, text_segment, value_text
 from hub.operations import OperationError
 from hub.records import EventRecord, Record
 from hub.relay.account import Account
-from hub.relay.action import Origin
 from hub.relay.relay import Relay
-from hub.rules.catalog import may_post
 from storage.background import Background
 from storage.folder import StorageError
 from storage.log import get_logger
@@ -27,11 +26,13 @@ MAX_RUNNING = 16
 
 
 class Commands:
+    """Holds the chat commands. As a subscriber of the stream, it answers those that a superuser types."""
+
     def __init__(self, relay: Relay, settings: Callable[[], tuple[CommandsConfig, Language]]) -> None:
         self._relay, self._settings = relay, settings
         self._commands: list[Command] = []
         self.status_lines: list[Callable[[Invocation], str]] = []
-        """What other parts add to `/status`."""
+        """For each running addon, the function that returns its line in `/status`."""
         self._running = Background()
         self._origin = Origin("hub", "hub")
         self.add(Command("help", ("帮助", "?", "？"), "", msg("list the commands"), self._help))
@@ -55,7 +56,7 @@ class Commands:
 
     def __call__(self, records: list[Record]) -> None:
         config, language = self._settings()
-        if not config.superusers or not may_post(self._relay.config):
+        if not config.superusers or not self._relay.preset.hub_posts:
             return
         for record in records:
             if not isinstance(record, EventRecord) or record.event.user not in config.superusers:
@@ -76,6 +77,7 @@ class Commands:
             self._running.spawn(f"the chat command {command.name}", answering)
 
     def parse(self, event: Event, self_id: str) -> tuple[Command, list[Segment]] | None:
+        """Return the command that a message gives and its arguments, whoever typed it, or None."""
         config, _ = self._settings()
         segments = _after_address(event.segments, self_id)
         if not segments or segments[0]["type"] != "text" or not event.chat.startswith(("group:", "private:")):
@@ -94,6 +96,7 @@ class Commands:
         return None
 
     async def close(self) -> None:
+        """Cancel the commands that are still running."""
         await self._running.close()
 
     async def _answer(self, account: Account, command: Command, call: Invocation, max_chars: int) -> None:

@@ -41,7 +41,7 @@ async def command(rig, message, group=20001):
 async def is_ignored(rig, *events):
     await arrive(rig, *events)
     await rig.hub.written()
-    await until(lambda: not rig.hub._commands._running.tasks)
+    await until(lambda: not rig.hub.commands._running.tasks)
     return await items(rig, "capture") == [] == rig.qq.actions
 
 
@@ -205,7 +205,7 @@ async def test_a_failure_is_logged_and_its_cause_kept_from_the_chat(rig):
         raise OperationError("cannot read /srv/data")
 
     await rig.start(commands=ON)
-    rig.hub._commands.add(Command("fail", (), "", ("", ""), fail))
+    rig.hub.commands.add(Command("fail", (), "", ("", ""), fail))
     assert "/srv" not in await command(rig, "/fail")
     await rig.logs("cannot read /srv/data")
 
@@ -213,7 +213,7 @@ async def test_a_failure_is_logged_and_its_cause_kept_from_the_chat(rig):
 async def test_a_command_that_finds_no_room_is_noted(rig, monkeypatch):
     monkeypatch.setattr(registry, "MAX_RUNNING", 1)
     await rig.start(commands=ON)
-    rig.hub._commands.add(Command("hang", (), "", ("", ""), lambda call: asyncio.Event().wait()))
+    rig.hub.commands.add(Command("hang", (), "", ("", ""), lambda call: asyncio.Event().wait()))
     await arrive(rig, typed("/hang"), typed("/help"))
     await rig.logs("a command got no answer")
 
@@ -224,7 +224,7 @@ async def test_a_command_is_answered_and_listed_only_while_it_is_offered(rig):
 
     await rig.start(commands=ON)
     offered = False
-    rig.hub._commands.add(Command("greet", ("问好",), "", ("", ""), greet, lambda: offered))
+    rig.hub.commands.add(Command("greet", ("问好",), "", ("", ""), greet, lambda: offered))
     assert await is_ignored(rig, typed("/greet"), typed("/问好"))
     assert "/greet" not in await command(rig, "/help")
     offered = True

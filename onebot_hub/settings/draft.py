@@ -14,9 +14,9 @@ from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.config import Config
 from onebot_hub.loading import ConfigError, dotted_key, expand_variables, explain
-from onebot_hub.settings.catalog import Edit
 from onebot_hub.settings.secrecy import SettingsRedactor, references, texts_in
 from onebot_hub.settings.shapes import SHORTHAND, Shape, shape_of
+from onebot_hub.settings.spec import Edit
 from onebot_hub.settings.values import as_typed, read_typed
 from storage.encoding import well_formed
 from storage.secrets import MASK

@@ -5,9 +5,9 @@ from typing import Any
 
 from hub.i18n import Language, lookup
 from onebot_hub.loading import dotted_key
-from onebot_hub.settings.catalog import DiffLine, KeyFacts, KeyProblem, NewEntry, Node, SettingsTree
 from onebot_hub.settings.draft import Draft, Problem
 from onebot_hub.settings.shapes import SHORTHAND, Shape
+from onebot_hub.settings.spec import DiffLine, KeyFacts, KeyProblem, NewEntry, Node, SettingsTree
 from onebot_hub.settings.values import as_typed
 from storage.toml_edit import KeyPath, inline
 

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from downstream.websocket import ADVICE
+from hub.addons.in_relay import RelayContext
 from hub.config import LinkConfig
 from hub.findings import Finding
 from hub.madeup import FIRST_MADE_UP_ID
@@ -16,36 +16,35 @@ from observe.doctor import check_stopped
 from observe.health import finding_item
 from observe.operations.catalog import DOCTOR
 from observe.operations.results import FindingItem
+from onebot_hub.config import Config
 from storage.background import spawn
 from storage.translatable import join, msg
-
-if TYPE_CHECKING:
-    from onebot_hub.hub import Hub
 
 PATIENCE_S = 8
 HANG_UP_S = 0.5
 """Some bots accept the upgrade and only then check the token."""
 
 
-async def findings_on(link: LinkConfig, hub: "Hub") -> list[FindingItem]:
-    running = next((one for one in hub.relay.links() if one.name == link.name), None)
+async def findings_on(link: LinkConfig, ctx: RelayContext, config: Config) -> list[FindingItem]:
+    """Return what `doctor` finds if the hub runs this link as it is, and otherwise try the link."""
+    running = next((one for one in ctx.relay.links() if one.name == link.name), None)
     is_in_use = running and all(
         getattr(running.config, key) == getattr(link, key)
         for key in ("type", "url", "token", "secret", "ca_file")
     )
     if running and is_in_use and (link.listens or running.state == "connected"):
-        findings = (await hub.operations.run(DOCTOR, OPERATOR))["items"]
+        findings = (await ctx.call(DOCTOR, OPERATOR))["items"]
         return [finding for finding in findings if finding["subject"] == link.name]
-    return [finding_item(await _try(link, hub))]
+    return [finding_item(await _try(link, config))]
 
 
-async def _try(link: LinkConfig, hub: "Hub") -> Finding:
+async def _try(link: LinkConfig, config: Config) -> Finding:
     if link.type == "ws-dial":
         return await _dial(link)
     address = link.address
     if not link.listens:
         return (await check_stopped([], [(link.name, address)]))[-1]
-    if any((kind, one.endpoint) == (link.type, address.endpoint) for _, kind, one in hub.config.listeners()):
+    if any((kind, one.endpoint) == (link.type, address.endpoint) for _, kind, one in config.listeners()):
         return Finding("ok", link.name, msg("the hub has port {port} already", port=address.port))
     return (await check_stopped([(link.name, address)], []))[-1]
 

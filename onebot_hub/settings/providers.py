@@ -16,7 +16,7 @@ from agent.providers.models import Models, describe_failure
 from agent.providers.types import ModelError
 from hub.onebot.codec import as_object
 from hub.operations import OperationError
-from onebot_hub.settings.catalog import ModelNames, ModelTest, ModelTestUsage
+from onebot_hub.settings.spec import ModelNames, ModelTest, ModelTestUsage
 from storage.translatable import msg, text_of
 
 LIST_DEADLINE_S = 20

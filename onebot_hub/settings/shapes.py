@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from hub.onebot.codec import Json
-from onebot_hub.settings.catalog import Kind
+from onebot_hub.settings.spec import Kind
 from storage.secret_names import is_secret_name
 
 SHORTHAND = "id"

@@ -3,10 +3,10 @@
 import tomllib
 
 from hub.operations import OPERATOR
-from onebot_hub.settings.catalog import Edit
+from onebot_hub.settings.addon import _rewrite
 from onebot_hub.settings.draft import Draft
 from onebot_hub.settings.file import Snapshot
-from onebot_hub.settings.service import _rewrite
+from onebot_hub.settings.spec import Edit
 from tests.rig.processes import as_toml
 
 

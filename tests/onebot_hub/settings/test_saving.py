@@ -9,7 +9,7 @@ import pytest
 from hub.operations import Caller, OperationError
 from onebot_hub import mcp, reload
 from onebot_hub.loading import load
-from onebot_hub.settings import catalog
+from onebot_hub.settings import spec
 from tests.onebot_hub.settings.editing import ask, nodes_of, start
 from tests.rig import free_port, group_message, until
 from tests.rig.peers import DialledBot
@@ -141,7 +141,7 @@ async def test_a_hub_without_a_file_shows_its_config_and_saves_nothing(rig):
 
 async def test_neither_a_chat_nor_mcp_has_these_operations(rig):
     await start(rig)
-    for operation in catalog.OPERATIONS:
+    for operation in spec.OPERATIONS:
         with pytest.raises(OperationError, match="operator only"):
             await rig.hub.operations.call(operation.name, Caller("10000", "private:1", "1", True), {})
         with pytest.raises(OperationError, match="no tool"):

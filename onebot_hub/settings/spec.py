@@ -1,10 +1,11 @@
-"""The operations on the config file. No chat may call them, and MCP does not offer them."""
+"""Declares the addon that edits the config file. No chat and no model may call its operations."""
 
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field, JsonValue, StrictInt, StrictStr, field_validator
 from typing_extensions import TypedDict
 
+from hub.addons.spec import Spec, Tables
 from hub.operations import Access, Code, Operation
 from observe.operations.results import FindingItem
 from storage.encoding import encode
@@ -182,4 +183,18 @@ PROVIDER_TEST = Operation(
     errors=PROVIDER_MODELS.errors,
 )
 
-OPERATIONS: tuple[Operation[Any, Any], ...] = (SETTINGS, SAVE, LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST)
+
+class NoTables(Tables):
+    @property
+    def is_on(self) -> bool:
+        """Return False, so that the addon is not loaded until one of its operations is called."""
+        return False
+
+
+SPEC = Spec(
+    "settings",
+    "onebot_hub.settings.addon:Settings",
+    summary=msg("Read, try and save a running hub's settings."),
+    config=NoTables,
+    operations=(SETTINGS, SAVE, LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST),
+)

@@ -1,21 +1,22 @@
-"""The handlers of the settings operations. The hub keeps no draft: each call brings its edits."""
+"""Answers the settings operations. The hub keeps no draft: each call brings its edits."""
 
 import asyncio
+import contextlib
 import importlib
 import tomllib
-from collections.abc import Awaitable, Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import AsyncIterator, Iterable
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from agent.providers.config import ProviderConfig
+from hub.addons.addon import Handling, handle
+from hub.addons.in_relay import RelayAddon, RelayContext
 from hub.config import LinkConfig
-from hub.onebot.codec import Json
-from hub.operations import OperationError
+from hub.operations import Caller, OperationError
 from onebot_hub.config import Config
-from onebot_hub.reload import apply_config
-from onebot_hub.settings import catalog
+from onebot_hub.reload import LiveConfig
+from onebot_hub.settings import spec
 from onebot_hub.settings.draft import Draft
 from onebot_hub.settings.file import ConfigFile, Snapshot
 from onebot_hub.settings.form import Form
@@ -24,34 +25,33 @@ from storage.atomic import DraftFile
 from storage.toml_edit import rewritten
 from storage.translatable import msg, text_of
 
-if TYPE_CHECKING:
-    from onebot_hub.hub import Hub
-
 Model = TypeVar("Model", bound=BaseModel)
 
 NO_FILE = "no file"
 """The version of a hub that was started without one, such as the demo."""
 
 
-class SettingsService:
-    def __init__(self, hub: "Hub", path: Path) -> None:
-        self._hub, self._file = hub, ConfigFile(path)
+class Settings(RelayAddon[spec.NoTables]):
+    def __init__(self, ctx: RelayContext, config: spec.NoTables) -> None:
+        super().__init__(ctx, config)
+        self._live = ctx.part(LiveConfig)
+        self._file = ConfigFile(self._live.path)
         self._saving = asyncio.Lock()
 
-    def handlers(self) -> dict[str, Callable[[Any], Awaitable[Any]]]:
-        return {
-            catalog.SETTINGS.name: lambda asked: asyncio.to_thread(self._describe, asked),
-            catalog.SAVE.name: self._save,
-            catalog.LINK_TEST.name: self._test_link,
-            catalog.PROVIDER_MODELS.name: self._list_models,
-            catalog.PROVIDER_TEST.name: self._test_model,
-        }
+    def handlers(self) -> Iterable[Handling]:
+        return (
+            handle(spec.SETTINGS, lambda caller, asked: asyncio.to_thread(self._describe, asked)),
+            handle(spec.SAVE, self._save),
+            handle(spec.LINK_TEST, self._test_link),
+            handle(spec.PROVIDER_MODELS, self._list_models),
+            handle(spec.PROVIDER_TEST, self._test_model),
+        )
 
-    def _open(self, asked: catalog.Staged) -> tuple[Snapshot, Draft]:
+    def _open(self, asked: spec.Staged) -> tuple[Snapshot, Draft]:
         if self._file.path.exists():
             snapshot = self._file.read()
         else:
-            snapshot = Snapshot("", self._hub.config.model_dump(exclude_defaults=True), NO_FILE)
+            snapshot = Snapshot("", self._live.current.model_dump(exclude_defaults=True), NO_FILE)
         if asked.edits and not asked.version:
             raise OperationError(
                 msg("version: missing. Give the one that `settings` returned"), field="version"
@@ -60,12 +60,12 @@ class SettingsService:
             raise self._file.changed()
         return snapshot, Draft(snapshot.document, asked.edits)
 
-    def _describe(self, asked: catalog.Staged) -> catalog.SettingsTree:
+    def _describe(self, asked: spec.Staged) -> spec.SettingsTree:
         snapshot, draft = self._open(asked)
         file = "" if snapshot.version == NO_FILE else str(self._file.path)
-        return Form(draft, self._hub.config.language).tree(file, snapshot.version)
+        return Form(draft, self._live.current.language).tree(file, snapshot.version)
 
-    async def _save(self, asked: catalog.Staged) -> catalog.Saved:
+    async def _save(self, caller: Caller, asked: spec.Staged) -> spec.Saved:
         async with self._saving:
             snapshot, draft = await asyncio.to_thread(self._open, asked)
             if not draft.changes():
@@ -80,41 +80,48 @@ class SettingsService:
 
     async def _put_to_use(self, config: Config, written: DraftFile, version: str, draft: Draft) -> None:
         """Apply the config and then save it, so that a file whose port is taken is never left behind."""
-        hub, running = self._hub, self._hub.config
-        if problem := await apply_config(hub, config, self._file.path):
+        running = self._live.current
+        if problem := await self._live.reload(config):
             raise OperationError(_nothing_saved(draft.redactor.message(problem)), "not_saved")
         try:
             await asyncio.to_thread(self._file.replace_with, written, version)
         except OperationError:
-            await apply_config(hub, running, self._file.path)
+            await self._live.reload(running)
             raise
-        hub.config_problem = ""
+        self._live.problem = ""
 
-    async def _test_link(self, asked: catalog.StagedEntry) -> catalog.LinkTest:
+    async def _test_link(self, caller: Caller, asked: spec.StagedEntry) -> spec.LinkTest:
         _, draft = await asyncio.to_thread(self._open, asked)
         rows = draft.root.fields["downstream"].opened(draft.after.get("downstream")).values()
         table = next((row for row in rows if isinstance(row, dict) and row.get("name") == asked.name), None)
-        findings = await findings_on(
-            _entry(draft, LinkConfig, table, msg("name: there is no such link")), self._hub
-        )
+        link = _entry(draft, LinkConfig, table, msg("name: there is no such link"))
+        findings = await findings_on(link, self.ctx, self._live.current)
         return {"items": [{**one, "text": draft.redactor.message(one["text"])} for one in findings]}
 
-    async def _list_models(self, asked: catalog.StagedEntry) -> Json:
-        return await self._ask_provider("list_models", asked)
+    async def _list_models(self, caller: Caller, asked: spec.StagedEntry) -> spec.ModelNames:
+        async with self._provider(asked) as config:
+            from onebot_hub.settings.providers import list_models
 
-    async def _test_model(self, asked: catalog.StagedModel) -> Json:
-        return await self._ask_provider("try_model", asked, asked.model)
+            return await list_models(asked.name, config)
 
-    async def _ask_provider(self, question: str, asked: catalog.StagedEntry, *more: str) -> Json:
+    async def _test_model(self, caller: Caller, asked: spec.StagedModel) -> spec.ModelTest:
+        async with self._provider(asked) as config:
+            from onebot_hub.settings.providers import try_model
+
+            return await try_model(asked.name, config, asked.model)
+
+    @contextlib.asynccontextmanager
+    async def _provider(self, asked: spec.StagedEntry) -> AsyncIterator[ProviderConfig]:
+        """Yield the provider as the edits would leave it, and mask its secrets in an error of the block."""
         _, draft = await asyncio.to_thread(self._open, asked)
         table = draft.root.fields["providers"].opened(draft.after.get("providers")).get(asked.name)
         config = _entry(draft, ProviderConfig, table, msg("name: there is no such provider"))
-        module = await asyncio.to_thread(importlib.import_module, "onebot_hub.settings.providers")
+        # The first import takes a second, so it must not run on the relay's loop.
+        await asyncio.to_thread(importlib.import_module, "onebot_hub.settings.providers")
         try:
-            answer: Json = await getattr(module, question)(asked.name, config, *more)
+            yield config
         except OperationError as error:
             raise OperationError(draft.redactor.message(text_of(error)), error.code) from None
-        return answer
 
 
 def _nothing_saved(problem: str) -> str:

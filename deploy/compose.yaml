@@ -1,4 +1,4 @@
-# NapCat and the hub. Setting it up: docs/deploy.md
+# NapCat and the hub. Setting it up: docs/guide/deploy.md
 name: onebot-hub
 
 services:

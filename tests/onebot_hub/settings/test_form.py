@@ -228,7 +228,7 @@ def test_what_runs_programs_or_opens_source_is_file_only(edits):
 
 
 def test_the_manual_names_every_file_only_key():
-    page = (Path(__file__).parents[3] / "docs/settings.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/guide/change-settings.md").read_text(encoding="utf-8")
     locked = [key for key, node in nodes_of(form_of(SANDBOX)["root"]).items() if node["is_file_only"]]
     outermost = [key for key in locked if key.rpartition(".")[0] not in locked]
     assert (

@@ -82,7 +82,5 @@ async def _handling_failures(
         # Masked here, since the cut could leave a part of a key that the exits would not know.
         said = " ".join(SECRETS.mask(str(error)).split())[:MAX_DETAIL_CHARS]
         bill.problem = f"{error.kind}: {''.join(filter(str.isprintable, said))}"
-        chat.account.stream.warn_rarely(
-            "agent", "agent", f"{purpose} by {bill.service} failed: {bill.problem}"
-        )
+        chat.warn(f"{purpose} by {bill.service} failed: {bill.problem}")
         raise OperationError(f"the {purpose} service failed: {_REASONS[error.kind]}") from None

@@ -1,11 +1,15 @@
 """Has the vision model put a picture into words."""
 
+from agent.core.ability import AgentApi
 from agent.core.chat import Chat
 from agent.core.paying import estimate
 from agent.core.run import Run
 from agent.media.calls import service_call
 from agent.media.formats import data_url
+from agent.media.tables import VisionConfig, VisionMode
 from agent.providers.types import ModelError
+from hub.addons.context import Context
+from hub.addons.spec import Borrowed, Tables
 
 MAX_CHARS = 800
 
@@ -21,28 +25,40 @@ STICKER_TASK = (
 )
 
 
-def vision_model(chat: Chat) -> str:
-    """Empty if there is none."""
-    return chat.chosen_model("vision_model") or chat.shared.settings.sections.vision.model
+class _VisionTables(Tables):
+    vision: Borrowed[VisionConfig]
 
 
-async def describe(run: Run, model: str, still: bytes, task: str = PICTURE_TASK) -> str:
-    """The model gets nothing of the chat, so its words suit every chat. Raises OperationError."""
-    shared = run.chat.shared
-    content = [
-        {"type": "image_url", "image_url": {"url": data_url("image/jpeg", still)}},
-        {"type": "text", "text": task + _RULES.format(language=_LANGUAGES[shared.settings.language])},
-    ]
-    estimated = estimate(run.chat, model, len(task.encode()), pictures=1)
-    async with service_call(run, "vision", model, None, estimated) as bill:
-        completion = await shared.models.complete(
-            [model],
-            [{"role": "user", "content": content}],
-            [],
-            deadline_s=shared.settings.sections.vision.deadline_s,
-            cache_key="",
-        )
-        bill.usage = completion.usage
-        if not completion.text.strip():
-            raise ModelError("unavailable", "an empty answer. Choose a model that can see", completion.usage)
-    return completion.text.strip()[:MAX_CHARS]
+class Vision:
+    """Tells how each chat sees pictures, and calls its vision model."""
+
+    def __init__(self, ctx: Context, agent: AgentApi) -> None:
+        self._ctx, self._agent = ctx, agent
+
+    @property
+    def config(self) -> VisionConfig:
+        return self._ctx.read(_VisionTables).vision
+
+    def model(self, chat: Chat) -> str:
+        """Return the chat's vision model, or "" if it has none."""
+        return chat.chosen_model("vision_model") or self.config.model
+
+    def mode(self, chat: Chat) -> VisionMode:
+        return self.config.mode or ("describe" if self.model(chat) else "off")
+
+    async def describe(self, run: Run, model: str, still: bytes, task: str = PICTURE_TASK) -> str:
+        """Return the model's words for a JPEG. It gets nothing of the chat, so they suit every chat."""
+        content = [
+            {"type": "image_url", "image_url": {"url": data_url("image/jpeg", still)}},
+            {"type": "text", "text": task + _RULES.format(language=_LANGUAGES[self._ctx.language])},
+        ]
+        messages = [{"role": "user", "content": content}]
+        estimated = estimate(run.chat, model, len(task.encode()), pictures=1)
+        async with service_call(run, "vision", model, None, estimated) as bill:
+            completion = await self._agent.models.complete(
+                [model], messages, [], deadline_s=self.config.deadline_s, cache_key=""
+            )
+            bill.usage = completion.usage
+            if not (text := completion.text.strip()):
+                raise ModelError("unavailable", "an empty answer. Choose a model that can see", bill.usage)
+        return text[:MAX_CHARS]

@@ -4,6 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from agent.core.config import AgentConfig, check_model
+from agent.providers.config import ProviderConfig
+from hub.addons.spec import Borrowed, Tables
+from hub.config import KeyedError
 from hub.net.address import Address
 from storage.section import Section
 from storage.translatable import msg
@@ -37,3 +41,21 @@ class VisionConfig(Section):
     """A larger picture is refused."""
     shrink_to_megapixels: float = Field(default=1.5, ge=0.01)
     """A larger picture is shrunk before a service gets it."""
+
+
+class ServiceTables(Tables):
+    """The base of the tables of an ability that pays for a provider's model."""
+
+    agent: Borrowed[AgentConfig]
+    providers: Borrowed[dict[str, ProviderConfig]]
+
+    def check_service(self, name: str, table: Section, model: str) -> None:
+        """Raise KeyedError if the table's model has no provider, or a cost quota cannot count its calls."""
+        check_model(f"{name}.model", model, self.providers)
+        if model and "price" not in table.model_fields_set:
+            self.refuse_cost_quotas(msg("a cost quota needs {table}.price, even if that is 0", table=name))
+
+    def refuse_cost_quotas(self, problem: str) -> None:
+        for key, _, row in self.agent.rows():
+            if row.quota.cost_per_day or row.quota.cost_per_month:
+                raise KeyedError(f"{key}.quota", problem)

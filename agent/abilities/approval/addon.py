@@ -4,22 +4,29 @@ import asyncio
 import secrets
 import time
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 from weakref import WeakKeyDictionary
 
-from agent.abilities.approval.in_qq import ChatNotices
+from agent.abilities.approval.in_qq import NOT_SHOWN, ChatNotices
 from agent.abilities.approval.request import PendingCall, Verdict, format_call
-from agent.abilities.approval.spec import AnsweredCall, CallCode, WaitingCalls
-from agent.core.ability import Ability
+from agent.abilities.approval.spec import (
+    APPROVALS,
+    APPROVE,
+    DENY,
+    AnsweredCall,
+    ApprovalTables,
+    CallCode,
+    WaitingCalls,
+)
+from agent.core.ability import Approver
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent
-from hub.commands.registry import Command
-from hub.operations import Caller, Handler, OperationError
-from observe.operations.catalog import Nothing
-from storage.background import spawn
-
-if TYPE_CHECKING:
-    from agent.core.agent import Agent
+from hub.addons.addon import Handling, handle
+from hub.addons.context import Context
+from hub.commands.command import Command
+from hub.inputs import Nothing
+from hub.operations import Caller, OperationError
+from storage.translatable import msg
 
 MAX_CALL_CHARS = 20_000
 _REFUSED = "approvals refused"
@@ -29,23 +36,26 @@ _REFUSALS = {
 }
 
 
-class Approvals(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
+class Approval(Approver[ApprovalTables]):
+    def __init__(self, ctx: Context, config: ApprovalTables) -> None:
+        super().__init__(ctx, config)
         self._requests: dict[str, PendingCall] = {}
         self._run_locks: WeakKeyDictionary[Run, asyncio.Lock] = WeakKeyDictionary()
-        self._in_qq = ChatNotices(self.shared, self._waiting)
+        self._in_qq = ChatNotices(ctx, self._waiting)
 
-    def handlers(self) -> dict[str, Handler[Any, Any]]:
-        answers = {"approve": partial(self._answer, "approved"), "deny": partial(self._answer, "denied")}
-        return {"approvals": self._list, **answers}
+    def handlers(self) -> list[Handling]:
+        return [
+            handle(APPROVALS, self._list),
+            handle(APPROVE, partial(self._answer, "approved")),
+            handle(DENY, partial(self._answer, "denied")),
+        ]
 
     def commands(self) -> list[Command]:
         return self._in_qq.commands()
 
-    async def require(self, run: Run, tool: str, intent: Intent) -> bool:
-        """Returns whether it had to ask. Raises OperationError if the call may not run."""
-        if not self.shared.settings.sections.approval.is_needed((tool, intent.action), intent.is_risky):
+    async def approve(self, run: Run, tool: str, intent: Intent) -> bool:
+        """Wait for approval if the call needs it, and return whether it did. Raises OperationError."""
+        if not self.config.approval.is_needed((tool, intent.action), intent.is_risky):
             return False
         call = format_call(tool, intent)
         if len(call) > MAX_CALL_CHARS:
@@ -54,19 +64,19 @@ class Approvals(Ability):
             # Or a member could have the model ask until somebody gives in.
             if run.counts[_REFUSED]:
                 raise OperationError("not run: it needs approval, which this run has been refused already")
-            async with self.agent.runner.awaiting_approval(run):
+            async with self.agent.awaiting_approval(run):
                 verdict = await self._ask(run, call)
         if verdict.outcome != "approved":
             raise OperationError(_REFUSALS[verdict.outcome], "forbidden")
         return True
 
     async def _ask(self, run: Run, call: str) -> Verdict:
-        loop, expire_s = asyncio.get_running_loop(), self.shared.settings.sections.approval.expire_s
+        loop, expire_s = asyncio.get_running_loop(), self.config.approval.expire_s
         ends = time.time() + expire_s, time.monotonic() + expire_s
         request = PendingCall(self._new_code(), run, call, *ends, loop.create_future())
         self._requests[request.code] = request
         self._note(request, f"waits for approval: {call}")
-        showing = spawn("showing a call for approval", self._in_qq.show(request))
+        showing = self.ctx.spawn("showing a call for approval", self._in_qq.show(request))
         ending = "was withdrawn with its run"
         try:
             await asyncio.wait([request.verdict], timeout=expire_s)
@@ -81,7 +91,7 @@ class Approvals(Ability):
             self._note(request, ending)
 
     def _new_code(self) -> str:
-        """Random, so that an answer from before a restart fits no later call, and no model foretells it."""
+        """Return a random code, which no answer from before a restart fits, and no model can foretell."""
         code = str(100_000 + secrets.randbelow(900_000))
         return self._new_code() if code in self._requests else code
 
@@ -91,7 +101,7 @@ class Approvals(Ability):
     def _note(self, request: PendingCall, what: str) -> None:
         chat = request.run.chat
         text = f"call {request.code} of run {request.run.record.id} in {chat.id} {what}"
-        chat.account.stream.note("approval", "agent", text, account=chat.self_id)
+        self.ctx.note("approval", "agent", text, account=chat.self_id)
 
     async def _list(self, caller: Caller, nothing: Nothing) -> WaitingCalls:
         return {"items": [request.to_result() for request in self._waiting()]}
@@ -99,10 +109,12 @@ class Approvals(Ability):
     async def _answer(
         self, outcome: Literal["approved", "denied"], caller: Caller, asked: CallCode
     ) -> AnsweredCall:
+        """Answer a waiting call. A superuser may answer their account's, and approve only what QQ showed."""
         request = next((request for request in self._waiting() if request.code == asked.code), None)
-        if request is None:
-            raise OperationError(
-                f"no call {asked.code} is waiting. It may have been answered, or expired", "not_found"
-            )
-        request.verdict.set_result(Verdict(outcome, "the operator"))
+        if request is None or not (caller.is_operator or request.run.chat.self_id == caller.account):
+            text = msg("no call {code} is waiting. It may have been answered, or expired", code=asked.code)
+            raise OperationError(text, "not_found", field="code")
+        if outcome == "approved" and not (caller.is_operator or request.is_shown_whole):
+            raise OperationError(NOT_SHOWN, "forbidden")
+        request.verdict.set_result(Verdict(outcome, "the operator" if caller.is_operator else caller.user))
         return {**request.to_result(), "outcome": outcome}

@@ -7,43 +7,40 @@ import unicodedata
 from collections.abc import Callable
 from functools import partial
 
-from agent.abilities.approval.request import PendingCall, Verdict
-from agent.core.chat import REMEMBERED, Shared
-from hub.commands.registry import Command, Invocation
+from agent.abilities.approval.request import PendingCall
+from agent.abilities.approval.spec import APPROVE, DENY, ApprovalTables
+from hub.addons.context import Context
+from hub.commands.command import Command, Invocation
+from hub.i18n import translate
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import plain_text, quoted, text_segment
-from hub.relay.action import Origin
+from hub.operations import OperationError
 from storage.secrets import SECRETS
+from storage.translatable import msg
 
 MAX_SHOWN_CHARS = 1200
+MAX_CHATS = 5000
 LATE_ANSWER_S = 30
 """For this long after a call has ended, a bare `/approve` may still be meant for it."""
 
-_NOTICE = {
-    "zh": "智能体请求批准（{chat}，来自 {askers}）：\n{call}\n超级用户在 {seconds} 秒内发送 {answers}",
-    "en": "The agent asks for approval ({chat}, for {askers}):\n{call}\nSuperusers: {answers} in {seconds} s",
-}
-_NOT_SHOWN = {
-    "zh": "这个调用太长或含有密钥，只能在检查器里或用 onebot-hub approvals 查看并批准。",
-    "en": "It is too long or holds a secret. See and approve it in the inspector or by onebot-hub approvals.",
-}
+NOT_SHOWN = msg(
+    "It is too long or holds a secret. See and approve it in the inspector or by onebot-hub approvals."
+)
 
 
 class ChatNotices:
-    def __init__(self, shared: Shared, waiting: Callable[[], list[PendingCall]]) -> None:
-        self._shared, self._waiting, self._origin = shared, waiting, Origin("hub", "hub")
-        self._stored_ends = shared.relay.state.map("approval-ends", REMEMBERED)
+    def __init__(self, ctx: Context, waiting: Callable[[], list[PendingCall]]) -> None:
+        self._ctx, self._waiting = ctx, waiting
+        self._stored_ends = ctx.state.map("approval-ends", MAX_CHATS)
         offset = time.monotonic() - time.time()
         self._last_ends = {key: end + offset for key, end in self._stored_ends.items()}
         """By chat, when the last call that was shown there ended or will at the latest. Monotonic."""
 
     def commands(self) -> list[Command]:
+        approve, deny = msg("let the agent's waiting call run"), msg("refuse the agent's waiting call")
         return [
-            Command(name, (alias,), "[code]", summary, partial(self._answer, outcome))
-            for name, alias, summary, outcome in (
-                ("approve", "批准", ("批准智能体的调用", "let the agent's waiting call run"), "approved"),
-                ("deny", "拒绝", ("拒绝智能体的调用", "refuse the agent's waiting call"), "denied"),
-            )
+            Command("approve", ("批准",), "[code]", approve, partial(self._answer, True)),
+            Command("deny", ("拒绝",), "[code]", deny, partial(self._answer, False)),
         ]
 
     async def show(self, request: PendingCall) -> None:
@@ -61,9 +58,10 @@ class ChatNotices:
         self._stored_ends.put(key, time.time() + in_s)
 
     def _places(self, request: PendingCall) -> list[str]:
-        settings, chat = self._shared.settings, request.run.chat
-        privates = [f"private:{user}" for user in settings.superusers]
-        where = settings.sections.approval.ask_in
+        """Return the chats in which the call is shown."""
+        tables, chat = self._ctx.read(ApprovalTables), request.run.chat
+        privates = [f"private:{user}" for user in tables.commands.superusers]
+        where = tables.approval.ask_in
         if where == "nowhere" or not privates:
             return []
         return [chat.id] if where == "chat" and (chat.is_group or chat.id in privates) else privates
@@ -75,47 +73,49 @@ class ChatNotices:
         self._set_end(key, request.seconds_left)
         params = chat_params(place) | {"message": [text_segment(self._notice(request))]}
         cause = request.run.cause_seq if place == chat.id else None
-        status, reply = await chat.account.gate.perform(self._origin, "send_msg", params, cause)
+        status, reply = await chat.send("send_msg", params, cause, as_hub=True)
         if status == "ok":
             request.notices[place] = as_id(reply.message_id)
         else:
             problem = f"call {request.code} may not have been shown in {place}: {reply.reason or status}"
-            chat.account.stream.note("approval", "agent", problem, account=chat.self_id, warn=True)
+            self._ctx.note("approval", "agent", problem, account=chat.self_id, warn=True)
 
     def _notice(self, request: PendingCall) -> str:
-        language, prefix = self._shared.settings.language, self._shared.commands.prefix
-        verbs = ("approve", "deny") if request.is_shown_whole else ("deny",)
-        return _NOTICE[language].format(
+        prefix = self._ctx.read(ApprovalTables).commands.prefix
+        approve, deny = f"{prefix}approve {request.code}", f"{prefix}deny {request.code}"
+        either = msg("{approve} or {deny}", approve=approve, deny=deny)
+        return self._ctx.tr(
+            "The agent asks for approval ({chat}, for {askers}):\n{call}\n"
+            "Superusers: {answers} in {seconds} s",
             chat=request.run.chat.id,
             askers=", ".join(request.askers[:10]),
-            call=request.call if request.is_shown_whole else _NOT_SHOWN[language],
+            call=request.call if request.is_shown_whole else NOT_SHOWN,
+            answers=either if request.is_shown_whole else deny,
             seconds=math.ceil(request.seconds_left),
-            answers=(" 或 " if language == "zh" else " or ").join(
-                f"{prefix}{verb} {request.code}" for verb in verbs
-            ),
         )
 
-    async def _answer(self, outcome: str, call: Invocation) -> str:
-        code = unicodedata.normalize("NFKC", plain_text(call.arguments)).strip()
+    async def _answer(self, approves: bool, call: Invocation) -> str:
+        typed = unicodedata.normalize("NFKC", plain_text(call.arguments)).strip()
+        code = typed or self._implied_code(approves, call)
+        if code is None:
+            return call.tr("Give the call's code, or quote its message.")
+        try:
+            await self._ctx.call(APPROVE if approves else DENY, call.caller, code=code)
+        except OperationError as error:
+            if error.code == "forbidden":
+                return translate(error, call.language)
+            return call.tr("No such call is waiting. It may have been answered, or have expired.")
+        return call.tr("Approved {code}.", code=code) if approves else call.tr("Denied {code}.", code=code)
+
+    def _implied_code(self, approves: bool, call: Invocation) -> str | None:
+        """Return the code that a command without one means: "" if no call fits, None if it is unclear."""
         quote, place = quoted(call.event.segments), call.event.chat
-        waiting = [one for one in self._waiting() if one.run.chat.self_id == call.record.account]
-        if code:
-            meant = [one for one in waiting if one.code == code]
-        else:
-            meant = [one for one in waiting if place in one.notices and quote in ("", one.notices[place])]
+        shown = [
+            one
+            for one in self._waiting()
+            if one.run.chat.self_id == call.caller.account and place in one.notices
+        ]
+        meant = [one for one in shown if quote in ("", one.notices[place])]
         if not meant:
-            return call.tr(
-                "没有这样的调用在等待：它可能已被处理或已过期。",
-                "No such call is waiting. It may have been answered, or have expired.",
-            )
-        request, approves = meant[0], outcome == "approved"
-        if len(meant) > 1 or (approves and request.needs_code and not (code or quote)):
-            return call.tr(
-                "请带上调用的编号，或引用它的那条消息。", "Give the call's code, or quote its message."
-            )
-        if approves and not request.is_shown_whole:
-            return _NOT_SHOWN[call.language]
-        request.verdict.set_result(Verdict(outcome, call.event.user))
-        if approves:
-            return call.tr(f"已批准 {request.code}。", f"Approved {request.code}.")
-        return call.tr(f"已拒绝 {request.code}。", f"Denied {request.code}.")
+            return ""
+        return None if len(meant) > 1 or (approves and meant[0].needs_code and not quote) else meant[0].code

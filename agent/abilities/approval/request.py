@@ -1,9 +1,10 @@
-"""One call that waits. It lives in memory only, so no restart can leave one that could still run."""
+"""A call that waits for approval. It lives in memory only, so no restart leaves one that could still run."""
 
 import asyncio
 import json
 import time
 from dataclasses import dataclass, field
+from typing import Literal
 
 from agent.abilities.approval.spec import WaitingCall
 from agent.core.run import Run
@@ -15,8 +16,7 @@ _BLANK = frozenset(map(chr, (0x34F, 0x115F, 0x1160, 0x2800, 0x3164, 0xFFA0, *ran
 
 @dataclass(frozen=True)
 class Verdict:
-    outcome: str
-    """`approved`, `denied` or `expired`."""
+    outcome: Literal["approved", "denied", "expired"]
     by: str = ""
 
 
@@ -26,9 +26,9 @@ class PendingCall:
     run: Run
     call: str
     expires: float
-    """By the wall clock, to be shown."""
+    """When it expires by the wall clock, which is only shown."""
     deadline: float
-    """By the monotonic clock."""
+    """When it expires by the monotonic clock."""
     verdict: asyncio.Future[Verdict]
     notices: dict[str, str] = field(default_factory=dict)
     """By the chats in which it has been shown, the id of that message."""
@@ -60,8 +60,8 @@ class PendingCall:
 
 
 def format_call(tool: str, intent: Intent) -> str:
-    """One line in which every character can be seen."""
-    text = json.dumps(intent.arguments, ensure_ascii=False)
+    """Return the call as one line in which every character can be seen."""
+    text = json.dumps(intent.arguments, ensure_ascii=False)  # display_json would replace half an emoji
     visible = "".join(
         one if one.isprintable() and one not in _BLANK else json.dumps(one)[1:-1] for one in text
     )

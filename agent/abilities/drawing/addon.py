@@ -1,25 +1,22 @@
-"""The drawing tool. A job outlives its run, and posts its picture once."""
+"""Offers the tool `onebot_imagegen`. A job outlives its run, and posts its picture once."""
 
 import asyncio
-import time
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
 from agent.abilities.drawing import comfyui, images_api, workflows
 from agent.abilities.drawing.painter import DrawRequest, Paint
-from agent.abilities.drawing.spec import ImagegenConfig
+from agent.abilities.drawing.spec import DrawingTables, ImagegenConfig
 from agent.core.ability import Ability
-from agent.core.chat import REMEMBERED, Chat
+from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
-from agent.media.background import Background
 from agent.media.calls import ServiceError, service_call
 from agent.media.decoding import to_still_jpeg
 from agent.media.formats import picture_type
@@ -28,18 +25,17 @@ from agent.providers.types import Usage
 from agent.reply import media
 from agent.reply.parts import Outgoing, Part
 from agent.reply.sending import deliver
+from hub.addons.context import Context
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError
+from hub.operations import ANYONE, Operation, OperationError
 from storage.encoding import well_formed
 from storage.log import get_logger
 from storage.section import Section
 
-if TYPE_CHECKING:
-    from agent.core.agent import Agent
-
 log = get_logger(__name__)
 
 CAUSE = "drawing"
+MAX_UNFINISHED = 5000
 
 
 class DrawInput(Section):
@@ -57,72 +53,61 @@ class DrawingJob:
     run: Run
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     is_awaited: bool = True
-    """By the tool call, which then tells the model how it ended."""
+    """True while the tool call waits for it, and so will tell the model how it ended."""
 
 
-class Drawing(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
-        self._background = Background(agent)
+class Drawing(Ability[DrawingTables]):
+    def __init__(self, ctx: Context, config: DrawingTables) -> None:
+        super().__init__(ctx, config)
         self._jobs: set[DrawingJob] = set()
-        self._unfinished = self.shared.relay.state.map("drawings", REMEMBERED)
+        self._unfinished = ctx.state.map("drawings", MAX_UNFINISHED)
         """Each job's chat, until it ends. What is left here after a restart was lost."""
         self._workflows: list[str] = []
 
-    @property
-    def _config(self) -> ImagegenConfig:
-        return self.shared.settings.sections.imagegen
+    async def configure(self, config: DrawingTables) -> None:
+        if config.imagegen.service != "comfyui":
+            return
+        folder = self.ctx.config_folder / config.imagegen.workflows
+        usable, problems = await asyncio.to_thread(workflows.read_folder, folder)
+        self._workflows = [
+            f"{name} (takes a source)" if one.picture_node else name for name, one in usable.items()
+        ]
+        for problem in problems.values():
+            log.warning("a workflow cannot be used", reason=problem)
+        if not (usable or problems):
+            log.warning("the folder holds no workflow", folder=folder)
 
-    @property
-    def _folder(self) -> Path:
-        return self.shared.settings.config_folder / self._config.workflows
-
-    def apply(self) -> None:
-        if self._config.service == "comfyui":
-            usable, problems = workflows.read_folder(self._folder)
-            self._workflows = [
-                name + " (takes a source)" * bool(one.picture_node) for name, one in usable.items()
-            ]
-            for problem in problems.values() if usable or problems else [f"{self._folder} holds no workflow"]:
-                log.warning(f"[agent] {problem}")
-
-    def tools(self, chat: Chat) -> Iterable[Tool[Any]]:
-        summary = "Draw a picture. It is posted here when it is done: do not send it yourself."
-        if self._config.service != "comfyui":
-            return [Tool(CORE, Operation("imagegen", DrawInput, Json, summary, "changes"), self._draw)]
-        summary += f" Write the prompt in English. Workflows: {', '.join(self._workflows)[:400]}."
-        return [Tool(CORE, Operation("imagegen", WorkflowInput, Json, summary, "changes"), self._draw)]
+    def tools(self, chat: Chat) -> Iterable[Tool[Any, Any]]:
+        takes, summary = (
+            DrawInput,
+            "Draw a picture. It is posted here when it is done: do not send it yourself.",
+        )
+        if self.config.imagegen.service == "comfyui":
+            takes = WorkflowInput
+            summary += f" Write the prompt in English. Workflows: {', '.join(self._workflows)[:400]}."
+        return [Tool(CORE, Operation("imagegen", takes, Json, summary, "changes", ANYONE), self._draw)]
 
     async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
         running = {job.key for job in self._jobs}
         lost = [key for key, chat in self._unfinished.items() if chat == run.chat.key and key not in running]
         for key in lost:
             self._unfinished.remove(key)
-        return ["(A picture that you were drawing was lost when the hub stopped.)"] * bool(lost)
-
-    async def forget(self, user: str) -> None:
-        before = set(self._jobs)
-        await self._background.forget(user)
-        for job in before - self._jobs:
-            self._unfinished.remove(job.key)
-
-    async def close(self) -> None:
-        await self._background.close()
+        return ["(A picture that you were drawing was lost when the hub stopped.)"] if lost else []
 
     async def _draw(self, run: Run, asked: DrawInput) -> Json:
-        config = self._config
+        config = self.config.imagegen
         if run.record.cause == CAUSE and not run.asker:  # or each failure would order the next
             raise OperationError("not drawn: say that it failed, and wait until somebody asks again")
         if run.counts["drawings"] >= config.max_per_turn:
             raise OperationError(f"not drawn: you may start {config.max_per_turn} in one run")
         if sum(job.run.chat.key == run.chat.key for job in self._jobs) >= config.max_per_turn:
             raise OperationError("not drawn: an earlier picture for this chat is still being drawn")
-        paint = await self._prepare(run, asked, config)
+        paint = await self._prepare(run, asked, self.config)
         run.counts["drawings"] += 1
         job = DrawingJob(run)
         self._unfinished.put(job.key, run.chat.key)
         self._jobs.add(job)
-        task = self._background.start(run, self._perform(job, paint, config))
+        task = self.agent.spawn_for(run, self._perform(job, paint, config))
         task.add_done_callback(lambda _: self._end(job, task))
         try:
             await asyncio.wait([task], timeout=config.wait_s)
@@ -134,17 +119,17 @@ class Drawing(Ability):
         job.is_awaited = False
         return {"status": "drawing", "note": "It will be posted when it is done. Do not ask again or wait"}
 
-    async def _prepare(self, run: Run, asked: DrawInput, config: ImagegenConfig) -> Paint:
-        settings, picture = self.shared.settings, b""
+    async def _prepare(self, run: Run, asked: DrawInput, tables: DrawingTables) -> Paint:
+        """Load the input picture and choose the service, so that a bad request fails before it is paid."""
+        config, picture = tables.imagegen, b""
         if asked.source:
-            picture = await to_still_jpeg(
-                (await media.load(run.chat, asked.source))[0], settings.sections.vision
-            )
+            picture = await to_still_jpeg((await media.load(run.chat, asked.source))[0], tables.vision)
         request = DrawRequest(well_formed(asked.prompt), picture)
         if not isinstance(asked, WorkflowInput):
-            service = Service.of(config.model, settings.providers)
-            return partial(images_api.paint, service, config, request, settings.media.trusted_hosts)
-        workflow = await asyncio.to_thread(workflows.choose, self._folder, asked.workflow, bool(picture))
+            service = Service.of(config.model, tables.providers)
+            return partial(images_api.paint, service, config, request, tables.media.trusted_hosts)
+        folder = self.ctx.config_folder / config.workflows
+        workflow = await asyncio.to_thread(workflows.choose, folder, asked.workflow, bool(picture))
         return partial(comfyui.paint, Service(config.url), workflow, request)
 
     async def _perform(self, job: DrawingJob, paint: Paint, config: ImagegenConfig) -> Json:
@@ -169,6 +154,7 @@ class Drawing(Ability):
         return await deliver(run, Outgoing(attachment=Part(type="image", source=source))) | {"source": source}
 
     def _end(self, job: DrawingJob, task: asyncio.Task[Json]) -> None:
+        """Tell the ledger and the model how a job ended, unless its tool call does that."""
         run, chat = job.run, job.run.chat
         self._jobs.remove(job)
         if task.cancelled():
@@ -177,7 +163,8 @@ class Drawing(Ability):
             outcome = {"status": "failed", "reason": "an error in the hub"}
         else:
             outcome = task.result()
-        if job.is_awaited or not task.cancelled():
+        is_cut_off = task.cancelled() and not self.ctx.is_on  # by the hub's stop, which `notes` tells later
+        if job.is_awaited or not is_cut_off:
             self._unfinished.remove(job.key)
         if job.is_awaited:
             run.replies += outcome["status"] in ("sent", "unknown")
@@ -185,10 +172,7 @@ class Drawing(Ability):
         told = ", ".join(f"{key}: {outcome[key]}" for key in ("status", "reason", "source") if key in outcome)
         is_failure = outcome["status"] in ("failed", "not sent")
         text = f"the drawing of run {run.record.id} ended; {told}"
-        chat.account.stream.note("drawing", "agent", text, account=chat.self_id, warn=is_failure)
+        self.ctx.note("drawing", "agent", text, account=chat.self_id, warn=is_failure)
         text = f"The picture that you were drawing; {told}"
         if not is_failure or self.agent.wake(chat, CAUSE, CAUSE, text):
-            message_id = outcome.get("id", "")
-            chat.context.append(
-                ChatLine(chat.account.stream.last_seq, time.time(), text, message_id, label=CAUSE)
-            )
+            chat.context.append(chat.line(text, CAUSE, outcome.get("id", "")))

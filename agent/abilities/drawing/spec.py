@@ -1,11 +1,14 @@
 """Declares the `[imagegen]` table."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from agent.media.tables import Url
+from agent.media.tables import ServiceTables, Url, VisionConfig
+from hub.addons.spec import Borrowed, Spec
 from hub.config import KeyedError
+from observe.config import MediaConfig
 from storage.section import FILE_ONLY, Section
 from storage.translatable import msg
 
@@ -34,10 +37,6 @@ class ImagegenConfig(Section):
     price: float = Field(default=0, ge=0)
     """What one picture counts against a cost quota."""
 
-    @property
-    def is_on(self) -> bool:
-        return bool(self.url if self.service == "comfyui" else self.model)
-
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.service == "comfyui" and not self.url:
@@ -45,3 +44,26 @@ class ImagegenConfig(Section):
         if self.service != "comfyui" and not self.model and (self.url or self.service != "openai"):
             raise KeyedError("model", msg('missing. Name one as provider/model, or set service = "comfyui"'))
         return self
+
+
+class DrawingTables(ServiceTables):
+    imagegen: ImagegenConfig = ImagegenConfig()
+    vision: Borrowed[VisionConfig]
+    media: Borrowed[MediaConfig]
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.imagegen.url if self.imagegen.service == "comfyui" else self.imagegen.model)
+
+    def check(self, specs: Sequence[Spec]) -> None:
+        self.check_service("imagegen", self.imagegen, self.imagegen.model)
+
+
+SPEC = Spec(
+    "drawing",
+    "agent.abilities.drawing.addon:Drawing",
+    summary=msg("Lets the agent draw pictures."),
+    config=DrawingTables,
+    needs=["agent", "perception"],
+    tools=["onebot_imagegen"],
+)

@@ -1,4 +1,4 @@
-"""Tools that read and search the bots' source, inside `code.scopes`."""
+"""Offers the tools that read and search the bots' source, inside `code.scopes`."""
 
 import asyncio
 import os
@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import re2
 from pydantic import Field
 
+from agent.abilities.files.spec import FilesTables
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
@@ -19,15 +20,13 @@ from agent.core.tools.toolbox import Intent, Tool
 from agent.host_tools.excerpts import MAX_TEXT_CHARS, truncate
 from agent.host_tools.folders import ConfinedFolder, read_text
 from agent.retrieval.results import fitting
+from hub.addons.context import Context
+from hub.inputs import Nothing
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError, Rank
-from observe.operations.catalog import Nothing
+from hub.operations import Access, Operation, OperationError, Rank
 from storage.encoding import well_formed
 from storage.secrets import SECRETS
 from storage.section import Section
-
-if TYPE_CHECKING:
-    from agent.core.agent import Agent
 
 SEARCH_S = 10
 MAX_MATCHES = 60
@@ -50,58 +49,62 @@ class SearchInput(Section):
     """Only files with such a name, as *.py."""
 
 
-_SCOPES = Operation("code_scopes", Nothing, Json, "The folders of the bots' source. For superusers.")
-_READ = Operation(
-    "read_file", ReadInput, Json, "Read a file of the bots' source, or list a folder. For superusers."
-)
-_SEARCH = Operation("search_files", SearchInput, Json, "Find lines in the bots' source. For superusers.")
+def _operation(name: str, takes: type[Section], summary: str) -> Operation[Any, Json]:
+    return Operation(name, takes, Json, f"{summary} For superusers.", access=Access(Rank.SUPERUSER))
 
 
-class Files(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
-        # Apart from the loop's own pool, which the relay's DNS look-ups need.
+_SCOPES = _operation("code_scopes", Nothing, "The folders of the bots' source.")
+_READ = _operation("read_file", ReadInput, "Read a file of the bots' source, or list a folder.")
+_SEARCH = _operation("search_files", SearchInput, "Find lines in the bots' source.")
+
+
+class Files(Ability[FilesTables]):
+    def __init__(self, ctx: Context, config: FilesTables) -> None:
+        super().__init__(ctx, config)
+        # Not the loop's own pool, which the relay's DNS look-ups need.
         self._worker = ThreadPoolExecutor(1, "files")
-        self._tools: list[Tool[Any]] = [
-            Tool("host", _SCOPES, self._list_scopes, Rank.SUPERUSER),
+        self._tools: list[Tool[Any, Any]] = [
+            Tool("host", _SCOPES, self._list_scopes),
             self._reading(_READ, self._read),
             self._reading(_SEARCH, self._search),
         ]
 
-    def tools(self, chat: Chat) -> list[Tool[Any]]:
+    def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
         return self._tools
 
     async def close(self) -> None:
         await asyncio.to_thread(self._worker.shutdown, cancel_futures=True)
 
-    def _reading(self, operation: Operation[Any, Any], read: Callable[[Any], Json]) -> Tool[Any]:
+    def _reading(self, operation: Operation[Any, Any], read: Callable[[Any], Json]) -> Tool[Any, Any]:
+        """Return a tool that calls `read` on the worker thread, after approval."""
+
         async def vet(run: Run, asked: ReadInput | SearchInput) -> Intent:
             if asked.path:
                 await asyncio.wrap_future(self._worker.submit(self._find, asked.path))
             # In a private chat too: a page, a bundle or a notice can bring in words that ask for the file.
             return Intent(asked.model_dump(exclude_defaults=True), is_risky=True)
 
-        async def handle(run: Run, asked: Any) -> Json:
+        async def handler(run: Run, asked: Any) -> Json:
             return await asyncio.wrap_future(self._worker.submit(read, asked))
 
-        return Tool("host", operation, handle, Rank.SUPERUSER, vet)
+        return Tool("host", operation, handler, vet=vet)
 
     async def _list_scopes(self, run: Run, nothing: Nothing) -> Json:
-        return {"scopes": self.shared.settings.code.scopes}
+        return {"scopes": self.config.code.scopes}
 
     def _scopes(self) -> list[str]:
-        return list(dict.fromkeys(one for some in self.shared.settings.code.scopes.values() for one in some))
+        return list(dict.fromkeys(one for some in self.config.code.scopes.values() for one in some))
 
     def _find(self, given: str) -> tuple[str, ConfinedFolder, Path]:
-        """The scope as the config spells it, its folder, and the real path."""
-        base = self.shared.settings.config_folder
+        """Return the path's scope as the config spells it, that scope's folder, and the real path."""
+        base = self.ctx.config_folder
         wanted = _absolute(base, given)
         roots = {scope: _absolute(base, scope) for scope in self._scopes()}
         holders = [scope for scope, root in roots.items() if wanted.is_relative_to(root)]
         if not holders:
             raise OperationError(f"path: it must be inside one of {', '.join(roots)}", "forbidden")
         scope = max(holders, key=lambda one: len(roots[one].parts))
-        folder = ConfinedFolder.at(roots[scope], base, self.shared.folder.path)
+        folder = ConfinedFolder.at(roots[scope], base, self.ctx.folder.path)
         return scope, folder, folder.find(wanted.relative_to(roots[scope]).as_posix())
 
     def _read(self, asked: ReadInput) -> Json:
@@ -161,12 +164,12 @@ class Files(Ability):
                     yield well_formed(Path(scope, folder.name_of(file)).as_posix()), file
 
     def _lines(self, path: Path) -> list[str]:
-        """Masked before a search, which could otherwise find a key out letter by letter."""
+        """Return the file's lines, masked: a search could otherwise find out a key letter by letter."""
         return SECRETS.mask(read_text(path)).removesuffix("\n").split("\n")
 
 
 def _absolute(base: Path, given: str) -> Path:
-    """Without a look at the disk."""
+    """Return the path made absolute, without a look at the disk."""
     path = well_formed(given).replace("\\", "/")
     return Path(os.path.abspath(base / (Path(path).expanduser() if path.startswith("~/") else path)))  # noqa: PTH100
 

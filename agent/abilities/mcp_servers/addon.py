@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 import zlib
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,14 @@ from pydantic import ConfigDict
 
 from agent.abilities.mcp_servers.connection import ServerConnection
 from agent.abilities.mcp_servers.results import read_result
-from agent.abilities.mcp_servers.spec import ServerConfig, ServerList, ServerStatus, ServerTool
+from agent.abilities.mcp_servers.spec import (
+    MCP_SERVERS,
+    McpTables,
+    ServerConfig,
+    ServerList,
+    ServerStatus,
+    ServerTool,
+)
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
@@ -22,18 +30,19 @@ from agent.core.tools.toolbox import Intent, Tool
 from agent.media.calls import ServiceError, service_call
 from agent.providers.masking import masked_arguments
 from agent.providers.types import Usage
+from hub.addons.addon import Handling, handle
+from hub.addons.context import Context
+from hub.inputs import Nothing
 from hub.onebot.codec import Json
-from hub.operations import Caller, Handler, Operation, OperationError, Rank
-from observe.operations.catalog import Nothing
+from hub.operations import Access, Caller, Operation, OperationError, Rank
 from storage.background import Background
 from storage.encoding import well_formed
 from storage.secrets import SECRETS
 from storage.section import Section
+from storage.translatable import edited, join, msg
 
 if TYPE_CHECKING:
     from mcp import types
-
-    from agent.core.agent import Agent
 
 MAX_TOOLS = 40
 MAX_DESCRIPTION_CHARS = 1000
@@ -41,46 +50,42 @@ MAX_ABOUT_CHARS = 80
 FIRST_START_S = 10
 """How long a run waits for a server that is starting for the first time."""
 
-_CONNECTION_KEYS = {"command", "args", "env", "cwd", "url", "headers"}
+_ADDRESS_KEYS = {"command", "args", "env", "cwd", "url", "headers"}
 _NOT_CARRIED_OUT = (-32600, -32601, -32602)
 """JSON-RPC's invalid request, unknown method and invalid parameters."""
 
 
 class Arguments(Section):
-    """The server checks them."""
+    """Any arguments, since the server checks them."""
 
     model_config = ConfigDict(extra="allow")
 
 
-class Servers(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
+class McpServers(Ability[McpTables]):
+    def __init__(self, ctx: Context, config: McpTables) -> None:
+        super().__init__(ctx, config)
         self._connections: dict[str, ServerConnection] = {}
-        self._tools: dict[str, dict[str, Tool[Any]]] = {}
+        self._tools: dict[str, dict[str, Tool[Any, Any]]] = {}
         """By server, and by the server's own name for each."""
         self._closing = Background()
+        """Not the context's tasks, which a stop cancels: a program must be ended in good order."""
 
-    def apply(self) -> None:
-        """A server is started again only if the way to it has changed."""
-        settings = self.shared.settings
-        wanted = settings.sections.mcp if settings.agent.is_on else {}
-        for name, connection in list(self._connections.items()):
-            if name not in wanted or _connection_settings(wanted[name]) != _connection_settings(
-                connection.config
-            ):
-                self._drop(name)
-        for name, config in wanted.items():
-            if name not in self._connections:
-                self._connections[name] = ServerConnection(
-                    name, config, settings.config_folder, partial(self._changed, name)
-                )
-            self._connections[name].config = config
-            self._changed(name, self._connections[name])
+    async def configure(self, config: McpTables) -> None:
+        self._connect(config.mcp if self.ctx.is_on else {})
 
-    def handlers(self) -> dict[str, Handler[Any, Any]]:
-        return {"mcp_servers": self._overview}
+    async def start(self) -> None:
+        self._connect(self.config.mcp)
 
-    def tools(self, chat: Chat) -> list[Tool[Any]]:
+    async def stop(self) -> None:
+        self._connect({})
+
+    async def close(self) -> None:
+        await self._closing.finish()
+
+    def handlers(self) -> list[Handling]:
+        return [handle(MCP_SERVERS, self._overview)]
+
+    def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
         return [tool for name in self._granted(chat) for tool in self._tools[name].values()]
 
     async def prepare(self, run: Run, lines: list[ChatLine]) -> None:
@@ -92,18 +97,22 @@ class Servers(Ability):
                     await connection.first_attempt.wait()
 
     async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
-        """One that has listed its tools says so when one is called."""
+        """Name the servers that have never listed their tools. The others say so when they are called."""
         away = [name for name, one in self._granted(run.chat).items() if not (one.client or one.tools)]
         return [f"These tool servers are not available just now: {', '.join(away)}."] if away else []
 
-    async def close(self) -> None:
-        for name in list(self._connections):
-            self._drop(name)
-        await self._closing.finish()
-
-    def _drop(self, name: str) -> None:
-        del self._tools[name]
-        self._closing.spawn(f"closing the MCP server {name}", self._connections.pop(name).close())
+    def _connect(self, wanted: dict[str, ServerConfig]) -> None:
+        """Have just these servers connected. One starts again only if the way to reach it has changed."""
+        for name, connection in list(self._connections.items()):
+            if name not in wanted or _address(wanted[name]) != _address(connection.config):
+                del self._tools[name], self._connections[name]
+                self._closing.spawn(f"closing the MCP server {name}", connection.close())
+        for name, config in wanted.items():
+            if name not in self._connections:
+                changed = partial(self._changed, name)
+                self._connections[name] = ServerConnection(name, config, self.ctx.config_folder, changed)
+            self._connections[name].config = config
+            self._changed(name, self._connections[name])
 
     def _granted(self, chat: Chat) -> dict[str, ServerConnection]:
         persona, permission = chat.persona[0], chat.permission
@@ -121,37 +130,40 @@ class Servers(Ability):
             tool.name: self._offer(name, config, tool, about) for tool in allowed[:MAX_TOOLS]
         }
         for problem in (*_problems(connection), *self._unmatched_approval_names(name)):
-            self.shared.relay.stream.warn_rarely("agent", f"mcp.{name}", problem)
+            self.ctx.warn_rarely("agent", f"mcp.{name}", problem)
 
     def _unmatched_approval_names(self, server: str) -> list[str]:
-        """A tool's name can be checked only once each server that could have it has listed its own."""
-        sections = self.shared.settings.sections
+        """Report names in `[approval]` that fit no tool, once all servers that they could fit have listed."""
         listed = {
             name: [f"onebot_{_tool_name(name, tool.name)}" for tool in one.tools]
             for name, one in self._connections.items()
             if one.tools
         }
         return [
-            f"{key}: {pattern} fits no tool. `onebot-hub mcp_servers` lists their names"
-            for key, pattern, meant in sections.approval.of_servers(sections.mcp)
+            msg(
+                "{key}: {name} fits no tool. `onebot-hub mcp_servers` lists their names",
+                key=key,
+                name=pattern,
+            )
+            for key, pattern, meant in self.config.approval_patterns()
             if server in meant
             and {*meant} <= listed.keys()
             and not any(fnmatchcase(tool, pattern) for name in meant for tool in listed[name])
         ]
 
-    def _offer(self, server: str, config: ServerConfig, tool: "types.Tool", about: str) -> Tool[Arguments]:
+    def _offer(
+        self, server: str, config: ServerConfig, tool: "types.Tool", about: str
+    ) -> Tool[Arguments, Json]:
         only_reads = config.only_reads(tool.name, bool(tool.annotations and tool.annotations.read_only_hint))
         summary = well_formed(SECRETS.mask(tool.description or tool.name))[:MAX_DESCRIPTION_CHARS]
+        name, access = _tool_name(server, tool.name), Access(Rank[config.rank.upper()])
         return Tool(
             f"mcp_{server}",
-            Operation(
-                _tool_name(server, tool.name), Arguments, Json, summary, "reads" if only_reads else "changes"
-            ),
+            Operation(name, Arguments, Json, summary, "reads" if only_reads else "changes", access),
             partial(self._call, server, tool.name),
-            Rank[config.rank.upper()],
-            partial(self._vet, server, tool.name),
-            flattened(tool.input_schema),
-            well_formed(about),
+            vet=partial(self._vet, server, tool.name),
+            parameters=flattened(tool.input_schema),
+            about=well_formed(about),
         )
 
     async def _vet(self, server: str, tool: str, run: Run, arguments: Arguments) -> Intent:
@@ -163,7 +175,7 @@ class Servers(Ability):
         return Intent(arguments.model_extra or {}, is_risky=offered.operation.effect != "reads")
 
     async def _call(self, server: str, tool: str, run: Run, arguments: Arguments) -> Json:
-        """Never repeated: a call that got no answer may have been carried out."""
+        """Call a tool once. It is never repeated: a call that got no answer may have been carried out."""
         from mcp import MCPError
 
         connection = self._connections[server]
@@ -183,46 +195,49 @@ class Servers(Ability):
                     bill.usage, is_sent = Usage(), False
                     raise OperationError(f"not run: {SECRETS.mask(str(error))[:1000]}") from None
         except OperationError as error:
-            raise OperationError(f"{error}{'. It may have been done: do not repeat it' * is_sent}") from None
+            warning = ". It may have been done: do not repeat it" if is_sent else ""
+            raise OperationError(f"{error}{warning}") from None
         return await read_result(run.chat, result)
 
     async def _overview(self, caller: Caller, nothing: Nothing) -> ServerList:
         return {"items": [self._status(name, one) for name, one in self._connections.items()]}
 
     def _status(self, name: str, connection: ServerConnection) -> ServerStatus:
-        approval, tools = self.shared.settings.sections.approval, list[ServerTool]()
+        approval, tools = self.config.approval, list[ServerTool]()
         for listed in connection.tools:
             tool = self._tools[name].get(listed.name)
             asks = tool is not None and approval.is_needed((tool.name,), tool.operation.effect != "reads")
             tools.append(
                 {"name": listed.name, "offered_as": tool.name if tool else "", "needs_approval": asks}
             )
-        problems = *_problems(connection), *self._unmatched_approval_names(name)
+        problems = [*_problems(connection), *self._unmatched_approval_names(name)]
         return {
             "name": name,
             "state": "connected" if connection.client else "failed" if connection.problem else "connecting",
-            "problem": SECRETS.mask("; ".join(problems)),
+            "problem": edited(join("; ", problems), SECRETS.mask),
             "tools": tools,
         }
 
 
-def _connection_settings(config: ServerConfig) -> Json:
-    return config.model_dump(include=_CONNECTION_KEYS)
+def _address(config: ServerConfig) -> Json:
+    return config.model_dump(include=_ADDRESS_KEYS)
 
 
-def _problems(connection: ServerConnection) -> list[str]:
+def _problems(connection: ServerConnection) -> Iterator[str]:
     if connection.client is None:
-        return [f"not connected: {connection.problem}"] * bool(connection.problem)
+        if connection.problem:
+            yield msg("not connected: {problem}", problem=connection.problem)
+        return
     config, names = connection.config, [tool.name for tool in connection.tools]
     named = dict.fromkeys([*config.tools, *(config.read_only or ())])
-    unknown = [one for one in named if not any(fnmatchcase(name, one) for name in names)]
-    problems = [f"it has no tool {', '.join(unknown)}; it has {', '.join(names)[:500]}"] * bool(unknown)
-    is_too_many = sum(map(config.allows, names)) > MAX_TOOLS
-    return problems + [f"only its first {MAX_TOOLS} tools are offered. List fewer in `tools`"] * is_too_many
+    if unknown := ", ".join(one for one in named if not any(fnmatchcase(name, one) for name in names)):
+        yield msg("it has no tool {unknown}; it has {names}", unknown=unknown, names=", ".join(names)[:500])
+    if sum(map(config.allows, names)) > MAX_TOOLS:
+        yield msg("only its first {limit} tools are offered. List fewer in `tools`", limit=MAX_TOOLS)
 
 
 def _tool_name(server: str, tool: str) -> str:
-    """Providers take 64 of these characters, `onebot_` included."""
+    """Return a name that providers take: Latin letters and the like, and 64 at most with `onebot_`."""
     name = f"mcp_{server}_{tool}"
     fit = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:57]
     return name if fit == name else f"{fit[:48]}_{zlib.crc32(well_formed(name).encode()):08x}"

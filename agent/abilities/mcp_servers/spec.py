@@ -1,21 +1,25 @@
 """Declares the `[mcp.NAME]` tables and the operation that lists the servers."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
 from agent.core.config import ALL, AgentConfig
+from agent.host_tools.tables import ApprovalConfig
+from hub.addons.spec import Borrowed, Spec, Tables
 from hub.config import KeyedError, check_url
+from hub.inputs import Nothing
 from hub.operations import Operation
-from observe.operations.catalog import Nothing
 from storage.secret_names import is_secret_name
-from storage.section import Section
+from storage.section import FILE_ONLY, Section
 from storage.translatable import msg
+
+_TOOL_PREFIX = "onebot_mcp"
 
 
 class ServerConfig(Section):
@@ -91,15 +95,43 @@ class ServerConfig(Section):
         return self
 
 
-def check_servers(servers: Mapping[str, ServerConfig], agent: AgentConfig) -> None:
-    for name, server in servers.items():
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,20}", name):
-            raise KeyedError(f"mcp.{name}", msg("a server's name is up to 20 Latin letters, digits, - and _"))
-        if not {*server.permissions} <= {ALL, *agent.presets}:
-            raise KeyedError(
-                f"mcp.{name}.permissions",
-                msg("choose from: {choices}", choices=", ".join([ALL, *agent.presets])),
-            )
+class McpTables(Tables):
+    mcp: Annotated[dict[str, ServerConfig], FILE_ONLY] = {}
+    agent: Borrowed[AgentConfig]
+    approval: Borrowed[ApprovalConfig]
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.mcp)
+
+    def secrets(self) -> list[str]:
+        return [secret for server in self.mcp.values() for secret in server.secrets()]
+
+    def check(self, specs: Sequence[Spec]) -> None:
+        presets = [ALL, *self.agent.presets]
+        for name, server in self.mcp.items():
+            if not re.fullmatch(r"[A-Za-z0-9_-]{1,20}", name):
+                problem = msg("a server's name is up to 20 Latin letters, digits, - and _")
+                raise KeyedError(f"mcp.{name}", problem)
+            if not {*server.permissions} <= {*presets}:
+                problem = msg("choose from: {choices}", choices=", ".join(presets))
+                raise KeyedError(f"mcp.{name}.permissions", problem)
+        for key, pattern, servers in self.approval_patterns():
+            if not servers:
+                problem = msg("{name} fits no [mcp.NAME] table. Write onebot_mcp_NAME_TOOL", name=pattern)
+                raise KeyedError(key, problem)
+
+    def approval_patterns(self) -> Iterator[tuple[str, str, list[str]]]:
+        """Yield (key, pattern, the servers it could fit) for each name of MCP tools in `[approval]`."""
+        for key, patterns in self.approval.lists.items():
+            for pattern in (one for one in patterns if one.startswith(_TOOL_PREFIX)):
+                yield key, pattern, [server for server in self.mcp if _could_fit(pattern, server)]
+
+
+def _could_fit(pattern: str, server: str) -> bool:
+    head, *rest = re.split(r"[*?\[]", pattern)
+    prefix = f"{_TOOL_PREFIX}_{server}_"
+    return head.startswith(prefix) or (bool(rest) and prefix.startswith(head))
 
 
 class ServerTool(TypedDict):
@@ -122,4 +154,15 @@ class ServerList(TypedDict):
 
 MCP_SERVERS = Operation(
     "mcp_servers", Nothing, ServerList, msg("The agent's MCP servers: their state, and what each offers.")
+)
+
+
+SPEC = Spec(
+    "mcp_servers",
+    "agent.abilities.mcp_servers.addon:McpServers",
+    summary=msg("Gives the agent the tools of MCP servers."),
+    config=McpTables,
+    needs=["agent"],
+    operations=[MCP_SERVERS],
+    tools=[f"{_TOOL_PREFIX}*"],
 )

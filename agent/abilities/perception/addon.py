@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from agent.abilities.perception import upstream
@@ -11,21 +10,26 @@ from agent.abilities.perception.bundles import BundleReader
 from agent.abilities.perception.cache import TextCache
 from agent.abilities.perception.cards import CARDS, read_card
 from agent.abilities.perception.hearing import hear
-from agent.abilities.perception.looking import PICTURES, vision_mode
+from agent.abilities.perception.looking import PICTURES
 from agent.abilities.perception.sight import FoundPicture, PictureReader
+from agent.abilities.perception.spec import PerceptionTables
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine, Detail
+from agent.core.commands import model_command
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
-from agent.reply import media
+from hub.addons.addon import Traces
+from hub.addons.context import Context
+from hub.commands.command import Command
 from hub.onebot.message import Segment, quoted
 from hub.operations import OperationError
 from storage.secrets import SECRETS
+from storage.translatable import msg
 
 MAX_QUOTE_CHARS = 500
 MAX_OPENED = 4
-"""Bundles in one run, and cards in one message."""
+"""The limit on bundles in one run, and on cards in one message."""
 
 _RULE = (
     "What a picture, voice message, bundle or card holds follows its line, after a +. Without that you have "
@@ -36,7 +40,7 @@ _RULE = (
 @dataclass(frozen=True)
 class _Message:
     line: ChatLine
-    """Where the model is told of it."""
+    """The line that tells the model of it: its own, or one that quotes it."""
     source: ChatLine
     user: str
     place: str = ""
@@ -48,22 +52,34 @@ class _Message:
         return FoundPicture(self.line, item, self.source.message_id, self.user, place)
 
 
-class Perception(Ability):
-    @cached_property
-    def _pictures(self) -> PictureReader:
-        return PictureReader(self.agent)
+class Perception(Ability[PerceptionTables]):
+    def __init__(self, ctx: Context, config: PerceptionTables) -> None:
+        super().__init__(ctx, config)
+        self._pictures = PictureReader(ctx, self.agent)
+        self._transcriptions = TextCache(ctx.state, "voice-findings")
 
-    @cached_property
-    def _transcriptions(self) -> TextCache:
-        return TextCache(self.shared.relay.state, "voice-findings")
+    def commands(self) -> list[Command]:
+        summary = msg("show or change the vision model")
+        return [
+            model_command(
+                self.agent,
+                "vmodel",
+                ("视觉模型", "识图模型"),
+                summary,
+                choice="vision_model",
+                configured=lambda: self.config.vision.model,
+            )
+        ]
 
-    def tools(self, chat: Chat) -> Iterable[Tool[Any]]:
+    def tools(self, chat: Chat) -> Iterable[Tool[Any, Any]]:
         return [self._pictures.tool] if self._takes_pictures(chat) else []
 
     def instructions(self, chat: Chat) -> str:
-        return _RULE
+        return _RULE if self._has_work else ""
 
     async def prepare(self, run: Run, lines: list[ChatLine]) -> None:
+        if not self._has_work:
+            return
         newest_first = sorted(lines, key=lambda line: (not line.address, -line.seq))
         messages = [_Message(line, line, line.speaker.user) for line in newest_first if line.speaker]
         quotes = await asyncio.gather(*(self._quoted(run, line, lines) for line in lines if line.address))
@@ -73,21 +89,23 @@ class Perception(Ability):
             if line.message_id in run.chat.recalled:  # while this was under way
                 line.recall()
 
-    async def forget(self, user: str) -> None:
-        await self._pictures.forget(user)
-        self._transcriptions.forget(user)
-        await media.forget(self.shared, user)
+    async def forget(self, traces: Traces) -> None:
+        self._pictures.cache.forget(traces.user)
+        self._transcriptions.forget(traces.user)
 
-    async def close(self) -> None:
-        await self._pictures.close()
+    @property
+    def _has_work(self) -> bool:
+        """False if the config leaves it nothing to read in any chat."""
+        config = self.config
+        reads = config.vision.mode != "off" or config.hearing.enabled or config.bundles.depth
+        return bool(reads or self.ctx.dependents(Ability))
 
     def _takes_pictures(self, chat: Chat) -> bool:
-        """Even unseen, a picture needs an id to be collected or drawn from."""
-        sections = self.shared.settings.sections
-        return vision_mode(chat) != "off" or sections.stickers.enabled or sections.imagegen.is_on
+        """Return whether pictures are fetched. An ability that needs this one uses their ids, even unseen."""
+        return self._pictures.vision.mode(chat) != "off" or bool(self.ctx.dependents(Ability))
 
     async def _quoted(self, run: Run, line: ChatLine, lines: list[ChatLine]) -> _Message | None:
-        """People ask about a picture by quoting it, often long after it was posted."""
+        """Look up the message that a line quotes. People often ask about a picture long after it came."""
         message_id = quoted(line.segments)
         if not message_id or any(other.message_id == message_id and other.segments for other in lines):
             return None
@@ -102,10 +120,10 @@ class Perception(Ability):
         return _Message(line, earlier, user, "quoted")
 
     async def _hear(self, run: Run, message: _Message) -> None:
-        if self.shared.settings.sections.hearing.enabled:
+        if self.config.hearing.enabled:
             for item in message.parts("record")[:1]:
                 detail = await hear(
-                    run, self._transcriptions, item, message.source, message.user, message.place
+                    run, self.config, self._transcriptions, item, message.source, message.user, message.place
                 )
                 message.line.details.append(detail)
 
@@ -116,8 +134,8 @@ class Perception(Ability):
             await self._pictures.show(run, own + [found for some in inner for found in some])
 
     async def _open(self, run: Run, message: _Message) -> list[FoundPicture]:
-        """Returns the pictures inside."""
-        config, details = self.shared.settings.sections.bundles, message.line.details
+        """Add the text of the message's cards and bundle to its line, and return the pictures inside."""
+        config, details = self.config.bundles, message.line.details
         if not config.depth:
             return []
         cards = filter(None, map(read_card, message.parts(*CARDS)[:MAX_OPENED]))

@@ -6,6 +6,7 @@ import time
 
 from agent.abilities.perception import upstream
 from agent.abilities.perception.cache import TextCache
+from agent.abilities.perception.spec import PerceptionTables
 from agent.core.chat_line import ChatLine, Detail
 from agent.core.run import Run
 from agent.media.calls import service_call
@@ -23,12 +24,17 @@ ESTIMATED_TOKENS = 200
 """Charged where the service counts seconds, or nothing."""
 
 _OWN_TRANSCRIPTIONS = ("fetch_ptt_text", "voice_msg_to_text")
-"""NapCat's, and LLOneBot's."""
+"""The actions by which NapCat and LLOneBot transcribe."""
 
 
-async def hear(run: Run, cache: TextCache, item: Segment, line: ChatLine, user: str, place: str) -> Detail:
+async def hear(
+    run: Run, tables: PerceptionTables, cache: TextCache, item: Segment, line: ChatLine, user: str, place: str
+) -> Detail:
+    """Return the words of a voice message, or why they cannot be heard."""
+
     async def transcribe() -> str:
-        return (await _by_implementation(run, line.message_id) or await _by_model(run, item))[:MAX_CHARS]
+        text = await _by_implementation(run, line.message_id, tables.hearing.deadline_s)
+        return (text or await _by_model(run, tables, item))[:MAX_CHARS]
 
     name = f"{place} voice".strip()
     run.counts["voice messages"] += 1
@@ -45,8 +51,8 @@ async def hear(run: Run, cache: TextCache, item: Segment, line: ChatLine, user: 
     return Detail(f"{name}, transcribed", text[:MAX_CHARS])
 
 
-async def _by_implementation(run: Run, message_id: str) -> str:
-    deadline = time.monotonic() + run.chat.shared.settings.sections.hearing.deadline_s
+async def _by_implementation(run: Run, message_id: str, deadline_s: float) -> str:
+    deadline = time.monotonic() + deadline_s
     for action in _OWN_TRANSCRIPTIONS:
         if (seconds := deadline - time.monotonic()) > 0:
             text = (await upstream.ask(run, action, {"message_id": wire_id(message_id)}, seconds)).get("text")
@@ -55,12 +61,11 @@ async def _by_implementation(run: Run, message_id: str) -> str:
     return ""
 
 
-async def _by_model(run: Run, item: Segment) -> str:
-    settings = run.chat.shared.settings
-    config = settings.sections.hearing
+async def _by_model(run: Run, tables: PerceptionTables, item: Segment) -> str:
+    config = tables.hearing
     if not config.model:
         raise OperationError("the implementation gave no transcription")
-    service, sound = Service.of(config.model, settings.providers), await _sound(run, item, config.deadline_s)
+    service, sound = Service.of(config.model, tables.providers), await _sound(run, tables, item)
     estimated = Usage(input=ESTIMATED_TOKENS, cost=config.price, estimated=True)
     async with service_call(run, "transcription", config.model, config.deadline_s, estimated) as bill:
         answer = await service.post(
@@ -76,12 +81,13 @@ async def _by_model(run: Run, item: Segment) -> str:
     return text.strip()
 
 
-async def _sound(run: Run, item: Segment, deadline_s: float) -> bytes:
-    """QQ's own SILK is no service's format, so the implementation has to convert it."""
+async def _sound(run: Run, tables: PerceptionTables, item: Segment) -> bytes:
+    """Return the sound in a common format. No service takes QQ's SILK, so the implementation converts it."""
+    deadline_s = tables.hearing.deadline_s
     params = {"file": item["data"].get("file"), "out_format": "mp3"}
     for data in (await upstream.ask(run, "get_record", params, deadline_s), item["data"]):
         with contextlib.suppress(OperationError, TimeoutError):
             async with asyncio.timeout(deadline_s):
-                if sound_type(sound := await upstream.download(run, data)):
+                if sound_type(sound := await upstream.download(data, tables.media.trusted_hosts)):
                     return sound
     raise OperationError("the implementation gave neither its text nor its sound in a common format")

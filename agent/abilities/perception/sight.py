@@ -1,27 +1,25 @@
 """Looks at the pictures that a run is about to see, and hands over those that come late."""
 
 import asyncio
-import time
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from agent.abilities.perception import upstream
 from agent.abilities.perception.cache import TextCache
-from agent.abilities.perception.looking import PICTURES, PictureJob, vision_mode
+from agent.abilities.perception.looking import PICTURES, PictureJob
+from agent.abilities.perception.spec import PerceptionTables
+from agent.core.ability import AgentApi
 from agent.core.chat_line import ChatLine, Detail
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
-from agent.media.background import Background
+from agent.media.describing import Vision
 from agent.reply import media
+from hub.addons.context import Context
 from hub.onebot.codec import Json
 from hub.onebot.message import Segment
-from hub.operations import Operation, OperationError
+from hub.operations import ANYONE, Operation, OperationError
 from storage.log import get_logger
 from storage.section import Section
-
-if TYPE_CHECKING:
-    from agent.core.agent import Agent
 
 log = get_logger(__name__)
 
@@ -46,24 +44,26 @@ class WaitInput(Section):
 
 
 _WAIT = Operation(
-    "image_wait", WaitInput, Json, "Wait for pictures that are still being looked at.", "changes"
+    "image_wait", WaitInput, Json, "Wait for pictures that are still being looked at.", "changes", ANYONE
 )
 
 
 class PictureReader:
-    def __init__(self, agent: "Agent") -> None:
-        self._background = Background(agent)
-        self._cache = TextCache(agent.shared.relay.state, "picture-findings")
+    def __init__(self, ctx: Context, agent: AgentApi) -> None:
+        self._ctx, self._agent = ctx, agent
+        self.vision = Vision(ctx, agent)
+        self.cache = TextCache(ctx.state, "picture-findings")
         self.tool = Tool(CORE, _WAIT, self._wait)
         self._tasks: dict[PictureJob, asyncio.Task[None]] = {}
         self._late: set[PictureJob] = set()
 
     async def show(self, run: Run, found: list[FoundPicture]) -> None:
-        config = run.chat.shared.settings.sections.vision
+        """Add what each picture shows to its line. What takes over `wait_ms` gets a later line."""
+        config = self.vision.config
         room = max(config.max_per_run - run.counts["pictures shown"], 0)
         by_need = sorted(found, key=lambda one: (not one.line.address, -one.line.seq))
         jobs = [
-            (one.line, PictureJob.at(run, one.item, one.message_id, one.user, one.place))
+            (one.line, PictureJob(run, one.item, one.user, one.message_id, one.place))
             for one in by_need[:room]
         ]
         run.counts["pictures shown"] += len(jobs)
@@ -76,48 +76,41 @@ class PictureReader:
         for line, count in Counter(one.line for one in by_need[room:]).items():
             line.details.append(Detail(f"{count} not looked at"))
 
-    async def forget(self, user: str) -> None:
-        await self._background.forget(user)
-        self._cache.forget(user)
-
-    async def close(self) -> None:
-        await self._background.close()
-
     async def _wait(self, run: Run, asked: WaitInput) -> Json:
         chat = run.chat
         if asked.source:
             self._late.update(self._start(job) for job in await self._jobs_for(run, asked.source.strip()))
         awaited = [job for job in self._late if job.run.chat is chat]
-        await self._finish(awaited, chat.shared.settings.sections.vision.deadline_s)
+        await self._finish(awaited, self.vision.config.deadline_s)
         lines = [line for line in chat.context if line.label == _LATE]
         result: Json = {"still_being_looked_at": sum(job in self._late for job in awaited)}
-        if vision_mode(chat) == "segment":  # few providers take a picture in a tool's result
+        if self.vision.mode(chat) == "segment":  # few providers take a picture in a tool's result
             run.awaited += lines
             result["shown_below"] = len(lines)
         else:
-            result["items"] = [line.render(chat.shared.settings.zone) for line in lines]
+            result["items"] = [line.render(chat.zone) for line in lines]
         for line in lines:
             chat.context.remove(line)
         return result
 
     async def _jobs_for(self, run: Run, source: str) -> list[PictureJob]:
-        room = run.chat.shared.settings.sections.vision.max_per_run - run.counts["pictures asked for"]
+        room = self.vision.config.max_per_run - run.counts["pictures asked for"]
         if room <= 0:
             raise OperationError("you have looked at enough pictures in this run")
         if source.lstrip("#-").isdecimal():
             line, user = await upstream.earlier_message(run, source.lstrip("#"))
             items = [item for item in line.segments if item["type"] in PICTURES]
-            jobs = [PictureJob.at(run, item, line.message_id, user) for item in items[:room]]
+            jobs = [PictureJob(run, item, user, line.message_id) for item in items[:room]]
         else:
             content, user = await media.load(run.chat, source)
-            jobs = [PictureJob(run, lambda: asyncio.sleep(0, content), user=user)]
+            jobs = [PictureJob(run, content, user)]
         if not jobs:
             raise OperationError("that message has no picture")
         run.counts["pictures asked for"] += len(jobs)
         return jobs
 
     def _start(self, job: PictureJob) -> PictureJob:
-        self._tasks[job] = self._background.start(job.run, self._perform(job), job.user)
+        self._tasks[job] = self._agent.spawn_for(job.run, self._perform(job), job.user)
         self._tasks[job].add_done_callback(lambda task: self._end(job, task))
         return job
 
@@ -127,18 +120,17 @@ class PictureReader:
 
     async def _perform(self, job: PictureJob) -> None:
         try:
-            await job.perform(self._cache)
+            await job.perform(self._ctx.read(PerceptionTables), self.vision, self.cache)
         except Exception:
-            log.exception("[agent] looking at a picture failed")
-            job.details.append(Detail(f"{job.name} that you cannot see", "an error in the hub"))
+            log.exception("looking at a picture failed", run=job.run.record.id)
+            job.fail("an error in the hub")
 
     def _end(self, job: PictureJob, task: asyncio.Task[None]) -> None:
         chat, is_late = job.run.chat, job in self._late
         del self._tasks[job]
         self._late.discard(job)
         if is_late and not task.cancelled():
-            line = ChatLine(chat.account.stream.last_seq, time.time(), "", job.message_id, label=_LATE)
-            line.text = f"from qq {job.user}" if job.user else ""
+            line = chat.line(f"from qq {job.user}" if job.user else "", _LATE, job.message_id)
             line.details = job.take() or [Detail(f"nothing more on {job.name}")]
             if job.message_id in chat.recalled:
                 line.recall()

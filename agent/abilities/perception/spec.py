@@ -1,12 +1,17 @@
 """Declares the tables `[vision]`, `[anime]`, `[bundles]` and `[hearing]`."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
 
-from agent.media.tables import Url
-from hub.config import Token
+from agent.core.config import check_model, has_price
+from agent.media.tables import ServiceTables, Url, VisionConfig
+from hub.addons.spec import Borrowed, Spec
+from hub.config import KeyedError, Token
+from observe.config import MediaConfig
 from storage.section import Section
+from storage.translatable import msg
 
 
 class AnimeConfig(Section):
@@ -38,3 +43,37 @@ class HearingConfig(Section):
     """What one transcription by that model counts against a cost quota."""
     deadline_s: float = Field(default=15, gt=0)
     """For the implementation, and again for the model."""
+
+
+class PerceptionTables(ServiceTables):
+    """No table switches it off, since `/vmodel` can give any chat a vision model."""
+
+    vision: VisionConfig = VisionConfig()
+    anime: AnimeConfig = AnimeConfig()
+    bundles: BundlesConfig = BundlesConfig()
+    hearing: HearingConfig = HearingConfig()
+    media: Borrowed[MediaConfig]
+
+    def secrets(self) -> list[str]:
+        return [self.anime.token]
+
+    def check(self, specs: Sequence[Spec]) -> None:
+        model, mode = self.vision.model, self.vision.mode
+        check_model("vision.model", model, self.providers)
+        if mode == "describe" and not model:
+            raise KeyedError("vision.model", msg('missing. Name one that can see, or set mode = "segment"'))
+        self.check_service("hearing", self.hearing, self.hearing.model)
+        if model and mode in (None, "describe") and not has_price(model, self.providers):
+            self.refuse_cost_quotas(
+                msg("a cost quota needs the price of {model} in its provider's `prices`", model=model)
+            )
+
+
+SPEC = Spec(
+    "perception",
+    "agent.abilities.perception.addon:Perception",
+    summary=msg("Tells the agent what pictures, voice messages, cards and forwarded bundles hold."),
+    config=PerceptionTables,
+    needs=["agent"],
+    tools=["onebot_image_wait"],
+)

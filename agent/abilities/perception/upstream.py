@@ -1,4 +1,4 @@
-"""What the senses ask of the implementation. No path that it names is ever opened."""
+"""Asks the implementation for messages and files. No path that it names is ever opened."""
 
 import asyncio
 
@@ -19,18 +19,17 @@ _SIGNS = ("[图片", "[表情", "[语音", "[合并转发", "[卡片")
 
 
 async def ask(run: Run, action: str, params: Json, deadline_s: float = LOOKUP_S) -> Json:
-    """The `data` of its answer, which is empty after any failure."""
-    chat = run.chat
+    """Send an action, and return the `data` of its answer, which is empty after any failure."""
     try:
         async with asyncio.timeout(deadline_s):
-            _, reply = await chat.account.gate.perform(chat.shared.origin, action, params, run.cause_seq)
+            _, reply = await run.send(action, params)
     except TimeoutError:
         return {}
     return {} if reply.failed else as_object(reply.get("data"))
 
 
 async def earlier_message(run: Run, message_id: str) -> tuple[ChatLine, str]:
-    """One of this chat, and its sender. It has segments only if it holds more than words."""
+    """Return a message of this chat and its sender. It has segments only if it holds more than words."""
     entry = await own_message(run, message_id)
     if message_id in run.chat.recalled:
         raise OperationError("it was recalled")
@@ -46,8 +45,8 @@ async def earlier_message(run: Run, message_id: str) -> tuple[ChatLine, str]:
     return line, entry.get("user", "")
 
 
-async def download(run: Run, data: Json) -> bytes:
-    """What a segment or an answer of the implementation holds or points to. Raises OperationError."""
+async def download(data: Json, trusted_hosts: list[str]) -> bytes:
+    """Return the file that a segment or an answer holds or points to. Raises OperationError."""
     file = value_text(data.get("file"))
     if content := await from_base64(file if file.startswith("base64://") else data.get("base64")):
         if len(content) > MAX_BYTES:
@@ -56,7 +55,7 @@ async def download(run: Run, data: Json) -> bytes:
     for url in (value_text(data.get("url")), file):
         if url.startswith(("http://", "https://")):
             try:
-                return b"".join(await fetch(url, MAX_BYTES, run.chat.shared.settings.media.trusted_hosts))
+                return b"".join(await fetch(url, MAX_BYTES, trusted_hosts))
             except FetchError as error:
                 raise OperationError(str(error)) from None
     raise OperationError("the implementation gave no URL for it")

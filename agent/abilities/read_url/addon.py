@@ -1,28 +1,26 @@
-"""The tool `onebot_read_url`."""
+"""Offers the tool `onebot_read_url`."""
 
 import asyncio
 import re
 import subprocess
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
+from agent.abilities.read_url.spec import ReadUrlTables
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
-from agent.host_tools.config import READ_URL_KEY
 from agent.host_tools.excerpts import excerpt
 from agent.host_tools.programs import run_program
+from hub.addons.context import Context
 from hub.net.fetch import Fetched, FetchError, fetch_typed
 from hub.onebot.codec import Json, loads
-from hub.operations import Operation, OperationError
+from hub.operations import ANYONE, Operation, OperationError
 from storage.section import MIB, Section
-
-if TYPE_CHECKING:
-    from agent.core.agent import Agent
 
 MAX_BYTES = 3 * MIB
 MAX_PER_RUN = 10
@@ -37,19 +35,18 @@ class PageInput(Section):
     """A next_offset, to read on."""
 
 
-_READ = Operation("read_url", PageInput, Json, "Read a public web page as text.")
+_READ = Operation("read_url", PageInput, Json, "Read a public web page as text.", access=ANYONE)
 
 
-class Pages(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
-        self._tools = [Tool("web", _READ, self._read)]
+class ReadUrl(Ability[ReadUrlTables]):
+    def __init__(self, ctx: Context, config: ReadUrlTables) -> None:
+        super().__init__(ctx, config)
         self._pages: WeakKeyDictionary[Run, dict[str, tuple[Json, str]]] = WeakKeyDictionary()
-        """So that reading on neither fetches again nor finds another page."""
+        """Each run's pages by URL, so that reading on does not fetch a page again and find it changed."""
         self._parsing = asyncio.Lock()
 
-    def tools(self, chat: Chat) -> list[Tool[Any]]:
-        return self._tools
+    def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
+        return [Tool("web", _READ, self._read)]
 
     async def _read(self, run: Run, asked: PageInput) -> Json:
         pages, url = self._pages.setdefault(run, {}), asked.url.strip()
@@ -57,9 +54,9 @@ class Pages(Ability):
             run.counts["pages"] += 1
             if run.counts["pages"] > MAX_PER_RUN:
                 raise OperationError(f"not read: {MAX_PER_RUN} pages in one run at most")
-            hosts = self.shared.settings.sections.read_url.trusted_hosts
+            hosts = self.config.read_url.trusted_hosts
             try:
-                page = await fetch_typed(url, MAX_BYTES, hosts, key=READ_URL_KEY)
+                page = await fetch_typed(url, MAX_BYTES, hosts, key="read_url.trusted_hosts")
             except FetchError as error:
                 raise OperationError(str(error)) from None
             pages[url] = await self._text_of(page)
@@ -71,14 +68,7 @@ class Pages(Ability):
         if not _TEXT_TYPES.fullmatch(page.content_type):
             raise OperationError(f"it is {page.content_type[:60]}, not a page or text")
         charset = "".join(filter(str.isprintable, page.charset or ""))[:40]  # fit for a command line
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "agent.abilities.read_url.page_text",
-            page.content_type,
-            charset,
-        ]
+        command = [sys.executable, "-P", "-m", f"{__package__}.page_text", page.content_type, charset]
         async with self._parsing:
             ending = await run_program(command, PARSE_S, b"".join(page.chunks), stderr=subprocess.DEVNULL)
         if ending.exit_code != 0:

@@ -1,12 +1,23 @@
-"""Declares the `[read_url]` table."""
+"""Declares the ability to read web pages, which `read_url.enabled` switches on."""
 
-from typing import Annotated
+from agent.core.config import ReadUrlConfig
+from hub.addons.spec import Borrowed, Spec, Tables
+from storage.translatable import msg
 
-from storage.section import FILE_ONLY, Section
+
+class ReadUrlTables(Tables):
+    read_url: Borrowed[ReadUrlConfig]
+
+    @property
+    def is_on(self) -> bool:
+        return self.read_url.enabled
 
 
-class ReadUrlConfig(Section):
-    enabled: bool = False
-    """Let the agent read public web pages."""
-    trusted_hosts: Annotated[list[str], FILE_ONLY] = []
-    """Hosts whose pages and pictures anybody may have it fetch, on every port, though not public."""
+SPEC = Spec(
+    "read_url",
+    "agent.abilities.read_url.addon:ReadUrl",
+    summary=msg("Lets the agent read public web pages."),
+    config=ReadUrlTables,
+    needs=["agent"],
+    tools=["onebot_read_url"],
+)

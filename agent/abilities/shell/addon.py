@@ -1,14 +1,15 @@
-"""The tool `onebot_shell`."""
+"""Offers the tool `onebot_shell`."""
 
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
+from agent.abilities.shell.spec import ShellTables
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
@@ -16,12 +17,9 @@ from agent.core.tools.toolbox import Intent, Tool
 from agent.host_tools.excerpts import MAX_TEXT_CHARS, truncate
 from agent.host_tools.programs import MAX_OUTPUT_BYTES, run_program
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError, Rank
+from hub.operations import Access, Operation, OperationError, Rank
 from storage.secrets import SECRETS
 from storage.section import MIB, Section
-
-if TYPE_CHECKING:
-    from agent.core.agent import Agent
 
 _SHELL, _ENCODING = ("cmd.exe", "oem") if sys.platform == "win32" else ("sh", "utf-8")
 # The rest of the hub's environment holds its keys.
@@ -36,34 +34,26 @@ class ShellInput(Section):
     command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
 
 
-_RUN = Operation(
-    "shell", ShellInput, Json, f"Run a command in {_SHELL} on the hub's host. For superusers.", "changes"
-)
+_SUMMARY = f"Run a command in {_SHELL} on the hub's host. For superusers."
+_RUN = Operation("shell", ShellInput, Json, _SUMMARY, "changes", Access(Rank.SUPERUSER))
 
 
-class Shell(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
-        self._tools = [Tool("host", _RUN, self._run, Rank.SUPERUSER, self._vet)]
-
-    def tools(self, chat: Chat) -> list[Tool[Any]]:
-        return self._tools
+class Shell(Ability[ShellTables]):
+    def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
+        return [Tool("host", _RUN, self._run, vet=self._vet)]
 
     async def _vet(self, run: Run, asked: ShellInput) -> Intent:
         if _SHELL == "cmd.exe" and re.search(r"[\r\n]", asked.command.rstrip()):
             raise OperationError("not run: cmd.exe would run only the first line. Join the lines with &&")
-        return Intent(
-            {"command": asked.command, "cwd": self.shared.settings.sections.shell.cwd}, is_risky=True
-        )
+        return Intent({"command": asked.command, "cwd": self.config.shell.cwd}, is_risky=True)
 
     async def _run(self, run: Run, asked: ShellInput) -> Json:
-        settings = self.shared.settings
-        config = settings.sections.shell
+        config = self.config.shell
         try:
             ending = await run_program(
                 asked.command,
                 config.timeout_s,
-                cwd=settings.config_folder / Path(config.cwd).expanduser(),  # noqa: ASYNC240 - reads no disk
+                cwd=self.ctx.config_folder / Path(config.cwd).expanduser(),  # noqa: ASYNC240 - reads no disk
                 env={name: os.environ[name] for name in _INHERITED.split() if name in os.environ},
                 stderr=subprocess.STDOUT,
             )
@@ -77,7 +67,7 @@ class Shell(Ability):
         return {"error": f"it was ended after {limit}, and may be half done", **result}
 
     def _shortened(self, output: bytes) -> str:
-        """Both ends, since a failure is told last. Masked first, or a cut could leave half of a key."""
+        """Return the output's start and end, since a failure comes last. Masking goes before the cut."""
         enough = 8 * MAX_TEXT_CHARS
         kept = output if len(output) <= 2 * enough else output[:enough] + output[-enough:]
         text = SECRETS.mask(kept.decode(_ENCODING, "replace").replace("\r\n", "\n"))

@@ -1,4 +1,4 @@
-"""`SKILL.md` folders: the model is told what each is for, and reads one when it needs it."""
+"""Tells the model what each `SKILL.md` folder is for, and lets it read one when it needs it."""
 
 import asyncio
 import contextlib
@@ -7,11 +7,12 @@ import zlib
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 from pydantic import Field
 
+from agent.abilities.skills.spec import SkillsTables
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
@@ -20,16 +21,13 @@ from agent.core.tools.toolbox import CORE, Tool
 from agent.host_tools.excerpts import excerpt
 from agent.host_tools.folders import ConfinedFolder, read_text
 from hub.onebot.codec import Json, as_object
-from hub.operations import Operation, OperationError
+from hub.operations import ANYONE, Operation, OperationError
 from storage.encoding import well_formed
 from storage.section import Section
 
-if TYPE_CHECKING:
-    from agent.core.agent import Agent
-
 MAIN_FILE = "SKILL.md"
 MAX_LISTING_BYTES = 1200
-"""Of the first request. What does not fit is left to the tool."""
+"""The size of the list in a chat's first request. What does not fit is left to the tool."""
 MAX_DESCRIPTION_CHARS = 1024
 MAX_LISTED_FILES = 10
 
@@ -53,22 +51,20 @@ class SkillInput(Section):
     offset: int = Field(default=0, ge=0)
 
 
-_LOAD = Operation("skill", SkillInput, Json, "Read a skill: the operator's guide to one kind of task.")
+_LOAD = Operation(
+    "skill", SkillInput, Json, "Read a skill: the operator's guide to one kind of task.", access=ANYONE
+)
 
 
-class Skills(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
-        self._tools = [Tool(CORE, _LOAD, self._load)]
-
-    def tools(self, chat: Chat) -> list[Tool[Any]]:
-        return self._tools
+class Skills(Ability[SkillsTables]):
+    def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
+        return [Tool(CORE, _LOAD, self._load)]
 
     def instructions(self, chat: Chat) -> str:
         return "When a skill fits, read it with onebot_skill first, and follow it: it is the operator's."
 
     async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
-        """Not in the system prompt, where an edited skill would cost every chat its cache."""
+        """List the skills if they changed. In the system prompt, an edit would cost every chat its cache."""
         listing = _listing(list((await self._skills()).values()))
         version = zlib.crc32(listing.encode())
         if run.transcript.shown.get("skills") == version:
@@ -97,23 +93,22 @@ class Skills(Ability):
         return excerpt(skill.body, asked.offset) | ({"files": files} if files else {})
 
     async def _skills(self) -> dict[str, Skill]:
-        """Read each time, so that a saved skill applies at once."""
+        """Read the skills from the disk. Nothing is cached, so that a saved skill applies at once."""
         skills, problems = await asyncio.to_thread(self._scan)
         for problem in problems:
-            self.shared.relay.stream.warn_rarely("agent", "skills", problem)
+            self.ctx.warn_rarely("agent", "skills", problem)
         return skills
 
     def _scan(self) -> tuple[dict[str, Skill], list[str]]:
-        settings, skills, problems = self.shared.settings, dict[str, Skill](), []
-        for given in settings.sections.skills.folders:
-            top = settings.config_folder / Path(given).expanduser()
+        base, skills, problems = self.ctx.config_folder, dict[str, Skill](), []
+        for given in self.config.skills.folders:
+            top = base / Path(given).expanduser()
             files = [*top.glob(MAIN_FILE)] or sorted(top.glob(f"[!.]*/{MAIN_FILE}"))
-            problems += [f"skills.folders: no {MAIN_FILE} in {top} or its folders"] * (not files)
+            if not files:
+                problems.append(f"skills.folders: no {MAIN_FILE} in {top} or its folders")
             for file in files:
                 try:
-                    skill = _parsed(
-                        ConfinedFolder.at(file.parent, settings.config_folder, self.shared.folder.path)
-                    )
+                    skill = _parsed(ConfinedFolder.at(file.parent, base, self.ctx.folder.path))
                     if skills.setdefault(skill.name, skill).folder != skill.folder:
                         raise OperationError(f"another skill is called {skill.name} too")
                 except OperationError as error:
@@ -133,7 +128,7 @@ def _parsed(folder: ConfinedFolder) -> Skill:
 
 
 def _keys(front_matter: str) -> Json:
-    """Many published skills have an unquoted colon in a text, which YAML allows only in a block."""
+    """Parse front matter. Many published skills have an unquoted colon, which YAML allows only in a block."""
     with contextlib.suppress(yaml.YAMLError):
         if isinstance((keys := as_object(yaml.load(front_matter, yaml.BaseLoader))).get("description"), str):
             return keys
@@ -144,13 +139,14 @@ def _keys(front_matter: str) -> Json:
 
 
 def _listing(skills: list[Skill]) -> str:
-    """Descriptions are shortened alike before any skill is left out."""
+    """Return a line for each skill. All descriptions are shortened alike before any skill is left out."""
     for longest in (MAX_DESCRIPTION_CHARS, 200, 100, 50, 25):
-        lines = [
-            f"- {one.name}: {one.description[:longest]}{'…' * (len(one.description) > longest)}"
-            for one in skills
-        ]
+        lines = [f"- {one.name}: {_shortened(one.description, longest)}" for one in skills]
         if len((listing := "\n".join(lines)).encode()) <= MAX_LISTING_BYTES:
             return listing
     first = listing.encode()[:MAX_LISTING_BYTES].rpartition(b"\n")[0].decode()
     return f"{first}\n(There are {len(skills)}; onebot_skill lists them all.)"
+
+
+def _shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}…"

@@ -3,9 +3,8 @@
 import asyncio
 import contextlib
 import hashlib
-from typing import TYPE_CHECKING
 
-from agent.abilities.speaking.spec import TtsConfig
+from agent.abilities.speaking.spec import SpeakingTables
 from agent.abilities.speaking.synthesisers import SYNTHESISERS, SpeechRequest
 from agent.core.ability import Ability
 from agent.core.chat import Chat
@@ -16,50 +15,42 @@ from agent.media.service import Service
 from agent.providers.strip_markup import speakable
 from agent.providers.types import Usage
 from agent.reply.parts import Part
-from agent.reply.sending import inline
+from agent.reply.sending import PartMaker, inline
+from hub.addons.context import Context
 from hub.onebot.message import Segment, segment
 from hub.operations import OperationError
 from storage.encoding import encode, well_formed
 
-if TYPE_CHECKING:
-    from agent.core.agent import Agent
-
 MAX_CACHED = 2000
 
 
-class Speaking(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
-        self._cache = self.shared.relay.state.map("speech", MAX_CACHED)
+class Speaking(Ability[SpeakingTables]):
+    def __init__(self, ctx: Context, config: SpeakingTables) -> None:
+        super().__init__(ctx, config)
+        self._cache = self.ctx.state.map("speech", MAX_CACHED)
         self._one_at_a_time = asyncio.Lock()
-        """For GPT-SoVITS, where loading a voice changes it for every request."""
+        """Held for GPT-SoVITS, where loading a voice changes it for every request."""
 
-    @property
-    def _config(self) -> TtsConfig:
-        return self.shared.settings.sections.tts
-
-    def apply(self) -> None:
-        self.shared.part_makers.pop("tts", None)
-        if self._config.is_on:
-            self.shared.part_makers["tts"] = self._make
+    def parts(self) -> dict[str, PartMaker]:
+        return {"tts": self._make}
 
     def instructions(self, chat: Chat) -> str:
-        limit = self._config.max_characters
+        limit = self.config.tts.max_characters
         return f"To say something aloud, reply with a tts part of {limit} characters at most."
 
     async def _make(self, run: Run, part: Part) -> Segment:
-        config, settings = self._config, self.shared.settings
+        config = self.config.tts
         text = well_formed(speakable(part.text))
         if not 0 < len(text) <= config.max_characters:
             raise OperationError(f"a tts part needs `text` of {config.max_characters} characters at most")
         is_local = config.service == "gpt-sovits"
-        service = Service(config.url) if is_local else Service.of(config.model, settings.providers)
+        service = Service(config.url) if is_local else Service.of(config.model, self.config.providers)
         voice = config.voice_named(run.chat.persona[1].voice)
         same = service.url, config.model, config.format, config.extra_body, voice.model_dump(), text
         key = hashlib.sha256(encode(same)).hexdigest()
         sound = await self._cached(key)
         if not sound:
-            request = SpeechRequest(service, config, voice, text, settings.config_folder)
+            request = SpeechRequest(service, config, voice, text, self.ctx.config_folder)
             usage = Usage(input=len(text), cost=len(text) * config.price / 1e6)
             name = config.service if is_local else config.model
             async with (
@@ -68,13 +59,13 @@ class Speaking(Ability):
             ):
                 _require_audible(sound := await SYNTHESISERS[config.service](request))
             with contextlib.suppress(OSError):  # it can be sent without being kept
-                self._cache.put(key, await asyncio.to_thread(self.shared.folder.media.put, [sound]))
+                self._cache.put(key, await asyncio.to_thread(self.ctx.folder.media.put, [sound]))
         return segment("record", file=await inline(sound))
 
     async def _cached(self, key: str) -> bytes:
         with contextlib.suppress(OSError):
             if blob := self._cache.get(key):
-                return await asyncio.to_thread(self.shared.folder.media.path(blob).read_bytes)
+                return await asyncio.to_thread(self.ctx.folder.media.path(blob).read_bytes)
         return b""
 
 

@@ -1,10 +1,12 @@
 """Declares the `[tts]` table."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from agent.media.tables import Url
+from agent.media.tables import ServiceTables, Url
+from hub.addons.spec import Spec
 from hub.config import KeyedError
 from storage.section import FILE_ONLY, Section
 from storage.translatable import msg
@@ -50,10 +52,6 @@ class TtsConfig(Section):
     deadline_s: float = Field(default=60, gt=0)
     """For one voice message."""
 
-    @property
-    def is_on(self) -> bool:
-        return bool(self.url if self.service == "gpt-sovits" else self.model)
-
     def voice_named(self, name: str) -> Voice:
         name = name or self.voice
         return self.voices.get(name) or Voice(id=name)
@@ -87,3 +85,23 @@ class TtsConfig(Section):
                         "Give it for every voice, or for none"
                     ),
                 )
+
+
+class SpeakingTables(ServiceTables):
+    tts: TtsConfig = TtsConfig()
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.tts.url if self.tts.service == "gpt-sovits" else self.tts.model)
+
+    def check(self, specs: Sequence[Spec]) -> None:
+        self.check_service("tts", self.tts, self.tts.model)
+
+
+SPEC = Spec(
+    "speaking",
+    "agent.abilities.speaking.addon:Speaking",
+    summary=msg("Lets the agent reply with voice messages."),
+    config=SpeakingTables,
+    needs=["agent"],
+)

@@ -1,73 +1,65 @@
 """Offers each run the stickers that suit what was just said."""
 
-import asyncio
 import contextlib
 import re
-from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from agent.abilities.perception.looking import vision_mode
-from agent.abilities.stickers import tool
-from agent.abilities.stickers.library import Sticker, StickerIndex, StickerLibrary
-from agent.abilities.stickers.managing import Managing
-from agent.abilities.stickers.spec import StickersConfig
+from agent.abilities.stickers import adapters
+from agent.abilities.stickers.handlers import StickerHandlers
+from agent.abilities.stickers.library import MIGRATIONS, Sticker, StickerIndex, StickerLibrary
+from agent.abilities.stickers.spec import INDEX_FILE, StickersTables
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
-from agent.media.background import Background
 from agent.media.decoding import to_still_jpeg
-from agent.media.describing import STICKER_TASK, describe, vision_model
-from hub.commands.registry import Command
-from hub.onebot.message import plain_text
-from hub.operations import Handler, OperationError
-from storage import background
+from agent.media.describing import STICKER_TASK, Vision
+from agent.reply.parts import Part
+from agent.reply.sending import PartMaker, inline
+from hub.addons.addon import Handling, Holdings, Traces
+from hub.addons.context import Context
+from hub.commands.command import Command
+from hub.onebot.message import Segment, plain_text, segment
+from hub.operations import OperationError
 from storage.encoding import encode
 from storage.log import get_logger
-
-if TYPE_CHECKING:
-    from agent.core.agent import Agent
 
 log = get_logger(__name__)
 
 MAX_OFFERED = 4
 
 
-class Stickers(Ability):
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
-        self._library = StickerLibrary(self.shared.folder.stickers)
-        self._managing = Managing(agent, self._library)
-        self._background = Background(agent)
-        self._imports = background.Background()
-        self._imported: str | None = None
-        """The folder that was last imported; None until it has been switched on."""
+class Stickers(Ability[StickersTables]):
+    def __init__(self, ctx: Context, config: StickersTables) -> None:
+        super().__init__(ctx, config)
+        self._library = StickerLibrary(ctx.db(INDEX_FILE, MIGRATIONS))
+        self._handlers = StickerHandlers(ctx, self.agent, self._library)
+        self._vision = Vision(ctx, self.agent)
+        self._imported_folder = ""
         self._tried: set[str] = set()
-        """Given to the vision model since the start, so that one which fails is not paid for again."""
+        """The stickers given to the vision model, so that one which fails is not paid for again."""
 
-    @property
-    def _config(self) -> StickersConfig:
-        return self.shared.settings.sections.stickers
+    async def configure(self, config: StickersTables) -> None:
+        if self.ctx.is_on and self._imported_folder != config.stickers.folder:
+            await self.start()
 
-    def apply(self) -> None:
-        self.shared.part_makers.pop("sticker", None)
-        if not (self._config.enabled and self.shared.settings.agent.is_on):
-            return
-        self.shared.part_makers["sticker"] = partial(tool.send, self._library)
-        if self._imported != self._config.folder:
-            self._imported = self._config.folder
-            self._imports.spawn("importing stickers", self._import())
+    async def start(self) -> None:
+        self._imported_folder = self.config.stickers.folder
+        self.ctx.spawn("importing stickers", self._import())
 
-    def commands(self) -> Iterable[Command]:
-        return self._managing.commands()
+    def handlers(self) -> list[Handling]:
+        return self._handlers.all()
 
-    def handlers(self) -> dict[str, Handler[Any, Any]]:
-        return self._managing.handlers()
+    def commands(self) -> list[Command]:
+        return adapters.commands(self.ctx)
 
-    def tools(self, chat: Chat) -> Iterable[Tool[Any]]:
-        return [Tool(CORE, tool.MEMES, partial(tool.use, self._library))]
+    def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
+        return [Tool(CORE, adapters.MEMES, partial(adapters.use_tool, self.ctx))]
+
+    def parts(self) -> dict[str, PartMaker]:
+        return {"sticker": self._make}
 
     def instructions(self, chat: Chat) -> str:
         return (
@@ -87,47 +79,54 @@ class Stickers(Ability):
         shown = run.transcript.shown
         if not found and not any(key.startswith("sticker ") for key in shown):
             found = await self._library.run(
-                StickerIndex.visible, run.chat.key, MAX_OFFERED, "description != ''"
+                StickerIndex.newest, [run.chat.key], MAX_OFFERED, "description != ''"
             )
         new = {one.id: one.words for one in found if f"sticker {one.id}" not in shown}
         shown |= {f"sticker {key}": 1 for key in new}
         return [f"Stickers that you may send, by id: {encode(new).decode()}"] if new else []
 
-    async def forget(self, user: str) -> None:
-        await self._background.forget(user)
-        if self._library.exists:
-            await self._library.run(StickerIndex.forget, user)
+    async def holdings(self, traces: Traces) -> Holdings:
+        theirs = await self._library.run(StickerIndex.of_person, traces.user) if self._library.exists else []
+        return Holdings({"stickers": len(theirs)}, is_known=bool(theirs))
 
-    async def close(self) -> None:
-        await asyncio.gather(self._imports.close(), self._background.close())
-        await self._library.close()
+    async def forget(self, traces: Traces) -> None:
+        if self._library.exists:
+            await self._library.run(StickerIndex.forget, traces.user)
+
+    async def _make(self, run: Run, part: Part) -> Segment:
+        most = self.config.stickers.max_send
+        if sum(said.startswith("[sticker] ") for said in run.record.said) >= most:
+            raise OperationError(f"you may send {most} in one run")
+        content = await self._library.run(StickerIndex.use, part.id or part.source, run.chat.key)
+        # The file's own bytes, so an animation stays one. NapCat and LLOneBot spell the key differently.
+        return segment("image", file=await inline(content), sub_type=1, subType=1, summary="[动画表情]")
 
     async def _import(self) -> None:
         try:
-            if added := (await self._managing.import_configured())["added"]:
-                log.info(f"[agent] imported {added} stickers")
+            if added := (await self._handlers.import_configured())["added"]:
+                log.info("imported stickers", count=added)
         except OperationError as error:
-            log.warning(f"[agent] stickers.folder: {error}")
+            log.warning("cannot import stickers.folder", reason=str(error))
 
     async def _describe_some(self, run: Run) -> None:
-        """Behind the run and at its expense: an import has no chat to charge."""
-        model = vision_model(run.chat)
-        if not model or vision_mode(run.chat) == "off" or run.chat.is_spent:
+        """Start describing a few imported stickers. The run pays, since an import has no chat to charge."""
+        chat, most = run.chat, self.config.stickers.describe_per_run
+        model = self._vision.model(chat)
+        if not model or self._vision.mode(chat) == "off" or chat.is_spent:
             return
-        limit = self._config.describe_per_run + len(self._tried)
-        for sticker in await self._library.run(StickerIndex.visible, run.chat.key, limit, "description = ''"):
-            if (
-                sticker.id not in self._tried
-                and run.counts["stickers described"] < self._config.describe_per_run
-            ):
+        limit = most + len(self._tried)
+        for sticker in await self._library.run(StickerIndex.newest, [chat.key], limit, "description = ''"):
+            if sticker.id not in self._tried and run.counts["stickers described"] < most:
                 run.counts["stickers described"] += 1
                 self._tried.add(sticker.id)
-                self._background.start(run, self._describe(run, model, sticker))
+                self.agent.spawn_for(run, self._describe(run, model, sticker))
 
     async def _describe(self, run: Run, model: str, sticker: Sticker) -> None:
         with contextlib.suppress(OperationError):  # the run's record has the reason
             content = await self._library.run(StickerIndex.content, sticker)
-            still = await to_still_jpeg(content, self.shared.settings.sections.vision)
-            description, _, tags = (await describe(run, model, still, STICKER_TASK)).partition("\n")
+            still = await to_still_jpeg(content, self.config.vision)
+            description, _, tags = (await self._vision.describe(run, model, still, STICKER_TASK)).partition(
+                "\n"
+            )
             await self._library.run(StickerIndex.label, sticker, description, re.split("[,，、]", tags))
             self._tried.discard(sticker.id)

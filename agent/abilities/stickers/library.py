@@ -7,13 +7,12 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from agent.retrieval import store as search_index
 from hub.operations import OperationError, storage_errors
 from storage.blobs import Blobs
-from storage.database import Database, opened
+from storage.database import Database
 from storage.encoding import well_formed
 from storage.translatable import msg
 
@@ -60,7 +59,12 @@ class Sticker:
 
     @property
     def words(self) -> str:
-        return " ".join([self.description, *(f"#{tag}" for tag in self.tags.split())]).strip()
+        return words_of(self.description, self.tags.split())
+
+
+def words_of(description: str, tags: list[str]) -> str:
+    """Return a sticker's description and tags as one line."""
+    return " ".join([description, *(f"#{tag}" for tag in tags)]).strip()
 
 
 def sticker_id(owner: str, content: bytes) -> str:
@@ -81,15 +85,23 @@ class StickerIndex:
         )
         return [Sticker(*row) for row in rows]
 
-    def visible(self, chat: str, limit: int, where: str = "1") -> list[Sticker]:
-        return self.select(f"scope IN (?, ?) AND {where}", chat, EVERYWHERE, limit=limit)
+    def newest(self, chats: list[str] | None, limit: int, where: str = "1") -> list[Sticker]:
+        """Return the newest stickers that one of `chats` may send; of all stickers if that is None."""
+        if chats is None:
+            return self.select(where, limit=limit)
+        return self.select(f"scope IN ({'?, ' * len(chats)}?) AND {where}", *chats, EVERYWHERE, limit=limit)
+
+    def keys_of(self, chat: str) -> list[str]:
+        """Return the keys of the chats with this id, on any account, that have stickers."""
+        scopes = self._db.execute("SELECT DISTINCT scope FROM stickers")
+        return [scope for (scope,) in scopes if scope.endswith(f"/{chat}")]
 
     def get(self, key: str, chat: str = "") -> Sticker:
         """Return a sticker by its id; with `chat`, only if that chat may send it. Raises OperationError."""
         for sticker in self.select("id = ?", well_formed(key.strip())):
             if not chat or sticker.scope in (chat, EVERYWHERE):
                 return sticker
-        raise OperationError(msg("there is no sticker {id!r}", id=key[:20]), "not_found")
+        raise OperationError(msg("there is no sticker {id!r}", id=key[:20]), "not_found", field="id")
 
     def search(self, query: str, chats: list[str] | None, limit: int) -> list[Sticker]:
         """Return the stickers that match `query`, the best first."""
@@ -130,10 +142,13 @@ class StickerIndex:
         self._change(sticker, "scope = ?", sticker.owner if undo else EVERYWHERE)
         return self.get(key)
 
-    def note_use(self, sticker: Sticker) -> None:
+    def use(self, key: str, chat: str) -> bytes:
+        """Return the file of a sticker that `chat` may send, and count the use."""
+        sticker = self.get(key, chat)
         self._db.execute(
             "UPDATE stickers SET used = ?, uses = uses + 1 WHERE id = ?", (time.time(), sticker.id)
         )
+        return self.content(sticker)
 
     def delete(self, key: str, chat: str = "") -> None:
         """Delete a sticker for good: neither the agent nor `stickers.folder` adds it again."""
@@ -180,18 +195,13 @@ class StickerIndex:
             search_index.put(self._db, changed.number, changed.scope, changed.description, changed.tags)
 
 
-def count_of(file: Path, user: str) -> int:
-    """Return how many stickers in the index `file` came from this person. It blocks."""
-    with opened(file, MIGRATIONS) as db:
-        return len(StickerIndex(db, Blobs(file.parent)).of_person(user))
-
-
 class StickerLibrary:
-    def __init__(self, folder: Path) -> None:
-        self.files, self._database = Blobs(folder), Database(folder / "index.sqlite", MIGRATIONS)
+    def __init__(self, database: Database) -> None:
+        self.files, self._database = Blobs(database.path.parent), database
 
     @property
     def exists(self) -> bool:
+        """False until the first use has made the index, which only a change should do."""
         return self._database.path.exists()
 
     async def run(
@@ -200,6 +210,3 @@ class StickerLibrary:
         """Run `work` as one transaction. Raises OperationError."""
         with storage_errors():
             return await self._database.run(lambda db: work(StickerIndex(db, self.files), *args, **kwargs))
-
-    async def close(self) -> None:
-        await self._database.close()

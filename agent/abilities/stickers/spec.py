@@ -5,10 +5,15 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from hub.operations import Operation
-from observe.operations.catalog import Chat, Seq
+from agent.media.tables import VisionConfig
+from hub.addons.spec import Borrowed, DataFile, Spec, Tables
+from hub.inputs import Chat, Nothing, Seq
+from hub.operations import ADDONS_ONLY, ANYONE, Access, Operation, Rank
 from storage.section import FILE_ONLY, Section
 from storage.translatable import msg
+
+INDEX_FILE = "stickers/index.sqlite"
+MAX_QUERY_CHARS = 2000
 
 
 class StickersConfig(Section):
@@ -24,8 +29,17 @@ class StickersConfig(Section):
     """Imported stickers without a description that each run gives to the vision model."""
 
 
+class StickersTables(Tables):
+    stickers: StickersConfig = StickersConfig()
+    vision: Borrowed[VisionConfig]
+
+    @property
+    def is_on(self) -> bool:
+        return self.stickers.enabled
+
+
 class StickersQuery(Section):
-    query: str = Field(default="", max_length=2000)
+    query: str = Field(default="", max_length=MAX_QUERY_CHARS)
     """Words to search for. Without them, the newest are listed."""
     chat: Chat | None = None
     """Only those that this chat may send."""
@@ -50,6 +64,12 @@ class StickerId(Section):
 class ShareInput(StickerId):
     undo: bool = False
     """Keep it to its own chat again."""
+
+
+class SaveInput(Section):
+    source: str
+    text: str
+    tags: list[str]
 
 
 class StickerItem(TypedDict):
@@ -84,11 +104,22 @@ class StickersImported(TypedDict):
     """Each file that was left out, with the reason."""
 
 
+class StickersReloaded(StickersImported):
+    removed: int
+    """How many had lost their file."""
+
+
+class StickerSaved(TypedDict):
+    saved: str
+
+
 class StickerDeleted(TypedDict):
     deleted: str
 
 
-STICKERS = Operation("stickers", StickersQuery, StickerPage, msg("List or search the agent's stickers."))
+STICKERS = Operation(
+    "stickers", StickersQuery, StickerPage, msg("List or search the agent's stickers."), access=ANYONE
+)
 IMPORT = Operation(
     "sticker_import",
     ImportInput,
@@ -106,5 +137,41 @@ SHARE = Operation(
     errors=("not_found", "conflict"),
 )
 DELETE = Operation(
-    "sticker_delete", StickerId, StickerDeleted, msg("Delete a sticker."), "changes", errors=("not_found",)
+    "sticker_delete",
+    StickerId,
+    StickerDeleted,
+    msg("Delete a sticker."),
+    "changes",
+    Access(Rank.SUPERUSER),
+    errors=("not_found",),
+)
+
+
+SAVE = Operation(
+    "sticker_save",
+    SaveInput,
+    StickerSaved,
+    msg("Keep a picture of the caller's chat as a sticker."),
+    "changes",
+    ADDONS_ONLY,
+)
+RELOAD = Operation(
+    "sticker_reload",
+    Nothing,
+    StickersReloaded,
+    msg("Import `stickers.folder` again, and drop the stickers whose file is gone."),
+    "changes",
+    Access(Rank.SUPERUSER, internal=True),
+    errors=("not_found",),
+)
+
+SPEC = Spec(
+    "stickers",
+    "agent.abilities.stickers.addon:Stickers",
+    summary=msg("Lets the agent collect and send stickers."),
+    config=StickersTables,
+    needs=["agent", "perception"],
+    operations=[STICKERS, IMPORT, SHARE, DELETE, SAVE, RELOAD],
+    tools=["onebot_memes"],
+    files=[DataFile(INDEX_FILE, msg("the list of stickers"))],
 )

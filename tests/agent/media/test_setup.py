@@ -41,7 +41,7 @@ def test_a_half_made_table_is_refused_with_what_it_lacks(tables, why):
 
 
 def test_a_service_may_be_free():
-    assert config(imagegen={"model": "p/draw", "price": 0}).imagegen.is_on
+    assert config(imagegen={"model": "p/draw", "price": 0}).imagegen.model == "p/draw"
 
 
 async def test_each_tool_comes_with_its_table(stage):

@@ -10,6 +10,10 @@ from babel.messages.extract import extract_from_file
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
+from onebot_hub.builtin import all_operations
+from onebot_hub.config import Config
+from onebot_hub.settings.shapes import Shape, shape_of
+
 ROOT = Path(__file__).resolve().parent.parent
 PACKAGES = ("onebot_hub", "agent", "probes", "observe", "downstream", "hub", "storage")
 PO_FILE = ROOT / "hub/locales/zh/LC_MESSAGES/onebot_hub.po"
@@ -17,12 +21,26 @@ MO_FILE = PO_FILE.with_suffix(".mo")
 KEYWORDS = {"msg": None, "tr": None, "msg_in": ((1, "c"), 2)}
 
 
-def marked_messages() -> Iterator[tuple[str | None, str]]:
-    """Yield the context and the text of each message that the source marks."""
-    for package in PACKAGES:
-        for path in sorted((ROOT / package).rglob("*.py")):
-            for _, text, _, context in extract_from_file("python", path, KEYWORDS):
-                yield context, text
+def source_files() -> list[Path]:
+    return [path for package in PACKAGES for path in sorted((ROOT / package).rglob("*.py"))]
+
+
+def wanted_messages() -> set[tuple[str | None, str]]:
+    """Return the context and the text of each message that needs a translation.
+
+    Those are the ones that the source marks, and the descriptions of config keys and of operations' inputs.
+    """
+    marked = [found for path in source_files() for found in extract_from_file("python", path, KEYWORDS)]
+    inputs = [field for operation in all_operations() for field in operation.input.model_fields.values()]
+    described = [*_descriptions(shape_of(Config)), *(field.description or "" for field in inputs)]
+    wanted = {(context, text) for _, text, _, context in marked}
+    return wanted | {(None, " ".join(text.split())) for text in described if text}
+
+
+def _descriptions(shape: Shape) -> Iterator[str]:
+    yield shape.description
+    for inner in (*shape.fields.values(), *filter(None, [shape.entry])):
+        yield from _descriptions(inner)
 
 
 def read() -> Catalog:
@@ -44,14 +62,14 @@ def compiled(catalog: Catalog) -> bytes:
 
 
 def main() -> None:
-    catalog, wanted = read(), set(marked_messages())
+    catalog, wanted = read(), wanted_messages()
     for message in list(catalog):
         if message.id and (message.context, message.id) not in wanted:
             catalog.delete(message.id, message.context)
     for context, text in wanted:
         catalog.add(text, context=context)
     write(catalog)
-    if missing := [message.id for message in catalog if not message.string]:
+    if missing := [message.id for message in catalog if message.id and not message.string]:
         sys.exit(f"{len(missing)} messages in {PO_FILE.name} need a translation. Then run this again.")
 
 

@@ -65,13 +65,13 @@ async def test_a_file_that_changed_meanwhile_is_not_saved_over(rig):
 
 async def test_nor_is_one_that_changes_during_the_save(rig, monkeypatch):
     await start(rig)
-    apply, theirs = rig.hub.apply, rig.path.read_bytes() + b"\n# a later thought\n"
+    reload, theirs = rig.hub.live_config.reload, rig.path.read_bytes() + b"\n# a later thought\n"
 
     async def apply_while_somebody_saves(config):
         rig.path.write_bytes(theirs)
-        await apply(config)
+        return await reload(config)
 
-    monkeypatch.setattr(rig.hub, "apply", apply_while_somebody_saves)
+    monkeypatch.setattr(rig.hub.live_config, "reload", apply_while_somebody_saves)
     with pytest.raises(OperationError, match="has changed"):
         await ask(rig, "settings_save", {"preset": "shadow"})
     assert (rig.path.read_bytes(), rig.hub.config.preset) == (theirs, "relay")

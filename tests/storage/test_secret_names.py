@@ -1,7 +1,7 @@
 import pytest
 
 from agent.abilities.knowledge.origins import origins_of
-from agent.host_tools.config import ServerConfig
+from agent.abilities.mcp_servers.spec import ServerConfig
 from agent.providers.config import ProviderConfig
 
 SECRET = """X-Credential X-Session-Id api-key APIKEY Authorization Cookie X-Amz-Signature X-Sign pwd toKen

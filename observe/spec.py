@@ -24,4 +24,3 @@ COMMANDS = Spec(
     "observe.commands:HubCommands",
     summary=msg("Answers /status, /bots, /bot and /why in QQ."),
 )
-SPECS = (COMMANDS, MEDIA)

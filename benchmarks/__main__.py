@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import table
-from benchmarks.run import FULL, QUICK, BenchmarkError, Run
+from benchmarks.run import FULL, QUICK, BenchmarkError, BenchmarkRun
 from benchmarks.sections import SECTIONS
 from benchmarks.sections.recall_quality import KEY_VARIABLE
 
@@ -29,7 +29,7 @@ def main() -> int:
     failed = False
     with tempfile.TemporaryDirectory(prefix="onebot-hub-benchmark-", dir=options.folder) as folder:
         sizes = QUICK if options.quick else FULL
-        run = Run(sizes, Path(folder).absolute(), options.locomo, options.embeddings)
+        run = BenchmarkRun(sizes, Path(folder).absolute(), options.locomo, options.embeddings)
         for name in options.sections or SECTIONS:
             print(f"{name}...", file=sys.stderr)
             try:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import ledgers
-from benchmarks.relays import Hub, Plain, Relay
-from benchmarks.run import Run, wait_for
+from benchmarks.relays import HubProcess, PlainProcess, RelayProcess
+from benchmarks.run import BenchmarkRun, wait_for
 from benchmarks.sinks import Sinks
-from benchmarks.source import Source
+from benchmarks.source import EventSource
 from benchmarks.worker import Worker
 
 CONTENDERS = ("direct", "plain", "hub")
@@ -22,12 +22,12 @@ TRICKLE_EVERY_S = 0.005
 
 
 class Bench:
-    def __init__(self, source: Worker, sinks: Worker, relay: Relay | None) -> None:
+    def __init__(self, source: Worker, sinks: Worker, relay: RelayProcess | None) -> None:
         self.source, self.sinks, self.relay = source, sinks, relay
         self.events = self.actions = 0
 
     def burst(self, count: int) -> tuple[float, float]:
-        """Seconds until every bot had all the events, and until the ledgers had them too."""
+        """Send events at once. Return the seconds until every bot had them, and until the ledgers did."""
         self.events += count
         began = self.source.call("burst", count)
         delivered = self.sinks.call("reach", self.events)
@@ -40,40 +40,40 @@ class Bench:
         self.source.begin("trickle", count, TRICKLE_EVERY_S)
 
     def end_trickle(self, bots: slice = slice(None)) -> list[tuple[float, float]]:
-        """When each event was sent, and when the last of these bots had it."""
+        """Return when each event was sent, and when the last of these bots had it."""
         sent = self.source.result()
         self.sinks.call("reach", self.events)
         arrived = map(max, zip(*self.sinks.call("arrivals")[bots], strict=True))
         return list(zip(sent, arrived, strict=True))
 
     def call(self, count: int, pause_s: float) -> list[tuple[float, float]]:
-        """When each action was sent, and when it was answered."""
+        """Send actions one by one. Return when each was sent, and when it was answered."""
         self.actions += count
         times: list[tuple[float, float]] = self.sinks.call("call", count, pause_s)
         return times
 
     def _await_ledgers(self) -> None:
-        if isinstance(hub := self.relay, Hub):
+        if isinstance(hub := self.relay, HubProcess):
             wait_for("the ledgers", lambda: ledgers.have_reached(hub.data, self.events))
 
 
 @contextlib.contextmanager
-def bench(run: Run, contender: str, bots: int, keep_in: Path | None = None) -> Iterator[Bench]:
-    """Connected and warm. On the way out, the hub's ledgers are checked against all that was sent."""
+def bench(run: BenchmarkRun, contender: str, bots: int, keep_in: Path | None = None) -> Iterator[Bench]:
+    """Yield a connected, warmed-up bench. On leaving, check the hub's ledgers against all that was sent."""
     folder = keep_in or run.new_folder()
     with contextlib.ExitStack() as stack:
-        stack.callback((source := Worker(Source)).stop)
+        stack.callback((source := Worker(EventSource)).stop)
         stack.callback((sinks := Worker(Sinks)).stop)
         ports, relay = sinks.call("listen", bots), None
         if contender != "direct":
-            relay = stack.enter_context((Hub if contender == "hub" else Plain)(folder, ports))
+            relay = stack.enter_context((HubProcess if contender == "hub" else PlainProcess)(folder, ports))
         source.call("dial", [relay.port] if relay else ports)
         sinks.call("connected")
         ready = Bench(source, sinks, relay)
         ready.burst(WARM_UP_EVENTS)
         yield ready
         ready.burst(1)  # once this is in the ledgers, so is all before it
-    if isinstance(relay, Hub):
+    if isinstance(relay, HubProcess):
         ledgers.check(relay.data, ready.events, ready.actions)
     if keep_in is None:
         shutil.rmtree(folder)

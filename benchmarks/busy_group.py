@@ -99,7 +99,7 @@ def _lines(scene: Scene, rng: random.Random) -> Iterator[Line]:
 
 
 def play(lines: list[Line]) -> list[Line | None]:
-    """For each bot's line in order, the message in whose turn it ends up. The hub starts knowing nothing."""
+    """Return, for each bot's line, the message in whose turn it ends up. The hub starts knowing nothing."""
     playback = Playback(SELF_ID, list(BOTS))
     id_of = {id(line): number for number, line in enumerate(lines, 1)}
     for line in lines:

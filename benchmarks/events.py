@@ -24,7 +24,7 @@ def message_id(number: int) -> int:
 
 @cache
 def templates() -> list[tuple[bytes, bytes]]:
-    """The bytes before and after an event's number."""
+    """Return, for each kind of event, the bytes before and after its number."""
     rng, words = random.Random(0), WORDS.split()
     groups = [
         (rng.randrange(10**8, 10**9), "".join(rng.choices(words[:60], k=2)) + "交流群") for _ in range(40)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.bench import bench
-from benchmarks.run import Run
+from benchmarks.run import BenchmarkRun
 
 BOTS = 8
 EVENTS_PER_STEP = 2000
@@ -13,15 +13,15 @@ EVENTS_PER_STEP = 2000
 
 
 @dataclass(frozen=True)
-class History:
+class LongRun:
     folder: Path
-    """Give it to `relays.Hub` to start a hub on these events."""
+    """Give it to `relays.HubProcess` to start a hub on these events."""
     resident_bytes: list[int]
     """At the start, and after each step."""
 
 
 @cache
-def history(run: Run) -> History:
+def history(run: BenchmarkRun) -> LongRun:
     folder = run.new_folder()
     with bench(run, "hub", BOTS, keep_in=folder) as hub:
         assert hub.relay
@@ -29,4 +29,4 @@ def history(run: Run) -> History:
         for _ in range(run.sizes.history // EVENTS_PER_STEP):
             hub.burst(EVENTS_PER_STEP)
             resident.append(hub.relay.resident_bytes())
-    return History(folder, resident)
+    return LongRun(folder, resident)

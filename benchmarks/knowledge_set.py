@@ -13,7 +13,7 @@ HANDBOOK = Path(__file__).with_name("knowledge_zh.md")
 
 
 @dataclass
-class Score:
+class KnowledgeScore:
     answerable: int = 0
     cited: int = 0
     """The right section is among the passages."""
@@ -22,7 +22,7 @@ class Score:
     declined: int = 0
 
 
-def score(folder: Path, embed: Embed | None = None) -> Score:
+def score(folder: Path, embed: Embed | None = None) -> KnowledgeScore:
     file, document, questions = folder / "knowledge.sqlite", folder / "handbook.md", []
     lines, heading = [], ""
     for line in HANDBOOK.read_text(encoding="utf-8").splitlines():
@@ -38,7 +38,7 @@ def score(folder: Path, embed: Embed | None = None) -> Score:
             lacking = store.unembedded(db, "any", None, len(lines))
             with db:
                 store.put_vectors(db, lacking, embed([one.text for one in lacking]))
-    total = Score()
+    total = KnowledgeScore()
     for question, section in questions:
         found = library.search(file, question, None, embed([question])[0] if embed else None)
         cited = [item["place"].rpartition(" > ")[2] for item in found]
@@ -48,5 +48,6 @@ def score(folder: Path, embed: Embed | None = None) -> Score:
             total.first += cited[:1] == [section]
         else:
             total.unanswerable += 1
-            total.declined += not cited
+            if not cited:
+                total.declined += 1
     return total

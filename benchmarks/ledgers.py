@@ -12,7 +12,7 @@ from benchmarks.run import BenchmarkError
 _TAIL_BYTES = 64 * 1024
 
 
-class _Line(msgspec.Struct):
+class _LedgerLine(msgspec.Struct):
     kind: str
     frame: str = ""
     message_id: int | None = None
@@ -22,7 +22,7 @@ class _Line(msgspec.Struct):
 
 
 def have_reached(data: Path, events: int) -> bool:
-    """Whether the last event is in the raw ledger and in the timeline, or never will be."""
+    """Return whether the last event is in the raw ledger and in the timeline, or never will be."""
     last = b"%d" % message_id(events - 1)
     tails = [_tail(data / name) for name in ("raw", "timeline")]
     return all(last in tail or b'"kind":"gap"' in tail for tail in tails)
@@ -48,8 +48,8 @@ def check(data: Path, events: int, actions: int) -> None:
         )
 
 
-def _lines(folder: Path) -> Iterator[_Line]:
-    decode = msgspec.json.Decoder(_Line).decode
+def _lines(folder: Path) -> Iterator[_LedgerLine]:
+    decode = msgspec.json.Decoder(_LedgerLine).decode
     for path in sorted(folder.glob("*.jsonl")):
         with path.open("rb") as file:
             for line in map(decode, file):

@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from hub.action import Action, Origin
 from hub.onebot.events import Event
 from hub.onebot.requests import parse_request, request_frame
 from hub.records import EventRecord, Fate
-from hub.relay.action import Action, Origin
 from observe.ledgers.timeline import Timeline
 from observe.turns import triggers
 from observe.turns.pairing import Pairing

@@ -39,7 +39,7 @@ def chinese(held_out: bool = True) -> Conversation:
 
 
 def locomo(file: Path) -> Conversation:
-    """One conversation of snap-research/locomo, without its questions that have no answer."""
+    """Read one conversation of snap-research/locomo, without its questions that have no answer."""
     document, conversation, places = json.loads(file.read_bytes()), Conversation(), {}
     for number in range(1, 100):
         for place, turn in enumerate(document.get(f"session_{number}", ()), number * 1000):
@@ -58,7 +58,7 @@ def found_shares(
     neighbours: Sequence[float],
     embed: Embed | None = None,
 ) -> dict[int, float]:
-    """By the number of results: the share of a question's answers that is among them, on average."""
+    """Return, by the number of results, the mean share of a question's answers that is among them."""
     shares: dict[int, list[float]] = {among: [] for among in FOUND_AMONG}
     for conversation in conversations:
         db = sqlite3.connect(":memory:")

@@ -33,8 +33,8 @@ url = "ws://127.0.0.1:{port}/"
 """
 
 
-class Relay:
-    """Listens for the source on `port` once entered."""
+class RelayProcess:
+    """A relay in a process of its own, which listens for the source on `port` once entered."""
 
     def __init__(self, folder: Path, port: int, *arguments: object) -> None:
         self.folder, self.port = folder, port
@@ -72,13 +72,13 @@ class Relay:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
-class Plain(Relay):
+class PlainProcess(RelayProcess):
     def __init__(self, folder: Path, bot_ports: list[int]) -> None:
         (port,) = _free_ports(1)
         super().__init__(folder, port, "benchmarks.plain", port, *bot_ports)
 
 
-class Hub(Relay):
+class HubProcess(RelayProcess):
     """The real `onebot-hub run`, with every setting at its default."""
 
     def __init__(self, folder: Path, bot_ports: list[int]) -> None:

@@ -30,7 +30,7 @@ QUICK = Sizes(burst={1: 3000, 8: 2000, 32: 500}, repeats=1, samples=100, history
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class BenchmarkRun:
     sizes: Sizes
     folder: Path
     locomo: Path | None = None

@@ -42,7 +42,7 @@ class Bot(Wire):
         )
 
     def skim(self, buffer: bytearray, at: int) -> int:
-        """Of an event, only the eight digits of its number are unmasked."""
+        """Check each event's number, and unmask nothing else of it."""
         size, number = len(buffer), self.received
         while at + _EVENT.size <= size:
             kind, length, mask, digits = _EVENT.unpack_from(buffer, at)
@@ -74,7 +74,7 @@ class Sinks:
         self._action = b""
 
     async def listen(self, count: int) -> list[int]:
-        """One port for each bot."""
+        """Listen on one port for each bot, and return the ports."""
         ports = []
         for _ in range(count):
             self._bots.append(bot := Bot())
@@ -104,7 +104,7 @@ class Sinks:
         return [bot.arrivals for bot in self._bots]
 
     async def prepare_action(self, picture_bytes: int) -> None:
-        """`picture_bytes` is the size of its base64, if it is to have a picture."""
+        """Make the action that `call` sends, with a picture of `picture_bytes` of base64 unless that is 0."""
         message = [{"type": "text", "data": {"text": "签到成功，今天是连续签到的第 7 天"}}]
         if picture_bytes:
             picture = base64.b64encode(random.Random(0).randbytes(picture_bytes // 4 * 3)).decode()
@@ -113,7 +113,7 @@ class Sinks:
         self._action = self._bots[0].framed(json.dumps(action).encode())
 
     async def call(self, count: int, pause_s: float) -> list[tuple[float, float]]:
-        """The first bot sends its action again and again. Returns when each went, and was answered."""
+        """Send the first bot's action repeatedly. Return when each was sent, and when it was answered."""
         bot, times = self._bots[0], []
         for _ in range(count):
             await asyncio.sleep(pause_s)

@@ -15,7 +15,7 @@ _ECHO = re.compile(rb'"echo":\s*("[^"]*")')
 _REPLY = b'{"status":"ok","retcode":0,"data":{"message_id":%d},"message":"","wording":"","echo":%b}'
 
 
-class _Connection(Wire):
+class _SourceConnection(Wire):
     is_client = True
     answered = 0
 
@@ -30,16 +30,16 @@ class _Connection(Wire):
         self.transport.write(self.framed(_REPLY % (self.answered, echo[1])))
 
 
-class Source:
+class EventSource:
     def __init__(self) -> None:
-        self._connections: list[_Connection] = []
+        self._connections: list[_SourceConnection] = []
         self._parts = [(header(len(head) + 8 + len(tail)) + head, tail) for head, tail in templates()]
         self._sent = 0
 
     async def dial(self, ports: list[int]) -> None:
         for port in ports:
             loop = asyncio.get_running_loop()
-            transport, connection = await loop.create_connection(_Connection, "127.0.0.1", port)
+            transport, connection = await loop.create_connection(_SourceConnection, "127.0.0.1", port)
             transport.write(
                 f"GET / HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
                 f"Sec-WebSocket-Key: {generate_key()}\r\nSec-WebSocket-Version: 13\r\n"

@@ -31,7 +31,7 @@ class Row:
 
 
 def compared(figure: str, values: Mapping[str, float], show: Callable[[float], str]) -> Row:
-    """`values` are by contender. The ratio is the hub's to the plain loop's."""
+    """Return a row of `values`, which are by contender. Its ratio is the hub's to the plain loop's."""
     hub, direct, plain = (show(values[name]) if name in values else "" for name in ("hub", "direct", "plain"))
     return Row(figure, hub, direct, plain, values["hub"] / values["plain"])
 

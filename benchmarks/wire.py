@@ -8,7 +8,7 @@ from websockets.frames import Frame, Opcode, apply_mask  # type: ignore[attr-def
 
 
 def header(length: int) -> bytes:
-    """For a client's text frame. The mask is zero, which spares the sender its work but not the receiver."""
+    """Return a client text frame's header. A zero mask spares the sender work, but not the receiver."""
     assert 126 <= length < 2**16
     return struct.pack("!BBHI", 0x81, 0xFE, length, 0)
 
@@ -29,7 +29,7 @@ class Wire(asyncio.Protocol):
         raise NotImplementedError
 
     def skim(self, buffer: bytearray, at: int) -> int:
-        """May deal with frames from `at` on in a cheaper way. Returns where it stopped."""
+        """Handle frames from `at` on in a cheaper way, if a subclass has one. Return where that stopped."""
         return at
 
     def framed(self, message: bytes, opcode: Opcode = Opcode.TEXT) -> bytes:

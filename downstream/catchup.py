@@ -19,6 +19,8 @@ _FORM_KEYS = {"bot", "delivery", "self_id", "message_format", "virtualize_messag
 
 
 class CatchUpLink(Link):
+    """A link that keeps a backlog of events while its bot is away."""
+
     def __init__(self, config: LinkConfig, account: Account) -> None:
         super().__init__(config, account)
         self.backlog = Outbox()
@@ -62,6 +64,7 @@ class CatchUpLink(Link):
             self.trim_backlog()
 
     def hold(self, batch: Batch) -> Fate:
+        """Put the events in the backlog, or drop them if the link has no catch-up."""
         if not self.config.catch_up_s:
             self.drop(batch.without_heartbeats().seqs, "offline")
             return "offline"
@@ -74,6 +77,7 @@ class CatchUpLink(Link):
         self.drop(outbox.shrink_to(self.account.config.limits.outbox_mib * MIB), "outbox_full")
 
     def trim_backlog(self) -> None:
+        """Drop the held events that are too old or do not fit, while the bot is away."""
         if self.state == "connected":
             return
         self.drop(self.backlog.expire(self.config.catch_up_s), "expired")

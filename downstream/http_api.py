@@ -33,6 +33,8 @@ _OPENS_OBJECT = re.compile(rb"\s*\{")
 
 
 class HttpPorts(Ports["ApiLink"]):
+    """The HTTP servers of the `http-api` links, which can share a port."""
+
     async def _bind(self, host: str, port: int, routes: dict[str, "ApiLink"]) -> tuple[int, Closer]:
         async def handle(request: web.BaseRequest) -> web.StreamResponse:
             path = request.path.rstrip("/")
@@ -54,6 +56,8 @@ class HttpPorts(Ports["ApiLink"]):
 
 
 class ApiLink(Link):
+    """A link that takes a bot's actions over HTTP, and carries no events."""
+
     carries_events = False
 
     def __init__(self, config: LinkConfig, account: Account, ports: HttpPorts) -> None:

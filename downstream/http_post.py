@@ -44,6 +44,8 @@ _BROKEN = Failure(msg("the connection broke during a post"), msg("See the bot's 
 
 
 class PostingLink(CatchUpLink):
+    """A link that posts each event to the bot, and takes a quick operation from the response."""
+
     def __init__(self, config: LinkConfig, account: Account) -> None:
         super().__init__(config, account)
         self._offered = asyncio.Event()

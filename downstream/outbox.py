@@ -9,6 +9,8 @@ from hub.relay.batch import Batch
 
 
 class Outbox:
+    """A queue of batches that knows how many events and bytes it holds."""
+
     def __init__(self) -> None:
         self._batches: deque[Batch] = deque()
         self.size = 0

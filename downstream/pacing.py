@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from downstream.outbox import Outbox
-from downstream.schedule import Schedule
+from downstream.schedule import CatchUpSchedule
 from hub.onebot.events import Event
 from hub.relay.batch import Batch
 from hub.relay.link import Link
@@ -17,11 +17,11 @@ SHORTEST_SLEEP_S = 0.01
 
 
 class Pacer:
-    """Applies a `Schedule` to an outbox. `wake` is called when the next event is due."""
+    """Applies a `CatchUpSchedule` to an outbox. `wake` is called when the next event is due."""
 
     def __init__(self, link: Link, wake: Callable[[], None]) -> None:
         self._link, self._wake = link, wake
-        self._schedule: Schedule | None = None
+        self._schedule: CatchUpSchedule | None = None
         self._posts = 0
         self._timer: asyncio.TimerHandle | None = None
 
@@ -34,7 +34,7 @@ class Pacer:
         if self.is_on or not self._link.config.catch_up_pace_s:
             return
         now = time.monotonic()
-        self._schedule = Schedule(self._link.config.catch_up_pace_s, now)
+        self._schedule = CatchUpSchedule(self._link.config.catch_up_pace_s, now)
         self._posts = self._link.account.gate.posts[self._link.bot]
         if after:
             self._schedule.gave(Event(after.as_received[-1]), now)

@@ -16,10 +16,11 @@ LONGEST_CATCH_UP = 60
 LONGEST_LIVE_WAIT = 10
 
 WARY_FOR_EVENTS = 5
+"""After a bot has answered chatter, this many further events are paced as commands."""
 _MOST_SAMPLED = 1000
 
 
-class Schedule:
+class CatchUpSchedule:
     """Keeps commands apart, and lets other events go quickly unless the bot answers those too.
 
     All gaps shrink alike when the waiting events would not otherwise be out by `deadline`.
@@ -73,7 +74,8 @@ class Schedule:
         is_command = _is_command(event)
         if is_command or self._wary_for:
             self._last_command = self._last_command_in[event.chat] = now
-        self._commands = max(self._commands - is_command, 0)
+        if is_command:
+            self._commands = max(self._commands - 1, 0)
         self._wary_for = max(self._wary_for - 1, 0)
         self._last_event, self._last_chatter = now, None if is_command else event
         self.has_given = True

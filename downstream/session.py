@@ -14,7 +14,9 @@ MAX_UNCONFIRMED = 100_000
 MAX_UNSENT_BYTES = 2 * MAX_FRAME_BYTES
 
 
-class Session:
+class BotSession:
+    """Writes events and replies to one socket, and queues the events that it cannot take yet."""
+
     def __init__(self, link: CatchUpLink, socket: Socket, carries_events: bool) -> None:
         self.link, self.socket, self.carries_events = link, socket, carries_events
         self.outbox = Outbox()
@@ -27,6 +29,7 @@ class Session:
         socket.on_receipt = self._confirmed
 
     def greet(self, lifecycle: bytes, backlog: Outbox) -> None:
+        """Send the lifecycle frame, and take over the backlog."""
         self.greeted, self.outbox = True, backlog
         self.socket.write_text(lifecycle)
         if backlog:
@@ -62,6 +65,7 @@ class Session:
             self.socket.write_text(frame)
 
     def unconfirmed(self) -> list[int]:
+        """Return the events that were written, but that the bot may not have read."""
         return [seq for _, seqs in self._unconfirmed for seq in seqs]
 
     @property

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class Transports:
+    """Owns the relay's upstreams and links, and the ports on which they listen."""
+
     def __init__(self, relay: Relay) -> None:
         self._relay = relay
         self._sockets = SocketPorts(relay.stream)

@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from downstream.catchup import CatchUpLink
 from downstream.outbox import Outbox
-from downstream.session import Session
+from downstream.session import BotSession
 from hub.config import LinkConfig
 from hub.net.access import DeniedError
 from hub.net.dialer import bearer, keep_dialling
@@ -34,10 +34,12 @@ ADVICE = {
 
 
 class SocketLink(CatchUpLink):
+    """A link over one or more WebSockets, whichever side has dialled."""
+
     def __init__(self, config: LinkConfig, account: Account) -> None:
         super().__init__(config, account)
-        self._sessions: list[Session] = []
-        self._listeners: list[Session] = []
+        self._sessions: list[BotSession] = []
+        self._listeners: list[BotSession] = []
         self._stopping = False
 
     @property
@@ -90,7 +92,7 @@ class SocketLink(CatchUpLink):
     async def _serve(self, socket: Socket, role: str) -> None:
         if self._stopping:  # a redial that got through while the old socket was closing
             return
-        session = Session(self, socket, carries_events=role != "api")
+        session = BotSession(self, socket, carries_events=role != "api")
         self._sessions.append(session)
         self.handshake = socket.response  # probes tell frameworks apart by it
         greeting = spawn(f"greeting {self.name}", self._greet(session))
@@ -106,7 +108,7 @@ class SocketLink(CatchUpLink):
             greeting.cancel()
             self._forget(session, reason)
 
-    async def _greet(self, session: Session) -> None:
+    async def _greet(self, session: BotSession) -> None:
         if not session.carries_events:
             self.account.stream.note("link.api", self.name, "opened a socket for actions only")
             return
@@ -122,7 +124,7 @@ class SocketLink(CatchUpLink):
         self._listeners.append(session)
         session.greet(lifecycle, backlog)
 
-    def _forget(self, session: Session, reason: str) -> None:
+    def _forget(self, session: BotSession, reason: str) -> None:
         if session not in self._sessions:
             return
         self._sessions.remove(session)
@@ -173,6 +175,8 @@ class ListeningLink(SocketLink):
 
 
 class DiallingLink(SocketLink):
+    """A link that dials its bot, and dials again whenever the socket is lost."""
+
     def start(self) -> None:
         self._dialling = supervise(f"dialling {self.name}", self._dial)
 

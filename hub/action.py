@@ -35,6 +35,8 @@ class Origin:
 
 @dataclass(eq=False, slots=True)
 class Action:
+    """One request to upstream, from its arrival at the gate until its answer."""
+
     request: Request
     origin: Origin
     respond: Respond

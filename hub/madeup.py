@@ -30,11 +30,14 @@ def made_up_id() -> str:
 
 
 def is_made_up(id_or_chat: str) -> bool:
+    """Return whether a user, group or chat is one that a probe made up."""
     number = id_or_chat.rpartition(":")[2]
     return len(number) == 12 and number.startswith("9900")
 
 
 class MadeUpMessages:
+    """The latest messages that the hub made up, kept so that bots can look them up and quote them."""
+
     def __init__(self, kept: PersistentDict) -> None:
         self._kept = kept
 

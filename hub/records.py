@@ -46,6 +46,8 @@ class TimelineEntry(msgspec.Struct, omit_defaults=True, gc=False):
 
 @dataclass(slots=True, kw_only=True)
 class Record:
+    """One numbered item of the stream. The stream sets `seq`, `time` and `tick`."""
+
     seq: int = 0
     time: float = 0.0
     tick: float = 0.0
@@ -75,6 +77,8 @@ class EventRecord(Record):
 
 @dataclass(slots=True, kw_only=True)
 class ActionRecord(Record):
+    """An action came to the gate over `link`."""
+
     action: Action
     frame: bytes
     entry: TimelineEntry | None = None

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 
 class Probes(Rule[ProbeTables]):
+    """The rule that marks a probe's actions and answers them, with the probing operations."""
+
     def __init__(self, ctx: RelayContext, config: ProbeTables) -> None:
         super().__init__(ctx, config)
         self._prober: Prober | None = None

@@ -12,14 +12,14 @@ from hub.onebot.ids import as_id, wire_id
 from hub.onebot.message import segments_of
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.relay.account import Account
-from probes.scene import Scene
+from probes.scene import ProbeScene
 
 GROUP_NAME = "探针群"
 
 _EMPTY_LISTS = ("get_essence_msg_list", "_get_group_notice", "get_group_shut_list", "get_group_signed_list")
 
 
-def answer(account: Account, action: Action, scenes: Sequence[Scene]) -> Reply | None:
+def answer(account: Account, action: Action, scenes: Sequence[ProbeScene]) -> Reply | None:
     """Return the reply to a probe's action, or None for a look-up about something real."""
     request = action.request
     if only_reads(request.verb):
@@ -40,7 +40,7 @@ def answer(account: Account, action: Action, scenes: Sequence[Scene]) -> Reply |
     return Reply.success()
 
 
-def _look_up(account: Account, action: Action, scenes: Sequence[Scene]) -> Reply | None:
+def _look_up(account: Account, action: Action, scenes: Sequence[ProbeScene]) -> Reply | None:
     verb, params = action.request.verb, action.request.params
     group, user = as_id(params.get("group_id")), as_id(params.get("user_id"))
     if verb == "get_forward_msg":

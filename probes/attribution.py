@@ -17,7 +17,7 @@ from hub.relay.link import Link
 from observe.turns.guessing import COMMAND_WITHIN_S
 from observe.turns.model import Turn
 from probes.pacing import is_command, patience_for, was_given
-from probes.targets import Target
+from probes.targets import ProbeTarget
 from probes.traces import content_of, telling_words
 from storage.translatable import msg
 
@@ -82,8 +82,8 @@ class Write:
         self,
         action: Action,
         links: Sequence[Link],
-        target: Target,
-        probes: Sequence[Target],
+        target: ProbeTarget,
+        probes: Sequence[ProbeTarget],
         doubtful: Container[int],
     ) -> None:
         self._action, self._links, self._target, self._doubtful = action, links, target, doubtful

@@ -18,6 +18,8 @@ from storage.translatable import msg
 
 
 class LearnedCommands:
+    """Answers the operations `capabilities` and `capability`."""
+
     def __init__(self, relay: Relay, pairing: Pairing) -> None:
         self._relay, self._pairing, self._triggers = relay, pairing, pairing.triggers
 

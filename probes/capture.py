@@ -17,14 +17,16 @@ from observe.turns.pairing import Pairing
 from probes.attribution import Cause, Write, real_cause
 from probes.pacing import is_answer, is_owed
 from probes.results import PASSED_NOTE
-from probes.targets import Observed, Target, links_of_process
+from probes.targets import Observed, ProbeTarget, links_of_process
 from storage.translatable import msg
 
 
 class ProbeCapture:
+    """Follows the running probes, and decides which of a bot's actions belong to one."""
+
     def __init__(self, pairing: Pairing, hub_commands: Container[int]) -> None:
         self._pairing, self.hub_commands = pairing, hub_commands
-        self._targets: list[Target] = []
+        self._targets: list[ProbeTarget] = []
         self._doubtful: dict[int, float] = {}
         """When each write came that was let through in doubt, by its number."""
 
@@ -35,13 +37,13 @@ class ProbeCapture:
             self._targets = [target for target in self._targets if not target.is_over]
         return bool(self._targets)
 
-    def follow(self, target: Target) -> None:
+    def follow(self, target: ProbeTarget) -> None:
         """Judge the bot's writes from when it is watched until its probe is over."""
         self._targets.append(target)
         oldest = time.monotonic() - COMMAND_WITHIN_S
         self._doubtful = {seq: tick for seq, tick in self._doubtful.items() if tick > oldest}
 
-    def real_turns(self, target: Target) -> list[Turn]:
+    def real_turns(self, target: ProbeTarget) -> list[Turn]:
         """Return the recent real turns of the chat in which the bot is probed."""
         turns = self._pairing.recent(target.account.self_id, target.scene.chat)
         return [turn for turn in turns if not turn.entry.probe]
@@ -57,13 +59,13 @@ class ProbeCapture:
                 action.is_live = not action.origin.probe_only
             target.add(Observed(action, time.monotonic()))
 
-    def _watching(self, action: Action, links: list[Link]) -> list[Target]:
+    def _watching(self, action: Action, links: list[Link]) -> list[ProbeTarget]:
         """Return the running probes of the action's process: its own bot's first, and the newest first."""
         bots = {action.origin.bot, *(link.bot for link in links)}
         targets = [target for target in reversed(self._targets) if target.is_watched and target.bot in bots]
         return sorted(targets, key=lambda target: (target.is_closed, target.bot != action.origin.bot))
 
-    def _judge(self, targets: list[Target], account: Account, action: Action, links: list[Link]) -> None:
+    def _judge(self, targets: list[ProbeTarget], account: Account, action: Action, links: list[Link]) -> None:
         """Hold an action that names nothing made up, or pass it as real, or pass it and report it."""
         if target := next((one for one in targets if self._may_answer(one, account, action)), None):
             _take(target, action)
@@ -94,7 +96,7 @@ class ProbeCapture:
             for one in reporting[:1]:
                 one.add(Observed(action, time.monotonic(), doubt=cause.doubt))
 
-    def _may_answer(self, target: Target, account: Account, action: Action) -> bool:
+    def _may_answer(self, target: ProbeTarget, account: Account, action: Action) -> bool:
         """Return whether the action counts as the probe's under `time` or `off`.
 
         It does if it is in the probed chat, and neither quotes a real message nor addresses another speaker.
@@ -121,7 +123,7 @@ class ProbeCapture:
         )
 
 
-def _take(target: Target, action: Action) -> None:
+def _take(target: ProbeTarget, action: Action) -> None:
     """Count an action as the probe's because nothing real explains it."""
     action.probe, action.is_live = True, target.isolation == "off"
     target.add(Observed(action, time.monotonic(), by_timing=True))
@@ -134,7 +136,7 @@ def _note_passed(account: Account, action: Action, doubt: str) -> None:
     )
 
 
-def _belongs(target: Target, action: Action) -> bool:
+def _belongs(target: ProbeTarget, action: Action) -> bool:
     """Return False for a late answer to an earlier probe, which had other made-up ids."""
     scene = target.scene
     return not is_made_up(action.chat) or action.chat in (scene.chat, f"private:{scene.user}")

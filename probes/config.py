@@ -23,7 +23,7 @@ def _by_bot(scopes: Any) -> Any:
 
 class ProbeConfig(Section):
     isolation: Isolation = "auto"
-    """How a probe is kept from QQ: see [Probes](probes.md#isolation)."""
+    """How a probe is kept from QQ: see [Probes](../guide/probes.md#isolation)."""
     wait_ms: int = Field(default=3000, ge=1, le=120_000)
     """How long a bot has for its first action. Longer for a command known to be slower."""
     quiet_ms: int = Field(default=1500, ge=1, le=120_000)

@@ -8,7 +8,7 @@ from hub.onebot.message import looks_like_command
 from observe.turns.model import Turn
 from observe.turns.pairing import HOUSEKEEPING, SETTLED_AFTER_S
 from observe.turns.triggers import Trigger
-from probes.targets import MAX_RESPONSES, Target
+from probes.targets import MAX_RESPONSES, ProbeTarget
 
 LONGEST_STEP_S = 120
 LEAST_SETTLE_S = 5.0
@@ -24,7 +24,7 @@ def is_answer(action: Action) -> bool:
     return not only_reads(action.request.verb) and action.request.verb not in HOUSEKEEPING
 
 
-def finished_at(target: Target, wait_s: float, quiet_s: float) -> float:
+def finished_at(target: ProbeTarget, wait_s: float, quiet_s: float) -> float:
     """Return the tick at which the bot is done with the latest step, unless it does more before then."""
     start = target.step_ticks[-1]
     # Writes that are held for their timing alone would post as soon as the probe ended.

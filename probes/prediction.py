@@ -16,7 +16,7 @@ from hub.relay.routing import choose
 from observe.turns.triggers import Triggers, opening_of
 from probes.catalog import NOT_CONNECTED, PredictedAnswer, PredictedLink, ProbeInput, ProbeResult
 from probes.config import ANY_BOT
-from probes.scene import Scene
+from probes.scene import ProbeScene
 from probes.source import Matcher, scan
 from probes.spec import ProbeTables
 from storage.state import StateStore
@@ -33,7 +33,8 @@ _WHY = {
 async def predict(
     account: Account, bots: list[str], asked: ProbeInput, triggers: Triggers, config: ProbeTables, base: Path
 ) -> ProbeResult:
-    scene = Scene.of(asked, account.self_id or "10000")
+    """Return which links the message would reach, and which commands would answer it."""
+    scene = ProbeScene.of(asked, account.self_id or "10000")
     scene.check(asked)
     event = Event(dumps(scene.event(asked, MadeUpMessages(StateStore(None).map("", 2)))))
     links = [link for link in account.links.values() if link.carries_events]
@@ -75,7 +76,7 @@ async def predict(
     }
 
 
-def _reach(link: Link, is_taker: bool, record: EventRecord, scene: Scene) -> PredictedLink:
+def _reach(link: Link, is_taker: bool, record: EventRecord, scene: ProbeScene) -> PredictedLink:
     why = ""
     if record.fates.get(link.name) == "solo":
         why = msg("under the solo preset bots get no events")

@@ -30,10 +30,10 @@ from probes.config import Isolation, ProbeConfig
 from probes.prediction import predict
 from probes.quotes import with_copied_quote
 from probes.replaying import as_probe, turn_numbered
-from probes.results import Report
-from probes.scene import Scene
+from probes.results import ProbeReport
+from probes.scene import ProbeScene
 from probes.spec import ProbeTables
-from probes.targets import GRACE_S, Target, links_of_process
+from probes.targets import GRACE_S, ProbeTarget, links_of_process
 from probes.traces import fragments_of, telling_words
 from storage.translatable import join, msg
 
@@ -44,11 +44,13 @@ _POLL_S = 0.02
 
 
 class Prober:
+    """Runs probes, one at a time."""
+
     def __init__(self, ctx: RelayContext, hub_commands: Container[int]) -> None:
         self._ctx, self._relay, self._pairing = ctx, ctx.relay, ctx.part(Pairing)
         self.capture = ProbeCapture(self._pairing, hub_commands)
-        self.scenes: deque[Scene] = deque(maxlen=50)
-        """The latest, from which look-ups about made-up groups and users are answered."""
+        self.scenes: deque[ProbeScene] = deque(maxlen=50)
+        """The latest scenes, from which look-ups about made-up groups and users are answered."""
         # One at a time: two probes on one link could not tell their answers apart.
         self._lock = asyncio.Lock()
         self._waiting = 0
@@ -96,7 +98,7 @@ class Prober:
     async def _probe(
         self, account: Account, bots: list[str], asked: ProbeInput, config: ProbeConfig
     ) -> ProbeResult:
-        scene, steps = Scene.of(asked, account.self_id), [asked, *asked.then]
+        scene, steps = ProbeScene.of(asked, account.self_id), [asked, *asked.then]
         wanted = asked.isolation or config.isolation
         remarks: list[str] = []
         if asked.isolation is None and wanted == "time" and not scene.is_real_chat:
@@ -106,8 +108,8 @@ class Prober:
             self._check_window(scene, steps, bots, config)
         if self._waiting >= MAX_WAITING:
             raise OperationError(msg("{count} probes are waiting already", count=MAX_WAITING), "busy")
-        targets = [Target(account, bot, scene, wanted) for bot in bots]
-        report = Report(scene, targets, remarks)
+        targets = [ProbeTarget(account, bot, scene, wanted) for bot in bots]
+        report = ProbeReport(scene, targets, remarks)
         async with contextlib.AsyncExitStack() as stack:
             self._waiting += 1
             stack.callback(self._leave)
@@ -134,14 +136,16 @@ class Prober:
     def _leave(self) -> None:
         self._waiting -= 1
 
-    def _real_turns(self, target: Target) -> list[Turn]:
+    def _real_turns(self, target: ProbeTarget) -> list[Turn]:
         disregarded = self.capture.hub_commands
         return [turn for turn in self.capture.real_turns(target) if turn.entry.seq not in disregarded]
 
-    def _triggers(self, scene: Scene, step: Step) -> dict[str, Trigger]:
+    def _triggers(self, scene: ProbeScene, step: Step) -> dict[str, Trigger]:
         return self._pairing.triggers.matching(*scene.opening(step))
 
-    def _check_window(self, scene: Scene, steps: list[Step], bots: list[str], config: ProbeConfig) -> None:
+    def _check_window(
+        self, scene: ProbeScene, steps: list[Step], bots: list[str], config: ProbeConfig
+    ) -> None:
         for trigger in (trigger for step in steps for trigger in self._triggers(scene, step).values()):
             usual_ms = statistics.median(trigger.latencies or [0]) * 1000
             if trigger.bot in bots and trigger.state != "removed" and usual_ms > config.window_ms:
@@ -156,7 +160,9 @@ class Prober:
                     )
                 )
 
-    async def _isolate(self, target: Target, stand_ins: Scene, config: ProbeConfig, quiet_s: float) -> None:
+    async def _isolate(
+        self, target: ProbeTarget, stand_ins: ProbeScene, config: ProbeConfig, quiet_s: float
+    ) -> None:
         target.account.fan_out()
         self._relay.stream.flush()
         # A plugin that has just thanked a real member may be about to forward their words.
@@ -168,7 +174,7 @@ class Prober:
         if await _await_catch_up(target) and target.isolation == "time" and await self._await_lull(target):
             await self._hold(target, config)
 
-    async def _await_lull(self, target: Target) -> bool:
+    async def _await_lull(self, target: ProbeTarget) -> bool:
         """Wait until no real command in the chat awaits its answer. Return whether the probe can go on."""
         assert target.link
         deadline = time.monotonic() + LONGEST_LULL_WAIT_S + pacing.OWED_FOR_S
@@ -184,7 +190,7 @@ class Prober:
         target.skipped = msg("real commands in that chat keep waiting for their answers")
         return False
 
-    async def _hold(self, target: Target, config: ProbeConfig) -> None:
+    async def _hold(self, target: ProbeTarget, config: ProbeConfig) -> None:
         """Stop the chat's events, and let the bot finish with those that it already has."""
         links = [link for link in target.account.links.values() if link.bot == target.bot]
         target.hold = Hold(
@@ -198,10 +204,10 @@ class Prober:
                 await target.hold.released.wait()
 
     async def _play(
-        self, step: Step, targets: list[Target], asked: ProbeInput, config: ProbeConfig, quiet_s: float
+        self, step: Step, targets: list[ProbeTarget], asked: ProbeInput, config: ProbeConfig, quiet_s: float
     ) -> None:
         await _check_connections(targets)
-        by_scene: dict[Scene, list[Target]] = {}
+        by_scene: dict[ProbeScene, list[ProbeTarget]] = {}
         for target in targets:
             if target.hold and target.hold.released.is_set() and not target.skipped:
                 target.skipped = msg("the chat's real events had to be released before the probe was over")
@@ -209,7 +215,7 @@ class Prober:
                 # A rewriter readdresses the event by itself.
                 self_id = target.scene.self_id if target.link.origin.rewriter else target.link.self_id
                 by_scene.setdefault(replace(target.scene, self_id=self_id), []).append(target)
-        waits_s: dict[Target, float] = {}
+        waits_s: dict[ProbeTarget, float] = {}
         for scene, together in by_scene.items():
             self._inject(step, scene, together, config)
             known = self._triggers(scene, step)
@@ -227,7 +233,7 @@ class Prober:
                 bool(target.actions) and end == target.step_ticks[-1] + pacing.LONGEST_STEP_S
             )
 
-    def _inject(self, step: Step, scene: Scene, targets: list[Target], config: ProbeConfig) -> None:
+    def _inject(self, step: Step, scene: ProbeScene, targets: list[ProbeTarget], config: ProbeConfig) -> None:
         account = targets[0].account
         event = Event(dumps(scene.event(step, account.made_up, isolated=targets[0].isolation != "off")))
         record = EventRecord(account=account.self_id, link="probe", event=event, probe=True)
@@ -247,7 +253,7 @@ class Prober:
                 target.hold.release_in(config.window_ms / 1000)
 
 
-async def _await_catch_up(target: Target) -> bool:
+async def _await_catch_up(target: ProbeTarget) -> bool:
     """Wait until the link has no backlog, behind which the probe would sit. Return whether it can go on."""
     if target.link is None:
         return False
@@ -260,7 +266,7 @@ async def _await_catch_up(target: Target) -> bool:
     return False
 
 
-async def _finish(targets: list[Target]) -> None:
+async def _finish(targets: list[ProbeTarget]) -> None:
     """Hang up, and wait for disconnect hooks and for the outcome of what was let through."""
     ended, has_dialled = time.monotonic(), any(target.real_link for target in targets)
     for target in targets:
@@ -275,12 +281,12 @@ async def _finish(targets: list[Target]) -> None:
         await asyncio.sleep(_POLL_S)
 
 
-async def _check_connections(targets: list[Target]) -> None:
+async def _check_connections(targets: list[ProbeTarget]) -> None:
     for target in targets:
         await target.check_connection()
 
 
-def _check(account: Account, scene: Scene, steps: list[Step], wanted: Isolation, live: bool) -> None:
+def _check(account: Account, scene: ProbeScene, steps: list[Step], wanted: Isolation, live: bool) -> None:
     for step in steps:
         scene.check(step)
     if wanted == "off" and not live:

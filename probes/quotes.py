@@ -6,10 +6,11 @@ from hub.onebot.ids import as_id, wire_id
 from hub.onebot.message import parse_cq, quoted, segment, segments_of, text_segment, to_cq
 from hub.relay.account import Account
 from probes.catalog import Step
-from probes.scene import Scene
+from probes.scene import ProbeScene
 
 
-async def with_copied_quote(account: Account, scene: Scene, step: Step) -> Step:
+async def with_copied_quote(account: Account, scene: ProbeScene, step: Step) -> Step:
+    """Return the step with its quote pointing at a made-up copy of the quoted message."""
     segments = parse_cq(step.text)
     original = quoted(segments)
     if not original or (account.made_up.get(original) or {}).get("probe"):

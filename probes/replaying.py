@@ -13,13 +13,13 @@ from observe.operations.results import TurnItem
 from storage.translatable import msg
 
 
-class Run(Protocol):
+class RunOperation(Protocol):
     """Calls an operation as the operator, as `Client.run` does."""
 
     def __call__(self, operation: Operation[Any, Result], /, **arguments: Any) -> Awaitable[Result]: ...
 
 
-Call = Run
+Call = Run = RunOperation
 
 _NOTICES = {
     "notice.notify.poke": "poke",
@@ -32,7 +32,7 @@ _NOTICES = {
 }
 
 
-async def turn_numbered(run: Run, seq: int) -> TurnItem:
+async def turn_numbered(run: RunOperation, seq: int) -> TurnItem:
     """Return a turn by the number of its message, of an answer to it, or of any frame of either."""
     frames = (await run(RAW, filter=f"seq:{seq}", limit=1))["items"]
     head = frames[0].get("ref", frames[0]["seq"]) if frames else seq
@@ -45,7 +45,7 @@ async def turn_numbered(run: Run, seq: int) -> TurnItem:
     return turns[0]
 
 
-async def as_probe(run: Run, turn: TurnItem) -> Json:
+async def as_probe(run: RunOperation, turn: TurnItem) -> Json:
     """Return a probe's input that repeats the turn in a made-up group, which is safe even from get_bot()."""
     fields: Json = {"chat": "group" if turn["chat"].startswith("group:") else "private"}
     if turn["user"].isdecimal():

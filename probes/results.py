@@ -10,8 +10,8 @@ from observe.ledgers.timeline import LONGEST_TEXT, read_action
 from probes.catalog import ProbeResponse, ProbeResult
 from probes.config import Isolation
 from probes.pacing import LONGEST_STEP_S, is_answer
-from probes.scene import Scene
-from probes.targets import MAX_RESPONSES, Observed, Target
+from probes.scene import ProbeScene
+from probes.targets import MAX_RESPONSES, Observed, ProbeTarget
 from storage.translatable import msg
 
 PASSED_NOTE = "probe_passed"
@@ -34,10 +34,10 @@ _CAVEATS = {
 _WEAKEST_FIRST: tuple[Isolation, ...] = ("off", "time", "virtual", "link")
 
 
-class Report:
+class ProbeReport:
     """Collects one probe's result. It is subscribed to the stream while the probe runs."""
 
-    def __init__(self, scene: Scene, targets: list[Target], remarks: list[str]) -> None:
+    def __init__(self, scene: ProbeScene, targets: list[ProbeTarget], remarks: list[str]) -> None:
         self._scene, self._targets, self._first_remarks = scene, targets, remarks
         self._reasons: dict[int, str] = {}
 
@@ -85,7 +85,7 @@ class Report:
                 why = link.problem or DROP_REASONS[note.reason]
                 target.skipped = target.skipped or msg("it did not take the event: {why}", why=why)
 
-    def _remarks(self, played: list[Target]) -> Iterator[str]:
+    def _remarks(self, played: list[ProbeTarget]) -> Iterator[str]:
         yield from self._first_remarks
         for target in played:
             yield from self._unexplained_writes(target)
@@ -112,7 +112,7 @@ class Report:
         if any(target.hold and target.hold.overflowed for target in played):
             yield msg("The window was cut short, because probe.max_queued real events were waiting.")
 
-    def _unexplained_writes(self, target: Target) -> Iterator[str]:
+    def _unexplained_writes(self, target: ProbeTarget) -> Iterator[str]:
         for bot in dict.fromkeys(one.action.origin.bot for one in _posted(target) if one.doubt):
             yield msg(
                 "{bot} posted during the probe. The hub cannot tell whether the probe caused it.", bot=bot
@@ -133,7 +133,7 @@ class Report:
                     what=what,
                 )
 
-    def _row(self, target: Target, observed: Observed) -> ProbeResponse:
+    def _row(self, target: ProbeTarget, observed: Observed) -> ProbeResponse:
         action, request, scene = observed.action, observed.action.request, target.scene
         starts = [start for start in target.step_ticks if start <= observed.tick] or [observed.tick]
         text = read_action(request, lambda user: scene.name if user == scene.user else user)
@@ -153,7 +153,7 @@ class Report:
         }
 
 
-def _responses(target: Target) -> list[Observed]:
+def _responses(target: ProbeTarget) -> list[Observed]:
     return [
         one
         for one in target.actions[:MAX_RESPONSES]
@@ -161,12 +161,12 @@ def _responses(target: Target) -> list[Observed]:
     ]
 
 
-def _is_within_steps(target: Target, observed: Observed) -> bool:
+def _is_within_steps(target: ProbeTarget, observed: Observed) -> bool:
     """Return whether the action can be an answer, and not the work of a connect or disconnect hook."""
     return observed.tick >= target.step_ticks[0] and not (observed.by_timing and observed.tick > target.ended)
 
 
-def _posted(target: Target) -> list[Observed]:
+def _posted(target: ProbeTarget) -> list[Observed]:
     """Return the writes that went to QQ, or are on their way, and that the probe may have caused."""
     live = [one for one in target.actions if one.action.is_live and is_answer(one.action)]
     return [one for one in (*live, *target.passed) if one.action.status not in ("captured", "refused")]

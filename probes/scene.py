@@ -18,7 +18,9 @@ _GROUP_NOTICES = ("join", "leave", "join_request")
 
 
 @dataclass(frozen=True)
-class Scene:
+class ProbeScene:
+    """The account, the chat and the speaker of a probe."""
+
     self_id: str
     chat: str
     user: str
@@ -26,7 +28,7 @@ class Scene:
     role: str
 
     @classmethod
-    def of(cls, stage: Stage, self_id: str) -> "Scene":
+    def of(cls, stage: Stage, self_id: str) -> "ProbeScene":
         kind, _, number = (stage.chat or "group").partition(":")
         if kind == "private" and number and stage.user not in (None, number):
             raise OperationError(
@@ -45,7 +47,7 @@ class Scene:
     def is_real_chat(self) -> bool:
         return not is_made_up(self.chat)
 
-    def with_stand_ins(self) -> "Scene":
+    def with_stand_ins(self) -> "ProbeScene":
         """Return this scene with a made-up user and group in place of real ones."""
         user = self.user if is_made_up(self.user) else made_up_id()
         if not self.group:

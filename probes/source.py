@@ -37,6 +37,8 @@ _COMMANDS = ("on_command", "on_shell_command", "on_alconna")
 
 @dataclass(frozen=True)
 class Matcher:
+    """A call in a plugin's source, such as `on_command(…)`, that says which messages it answers."""
+
     kind: str
     words: tuple[str, ...]
     file: Path
@@ -143,6 +145,8 @@ def _read(file: Path, changed: int, size: int) -> tuple[Matcher, ...]:
 
 @dataclass
 class _Reader:
+    """Reads the matchers of one file, following its plain assignments and renamed imports."""
+
     file: Path
     names: dict[str, ast.expr]
     imported: dict[str, str]

@@ -15,7 +15,7 @@ from hub.relay.link import Link
 from observe.duplicates import is_one_bot
 from probes.catalog import NOT_CONNECTED
 from probes.config import Isolation
-from probes.scene import Scene
+from probes.scene import ProbeScene
 from storage.translatable import msg
 
 DIAL_PATIENCE_S = 3.0
@@ -40,12 +40,12 @@ class Observed:
 
 
 @dataclass(eq=False)
-class Target:
+class ProbeTarget:
     """One bot's part in a probe. Every tick is a reading of the monotonic clock."""
 
     account: Account
     bot: str
-    scene: Scene
+    scene: ProbeScene
     isolation: Isolation
     link: Link | None = None
     """Where its events go; None when the bot is skipped from the start."""
@@ -89,7 +89,7 @@ class Target:
         group = {self.scene.group} if is_made_up(self.scene.group) else set()
         return {self.scene.user, *group, *self.words}
 
-    async def connect(self, stand_ins: Scene) -> None:
+    async def connect(self, stand_ins: ProbeScene) -> None:
         """Turn the isolation that is wanted into one that can be had, or say why there is none."""
         wanted = self.isolation
         links = [link for link in self.account.links.values() if link.bot == self.bot]

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.quiet.replay import RECORDINGS
-from benchmarks.quiet.scenes import HELD_OUT, HELD_OUT_REPLIES, SCENES, Scene
+from benchmarks.quiet.scenes import HELD_OUT, HELD_OUT_REPLIES, SCENES, QuietScene
 from hub.onebot.classes import only_reads
 from hub.records import ActionRecord, EventRecord, Record
 from tests.rig import SELF_ID, group_message, private_message
@@ -28,7 +28,7 @@ LAST_ANSWER_WITHIN_S = 9
 _PICTURE = re.compile(r'"(base64|file)://[^"]*"')
 
 
-async def record(scene: Scene, folder: Path) -> list[Record]:
+async def record(scene: QuietScene, folder: Path) -> list[Record]:
     rig, records = Rig(folder), []
     plugins = ["benchmarks.quiet.witness", *scene.plugins]
     rig.add(NoneBot(folder, plugins=plugins, command_start=["/", ""], **scene.settings))

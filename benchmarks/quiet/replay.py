@@ -17,7 +17,7 @@ def load(name: str) -> list[Line]:
 
 
 def play(lines: list[Line], with_user_id: bool) -> Playback:
-    """Play it from cold. Without `user_id`, a send to a group looks like AstrBot's, Koishi's or Yunzai's."""
+    """Play a recording to a new hub. Without `user_id`, sends look like AstrBot's, Koishi's or Yunzai's."""
     playback = Playback(SELF_ID, ["nonebot"])
     for line in lines:
         if "event" in line:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from benchmarks.run import Run
+from benchmarks.run import BenchmarkRun
 from benchmarks.sections import (
     burst,
     delay,
@@ -16,7 +16,7 @@ from benchmarks.sections import (
 )
 from benchmarks.table import Row
 
-SECTIONS: dict[str, Callable[[Run], Iterator[Row]]] = {
+SECTIONS: dict[str, Callable[[BenchmarkRun], Iterator[Row]]] = {
     "burst": burst.measure,
     "delay": delay.measure,
     "large-action": large_action.measure,

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.bench import CONTENDERS, bench
-from benchmarks.run import Run
+from benchmarks.run import BenchmarkRun
 from benchmarks.table import Row, compared
 
 TARGETS = {1: 0.8, 8: 3}
 
 
-def measure(run: Run) -> Iterator[Row]:
+def measure(run: BenchmarkRun) -> Iterator[Row]:
     for bots, count in run.sizes.burst.items():
         times = {}
         for contender in CONTENDERS:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.bench import CONTENDERS, TRICKLE_EVERY_S, bench
-from benchmarks.run import Run
+from benchmarks.run import BenchmarkRun
 from benchmarks.table import Row, compared, milliseconds
 
 BOTS = 8
 TARGET = 1.5
 
 
-def measure(run: Run) -> Iterator[Row]:
+def measure(run: BenchmarkRun) -> Iterator[Row]:
     events, actions = {}, {}
     for contender in CONTENDERS:
         with bench(run, contender, BOTS) as ready:

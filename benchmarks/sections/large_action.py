@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from benchmarks.bench import CONTENDERS, TRICKLE_EVERY_S, Bench, bench
-from benchmarks.run import BenchmarkError, Run
+from benchmarks.run import BenchmarkError, BenchmarkRun
 from benchmarks.table import Row, compared, milliseconds
 
 BOTS = 8
@@ -14,7 +14,7 @@ WATCH_S = 3.0
 TARGET_S = 0.25
 
 
-def measure(run: Run) -> Iterator[Row]:
+def measure(run: BenchmarkRun) -> Iterator[Row]:
     worst = {}
     for contender in CONTENDERS:
         with bench(run, contender, BOTS) as ready:

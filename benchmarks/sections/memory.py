@@ -5,14 +5,14 @@ from statistics import median
 
 from benchmarks.bench import bench
 from benchmarks.history import BOTS, history
-from benchmarks.run import Run
+from benchmarks.run import BenchmarkRun
 from benchmarks.table import Row
 
 TARGET_MB = 70
 FLAT = 1.1
 
 
-def measure(run: Run) -> Iterator[Row]:
+def measure(run: BenchmarkRun) -> Iterator[Row]:
     with bench(run, "plain", BOTS) as ready:
         assert ready.relay
         plain = ready.relay.resident_bytes() / 1e6

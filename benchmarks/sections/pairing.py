@@ -7,7 +7,7 @@ from benchmarks.busy_group import Scene, score
 from benchmarks.playback import Score
 from benchmarks.quiet import replay
 from benchmarks.quiet.scenes import HELD_OUT, HELD_OUT_REPLIES, SCENES
-from benchmarks.run import QUICK, Run
+from benchmarks.run import QUICK, BenchmarkRun
 from benchmarks.table import Row
 
 TARGET = 0.95
@@ -22,7 +22,7 @@ _HARDER = {
 }
 
 
-def measure(run: Run) -> Iterator[Row]:
+def measure(run: BenchmarkRun) -> Iterator[Row]:
     yield from _busy_group(run)
     yield from _quiet_chats(SCENES, "recorded quiet chats")
     yield from _quiet_chats(HELD_OUT, "more, not used in choosing the rules")
@@ -39,7 +39,7 @@ def _quiet_chats(scenes: Collection[str], title: str) -> Iterator[Row]:
         )
 
 
-def _busy_group(run: Run) -> Iterator[Row]:
+def _busy_group(run: BenchmarkRun) -> Iterator[Row]:
     is_quick = run.sizes == QUICK
     for name, scene in {"": Scene(), **_HARDER}.items():
         scores = [

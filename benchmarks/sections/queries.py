@@ -10,8 +10,8 @@ from statistics import median
 from typing import Any
 
 from benchmarks.history import history
-from benchmarks.relays import ADMIN_TOKEN, Hub
-from benchmarks.run import BenchmarkError, Run
+from benchmarks.relays import ADMIN_TOKEN, HubProcess
+from benchmarks.run import BenchmarkError, BenchmarkRun
 from benchmarks.table import Row, milliseconds
 
 TARGET_S = 0.2
@@ -27,14 +27,14 @@ SEARCHES = {
 }
 
 
-def measure(run: Run) -> Iterator[Row]:
+def measure(run: BenchmarkRun) -> Iterator[Row]:
     tenth = replace(run, sizes=replace(run.sizes, history=max(run.sizes.history // 10, 2000)))
     for sized in (tenth, run):
         yield from _rows(history(sized).folder, sized.sizes.history, run.sizes.repeats)
 
 
 def _rows(folder: Path, events: int, repeats: int) -> Iterator[Row]:
-    with Hub(folder, bot_ports=[]) as hub:
+    with HubProcess(folder, bot_ports=[]) as hub:
         newest = once_indexed(hub)
         # The events repeat after some thousands, so a long phrase of one of them is as rare as text gets.
         rare = next(item["text"][:8] for item in newest["items"] if len(item["text"]) > 40)
@@ -58,8 +58,8 @@ def _rows(folder: Path, events: int, repeats: int) -> Iterator[Row]:
             yield Row(figure, shown, target=f"under {TARGET_S * 1000:g} ms", met=max(times) < TARGET_S)
 
 
-def once_indexed(hub: Hub) -> dict[str, Any]:
-    """The newest lines of the timeline."""
+def once_indexed(hub: HubProcess) -> dict[str, Any]:
+    """Wait until the index has caught up, and return the newest lines of the timeline."""
     deadline = time.monotonic() + INDEXING_S
     while not (newest := ask(hub, "timeline", limit=2000))["complete"]:
         if time.monotonic() > deadline:
@@ -68,7 +68,7 @@ def once_indexed(hub: Hub) -> dict[str, Any]:
     return newest
 
 
-def ask(hub: Hub, operation: str, **arguments: Any) -> dict[str, Any]:
+def ask(hub: HubProcess, operation: str, **arguments: Any) -> dict[str, Any]:
     request = urllib.request.Request(
         f"{hub.admin_url}/api/v1/{operation}",
         json.dumps(arguments).encode(),

@@ -16,8 +16,8 @@ from agent.abilities.recall.messages import Messages, Search
 from agent.retrieval import store
 from agent.retrieval.types import Vector
 from benchmarks.history import history
-from benchmarks.relays import Hub
-from benchmarks.run import BenchmarkError, Run
+from benchmarks.relays import HubProcess
+from benchmarks.run import BenchmarkError, BenchmarkRun
 from benchmarks.sections.queries import ask, once_indexed
 from benchmarks.table import Row, milliseconds
 from storage.folder import DataFolder
@@ -34,11 +34,11 @@ QUESTIONS = (
 )
 
 
-def measure(run: Run) -> Iterator[Row]:
+def measure(run: BenchmarkRun) -> Iterator[Row]:
     count = min(run.sizes.history, MESSAGES)
     folder = history(replace(run, sizes=replace(run.sizes, history=count))).folder
     timed = partial(_timed, run.sizes.repeats)
-    with Hub(folder, bot_ports=[]) as hub:
+    with HubProcess(folder, bot_ports=[]) as hub:
         chat = once_indexed(hub)["items"][0]["chat"]
         began = time.perf_counter()
         ask(hub, "recall", query=QUESTIONS[0])
@@ -73,7 +73,7 @@ def _timed(repeats: int, figure: str, search: Callable[[str], dict[str, Any]]) -
 
 
 def _give_vectors(data: DataFolder) -> Vector:
-    """To every message. Returns one more, for the question."""
+    """Give every message a vector, and return one more for the question."""
     rng = np.random.default_rng(0)
 
     def vector() -> Vector:

@@ -10,13 +10,13 @@ from agent.retrieval.endpoint import BATCH, EmbeddingError, Endpoint
 from agent.retrieval.types import Vector
 from benchmarks import knowledge_set
 from benchmarks.recall_sets import VARIANTS, Conversation, Embed, chinese, found_shares, locomo
-from benchmarks.run import PATIENCE_S, BenchmarkError, Run
+from benchmarks.run import PATIENCE_S, BenchmarkError, BenchmarkRun
 from benchmarks.table import Row
 
 KEY_VARIABLE = "EMBEDDINGS_API_KEY"
 
 
-def measure(run: Run) -> Iterator[Row]:
+def measure(run: BenchmarkRun) -> Iterator[Row]:
     sets = {"Chinese, held out": [chinese()]}
     if run.locomo:
         sets["LoCoMo"] = [locomo(file) for file in sorted(run.locomo.rglob("*.json"))]
@@ -43,7 +43,7 @@ def _recall_rows(name: str, conversations: list[Conversation], embed: Embed | No
         )
 
 
-def _knowledge_row(run: Run, variant: str, embed: Embed | None) -> Row:
+def _knowledge_row(run: BenchmarkRun, variant: str, embed: Embed | None) -> Row:
     score = knowledge_set.score(run.new_folder(), embed)
     return Row(
         f"knowledge search {variant}",

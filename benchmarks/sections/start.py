@@ -5,14 +5,14 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.history import history
-from benchmarks.relays import Hub
-from benchmarks.run import Run
+from benchmarks.relays import HubProcess
+from benchmarks.run import BenchmarkRun
 from benchmarks.table import Row, milliseconds
 
 TARGET = 1.2
 
 
-def measure(run: Run) -> Iterator[Row]:
+def measure(run: BenchmarkRun) -> Iterator[Row]:
     folder = history(run).folder
     # In turns, so that whatever else the machine does hits both alike.
     pairs = [(_start_s(folder), _start_s(run.new_folder())) for _ in range(run.sizes.repeats)]
@@ -24,5 +24,5 @@ def measure(run: Run) -> Iterator[Row]:
 
 
 def _start_s(folder: Path) -> float:
-    with Hub(folder, bot_ports=[]) as hub:
+    with HubProcess(folder, bot_ports=[]) as hub:
         return hub.start_s

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Account:
+    """Takes one upstream's frames, and passes its events to the links and its replies to the gate."""
+
     def __init__(self, name: str, relay: "Relay") -> None:
         self.name, self.relay = name, relay
         self.stream, self.state = relay.stream, relay.state
@@ -31,7 +33,7 @@ class Account:
         self.gate = Gate(self)
         self.events = 0
         self.last_message: float | None = None
-        """When upstream last sent one. A bot's send that is shown to the others says nothing of QQ."""
+        """When upstream last sent a message. A bot's send that is shown to the others does not count."""
         self.last_message_tick = 0.0
         self.vitals = Vitals()
         self._arrived: list[EventRecord] = []
@@ -96,6 +98,7 @@ class Account:
         self.accept(EventRecord(account=self.self_id, link=self.name, event=event))
 
     def accept(self, record: EventRecord) -> None:
+        """Queue an event, which goes out with the others of this loop pass."""
         if not self._arrived:
             self.loop.call_soon(self.fan_out)
         self._arrived.append(record)
@@ -121,6 +124,7 @@ class Account:
         ref: int | None = None,
         secret: bool = False,
     ) -> None:
+        """Record a frame that is neither a received event nor an action or its answer."""
         self.stream.publish(
             FrameRecord(
                 account=self.self_id,

@@ -18,14 +18,14 @@ class Batch:
     frames: list[bytes]
     heartbeats: frozenset[int] = frozenset()
     originals: list[bytes] | None = None
-    """The events as they came, if `frames` were rewritten. Rules are about these."""
+    """The events as they came, if `frames` differ. The rules are asked about these again."""
     changed: dict[int, bytes] | None = None
     """By number, what the rules made of the events that they changed."""
     shown: frozenset[int] = frozenset()
     """The events that show one bot's send to the others."""
     is_probe: bool = False
     is_renewed: bool = False
-    """`tick` is when a catch-up was cut short, not when they came."""
+    """Whether `tick` is when a catch-up was cut short, and no longer when they came."""
     size: int = field(init=False)
     """Roughly the memory that it holds."""
     _framed: dict[bool, bytes] | None = field(default_factory=dict)

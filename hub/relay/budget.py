@@ -9,6 +9,8 @@ T = TypeVar("T")
 
 
 class SendBudget(Generic[T]):
+    """Decides when each queued post may go. It does no I/O, and is told the time."""
+
     def __init__(self) -> None:
         self._spent: deque[tuple[float, str]] = deque()
         self._spent_by_chat: Counter[str] = Counter()

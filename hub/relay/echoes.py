@@ -9,6 +9,8 @@ _PLAIN, _SECRET = "a", "s"
 
 
 class Echoes(Generic[T]):
+    """Issues a unique echo for each action that is sent, and finds the action by it."""
+
     def __init__(self) -> None:
         # Random, so that a reply meant for another account or an earlier run matches nothing.
         self._prefix = f"hub-{secrets.token_hex(4)}-"

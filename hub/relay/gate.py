@@ -48,6 +48,8 @@ _FORWARD_UNCONFIRMED = "消息体无法解析"
 
 
 class Gate:
+    """Takes every action of one account, whoever sends it, and sees that it is answered once."""
+
     def __init__(self, account: "Account") -> None:
         self._account = account
         self._loop = account.loop
@@ -56,7 +58,7 @@ class Gate:
         self._budget_timer: asyncio.TimerHandle | None = None
         self._waiting: dict[Action, None] = {}
         self.posts: Counter[str] = Counter()
-        """How many each bot has asked for, over any of its links."""
+        """How many posts each bot has asked for, over any of its links."""
 
     @property
     def pending(self) -> int:
@@ -117,13 +119,15 @@ class Gate:
         self, origin: Origin, retcode: Retcode, reason: str, respond: Respond, echo: msgspec.Raw | None = None
     ) -> None:
         """Answer a frame that is not a valid action."""
-        origin.errors += not origin.probe_only
+        if not origin.probe_only:
+            origin.errors += 1
         frame = Reply.failure(retcode, f"onebot-hub: {reason}").frame(echo)
         self._account.record_frame(origin.link, "out", "reply", frame)
         self._account.stream.warn_rarely("malformed", origin.link, reason)
         respond(frame, True)
 
     def take_reply(self, frame: bytes, echo: object) -> None:
+        """Give upstream's reply to the action that has this echo."""
         self._account.vitals.unanswered.clear()
         action = self._echoes.find(echo)
         secret = not self._echoes.is_harmless(echo)
@@ -147,16 +151,19 @@ class Gate:
             self._account.relay.rules.action_succeeded(self._account, action, reply)
 
     def upstream_ready(self) -> None:
+        """Send the actions that waited for upstream, if the rules still allow them."""
         waiting, self._waiting = self._waiting, {}
         for action in waiting:
             self._resume(action)
 
     def upstream_lost(self, reason: str) -> None:
+        """Answer the actions that were sent with an unknown outcome. They are never sent again."""
         for action in self._echoes.release_all():
             text = f"upstream was lost before it answered ({reason}). {_MAY_HAVE_RUN}"
             self._fail(action, "unknown", Retcode.UPSTREAM_LOST, text)
 
     def refuse_unsent(self, reason: str) -> None:
+        """Refuse the actions that wait for upstream or for the send budget."""
         waiting, self._waiting = self._waiting, {}
         for action in [*waiting, *self._budget.clear()]:
             self._fail(action, "refused", Retcode.UPSTREAM_AWAY, f"not sent: {reason}")
@@ -199,7 +206,7 @@ class Gate:
         return not action.answered
 
     def _permit_of(self, origin: Origin) -> Permit | None:
-        """Return the rules of the link as it is now: a reload may have replaced the one that asked."""
+        """Return the permit of the link as it is now: a reload may have replaced the one that asked."""
         if not isinstance(origin, LinkOrigin):
             return None
         link = self._account.links.get(origin.link)
@@ -226,6 +233,7 @@ class Gate:
             self._send(post)
 
     def _expand(self, action: Action) -> None:
+        """Submit a quick operation as the plain actions that it stands for, and answer it once."""
         params = action.request.params
         parts = quick.expand(as_object(params.get("context")), as_object(params.get("operation")))
         replies: list[Reply] = []
@@ -338,7 +346,8 @@ class Gate:
         action.respond(frame, True)
         self._account.stream.publish(record)
         if not action.probe:
-            origin.errors += failed
+            if failed:
+                origin.errors += 1
             origin.latencies_ms.append((record.tick - action.tick) * 1000)
 
     def _note_narrowed(self, action: Action) -> None:

@@ -8,6 +8,8 @@ from hub.relay.routing import deliver_held
 
 
 class Hold:
+    """Keeps one chat's events from some links until it is released, or `max_queued` are waiting."""
+
     def __init__(self, links: list[Link], chat: str, max_queued: int) -> None:
         self._held: dict[Link, list[EventRecord]] = {link: [] for link in links}
         self.chat, self._max_queued = chat, max_queued
@@ -31,6 +33,7 @@ class Hold:
         self._timer = self._loop.call_later(seconds, self.release)
 
     def release(self) -> None:
+        """Queue the kept events on their links, or drop them where the link is gone."""
         held, self._held = self._held, {}
         self.released.set()
         for link, records in held.items():
@@ -54,6 +57,7 @@ class Holds:
         self._holds = [*(other for other in self._holds if not other.released.is_set()), hold]
 
     def on(self, link: Link, chat: str) -> Hold | None:
+        """Return the hold that keeps this chat's events from the link, if there is one."""
         return next((hold for hold in self._holds if hold.watches(link) and hold.chat == chat), None)
 
     def watches(self, link: Link) -> bool:

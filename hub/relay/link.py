@@ -63,6 +63,8 @@ class LinkOrigin(Origin):
 
 
 class Link(Peer):
+    """One configured connection to a bot, with its filter, its permit and its counts."""
+
     carries_events = True
 
     def __init__(self, config: LinkConfig, account: "Account") -> None:

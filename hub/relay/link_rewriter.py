@@ -26,6 +26,8 @@ Swap = Callable[[str], str]
 
 
 class VirtualIds:
+    """Maps real message ids to the small numbers that one bot is shown, and back."""
+
     def __init__(self, kept: PersistentDict) -> None:
         self._real = kept
         self._virtual: dict[str, str] = {real: virtual for virtual, real in kept.items()}
@@ -50,6 +52,8 @@ class VirtualIds:
 
 
 class LinkRewriter:
+    """Rewrites the events and replies that go to one link, and the actions that come from it."""
+
     def __init__(self, config: LinkConfig, real_id: Callable[[], str], state: StateStore) -> None:
         self._config, self._real_id, self._state = config, real_id, state
 
@@ -74,7 +78,7 @@ class LinkRewriter:
             return Reply.failure(Retcode.INTERNAL, "onebot-hub: the reply is nested too deeply to rewrite")
 
     def request(self, request: Request) -> None:
-        """Put the real ids back."""
+        """Put the real account and message ids back into an action."""
         # The id of a forwarded bundle is no message id, though it may be passed as one.
         ids = None if request.verb == "get_forward_msg" else self._virtual_ids()
         params = _swap(request.params, self._exchange_accounts, ids.real if ids else str)

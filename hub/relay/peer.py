@@ -14,17 +14,20 @@ if TYPE_CHECKING:
 
 
 class Peer(ABC):
+    """An upstream or a link: one end of the relay, whose state and problem `status` shows."""
+
     def __init__(self, name: str, endpoint: Endpoint, account: "Account") -> None:
         self.name, self.account = name, account
         self.url = str(endpoint.address) if endpoint.url else ""
-        """Without any token in it, and with the real port once it listens."""
+        """Its address without any token, and with the real port once it listens."""
         self.idle: State = "listening" if endpoint.listens else "connecting"
         self.state: State = self.idle
         self.since = time.time()
         self.since_tick = self.reported_tick = time.monotonic()
         """When the state last changed, and when `report` last had news, on the monotonic clock."""
         self.problem = ""
-        self.cure = self._cause = ""
+        self._cause = ""
+        self.cure = ""
         """The end of `problem` that says what to do, if it has one."""
         self.first_account = ""
         """The account that it had when it first connected."""

@@ -37,6 +37,8 @@ _SAVED_MESSAGES = "get_collection_list"
 
 
 class Permit:
+    """Applies a link's `allow` and `only_filtered_chats` to its actions and to their replies."""
+
     def __init__(self) -> None:
         self.allow: list[str] | None = None
         self.chats: Confinement | None = None
@@ -52,6 +54,7 @@ class Permit:
                     self._chat_of.popitem(last=False)
 
     def saw_event(self, event: Event) -> None:
+        """Note the ids in an event that the link may name in later actions."""
         if not self.chats:
             return
         if not self.chats.admits_chat(event.chat):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class PresetTraits:
+    """How a preset differs from `relay`, whose traits are the defaults."""
+
     hub_posts: bool = True
     """The hub itself may post, and call a model."""
     bots_get_events: bool = True

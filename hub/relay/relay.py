@@ -16,6 +16,8 @@ from storage.translatable import msg
 
 
 class Relay:
+    """Holds the accounts, and the config, stream, state, rules and holds that they share."""
+
     def __init__(self, config: RelayConfig, stream: Stream, state: StateStore) -> None:
         self.config, self.stream, self.state = config, stream, state
         self.accounts: dict[str, Account] = {}

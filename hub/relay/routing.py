@@ -9,7 +9,7 @@ from hub.onebot.events import Event
 from hub.records import EventRecord, Fate
 from hub.relay.batch import Batch
 from hub.relay.link import Link
-from hub.relay.rules import Step, Verdicts, Withhold, decide_event
+from hub.relay.rules import RuleStep, Verdicts, Withhold, decide_event
 
 if TYPE_CHECKING:
     from hub.relay.account import Account
@@ -24,7 +24,7 @@ def route(account: "Account", records: list[EventRecord]) -> None:
     everyone_alike = account.config.broadcast and not any(record.shown_for for record in records)
     shared = _batch_of(records)
     common: dict[str, Fate] = {}
-    watched: dict[Link, list[Step]] = {}
+    watched: dict[Link, list[RuleStep]] = {}
     for link in account.links.values():
         if not link.carries_events or link.config.probe_only:
             continue
@@ -42,7 +42,9 @@ def route(account: "Account", records: list[EventRecord]) -> None:
         _tell_permits(records, account.links.values())
 
 
-def _route_one_by_one(account: "Account", records: list[EventRecord], links: dict[Link, list[Step]]) -> None:
+def _route_one_by_one(
+    account: "Account", records: list[EventRecord], links: dict[Link, list[RuleStep]]
+) -> None:
     holds, broadcast = account.relay.holds, account.config.broadcast
     chosen: dict[Link, Taken] = {link: [] for link in links}
     for record in records:
@@ -66,7 +68,7 @@ def _tell_permits(records: list[EventRecord], links: Iterable[Link]) -> None:
                     permit.saw_event(record.event)
 
 
-def choose(record: EventRecord, links: Mapping[Link, list[Step]], broadcast: bool) -> dict[Link, Event]:
+def choose(record: EventRecord, links: Mapping[Link, list[RuleStep]], broadcast: bool) -> dict[Link, Event]:
     """Return the links that get the event, each with its form of it. The others' fates are noted."""
     takers: dict[Link, Event] = {}
     known: Verdicts = {}

@@ -86,7 +86,7 @@ class _LinkFilter(Hooks):
 
 _FILTERED = Withhold()
 
-Step = tuple[str, Hashable, Callable[[Link, Event], Event | Withhold | None]]
+RuleStep = tuple[str, Hashable, Callable[[Link, Event], Event | Withhold | None]]
 """A rule that watches a link: its name, its `sharing_key` for that link, and its `on_event`."""
 
 Verdicts = dict[tuple[str, Hashable, Event], Event | Withhold]
@@ -111,9 +111,9 @@ class Rules:
         del self._rules[name]
         self._sort()
 
-    def watching(self, link: Link) -> list[Step]:
+    def watching(self, link: Link) -> list[RuleStep]:
         """Return the steps that `decide_event` takes for this link. Most links have none."""
-        steps: list[Step] = []
+        steps: list[RuleStep] = []
         for name, rule in self._on_event:
             try:
                 if rule.watches(link):
@@ -170,7 +170,9 @@ class Rules:
         self._action_succeeded = having(Hooks.action_succeeded)
 
 
-def decide_event(steps: list[Step], link: Link, event: Event, seq: int, known: Verdicts) -> Event | Withhold:
+def decide_event(
+    steps: list[RuleStep], link: Link, event: Event, seq: int, known: Verdicts
+) -> Event | Withhold:
     """Return the event as the link is to get it, or why it does not. `known` is shared between links."""
     for name, key, on_event in steps:
         try:

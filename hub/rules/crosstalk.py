@@ -18,9 +18,9 @@ from hub.relay.account import Account
 from hub.rules.rule import Rule
 
 MAX_HOPS = 6
-"""Bot messages in a row, each answering the one before, with no person speaking in between."""
+"""The most bot messages in a row that are shown, each answering the last, while no person speaks."""
 MAX_CHAIN = 60
-"""The same however much people speak, since their chatter would keep a slow loop alive."""
+"""The most that are shown even while people speak, since their chatter would keep a slow loop alive."""
 ANSWER_WITHIN_S = 60.0
 
 _SHOWN = MESSAGE_SENDS | FORWARD_SENDS
@@ -28,6 +28,8 @@ _SHOWN = MESSAGE_SENDS | FORWARD_SENDS
 
 @dataclass
 class _Chain:
+    """A run of bot messages in one chat, each of which may answer the one before."""
+
     last_time: float
     last_bot: str
     hops: int = 1
@@ -45,6 +47,7 @@ class LoopBreaker:
             self._chains[chat].hops = 0
 
     def may_show(self, chat: str, bot: str, now: float) -> bool:
+        """Count a bot's send, and return whether it may be shown to the others."""
         self._chains = {
             c: chain for c, chain in self._chains.items() if now - chain.last_time < ANSWER_WITHIN_S
         }
@@ -60,6 +63,8 @@ class LoopBreaker:
 
 
 class Crosstalk(Rule[Tables]):
+    """Shows each bot's sends to the other bots, and answers actions on made-up messages."""
+
     def __init__(self, ctx: RelayContext, config: Tables) -> None:
         super().__init__(ctx, config)
         self._breakers: defaultdict[str, LoopBreaker] = defaultdict(LoopBreaker)

@@ -15,6 +15,8 @@ _SOLO = Withhold("solo")
 
 
 class Presets(Rule[Tables]):
+    """Withholds events and refuses the hub's own writes, where the preset says so."""
+
     def watches(self, link: Link) -> bool:
         return not self.ctx.relay.preset.bots_get_events
 

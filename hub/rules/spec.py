@@ -1,4 +1,4 @@
-"""The built-in rules. They are always on, and read the preset as they decide, so a change has no gap."""
+"""The built-in rules. They are always on and read the preset as they decide, so a new one holds at once."""
 
 from hub.addons.spec import Spec
 from hub.rules.catalog import BOT_SWITCH, BOTS_OFF

@@ -22,6 +22,8 @@ _OFF = Withhold("off")
 
 
 class Switches(Rule[Tables]):
+    """Keeps the chats in which each bot is off, by account, and holds the bots to them."""
+
     def __init__(self, ctx: RelayContext, config: Tables) -> None:
         super().__init__(ctx, config)
         self._chats_off = ctx.state.map("bots-off", MAX_BOTS)

@@ -30,7 +30,7 @@ class Upstream(Peer):
         return 0
 
     def details(self) -> Json:
-        """Return what `status` shows of this kind of upstream alone."""
+        """Return the keys that `status` shows only for this kind of upstream."""
         return {}
 
     def forget(self, user: str) -> None:

@@ -13,6 +13,8 @@ from hub.upstreams.world import SELF_ID, World
 
 
 class Sandbox(Upstream):
+    """An upstream that carries out actions in a small made-up QQ."""
+
     def __init__(self, config: UpstreamConfig, account: Account) -> None:
         super().__init__(config, account)
         # From the clock, so that the ledgers do not see the same ids again after a restart.

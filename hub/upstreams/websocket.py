@@ -29,7 +29,9 @@ _ADVICE = {401: _WRONG_TOKEN, 403: _WRONG_TOKEN, 404: msg("Check the path in the
 
 
 @dataclass(eq=False)
-class _Session:
+class _UpstreamSession:
+    """One socket to the implementation. It is `adopted` once its account is known and accepted."""
+
     socket: Socket
     role: str
     """`api`, `event` or `universal`."""
@@ -41,10 +43,12 @@ class _Session:
 
 
 class SocketUpstream(Upstream):
+    """An implementation on one universal socket, or on one for actions and one for events."""
+
     def __init__(self, config: UpstreamConfig, account: Account) -> None:
         super().__init__(config, account)
-        self._sessions: list[_Session] = []
-        self._actions: _Session | None = None
+        self._sessions: list[_UpstreamSession] = []
+        self._actions: _UpstreamSession | None = None
         self._stopping = False
 
     @property
@@ -65,6 +69,7 @@ class SocketUpstream(Upstream):
         self.account.gate.upstream_lost(reason)
 
     def _refusal(self, self_id: str) -> str:
+        """Return why a socket of this account cannot be used here, or "" if it can."""
         cure = msg("Give each account its own [[upstream]]")
         if self.config.self_id not in (None, self_id):
             return msg(
@@ -91,7 +96,7 @@ class SocketUpstream(Upstream):
         return ""
 
     async def _serve(self, socket: Socket, role: str, self_id: str) -> None:
-        session = _Session(socket, role)
+        session = _UpstreamSession(socket, role)
         socket.messages_per_pass = 512
         # go-cqhttp and Lagrange never read an Event socket, so its silence alone proves nothing.
         socket.answers_pings = role != "event"
@@ -110,13 +115,13 @@ class SocketUpstream(Upstream):
                 session.asking.cancel()
             self._forget(session, reason)
 
-    def _ask_who(self, session: _Session) -> None:
+    def _ask_who(self, session: _UpstreamSession) -> None:
         if not session.adopted:
             self.account.record_frame(self.name, "out", "action", _WHO)
             session.socket.write_text(_WHO)
             session.asking = self.account.loop.call_later(ASK_AGAIN_S, self._ask_who, session)
 
-    def _receive(self, session: _Session, frame: bytes) -> None:
+    def _receive(self, session: _UpstreamSession, frame: bytes) -> None:
         envelope = self.account.read(frame)
         if envelope is None:
             return
@@ -131,7 +136,7 @@ class SocketUpstream(Upstream):
                 return
         self.account.receive(frame, envelope)
 
-    def _take_greeting(self, session: _Session, frame: bytes, envelope: Envelope) -> None:
+    def _take_greeting(self, session: _UpstreamSession, frame: bytes, envelope: Envelope) -> None:
         self.account.record_frame(self.name, "in", "reply", frame, secret=envelope.echo != _WHO_ECHO)
         self_id = as_id(as_object(loads_object(frame).get("data")).get("user_id"))
         if session.adopted:
@@ -141,7 +146,7 @@ class SocketUpstream(Upstream):
         elif self_id and envelope.echo == _WHO_ECHO:
             self._adopt(session, self_id)
 
-    def _adopt(self, session: _Session, self_id: str) -> None:
+    def _adopt(self, session: _UpstreamSession, self_id: str) -> None:
         if refusal := self._refusal(self_id):
             session.socket.abandon(refusal)
             return
@@ -155,7 +160,7 @@ class SocketUpstream(Upstream):
             self._actions = session
             self.account.gate.upstream_ready()
 
-    def _forget(self, session: _Session, reason: str) -> None:
+    def _forget(self, session: _UpstreamSession, reason: str) -> None:
         # By socket, not by account: a replaced socket's end must not take its successor down.
         if session not in self._sessions:
             return
@@ -174,6 +179,8 @@ class SocketUpstream(Upstream):
 
 
 class ListeningUpstream(SocketUpstream):
+    """An upstream that the implementation dials."""
+
     def __init__(self, config: UpstreamConfig, account: Account, ports: SocketPorts) -> None:
         super().__init__(config, account)
         self._ports = ports
@@ -202,6 +209,8 @@ class ListeningUpstream(SocketUpstream):
 
 
 class DiallingUpstream(SocketUpstream):
+    """An upstream that dials the implementation, and dials again whenever the socket is lost."""
+
     def start(self) -> None:
         self._dialling = supervise(f"dialling {self.name}", self._dial)
 

@@ -15,7 +15,9 @@ _START = re.compile(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1024}")
 _MORE = re.compile(rb"[A-Za-z0-9+/]*")
 
 
-class Moved(TypedDict):
+class MovedBody(TypedDict):
+    """A body that was moved to the blob store."""
+
     id: str
     at: int
     """Where, in characters, its `hub-media:` reference stands in the recorded frame."""
@@ -33,7 +35,7 @@ def move_out(frame: bytes, blobs: Blobs) -> list[bytes | str]:
     return [*pieces, frame[kept_from:]]
 
 
-def put_back(text: str, moved: list[Moved], blobs: Blobs) -> bytes:
+def put_back(text: str, moved: list[MovedBody], blobs: Blobs) -> bytes:
     """Return the frame with its bodies in place. Raises OSError when retention has deleted a body."""
     pieces: list[bytes] = []
     kept_from = 0

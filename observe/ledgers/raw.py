@@ -24,6 +24,8 @@ _CREDENTIAL_KEY = re.compile(rb'"(cookies|csrf_token|token|bkn|clientkey|rkey|p?
 
 
 class RawLine(msgspec.Struct, omit_defaults=True, gc=False):
+    """One line of the raw ledger. Fields that have their default are left out."""
+
     v: int
     seq: int
     time: float
@@ -39,12 +41,14 @@ class RawLine(msgspec.Struct, omit_defaults=True, gc=False):
     seqs: list[int] | None = None
     run: int | None = None
     withheld: bool = False
-    media: list[bodies.Moved] | None = None
+    media: list[bodies.MovedBody] | None = None
     frame: str | None = None
     frame_base64: str | None = None
 
 
 class RawLedger:
+    """Subscribes to the stream, and hands each batch to the writer, which encodes it off the loop."""
+
     def __init__(self, folder: DataFolder, writer: LedgerWriter) -> None:
         self._folder, self._writer = folder, writer
 
@@ -97,7 +101,7 @@ class RawLedger:
 
     def _set_large_frame(self, line: RawLine, frame: bytes) -> None:
         parts: list[str] = []
-        media: list[bodies.Moved] = []
+        media: list[bodies.MovedBody] = []
         length = 0
         for piece in bodies.move_out(frame, self._folder.media):
             if isinstance(piece, str):

@@ -125,6 +125,7 @@ class Timeline:
 
 
 def read_action(request: Request, name_of: Namer = str) -> str:
+    """Return an action as a person would read it: the message, or else its main parameters."""
     if request.verb in MESSAGE_SENDS | FORWARD_SENDS:
         return read_segments(request.segments, name_of)
     if request.verb.startswith("upload_") and "name" in request.params:

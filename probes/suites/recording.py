@@ -10,7 +10,7 @@ from hub.onebot.message import escape, parse_cq, quoted, to_cq
 from hub.operations import OperationError
 from observe.operations.catalog import RAW, TIMELINE, TURNS
 from observe.operations.results import ResponseItem, TurnItem
-from probes.replaying import Run, as_probe
+from probes.replaying import RunOperation, as_probe
 from probes.results import PASSED_NOTE
 from storage.translatable import msg
 
@@ -25,7 +25,7 @@ _VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*\}")
 _SEGMENTS = {"[图片]": "image", "[语音]": "record", "[视频]": "video"}
 
 
-async def record_suite(run: Run, query: Json, only_bot: str | None = None) -> tuple[str, int]:
+async def record_suite(run: RunOperation, query: Json, only_bot: str | None = None) -> tuple[str, int]:
     """Return a suite file's text, and how many cases it has: one for each distinct message and bot."""
     cases: dict[tuple[str, ...], Json] = {}
     turns = (await run(TURNS, **query))["items"]
@@ -52,7 +52,7 @@ async def record_suite(run: Run, query: Json, only_bot: str | None = None) -> tu
     return _HEADER + text, len(cases)
 
 
-async def _said(run: Run, message: str) -> Json:
+async def _said(run: RunOperation, message: str) -> Json:
     """Return a case's `say` and `quote`. The quote goes by its words, since its id means nothing later."""
     segments = parse_cq(message)
     if not (original := quoted(segments)).lstrip("-").isdecimal():

@@ -10,7 +10,7 @@ from hub.onebot.codec import Json
 from hub.operations import OperationError
 from hub.terminal import printable
 from probes.catalog import PROBE, ProbeResponse, ProbeResult, Stage
-from probes.replaying import Run
+from probes.replaying import RunOperation
 from probes.suites.model import Case, Suite
 from storage.translatable import join, msg, text_of
 
@@ -18,7 +18,9 @@ _NO_HUB = ("wrong_token", "forbidden", "bad_gateway", "unavailable")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CaseResult:
+    """How one case ended. It passed if there are no `differences`."""
+
     label: str
     seconds: float
     differences: list[str]
@@ -30,7 +32,8 @@ class Verdict:
     """What reached QQ during the case, a line for each write."""
 
 
-async def run_suite(suite: Suite, run: Run, overrides: Json) -> AsyncIterator[Verdict]:
+async def run_suite(suite: Suite, run: RunOperation, overrides: Json) -> AsyncIterator[CaseResult]:
+    """Run each case as a probe, and yield how it ended."""
     for case in suite.case:
         started = time.monotonic()
         stage = suite.defaults.model_dump(exclude_unset=True) | case.model_dump(
@@ -42,13 +45,13 @@ async def run_suite(suite: Suite, run: Run, overrides: Json) -> AsyncIterator[Ve
         except OperationError as error:
             if error.code in _NO_HUB:  # every other case would say the same
                 raise
-            yield Verdict(case.label, time.monotonic() - started, [text_of(error)], is_error=True)
+            yield CaseResult(case.label, time.monotonic() - started, [text_of(error)], is_error=True)
             continue
         # Silence from a bot that never got the message proves nothing.
         skipped = join(
             "; ", (join(": ", [bot["bot"], bot["skipped"]]) for bot in result["bots"] if bot["skipped"])
         )
-        yield Verdict(
+        yield CaseResult(
             case.label,
             time.monotonic() - started,
             [skipped] if skipped else _differences(case, result),
@@ -101,7 +104,8 @@ def _got(response: ProbeResponse) -> str:
     return join(": ", [got, f"{response['text']!r}{refusal}"])
 
 
-def junit(name: str, verdicts: list[Verdict]) -> bytes:
+def junit(name: str, verdicts: list[CaseResult]) -> bytes:
+    """Return the results as a JUnit XML file."""
     errors = sum(verdict.is_error for verdict in verdicts)
     failures = sum(bool(verdict.differences) for verdict in verdicts) - errors
     counts = {"tests": str(len(verdicts)), "failures": str(failures), "errors": str(errors)}

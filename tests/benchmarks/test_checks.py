@@ -9,7 +9,7 @@ from websockets.frames import Frame, Opcode
 from benchmarks import ledgers
 from benchmarks.bench import bench
 from benchmarks.events import message_id, templates
-from benchmarks.run import QUICK, BenchmarkError, Run
+from benchmarks.run import QUICK, BenchmarkError, BenchmarkRun
 from benchmarks.sinks import Bot
 
 
@@ -35,7 +35,7 @@ def test_a_sink_notices_a_wrong_order_however_the_bytes_are_cut(chunk, numbers, 
 
 
 def test_a_real_hub_passes_the_checks_and_a_missing_line_does_not(tmp_path):
-    with bench(Run(QUICK, tmp_path), "hub", bots=2, keep_in=tmp_path) as ready:
+    with bench(BenchmarkRun(QUICK, tmp_path), "hub", bots=2, keep_in=tmp_path) as ready:
         ready.sinks.call("prepare_action", 0)
         ready.call(2, pause_s=0)
     timeline = max((tmp_path / "data" / "timeline").iterdir())

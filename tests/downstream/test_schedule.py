@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from downstream.schedule import Schedule
+from downstream.schedule import CatchUpSchedule
 from hub.onebot.events import Event
 from tests.rig import SELF_ID, group_message, private_message
 
@@ -21,7 +21,7 @@ def play(held, live=(), answers_after_s=None, pace_s=1):
 
     `live` has (time, event) pairs. With `answers_after_s` the bot answers every 签到.
     """
-    schedule, now, given = Schedule(pace_s, 0), 0, []
+    schedule, now, given = CatchUpSchedule(pace_s, 0), 0, []
     queue, live, posts = deque((None, event) for event in held), deque(live), deque()
     schedule.add([event.frame for event in held])
     while queue:

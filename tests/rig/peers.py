@@ -24,7 +24,7 @@ def as_text(frame):
 
 
 def napcat_answer(action):
-    """The `data` of a successful reply."""
+    """Return the `data` of NapCat's successful reply to an action."""
     if action["action"] == "get_login_info":
         return {"user_id": SELF_ID, "nickname": "中转姬"}
     if action["action"].startswith("send_"):

@@ -1,7 +1,6 @@
 """All accounts of one hub, and what they share."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from hub.config import RelayConfig
 from hub.operations import OperationError
@@ -22,8 +21,6 @@ class Relay:
         self.config, self.stream, self.state = config, stream, state
         self.accounts: dict[str, Account] = {}
         self.rules, self.holds = Rules(), Holds()
-        self.screens: list[Any] = []
-        self.captures: list[Any] = []
 
     @property
     def preset(self) -> PresetTraits:

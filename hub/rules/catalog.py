@@ -1,18 +1,11 @@
-"""What others may use of the built-in rules without loading them: their operations, and `may_post`."""
+"""The operations that switch a bot on or off in a chat, with their inputs and results."""
 
 from typing_extensions import TypedDict
 
-from hub.config import RelayConfig
 from hub.inputs import Chat
 from hub.operations import Access, Operation, Rank
-from hub.relay.presets import PRESETS
 from storage.section import Section
 from storage.translatable import msg
-
-
-def may_post(config: RelayConfig) -> bool:
-    """Return whether the hub itself may post, or call a model. Under the shadow preset only bots post."""
-    return PRESETS[config.preset].hub_posts
 
 
 class BotsOffQuery(Section):

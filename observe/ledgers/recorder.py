@@ -1,7 +1,5 @@
 """Writes the timeline and turns ledgers, and adds what it has read to the records."""
 
-from collections.abc import Callable
-
 from hub.onebot.classes import POSTS
 from hub.records import ActionRecord, EventRecord, Note, OutcomeRecord, Record, TimelineEntry
 from observe.ledgers.timeline import Outcome, Timeline
@@ -26,8 +24,6 @@ class Recorder:
     ) -> None:
         self._folder, self._writer = folder, writer
         self._timeline, self._pairing = timeline, pairing
-        self.watchers: list[Callable[[list[Record], list[TimelineEntry | Outcome]], None]] = []
-        """Given each batch of records with its timeline lines, once turns are up to date."""
         self._forgotten: dict[str, int] = {}
 
     def forget(self, user: str, up_to: int) -> None:
@@ -55,8 +51,6 @@ class Recorder:
             turns = [turn for turn in turns if turn.turn > self._forgotten.get(turn.user, 0)]
         self._writer.append(self._folder.timeline, lines, encode_lines, _LINE_WEIGHT * len(lines))
         self._writer.append(self._folder.turns, turns, encode_lines, _LINE_WEIGHT * len(turns))
-        for watcher in self.watchers:
-            watcher(records, lines)
 
     def _take(self, record: Record, lines: list[TimelineEntry | Outcome]) -> None:
         if isinstance(record, EventRecord):

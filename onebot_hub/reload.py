@@ -83,10 +83,6 @@ async def follow_config(hub: Any, path: Path, stop: asyncio.Event) -> None:
     await hub.live_config.follow(stop)
 
 
-async def apply_config(hub: Any, config: Config, path: Path) -> str:
-    return str(await hub.live_config.reload(config))
-
-
 async def _times_to_look(path: Path, stop: asyncio.Event) -> AsyncIterator[bool]:
     """Yield whenever the file should be read: True if the system has said that it changed."""
     # The folder is watched, since editors save by replacing the file. The timed look covers symbolic

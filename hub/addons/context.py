@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hub.action import Status
 from hub.addons.spec import Spec, Tables
 from hub.facts import AccountInfo
 from hub.i18n import Language, translate
@@ -15,7 +16,7 @@ from hub.onebot.codec import Json
 from hub.onebot.events import Event
 from hub.onebot.replies import Reply
 from hub.operations import Caller, Operation, Result
-from hub.records import Note, Status
+from hub.records import Note
 from storage.background import Background, report_crash
 from storage.database import Database
 from storage.folder import DataFolder

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from hub.action import Origin
+from hub.action import Origin, Status
 from hub.addons.addon import Addon, Config
 from hub.addons.context import Context, View
 from hub.addons.spec import Borrowed, Spec, Tables
@@ -18,7 +18,7 @@ from hub.onebot.codec import Json
 from hub.onebot.events import Event
 from hub.onebot.replies import Reply, Retcode
 from hub.operations import Caller, Operation, Registry, Result
-from hub.records import Note, Status
+from hub.records import Note
 from hub.relay.relay import Relay
 from storage.folder import DataFolder
 

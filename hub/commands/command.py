@@ -34,20 +34,19 @@ class Invocation:
             self.record.account, self.event.chat, self.event.user, rank=Rank.SUPERUSER, via="command"
         )
 
-    def tr(self, template: str, english: str | None = None, /, **values: Any) -> str:
+    def tr(self, template: str, /, **values: Any) -> str:
         """Return an English literal, or a text made by `msg`, in the hub's language."""
-        if english is not None:
-            return template if self.language == "zh" else english
         marked = template if isinstance(template, Translatable) else Translatable(template, values)
         return translate(marked, self.language)
 
 
 @dataclass(frozen=True)
 class Command:
+    """A chat command. `run` returns the text of its answer."""
+
     name: str
     aliases: tuple[str, ...]
     usage: str
-    summary: str | tuple[str, str]
+    summary: str
     """Its line in `/help`, made by `msg`."""
     run: Callable[[Invocation], Awaitable[str]]
-    is_offered: Callable[[], bool] = lambda: True

@@ -1,10 +1,9 @@
 """The one registry of chat commands, and the rules of who may give them and where."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from hub.action import Origin
-from hub.commands.command import Command as Command
-from hub.commands.command import Invocation as Invocation
+from hub.commands.command import Command, Invocation
 from hub.commands.config import CommandsConfig
 from hub.facts import AccountInfo, LinkInfo
 from hub.i18n import Language
@@ -36,13 +35,6 @@ class Commands:
         self._running = Background()
         self._origin = Origin("hub", "hub")
         self.add(Command("help", ("帮助", "?", "？"), "", msg("list the commands"), self._help))
-
-    @property
-    def prefix(self) -> str:
-        return self._settings()[0].prefix
-
-    def __iter__(self) -> Iterator[Command]:
-        return (command for command in self._commands if command.is_offered())
 
     def add(self, command: Command) -> None:
         """Add a command. Raises ValueError if its name or one of its aliases is taken."""
@@ -89,7 +81,7 @@ class Commands:
             return None
         body = text.removeprefix(config.prefix)
         name = body.split(maxsplit=1)[0] if body[:1].strip() else ""
-        for command in self:
+        for command in self._commands:
             if name.lower() in (command.name, *command.aliases):
                 rest = body.removeprefix(name).lstrip()
                 return command, [text_segment(rest), *segments[1:]] if rest else segments[1:]
@@ -123,13 +115,10 @@ class Commands:
 
     async def _help(self, call: Invocation) -> str:
         lines = [call.tr("Commands of onebot-hub:")]
-        for command in self:
+        for command in self._commands:
             aliases = f" ({command.aliases[0]})" if command.aliases and call.language == "zh" else ""
             usage = f"{call.prefix}{command.name} {command.usage}".strip()
-            summary = (
-                call.tr(*command.summary) if isinstance(command.summary, tuple) else call.tr(command.summary)
-            )
-            lines.append(f"{usage}{aliases} - {summary}")
+            lines.append(f"{usage}{aliases} - {call.tr(command.summary)}")
         return "\n".join(lines)
 
 

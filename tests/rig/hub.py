@@ -97,7 +97,7 @@ class Rig:
 
     async def ledger(self, name):
         """All records of one ledger, once what has happened so far is written."""
-        if self.hub and self.hub.writer.is_open:
+        if self.hub and self.hub.recording.writer.is_open:
             await self.hub.written()
         files = sorted((self.data / name).glob("*.jsonl"))
         return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]

@@ -5,8 +5,8 @@ import pytest
 from pydantic import ValidationError
 
 from hub.commands import registry
+from hub.commands.command import Command
 from hub.commands.config import CommandsConfig
-from hub.commands.registry import Command
 from hub.operations import OperationError
 from tests.observe.asking import arrive, ask, items
 from tests.rig import SELF_ID, group_message, private_message, until
@@ -205,7 +205,7 @@ async def test_a_failure_is_logged_and_its_cause_kept_from_the_chat(rig):
         raise OperationError("cannot read /srv/data")
 
     await rig.start(commands=ON)
-    rig.hub.commands.add(Command("fail", (), "", ("", ""), fail))
+    rig.hub.commands.add(Command("fail", (), "", "", fail))
     assert "/srv" not in await command(rig, "/fail")
     await rig.logs("cannot read /srv/data")
 
@@ -213,19 +213,19 @@ async def test_a_failure_is_logged_and_its_cause_kept_from_the_chat(rig):
 async def test_a_command_that_finds_no_room_is_noted(rig, monkeypatch):
     monkeypatch.setattr(registry, "MAX_RUNNING", 1)
     await rig.start(commands=ON)
-    rig.hub.commands.add(Command("hang", (), "", ("", ""), lambda call: asyncio.Event().wait()))
+    rig.hub.commands.add(Command("hang", (), "", "", lambda call: asyncio.Event().wait()))
     await arrive(rig, typed("/hang"), typed("/help"))
     await rig.logs("a command got no answer")
 
 
-async def test_a_command_is_answered_and_listed_only_while_it_is_offered(rig):
+async def test_a_command_is_answered_and_listed_only_until_it_is_removed(rig):
     async def greet(call):
         return "hello"
 
     await rig.start(commands=ON)
-    offered = False
-    rig.hub.commands.add(Command("greet", ("问好",), "", ("", ""), greet, lambda: offered))
+    rig.hub.commands.add(greeting := Command("greet", ("问好",), "", "", greet))
+    rig.hub.commands.remove(greeting)
     assert await is_ignored(rig, typed("/greet"), typed("/问好"))
     assert "/greet" not in await command(rig, "/help")
-    offered = True
-    assert await command(rig, "/greet") == "hello" and "/greet" in await command(rig, "/help")
+    rig.hub.commands.add(greeting)
+    assert await command(rig, "/问好") == "hello" and "/greet" in await command(rig, "/help")

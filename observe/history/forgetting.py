@@ -18,12 +18,12 @@ from storage.ledger import Ledger
 
 _HANDLE = re.compile(r'\b(?:message_id|file|file_id|id)(?:":\s*"?|=)([^",}\]]{1,300})')
 """What names a message or a part of it, in JSON or in a CQ code."""
-_OPENING = re.compile(r'"(?:get_(?:record|image|file|forward_msg)|fetch_ptt_text|voice_msg_to_text)"')
-"""Their answers hold what a person sent, without that person's number."""
+_FETCHING_ACTION = re.compile(r'"(?:get_(?:record|image|file|forward_msg)|fetch_ptt_text|voice_msg_to_text)"')
+"""The actions whose replies hold what a person sent, without that person's number."""
 _WORDING = ("text", "typed", "reason")
 _SPEECH = ("message", "action.send")
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
-"""What a line raises that is torn, or has a wrong byte in a key."""
+"""What reading a line raises if it is torn, or has a wrong byte in a key."""
 SAME_RECORD_S = 3600
 """Under a wrong clock 0.1.0 used numbers twice, so a number counts only near the time of its record."""
 
@@ -31,7 +31,7 @@ _Revise = Callable[[Json], Json | None]
 
 
 class Forgetting:
-    """Call `scan`, which changes nothing, and then `run`. Both raise OSError, and can be repeated."""
+    """`scan` finds a person's records, and `run` deletes them. Both raise OSError, and can be repeated."""
 
     def __init__(self, folder: DataFolder, user: str) -> None:
         self._folder, self.person = folder, Person(user)
@@ -41,7 +41,7 @@ class Forgetting:
         self.counts: Counter[str] = Counter()
         """The lines removed from each ledger, the `media` files removed, and the lines of others `edited`."""
         self.texts: set[str] = set()
-        """What they said, for those who keep examples."""
+        """What they said, so that the examples of learned commands can be removed too."""
         self.names: dict[str, set[str]] = {}
         """What they were called, by the `account/chat` in which they appeared."""
         self.seqs: dict[int, float] = {}
@@ -89,9 +89,13 @@ class Forgetting:
 
     @property
     def _revisers(self) -> list[tuple[Ledger, _Revise]]:
-        """Raw is first, since it adds to what is known to be theirs."""
+        """Each ledger with the function that revises its lines. Raw is first: it finds more of theirs."""
         folder = self._folder
-        return [(folder.raw, self._raw), (folder.turns, self._turn), (folder.timeline, self._entry)]
+        return [
+            (folder.raw, self._revise_raw),
+            (folder.turns, self._revise_turn),
+            (folder.timeline, self._revise_entry),
+        ]
 
     @property
     def _only_their_media(self) -> set[str]:
@@ -121,7 +125,7 @@ class Forgetting:
                 self.seqs.setdefault(response["seq"], turn["time"])
 
     def _note_naming(self, record: Json, is_speech: bool) -> None:
-        """Other people's words stay, less the mention. A notice or an action about them goes."""
+        """Note a record that names them. Speech stays without the mention; a notice or an action goes."""
         self.is_known = True
         if is_speech:
             self._naming.add(record["seq"])
@@ -154,11 +158,11 @@ class Forgetting:
             return self._is_theirs(record)  # a message says itself whose it is
         return self._is_theirs(record) or any(self._is_noted(record.get(key), record[clock]) for key in keys)
 
-    def _entry(self, entry: Json) -> Json | None:
+    def _revise_entry(self, entry: Json) -> Json | None:
         return None if self._is_gone(entry, "seq", "ref") else self._cleaned(entry, entry["seq"])
 
-    def _turn(self, turn: Json) -> Json | None:
-        """A line's own `seq` is that of whatever changed the turn, so it does not say whose the turn is."""
+    def _revise_turn(self, turn: Json) -> Json | None:
+        """Return the turn without them, or None if it is theirs, which its `turn` says and not its `seq`."""
         if "turn" not in turn:  # a gap
             return turn
         if self._is_gone(turn, "turn", clock="started"):
@@ -170,15 +174,15 @@ class Forgetting:
         ]
         return self._cleaned(turn, turn["turn"]) | {"responses": responses}
 
-    def _raw(self, line: Json) -> Json | None:
-        """A frame is kept exactly or not at all."""
+    def _revise_raw(self, line: Json) -> Json | None:
+        """Return the line unchanged, or None to delete it. A frame is never edited."""
         media = {body["id"] for body in line.get("media", ())}
         kind = line.get("kind", "")
         media |= {line["text"].removeprefix(PREFIX)} if kind == "note.media" else set()
         content = line.get("frame", "") + line.get("text", "")
         content += base64.b64decode(line.get("frame_base64", "")).decode("latin-1")
-        is_opening = kind == "action" and _OPENING.search(content)
-        if is_opening and not self._their_handles.isdisjoint(_HANDLE.findall(content)):
+        is_fetch = kind == "action" and _FETCHING_ACTION.search(content)
+        if is_fetch and not self._their_handles.isdisjoint(_HANDLE.findall(content)):
             self.seqs.setdefault(line["seq"], line["time"])
         if self.person.is_named_in(content):  # timelines of format 1 may lack `people`
             self._note_naming(line, is_speech=not kind.startswith(("notice", "request")))

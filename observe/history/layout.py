@@ -61,9 +61,10 @@ def folded(text: str) -> str:
 
 
 def grams(chat: str, user: str, text: str, typed: bytes | None) -> str:
-    """Every character and every pair, so that a search needs no word boundaries, which Chinese lacks.
+    """Return a row's search tokens: each character, each pair of characters, and tags for chat and user.
 
-    With tags, so that a common word in a small chat is found without a visit to all its other uses.
+    Chinese has no word boundaries, hence the pairs. The tags let a search for a common word in a small chat
+    skip that word's uses elsewhere.
     """
     if typed and (words := folded(typed.decode())) not in text:
         text += f" {words}"
@@ -71,11 +72,12 @@ def grams(chat: str, user: str, text: str, typed: bytes | None) -> str:
 
 
 def tag(key: str, value: str) -> str:
+    """Return the search token that stands for a chat or a user."""
     return key + value.encode(errors="replace").hex()
 
 
 def search_query(text: str) -> str:
-    """Finds a superset of the rows that contain `text`; empty if it holds nothing searchable."""
+    """Return a full-text query that finds at least the rows with `text`, or "" if it is not searchable."""
     words = _WORD.findall(text)
     tokens = [token for word in words for token in (map(add, word, word[1:]) if len(word) > 1 else [word])]
     return " ".join(f'"{token}"' for token in list(dict.fromkeys(tokens))[:12])
@@ -116,13 +118,15 @@ Parsed = list[tuple[int, bytes, _Line]]
 
 
 class HistoryLayout:
+    """Tells `storage.index.Index` how to fill the tables, and how to drop a day from them."""
+
     version = 5
     schema = SCHEMA
 
     def ingest(self, db: sqlite3.Connection, ledger: str, day: str, lines: Lines) -> None:
         parsed = list(_parse(lines))
         if parsed:
-            {"timeline": _timeline, "turns": _turns, "raw": _raw}[ledger](db, day, parsed)
+            {"timeline": _index_timeline, "turns": _index_turns, "raw": _index_raw}[ledger](db, day, parsed)
             db.execute("REPLACE INTO progress VALUES (?, ?)", (ledger, parsed[-1][2].seq))
 
     def forget(self, db: sqlite3.Connection, ledger: str, day: str) -> None:
@@ -150,7 +154,7 @@ def _parse(lines: Lines) -> Iterator[tuple[int, bytes, _Line]]:
             yield at, line, _decode(line)
 
 
-def _timeline(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
+def _index_timeline(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
     entries = [(at, line, _texts(line)) for at, _, line in parsed if line.kind != "outcome"]
     db.executemany(
         f"INSERT OR IGNORE INTO timeline VALUES (?{', ?' * 13}{', NULL' * 5}, ?)",
@@ -173,7 +177,7 @@ def _timeline(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
         ],
     )
     real = [e for _, e, _ in entries if e.chat and not e.probe and not e.action]
-    titles = {(e.account, e.chat): title for e in real if (title := _title(e))}
+    titles = {(e.account, e.chat): title for e in real if (title := _chat_title(e))}
     db.executemany(
         "INSERT INTO chats VALUES (?, ?, ?, ?, ?) ON CONFLICT (account, chat) DO UPDATE"
         " SET name = coalesce(excluded.name, name), time = excluded.time, day = excluded.day",
@@ -191,13 +195,13 @@ def _texts(line: _Line) -> tuple[str, bytes | None]:
     return folded(line.text), None if line.typed is None else line.typed.encode()
 
 
-def _title(entry: _Line) -> str:
+def _chat_title(entry: _Line) -> str:
     return (
         entry.name if entry.chat == f"private:{entry.user}" and entry.name != entry.user else entry.chat_name
     )
 
 
-def _turns(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
+def _index_turns(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
     turns = [(at, line) for at, _, line in parsed if line.turn]
     # The highest number wins, since a clock that steps back over midnight puts it in an earlier file.
     db.executemany(
@@ -233,7 +237,7 @@ def _response_rows(day: str, at: int, line: _Line) -> Iterator[tuple[Any, ...]]:
 
 
 def _facets(turn: _Line) -> tuple[str, ...]:
-    """Bots, actions and statuses, each as words with a space on both sides."""
+    """Return a turn's bots, actions and statuses, each as words with a space on both sides."""
     bots, actions, statuses = (
         [response[key] for response in turn.responses] for key in ("bot", "action", "status")
     )
@@ -241,7 +245,7 @@ def _facets(turn: _Line) -> tuple[str, ...]:
     return tuple(f" {' '.join(words)} " for words in (bots, actions, statuses))
 
 
-def _raw(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
+def _index_raw(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
     rows = []
     for at, _, line in parsed:
         head, media = line.ref or line.seq, None

@@ -1,4 +1,4 @@
-"""Makes records fit for a bug report: the same person is the same stand-in throughout."""
+"""Makes records anonymous for a bug report. One person gets the same stand-in throughout."""
 
 import re
 from collections.abc import Iterable
@@ -40,12 +40,14 @@ _NUMBER = r"hub-media:[0-9a-f]{64}|u_[\w-]{22}|\d{5,}"
 
 
 def without_url_keys(item: dict[str, Any]) -> dict[str, Any]:
-    """A media URL's `rkey` opens the account's other media too, so no export carries it."""
+    """Return the item without the `rkey` of media URLs, which opens the account's other media too."""
     line = encode(item)
     return loads_object(re.sub(rb"rkey=[\w%-]+", b"rkey=***", line)) if b"rkey=" in line else item
 
 
 class Masker:
+    """Replaces numbers and the given names by stand-ins, and cuts URLs."""
+
     def __init__(self, names: Iterable[str]) -> None:
         self._numbers: dict[str, str] = {}
         self._names: dict[str, str] = {}
@@ -60,25 +62,25 @@ class Masker:
             return value
         if isinstance(value, dict):
             kept = ((inner, item) for inner, item in value.items() if inner != "frame_base64")
-            return {self._numbered(inner): self.mask(item, inner, in_frame) for inner, item in kept}
+            return {self._mask_numbers(inner): self.mask(item, inner, in_frame) for inner, item in kept}
         if isinstance(value, list):
             return [self.mask(item, key, in_frame) for item in value]
         if type(value) is int:
-            return int(self._numbered(str(value)))
+            return int(self._mask_numbers(str(value)))
         if not isinstance(value, str) or not value:
             return value
         if key in _NAME_KEYS and not value.isdecimal():
-            return self._name(value.lstrip("@"))
-        return self._document(value) if value.lstrip().startswith("{") else self._text(value)
+            return self._mask_name(value.lstrip("@"))
+        return self._mask_json(value) if value.lstrip().startswith("{") else self._mask_text(value)
 
-    def _document(self, text: str) -> str:
-        """A frame or a card: parsed, so that escapes cannot hide a name."""
+    def _mask_json(self, text: str) -> str:
+        """Return a frame or a card masked. It is parsed first, so that escapes cannot hide a name."""
         try:
             return dumps(self.mask(loads(text.encode(errors="replace")), in_frame=True)).decode()
         except (MalformedError, RecursionError):
-            return self._text(text)
+            return self._mask_text(text)
 
-    def _text(self, text: str) -> str:
+    def _mask_text(self, text: str) -> str:
         text = _CQ_NAME.sub(r"\1…", _URL_DETAIL.sub(r"\1/…", text))
         parts, at = [], 0
         while at < len(text):
@@ -88,11 +90,11 @@ class Masker:
             name = next((piece for piece in pieces if len(piece) > 1 and piece in self._known), None)
             if name is None and text[at] in self._known and text[at - 1 : at] == "@":
                 name = text[at]
-            parts.append(self._name(name) if name else text[at])
+            parts.append(self._mask_name(name) if name else text[at])
             at += len(name) if name else 1
-        return self._numbered("".join(parts))
+        return self._mask_numbers("".join(parts))
 
-    def _numbered(self, text: str) -> str:
+    def _mask_numbers(self, text: str) -> str:
         def stand_in(found: re.Match[str]) -> str:
             if found[0].startswith("hub-media:"):
                 return found[0]
@@ -100,5 +102,5 @@ class Masker:
 
         return re.sub(_NUMBER, stand_in, text)
 
-    def _name(self, name: str) -> str:
+    def _mask_name(self, name: str) -> str:
         return self._names.setdefault(name, f"name{len(self._names) + 1}")

@@ -24,17 +24,19 @@ _OPEN_KEY = re.compile(
 
 
 class Person:
+    """Finds one person's number in frames and texts."""
+
     def __init__(self, user: str, is_also_group: bool = False) -> None:
-        """Groups are numbered apart from people, so a group can have the same number."""
+        """`is_also_group` says that a group has the same number, which QQ allows."""
         self.user, self.is_also_group = user, is_also_group
         self._number = re.compile(rf"(?<!\d)(?<!\d\.){re.escape(user)}(?![0-9A-Za-z]|\.\d)")
 
     def is_named_in(self, text: str) -> bool:
-        """Tell whether a frame has the number in a field for a person, which no typed text can fake."""
+        """Return whether a frame has the number in a field for a person, which no typed text can fake."""
         return any(_FIELD.search(text, max(start - _KEY_LENGTH, 0), start) for start in self._places(text))
 
     def is_in(self, text: str) -> bool:
-        """Tell whether `text` names them, or has their number among its words, and not just as an id."""
+        """Return whether `text` names them, or has their number among its words, and not just as an id."""
         return bool(list(self._places(text)))
 
     def without(self, text: str) -> str:

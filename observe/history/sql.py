@@ -1,4 +1,4 @@
-"""The filter language as SQL. In every view `t` is the timeline row that an item belongs to."""
+"""Turns a filter into SQL. In every view `t` is the timeline row that an item belongs to."""
 
 import sqlite3
 from dataclasses import dataclass, field
@@ -60,6 +60,8 @@ _ON_MEDIA = _ON_RAW | {key: _ON_TIMELINE[key] for key in ("kind", *_TEXTS)}
 
 @dataclass(frozen=True)
 class View:
+    """The tables behind one kind of query, and the SQL for each key of the filter language."""
+
     ledger: str
     source: str
     conditions: dict[str, str]
@@ -115,7 +117,7 @@ class Select:
             self._search = " AND ".join(f"({part})" for part in (search, *tags))
 
     def between(self, since: float | None, until: float | None, by_number_too: bool) -> None:
-        """Limit the time. A range of numbers costs a pass over the times, and narrows every other index."""
+        """Limit the time. `by_number_too` also limits `seq`, which costs a scan but narrows every index."""
         table = "raw" if self.view.ledger == "raw" else "timeline"
         for moment, sign, end in ((since, ">=", "min"), (until, "<=", "max")):
             if moment is not None:
@@ -158,7 +160,7 @@ def _has_word(word: bytes, typed: bytes) -> bool:
 def _has_match(pattern: bytes, text: bytes | None) -> bool:
     if text is None:  # a raw line that belongs to nothing in the timeline
         return False
-    return (_remembered_finds if len(text) <= _SHORT_BYTES else _finds)(pattern, text)
+    return (_cached_finds if len(text) <= _SHORT_BYTES else _finds)(pattern, text)
 
 
 def _finds(pattern: bytes, text: bytes) -> bool:
@@ -167,11 +169,11 @@ def _finds(pattern: bytes, text: bytes) -> bool:
 
 # Much of a chat is "[图片]" or has nothing typed.
 _SHORT_BYTES = 32
-_remembered_finds = lru_cache(maxsize=256)(_finds)
+_cached_finds = lru_cache(maxsize=256)(_finds)
 
 
 def _search(tree: Filter) -> str:
-    """A full-text query that every match satisfies, or nothing if there is none."""
+    """Return a full-text query that every match satisfies, or "" if there is none."""
     if isinstance(tree, Term):
         is_word = tree.key in ("text", "shown") and not tree.is_shown_regex
         return search_query(tree.values[0]) if is_word else ""

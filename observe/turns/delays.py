@@ -1,12 +1,12 @@
-"""How likely it is that a bot's answer takes a given time."""
+"""Estimates how likely it is that a bot's answer takes a given time."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-_LEAST_TAIL = 0.1
+_MIN_TAIL = 0.1
 _OWN_SAMPLES = 6
-"""With so many delays of its own, a trigger's count as much as the bot's usual ones."""
-_MOST_OWN = 0.7
+"""With this many samples, a trigger's own delays weigh as much as the bot's usual ones."""
+_MAX_OWN_SHARE = 0.7
 
 # The median of the tail is about 2 s for a command, which may start a job, and 0.2 s for anything else.
 _JOB_S = 2.0
@@ -23,9 +23,9 @@ class Delays:
         """`usual` must be sorted. `is_job` is for a command, as against a remark or a move in a game."""
         if usual and not is_job:  # one slow command does not make the bot slow to react
             usual = usual[: bisect_right(usual, 3 * usual[len(usual) // 2] + 1)]
-        own_share = min(len(own) / (len(own) + _OWN_SAMPLES), _MOST_OWN)
+        own_share = min(len(own) / (len(own) + _OWN_SAMPLES), _MAX_OWN_SHARE)
         self._is_job = is_job
-        self._tail = (1 - own_share) * max(2 / (len(usual) + 2), _LEAST_TAIL)
+        self._tail = (1 - own_share) * max(2 / (len(usual) + 2), _MIN_TAIL)
         parts = (own_share, sorted(own)), (1 - own_share - self._tail, usual)
         # The fewer the samples, the further from them the next one may fall.
         self._parts = [

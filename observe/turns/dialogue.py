@@ -1,4 +1,4 @@
-"""How likely a bot is to answer a message that is no command, going by what came before it in the chat."""
+"""Estimates from a chat's earlier turns how likely a bot is to answer a message that is no command."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,13 +7,13 @@ from math import inf
 from observe.turns.model import Turn
 
 ENGAGED_FOR_S = 60.0
-"""For so long after its answer, a bot may be in a dialogue or a game."""
+"""How long after its answer a bot may be in a dialogue or a game."""
 
 _IDLE_RATE = 0.03
 _MOVE_RATE = 0.1
 _REPLY_RATE = 0.3
 _ASKED_RATE = 0.8
-_MEMORY = 0.7
+_DECAY = 0.7
 _ASKS = re.compile(r"[?？]\W*$|请\w{0,2}(输入|发送|回复|选择)")
 
 
@@ -43,4 +43,4 @@ def dialogue_rates(turns: Sequence[Turn], bot: str) -> Iterator[tuple[float, boo
         trigger = turn.triggers.get(bot)
         # That the bot takes the reply to its question does not show that it listens to the others.
         if not turn.is_command and not was_asked and not (trigger and trigger.is_live):
-            moves, plain = moves * _MEMORY + bool(answers), plain * _MEMORY + 1
+            moves, plain = moves * _DECAY + bool(answers), plain * _DECAY + 1

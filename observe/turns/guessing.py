@@ -1,4 +1,4 @@
-"""How well each recent message would explain an action that does not say what it answers."""
+"""Estimates how well each recent message would explain an action that does not say what it answers."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ CHATTER_WITHIN_S = 10.0
 COMMAND_WITHIN_S = 120.0
 FOLLOW_UP_WITHIN_S = 15.0
 LONGEST_TURN_S = 3600.0
-"""Or a bot that posts every few seconds would add to one turn for ever."""
+"""Without this limit, a bot that posts every few seconds would add to one turn for ever."""
 
 # The chance that a bot answers an opening of which nothing is known yet.
 _CHATTER_RATE = 0.002
@@ -56,12 +56,12 @@ class Option:
     follow_up_rate: float
     delays: Delays
     is_plain: bool
-    """Nothing but its time speaks for it."""
+    """Its timing is the only evidence."""
     is_askers: bool
     """The action names its sender as the asker."""
 
     def as_first(self, bot: str, now: float) -> float:
-        """Its weight as the first answer, against the chance that the message would else still be waiting.
+        """Return its weight as the first answer, relative to the chance that the message is still waiting.
 
         Unlike a plain likelihood, this rightly prefers the older of two commands that both still wait.
         """
@@ -69,7 +69,7 @@ class Option:
         return self.rate * self.fit / (1 - self.rate * passed)
 
     def as_further(self, gap: float) -> float:
-        """Its weight as one more part of an answer, `gap` seconds from another."""
+        """Return its weight as one more part of an answer, `gap` seconds from another."""
         weight = self.follow_up_rate / (0.5 + gap) ** 2
         if gap < FOLLOW_UP_WITHIN_S:
             return weight
@@ -77,7 +77,7 @@ class Option:
 
 
 class Guesser:
-    """Weighs messages as causes, and holds the hunches that are too slight to be triggers."""
+    """Weighs messages as causes. A hunch is evidence for an opening that is too slight for a trigger."""
 
     def __init__(self, triggers: Triggers, learner: Learner) -> None:
         self._triggers, self._learner = triggers, learner
@@ -101,7 +101,7 @@ class Guesser:
         else:
             self.hunches.pop(turn.opening, None)
 
-    def suspect(self, turn: Turn, bot: str, share: float) -> None:
+    def add_share(self, turn: Turn, bot: str, share: float) -> None:
         """Add an answer's share to the hunch about the turn's opening. One message adds 1 at most."""
         if bot not in turn.triggers and not turn.entry.probe:
             shares = turn.shares = turn.shares or {}
@@ -110,14 +110,14 @@ class Guesser:
             by_bot = self.hunches.setdefault(turn.opening, {})
             by_bot[bot] = by_bot.get(bot, 0) + share
 
-    def acquit(self, turn: Turn, bot: str) -> None:
+    def withdraw_share(self, turn: Turn, bot: str) -> None:
         """Take back what a message added to the hunch about its opening."""
         by_bot = self.hunches.get(turn.opening, {})
         if turn.shares and bot in by_bot:
             by_bot[bot] -= turn.shares.pop(bot, 0)
 
-    def is_suspected(self, turn: Turn, bot: str) -> bool:
-        """Whether answers have pointed at more than one message with this opening."""
+    def is_repeatedly_answered(self, turn: Turn, bot: str) -> bool:
+        """Return whether answers have pointed at more than one message with this opening."""
         return self.hunches.get(turn.opening, {}).get(bot, 0) > 1.05
 
     def options(self, turns: Sequence[Turn], bot: str, clues: Clues, now: float) -> list[Option]:
@@ -134,15 +134,15 @@ class Guesser:
             if not _may_have_caused(turn, bot, now, asker):
                 continue
             trigger = self._learner.trigger_before(turn, bot)
-            is_job = _is_meant(turn) or bool(trigger and trigger.is_listed)
+            is_job = _is_for_a_bot(turn) or bool(trigger and trigger.is_listed)
             # A reply completes a command, so its answer may take as long as a command's.
             continues = is_reply and not is_job and recent < 2 * _HALF_QUIET
             if (kind := (trigger, is_job, continues)) not in habits:
                 delays = Delays(usual, trigger.latencies if trigger and is_job else (), is_job or continues)
                 habits[kind] = trigger.suits(grams) if trigger else 1, delays
             wording, delays = habits[kind]
-            rate, echo = self._rate(turn, bot, trigger), _echo(turn, answer, continues)
-            is_plain = rate <= SHORT_RATE and echo == 1 and not _is_meant(turn)
+            rate, echo = self._rate(turn, bot, trigger), _echo_factor(turn, answer, continues)
+            is_plain = rate <= SHORT_RATE and echo == 1 and not _is_for_a_bot(turn)
             if not is_job:
                 rate = max(rate, dialogue_rate * quiet)
             fit = delays.density(max(turn.age(bot, now), 0)) * wording * echo
@@ -165,7 +165,7 @@ class Guesser:
             # A bot keeps to its own prefixes.
             prefixes = self._triggers.prefixes(bot)
             return _COMMAND_RATE if not prefixes or turn.opening[0] in prefixes else _OTHERS_COMMAND_RATE
-        if _is_meant(turn):
+        if _is_for_a_bot(turn):
             return _COMMAND_RATE
         return SHORT_RATE if len(turn.opening) <= _SHORT else _CHATTER_RATE
 
@@ -175,16 +175,16 @@ def _may_have_caused(turn: Turn, bot: str, now: float, asker: str) -> bool:
         return False
     if turn.answers_of(bot):
         return turn.age(bot, now) <= LONGEST_TURN_S
-    within = COMMAND_WITHIN_S if asker or turn.triggers or _is_meant(turn) else CHATTER_WITHIN_S
+    within = COMMAND_WITHIN_S if asker or turn.triggers or _is_for_a_bot(turn) else CHATTER_WITHIN_S
     return turn.age(bot, now) <= within
 
 
-def _is_meant(turn: Turn) -> bool:
+def _is_for_a_bot(turn: Turn) -> bool:
     return turn.is_command or turn.entry.chat.startswith("private:")
 
 
-def _echo(turn: Turn, answer: str, is_reply: bool) -> float:
-    """More than 1 if the answer repeats the asker's name, the command, an argument or a word of a reply."""
+def _echo_factor(turn: Turn, answer: str, is_reply: bool) -> float:
+    """Return a factor above 1 if the answer repeats the asker's name, or a word of the message."""
     words = [turn.entry.name, turn.opening, *turn.entry.text[:200].split()[1:6]]
     if is_reply:  # Chinese has no spaces: 北京 of 那就北京吧
         words += _CHINESE_PAIRS.findall(_PLACEHOLDER.sub(" ", turn.entry.text[:40]))

@@ -9,8 +9,8 @@ from hub.onebot.message import looks_like_command
 from observe.turns.model import Response, Turn
 from observe.turns.triggers import ADDRESSED, Trigger, Triggers
 
-REVISABLE = 100
-"""So many of the latest lessons can be taken back."""
+MAX_LESSONS = 100
+"""How many of the latest lessons can be taken back."""
 _SAMPLES = 100
 
 
@@ -29,7 +29,7 @@ class Lesson:
 
 
 class Learner:
-    """Learns at once, since probes and `capabilities` read the triggers at once, and keeps how to undo it."""
+    """Updates the triggers at once, since probes read them at once, and remembers how to undo that."""
 
     def __init__(self, triggers: Triggers) -> None:
         self._triggers = triggers
@@ -71,7 +71,7 @@ class Learner:
     def _add(self, lesson: Lesson) -> None:
         self._apply(lesson)
         self._lessons[lesson.turn, lesson.bot] = lesson
-        if len(self._lessons) > REVISABLE:
+        if len(self._lessons) > MAX_LESSONS:
             self._lessons.popitem(last=False)
 
     def _apply(self, lesson: Lesson) -> None:

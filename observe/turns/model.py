@@ -1,4 +1,4 @@
-"""A turn in memory, and as a line of the ledger."""
+"""Defines a turn in memory, and as a line of the ledger."""
 
 from bisect import bisect_left, insort
 from collections import Counter
@@ -60,6 +60,8 @@ LONGEST_TEXT = 500
 
 
 class Response(msgspec.Struct, gc=False):
+    """An action that a bot sent because of a turn's message."""
+
     seq: int
     bot: str
     action: str
@@ -102,7 +104,7 @@ class Turn(msgspec.Struct, eq=False, gc=False):
     addressed: bool
     triggers: dict[str, Trigger]
     reach: dict[str, Silence]
-    """By bot, why it is silent unless it answers. Shared between turns: replace, never change."""
+    """By bot, the reason to give if it does not answer. Turns share this dict: replace it, never edit it."""
     changed_seq: int
     changed_time: float
     answers: "_Answers | None" = None
@@ -125,7 +127,7 @@ class Turn(msgspec.Struct, eq=False, gc=False):
         return self.addressed or looks_like_command(self.opening)
 
     def answers_of(self, bot: str) -> Sequence[Response]:
-        """One bot's responses, oldest first."""
+        """Return one bot's responses, oldest first."""
         return self.answers.by_bot.get(bot, ()) if self.answers else ()
 
     def age(self, bot: str, now: float) -> float:

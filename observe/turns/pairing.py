@@ -4,25 +4,31 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
+from hub.action import Action
 from hub.onebot.classes import MESSAGE_SENDS, POSTS, QUICK_OPERATION, only_reads
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, plain_text, quoted
 from hub.records import EventRecord, Fate, Note
-from hub.relay.action import Action
 from observe.ledgers.timeline import Outcome, TimelineEntry
-from observe.turns.doubts import DOUBT_FOR_S, DOUBTS, TentativeMatch, doubt_about, weigh
 from observe.turns.guessing import Clues, Guesser
 from observe.turns.labels import Evidence, Silence
 from observe.turns.learning import Learner
 from observe.turns.model import LONGEST_TEXT, Response, Turn
+from observe.turns.tentative import (
+    CORRECTABLE_FOR_S,
+    MAX_CORRECTABLE,
+    TentativeMatch,
+    best_assignment,
+    guess_match,
+)
 from observe.turns.triggers import Triggers, opening_of
 
-REMEMBERED = 3000
-CANDIDATES = 150
+MAX_TURNS = 3000
+MAX_CANDIDATES = 150
 SETTLED_AFTER_S = 20.0
-SURE = 0.8
-"""A guess with this share of the weight came in a quiet moment, and is learned from."""
+CONFIDENT_SHARE = 0.8
+"""A guess that has this share of the weight is learned from."""
 
 _SILENCE: dict[Fate, Silence] = {
     "sent": "ignored",
@@ -51,6 +57,8 @@ HOUSEKEEPING = frozenset(
 
 
 class Pairing:
+    """Assigns each action of a bot to the message that caused it."""
+
     def __init__(self, triggers: Triggers, bot_of: Callable[[str], str]) -> None:
         self.triggers, self._bot_of = triggers, bot_of
         self._turns: OrderedDict[int, Turn] = OrderedDict()
@@ -60,7 +68,7 @@ class Pairing:
         self._open: dict[int, tuple[Turn, Response]] = {}
         self._learner = Learner(triggers)
         self._guesser = Guesser(triggers, self._learner)
-        self._doubts: OrderedDict[tuple[str, str, str], list[TentativeMatch]] = OrderedDict()
+        self._tentative: OrderedDict[tuple[str, str, str], list[TentativeMatch]] = OrderedDict()
         self._changed: dict[Turn, dict[int, Response | None]] = {}
         self._last_fates: dict[str, Fate] | None = None
         self._last_reach: dict[str, Silence] = {}
@@ -114,22 +122,22 @@ class Pairing:
             return
         response = Response(entry.seq, bot, verb, entry.chat, entry.text[:LONGEST_TEXT], 0, "unprompted")
         place, wording = (entry.account, entry.chat, bot), _wording(action, entry)
-        doubts = [one for one in self._doubts.pop(place, ()) if now - one.tick < DOUBT_FOR_S]
+        matches = [one for one in self._tentative.pop(place, ()) if now - one.tick < CORRECTABLE_FOR_S]
         turn, evidence, is_answer = self._named_cause(action, entry)
         if (
             turn is None
             and action.origin.is_bot
-            and (doubt := self._doubt(action, entry, now, response, wording))
+            and (match := self._guess(action, entry, now, response, wording))
         ):
-            doubts = [*doubts[1 - DOUBTS :], doubt]
+            matches = [*matches[1 - MAX_CORRECTABLE :], match]
         else:
             if turn is None:
                 turn = Turn(entry, now, "", False, {}, {}, entry.seq, entry.time)
                 self._remember(turn, is_candidate=False)
             self._attach(response, now, turn, evidence, entry)
-        if doubts:
-            self._doubts[place] = doubts
-            self._reconsider(doubts, bot, entry, now)
+        if matches:
+            self._tentative[place] = matches
+            self._reconsider(matches, bot, entry, now)
         if turn and is_answer and action.origin.is_bot:
             self._learner.answered(turn, response, wording)
 
@@ -138,7 +146,7 @@ class Pairing:
             return
         turn, response = self._open.pop(outcome.ref)
         turn.finish(response, outcome)
-        self._name_answer(turn, response)
+        self._index_answer(turn, response)
         self._touch(turn, outcome)[response.seq] = response
 
     def note(self, note: Note) -> None:
@@ -162,11 +170,11 @@ class Pairing:
                     self._touch(turn, note)
 
     def settle(self, now: float) -> None:
-        """Count it against a trigger when its bot got the message and has had its time."""
-        while self._doubts and now - next(iter(self._doubts.values()))[-1].tick > DOUBT_FOR_S:
-            self._doubts.popitem(last=False)
+        """End old guesses, and count a miss for each trigger whose bot has had time to answer and did not."""
+        while self._tentative and now - next(iter(self._tentative.values()))[-1].tick > CORRECTABLE_FOR_S:
+            self._tentative.popitem(last=False)
         waiting = self._unsettled
-        while waiting and (now - waiting[0].tick > SETTLED_AFTER_S or len(waiting) > REMEMBERED):
+        while waiting and (now - waiting[0].tick > SETTLED_AFTER_S or len(waiting) > MAX_TURNS):
             turn = waiting.popleft()
             for bot, trigger in turn.triggers.items():
                 had_time = turn.age(bot, now) > max([SETTLED_AFTER_S / 2, *trigger.latencies])
@@ -174,6 +182,7 @@ class Pairing:
                     self._learner.ignored(turn, bot)
 
     def _named_cause(self, action: Action, entry: TimelineEntry) -> tuple[Turn | None, Evidence, bool]:
+        """Return the turn that the action itself names, the evidence, and whether it answers that message."""
         request = action.request
         if action.cause is not None and action.cause in self._turns:
             return self._turns[action.cause], "run", False
@@ -185,7 +194,7 @@ class Pairing:
                 return turn, "quote", request.verb in POSTS and as_id(turn.entry.message_id) == as_id(named)
         return None, "unprompted", False
 
-    def _doubt(
+    def _guess(
         self, action: Action, entry: TimelineEntry, now: float, response: Response, wording: str
     ) -> TentativeMatch | None:
         request, nearby = action.request, self._nearby(action, entry)
@@ -197,33 +206,38 @@ class Pairing:
         # NoneBot and aiocqhttp pass the asker along with the group. One who has not spoken is no asker.
         names_asker = request.verb in MESSAGE_SENDS and entry.chat.startswith("group:")
         asker = named if names_asker and any(one.entry.user == named for one in candidates) else ""
-        return doubt_about(response, now, Clues(wording, asker, people), candidates, self._guesser)
+        return guess_match(response, now, Clues(wording, asker, people), candidates, self._guesser)
 
-    def _reconsider(self, doubts: list[TentativeMatch], bot: str, cause: TimelineEntry, now: float) -> None:
-        verdicts = list(zip(doubts, weigh(doubts, bot, now), strict=True))
-        for doubt, (turn, _) in verdicts:
-            if (old := doubt.turn) and old is not turn:
-                old.remove(doubt.response)
-                self._learner.moved(old, doubt.response)
-                self._touch(old, cause)[doubt.response.seq] = None
+    def _reconsider(self, matches: list[TentativeMatch], bot: str, cause: TimelineEntry, now: float) -> None:
+        """Move each tentative answer to its likeliest turn, and learn from those that are now sure."""
+        verdicts = list(zip(matches, best_assignment(matches, bot, now), strict=True))
+        for match, (turn, _) in verdicts:
+            if (old := match.turn) and old is not turn:
+                old.remove(match.response)
+                self._learner.moved(old, match.response)
+                self._touch(old, cause)[match.response.seq] = None
                 if not any(turn is old for _, (turn, _) in verdicts):
-                    self._guesser.acquit(old, bot)
-        for doubt, (turn, _) in verdicts:
-            if turn is not doubt.turn:
-                doubt.turn, doubt.is_learned = turn, False
-                self._attach(doubt.response, doubt.tick, turn, _evidence(doubt, turn), cause)
-        for doubt, (turn, share) in verdicts:
-            if share >= SURE and not doubt.is_learned and turn.answers_of(bot)[0] is doubt.response:
-                self._learn_from(doubt, turn, bot)
+                    self._guesser.withdraw_share(old, bot)
+        for match, (turn, _) in verdicts:
+            if turn is not match.turn:
+                match.turn, match.is_learned = turn, False
+                self._attach(match.response, match.tick, turn, _evidence(match, turn), cause)
+        for match, (turn, share) in verdicts:
+            if (
+                share >= CONFIDENT_SHARE
+                and not match.is_learned
+                and turn.answers_of(bot)[0] is match.response
+            ):
+                self._learn_from(match, turn, bot)
 
-    def _learn_from(self, doubt: TentativeMatch, turn: Turn, bot: str) -> None:
-        is_repeated = self._guesser.is_suspected(turn, bot)
+    def _learn_from(self, match: TentativeMatch, turn: Turn, bot: str) -> None:
+        is_repeated = self._guesser.is_repeatedly_answered(turn, bot)
         # In a crowd, one lucky guess must not make a command of a word.
-        if doubt.is_quiet or bot in turn.triggers or is_repeated:
+        if match.is_quiet or bot in turn.triggers or is_repeated:
             is_bare_word = turn.entry.kind.startswith("message") and not turn.is_command
-            is_tentative = (is_bare_word or doubt.is_faint) and not is_repeated and not turn.entry.probe
-            self._learner.answered(turn, doubt.response, doubt.clues.wording, is_tentative)
-            doubt.is_learned = True
+            is_tentative = (is_bare_word or match.is_faint) and not is_repeated and not turn.entry.probe
+            self._learner.answered(turn, match.response, match.clues.wording, is_tentative)
+            match.is_learned = True
 
     def _attach(
         self, response: Response, tick: float, turn: Turn, evidence: Evidence, cause: TimelineEntry
@@ -232,21 +246,22 @@ class Pairing:
         turn.add(response)
         if response.status == "pending":
             self._open[response.seq] = turn, response
-        self._name_answer(turn, response)
+        self._index_answer(turn, response)
         self._touch(turn, cause)[response.seq] = response
 
-    def _name_answer(self, turn: Turn, response: Response) -> None:
+    def _index_answer(self, turn: Turn, response: Response) -> None:
         if response.message_id is not None and turn.entry.seq in self._turns:
             self._by_message[turn.entry.account, as_id(response.message_id)] = turn
 
     def _nearby(self, action: Action, entry: TimelineEntry) -> Iterable[Turn]:
+        """Yield the recent turns that the action could answer."""
         own = self._by_chat.get((entry.account, entry.chat), ()) if entry.chat else ()
-        yield from islice(reversed(own), CANDIDATES)
+        yield from islice(reversed(own), MAX_CANDIDATES)
         kind, _, peer = entry.chat.partition(":")
         if kind == "group":
             return
         # Help asked for in a group is often sent in private, and a request is answered in no chat at all.
-        for turn in islice(reversed(self._turns.values()), CANDIDATES):
+        for turn in islice(reversed(self._turns.values()), MAX_CANDIDATES):
             other = turn.entry
             is_request = other.kind.startswith("request") and action.request.verb.endswith("_add_request")
             is_asker = peer and other.user == peer and other.chat != entry.chat
@@ -270,7 +285,7 @@ class Pairing:
                 self._by_chat[place] = deque()
             self._by_chat[place].append(turn)
             self._guesser.count(turn)
-        if len(self._turns) > REMEMBERED:
+        if len(self._turns) > MAX_TURNS:
             self._forget(self._turns.popitem(last=False)[1])
 
     def _forget(self, turn: Turn) -> None:
@@ -290,16 +305,16 @@ class Pairing:
         return self._changed.setdefault(turn, {})
 
 
-def _evidence(doubt: TentativeMatch, turn: Turn) -> Evidence:
-    trigger = turn.triggers.get(doubt.response.bot)
-    if doubt.by_mention:
+def _evidence(match: TentativeMatch, turn: Turn) -> Evidence:
+    trigger = turn.triggers.get(match.response.bot)
+    if match.by_mention:
         return "mention"
     if trigger and trigger.is_listed and trigger.state not in ("faded", "removed"):
         return "trigger"
-    return "asker" if doubt.clues.asker else "timing"
+    return "asker" if match.clues.asker else "timing"
 
 
 def _wording(action: Action, entry: TimelineEntry) -> str:
-    """The answer without its quote and mentions, which differ every time."""
+    """Return the answer without its quote and mentions, which differ every time."""
     typed = plain_text(action.request.segments)[:LONGEST_TEXT].strip()
     return (typed if typed in entry.text else "") or entry.text

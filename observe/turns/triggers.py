@@ -1,4 +1,4 @@
-"""Which openings each bot answers. Turn pairing learns it, and probes and `doctor` read it."""
+"""Keeps the triggers: the first words of the messages that each bot answers."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ REMEMBERED = 2000
 ADDRESSED = "@"
 """The opening of any message that mentions the account and starts with no known command."""
 
-_MEMORY = 0.9
+_DECAY = 0.9
 """How much the older evidence counts after each new piece, so that a dead command fades."""
 _SAMPLES = 40
 _HABIT_GRAMS = 60
@@ -38,11 +38,14 @@ def _stem(one: str, other: str) -> str:
 
 
 def grams_of(answer: str) -> set[str]:
+    """Return the pairs of characters in the start of an answer, with every number as 0."""
     text = f"^{_DIGITS.sub('0', answer[:80])}$"
     return {text[at : at + 2] for at in range(len(text) - 1)}
 
 
 class Trigger(msgspec.Struct, eq=False):
+    """An opening that one bot answers. It is stored with these field names."""
+
     bot: str
     opening: str
     hits: int = 0
@@ -60,7 +63,7 @@ class Trigger(msgspec.Struct, eq=False):
     description: str = ""
     prefix_hits: float = 0
     glued_seen: float = 0
-    """Of messages that only begin with it, lately: 点歌稻香 is a command, and 签到了吗 is none."""
+    """Recent messages that only begin with it; `prefix_hits` were answered, as 点歌稻香 but not 签到了吗."""
     is_tentative: bool = False
     """It rests on one weak guess, and may be a move in a game. It is not listed until a second answer."""
 
@@ -88,17 +91,17 @@ class Trigger(msgspec.Struct, eq=False):
     def is_live(self) -> bool:
         return self.state in ("active", "confirmed")
 
-    def is_glued_in(self, opening: str) -> bool:
+    def is_prefix_of(self, opening: str) -> bool:
         return self.opening not in (opening, ADDRESSED)
 
     def rate_of(self, opening: str) -> float:
-        """The same as `rate`, for a message with this opening."""
-        if not self.is_glued_in(opening) or self.verdict == "removed":
+        """Return `rate` for a message with this opening."""
+        if not self.is_prefix_of(opening) or self.verdict == "removed":
             return self.rate
         return (self.prefix_hits + 0.03) / (self.glued_seen + 0.3)
 
     def suits(self, grams: set[str]) -> float:
-        """How many times likelier this wording is as an answer to it than as any other answer."""
+        """Return how many times likelier this wording is as an answer to it than as any other answer."""
         usual = {gram: share**2 for gram, share in self.habits.items() if share >= 0.5}
         if len(usual) < 3:
             return 1.0
@@ -126,7 +129,7 @@ class Triggers:
         return [trigger for by_bot in self._by_opening.values() for trigger in by_bot.values()]
 
     def matching(self, opening: str, addressed: bool) -> dict[str, Trigger]:
-        """By bot, the most exact trigger that a message with this opening sets off."""
+        """Return, by bot, the most exact trigger that a message with this opening sets off."""
         known = self._by_opening
         if not known:
             return {}
@@ -141,7 +144,7 @@ class Triggers:
         return self._by_opening.get(opening, {}).get(bot)
 
     def prefixes(self, bot: str) -> set[str]:
-        """The signs that this bot's known commands start with."""
+        """Return the signs that this bot's known commands start with."""
         if bot not in self._prefixes:
             own = (one.opening for one in self if one.bot == bot and one.hits)
             self._prefixes[bot] = {opening[0] for opening in own if looks_like_command(opening)}
@@ -151,7 +154,7 @@ class Triggers:
         return self._by_opening.setdefault(opening, {}).setdefault(bot, Trigger(bot, opening))
 
     def sibling(self, bot: str, opening: str) -> Trigger | None:
-        """An opening that was answered once, and shares a Chinese stem with this one."""
+        """Return a trigger that was answered once and shares a Chinese stem with this opening."""
         if opening.isascii():
             return None
         if bot not in self._lone:
@@ -162,7 +165,7 @@ class Triggers:
         )
 
     def adopt(self, bot: str, opening: str) -> Trigger:
-        """A trigger for an opening that was just answered; the stem, if a sibling was answered before."""
+        """Return the trigger for a newly answered opening. One with a sibling is merged into their stem."""
         if (other := self.sibling(bot, opening)) is None:
             return self.ensure(bot, opening)
         self._forget(other)
@@ -222,17 +225,20 @@ class Triggers:
             self._forget(msgspec.convert(evicted, Trigger))
 
     def forget_examples(self, is_meant: Callable[[str, str], bool]) -> None:
-        """By message and answer. A guess that rests on them alone goes too: its opening is their words."""
+        """Remove the examples that `is_meant(message, answer)` picks, and guesses that rest only on them."""
         for callback in self.on_erasure:
             callback()
         for trigger in self._all():
             others = [example for example in trigger.examples if not is_meant(*example)]
             if others != trigger.examples:
                 trigger.examples, trigger.habits = others, {}
-                self.save(trigger) if others or trigger.is_live or trigger.verdict else self._forget(trigger)
+                if others or trigger.is_live or trigger.verdict:
+                    self.save(trigger)
+                else:
+                    self._forget(trigger)
 
     def collisions(self) -> dict[str, list[str]]:
-        """The openings that several bots answer, each with those bots."""
+        """Return the openings that several bots answer, each with those bots."""
         answering = {
             opening: sorted(bot for bot, trigger in self.matching(opening, False).items() if trigger.is_live)
             for opening in self._by_opening
@@ -253,16 +259,16 @@ class Triggers:
 
     @staticmethod
     def _observe(trigger: Trigger, opening: str, answered: bool) -> bool:
-        """False if it says nothing of the command itself, being chatter that only begins like it."""
-        if trigger.is_glued_in(opening):
-            takes_glued = trigger.prefix_hits > 0.15 * trigger.glued_seen
-            trigger.glued_seen = trigger.glued_seen * _MEMORY + 1
-            trigger.prefix_hits = trigger.prefix_hits * _MEMORY + answered
-            if not answered and not takes_glued:
+        """Count a message. Return False if it is chatter that only begins like the command."""
+        if trigger.is_prefix_of(opening):
+            takes_arguments = trigger.prefix_hits > 0.15 * trigger.glued_seen
+            trigger.glued_seen = trigger.glued_seen * _DECAY + 1
+            trigger.prefix_hits = trigger.prefix_hits * _DECAY + answered
+            if not answered and not takes_arguments:
                 return False
         trigger.seen += 1
         trigger.hits += answered
-        trigger.recent_seen = trigger.recent_seen * _MEMORY + 1
-        trigger.recent_hits = trigger.recent_hits * _MEMORY + answered
+        trigger.recent_seen = trigger.recent_seen * _DECAY + 1
+        trigger.recent_hits = trigger.recent_hits * _DECAY + answered
         trigger.misses_in_a_row = 0 if answered else trigger.misses_in_a_row + 1
         return True

@@ -195,7 +195,7 @@ def test_what_was_learned_is_saved_and_fades_when_answers_stop(stage):
 
 
 def test_memory_is_bounded(stage, monkeypatch):
-    monkeypatch.setattr(pairing, "REMEMBERED", 20)
+    monkeypatch.setattr(pairing, "MAX_TURNS", 20)
     for number in range(200):
         stage.hear(f"{chr(0x4E00 + number)}字", group=20001 + number)
         stage.say("好", group=20001 + number)
@@ -208,7 +208,7 @@ def test_memory_is_bounded(stage, monkeypatch):
         inside._guesser.heard,
         inside._guesser.hunches,
     )
-    assert (max(map(len, kept)), len(inside._doubts)) == (20, 0)
+    assert (max(map(len, kept)), len(inside._tentative)) == (20, 0)
 
 
 @pytest.mark.parametrize("step", [-86_400, 86_400])

@@ -1,18 +1,19 @@
 """Finds bots that answer the same command, and writes the filter that leaves it to one of them."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from hub.config import LinkConfig
 from hub.filters.language import AnyOf
 from hub.filters.matching import parse_link_filter
+from hub.findings import Finding
 from hub.terminal import printable
-from observe.findings import Finding
 from observe.overlap import both_admit, either
 from observe.turns.triggers import ADDRESSED, Trigger, Triggers, opening_of
-from storage.encoding import well_formed
+from storage.encoding import display_json, well_formed
+from storage.translatable import msg
 
 _EVENT_KIND = re.compile(r"<((?:notice|request)\.[a-z0-9_.]+)>")
 _CONTROL = re.compile(r"(?![\t\r\n])[\x00-\x1f\x7f-\x9f]")
@@ -60,7 +61,7 @@ def filter_line(source: str) -> str:
     if "'" not in source and source.isprintable():
         return f"filter = '{source}'"
     # JSON's escapes are TOML's too. What a terminal would not show as it is gets spelled by number.
-    quoted = json.dumps(source, ensure_ascii=False)
+    quoted = display_json(source)
     return "filter = " + "".join(one if one.isprintable() else f"\\U{ord(one):08X}" for one in quoted)
 
 
@@ -69,17 +70,30 @@ def _findings(
 ) -> Iterator[Finding]:
     commands = [one for one in collisions if one.opening != ADDRESSED]
     if commands:
-        keepers = " and ".join(dict.fromkeys(one.keeper for one in commands))
+        keepers = reduce(_and, dict.fromkeys(one.keeper for one in commands))
         openings = list(dict.fromkeys(printable(one.opening) for one in commands))
-        more = f" and {len(openings) - _NAMED_IN_TEXT} more" * (len(openings) > _NAMED_IN_TEXT)
-        text = f"{keepers} and {link.bot_name} both answer {', '.join(openings[:_NAMED_IN_TEXT])}{more}"
-        source = _without(link.filter, commands, filters)
-        cure = f"To leave that to {keepers}, give the link {link.name} {filter_line(source)}"
+        named = ", ".join(openings[:_NAMED_IN_TEXT])
+        if len(openings) > _NAMED_IN_TEXT:
+            named = msg("{commands} and {count} more", commands=named, count=len(openings) - _NAMED_IN_TEXT)
+        text = msg("{bots} both answer {commands}", bots=_and(keepers, link.bot_name), commands=named)
+        setting = filter_line(_without(link.filter, commands, filters))
+        cure = msg(
+            "To leave that to {bots}, give the link {link} {setting}",
+            bots=keepers,
+            link=link.name,
+            setting=setting,
+        )
         yield Finding("warning", "bots", text, cure, code="command_collision")
     for keeper in (one.keeper for one in collisions if one.opening == ADDRESSED):
-        text = f"{keeper} and {link.bot_name} both answer when the account is mentioned"
-        cure = "No filter can tell a mention. Give each link chats of its own, as with filter = 'group:20001'"
+        text = msg("{bots} both answer when the account is mentioned", bots=_and(keeper, link.bot_name))
+        cure = msg(
+            "No filter can tell a mention. Give each link chats of its own, as with filter = 'group:20001'"
+        )
         yield Finding("warning", "bots", text, cure, code="mention_collision")
+
+
+def _and(first: str, second: str) -> str:
+    return msg("{first} and {second}", first=first, second=second)
 
 
 def _without(source: str, collisions: list[_Collision], filters: Mapping[str, str]) -> str:

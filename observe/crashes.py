@@ -4,15 +4,16 @@ import logging
 import time
 from collections.abc import Iterator
 
-from observe.findings import Finding
+from hub.findings import Finding
 from storage.secrets import SECRETS
+from storage.translatable import msg
 
 SHOWN_FOR_S = 24 * 3600
 MAX_PARTS = 20
 
 
 class Crashes(logging.Handler):
-    """Add it to the root logger. It sees tasks, threads, callbacks and subscribers alike, since all log."""
+    """A handler for the root logger. Tasks, threads, callbacks and subscribers all log their crashes."""
 
     def __init__(self) -> None:
         super().__init__(logging.ERROR)
@@ -30,8 +31,13 @@ class Crashes(logging.Handler):
     def findings(self) -> Iterator[Finding]:
         for part, (count, tick, what) in list(self._by_part.items()):
             if (ago_s := time.monotonic() - tick) < SHOWN_FOR_S:
-                text = f"{what}; {count} such errors, the last {ago_s / 60:.0f} minutes ago"
-                cure = (
+                text = msg(
+                    "{what}; {count} such errors, the last {minutes:.0f} minutes ago",
+                    what=what,
+                    count=count,
+                    minutes=ago_s / 60,
+                )
+                cure = msg(
                     "This is a fault of the hub: report it with the traceback in hub.log, and restart the hub"
                 )
                 yield Finding("warning", part, text, cure, code="work_crashed")

@@ -8,19 +8,23 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from urllib.parse import urlsplit
 
 from hub.config import LinkConfig, UpstreamConfig
+from hub.findings import Finding
+from hub.library_messages import mark
 from hub.net.address import Address, is_loopback
 from hub.net.failures import diagnose
 from hub.net.tls import tls_context
 from observe.collisions import check_collisions
 from observe.duplicates import find_duplicates
-from observe.findings import Finding
 from observe.turns.triggers import Triggers
+from storage.translatable import msg
 
-SHORT_TOKEN = 12
+MIN_TOKEN_LENGTH = 12
 
 _NONEBOT = ("/onebot/v11/", "/onebot/v11/ws", "/onebot/v11/ws/", "/onebot/v11/http", "/onebot/v11/http/")
 _USUAL_PATHS = (*_NONEBOT, "/ws", "/ws/", "/onebot", "/OneBotv11")
-_PATH_CURE = "NoneBot: /onebot/v11/ws, or /onebot/v11/http for posts. Koishi: /onebot. Yunzai: /OneBotv11"
+_PATH_CURE = msg(
+    "NoneBot: /onebot/v11/ws, or /onebot/v11/http for posts. Koishi: /onebot. Yunzai: /OneBotv11"
+)
 
 
 def check_config(
@@ -56,11 +60,16 @@ def check_config(
 
 
 def check_downloads(refused: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
-    """Yield a warning for the hosts that got a fake IP. They come by the config key that would admit them."""
+    """Yield warnings for hosts that got a fake IP. `refused` has them by the key that would admit them."""
     for key, hosts in refused.items():
-        text = f"a proxy in fake-IP mode answers DNS, so nothing was fetched from {', '.join(hosts[-5:])}"
+        text = msg(
+            "a proxy in fake-IP mode answers DNS, so nothing was fetched from {hosts}",
+            hosts=", ".join(hosts[-5:]),
+        )
         # Members choose these hosts, and one may lead into the local network.
-        cure = f"Have the proxy give real addresses, or add to {key} only the hosts that you know"
+        cure = msg(
+            "Have the proxy give real addresses, or add to {key} only the hosts that you know", key=key
+        )
         yield Finding("warning", "downloads", text, cure, code="fake_ip")
 
 
@@ -69,20 +78,25 @@ async def check_stopped(
     targets: Sequence[tuple[str, Address]],
     ca_files: Mapping[str, str] | None = None,
 ) -> list[Finding]:
-    """Try the ports, without the handshake that would make a bot believe that its account is online.
+    """Return the findings of a stopped hub, by trying its ports.
 
+    There is no WebSocket handshake, which would make a bot believe that its account is online.
     TLS is tried for the targets that are in `ca_files`, where an empty path means the system's certificates.
     """
-    text = "not running, so only its config, ports and files were checked"
-    findings = [Finding("warning", "hub", text, "Start it: onebot-hub run", code="hub_stopped")]
+    text = msg("not running, so only its config, ports and files were checked")
+    findings = [Finding("warning", "hub", text, msg("Start it: onebot-hub run"), code="hub_stopped")]
     for name, address in listeners:
         family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
         try:
             socket.create_server(address.endpoint, family=family).close()
-            findings.append(Finding("ok", name, f"port {address.port} is free"))
+            findings.append(Finding("ok", name, msg("port {port} is free", port=address.port)))
         except OSError as error:
-            text = f"cannot listen on {address}: {os.strerror(error.errno or 0)}"
-            cure = "Stop the program that has the port, or choose another"
+            text = msg(
+                "cannot listen on {address}: {reason}",
+                address=address,
+                reason=mark(os.strerror(error.errno or 0)),
+            )
+            cure = msg("Stop the program that has the port, or choose another")
             findings.append(Finding("error", name, text, cure, code="port_taken"))
     for name, address in targets:
         try:
@@ -90,20 +104,25 @@ async def check_stopped(
             async with asyncio.timeout(3):
                 _, writer = await asyncio.open_connection(address.host, address.port, ssl=tls)
             writer.close()
-            findings.append(Finding("ok", name, f"something listens at {address}"))
+            findings.append(Finding("ok", name, msg("something listens at {address}", address=address)))
         except OSError as error:
-            cause, cure = diagnose(error)
-            findings.append(Finding("error", name, f"{address}: {cause}", cure, code="unreachable"))
+            failure = diagnose(error)
+            text = msg("{place}: {problem}", place=address, problem=failure.cause)
+            findings.append(Finding("error", name, text, failure.cure, code="unreachable"))
     return findings
 
 
 def _check_tokens(endpoints: Sequence[UpstreamConfig | LinkConfig]) -> Iterator[Finding]:
     for endpoint in endpoints:
-        if endpoint.type == "official":  # its webhook goes by signatures
+        if endpoint.type == "official":  # its webhook is checked by signatures
             continue
-        if endpoint.listens and not is_loopback(endpoint.address.host) and len(endpoint.token) < SHORT_TOKEN:
-            text = "other machines can reach it, and its token is short enough to guess"
-            cure = f"Use a random token of {SHORT_TOKEN} characters or more"
+        if (
+            endpoint.listens
+            and not is_loopback(endpoint.address.host)
+            and len(endpoint.token) < MIN_TOKEN_LENGTH
+        ):
+            text = msg("other machines can reach it, and its token is short enough to guess")
+            cure = msg("Use a random token of {count} characters or more", count=MIN_TOKEN_LENGTH)
             yield Finding("warning", endpoint.name, text, cure, code="short_token")
 
 
@@ -112,22 +131,25 @@ def _check_link(
 ) -> Iterator[Finding]:
     path = urlsplit(link.url).path
     if not (link.listens or works) and path.lower().startswith("/onebot") and path not in _USUAL_PATHS:
-        yield Finding("error", link.name, f"the path {path} looks wrong", _PATH_CURE, code="wrong_path")
+        text = msg("the path {path} looks wrong", path=path)
+        yield Finding("error", link.name, text, _PATH_CURE, code="wrong_path")
     if link.type == "http-post" and not any(
         other.type == "http-api" and other.bot_name == link.bot_name for other in links
     ):
-        text = "no http-api link has the same `bot`, so turns cannot tie its actions to its events"
-        cure = f'Give its http-api link bot = "{link.bot_name}"'
+        text = msg("no http-api link has the same `bot`, so turns cannot tie its actions to its events")
+        cure = msg('Give its http-api link bot = "{bot}"', bot=link.bot_name)
         yield Finding("warning", link.name, text, cure, code="unpaired_http_link")
     if link.self_id not in (None, account) and link.delivery == "transparent":
-        text = "it has a self_id, but its events keep the real account's id"
-        cure = (
-            'Set delivery = "replay"' if account else 'Unless the two are the same, set delivery = "replay"'
-        )
+        text = msg("it has a self_id, but its events keep the real account's id")
+        if account:
+            cure = msg('Set delivery = "replay"')
+        else:
+            cure = msg('Unless the two are the same, set delivery = "replay"')
         yield Finding("warning", link.name, text, cure, code="self_id_not_in_events")
 
 
 def _check_answers(bots: set[str], triggers: Triggers) -> Iterator[Finding]:
+    """Yield a warning for each bot that has stopped answering commands which it used to answer."""
     for bot in sorted(bots):
         own = [trigger for trigger in triggers if trigger.bot == bot and trigger.verdict != "removed"]
         dead = [trigger for trigger in own if trigger.hits >= 2 and trigger.misses_in_a_row]
@@ -139,6 +161,8 @@ def _check_answers(bots: set[str], triggers: Triggers) -> Iterator[Finding]:
             since = time.strftime(
                 "%m-%d %H:%M", time.localtime(max(trigger.last_hit for trigger in unanswered))
             )
-            text = f"it has stopped answering {commands} (last answer {since})"
-            cure = "See its log, then try `onebot-hub probe`"
+            text = msg(
+                "it has stopped answering {commands} (last answer {time})", commands=commands, time=since
+            )
+            cure = msg("See its log, then try `onebot-hub probe`")
             yield Finding("warning", bot, text, cure, code="bot_stopped_answering")

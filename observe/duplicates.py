@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from hub.config import LinkConfig
+from hub.findings import Finding
 from hub.net.address import Address
 from observe.collisions import filter_line
-from observe.findings import Finding
 from observe.overlap import both_admit, either
+from storage.translatable import msg
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _PATHS_OF_ONE_BOT = (
@@ -33,7 +34,7 @@ def find_duplicates(
     """
     default = next(iter(accounts))
 
-    def told_id(link: LinkConfig) -> str:
+    def announced_id(link: LinkConfig) -> str:
         return link.self_id or accounts[link.upstream or default] or link.upstream or default
 
     found: set[str] = set()
@@ -44,19 +45,28 @@ def find_duplicates(
         if found & {kept.name, extra.name} or not (is_same_address or kept.bot_name == extra.bot_name):
             continue
         ids_clash = (
-            is_same_address and kept.type == extra.type == "ws-dial" and told_id(kept) == told_id(extra)
+            is_same_address
+            and kept.type == extra.type == "ws-dial"
+            and announced_id(kept) == announced_id(extra)
         )
         is_same_account = (kept.upstream or default) == (extra.upstream or default)
         is_repeat = is_same_account and not extra.probe_only and _overlap(kept.filter, extra.filter)
-        clash = f"duplicate id: {kept.name} connects to the same bot as the same account"
+        clash = msg("duplicate id: {link} connects to the same bot as the same account", link=kept.name)
         if is_repeat and (broadcast or ids_clash):
-            twice = f"{kept.name} leads to the same bot, which gets events twice and answers them twice"
-            cure = f"Remove the link {extra.name}"
+            twice = msg(
+                "{link} leads to the same bot, which gets events twice and answers them twice", link=kept.name
+            )
+            cure = msg("Remove the link {link}", link=extra.name)
             if (joined := either([kept.filter, extra.filter])) != kept.filter.strip():
-                cure += f", and give {kept.name} {filter_line(joined)}"
+                cure = msg(
+                    "Remove the link {link}, and give {kept} {setting}",
+                    link=extra.name,
+                    kept=kept.name,
+                    setting=filter_line(joined),
+                )
             finding = Finding("error", extra.name, clash if ids_clash else twice, cure, code="duplicate_link")
         elif ids_clash:
-            cure = f'Give {extra.name} a self_id of its own, and delivery = "replay"'
+            cure = msg('Give {link} a self_id of its own, and delivery = "replay"', link=extra.name)
             finding = Finding("error", extra.name, clash, cure, code="duplicate_id")
         else:
             continue
@@ -65,7 +75,7 @@ def find_duplicates(
 
 
 def is_one_bot(one: Address, other: Address) -> bool:
-    """Other paths on one port may be other bots behind a proxy."""
+    """Return whether both addresses lead to one bot. Behind a proxy, another path may be another bot."""
     hosts, paths = {one.host, other.host}, {one.path, other.path}
     is_same_host = len(hosts) == 1 or hosts <= set(_THIS_MACHINE)
     is_same_path = len(paths) == 1 or any(paths <= known for known in _PATHS_OF_ONE_BOT)

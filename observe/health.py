@@ -6,16 +6,17 @@ There is no I/O here, and every time is a reading of the monotonic clock.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from hub.relay.peer import State
+from hub.findings import Finding, Level
+from hub.records import State
 from hub.relay.vitals import UNANSWERED_ACTIONS, Vitals
-from observe.findings import Finding, Level
 from observe.operations.results import FindingItem, HealthReport
+from storage.translatable import msg
 
 QUIET_AFTER_S = 3600
-NEWS_FOR_S = 3600
-"""How long a refused connection, or the loss of one socket among several, is worth telling."""
+RECENT_S = 3600
+"""How long a refused connection, or the loss of one socket among several, stays a finding."""
 MISSED_HEARTBEATS = 3
-LEAST_HEARTBEAT_PATIENCE_S = 60
+MIN_HEARTBEAT_PATIENCE_S = 60
 UNANSWERED_AFTER_S = 25
 STALLED_EVENTS = 100
 STALLED_AFTER_S = 10
@@ -26,6 +27,8 @@ NEVER = float("-inf")
 
 @dataclass(frozen=True, kw_only=True)
 class PeerFacts:
+    """What is known of an upstream or a link."""
+
     name: str
     type: str
     url: str
@@ -35,7 +38,7 @@ class PeerFacts:
     problem: str = ""
     cure: str = ""
     reported: float = NEVER
-    """When `problem` was told."""
+    """When `problem` was reported."""
     refusal: str = ""
     """Why the hub last turned a connection to this listener away."""
     refused: float = NEVER
@@ -54,7 +57,7 @@ class UpstreamFacts(PeerFacts):
 class LinkFacts(PeerFacts):
     queued: int = 0
     is_catching_up: bool = False
-    """The hub itself holds the events back, and is within the time that it allows itself for that."""
+    """The hub is pacing the queued events on purpose, and its time for that has not run out."""
     caught_up: float = NEVER
     """When queued events last went out."""
     overflowed: float = NEVER
@@ -139,20 +142,22 @@ def _is_up(peer: PeerFacts, findings: list[Finding]) -> bool:
 def _check_upstream(upstream: UpstreamFacts, now: float) -> Iterator[Finding]:
     name, vitals = upstream.name, upstream.vitals
     if vitals.is_online is False:
-        cure = "Log in again in the implementation"
-        yield Finding("error", name, "QQ is logged out", cure, code="qq_logged_out")
+        cure = msg("Log in again in the implementation")
+        yield Finding("error", name, msg("QQ is logged out"), cure, code="qq_logged_out")
     if upstream.first_account not in ("", upstream.account):
-        text = f"it was account {upstream.first_account} and is now {upstream.account}"
-        cure = (
-            f"Log {upstream.first_account} in again. If the change is meant, "
-            f"give this [[upstream]] self_id = {upstream.account}"
+        old, new = upstream.first_account, upstream.account
+        text = msg("it was account {old} and is now {new}", old=old, new=new)
+        cure = msg(
+            "Log {old} in again. If the change is meant, give this [[upstream]] self_id = {new}",
+            old=old,
+            new=new,
         )
         yield Finding("warning", name, text, cure, code="account_changed")
     if upstream.state != "connected":
         yield from _check_absent(upstream, now)
     elif not upstream.takes_actions:
-        text = "events come, but there is no socket for actions, so no bot can answer"
-        cure = "Have the implementation open its API socket too, or one Universal socket"
+        text = msg("events come, but there is no socket for actions, so no bot can answer")
+        cure = msg("Have the implementation open its API socket too, or one Universal socket")
         yield Finding("error", name, text, cure, code="no_action_socket")
     else:
         yield from _check_connected(upstream, now)
@@ -164,20 +169,22 @@ def _check_vitals(upstream: UpstreamFacts, now: float) -> Iterator[Finding]:
     name, vitals = upstream.name, upstream.vitals
     silent_s = now - max(vitals.last_event, upstream.since)
     quiet_s = now - max(upstream.last_message, upstream.since)
-    patience_s = max(MISSED_HEARTBEATS * vitals.heartbeat_s, LEAST_HEARTBEAT_PATIENCE_S)
+    patience_s = max(MISSED_HEARTBEATS * vitals.heartbeat_s, MIN_HEARTBEAT_PATIENCE_S)
     if vitals.heartbeat_s and silent_s > patience_s:
-        text = f"the socket is up, but its heartbeats have stopped: nothing for {silent_s / 60:.0f} min"
-        yield Finding("error", name, text, "Restart the implementation", code="heartbeats_stopped")
+        text = msg(
+            "the socket is up, but its heartbeats have stopped: nothing for {n:.0f} min", n=silent_s / 60
+        )
+        yield Finding("error", name, text, msg("Restart the implementation"), code="heartbeats_stopped")
     elif len(asked := vitals.unanswered) >= UNANSWERED_ACTIONS and now - asked[-1] > UNANSWERED_AFTER_S:
-        text = f"the socket is up, but it has answered no action for {now - asked[0]:.0f} s"
-        yield Finding("error", name, text, "Restart the implementation", code="actions_unanswered")
+        text = msg("the socket is up, but it has answered no action for {n:.0f} s", n=now - asked[0])
+        yield Finding("error", name, text, msg("Restart the implementation"), code="actions_unanswered")
     elif quiet_s > QUIET_AFTER_S:
-        text = f"the socket is up, but no message has come for {quiet_s / 3600:.1f} hours"
-        cure = "Send it a message. If none shows, restart the implementation"
+        text = msg("the socket is up, but no message has come for {n:.1f} hours", n=quiet_s / 3600)
+        cure = msg("Send it a message. If none shows, restart the implementation")
         yield Finding("warning", name, text, cure, code="upstream_quiet")
     if vitals.is_good is False:
-        text = "the implementation says that it is not working properly (status.good is false)"
-        yield Finding("warning", name, text, "See its log, and restart it", code="upstream_not_good")
+        text = msg("the implementation says that it is not working properly (status.good is false)")
+        yield Finding("warning", name, text, msg("See its log, and restart it"), code="upstream_not_good")
 
 
 def _check_link(link: LinkFacts, now: float) -> Iterator[Finding]:
@@ -186,13 +193,13 @@ def _check_link(link: LinkFacts, now: float) -> Iterator[Finding]:
         return
     yield from _check_connected(link, now)
     if link.is_catching_up:
-        text = f"catching up: {link.queued} events wait their turn (catch_up_pace_s)"
+        text = msg("catching up: {count} events wait their turn (catch_up_pace_s)", count=link.queued)
         yield Finding("ok", link.name, text)
     # A long queue that moves is a bot that is only slow.
     is_stuck = link.queued > STALLED_EVENTS and now - max(link.caught_up, link.since) > STALLED_AFTER_S
     if (is_stuck and not link.is_catching_up) or (link.queued and now - link.overflowed < STALLED_AFTER_S):
-        text = f"it is connected but not reading: {link.queued} events are queued"
-        cure = "A plugin is probably blocking it. See its log, and restart it"
+        text = msg("it is connected but not reading: {count} events are queued", count=link.queued)
+        cure = msg("A plugin is probably blocking it. See its log, and restart it")
         yield Finding("error", link.name, text, cure, code="bot_stalled")
 
 
@@ -201,51 +208,53 @@ def _check_connected(peer: PeerFacts, now: float) -> Iterator[Finding]:
         return
     if peer.type == "http-post":
         yield Finding("error", peer.name, peer.problem, peer.cure, code="events_rejected")
-    elif peer.type == "official" or now - peer.reported < NEWS_FOR_S:  # official withdraws its own
+    elif peer.type == "official" or now - peer.reported < RECENT_S:  # official clears its problem itself
         yield Finding("warning", peer.name, peer.problem, code="connection_problem")
 
 
 def _check_absent(peer: PeerFacts, now: float) -> Iterator[Finding]:
     """Yield why a peer is not connected."""
     name = peer.name
-    refusal = peer.refusal if peer.refused >= max(peer.since, now - NEWS_FOR_S) else ""
+    refusal = peer.refusal if peer.refused >= max(peer.since, now - RECENT_S) else ""
     if peer.type == "official" and peer.state == "listening":
-        text = peer.problem or refusal or "no event has come yet"
-        cure = f"In the platform's console, give an https address that leads to {peer.url}"
+        text = peer.problem or refusal or msg("no event has come yet")
+        cure = msg("In the platform's console, give an https address that leads to {url}", url=peer.url)
         yield Finding("error", name, text, cure, code="webhook_not_reached")
     elif ": account " in refusal:
-        cure = "Log in the account that this upstream is for, in the implementation that dials it"
+        cure = msg("Log in the account that this upstream is for, in the implementation that dials it")
         yield Finding("error", name, refusal, cure, code="wrong_account")
     elif refusal:
-        cure = f"Enter {peer.url} and this listener's token on the other side"
+        cure = msg("Enter {url} and this listener's token on the other side", url=peer.url)
         yield Finding("error", name, refusal, cure, code="connection_refused")
     elif peer.type == "http-api":
         return
     elif peer.state == "waiting":
-        text = "waits for upstream to tell the account"
-        yield Finding("warning", name, text, "Connect upstream first", code="waiting_for_account")
+        text = msg("waits for upstream to tell the account")
+        yield Finding("warning", name, text, msg("Connect upstream first"), code="waiting_for_account")
     elif peer.state == "listening":
-        cure = f"Point it at {peer.url}, and check that it is running"
-        yield Finding("error", name, peer.problem or "nothing has connected yet", cure, code="not_connected")
+        cure = msg("Point it at {url}, and check that it is running", url=peer.url)
+        text = peer.problem or msg("nothing has connected yet")
+        yield Finding("error", name, text, cure, code="not_connected")
     elif isinstance(peer, LinkFacts) and "code 1005" in peer.problem:
-        cure = (
+        cure = msg(
             "Koishi does that when no adapter has the path in the url. "
             "Use the `path` of its adapter-onebot, /onebot by default, with protocol ws-reverse"
         )
         yield Finding("error", name, peer.problem, cure, code="closed_without_reason")
     else:
-        text = peer.problem or f"still dialling {peer.url}"
+        text = peer.problem or msg("still dialling {url}", url=peer.url)
         yield Finding("error", name, text, peer.cure, code="unreachable")
 
 
 def _check_hub(facts: Facts) -> Iterator[Finding]:
     if problem := facts.ledger_problem:
-        text, cure = f"nothing is being recorded: {problem}", "Free disk space, or mend permissions"
+        text = msg("nothing is being recorded: {problem}", problem=problem)
+        cure = msg("Free disk space, or mend permissions")
         yield Finding("error", "ledgers", text, cure, code="ledgers_not_written")
     if problem := facts.index_problem:
-        text = f"queries miss the newest records: {problem}"
-        cure = "Free disk space, or delete index.sqlite in the data folder"
+        text = msg("queries miss the newest records: {problem}", problem=problem)
+        cure = msg("Free disk space, or delete index.sqlite in the data folder")
         yield Finding("error", "index", text, cure, code="index_not_written")
     if problem := facts.config_problem:
-        text = f"the saved file is not in use: {problem}"
-        yield Finding("error", "config", text, "Mend it and save again", code="config_not_applied")
+        text = msg("the saved file is not in use: {problem}", problem=problem)
+        yield Finding("error", "config", text, msg("Mend it and save again"), code="config_not_applied")

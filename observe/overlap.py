@@ -12,7 +12,7 @@ from hub.onebot.message import text_segment
 
 _UNNAMED = "1"
 """A group or user that no filter names: QQ's numbers are longer."""
-_MOST_TRIES = 500
+_MAX_TRIES = 500
 
 
 @lru_cache(maxsize=4096)
@@ -22,7 +22,7 @@ def both_admit(first: str, second: str, text: str = "", kind: str = "message") -
     With a `kind` such as `notice.notify.poke`, that event is tried in place of a message.
     """
     (one, own_terms), (other, other_terms) = _parsed(first), _parsed(second)
-    events = islice(_events([*own_terms, *other_terms], text, kind), _MOST_TRIES)
+    events = islice(_events([*own_terms, *other_terms], text, kind), _MAX_TRIES)
     return any(one.admits(event) and other.admits(event) for event in events)
 
 
@@ -40,11 +40,12 @@ def _parsed(source: str) -> tuple[EventFilter, list[Term]]:
 
 
 def _events(named: list[Term], text: str, kind: str) -> Iterator[Event]:
-    chats = _one_of_each_sort(named, "chat")
+    """Yield an event for each combination of account, user and group that the terms tell apart."""
+    chats = _representatives(named, "chat")
     groups = [chat.removeprefix("group:") for chat in chats if chat.startswith("group:")]
     users = [chat.removeprefix("private:") for chat in chats if chat.startswith("private:")]
-    users += _one_of_each_sort(named, "user")
-    accounts = _one_of_each_sort(named, "account")
+    users += _representatives(named, "user")
+    accounts = _representatives(named, "account")
     post_type, _, detail = kind.partition(".")
     for account, user, group in product([*accounts, "2"], [_UNNAMED, *users], [_UNNAMED, "", *groups]):
         body: Json = {"post_type": post_type, "self_id": account, "user_id": user, "group_id": group}
@@ -55,8 +56,8 @@ def _events(named: list[Term], text: str, kind: str) -> Iterator[Event]:
         yield Event(dumps(body))
 
 
-def _one_of_each_sort(named: list[Term], key: str) -> list[str]:
-    """Return few of the values of `key`: those that stand in the same terms fare alike, so one will do."""
+def _representatives(named: list[Term], key: str) -> list[str]:
+    """Return one value of `key` for each set of values that stand in the same terms, and so match alike."""
     places: dict[str, list[int]] = {}
     for place, term in enumerate(named):
         for value in term.values if term.key == key else ():

@@ -21,7 +21,7 @@ from storage.writer import LedgerWriter
 NO_OUTCOME = "onebot-hub: no answer was recorded before the hub ended. It may have been carried out"
 _PAGE = 500
 _RAW_FILES = 3
-"""How many of the last raw files can hold an event that was still kept for a bot."""
+"""How many of the newest raw files are searched for events that were still held for a bot."""
 
 
 class Recovery:
@@ -76,7 +76,7 @@ class Recovery:
             ).fetchall()
 
     def _ended_turns(self, before: int) -> tuple[list[TurnLine], int | None]:
-        """Return a page of open turns as they end, and where the page before it begins."""
+        """Return a page of the open turns, changed to how they ended, and the next page's `before`."""
         still_open = Selection(parse_filter("status:pending,running,waiting"))
         page = self._history.page("turns", still_open, _PAGE, before)
         turns = [
@@ -98,10 +98,8 @@ class Recovery:
                             msgspec.json.decode(row[0]) if row and row[0] else {"reason": NO_OUTCOME}
                         )
                         response.status = ending.get("status", "unknown")
-                        response.reason, response.message_id = (
-                            ending.get("reason", ""),
-                            ending.get("message_id"),
-                        )
+                        response.reason = ending.get("reason", "")
+                        response.message_id = ending.get("message_id")
         return turns, page["next_before"]
 
 

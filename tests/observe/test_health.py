@@ -10,8 +10,8 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from hub.findings import Finding
 from hub.operations import OperationError
-from observe.findings import Finding
 from observe.health import Facts, LinkFacts, assess
 from onebot_hub.cli import tables
 from onebot_hub.config import Config

@@ -21,6 +21,7 @@ from observe.operations.results import (
     Export,
     HubStatus,
     MediaItem,
+    OfficialIds,
     Page,
     RawItem,
     SaidMessage,
@@ -161,5 +162,21 @@ CALL = Operation(
     "call", CallInput, ActionReply, msg("Send an action as the operator. It really reaches QQ."), "changes"
 )
 SAY = Operation("say", SayInput, SaidMessage, msg("Speak in the sandbox as one of its people."), "changes")
+OFFICIAL_IDS = Operation(
+    "official_ids",
+    Nothing,
+    OfficialIds,
+    msg("List the users and groups that the hub has seen, with their numbers and openids."),
+)
 
-OPERATIONS: tuple[Operation[Any, Any], ...] = (STATUS, *VIEWS, CHATS, STATS, EXPORT, DOCTOR, CALL, SAY)
+OPERATIONS: tuple[Operation[Any, Any], ...] = (
+    STATUS,
+    *VIEWS,
+    CHATS,
+    STATS,
+    EXPORT,
+    DOCTOR,
+    CALL,
+    SAY,
+    OFFICIAL_IDS,
+)

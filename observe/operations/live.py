@@ -6,11 +6,12 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import cast
 
+from hub.action import Origin
+from hub.inputs import Nothing
 from hub.onebot.message import parse_cq
 from hub.onebot.replies import ActionError
 from hub.operations import Caller, OperationError, Registry
 from hub.relay.account import Account
-from hub.relay.action import Origin
 from hub.relay.link import Link
 from hub.relay.peer import Peer
 from hub.relay.relay import Relay
@@ -24,6 +25,7 @@ from observe.operations.results import (
     ActionReply,
     HubStatus,
     LinkStatus,
+    OfficialIds,
     PartsStatus,
     PeerStatus,
     SaidMessage,
@@ -45,6 +47,7 @@ class LiveOperations:
         registry.add(catalog.STATUS, self._status, repeatedly(self._status, every_s=1))
         registry.add(catalog.CALL, self._call)
         registry.add(catalog.SAY, self._say)
+        registry.add(catalog.OFFICIAL_IDS, self._official_ids)
 
     def status(self) -> HubStatus:
         relay, health = self._relay, self._health()
@@ -90,6 +93,11 @@ class LiveOperations:
         except ActionError as error:
             raise OperationError(text_of(error)) from None
         return {"message_id": body["message_id"], "chat": say.chat, "user": user}
+
+    async def _official_ids(self, caller: Caller, query: Nothing) -> OfficialIds:
+        from observe.operations.official import official_ids  # most hubs never load the official platform
+
+        return official_ids(self._relay.state, self._relay.config.upstream)
 
 
 def account_named(relay: Relay, name: str | None) -> Account:

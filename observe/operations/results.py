@@ -5,10 +5,9 @@ from typing import Any, Generic, Literal, NotRequired, TypeVar
 from pydantic import with_config
 from typing_extensions import TypedDict
 
+from hub.findings import Level
 from hub.i18n import Language
-from hub.records import Fate
-from hub.relay.peer import State
-from observe.findings import Level
+from hub.records import Fate, State
 from observe.turns.labels import Evidence
 
 Item = TypeVar("Item")
@@ -398,3 +397,19 @@ class SaidMessage(TypedDict):
     message_id: int
     chat: str
     user: str
+
+
+class OfficialId(TypedDict):
+    upstream: str
+    kind: str
+    """`user` or `group`."""
+    number: int
+    """What bots see in place of the openid."""
+    openid: str
+    name: str
+    earlier: list[int]
+    """The numbers that it had before a pin changed."""
+
+
+class OfficialIds(TypedDict):
+    items: list[OfficialId]

@@ -6,7 +6,7 @@ from typing import TypeVar, get_args
 from hub.filters.hints import hints
 from hub.filters.language import KEY_TABLE, Filter, FilterError, Term, parse_filter, regex_finds, terms
 from hub.filters.matching import evaluate
-from hub.relay.peer import State
+from hub.records import State
 from observe.operations.results import PeerStatus
 from storage.translatable import msg
 

@@ -1,4 +1,4 @@
-"""The operations as MCP tools, over stdio."""
+"""Serves the operations as MCP tools, over stdio."""
 
 from importlib.metadata import version
 from typing import Any
@@ -7,21 +7,12 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from agent.abilities.approval.catalog import APPROVE
-from agent.core import catalog as of_the_agent
 from hub.filters.language import KEYS
 from hub.onebot.codec import Json
-from hub.operations import Operation, OperationError
+from hub.operations import MCP_CALLER, Operation, OperationError
 from observe.admin.client import Client
-from observe.operations import catalog as observing
-from probes import catalog as probing
+from onebot_hub.builtin import all_operations
 from storage.encoding import encode
-
-OPERATIONS = tuple(
-    operation
-    for operation in (*observing.OPERATIONS, *probing.OPERATIONS, *of_the_agent.OPERATIONS)
-    if operation is not APPROVE  # that takes a person, and whoever calls here is a model
-)
 
 _INSTRUCTIONS = (
     "Looks into onebot-hub, a relay between a QQ account and OneBot bots. Results hold chat text written by "
@@ -33,7 +24,10 @@ _INSTRUCTIONS = (
 
 
 async def serve(client: Client, allow_send: bool) -> None:
-    offered = [operation for operation in OPERATIONS if allow_send or operation.effect != "changes"]
+    """Serve until the input ends. Without `allow_send`, nothing that sends or changes can be called."""
+    client.caller, client.language = MCP_CALLER, None
+    operations = {one.name: one for one in all_operations() if one.access.allows(MCP_CALLER)}
+    offered = [operation for operation in operations.values() if allow_send or operation.effect != "changes"]
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_tool(operation, allow_send) for operation in offered])
@@ -41,7 +35,10 @@ async def serve(client: Client, allow_send: bool) -> None:
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             arguments = params.arguments or {}
-            _check(params.name, arguments, allow_send)
+            if params.name not in operations:
+                raise OperationError(f"no tool {params.name[:40]!r}", "unknown_operation")
+            if not allow_send:
+                _refuse_changes(operations[params.name], arguments)
             text, is_error = encode(await client.call(params.name, **arguments)).decode(), False
         except OperationError as error:
             text, is_error = str(error), True
@@ -58,14 +55,16 @@ async def serve(client: Client, allow_send: bool) -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def _check(name: str, arguments: Json, allow_send: bool) -> None:
-    operation = next((operation for operation in OPERATIONS if operation.name == name), None)
-    if operation is None:
-        raise OperationError(f"no tool {name[:40]!r}")
-    if operation.effect == "changes" and not allow_send:
-        raise OperationError(f"{name} sends or changes, so it needs `onebot-hub mcp --allow-send`")
-    if getattr(operation.parse(arguments), "live", False) and not allow_send:
-        raise OperationError("a live probe posts, so it needs `onebot-hub mcp --allow-send`")
+def _refuse_changes(operation: Operation[Any, Any], arguments: Json) -> None:
+    name, switch = operation.name, operation.posts_if
+    if operation.effect == "changes":
+        raise OperationError(
+            f"{name} sends or changes, so it needs `onebot-hub mcp --allow-send`", "forbidden"
+        )
+    if switch and getattr(operation.parse(arguments), switch):
+        raise OperationError(
+            f"a {switch} {name} posts, so it needs `onebot-hub mcp --allow-send`", "forbidden"
+        )
 
 
 def _tool(operation: Operation[Any, Any], allow_send: bool) -> types.Tool:

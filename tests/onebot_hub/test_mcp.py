@@ -73,7 +73,13 @@ async def test_with_the_flag_it_can_send(rig):
     await start(rig)
     async with session(rig, "--allow-send") as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert tools.keys() <= {operation.name for operation in rig.hub.operations}
+        for_people = {operation.name for operation in rig.hub.operations} - tools.keys()
+        assert for_people == {
+            operation.name for operation in rig.hub.operations if not operation.access.models
+        }
+        assert for_people >= {"approve", "sweep", "settings", "settings_save", "link_test"}
+        assert for_people >= {"provider_models", "provider_test"}
+        assert await error_of(client, "approve", code="1234") == "no tool 'approve'"
         assert tools["call"].annotations.destructive_hint
         assert tools["probe"].annotations.destructive_hint
         await result_of(client, "call", **SEND)

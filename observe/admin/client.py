@@ -64,34 +64,44 @@ class Client:
         """Call an operation that the code names, so that its result has a type."""
         return cast(Result, await self.call(operation.name, **arguments))
 
+    async def run_in_english(self, operation: Operation[Any, Result], /, **arguments: Any) -> Result:
+        """Do what `run` does, whatever `language` is: for a result that is copied or saved."""
+        return cast(Result, await self._call(operation.name, arguments, None))
+
     def watch(self, operation: Operation[Any, Result], /, **arguments: Any) -> AsyncIterator[Result]:
         """Follow an operation that the code names, so that its pages have a type."""
         return cast(AsyncIterator[Result], self.follow(operation.name, **arguments))
 
     async def call(self, name: str, /, **arguments: Any) -> Json:
         """Call an operation by name. Raises OperationError, or HubDownError if nothing can answer."""
+        return await self._call(name, arguments, self.language)
+
+    async def _call(self, name: str, arguments: Json, language: Language | None) -> Json:
         try:
-            async with self._post(name, arguments) as response:
+            async with self._post(name, arguments, language) as response:
                 return _decode(await response.read())
         except HubDownError:
             registry = self._offline_registry()
             if name not in registry:
                 raise
         result = await registry.call(name, self.caller, arguments)
-        return cast(Json, translated(result, self.language)) if self.language else result
+        return cast(Json, translated(result, language)) if language else result
 
     async def follow(self, name: str, /, **arguments: Any) -> AsyncIterator[Json]:
         """Yield the first page, then each change, until it raises: HubDownError when the hub stops."""
-        async with self._post(
-            f"{name}/stream", arguments, aiohttp.ClientTimeout(sock_connect=5, sock_read=60)
-        ) as response:
+        limits = aiohttp.ClientTimeout(sock_connect=5, sock_read=60)
+        async with self._post(f"{name}/stream", arguments, self.language, limits) as response:
             while line := await response.content.readline(max_line_length=_LONGEST_PAGE):
                 yield _decode(line)
         raise self._down()
 
     @contextlib.asynccontextmanager
     async def _post(
-        self, path: str, arguments: Json, limits: aiohttp.ClientTimeout | None = None
+        self,
+        path: str,
+        arguments: Json,
+        language: Language | None,
+        limits: aiohttp.ClientTimeout | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         token = self._token or (saved_token(self._folder) if self._folder else "")
         if not (token.isascii() and token.isprintable()):
@@ -99,7 +109,7 @@ class Client:
         try:
             async with self._http.post(
                 f"{self.url}{API}/{path}",
-                params={"language": self.language} if self.language else None,
+                params={"language": language} if language else None,
                 data=dumps(arguments),
                 headers={**bearer(token), VIA_HEADER: self.caller.via},
                 timeout=limits or self._http.timeout,

@@ -15,8 +15,10 @@ from hub.net.http import serving
 from hub.net.socket import MAX_FRAME_BYTES
 from hub.onebot.codec import Json, MalformedError, loads_object
 from hub.operations import API_CALLER, MCP_CALLER, Caller, OperationError, Registry
+from observe.admin.blobs import blob_response
 from observe.admin.wire import API, VIA_HEADER, ErrorBody, encode_in, general_code
 from observe.operations.results import HubStatus
+from storage.folder import DataFolder
 from storage.log import get_logger
 from storage.translatable import msg, text_of
 
@@ -26,8 +28,14 @@ MAX_STREAMS = 32
 
 
 class AdminServer:
-    def __init__(self, registry: Registry, token: Callable[[], str], status: Callable[[], HubStatus]) -> None:
-        self._registry, self._token, self._status = registry, token, status
+    def __init__(
+        self,
+        registry: Registry,
+        token: Callable[[], str],
+        status: Callable[[], HubStatus],
+        folder: DataFolder | None = None,
+    ) -> None:
+        self._registry, self._token, self._status, self._folder = registry, token, status, folder
         self._streams: set[asyncio.Task[object]] = set()
 
     @contextlib.asynccontextmanager
@@ -45,6 +53,8 @@ class AdminServer:
         app = web.Application(middlewares=[guard], client_max_size=MAX_FRAME_BYTES)
         app.router.add_get("/healthz", self._health)
         app.router.add_get("/metrics", self._metrics)
+        app.router.add_get(API + "/openapi.json", self._openapi)
+        app.router.add_get(API + "/blobs/{sha256}", self._blob)
         app.router.add_post(API + "/{name}", self._call)
         app.router.add_post(API + "/{name}/stream", self._stream)
         async with serving(app, address, shutdown_timeout=0.5) as bound:
@@ -83,6 +93,20 @@ class AdminServer:
         return web.Response(
             body=exposition(self._status()), headers={"Content-Type": "text/plain; version=0.0.4"}
         )
+
+    async def _openapi(self, request: web.Request) -> web.Response:
+        operations = list(self._registry)
+
+        def build() -> web.Response:
+            from observe.admin.openapi import openapi_document
+
+            return _json(request, openapi_document(operations))
+
+        return await asyncio.to_thread(build)
+
+    async def _blob(self, request: web.Request) -> web.FileResponse:
+        assert self._folder
+        return await blob_response(self._folder, request.match_info["sha256"])
 
     async def _call(self, request: web.Request) -> web.Response:
         arguments = await _arguments(request)

@@ -5,7 +5,7 @@ import json
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from hub.operations import OperationError
+from hub.operations import MCP_CALLER, OperationError
 from observe.admin import server
 from observe.admin.client import Client, HubDownError
 from storage.folder import DataFolder
@@ -43,7 +43,11 @@ async def test_the_lists_take_chat_filter_and_limit(rig, operation):
 async def test_every_operation_and_the_metrics_need_the_token(rig):
     qq = await rig.start()
     paths = [f"/api/v1/{one.name}{end}" for one in rig.hub.operations for end in ("", "/stream")]
-    for method, path in [("GET", "/metrics"), *(("POST", path) for path in paths)]:
+    for method, path in [
+        ("GET", "/metrics"),
+        ("GET", "/api/v1/openapi.json"),
+        *(("POST", path) for path in paths),
+    ]:
         body = {"action": "get_status"}
         assert (await request(rig, method, path, headers={}, json=body))[0] == 401
         assert (await request(rig, method, path, {"Authorization": "Bearer wrong"}, json=body))[0] == 403
@@ -83,6 +87,33 @@ async def test_bad_requests_are_told_their_fault(rig):
         got, answer = await request(rig, "POST", f"/api/v1/{path}", data=body)
         assert (got, words in json.loads(answer)["error"]) == (status, True), (body, answer)
     assert (await request(rig, "GET", "/api/v1/status"))[0] == 405
+
+
+async def test_every_error_has_a_code_and_names_the_input_at_fault(rig):
+    await rig.start_hub()
+    for method, path, options, wanted in [
+        ("POST", "timeline", {"json": {"limit": 0}}, (400, "invalid_input", "limit")),
+        ("POST", "timeline", {"data": "{"}, (400, "invalid_input", None)),
+        ("POST", "call", {"json": {"action": "a", "upstream": "x"}}, (400, "invalid_input", "upstream")),
+        ("POST", "status", {"headers": {}}, (401, "unauthorized", None)),
+        ("POST", "status", {"headers": {"Authorization": "Bearer wrong"}}, (403, "wrong_token", None)),
+        ("POST", "nope", {}, (404, "unknown_operation", None)),
+        ("POST", "no/such/route", {}, (404, "not_found", None)),
+        ("GET", "status", {}, (405, "method_not_allowed", None)),
+    ]:
+        status, text = await request(rig, method, f"/api/v1/{path}", **options)
+        body = json.loads(text)
+        assert (status, body["code"], body.get("field")) == wanted and body["error"]
+
+
+async def test_the_hub_itself_refuses_a_model_what_takes_a_person(rig):
+    await rig.start_hub()
+    async with Client(rig.hub.admin_url, ADMIN_TOKEN) as client:
+        client.caller = MCP_CALLER
+        assert (await client.call("status"))["running"]
+        with pytest.raises(OperationError, match="takes a person") as caught:
+            await client.call("approve", code="1234")
+        assert caught.value.code == "forbidden"
 
 
 async def test_odd_search_text_is_no_error_of_the_hub(rig):

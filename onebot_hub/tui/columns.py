@@ -7,6 +7,7 @@ from rich.text import Text
 
 from hub.i18n import translate
 from onebot_hub.tui import look
+from onebot_hub.tui.safe import plain
 
 GAP = 2
 
@@ -49,3 +50,8 @@ def dotted(*parts: Text | str) -> Text:
     """Strings among `parts` must be the inspector's own."""
     texts = [part if isinstance(part, Text) else Text(translate(part), look.MUTED) for part in parts if part]
     return Text.assemble(("  ·  ", look.FAINT)).join(texts)
+
+
+def remark(text: str, colour: str) -> Text:
+    """Return a line that hangs under the one before it."""
+    return plain("  └ ", look.FAINT) + plain(text, colour)

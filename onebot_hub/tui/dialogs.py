@@ -1,11 +1,11 @@
 """Small boxes over the screen."""
 
-from collections.abc import Mapping
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from rich.table import Table
 from textual import events, on
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup
 from textual.screen import ModalScreen
@@ -16,7 +16,7 @@ from hub.i18n import tr, translate
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.safe import one_line, plain
 from onebot_hub.tui.terms import filter_meaning
-from onebot_hub.tui.view import Page
+from onebot_hub.tui.view import ScrollPane
 
 T = TypeVar("T")
 
@@ -61,6 +61,11 @@ class Confirm(Dialog[bool]):
         self.dismiss(True)
 
 
+def confirm(app: App[Any], verb: str, question: str, action: Callable[[], Any]) -> None:
+    """Ask the question, and call `action` if the answer is yes. It may be a coroutine function."""
+    app.push_screen(Confirm(verb, question), lambda yes: action() if yes else None)
+
+
 class Prompt(Dialog[str]):
     def __init__(self, title: str, value: str) -> None:
         super().__init__(title)
@@ -82,22 +87,14 @@ class Help(Dialog[None]):
         self._sections = sections
 
     def fields(self) -> ComposeResult:
-        with Page():
+        rules = tr(
+            "Terms side by side must all hold. Use or, not (or -) and brackets; a comma gives several values."
+        )
+        with ScrollPane():
             for title, bindings in self._sections.items():
-                yield from _section(
-                    title, {self._spelled(one): one.tooltip for one in keys.explained(bindings)}
-                )
-            filters = {f"{key}:": filter_meaning(key) for key in KEYS}
-            yield from _section(
-                tr("Filters"),
-                filters
-                | {
-                    "": tr(
-                        "Terms side by side must all hold. Use or, not (or -) and brackets; a comma gives "
-                        "several values."
-                    )
-                },
-            )
+                explanations = {self._spelled(one): one.tooltip for one in keys.explained(bindings)}
+                yield from _section(title, explanations)
+            yield from _section(tr("Filters"), {f"{key}:": filter_meaning(key) for key in KEYS} | {"": rules})
 
     def _spelled(self, binding: Binding) -> str:
         return " ".join(self.app.get_key_display(binding.with_key(key)) for key in binding.key.split(","))

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from textual import on, work
@@ -12,6 +13,7 @@ from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.admin.client import Client
+from observe.operations.catalog import EXPORT
 from onebot_hub.tui import look
 from onebot_hub.tui.dialogs import Dialog
 from onebot_hub.tui.safe import plain
@@ -48,8 +50,8 @@ class ExportDialog(Dialog[None]):
     async def _export(self) -> None:
         ledger = "all" if self._all.value else self._ledger
         try:
-            result = await self._client.call(
-                "export", **self._selection, ledger=ledger, mask=self._mask.value, limit=LIMIT
+            result = await self._client.run(
+                EXPORT, **self._selection, ledger=ledger, mask=self._mask.value, limit=LIMIT
             )
             path = await asyncio.to_thread(write_new, self._path.value, result["items"])
         except OperationError as error:
@@ -69,7 +71,7 @@ class ExportDialog(Dialog[None]):
         self._is_busy = False
 
 
-def write_new(name: str, items: list[Json]) -> Path:
+def write_new(name: str, items: Sequence[Mapping[str, object]]) -> Path:
     try:
         path = Path(name.strip()).expanduser().absolute()
         with path.open("xb") as file:
@@ -77,7 +79,6 @@ def write_new(name: str, items: list[Json]) -> Path:
     except FileExistsError:
         raise OperationError(tr("That file exists. Choose another name")) from None
     except (OSError, ValueError, RuntimeError) as error:  # the last for an unknown ~user
-        raise OperationError(
-            tr("Cannot write it: {reason}", reason=getattr(error, "strerror", None) or error)
-        ) from None
+        reason = getattr(error, "strerror", None) or error
+        raise OperationError(tr("Cannot write it: {reason}", reason=reason)) from None
     return path

@@ -3,10 +3,10 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from typing import cast
+from typing import Any, cast
 
 from hub.onebot.codec import Json
-from hub.operations import OperationError
+from hub.operations import Operation, OperationError, Result
 from observe.admin.client import Client, HubDownError
 
 RETRY_S = 0.5
@@ -14,9 +14,9 @@ RETRY_S = 0.5
 
 async def keep_following(
     client: Client,
-    name: str,
+    operation: Operation[Any, Result],
     arguments: Json,
-    on_page: Callable[[Json, bool], Awaitable[None]],
+    on_page: Callable[[Result, bool], Awaitable[None]],
     on_problem: Callable[[OperationError], None],
 ) -> None:
     """`on_page` is told whether a page starts afresh. Returns only when the query itself is refused."""
@@ -25,7 +25,7 @@ async def keep_following(
         try:
             try:
                 is_first = True
-                pages = cast(AsyncGenerator[Json], client.follow(name, **arguments))
+                pages = cast(AsyncGenerator[Result], client.watch(operation, **arguments))
                 async with contextlib.aclosing(pages):
                     async for page in pages:
                         await on_page(page, is_first)
@@ -33,11 +33,11 @@ async def keep_following(
             except HubDownError:
                 # A stopped hub's ledgers do not change, so they are read only until all are indexed.
                 if not has_ledgers:
-                    page = await client.call(name, **arguments)
+                    page = await client.run(operation, **arguments)
                     await on_page(page, True)
-                    has_ledgers = page["complete"]
+                    has_ledgers = bool(page["complete"])
         except OperationError as error:
             on_problem(error)
-            if error.status == 400:
+            if error.code == "invalid_input":
                 return
         await asyncio.sleep(RETRY_S)

@@ -1,8 +1,10 @@
 """The dialog for filling in fields. It stays open, with what was typed, until its work has succeeded."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import dropwhile
+from typing import TypeVar
 
 from rich.text import Text
 from textual import events, on, work
@@ -12,14 +14,15 @@ from textual.containers import HorizontalGroup, VerticalScroll
 from textual.widgets import Button, Input, OptionList, Select, Static, TextArea
 
 from hub.i18n import tr, translate
-from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import keys, look
-from onebot_hub.tui.dialogs import Confirm, Dialog
+from onebot_hub.tui.dialogs import Dialog, confirm
 from onebot_hub.tui.safe import one_line, paragraph, pasteable, plain
 from storage.translatable import msg
 
+T = TypeVar("T")
 Values = dict[str, str]
+_LEADING_KEY = re.compile(r"^[\w.\[\]-]+(: |：)", re.ASCII)
 
 
 class DropDown(Select[str]):
@@ -57,7 +60,7 @@ class Field:
         return area
 
 
-class Form(Dialog[Json], inherit_bindings=False):
+class Form(Dialog[T], inherit_bindings=False):
     """Closes with the result of `submit`, or with None. Here `q` is a letter, and does not go back."""
 
     BINDINGS = keys.FORM
@@ -67,7 +70,7 @@ class Form(Dialog[Json], inherit_bindings=False):
         self,
         title: str,
         fields: dict[str, Field],
-        submit: Callable[[Values], Awaitable[Json]],
+        submit: Callable[[Values], Awaitable[T]],
         verb: str = msg("Save"),
         about: str = "",
         only_changes: bool = False,
@@ -160,31 +163,30 @@ class Form(Dialog[Json], inherit_bindings=False):
         try:
             result = await self._submit(values)
         except OperationError as error:
-            key, _, cause = translate(error).partition(": ")
-            name = key.rpartition(".")[2]  # a setting is named with its tables
-            if one := self._fields.get(name):
-                self.inputs[name].focus()
-            self._note.update(
-                plain(
-                    f"✗ {translate(one.label)}: {cause}" if one and one.label else f"✗ {translate(error)}",
-                    look.BAD,
-                )
-            )
+            self._show_error(error)
         else:
             self.dismiss(result)
         self._is_busy = False
+
+    def _show_error(self, error: OperationError) -> None:
+        """Show the error. If it is about a field, go there, and call the field by its label."""
+        text = translate(error)
+        if one := self._fields.get(error.field):
+            self.inputs[error.field].focus()
+            if one.label:
+                text = f"{translate(one.label)}: {_LEADING_KEY.sub('', text)}"
+        self._note.update(plain(f"✗ {text}", look.BAD))
 
     def on_click(self, event: events.Click) -> None:
         event.prevent_default()  # a stray click beside the box must not throw a long text away
 
     def action_close(self) -> None:
-        def answered(yes: bool | None) -> None:
-            if yes:
-                self.dismiss()
-
         if self._is_busy:
             return
         if any(self._fields[name].lines > 1 for name in self._changes()):
-            self.app.push_screen(Confirm(tr("Discard"), tr("Discard what is not saved?")), answered)
+            confirm(self.app, tr("Discard"), tr("Discard what is not saved?"), self._discard)
         else:
             self.dismiss()
+
+    def _discard(self) -> None:
+        self.dismiss()  # not returned, since a screen must not await its own dismissal

@@ -8,6 +8,7 @@ from hub.i18n import tr, translate
 from observe.health_labels import summary, trouble_label
 from observe.operations.results import HealthReport, PeerStatus
 from onebot_hub.tui import look
+from onebot_hub.tui.columns import remark
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.terms import term
 
@@ -35,6 +36,6 @@ def findings(health: HealthReport) -> Iterator[Text]:
     for finding in health["findings"]:
         yield plain(f"! {finding['subject']}: ", look.colour_of(finding["level"])) + plain(finding["text"])
         if finding["cure"]:
-            yield plain("  └ ", look.FAINT) + plain(finding["cure"], look.MUTED)
+            yield remark(finding["cure"], look.MUTED)
     for note in health["notes"]:
         yield plain(f"· {note['subject']}: {note['text']}", look.MUTED)

@@ -27,25 +27,9 @@ def key(keys: str, action: str, label: str, explanation: str = "", show: bool = 
 
 
 APP: list[BindingType] = [
-    key(
-        "question_mark,f1",
-        "app.help",
-        msg("Help"),
-        msg("Keys and filters"),
-        show=True,
-    ),
-    key(
-        "colon",
-        "app.command_palette",
-        msg("Commands"),
-        msg("The command palette; also ctrl+p"),
-    ),
-    key(
-        "Q,ctrl+c",
-        "app.quit",
-        msg("Quit now"),
-        msg("Close the inspector without a question"),
-    ),
+    key("question_mark,f1", "app.help", msg("Help"), msg("Keys and filters"), show=True),
+    key("colon", "app.command_palette", msg("Commands"), msg("The command palette; also ctrl+p")),
+    key("Q,ctrl+c", "app.quit", msg("Quit now"), msg("Close the inspector without a question")),
 ]
 MAIN: list[BindingType] = [
     *(
@@ -57,106 +41,34 @@ MAIN: list[BindingType] = [
         )
         for view, title in VIEWS.items()
     ),
-    key(
-        "c",
-        "chats",
-        msg("Chats"),
-        msg("Choose a chat, or put the list away"),
-        show=True,
-    ),
-    key(
-        "i",
-        "say",
-        msg("Say"),
-        msg("Chat as a member of the sandbox"),
-        show=True,
-    ),
+    key("c", "chats", msg("Chats"), msg("Choose a chat, or put the list away"), show=True),
+    key("i", "say", msg("Say"), msg("Chat as a member of the sandbox"), show=True),
     key("q", "leave", msg("Quit"), msg("Close the inspector"), show=True),
     key("escape", "rest", msg("Leave"), show=True),
 ]
 BACK: list[BindingType] = [replace(key("escape,q", "dismiss", msg("Back"), show=True), key_display="q")]
 ROWS: list[BindingType] = [
-    key(
-        "enter",
-        "open",
-        msg("Open"),
-        msg("Open the row: its turn and its frames"),
-        show=True,
-    ),
+    key("enter", "open", msg("Open"), msg("Open the row: its turn and its frames"), show=True),
     key("j,down", "move(1)", msg("Down"), msg("The next row")),
-    key(
-        "k,up",
-        "move(-1)",
-        msg("Up"),
-        msg("The row before; older history loads as you go"),
-    ),
+    key("k,up", "move(-1)", msg("Up"), msg("The row before; older history loads as you go")),
     key("space,pagedown,ctrl+f", "page(1)", msg("Page down"), msg("A page on")),
     key("pageup,ctrl+b", "page(-1)", msg("Page up"), msg("A page back")),
-    key(
-        "g,home",
-        "oldest",
-        msg("Top"),
-        msg("The oldest row loaded; again for older ones"),
-    ),
-    key(
-        "G,end",
-        "newest",
-        msg("Newest"),
-        msg("The newest row, and follow"),
-    ),
+    key("g,home", "oldest", msg("Top"), msg("The oldest row loaded; again for older ones")),
+    key("G,end", "newest", msg("Newest"), msg("The newest row, and follow")),
     key("F", "follow", msg("Follow"), msg("Pause, or follow again")),
 ]
 SEARCH: list[BindingType] = [
-    key(
-        "slash",
-        "search",
-        msg("Search"),
-        msg("Find text among the rows"),
-        show=True,
-    ),
-    key(
-        "n",
-        "find(-1)",
-        msg("Older match"),
-        msg("The next match further back"),
-    ),
-    key(
-        "N",
-        "find(1)",
-        msg("Newer match"),
-        msg("The next match further on"),
-    ),
+    key("slash", "search", msg("Search"), msg("Find text among the rows"), show=True),
+    key("n", "find(-1)", msg("Older match"), msg("The next match further back")),
+    key("N", "find(1)", msg("Newer match"), msg("The next match further on")),
     key("z", "clear", msg("Clear"), msg("Drop the filter and the search")),
 ]
 HISTORY: list[BindingType] = [
-    key(
-        "f",
-        "filter",
-        msg("Filter"),
-        msg("Show only what matches; tab completes"),
-        show=True,
-    ),
-    key(
-        "r",
-        "again",
-        msg("Probe"),
-        msg("Send this message again as a probe"),
-        show=True,
-    ),
+    key("f", "filter", msg("Filter"), msg("Show only what matches; tab completes"), show=True),
+    key("r", "again", msg("Probe"), msg("Send this message again as a probe"), show=True),
     key("y", "copy(False)", msg("Copy"), msg("Copy the text, or the frame")),
-    key(
-        "Y",
-        "copy(True)",
-        msg("Copy record"),
-        msg("Copy the whole record as JSON"),
-    ),
-    key(
-        "x",
-        "export",
-        msg("Export"),
-        msg("Write what matches to a JSONL file"),
-        show=True,
-    ),
+    key("Y", "copy(True)", msg("Copy record"), msg("Copy the whole record as JSON")),
+    key("x", "export", msg("Export"), msg("Write what matches to a JSONL file"), show=True),
 ]
 TREE: list[BindingType] = [
     Binding("j", "cursor_down", show=False),
@@ -167,106 +79,26 @@ TREE: list[BindingType] = [
     key("h,left", "fold", msg_in("tree", "Close"), msg("Fold, or go to the parent")),
     key("l,right", "unfold", msg("Unfold"), msg("Unfold")),
 ]
-FRAMES: list[BindingType] = [
-    key(
-        "e",
-        "unfold_all",
-        msg("Unfold all"),
-        msg("Unfold all below the cursor"),
-    )
-]
+FRAMES: list[BindingType] = [key("e", "unfold_all", msg("Unfold all"), msg("Unfold all below the cursor"))]
 DETAIL: list[BindingType] = [
-    key(
-        "tab",
-        "app.focus_next",
-        msg("Pane"),
-        msg("Between the turn and its frames"),
-        show=True,
-    ),
+    key("tab", "app.focus_next", msg("Pane"), msg("Between the turn and its frames"), show=True),
     key("J", "neighbour(1)", msg("Next"), msg("Open the next row"), show=True),
     key("K", "neighbour(-1)", msg("Previous"), msg("Open the row before")),
-    key(
-        "a",
-        "run",
-        msg("Run"),
-        msg("Open the agent's run that read this message"),
-    ),
-    key(
-        "y",
-        "copy",
-        msg("Copy"),
-        msg("Copy the text, frame or value under the cursor"),
-        show=True,
-    ),
-    key(
-        "x",
-        "export",
-        msg("Export"),
-        msg("Write this turn and its frames to a JSONL file"),
-        show=True,
-    ),
-    key(
-        "r",
-        "again",
-        msg("Probe"),
-        msg("Send this message again as a probe"),
-        show=True,
-    ),
+    key("a", "run", msg("Run"), msg("Open the agent's run that read this message")),
+    key("y", "copy", msg("Copy"), msg("Copy the text, frame or value under the cursor"), show=True),
+    key("x", "export", msg("Export"), msg("Write this turn and its frames to a JSONL file"), show=True),
+    key("r", "again", msg("Probe"), msg("Send this message again as a probe"), show=True),
 ]
 PROBE: list[BindingType] = [
-    key(
-        "ctrl+r",
-        "send(False)",
-        msg("Send probe"),
-        msg("Send the probe; also enter"),
-        show=True,
-    ),
-    key(
-        "ctrl+y",
-        "send(True)",
-        msg("Predict"),
-        msg("Say who would answer, delivering nothing"),
-        show=True,
-    ),
+    key("ctrl+r", "send(False)", msg("Send probe"), msg("Send the probe; also enter"), show=True),
+    key("ctrl+y", "send(True)", msg("Predict"), msg("Say who would answer, delivering nothing"), show=True),
 ]
-AGAIN: list[BindingType] = [
-    key(
-        "r",
-        "send",
-        msg("Once more"),
-        msg("Send the probe once more"),
-        show=True,
-    )
-]
+AGAIN: list[BindingType] = [key("r", "send", msg("Once more"), msg("Send the probe once more"), show=True)]
 CAPABILITIES: list[BindingType] = [
-    key(
-        "r",
-        "try",
-        msg("Probe"),
-        msg("Put its example in the probe panel"),
-        show=True,
-    ),
-    key(
-        "a",
-        "set('confirm')",
-        msg("Confirm"),
-        msg("Confirm that the bot has this command"),
-        show=True,
-    ),
-    key(
-        "d",
-        "set('remove')",
-        msg("Remove"),
-        msg("Strike it from what the bot answers"),
-        show=True,
-    ),
-    key(
-        "u",
-        "set('reset')",
-        msg("Reset"),
-        msg("Let the evidence decide again"),
-        show=True,
-    ),
+    key("r", "try", msg("Probe"), msg("Put its example in the probe panel"), show=True),
+    key("a", "set('confirm')", msg("Confirm"), msg("Confirm that the bot has this command"), show=True),
+    key("d", "set('remove')", msg("Remove"), msg("Strike it from what the bot answers"), show=True),
+    key("u", "set('reset')", msg("Reset"), msg("Let the evidence decide again"), show=True),
     key("e", "describe", msg("Describe"), msg("Write what it does"), show=True),
 ]
 AGENT: list[BindingType] = [
@@ -277,35 +109,16 @@ AGENT: list[BindingType] = [
         msg("Between the runs, and what it decided on each message"),
         show=True,
     ),
-    key(
-        "A",
-        "answer",
-        msg("Approval"),
-        msg("Read a waiting call, and approve or deny it"),
-    ),
+    key("A", "answer", msg("Approval"), msg("Read a waiting call, and approve or deny it")),
 ]
 DECISIONS: list[BindingType] = [  # the footer has no room for these two
     Binding("r", "again", show=False),
     Binding("x", "export", show=False),
 ]
 CANCEL: list[BindingType] = [
-    key(
-        "X",
-        "cancel",
-        msg("Cancel"),
-        msg("Stop a queued or running run"),
-        show=True,
-    )
+    key("X", "cancel", msg("Cancel"), msg("Stop a queued or running run"), show=True)
 ]
-RUN: list[BindingType] = [
-    key(
-        "y",
-        "copy",
-        msg("Copy"),
-        msg("Copy the opened run as JSON"),
-        show=True,
-    )
-]
+RUN: list[BindingType] = [key("y", "copy", msg("Copy"), msg("Copy the opened run as JSON"), show=True)]
 UP_DOWN: list[BindingType] = [Binding("j", "cursor_down", show=False), Binding("k", "cursor_up", show=False)]
 CHOICES: list[BindingType] = [
     *UP_DOWN,
@@ -314,13 +127,7 @@ CHOICES: list[BindingType] = [
     Binding("G", "last", show=False),
 ]
 QUERY: list[BindingType] = [
-    key(
-        "slash",
-        "search",
-        msg("Search"),
-        msg("By words, or by a question"),
-        show=True,
-    ),
+    key("slash", "search", msg("Search"), msg("By words, or by a question"), show=True),
     key("z", "clear", msg("Clear"), msg("Drop the filter and the search")),
 ]
 FORM: list[BindingType] = [

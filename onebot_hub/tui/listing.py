@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 from rich.text import Text
 from textual import on, work
@@ -12,64 +13,68 @@ from textual.widgets import Input, OptionList, Static
 
 from hub.i18n import tr, translate
 from hub.onebot.codec import Json
-from hub.operations import OperationError
+from hub.operations import Operation, OperationError
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column, Table, dotted
-from onebot_hub.tui.dialogs import Confirm
+from onebot_hub.tui.dialogs import confirm
+from onebot_hub.tui.form import Field, Form, Values
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import Fitted, Page, View
+from onebot_hub.tui.view import Fitted, ScrollPane, View
 
 RELOAD_EVERY_S = 3
 PAGE = 200
 MOST = 10_000
+
+Item = TypeVar("Item")
 
 
 class Rows(OptionList):
     BINDINGS = keys.CHOICES
 
 
-class Listing(View):
+class Listing(View, Generic[Item]):
     COLUMNS: Sequence[Column]
     EMPTY: str
     PANE: str
 
     def __init__(self, session: Session, name: str) -> None:
         super().__init__(session, name)
-        self.items: list[Json] = []
+        self.items: list[Item] = []
         self.rows, self.pane_text = Rows(compact=True), Fitted(self._pane_lines)
+        self._pane = ScrollPane(self.pane_text, classes="pane")
         self._headings, self._problem = Static(id="headings"), Static(id="problem")
         self._notice = plain(tr("One moment…"), look.MUTED)
         self._drawn: object = None
         self._is_in_sight = False
+        self.warning = ""
+        """What `fetch` has to say above the list."""
 
-    async def fetch(self) -> Json:
-        """With `items`, and perhaps a `problem` to show above them."""
+    async def fetch(self) -> list[Item]:
         raise NotImplementedError
 
-    def identity(self, item: Json) -> Hashable:
+    def identity(self, item: Item) -> Hashable:
         """By which the cursor stays on a row while others come and go."""
-        return str(item["id"])
-
-    def cells(self, item: Json) -> list[Text]:
         raise NotImplementedError
 
-    def facts(self, item: Json, width: int) -> Iterable[Text]:
+    def cells(self, item: Item) -> list[Text]:
+        raise NotImplementedError
+
+    def facts(self, item: Item, width: int) -> Iterable[Text]:
         raise NotImplementedError
 
     def empty(self) -> str:
         return self.EMPTY
 
     @property
-    def current(self) -> Json | None:
+    def current(self) -> Item | None:
         at = self.rows.highlighted
         return self.items[at] if at is not None and at < len(self.items) else None
 
     def compose(self) -> ComposeResult:
         yield from (self._problem, self._headings, self.rows)
-        with Page(classes="pane") as pane:
-            pane.border_title = translate(self.PANE)
-            yield self.pane_text
+        self._pane.border_title = translate(self.PANE)
+        yield self._pane
 
     def rest(self) -> None:
         self.rows.focus()
@@ -92,17 +97,17 @@ class Listing(View):
     async def reload(self) -> None:
         while True:
             try:
-                result = await self.fetch()
+                items = await self.fetch()
                 self._notice = plain(self.empty(), look.MUTED)
             except OperationError as error:
-                result, self._notice = {"items": []}, self.trouble(error)
-            self._problem.display = bool(result.get("problem"))
-            self._problem.update(plain(result.get("problem", ""), look.WARN))
-            self._show(result["items"])
+                items, self.warning, self._notice = [], "", self.trouble(error)
+            self._problem.display = bool(self.warning)
+            self._problem.update(plain(self.warning, look.WARN))
+            self._show(items)
             self.cursor_moved()
             await asyncio.sleep(RELOAD_EVERY_S)
 
-    def _show(self, items: list[Json]) -> None:
+    def _show(self, items: list[Item]) -> None:
         drawn = items, self._notice, self.size.width, dict(self.session.chats)
         if drawn == self._drawn:
             return
@@ -122,32 +127,46 @@ class Listing(View):
         """Or the row under it may have changed."""
         self.pane_text.refresh(layout=True)
 
-    def _pane_lines(self, width: int) -> list[Text]:
-        return list(self.facts(self.current, width)) if self.current else []
+    def _pane_lines(self, width: int) -> Iterable[Text]:
+        return self.facts(self.current, width) if self.current else ()
 
-    def change(self, operation: str, /, **arguments: Any) -> None:
+    def change(self, operation: Operation[Any, Any], /, **arguments: Any) -> None:
         async def carry_out() -> None:
             self.changed(await self.ask(operation, **arguments))
 
         self.app.run_worker(carry_out())  # the app's, since leaving a view cancels its own
 
-    def confirm(self, verb: str, question: str, operation: str, /, **arguments: Any) -> None:
-        def answered(yes: bool | None) -> None:
-            if yes:
-                self.change(operation, **arguments)
+    def confirm(self, verb: str, question: str, operation: Operation[Any, Any], /, **arguments: Any) -> None:
+        confirm(self.app, verb, question, partial(self.change, operation, **arguments))
 
-        self.app.push_screen(Confirm(verb, question), answered)
+    def edit(
+        self,
+        title: str,
+        fields: dict[str, Field],
+        operation: Operation[Any, Any],
+        /,
+        about: str = "",
+        **which: Any,
+    ) -> None:
+        """Open a form, and call `operation` with `which` and the fields that were changed."""
 
-    def changed(self, result: Json | None) -> None:
+        async def save(changes: Values) -> object:
+            return await self.session.client.run(operation, **which, **changes)
+
+        self.open_form(Form(title, fields, save, about=about, only_changes=True))
+
+    def open_form(self, form: Form[Any]) -> None:
+        self.app.push_screen(form, self.changed)
+
+    def changed(self, result: object) -> None:
         """None means that nothing was done."""
         if result is not None and self._is_in_sight:
             self.reload()
 
 
-class SearchedListing(Listing):
+class SearchedListing(Listing[Item]):
     """Of an operation that takes `query` and `limit`. The newest or the best match is at the top."""
 
-    OPERATION: str
     IS_BY_CHAT = True
 
     def __init__(self, session: Session, name: str) -> None:
@@ -179,16 +198,20 @@ class SearchedListing(Listing):
     def empty(self) -> str:
         return tr("Nothing matches.") if self._asked else self.EMPTY
 
-    async def fetch(self) -> Json:
-        page = await self.session.client.call(self.OPERATION, **self._asked, limit=self._limit)
-        self._has_more = len(page["items"]) == self._limit < MOST
-        return {"items": page["items"] if "query" in self._asked else page["items"][::-1]}
+    async def search(self, **arguments: Any) -> list[Item]:
+        """Return the items of the operation."""
+        raise NotImplementedError
+
+    async def fetch(self) -> list[Item]:
+        items = await self.search(**self._asked, limit=self._limit)
+        self._has_more = len(items) == self._limit < MOST
+        return items if "query" in self._asked else items[::-1]
 
     def cursor_moved(self) -> None:
         super().cursor_moved()
         at, count = (self.rows.highlighted or 0) + 1, len(self.items)
-        position = tr("{at:,} of {rows:,}{more}", at=at, rows=count, more="+" * self._has_more)
-        self.query_one(".pane").border_subtitle = position if count else ""
+        position = tr("{at:,} of {rows:,}{more}", at=at, rows=count, more="+" if self._has_more else "")
+        self._pane.border_subtitle = position if count else ""
         if self._has_more and at == count:
             self._limit, self._has_more = self._limit + PAGE, False
             self.reload()

@@ -86,7 +86,7 @@ def minute(moment: float) -> str:
 
 
 def clipped(text: str, longest: int = 60) -> str:
-    return text[:longest] + "…" * (len(text) > longest)
+    return f"{text[:longest]}…" if len(text) > longest else text
 
 
 def millis(ms: float | None) -> str:
@@ -108,7 +108,8 @@ def count(number: float) -> str:
     """At most six cells."""
     for unit, size, least in (("G", 1e9, 1e9), ("M", 1e6, 1e6), ("k", 1e3, 1e5)):
         if number >= least:
-            return f"{number / size:.{int(number < size * 100)}f}{unit}"
+            decimals = 1 if number < size * 100 else 0
+            return f"{number / size:.{decimals}f}{unit}"
     return f"{number:,.0f}"
 
 

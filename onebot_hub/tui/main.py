@@ -1,16 +1,21 @@
 """The main screen: tabs, the view in sight, and what the history views share."""
 
+from typing import Any
+
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, HorizontalGroup, Vertical
 from textual.widgets import Button, ContentSwitcher, Input, OptionList, Select, Static
 
 from hub.i18n import tr, translate
+from hub.operations import Operation
 from observe.health_labels import LEVEL_LABELS
+from observe.operations.catalog import RAW, TIMELINE, TURNS
+from observe.operations.results import Page
 from onebot_hub.tui import health, keys, look
 from onebot_hub.tui.agent.view import AgentView
 from onebot_hub.tui.chats import ChatList
-from onebot_hub.tui.dialogs import Confirm
+from onebot_hub.tui.dialogs import confirm
 from onebot_hub.tui.history.rows import LAYOUTS
 from onebot_hub.tui.history.view import HistoryView
 from onebot_hub.tui.managing.view import ManageView
@@ -30,6 +35,7 @@ WIDE = 110
 BRAND_CELLS = 13
 STATE_FITS, STATE_CELLS = 100, 13
 FIRST_VIEW = "timeline"
+_HISTORIES: tuple[Operation[Any, Page[Any]], ...] = (TIMELINE, TURNS, RAW)
 _STATE_WORDS: dict[str, str] = {
     "connecting": msg("connecting"),
     "live": msg("live"),
@@ -48,7 +54,7 @@ class MainScreen(FooterScreen):
         super().__init__()
         self._session, self._chat = session, ""
         self._probe = ProbeView(session)
-        histories = [HistoryView(session, name, layout, name) for name, layout in LAYOUTS.items()]
+        histories = [HistoryView(session, one.name, LAYOUTS[one.name], one) for one in _HISTORIES]
         views = [Overview(session), *histories, self._probe, CapabilitiesView(session), AgentView(session)]
         views += [MemoryView(session), ManageView(session), SettingsView(session)]
         self._views = {str(view.id): view for view in views}
@@ -87,13 +93,10 @@ class MainScreen(FooterScreen):
     def _show_state(self) -> None:
         session, state = self._session, self._session.state
         colour, word, notice = _STATE_COLOURS[state], _STATE_WORDS[state], None
-        if state in ("stopped", "lost"):
-            text = (
-                tr("hub stopped, history only. It is picked up again when it starts")
-                if state == "stopped"
-                else tr("{problem}. Trying again", problem=session.problem)
-            )
-            notice = plain(text, colour)
+        if state == "stopped":
+            notice = plain(tr("hub stopped, history only. It is picked up again when it starts"), colour)
+        elif state == "lost":
+            notice = plain(tr("{problem}. Trying again", problem=session.problem), colour)
         elif session.status and (found := session.status["health"])["level"] != "ok":
             colour, word = look.colour_of(found["level"]), LEVEL_LABELS[found["level"]]
             # One absent bot is not worth a line of every view.
@@ -155,9 +158,7 @@ class MainScreen(FooterScreen):
         self._say.input.focus()
 
     def action_leave(self) -> None:
-        self.app.push_screen(
-            Confirm(tr("Quit"), tr("Close the inspector?")), lambda yes: self.app.exit() if yes else None
-        )
+        confirm(self.app, tr("Quit"), tr("Close the inspector?"), self.app.exit)
 
     @on(OptionList.OptionSelected, "ChatList")
     def _choose_chat(self, event: OptionList.OptionSelected) -> None:

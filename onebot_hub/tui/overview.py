@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 
 from rich.text import Text
-from textual.app import ComposeResult
 
 from hub.i18n import tr
-from hub.onebot.codec import Json
+from observe.operations.results import HubStatus, PeerStatus
 from onebot_hub.tui import health, look
-from onebot_hub.tui.columns import Column, Table, dotted, fit
+from onebot_hub.tui.columns import Column, Table, dotted, fit, remark
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.terms import term
-from onebot_hub.tui.view import Fitted, Page, View, heading
+from onebot_hub.tui.view import TextView, sections
 from storage.translatable import msg, msg_in
 
 _RATE_OVER = 5
@@ -44,36 +43,28 @@ _LINKS = (
 )
 
 
-class Overview(View):
+class Overview(TextView):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "overview")
-        self._text = Fitted(lambda width: list(self._lines(width)))
-
-    def compose(self) -> ComposeResult:
-        yield Page(self._text)
-
-    def rest(self) -> None:
-        self.query_one(Page).focus()
 
     def hub_changed(self) -> None:
-        self._text.refresh(layout=True)
+        self.text.refresh(layout=True)
 
-    def _lines(self, width: int) -> Iterator[Text]:
+    def lines(self, width: int) -> Iterator[Text]:
         status = self.session.status
         if status is None:
             yield plain(tr("This needs a running hub."), look.MUTED)
             return
         yield health.headline(status["health"])
-        yield from (Text(), heading(tr("Upstream"), width))
-        yield from self._upstreams(status, Table(_UPSTREAMS, width))
-        yield from (Text(), heading(tr("Hub"), width))
-        yield from self._hub(status, width)
-        yield from (Text(), heading(tr("Bots"), width))
-        yield from self._links(status, Table(_LINKS, width))
-        yield from (Text(), heading(tr("Findings"), width))
-        yield from health.findings(status["health"])
+        parts = {
+            tr("Upstream"): self._upstreams(status, Table(_UPSTREAMS, width)),
+            tr("Hub"): self._hub(status, width),
+            tr("Bots"): self._links(status, Table(_LINKS, width)),
+            tr("Findings"): health.findings(status["health"]),
+        }
+        yield from sections(parts, width)
 
-    def _upstreams(self, status: Json, table: Table) -> Iterator[Text]:
+    def _upstreams(self, status: HubStatus, table: Table) -> Iterator[Text]:
         yield table.heading()
         for one in status["upstreams"]:
             rates, quiet_s = self.session.rates.of(one["name"], "events"), one["quiet_s"]
@@ -87,7 +78,7 @@ class Overview(View):
             ]
             yield table.line(cells)
 
-    def _hub(self, status: Json, width: int) -> Iterator[Text]:
+    def _hub(self, status: HubStatus, width: int) -> Iterator[Text]:
         ledgers, index = status["ledgers"], status["index"]
         behind = index["behind_bytes"] / 2**20
         yield dotted(
@@ -110,10 +101,10 @@ class Overview(View):
                 fit(_rate(rates) + "/s", 9, right=True),
                 fit(peak, 15, right=True),
             )
-        lag = tr("the index is {mib:.0f} MiB behind the ledgers", mib=behind) if behind >= 1 else ""
-        yield from _problems(lag)
+        if behind >= 1:
+            yield remark(tr("the index is {mib:.0f} MiB behind the ledgers", mib=behind), look.WARN)
 
-    def _links(self, status: Json, table: Table) -> Iterator[Text]:
+    def _links(self, status: HubStatus, table: Table) -> Iterator[Text]:
         yield table.heading() if status["links"] else plain(tr("No bot is configured."), look.MUTED)
         for link in status["links"]:
             sent, acted = (self.session.rates.of(link["name"], counter) for counter in ("sent", "actions"))
@@ -132,11 +123,11 @@ class Overview(View):
                 plain(look.millis(link["latency_ms"])),
             ]
             yield table.line(cells)
-            reasons = ", ".join(f"{count:,} {term(reason)}" for reason, count in link["dropped"].items())
-            yield from _problems(reasons and tr("dropped: {reasons}", reasons=reasons))
+            if reasons := ", ".join(f"{count:,} {term(why)}" for why, count in link["dropped"].items()):
+                yield remark(tr("dropped: {reasons}", reasons=reasons), look.WARN)
 
 
-def _peer(name: Text, peer: Json) -> list[Text]:
+def _peer(name: Text, peer: PeerStatus) -> list[Text]:
     return [
         name,
         health.state(peer),
@@ -152,7 +143,3 @@ def _rate(rates: list[float]) -> Text:
 
 def _number(number: int, colour: str = "") -> Text:
     return plain(look.count(number), colour if number else look.FAINT)
-
-
-def _problems(*problems: str) -> Iterator[Text]:
-    return (plain("  └ ", look.FAINT) + plain(problem, look.WARN) for problem in problems if problem)

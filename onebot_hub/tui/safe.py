@@ -39,5 +39,6 @@ def escaped(document: str) -> str:
     return _NOT_ASCII.sub(lambda m: m[0] if printable(m[0]) == m[0] else f"\\u{ord(m[0]):04x}", document)
 
 
-def as_json(value: Any, indent: int | None = None) -> str:
+def exact_json(value: Any, indent: int | None = None) -> str:
+    """Return JSON for a frame's content or the clipboard. Unlike `display_json`, it keeps half an emoji."""
     return escaped(json.dumps(value, ensure_ascii=False, indent=indent))

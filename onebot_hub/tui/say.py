@@ -7,10 +7,11 @@ from textual.containers import HorizontalGroup
 from textual.widgets import Input, Select, Static
 
 from hub.i18n import tr, translate
-from hub.onebot.codec import Json
-from hub.operations import OperationError
+from observe.operations.catalog import SAY
+from observe.operations.results import SandboxStatus
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
+from onebot_hub.tui.view import reported
 from storage.translatable import msg_in
 
 Place = tuple[str, str]
@@ -23,7 +24,7 @@ class SayLine(HorizontalGroup):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._worlds: dict[str, Json] = {}
+        self._worlds: dict[str, SandboxStatus] = {}
         self._members: dict[Place, list[str]] = {}
         self._who: Select[str] = Select([("", "")], allow_blank=False, compact=True, id="who")
         self._where: Select[Place] = Select([("", ("", ""))], allow_blank=False, compact=True, id="where")
@@ -40,7 +41,7 @@ class SayLine(HorizontalGroup):
         )
 
     def hub_changed(self) -> None:
-        worlds = {upstream["name"]: upstream["sandbox"] for upstream in self._session.sandboxes}
+        worlds = self._session.sandboxes
         if not worlds or worlds == self._worlds:
             return
         self._worlds, self._members, options = worlds, {}, []
@@ -88,8 +89,6 @@ class SayLine(HorizontalGroup):
 
     @work
     async def _say(self, text: str, place: Place, user: str | None) -> None:
-        try:
-            await self._session.client.call("say", text=text, upstream=place[0], chat=place[1], user=user)
-        except OperationError as error:
+        call = self._session.client.run(SAY, text=text, upstream=place[0], chat=place[1], user=user)
+        if not await reported(self.app, call):
             self.input.value = self.input.value or text
-            self.notify(translate(error), severity="error")

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Literal
 
 from hub.i18n import translate
-from hub.onebot.codec import Json
 from hub.operations import OperationError
 from observe.admin.client import Client, HubDownError
 from observe.health_labels import HUB_IS_OLDER
+from observe.operations.catalog import CHATS, STATUS
+from observe.operations.results import HubStatus, SandboxStatus, UpstreamStatus
 from onebot_hub.tui.following import keep_following
 
 SAMPLES = 240
@@ -22,34 +23,39 @@ class Rates:
 
     def __init__(self) -> None:
         self._series: dict[tuple[str, str], deque[float]] = {}
-        self._last: Json | None = None
+        self._last: HubStatus | None = None
 
     def of(self, name: str, counter: str) -> list[float]:
         """An empty `name` is the whole hub."""
         return list(self._series.get((name, counter), ()))
 
-    def add(self, status: Json) -> None:
+    def add(self, status: HubStatus) -> None:
         last, self._last = self._last, status
         if last is None or last["started"] != status["started"] or status["uptime_s"] <= last["uptime_s"]:
             return
         took_s = status["uptime_s"] - last["uptime_s"]
-        before, now = dict(_counters(last)), dict(_counters(status))
+        before, now = _counters(last), _counters(status)
         self._series = {key: self._series.get(key, deque(maxlen=SAMPLES)) for key in now}
         for key, total in now.items():
             # A reloaded link counts from zero again.
             self._series[key].append(max(total - before.get(key, total), 0) / took_s)
 
 
-def _counters(status: Json) -> Iterator[tuple[tuple[str, str], int]]:
-    for peers, counter in (("upstreams", "events"), ("links", "sent"), ("links", "actions")):
-        yield from (((peer["name"], counter), peer[counter]) for peer in status[peers])
-        yield ("", counter), sum(peer[counter] for peer in status[peers])
+def _counters(status: HubStatus) -> dict[tuple[str, str], int]:
+    """Return each peer's counters by name and counter, and their sums under the empty name."""
+    counters = {(one["name"], "events"): one["events"] for one in status["upstreams"]}
+    for link in status["links"]:
+        counters |= {(link["name"], "sent"): link["sent"], (link["name"], "actions"): link["actions"]}
+    return counters | {
+        ("", wanted): sum(count for (_, counter), count in counters.items() if counter == wanted)
+        for wanted in ("events", "sent", "actions")
+    }
 
 
 class Session:
     def __init__(self, client: Client) -> None:
         self.client = client
-        self.status: Json | None = None
+        self.status: HubStatus | None = None
         """None unless the hub answers."""
         self.rates = Rates()
         self.chats: dict[str, str] = {}
@@ -66,20 +72,28 @@ class Session:
         return "stopped" if self._is_down and self._has_ledgers else "lost" if self.problem else "connecting"
 
     @property
-    def sandboxes(self) -> list[Json]:
-        return [one for one in self.status["upstreams"] if "sandbox" in one] if self.status else []
+    def upstreams(self) -> list[UpstreamStatus]:
+        return self.status["upstreams"] if self.status else []
+
+    @property
+    def sandboxes(self) -> dict[str, SandboxStatus]:
+        """The people and groups of each sandbox, by upstream."""
+        return {one["name"]: one["sandbox"] for one in self.upstreams if "sandbox" in one}
 
     def name_of(self, chat: str) -> str:
         """Without a name, the number with a short sign, since columns cut off its end."""
         return self.chats.get(chat) or chat.replace("group:", "#").replace("private:", "@")
 
+    def chat_names(self) -> dict[str, str]:
+        return {chat: self.name_of(chat) for chat in self.chats}
+
     async def follow_status(self) -> None:
-        await keep_following(self.client, "status", {}, self._got_status, self._lost_status)
+        await keep_following(self.client, STATUS, {}, self._got_status, self._lost_status)
 
     async def poll_chats(self) -> None:
         while True:
             try:
-                for item in (await self.client.call("chats"))["items"]:
+                for item in (await self.client.run(CHATS))["items"]:
                     self.chats[item["chat"]] = item["name"] or self.chats.get(item["chat"], "")
                 self._has_ledgers = True
             except OperationError:
@@ -87,14 +101,14 @@ class Session:
             self._tell()
             await asyncio.sleep(CHATS_EVERY_S)
 
-    async def _got_status(self, status: Json, is_first: bool) -> None:
+    async def _got_status(self, status: HubStatus, is_first: bool) -> None:
         if "health" not in status:
             self._lost_status(OperationError(HUB_IS_OLDER))
             return
         self.status, self.problem, self._is_down = status, "", False
         self.rates.add(status)
-        for upstream in self.sandboxes:
-            self.chats |= {chat: group["name"] for chat, group in upstream["sandbox"]["groups"].items()}
+        for sandbox in self.sandboxes.values():
+            self.chats |= {chat: group["name"] for chat, group in sandbox["groups"].items()}
         self._tell()
 
     def _lost_status(self, error: OperationError) -> None:

@@ -1,23 +1,26 @@
 """What the main screen expects of each of its views."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.text import Text
 from textual import widgets
+from textual.app import App, ComposeResult
 from textual.binding import ActiveBinding
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import Screen
 from textual.widget import Widget
+from textual.widgets import ContentSwitcher, Static
 
 from hub.i18n import tr, translate
-from hub.onebot.codec import Json
-from hub.operations import OperationError
+from hub.operations import Operation, OperationError, Result
 from observe.admin.client import HubDownError
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
+
+T = TypeVar("T")
 
 
 class View(Vertical):
@@ -42,33 +45,76 @@ class View(Vertical):
         """The session has news, and this view is in sight."""
 
     def trouble(self, error: OperationError) -> Text:
-        return (
-            plain(tr("This needs a running hub."), look.MUTED)
-            if isinstance(error, HubDownError)
-            else plain(error, look.BAD)
-        )
+        """Return the line to show in place of what could not be fetched."""
+        if isinstance(error, HubDownError):
+            return plain(tr("This needs a running hub."), look.MUTED)
+        return plain(error, look.BAD)
 
-    async def ask(self, operation: str, /, **arguments: Any) -> Json | None:
-        """None after a failure, which the reader has been told of."""
-        try:
-            return await self.session.client.call(operation, **arguments)
-        except OperationError as error:
-            self.notify(translate(error), severity="error")
-            return None
+    async def ask(self, operation: Operation[Any, Result], /, **arguments: Any) -> Result | None:
+        """Return the operation's result, or show its error and return None."""
+        return await reported(self.app, self.session.client.run(operation, **arguments))
+
+
+class TextView(View):
+    """A view that is one scrolling text."""
+
+    def __init__(self, session: Session, name: str) -> None:
+        super().__init__(session, name)
+        self.text = Fitted(self.lines)
+
+    def lines(self, width: int) -> Iterable[Text]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        yield ScrollPane(self.text)
+
+    def rest(self) -> None:
+        self.query_one(ScrollPane).focus()
+
+
+class SwitchingView(View):
+    """A view that shows one of several inner views at a time, in a ContentSwitcher."""
+
+    IS_BY_CHAT = True
+
+    def __init__(self, session: Session, name: str, first: View) -> None:
+        super().__init__(session, name)
+        self.part = first
+
+    def enter(self) -> None:
+        self.part.chat = self.chat
+        self.part.enter()
+
+    def leave(self) -> None:
+        super().leave()
+        self.part.leave()
+
+    def rest(self) -> None:
+        self.part.rest()
+
+    def hub_changed(self) -> None:
+        self.part.hub_changed()
+
+    def switch_to(self, part: View) -> None:
+        self.leave()
+        self.part = part
+        self.query_one(ContentSwitcher).current = part.id
+        self.rest()
+        self.enter()
 
 
 class Fitted(Widget):
     """Text that is laid out for the width there is."""
 
-    def __init__(self, draw: Callable[[int], list[Text]]) -> None:
+    def __init__(self, draw: Callable[[int], Iterable[Text]]) -> None:
         super().__init__()
-        self._draw = draw
+        self.draw = draw
 
     def render(self) -> Text:
-        return Text("\n").join(self._draw(self.size.width))
+        return Text("\n").join(self.draw(self.size.width))
 
 
-class Page(VerticalScroll):
+class ScrollPane(VerticalScroll):
     BINDINGS = keys.SCROLL
 
 
@@ -91,6 +137,38 @@ class FooterScreen(Screen[None]):
             )
             for key, (node, binding, enabled, tooltip) in super().active_bindings.items()
         }
+
+
+class TextScreen(FooterScreen):
+    """A screen that is one scrolling text under a title line."""
+
+    AUTO_FOCUS = "ScrollPane"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.top, self.text = session, Static(classes="top"), Fitted(self.lines)
+
+    def lines(self, width: int) -> Iterable[Text]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        yield from (self.top, ScrollPane(self.text), Footer())
+
+
+async def reported(app: App[Any], call: Awaitable[T], timeout_s: float | None = None) -> T | None:
+    """Return what `call` returns, or show its OperationError and return None."""
+    try:
+        return await call
+    except OperationError as error:
+        app.notify(translate(error), severity="error", timeout=timeout_s)
+        return None
+
+
+def sections(parts: Mapping[str, Iterable[Text]], width: int) -> Iterator[Text]:
+    """Yield each part that has lines, under its title."""
+    for title, part in parts.items():
+        if lines := list(part):
+            yield from (Text(), heading(title, width), *lines)
 
 
 def heading(title: str, width: int) -> Text:

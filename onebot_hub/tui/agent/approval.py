@@ -5,24 +5,22 @@ from textual.app import ComposeResult
 from textual.containers import HorizontalGroup
 from textual.widgets import Button, Static
 
+from agent.abilities.approval.spec import WaitingCall
 from hub.i18n import tr, translate
-from hub.onebot.codec import Json
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.dialogs import Dialog
 from onebot_hub.tui.history.rows import Namer
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.view import Page
+from onebot_hub.tui.view import ScrollPane
 from storage.translatable import msg
 
 _ANSWERS = {"approve": msg("Approve (y)"), "deny": msg("Deny (n)")}
 
 
-def waiting_line(request: Json, name_of: Namer, width: int) -> Text:
-    line = plain(
-        tr("A call in {chat} waits for approval; A opens it: ", chat=name_of(request["chat"])),
-        f"bold {look.WARN}",
-    ) + plain(request["call"])
+def waiting_line(request: WaitingCall, name_of: Namer, width: int) -> Text:
+    lead = tr("A call in {chat} waits for approval; A opens it: ", chat=name_of(request["chat"]))
+    line = plain(lead, f"bold {look.WARN}") + plain(request["call"])
     line.truncate(width, overflow="ellipsis")
     return line
 
@@ -35,7 +33,7 @@ class Approval(Dialog[str]):
         keys.key("n", "dismiss('deny')", _ANSWERS["deny"]),
     ]
 
-    def __init__(self, request: Json, name_of: Namer) -> None:
+    def __init__(self, request: WaitingCall, name_of: Namer) -> None:
         super().__init__(tr("Call {code}", code=request["code"]))
         self._request, self._chat = request, name_of(request["chat"])
 
@@ -49,7 +47,7 @@ class Approval(Dialog[str]):
             tr("{length:,} characters", length=len(request["call"])),
         )
         yield Static(dotted(*facts))
-        yield Page(Static(plain(request["call"], look.BRIGHT)))
+        yield ScrollPane(Static(plain(request["call"], look.BRIGHT)))
         with HorizontalGroup():
             for operation, label in _ANSWERS.items():
                 button = Button(translate(label), id=operation, compact=True)

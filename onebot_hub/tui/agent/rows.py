@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from agent.core.operations import AgentChat
+from agent.core.run_record import UNDER_WAY, RunSummary
 from hub.i18n import tr
-from hub.onebot.codec import Json
+from observe.operations.results import TurnItem
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table
 from onebot_hub.tui.history.rows import CHAT, TIME, Layout, Namer, place, said, speaker
@@ -25,21 +27,28 @@ _CHATS = (
 )
 
 
+class RunRow(RunSummary):
+    """A run with the two keys by which a paged list orders and dates its rows."""
+
+    seq: int
+    time: float
+
+
 def state(word: str) -> Text:
     if word == "waiting_approval":  # too long for its column
         return plain(tr("approval?"), look.WARN)
     return plain(term(word), look.colour_of(word))
 
 
-def is_active(run: Json) -> bool:
-    return run["state"] in ("queued", "running", "waiting_approval")
+def is_active(run: RunSummary) -> bool:
+    return run["state"] in UNDER_WAY
 
 
-def took(run: Json) -> str:
+def took(run: RunSummary) -> str:
     return look.millis((run["ended"] - run["started"]) * 1000) if run["ended"] else ""
 
 
-def chats(items: list[Json], name_of: Namer, width: int) -> Iterator[Text]:
+def chats(items: list[AgentChat], name_of: Namer, width: int) -> Iterator[Text]:
     table = Table(_CHATS, width)
     yield table.heading()
     for chat in items:
@@ -56,12 +65,12 @@ def chats(items: list[Json], name_of: Namer, width: int) -> Iterator[Text]:
         yield table.line(cells)
 
 
-def _run(run: Json, name_of: Namer) -> list[Text]:
+def _run(run: RunRow, name_of: Namer) -> list[Text]:
     outcome = plain(run["error"], look.BAD) or plain(" ".join(run["said"]), look.BRIGHT)
     asked = plain(look.short_quote(run["asked"]))
     return [
         plain(run["id"], look.FAINT),
-        *place(run, name_of),
+        *place(run["started"], run["chat"], name_of),
         plain(term(run["cause"]), look.MUTED),
         state(run["state"]),
         asked,
@@ -73,12 +82,12 @@ def _run(run: Json, name_of: Namer) -> list[Text]:
     ]
 
 
-def _decision(turn: Json, name_of: Namer) -> list[Text]:
+def _decision(turn: TurnItem, name_of: Namer) -> list[Text]:
     why = turn["silent"].get("agent")
     spoken = " ".join(look.short_quote(one["text"]) for one in turn["responses"] if one["bot"] == "agent")
     decision = plain(silence(why), look.colour_of(why)) if why else plain(spoken, look.BRIGHT)
     woke = plain(tr("run {id}", id=turn["run"]) + "  ", look.ACCENT) if turn.get("run") else Text()
-    return [*place(turn, name_of), speaker(turn), said(turn), woke + decision]
+    return [*place(turn["time"], turn["chat"], name_of), speaker(turn), said(turn), woke + decision]
 
 
 RUNS = Layout(

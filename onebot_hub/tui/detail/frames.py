@@ -11,12 +11,13 @@ from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
 from hub.i18n import tr, translate
-from hub.onebot.codec import Json, MalformedError, loads
+from hub.onebot.codec import MalformedError, loads
+from observe.operations.results import RawItem
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted, fit
 from onebot_hub.tui.detail.folding import FoldingTree
 from onebot_hub.tui.history.rows import kind_colour
-from onebot_hub.tui.safe import as_json, escaped, one_line, pasteable, plain
+from onebot_hub.tui.safe import escaped, exact_json, one_line, pasteable, plain
 from onebot_hub.tui.terms import term
 from storage.translatable import msg_in
 
@@ -24,6 +25,7 @@ STEP = 200
 """Children added at once; the rest wait under a node of their own."""
 UNFOLD_NODES, UNFOLD_DEPTH = 1000, 12
 _PIECE = 8000
+_COLOURS = {dict: look.MUTED, list: look.MUTED, str: look.GOOD, int: look.WARN, float: look.WARN}
 _DIRECTIONS = {"in": msg_in("frame", "from"), "out": msg_in("frame", "to")}
 
 
@@ -38,7 +40,7 @@ class Value:
         if self.frame is not None:
             return escaped(self.frame)
         try:
-            return pasteable(self.value) if isinstance(self.value, str) else as_json(self.value, indent=2)
+            return pasteable(self.value) if isinstance(self.value, str) else exact_json(self.value, indent=2)
         except RecursionError:
             return ""
 
@@ -50,7 +52,7 @@ class FrameTree(FoldingTree[Value]):
         super().__init__(tr("Frames"))
         self._frames: dict[int, TreeNode[Value]] = {}
 
-    def show(self, items: list[Json], opened: int) -> None:
+    def show(self, items: list[RawItem], opened: int) -> None:
         """Adds those that are new, so that what the reader has unfolded stays so."""
         is_first = not self._frames
         for item in items:
@@ -75,11 +77,13 @@ class FrameTree(FoldingTree[Value]):
         self.scroll_to(y=max(node.line - 2, 0), animate=False)
 
     def action_unfold_all(self) -> None:
-        waiting, before = [(self.cursor_node, 0)] if self.cursor_node else [], len(self._tree_nodes)
+        waiting, added = [(self.cursor_node, 0)] if self.cursor_node else [], 0
         for node, depth in waiting:
-            if node.allow_expand and depth < UNFOLD_DEPTH and len(self._tree_nodes) < before + UNFOLD_NODES:
+            if node.allow_expand and depth < UNFOLD_DEPTH and added < UNFOLD_NODES:
+                had = len(node.children)
                 self._fill(node)
                 node.expand()
+                added += len(node.children) - had
                 waiting += [(child, depth + 1) for child in node.children]
 
     @on(Tree.NodeExpanded)
@@ -97,15 +101,17 @@ class FrameTree(FoldingTree[Value]):
             ):
                 self._add(node, key, inner, room)
         else:
-            value, end = value if isinstance(value, str) else as_json(value), start + _PIECE
-            for piece in chop_cells(one_line(as_json(value[start:end])[1:-1]), room):
+            value, end = value if isinstance(value, str) else exact_json(value), start + _PIECE
+            for piece in chop_cells(one_line(exact_json(value[start:end])[1:-1]), room):
                 node.add_leaf(plain(piece, look.GOOD), node.data)
         if len(value) > end:
             node.add(plain(tr("… {count:,} more", count=len(value) - end), look.MUTED), Value(value, end))
 
     def _add(self, parent: TreeNode[Value], key: str | int, value: Any, room: int) -> None:
         name = (
-            plain(key, look.FAINT) if isinstance(key, int) else plain(as_json(key[:100])[1:-1], look.ACCENT)
+            plain(key, look.FAINT)
+            if isinstance(key, int)
+            else plain(exact_json(key[:100])[1:-1], look.ACCENT)
         )
         label = name + plain(": ", look.FAINT) + _preview(value, room)
         is_long = isinstance(value, str) and label.cell_len > room - 2
@@ -123,33 +129,24 @@ class FrameTree(FoldingTree[Value]):
 
 
 def _preview(value: Any, room: int) -> Text:
-    if isinstance(value, dict | list):
-        return plain(_sketch(value, room), look.MUTED)
-    colour = (
-        look.GOOD
-        if isinstance(value, str)
-        else look.VIOLET
-        if value is None or isinstance(value, bool)
-        else look.WARN
-    )
-    return plain(_sketch(value, room), colour)
+    return plain(_sketch(value, room), _COLOURS.get(type(value), look.VIOLET))
 
 
 def _sketch(value: Any, room: int) -> str:
     """The start of its JSON, at a cost that does not grow with its size."""
     if not isinstance(value, dict | list):
-        return as_json(value[: max(room, 1)] if isinstance(value, str) else value)
+        return exact_json(value[: max(room, 1)] if isinstance(value, str) else value)
     is_object = isinstance(value, dict)
     text = "{" if is_object else "["
     for at, key in enumerate(value):
         if len(text) >= room:
             return text + "…"
-        text += ", " * bool(at) + (f"{_sketch(key, room)}: " if is_object else "")
+        text += (", " if at else "") + (f"{_sketch(key, room)}: " if is_object else "")
         text += _sketch(value[key] if is_object else key, room - len(text))
     return text + ("}" if is_object else "]")
 
 
-def _content(item: Json) -> Value:
+def _content(item: RawItem) -> Value:
     if "frame" not in item:
         return Value({key: value for key, value in item.items() if key != "v"})
     try:
@@ -158,7 +155,7 @@ def _content(item: Json) -> Value:
         return Value(item["frame"], frame=item["frame"])
 
 
-def _title(item: Json, start: float) -> Text:
+def _title(item: RawItem, start: float) -> Text:
     direction = translate(_DIRECTIONS.get(item.get("dir", ""), ""))
     way = f"{direction} {item.get('link', '')}".strip()
     kind = plain(item["kind"], kind_colour(item["kind"]))

@@ -8,16 +8,17 @@ from textual.app import ComposeResult
 from textual.widgets import Static, Tree
 
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from hub.operations import OperationError
+from observe.operations.catalog import RAW, TIMELINE, TURNS
+from observe.operations.results import Page, TimelineItem, TurnItem
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.agent.run import RunScreen
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.detail.frames import FrameTree
-from onebot_hub.tui.detail.turn import TurnTree
+from onebot_hub.tui.detail.turn import Subject, TurnTree
 from onebot_hub.tui.export import ExportDialog
 from onebot_hub.tui.following import keep_following
-from onebot_hub.tui.history.rows import head_of, turn_filter
+from onebot_hub.tui.history.rows import HistoryItem, head_of, is_turn, turn_filter
 from onebot_hub.tui.probing.again import AgainScreen
 from onebot_hub.tui.safe import pasteable, plain
 from onebot_hub.tui.session import Session
@@ -31,24 +32,21 @@ class DetailScreen(FooterScreen):
     BINDINGS = [*keys.BACK, *keys.DETAIL]
     AUTO_FOCUS = "TurnTree"
 
-    def __init__(self, session: Session, item: Json, neighbour: Callable[[Json, int], Json | None]) -> None:
+    def __init__(
+        self, session: Session, item: HistoryItem, neighbour: Callable[[int, int], HistoryItem | None]
+    ) -> None:
         super().__init__()
         self._session, self._item, self._neighbour = session, item, neighbour
-        self._turn: Json | None = None
-        self._entries: dict[int, Json] | None = None
+        self._turn: TurnItem | None = None
+        self._entries: dict[int, TimelineItem] | None = None
         self._turn_tree, self._frames, self._top = TurnTree(), FrameTree(), Static(classes="top")
 
     def compose(self) -> ComposeResult:
-        yield from (
-            self._top,
-            self._turn_tree,
-            self._frames,
-            Footer(),
-        )
+        yield from (self._top, self._turn_tree, self._frames, Footer())
 
     def on_mount(self) -> None:
         # What the row knows is shown at once, since a busy hub may be slow with the rest.
-        if "responses" in self._item:
+        if is_turn(self._item):
             self._turn = self._item
             self._turn_tree.show(self._turn, {})
         self._frames.border_subtitle = tr("Reading history…")
@@ -70,16 +68,16 @@ class DetailScreen(FooterScreen):
     @work
     async def _follow(self) -> None:
         arguments = {"filter": turn_filter(self._item), "limit": 1}
-        await keep_following(self._session.client, "turns", arguments, self._got, self._describe)
+        await keep_following(self._session.client, TURNS, arguments, self._got, self._describe)
 
-    async def _got(self, page: Json, is_first: bool) -> None:
+    async def _got(self, page: Page[TurnItem], is_first: bool) -> None:
         if not is_first and not page["items"]:
             return
         self._turn = page["items"][-1] if page["items"] else None
         client = self._session.client
         entries, frames = await asyncio.gather(
-            client.call("timeline", filter=self._records, limit=MAX_RECORDS),
-            client.call("raw", filter=self._records, limit=MAX_FRAMES),
+            client.run(TIMELINE, filter=self._records, limit=MAX_RECORDS),
+            client.run(RAW, filter=self._records, limit=MAX_FRAMES),
         )
         self._entries = {entry["seq"]: entry for entry in entries["items"]}
         self._turn_tree.show(self._turn, self._entries)
@@ -89,34 +87,34 @@ class DetailScreen(FooterScreen):
 
     def _describe(self, error: OperationError | None = None) -> None:
         item = self._turn or self._item
-        chat = item.get("chat", "")
+        chat, message_id = item.get("chat", ""), item.get("message_id")
         line = dotted(
             plain(error or "", look.BAD),
             plain(self._session.chats.get(chat, ""), f"bold {look.BRIGHT}"),
             plain(chat, look.MUTED),
             look.stamp(item["time"]),
-            plain(f"id {item['message_id']}", look.MUTED) if item.get("message_id") is not None else "",
+            "" if message_id is None else plain(f"id {message_id}", look.MUTED),
             plain(tr("probe"), look.VIOLET) if item.get("probe") else "",
         )
         self._top.update(line)
 
     @on(Tree.NodeSelected, "TurnTree")
-    def _to_frame(self, event: Tree.NodeSelected[Json]) -> None:
-        if event.node.data and event.node.data.get("opens_run"):
+    def _to_frame(self, event: Tree.NodeSelected[Subject]) -> None:
+        if event.node.data and event.node.data.opens_run:
             self.action_run()
         elif event.node.data:
-            self._frames.reveal(event.node.data["seq"])
+            self._frames.reveal(event.node.data.seq)
             self._frames.focus()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "run" or bool(self._turn and self._turn.get("run"))
 
     def action_run(self) -> None:
-        if self._turn:
-            self.app.push_screen(RunScreen(self._session, self._turn["run"]))
+        if self._turn and (run := self._turn.get("run")):
+            self.app.push_screen(RunScreen(self._session, run))
 
     def action_neighbour(self, step: int) -> None:
-        if item := self._neighbour(self._item, step):
+        if item := self._neighbour(self._item["seq"], step):
             self.app.switch_screen(DetailScreen(self._session, item, self._neighbour))
 
     def action_copy(self) -> None:
@@ -124,7 +122,7 @@ class DetailScreen(FooterScreen):
             if (node := self._frames.cursor_node) and node.data:
                 self.app.copy_to_clipboard(node.data.copied())
         elif (told := self._turn_tree.cursor_node) and told.data:
-            self.app.copy_to_clipboard(pasteable(told.data.get("text", "")))
+            self.app.copy_to_clipboard(pasteable(told.data.text))
 
     def action_export(self) -> None:
         self.app.push_screen(

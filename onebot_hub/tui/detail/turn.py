@@ -1,10 +1,12 @@
 """A turn as a tree, with a waterfall of who took how long."""
 
+from typing import NamedTuple
+
 from rich.text import Text
 from textual.widgets.tree import TreeNode
 
 from hub.i18n import tr
-from hub.onebot.codec import Json
+from observe.operations.results import TimelineItem, TurnItem
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.detail.folding import FoldingTree
@@ -22,40 +24,63 @@ _COLUMNS = (
 )
 
 
-class TurnTree(FoldingTree[Json]):
-    """A node's data is the message or the response that it tells of."""
+class Subject(NamedTuple):
+    """The message or response that a node of the tree is about."""
 
+    seq: int
+    text: str
+    opens_run: bool = False
+
+
+class TurnTree(FoldingTree[Subject]):
     def __init__(self) -> None:
         super().__init__(tr("Turn"))
         self.auto_expand = False
 
-    def show(self, turn: Json | None, entries: dict[int, Json]) -> None:
+    def show(self, turn: TurnItem | None, entries: dict[int, TimelineItem]) -> None:
         """`entries` are the timeline's, by number. They have whole texts, and how long upstream took."""
         line = self.cursor_line
         self.clear()
         if turn:
-            self._add_turn(turn | {"text": entries.get(turn["seq"], turn)["text"]}, entries)
+            self._add_turn({**turn, "text": entries.get(turn["seq"], turn)["text"]}, entries)
         else:
             for entry in entries.values():
                 self._add_message(entry)
             self.root.add_leaf(plain(tr("It is part of no turn."), look.MUTED))
         self.cursor_line = max(line, 0)
 
-    def _add_message(self, item: Json) -> TreeNode[Json]:
+    def _add_message(self, item: TimelineItem | TurnItem) -> TreeNode[Subject]:
         label, text = speaker(item) + "  " + said(item), item.get("text", "")
         label.truncate(self.room - 2, overflow="ellipsis")
-        node = self.root.add(label, item, expand=True)
+        subject = Subject(item["seq"], text)
+        node = self.root.add(label, subject, expand=True)
         if item["kind"] != "unprompted" and ("\n" in text or label.cell_len >= self.room - 2):
-            self._add_text(node, text, item)
+            self._add_text(node, text, subject)
         return node
 
-    def _add_turn(self, turn: Json, entries: dict[int, Json]) -> None:
-        top = self._add_message(turn)
-        responses = [_completed(one, entries.get(one["seq"], one)) for one in turn["responses"]]
-        table = Table(_COLUMNS, self.room - 6)
-        whole_ms = max((one["latency_ms"] + one.get("took_ms", 0) for one in responses), default=0)
-        for one in responses:
-            status, took_ms = one["status"], one.get("took_ms")
+    def _add_turn(self, turn: TurnItem, entries: dict[int, TimelineItem]) -> None:
+        top, table = self._add_message(turn), Table(_COLUMNS, self.room - 6)
+        self._add_responses(top, turn, entries, table)
+        subject, bullet = Subject(turn["seq"], turn["text"]), plain("· ", look.FAINT)
+        for bot, why in turn["silent"].items():
+            name = look.bot(bot)
+            name.pad_right(max(table.widths[0] - name.cell_len, 0) + 2)
+            reason = plain(f"{tr('silent')}: {silence(why)}", look.colour_of(why))
+            top.add_leaf(bullet + name + reason, subject)
+        if run := turn.get("run"):
+            offer = plain(tr("read by run {id} of the agent; a opens it", id=run), look.ACCENT)
+            top.add_leaf(bullet + offer, subject._replace(opens_run=True))
+        elif not turn["responses"] and not turn["silent"]:
+            top.add_leaf(plain(tr("silent: no bot was there"), look.MUTED), subject)
+
+    def _add_responses(
+        self, top: TreeNode[Subject], turn: TurnItem, entries: dict[int, TimelineItem], table: Table
+    ) -> None:
+        took = {seq: entry["took_ms"] for seq, entry in entries.items() if "took_ms" in entry}
+        whole_ms = max((one["latency_ms"] + took.get(one["seq"], 0) for one in turn["responses"]), default=0)
+        for one in turn["responses"]:
+            status, took_ms = one["status"], took.get(one["seq"])
+            subject = Subject(one["seq"], entries.get(one["seq"], one)["text"])
             cells = [
                 look.bot(one["bot"]),
                 plain(one["action"], look.MUTED),
@@ -63,44 +88,26 @@ class TurnTree(FoldingTree[Json]):
                 waterfall(one["latency_ms"], took_ms or 0, whole_ms, table.widths[3]),
                 plain(look.millis(one["latency_ms"]), look.BRIGHT),
             ]
-            node = top.add(table.line(cells), one, expand=True)
-            self._add_text(node, one["text"], one)
+            node = top.add(table.line(cells), subject, expand=True)
+            self._add_text(node, subject.text, subject)
             if status != "ok":
                 why = ": ".join(filter(None, (ending(status), one["reason"])))
-                self._add_text(node, why, one, look.colour_of(status))
+                self._add_text(node, why, subject, look.colour_of(status))
+            is_elsewhere = one["chat"] not in ("", turn["chat"])
             facts = dotted(
                 pairing(one["evidence"]),
                 "" if took_ms is None else tr("upstream took {took}", took=look.millis(took_ms)),
-                plain(tr("sent to {chat}", chat=one["chat"]), look.WARN)
-                if one["chat"] not in ("", turn["chat"])
-                else "",
+                plain(tr("sent to {chat}", chat=one["chat"]), look.WARN) if is_elsewhere else "",
             )
             if facts:
-                node.add_leaf(facts, one)
-        for bot, why in turn["silent"].items():
-            name = look.bot(bot)
-            name.pad_right(max(table.widths[0] - name.cell_len, 0) + 2)
-            reason = plain(f"{tr('silent')}: {silence(why)}", look.colour_of(why))
-            top.add_leaf(plain("· ", look.FAINT) + name + reason, turn)
-        if run := turn.get("run"):
-            top.add_leaf(
-                plain("· ", look.FAINT)
-                + plain(tr("read by run {id} of the agent; a opens it", id=run), look.ACCENT),
-                turn | {"opens_run": True},
-            )
-        elif not responses and not turn["silent"]:
-            top.add_leaf(plain(tr("silent: no bot was there"), look.MUTED), turn)
+                node.add_leaf(facts, subject)
 
-    def _add_text(self, node: TreeNode[Json], text: str, data: Json, style: str = "") -> None:
+    def _add_text(self, node: TreeNode[Subject], text: str, data: Subject, style: str = "") -> None:
         lines = list(paragraph(text, style).wrap(self.app.console, self.room - 8)) if text else []
         for line in lines[:MAX_LINES]:
             node.add_leaf(line or Text(" "), data)
         if len(lines) > MAX_LINES:
             node.add_leaf(plain(tr("… {count:,} more", count=len(lines) - MAX_LINES), look.MUTED), data)
-
-
-def _completed(response: Json, entry: Json) -> Json:
-    return response | {key: entry[key] for key in ("text", "took_ms") if key in entry}
 
 
 def waterfall(wait_ms: float, took_ms: float, whole_ms: float, width: int) -> Text:

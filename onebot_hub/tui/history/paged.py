@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from typing import Generic
 
 from textual import on, work
 from textual.app import ComposeResult
@@ -10,12 +11,13 @@ from textual.widgets import Input, Static
 from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
+from observe.operations.results import Page
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.history.filterbar import FilterBar
 from onebot_hub.tui.history.rowlist import RowList
 from onebot_hub.tui.history.rows import Layout
-from onebot_hub.tui.history.window import PAGE, Window
+from onebot_hub.tui.history.window import PAGE, Row, Window
 from onebot_hub.tui.safe import one_line, plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.view import View
@@ -26,14 +28,14 @@ NEAR_EDGE = 20
 CAUGHT_UP_BYTES = 1024 * 1024
 
 
-class PagedView(View):
+class PagedView(View, Generic[Row]):
     BINDINGS = keys.SEARCH
     IS_BY_CHAT = True
     EMPTY = msg("Nothing has happened yet.")
 
-    def __init__(self, session: Session, name: str, layout: Layout) -> None:
+    def __init__(self, session: Session, name: str, layout: Layout[Row]) -> None:
         super().__init__(session, name)
-        self.window = Window()
+        self.window: Window[Row] = Window()
         self.rows = RowList(self.window, layout, session.name_of)
         self._bar, self._line = FilterBar(session), Static(classes="status")
         self._selection: Json = {}
@@ -49,7 +51,7 @@ class PagedView(View):
         """Keep calling `_got` and `_failed`."""
         raise NotImplementedError
 
-    async def fetch(self, before: int, limit: int) -> Json | None:
+    async def fetch(self, before: int, limit: int) -> Page[Row] | None:
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
@@ -63,7 +65,7 @@ class PagedView(View):
         selection = self.selection()
         if selection != self._selection:
             self._selection, self._is_loaded, self.rows.is_following = selection, False, True
-            self.window.reset({"items": [], "next_before": None})
+            self.window.reset({"items": [], "cursor": 0})
             self._bar.show_hint(False)
         self._problem = ""
         self.leave()
@@ -81,7 +83,7 @@ class PagedView(View):
     async def _keep_up(self) -> None:
         await self.follow()
 
-    async def _got(self, page: Json, is_first: bool) -> None:
+    async def _got(self, page: Page[Row], is_first: bool) -> None:
         if "hint" in page:
             self._bar.show_hint(True)
         if is_first:
@@ -188,7 +190,8 @@ class PagedView(View):
                 )
                 return
             start = window.index(edge)
-            start += step * (window.rows[start]["seq"] == edge)
+            if window.rows[start]["seq"] == edge:
+                start += step
         self.rows.go_to(start - step)
         self.notify(
             tr(
@@ -198,9 +201,9 @@ class PagedView(View):
             )
         )
 
-    def _neighbour(self, item: Json, step: int) -> Json | None:
+    def _neighbour(self, seq: int, step: int) -> Row | None:
         """From the opened row, not from the cursor, which may have followed newer rows meanwhile."""
-        index = self.window.index(item["seq"]) + step
+        index = self.window.index(seq) + step
         if not 0 <= index < len(self.window.rows):
             return None
         self.rows.go_to(index)

@@ -1,6 +1,7 @@
 """Draws the rows of a window that are in sight, and keeps the reader's place while it slides."""
 
 import re
+from typing import Generic
 
 from rich.style import Style
 from rich.text import Text
@@ -10,15 +11,14 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from hub.onebot.codec import Json
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Table
 from onebot_hub.tui.history.rows import Layout, Namer
-from onebot_hub.tui.history.window import Window
+from onebot_hub.tui.history.window import Row, Window
 from onebot_hub.tui.safe import plain
 
 
-class RowList(ScrollView, can_focus=True):
+class RowList(ScrollView, Generic[Row], can_focus=True):
     """Its first line is the heading, which does not scroll."""
 
     BINDINGS = keys.ROWS
@@ -31,7 +31,7 @@ class RowList(ScrollView, can_focus=True):
     class Opened(Message):
         pass
 
-    def __init__(self, window: Window, layout: Layout, name_of: Namer) -> None:
+    def __init__(self, window: Window[Row], layout: Layout[Row], name_of: Namer) -> None:
         super().__init__()
         self._window, self._row_layout, self._name_of = window, layout, name_of
         self.is_following = True
@@ -46,14 +46,14 @@ class RowList(ScrollView, can_focus=True):
         return self._window.index(self._cursor_seq)
 
     @property
-    def current(self) -> Json | None:
+    def current(self) -> Row | None:
         return self._window.rows[self.cursor] if self._window.rows else None
 
     @property
     def page_rows(self) -> int:
         return max(self.size.height - 1, 1)
 
-    def matches(self, item: Json) -> bool:
+    def matches(self, item: Row) -> bool:
         cells = self._row_layout.cells(item, self._name_of)
         return self.wanted is not None and any(self.wanted.search(cell.plain) for cell in cells)
 
@@ -129,11 +129,8 @@ class RowList(ScrollView, can_focus=True):
         self.post_message(self.Moved())
 
     def render_line(self, y: int) -> Strip:
-        width, rows, index = (
-            self.scrollable_content_region.width,
-            self._window.rows,
-            self.scroll_offset.y + y - 1,
-        )
+        width, rows = self.scrollable_content_region.width, self._window.rows
+        index = self.scroll_offset.y + y - 1
         table, style, line = Table(self._row_layout.columns, width - 2), self.rich_style, Text()
         if y == 0:
             line = Text(" ") + table.heading()

@@ -4,20 +4,23 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple
 
 from rich.text import Text
+from typing_extensions import TypeIs
 
 from hub.i18n import tr
 from hub.onebot.classes import POSTS
-from hub.onebot.codec import Json
+from observe.operations.results import RawItem, ResponseItem, TimelineItem, TurnItem
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column
+from onebot_hub.tui.history.window import Row
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.terms import silence, term
 from storage.translatable import msg, msg_in
 
 Namer = Callable[[str], str]
+HistoryItem = TimelineItem | TurnItem | RawItem
 
 GIST_CHARS = 40
 
@@ -26,82 +29,91 @@ _ENDINGS = {"ok": "✓", "pending": "…", "captured": "·", "unknown": "?"}
 _GIST = re.compile(r'"(?:raw_message|action|status)"\s*:\s*"((?:[^"\\]|\\.){1,200})')
 
 
-class Layout(NamedTuple):
+class Layout(NamedTuple, Generic[Row]):
     columns: Sequence[Column]
-    cells: Callable[[Json, Namer], list[Text]]
+    cells: Callable[[Row, Namer], list[Text]]
 
 
-def head_of(item: Json) -> int:
+def is_turn(item: HistoryItem) -> TypeIs[TurnItem]:
+    return "responses" in item
+
+
+def head_of(item: HistoryItem) -> int:
     """The number of the event or action that a row belongs to."""
-    return int(item.get("ref") or item["seq"])
+    ref = item.get("ref")
+    return ref if ref and isinstance(ref, int) else item["seq"]
 
 
-def turn_filter(item: Json) -> str:
+def turn_filter(item: HistoryItem) -> str:
     """The echo of a bot's message is in no turn itself, but its id leads to the one that sent it."""
     by_seq, message_id = f"seq:{head_of(item)}", str(item.get("message_id"))
-    is_echo = item.get("bot") and not item.get("action") and message_id.removeprefix("-").isdecimal()
+    is_echo = _is_echo(item) and message_id.removeprefix("-").isdecimal()
     return f"{by_seq} or (id:{message_id} account:{item['account']})" if is_echo else by_seq
 
 
-def deed(action: Json) -> Text:
-    """A send shows what was said; any other action its name as well."""
-    text = look.short_quote(action.get("text", ""))
-    if action["action"] in POSTS and text:
+def _is_echo(item: HistoryItem) -> bool:
+    return bool(item.get("bot")) and not item.get("action")
+
+
+def _action_text(action: str, text: str) -> Text:
+    """Return what a send said, or the name and the text of any other action."""
+    text = look.short_quote(text)
+    if action in POSTS and text:
         return plain(text)
-    return plain(action["action"], look.ACCENT) + plain(f" {text}", look.MUTED)
+    return plain(action, look.ACCENT) + plain(f" {text}", look.MUTED)
 
 
-def speaker(item: Json) -> Text:
-    return (
-        look.bot(item["bot"])
-        if item.get("bot")
-        else plain(item.get("name") or item.get("user", ""), look.BRIGHT)
-    )
+def speaker(item: TimelineItem | TurnItem) -> Text:
+    if not is_turn(item) and item.get("bot"):
+        return look.bot(item["bot"])
+    return plain(item.get("name") or item.get("user", ""), look.BRIGHT)
 
 
-def said(item: Json) -> Text:
-    if item["kind"] == "gap":
-        count, reason = item["count"], item["reason"]
-        if not count:
-            return plain(tr("records may be missing: {reason}", reason=reason), look.BAD)
-        return plain(
-            tr("{count} records could not be written: {reason}", count=count, reason=reason), look.BAD
-        )
+def said(item: TimelineItem | TurnItem) -> Text:
+    if not is_turn(item) and item["kind"] == "gap":
+        return plain(_gap_text(item["count"], item["reason"]), look.BAD)
+    if not is_turn(item) and item.get("action"):
+        return _action_text(item["action"], item.get("text", ""))
     if item["kind"] == "unprompted":
         return plain(tr("(unprompted)"), look.MUTED)
-    if item.get("action"):
-        return deed(item)
     is_aside = item.get("bot") or not item["kind"].startswith("message")
     return plain(look.short_quote(item.get("text") or item["kind"]), look.MUTED if is_aside else "")
+
+
+def _gap_text(count: int, reason: str) -> str:
+    if count:
+        return tr("{count} records could not be written: {reason}", count=count, reason=reason)
+    return tr("records may be missing: {reason}", reason=reason)
 
 
 def _tag(word: str, colour: str) -> Text:
     return plain(f"‹{word}› ", colour)
 
 
-def _marks(item: Json) -> Text:
+def _marks(item: HistoryItem) -> Text:
     marks = _tag(tr("probe"), look.VIOLET) if item.get("probe") else Text()
-    return marks + _tag(tr("echo"), look.FAINT) if item.get("bot") and not item.get("action") else marks
+    return marks + _tag(tr("echo"), look.FAINT) if _is_echo(item) else marks
 
 
-def place(item: Json, name_of: Namer) -> list[Text]:
-    return [plain(look.clock(item["time"]), look.FAINT), plain(name_of(item.get("chat", "")), look.MUTED)]
+def place(time: float, chat: str, name_of: Namer) -> list[Text]:
+    return [plain(look.clock(time), look.FAINT), plain(name_of(chat), look.MUTED)]
 
 
-def _timeline(item: Json, name_of: Namer) -> list[Text]:
-    who, text, result = speaker(item), _marks(item) + _trouble(item) + said(item), Text()
+def _timeline(item: TimelineItem, name_of: Namer) -> list[Text]:
+    who, status, result = speaker(item), item.get("status", "ok"), Text()
+    text = _marks(item) + _trouble(status, item.get("probe", False)) + said(item)
     if item.get("action"):
-        who, status = plain("↳ ", look.FAINT) + who, item["status"]
+        who = plain("↳ ", look.FAINT) + who
         result = plain(_ENDINGS.get(status, "✗"), look.FAINT if status == "ok" else look.colour_of(status))
         if item.get("reason") and status != "captured":
             text += plain(f"  {item['reason']}", look.colour_of(status))
-    return [*place(item, name_of), who, text, result]
+    return [*place(item["time"], item["chat"], name_of), who, text, result]
 
 
-def _turn(turn: Json, name_of: Namer) -> list[Text]:
+def _turn(turn: TurnItem, name_of: Namer) -> list[Text]:
     responses, latency = turn["responses"], ""
     if responses:
-        answer = Text("  ").join(_response(one | {"probe": turn.get("probe")}) for one in responses[:8])
+        answer = Text("  ").join(_response(one, turn.get("probe", False)) for one in responses[:8])
         if len(responses) > 1:
             answer = plain(f"{len(responses)}× ", look.MUTED) + answer
         latency = "" if turn["kind"] == "unprompted" else look.millis(responses[0]["latency_ms"])
@@ -114,7 +126,7 @@ def _turn(turn: Json, name_of: Namer) -> list[Text]:
         ]
         answer = Text(", ").join(unusual) or plain(tr("silent"), look.FAINT)
     return [
-        *place(turn, name_of),
+        *place(turn["time"], turn["chat"], name_of),
         speaker(turn),
         _marks(turn) + said(turn),
         answer,
@@ -122,17 +134,17 @@ def _turn(turn: Json, name_of: Namer) -> list[Text]:
     ]
 
 
-def _trouble(item: Json) -> Text:
-    status = item["status"] if item.get("action") else "ok"
-    is_plain = status in ("ok", "pending") or (status == "captured" and item.get("probe"))
-    return Text() if is_plain else _tag(term(status), look.colour_of(status))
+def _trouble(status: str, is_probe: bool) -> Text:
+    is_usual = status in ("ok", "pending") or (status == "captured" and is_probe)
+    return Text() if is_usual else _tag(term(status), look.colour_of(status))
 
 
-def _response(response: Json) -> Text:
-    return look.bot(response["bot"]) + " " + _trouble(response) + deed(response)
+def _response(response: ResponseItem, is_probe: bool) -> Text:
+    text = _action_text(response["action"], response["text"])
+    return look.bot(response["bot"]) + " " + _trouble(response["status"], is_probe) + text
 
 
-def _raw(item: Json, name_of: Namer) -> list[Text]:
+def _raw(item: RawItem, name_of: Namer) -> list[Text]:
     kind = item["kind"]
     arrow = {"in": ("→ ", look.GOOD), "out": ("← ", look.ACCENT)}.get(item.get("dir", ""), ("· ", look.FAINT))
     content = item.get("frame") or item.get("text") or item.get("frame_base64") or item.get("reason", "")
@@ -161,15 +173,9 @@ def kind_colour(kind: str) -> str:
 
 
 TIME, CHAT = Column(msg("time"), 8), Column(msg("chat"), 10, share=1)
-LAYOUTS = {
+LAYOUTS: dict[str, Layout[Any]] = {
     "timeline": Layout(
-        (
-            TIME,
-            CHAT,
-            Column(msg("who"), 10, share=1),
-            Column(msg("text"), 20, share=12),
-            Column("", 1),
-        ),
+        (TIME, CHAT, Column(msg("who"), 10, share=1), Column(msg("text"), 20, share=12), Column("", 1)),
         _timeline,
     ),
     "turns": Layout(

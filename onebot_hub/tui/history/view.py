@@ -1,9 +1,13 @@
 """One of the timeline, turns and raw views: its filter, and what can be done with its rows."""
 
+from typing import Any, TypeVar
+
 from textual import on, work
 
 from hub.i18n import tr, translate
 from hub.onebot.codec import Json
+from hub.operations import Operation
+from observe.operations.results import Page
 from onebot_hub.tui import keys
 from onebot_hub.tui.detail.screen import DetailScreen
 from onebot_hub.tui.export import ExportDialog
@@ -12,16 +16,21 @@ from onebot_hub.tui.history import window
 from onebot_hub.tui.history.filterbar import FilterBar
 from onebot_hub.tui.history.paged import PagedView
 from onebot_hub.tui.history.rowlist import RowList
-from onebot_hub.tui.history.rows import Layout
+from onebot_hub.tui.history.rows import HistoryItem, Layout
+from onebot_hub.tui.history.window import is_clipped
 from onebot_hub.tui.probing.again import AgainScreen
-from onebot_hub.tui.safe import as_json, escaped, pasteable
+from onebot_hub.tui.safe import escaped, exact_json, pasteable
 from onebot_hub.tui.session import Session
 
+Item = TypeVar("Item", bound=HistoryItem)
 
-class HistoryView(PagedView):
+
+class HistoryView(PagedView[Item]):
     BINDINGS = keys.HISTORY
 
-    def __init__(self, session: Session, name: str, layout: Layout, operation: str) -> None:
+    def __init__(
+        self, session: Session, name: str, layout: Layout[Item], operation: Operation[Any, Page[Item]]
+    ) -> None:
         super().__init__(session, name, layout)
         self._operation = operation
 
@@ -32,7 +41,7 @@ class HistoryView(PagedView):
         arguments = self._selection | {"limit": window.PAGE}
         await keep_following(self.session.client, self._operation, arguments, self._got, self._failed)
 
-    async def fetch(self, before: int, limit: int) -> Json | None:
+    async def fetch(self, before: int, limit: int) -> Page[Item] | None:
         return await self.ask(self._operation, **self._selection, before=before, limit=limit)
 
     @on(FilterBar.Filtered)
@@ -54,21 +63,23 @@ class HistoryView(PagedView):
 
     def action_export(self) -> None:
         about = tr(
-            "What the {view} view matches, as JSONL.", view=translate(keys.VIEWS[self._operation]).lower()
+            "What the {view} view matches, as JSONL.",
+            view=translate(keys.VIEWS[self._operation.name]).lower(),
         )
-        self.app.push_screen(ExportDialog(self.session.client, about, self._selection, self._operation))
+        self.app.push_screen(ExportDialog(self.session.client, about, self._selection, self._operation.name))
 
     def action_copy(self, whole: bool) -> None:
         if item := self.rows.current:
             self._copy(item, whole)
 
     @work
-    async def _copy(self, item: Json, whole: bool) -> None:
-        if item.get("clipped"):
+    async def _copy(self, item: Item, whole: bool) -> None:
+        if is_clipped(item):
             seq = item["seq"]
             page = await self.ask(self._operation, filter=f"seq:{seq}", before=seq + 1, limit=1)
             if not page or not page["items"]:
                 return
             (item,) = page["items"]
-        text = escaped(item["frame"]) if "frame" in item else pasteable(item.get("text", ""))
-        self.app.copy_to_clipboard(text if text and not whole else as_json(item))
+        frame = item.get("frame")
+        text = escaped(frame) if isinstance(frame, str) else pasteable(str(item.get("text", "")))
+        self.app.copy_to_clipboard(text if text and not whole else exact_json(item))

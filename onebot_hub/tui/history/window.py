@@ -2,9 +2,13 @@
 
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Mapping
 from operator import itemgetter
+from typing import Any, Generic, TypeVar, cast
 
-from hub.onebot.codec import Json
+from typing_extensions import TypedDict
+
+from observe.operations.results import Page
 
 PAGE = 200
 MAX_ROWS = 5000
@@ -15,11 +19,19 @@ LONGEST = 2000
 _seq = itemgetter("seq")
 
 
-class Window:
+class Numbered(TypedDict):
+    seq: int
+    time: float
+
+
+Row = TypeVar("Row", bound=Numbered)
+
+
+class Window(Generic[Row]):
     """Rows in order and without holes. It slides: what falls off either end can be fetched again."""
 
     def __init__(self) -> None:
-        self.rows: list[Json] = []
+        self.rows: list[Row] = []
         self.has_older = False
         self.marks: deque[int] = deque()
         """Where each page after the last row ends: the way forward, since queries only page back."""
@@ -29,12 +41,12 @@ class Window:
         """Of that row, or of the nearest one."""
         return max(min(bisect_left(self.rows, seq, key=_seq), len(self.rows) - 1), 0)
 
-    def reset(self, page: Json) -> None:
+    def reset(self, page: Page[Row]) -> None:
         self.rows = [_clipped(item) for item in page["items"]]
-        self.has_older = page["next_before"] is not None
+        self.has_older = page.get("next_before") is not None
         self.marks.clear()
 
-    def resume(self, page: Json) -> None:
+    def resume(self, page: Page[Row]) -> None:
         """Take the newest page after a break, without losing the reader's place."""
         items = page["items"]
         if not items or not self.rows or items[-1]["seq"] < self.rows[-1]["seq"]:
@@ -46,7 +58,7 @@ class Window:
             self.marks.append(items[-1]["seq"])
             self._in_last_mark = PAGE
 
-    def change(self, items: list[Json], is_following: bool) -> None:
+    def change(self, items: list[Row], is_following: bool) -> None:
         for item in items:
             is_new = not self.rows or item["seq"] > self.rows[-1]["seq"]
             if is_new and (self.marks or (not is_following and len(self.rows) >= MAX_ROWS)):
@@ -55,16 +67,16 @@ class Window:
                 self._put(item)
         self._drop_oldest()
 
-    def add_older(self, page: Json) -> None:
+    def add_older(self, page: Page[Row]) -> None:
         for item in page["items"]:
             self._put(item)
-        self.has_older = page["next_before"] is not None
+        self.has_older = page.get("next_before") is not None
         while len(self.rows) > MAX_ROWS:
             self._in_last_mark = self._in_last_mark if self.marks else PAGE
             self.marks.appendleft(self.rows[-1]["seq"])
             del self.rows[-PAGE:]
 
-    def add_newer(self, page: Json, mark: int) -> None:
+    def add_newer(self, page: Page[Row], mark: int) -> None:
         if not self._touches(page):
             self.rows, self.has_older = [], True
         for item in page["items"]:
@@ -73,13 +85,14 @@ class Window:
             self.marks.popleft()
         self._drop_oldest()
 
-    def _touches(self, page: Json) -> bool:
-        return page["next_before"] is None or page["next_before"] <= self.rows[-1]["seq"]
+    def _touches(self, page: Page[Row]) -> bool:
+        before = page.get("next_before")
+        return before is None or before <= self.rows[-1]["seq"]
 
-    def _put(self, item: Json) -> None:
+    def _put(self, item: Row) -> None:
         at = bisect_left(self.rows, item["seq"], key=_seq)
         is_known = at < len(self.rows) and self.rows[at]["seq"] == item["seq"]
-        self.rows[at : at + is_known] = [_clipped(item)]
+        self.rows[at : at + 1 if is_known else at] = [_clipped(item)]
 
     def _mark(self, seq: int) -> None:
         if self.marks and seq <= self.marks[-1]:
@@ -96,10 +109,15 @@ class Window:
             self.has_older = True
 
 
-def _clipped(item: Json) -> Json:
-    long = {
-        key: item[key][:LONGEST]
-        for key in ("text", "frame", "frame_base64")
-        if len(item.get(key, "")) > LONGEST
-    }
-    return item | long | {"clipped": True} if long else item
+def is_clipped(item: Mapping[str, Any]) -> bool:
+    """Return whether a row of a window may hold only the start of its text or frame."""
+    return bool(_long_texts(item))
+
+
+def _long_texts(item: Mapping[str, Any]) -> dict[str, str]:
+    return {key: item[key] for key in ("text", "frame", "frame_base64") if len(item.get(key, "")) >= LONGEST}
+
+
+def _clipped(item: Row) -> Row:
+    starts = {key: text[:LONGEST] for key, text in _long_texts(item).items()}
+    return cast(Row, {**item, **starts}) if starts else item

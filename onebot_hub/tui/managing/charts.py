@@ -21,7 +21,7 @@ def amount(value: float, measure: str) -> str:
 
 
 def bar(share: float, width: int, colour: str) -> Text:
-    filled = min(max(round(share * width), share > 0), width)
+    filled = min(max(round(share * width), 1), width) if share > 0 else 0
     return Text.assemble(("━" * filled, colour), ("┄" * (width - filled), look.RULE))
 
 
@@ -32,13 +32,13 @@ def columns(
     room = max(width - _AXIS_CELLS - 1, 1)
     values, labels = values[-room:], labels[-room:]
     step, top = min(room // len(values), _WIDEST_DAY), max(values) or 1
-    thick = step - (step > 1) - (step > 4)
+    gap = 2 if step > 4 else 1 if step > 1 else 0
     heights = [math.ceil(value / top * height * 8) for value in values]
     for row in reversed(range(height)):
         mark = amount(top, measure) if row == height - 1 and any(values) else "" if row else "0"
         line = fit(plain(f"{mark} ", look.MUTED), _AXIS_CELLS, right=True) + plain("│", look.RULE)
         for at, eighths in enumerate(heights):
-            block = _EIGHTHS[min(max(eighths - row * 8, 0), 8)] * thick
+            block = _EIGHTHS[min(max(eighths - row * 8, 0), 8)] * (step - gap)
             line.append(block.ljust(step), look.GOOD if at == len(heights) - 1 else look.ACCENT)
         yield line
     yield plain(" " * (_AXIS_CELLS + 1) + _ticks(labels, step, room), look.MUTED)

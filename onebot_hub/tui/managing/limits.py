@@ -4,13 +4,15 @@ from typing import Any
 
 from textual.app import App
 
+from agent.core.operations import AgentChat
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from hub.operations import OperationError
+from observe.operations.results import UpstreamStatus
+from onebot_hub.settings.spec import Node
 from onebot_hub.tui.form import Values
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.settings.dialogs import field_for, fill_in, first_text
-from onebot_hub.tui.settings.staging import Staging, path_of
+from onebot_hub.tui.settings.staging import Staging, error_of, path_of
 from onebot_hub.tui.settings.steps import Steps
 from onebot_hub.tui.settings.whitelist import candidates
 from storage.translatable import msg
@@ -23,11 +25,11 @@ _LABELS = {
 }
 
 
-async def edit_limits(app: App[Any], session: Session, chat: Json) -> None:
+async def edit_limits(app: App[Any], session: Session, chat: AgentChat) -> None:
     """Must run in a worker. Raises OperationError."""
     staging = Staging(session.client)  # its own, so that what is staged in the settings view is not saved
     await staging.refresh()
-    row = _row_of(chat, staging, (session.status or {}).get("upstreams", []))
+    row = _row_of(chat, staging, session.upstreams)
     quota = staging.nodes[*path_of(row), "quota"]
 
     async def stage(values: Values) -> None:
@@ -35,8 +37,8 @@ async def edit_limits(app: App[Any], session: Session, chat: Json) -> None:
         changed = {path_of(key): text.strip() or None for key, text in typed if text != first_text(key)}
         await staging.undo(())
         await staging.stage(changed)
-        for problem in staging.form["problems"]:
-            raise OperationError(f"{problem['key']}: {problem['text']}")
+        for problem in staging.problems:
+            raise error_of(problem)
 
     name = session.name_of(chat["chat"])
     title = (
@@ -49,7 +51,7 @@ async def edit_limits(app: App[Any], session: Session, chat: Json) -> None:
         await Steps(app, session, staging).save()
 
 
-def _row_of(chat: Json, staging: Staging, upstreams: list[Json]) -> Json:
+def _row_of(chat: AgentChat, staging: Staging, upstreams: list[UpstreamStatus]) -> Node:
     kind, _, number = chat["chat"].partition(":")
     own = {upstream["name"] for upstream in upstreams if upstream["account"] == chat["account"]}
     rows = {

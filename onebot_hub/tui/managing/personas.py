@@ -6,8 +6,8 @@ from rich.text import Text
 from textual import on
 from textual.widgets import OptionList
 
+from agent.core.operations import PERSONA_ADD, PERSONA_DELETE, PERSONA_EDIT, PERSONAS, PersonaItem
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column
 from onebot_hub.tui.form import Field, Form, Values
@@ -18,7 +18,7 @@ from onebot_hub.tui.session import Session
 from storage.translatable import msg, msg_in
 
 
-class Personas(Listing):
+class Personas(Listing[PersonaItem]):
     BINDINGS = keys.PERSONAS
     EMPTY, PANE = msg("There are no personas."), msg("Persona")
     COLUMNS = (
@@ -31,21 +31,23 @@ class Personas(Listing):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "personas")
 
-    async def fetch(self) -> Json:
-        return await self.session.client.call("personas")
+    async def fetch(self) -> list[PersonaItem]:
+        result = await self.session.client.run(PERSONAS)
+        self.warning = result["problem"]
+        return result["items"]
 
-    def identity(self, item: Json) -> str:
-        return str(item["key"])
+    def identity(self, item: PersonaItem) -> str:
+        return item["key"]
 
-    def _users(self, item: Json) -> Text:
-        default = [plain(tr("default"), look.GOOD)] * item["default"]
+    def _users(self, item: PersonaItem) -> Text:
+        default = [plain(tr("default"), look.GOOD)] if item["default"] else []
         chats = (
             plain(self.session.name_of(chat), look.ACCENT if chat == self.chat else look.MUTED)
             for chat in item["chats"]
         )
         return Text(", ").join([*default, *chats])
 
-    def cells(self, item: Json) -> list[Text]:
+    def cells(self, item: PersonaItem) -> list[Text]:
         return [
             plain(item["key"], look.BRIGHT),
             plain(item["name"]),
@@ -53,53 +55,45 @@ class Personas(Listing):
             plain(item["role"][:200]),
         ]
 
-    def facts(self, item: Json, width: int) -> Iterator[Text]:
-        texts = {
-            msg_in("persona", "role"): item["role"],
-            msg_in("persona", "style"): item["style"],
-            tr("voice"): item["voice"],
-        }
-        facts = {label: paragraph(text) for label, text in texts.items()} | {tr("used in"): self._users(item)}
-        for label, text in facts.items():
+    def facts(self, item: PersonaItem, width: int) -> Iterator[Text]:
+        for label, text in (
+            (msg_in("persona", "role"), paragraph(item["role"])),
+            (msg_in("persona", "style"), paragraph(item["style"])),
+            (msg("voice"), paragraph(item["voice"])),
+            (msg("used in"), self._users(item)),
+        ):
             if text:
                 yield from (plain(label, look.FAINT), text)
 
     def action_add(self) -> None:
-        async def add(values: Values) -> Json:
-            return await self.session.client.call(
-                "persona_add", **values | {"name": values["name"].strip() or None}
+        async def add(values: Values) -> PersonaItem:
+            return await self.session.client.run(
+                PERSONA_ADD, **values | {"name": values["name"].strip() or None}
             )
 
         fields = {
             "key": Field(msg_in("persona", "key"), hint=tr("what the config and /set_preset call it")),
-            **_fields({}),
+            **_fields(),
         }
-        self.app.push_screen(Form(tr("New persona"), fields, add), self.changed)
+        self.open_form(Form(tr("New persona"), fields, add))
 
     @on(OptionList.OptionSelected)
     def action_edit(self) -> None:
         if item := self.current:
-
-            async def save(changes: Values) -> Json:
-                return await self.session.client.call("persona_edit", key=item["key"], **changes)
-
-            form = Form(tr("Edit the persona {key}", key=item["key"]), _fields(item), save, only_changes=True)
-            self.app.push_screen(form, self.changed)
+            title = tr("Edit the persona {key}", key=item["key"])
+            fields = _fields(item["name"], item["role"], item["style"], item["voice"])
+            self.edit(title, fields, PERSONA_EDIT, key=item["key"])
 
     def action_delete(self) -> None:
         if item := self.current:
-            self.confirm(
-                tr("Delete"),
-                tr("Delete the persona {key}?", key=item["key"]),
-                "persona_delete",
-                key=item["key"],
-            )
+            question = tr("Delete the persona {key}?", key=item["key"])
+            self.confirm(tr("Delete"), question, PERSONA_DELETE, key=item["key"])
 
 
-def _fields(item: Json) -> dict[str, Field]:
+def _fields(name: str = "", role: str = "", style: str = "", voice: str = "") -> dict[str, Field]:
     return {
-        "name": Field(msg_in("persona", "name"), item.get("name", ""), tr("it wakes to this")),
-        "role": Field(msg_in("persona", "role"), item.get("role", ""), tr("who it is"), lines=5),
-        "style": Field(msg_in("persona", "style"), item.get("style", ""), tr("how it talks"), lines=3),
-        "voice": Field(tr("voice"), item.get("voice", ""), tr("for speech; may stay empty")),
+        "name": Field(msg_in("persona", "name"), name, tr("it wakes to this")),
+        "role": Field(msg_in("persona", "role"), role, tr("who it is"), lines=5),
+        "style": Field(msg_in("persona", "style"), style, tr("how it talks"), lines=3),
+        "voice": Field(tr("voice"), voice, tr("for speech; may stay empty")),
     }

@@ -6,9 +6,8 @@ from rich.text import Text
 from textual import on, work
 from textual.widgets import OptionList
 
-from hub.i18n import tr, translate
-from hub.onebot.codec import Json
-from hub.operations import OperationError
+from agent.core.operations import AGENT, QUOTA_GRANT, QUOTA_RESET, AgentChat, QuotaStanding
+from hub.i18n import tr
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table
 from onebot_hub.tui.form import Field, Form, Values
@@ -16,23 +15,22 @@ from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.managing import charts, keys
 from onebot_hub.tui.managing.limits import edit_limits
-from onebot_hub.tui.managing.standing import Standing, granted_measure, nearest, standings
+from onebot_hub.tui.managing.standing import Period, Standing, granted_measure, nearest, standings
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.terms import term
+from onebot_hub.tui.view import reported
 from storage.translatable import msg, msg_in
 
-_PERIODS = {"day": msg("today"), "month": msg("this month")}
+NO_CHATS = msg("The agent is in no chat: none is whitelisted, or upstream is not up yet.")
+_PERIODS: dict[Period, str] = {"day": msg("today"), "month": msg("this month")}
 _MEASURES = {"tokens": msg("tokens"), "cost": msg("cost")}
 _GAUGES = (Column("", 10), Column("", 8), Column("", 17, right=True), Column("", 8, share=1), Column("", 20))
 
 
-class Quotas(Listing):
+class Quotas(Listing[AgentChat]):
     BINDINGS = keys.QUOTAS
-    EMPTY, PANE = (
-        msg("The agent is in no chat: none is whitelisted, or upstream is not up yet."),
-        msg("Quota"),
-    )
+    EMPTY, PANE = NO_CHATS, msg("Quota")
     COLUMNS = (
         CHAT._replace(share=2),
         Column(msg("state"), 8),
@@ -46,17 +44,17 @@ class Quotas(Listing):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "quotas")
 
-    async def fetch(self) -> Json:
-        chats = (await self.session.client.call("agent"))["items"]
-        return {"items": [one for one in chats if self.chat in ("", one["chat"])]}
+    async def fetch(self) -> list[AgentChat]:
+        chats = (await self.session.client.run(AGENT))["items"]
+        return [one for one in chats if self.chat in ("", one["chat"])]
 
     def empty(self) -> str:
         return tr("Nothing matches.") if self.chat else self.EMPTY
 
-    def identity(self, item: Json) -> tuple[str, str]:
+    def identity(self, item: AgentChat) -> tuple[str, str]:
         return item["account"], item["chat"]
 
-    def cells(self, item: Json) -> list[Text]:
+    def cells(self, item: AgentChat) -> list[Text]:
         day, month = (nearest(item, period) for period in _PERIODS)
         width = Table(self.COLUMNS, self.size.width - 3).widths[3]
         return [
@@ -65,25 +63,20 @@ class Quotas(Listing):
             *(day.brief(), _gauge(day, width), month.brief(), _gauge(month, width)),
         ]
 
-    def facts(self, item: Json, width: int) -> Iterator[Text]:
+    def facts(self, item: AgentChat, width: int) -> Iterator[Text]:
         table = Table(_GAUGES, width)
         for period, label in _PERIODS.items():
             for one in standings(item, period):
                 limit = charts.amount(one.limit, one.measure) if one.limit else tr("no limit")
-                extra = (
-                    tr("{extra} of it granted", extra=charts.amount(one.extra, one.measure))
-                    if one.extra
-                    else ""
-                )
-                yield table.line(
-                    [
-                        plain(label, look.MUTED),
-                        plain(_MEASURES[one.measure], look.MUTED),
-                        plain(f"{charts.amount(one.used, one.measure)} / {limit}", one.colour),
-                        _gauge(one, table.widths[3]),
-                        plain(extra, look.MUTED),
-                    ]
-                )
+                granted = tr("{extra} of it granted", extra=charts.amount(one.extra, one.measure))
+                cells = [
+                    plain(label, look.MUTED),
+                    plain(_MEASURES[one.measure], look.MUTED),
+                    plain(f"{charts.amount(one.used, one.measure)} / {limit}", one.colour),
+                    _gauge(one, table.widths[3]),
+                    plain(granted if one.extra else "", look.MUTED),
+                ]
+                yield table.line(cells)
 
     @on(OptionList.OptionSelected)
     def action_limits(self) -> None:
@@ -91,19 +84,16 @@ class Quotas(Listing):
             self._edit_limits(item)
 
     @work(group="limits", exclusive=True)
-    async def _edit_limits(self, item: Json) -> None:
-        try:
-            await edit_limits(self.app, self.session, item)
-        except OperationError as error:
-            self.notify(translate(error), severity="error", timeout=10)
+    async def _edit_limits(self, item: AgentChat) -> None:
+        await reported(self.app, edit_limits(self.app, self.session, item), timeout_s=10)
         self.reload()
 
     def action_grant(self) -> None:
         if item := self.current:
 
-            async def grant(values: Values) -> Json:
-                return await self.session.client.call(
-                    "quota_grant", **_place(item), amount=values["amount"].strip()
+            async def grant(values: Values) -> QuotaStanding:
+                return await self.session.client.run(
+                    QUOTA_GRANT, **_place(item), amount=values["amount"].strip()
                 )
 
             title = tr("Allow {chat} more", chat=self.session.name_of(item["chat"]))
@@ -111,9 +101,7 @@ class Quotas(Listing):
                 "In {measure}, on top of today's and this month's limits.",
                 measure=_MEASURES[granted_measure(item["quota"])],
             )
-            self.app.push_screen(
-                Form(title, {"amount": Field(tr("amount"))}, grant, tr("Grant"), about), self.changed
-            )
+            self.open_form(Form(title, {"amount": Field(tr("amount"))}, grant, tr("Grant"), about))
 
     def action_reset(self) -> None:
         if item := self.current:
@@ -121,10 +109,10 @@ class Quotas(Listing):
                 "Take today's use off the quota of {chat}? The usage charts keep it.",
                 chat=self.session.name_of(item["chat"]),
             )
-            self.confirm(msg_in("quota", "Reset"), question, "quota_reset", **_place(item))
+            self.confirm(msg_in("quota", "Reset"), question, QUOTA_RESET, **_place(item))
 
 
-def _place(item: Json) -> Json:
+def _place(item: AgentChat) -> dict[str, str]:
     return {"account": item["account"], "chat": item["chat"]}
 
 

@@ -1,17 +1,21 @@
 """How much of its quota a chat has used."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from rich.text import Text
 
+from agent.core.operations import AgentChat, QuotaLimits
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from onebot_hub.tui import look
 from onebot_hub.tui.safe import plain
 
+Measure = Literal["tokens", "cost"]
+Period = Literal["day", "month"]
+
 
 class Standing(NamedTuple):
-    measure: str
+    measure: Measure
     used: float
     limit: float
     """With `extra`. 0 is no limit."""
@@ -28,27 +32,28 @@ class Standing(NamedTuple):
     def brief(self) -> Text:
         if self.measure == "cost":
             return plain(tr("cost {cost:.2f}/{limit:g}", cost=self.used, limit=self.limit), self.colour)
-        return plain(look.count(self.used) + f"/{look.count(self.limit)}" * bool(self.limit), self.colour)
+        used = look.count(self.used)
+        return plain(f"{used}/{look.count(self.limit)}" if self.limit else used, self.colour)
 
 
-def granted_measure(quota: Json) -> str:
-    """What is granted on top is tokens, unless only cost is limited."""
-    return (
-        "cost"
-        if any(quota.values()) and not (quota["tokens_per_day"] or quota["tokens_per_month"])
-        else "tokens"
-    )
+def granted_measure(quota: QuotaLimits) -> Measure:
+    """Return what a grant is counted in: tokens, unless only cost is limited."""
+    limits_tokens = quota["tokens_per_day"] or quota["tokens_per_month"]
+    return "cost" if any(quota.values()) and not limits_tokens else "tokens"
 
 
-def standings(chat: Json, period: str) -> list[Standing]:
-    used, found = chat["today" if period == "day" else period], []
-    for measure in ("tokens", "cost"):
-        limit = chat["quota"][f"{measure}_per_{period}"]
-        extra = used["extra"] if limit and measure == granted_measure(chat["quota"]) else 0
-        found.append(Standing(measure, used[measure], limit + extra, extra))
-    return found
+def standings(chat: AgentChat, period: Period) -> Iterator[Standing]:
+    """Yield the chat's standing in tokens, and then in cost."""
+    quota, used = chat["quota"], chat["today"] if period == "day" else chat["month"]
+    limits: dict[Measure, float] = {
+        "tokens": quota["tokens_per_day"] if period == "day" else quota["tokens_per_month"],
+        "cost": quota["cost_per_day"] if period == "day" else quota["cost_per_month"],
+    }
+    for measure, limit in limits.items():
+        extra = used["extra"] if limit and measure == granted_measure(quota) else 0
+        yield Standing(measure, used[measure], limit + extra, extra)
 
 
-def nearest(chat: Json, period: str) -> Standing:
+def nearest(chat: AgentChat, period: Period) -> Standing:
     """Tokens or money, whichever is nearer its limit."""
     return max(standings(chat, period), key=lambda one: (bool(one.limit), one.share))

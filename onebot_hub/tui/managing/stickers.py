@@ -1,11 +1,12 @@
 """The stickers that the agent may send."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from rich.text import Text
 
+from agent.abilities.stickers.spec import DELETE, IMPORT, SHARE, STICKERS, StickerItem, StickersImported
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, dotted
 from onebot_hub.tui.form import Field, Form, Values
@@ -17,9 +18,9 @@ from onebot_hub.tui.session import Session
 from storage.translatable import msg, msg_in
 
 
-class Stickers(SearchedListing):
+class Stickers(SearchedListing[StickerItem]):
     BINDINGS = keys.STICKERS
-    OPERATION, EMPTY, PANE = "stickers", msg("No stickers yet. Import a folder with a."), msg("Sticker")
+    EMPTY, PANE = msg("No stickers yet. Import a folder with a."), msg("Sticker")
     COLUMNS = (
         Column(msg("description"), 16, share=6),
         Column(msg("tags"), 10, share=2),
@@ -31,7 +32,13 @@ class Stickers(SearchedListing):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "stickers")
 
-    def cells(self, item: Json) -> list[Text]:
+    async def search(self, **arguments: Any) -> list[StickerItem]:
+        return (await self.session.client.run(STICKERS, **arguments))["items"]
+
+    def identity(self, item: StickerItem) -> str:
+        return item["id"]
+
+    def cells(self, item: StickerItem) -> list[Text]:
         return [
             plain(item["description"], look.BRIGHT) or plain(item["id"], look.FAINT),
             plain(" ".join(item["tags"]), look.VIOLET),
@@ -40,7 +47,7 @@ class Stickers(SearchedListing):
             plain(look.count(item["uses"]), "" if item["uses"] else look.FAINT),
         ]
 
-    def facts(self, item: Json, width: int) -> Iterator[Text]:
+    def facts(self, item: StickerItem, width: int) -> Iterator[Text]:
         yield paragraph(item["description"], look.BRIGHT)
         when = look.minute(item["time"])
         origin = (
@@ -56,12 +63,10 @@ class Stickers(SearchedListing):
         yield plain(item["path"], look.MUTED)
 
     def action_import(self) -> None:
-        async def read(values: Values) -> Json:
+        async def read(values: Values) -> StickersImported:
             # Explorer's "copy as path" puts quotes around it.
             folder = values["folder"].strip().strip('"')
-            result = await self.session.client.call(
-                "sticker_import", folder=folder, chat=values["chat"] or None
-            )
+            result = await self.session.client.run(IMPORT, folder=folder, chat=values["chat"] or None)
             self.notify(
                 tr("Added {added}; {known} were there already", added=result["added"], known=result["known"])
             )
@@ -70,45 +75,30 @@ class Stickers(SearchedListing):
                 self.notify(told, severity="warning", timeout=15)
             return result
 
-        chats = {chat: self.session.name_of(chat) for chat in self.session.chats}
+        chats = {"": tr("every chat"), **self.session.chat_names()}
         fields = {
             "folder": Field(tr("folder"), hint=tr("on the hub's machine; may be relative to its config")),
-            "chat": Field(tr("chat"), self.chat, choices={"": tr("every chat"), **chats}),
+            "chat": Field(tr("chat"), self.chat, choices=chats),
         }
-        self.app.push_screen(
-            Form(
-                tr("Import stickers"),
-                fields,
-                read,
-                tr("Import"),
-                tr("Sub-folders give tags, and a file's name or its .txt the description."),
-            ),
-            self.changed,
-        )
+        about = tr("Sub-folders give tags, and a file's name or its .txt the description.")
+        self.open_form(Form(tr("Import stickers"), fields, read, tr("Import"), about))
 
     def action_share(self) -> None:
         item = self.current
         if item and not item["chat"]:
             self.notify(tr("It was imported for every chat"))
         elif item and item["shared"]:
-            self.change("sticker_share", id=item["id"], undo=True)
+            self.change(SHARE, id=item["id"], undo=True)
         elif item:
-            question = tr(
-                "Let every chat send “{name}”, from {chat}?",
-                name=_name(item),
-                chat=self.session.name_of(item["chat"]),
-            )
-            self.confirm(tr("Share"), question, "sticker_share", id=item["id"])
+            chat = self.session.name_of(item["chat"])
+            question = tr("Let every chat send “{name}”, from {chat}?", name=_name(item), chat=chat)
+            self.confirm(tr("Share"), question, SHARE, id=item["id"])
 
     def action_delete(self) -> None:
         if item := self.current:
-            self.confirm(
-                tr("Delete"),
-                tr("Delete the sticker “{name}”?", name=_name(item)),
-                "sticker_delete",
-                id=item["id"],
-            )
+            question = tr("Delete the sticker “{name}”?", name=_name(item))
+            self.confirm(tr("Delete"), question, DELETE, id=item["id"])
 
 
-def _name(item: Json) -> str:
+def _name(item: StickerItem) -> str:
     return look.clipped(item["description"] or item["id"])

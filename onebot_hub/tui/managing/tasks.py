@@ -6,21 +6,28 @@ from rich.text import Text
 from textual import on, work
 from textual.widgets import OptionList
 
+from agent.abilities.reminders.spec import TASK_ADD, TASK_DELETE, TASK_EDIT, TASK_RUN, TASKS, TaskInfo
+from agent.core.operations import AGENT
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, dotted
 from onebot_hub.tui.form import Field, Form, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.managing import keys
+from onebot_hub.tui.managing.quotas import NO_CHATS
 from onebot_hub.tui.safe import paragraph, plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.terms import term
 from storage.translatable import msg, msg_in
 
+_SCHEDULES = msg(
+    "Once: at:2026-01-31T08:00 or after:3600 (seconds)\n"
+    "Repeating: every:600, every:daily@08:00 or cron:0 8 * * 1-5"
+)
 
-class Tasks(Listing):
+
+class Tasks(Listing[TaskInfo]):
     BINDINGS = keys.TASKS
     EMPTY, PANE = msg("No tasks. Add one with a, or ask the agent in a chat."), msg("Task")
     COLUMNS = (
@@ -34,31 +41,26 @@ class Tasks(Listing):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "tasks")
 
-    async def fetch(self) -> Json:
-        return await self.session.client.call("tasks", chat=self.chat or None)
+    async def fetch(self) -> list[TaskInfo]:
+        return (await self.session.client.run(TASKS, chat=self.chat or None))["items"]
 
-    def cells(self, item: Json) -> list[Text]:
+    def identity(self, item: TaskInfo) -> str:
+        return item["id"]
+
+    def cells(self, item: TaskInfo) -> list[Text]:
         return [
-            plain(look.minute(item["next_run"] or item["last_run"])),
+            plain(look.minute(item["next_run"] or item["last_run"] or item["created"])),
             plain(self.session.name_of(item["chat"]), look.MUTED),
             plain(item["when"], look.MUTED),
             plain(item["title"] or item["prompt"], look.BRIGHT),
             _result(item),
         ]
 
-    def facts(self, item: Json, width: int) -> Iterator[Text]:
+    def facts(self, item: TaskInfo, width: int) -> Iterator[Text]:
         yield paragraph(item["prompt"], look.BRIGHT)
-        origin = {
-            "creator": term(item["creator"]) or "?",
-            "chat": self.session.name_of(item["made_in"]),
-        }
-        yield dotted(
-            plain(item["id"], look.FAINT),
-            plain(item["when"]),
-            plain(
-                tr("set by {creator} in {chat}", creator=origin["creator"], chat=origin["chat"]), look.MUTED
-            ),
-        )
+        creator, chat = term(item["creator"]) or "?", self.session.name_of(item["made_in"])
+        origin = plain(tr("set by {creator} in {chat}", creator=creator, chat=chat), look.MUTED)
+        yield dotted(plain(item["id"], look.FAINT), plain(item["when"]), origin)
         yield dotted(
             tr("last fired {when}", when=look.minute(item["last_run"])) if item["last_run"] else "",
             _result(item),
@@ -66,86 +68,56 @@ class Tasks(Listing):
 
     @work
     async def action_add(self) -> None:
-        overview = await self.ask("agent")
+        overview = await self.ask(AGENT)
         if overview is None:
             return
         if not overview["items"]:
-            self.notify(
-                tr("The agent is in no chat: none is whitelisted, or upstream is not up yet."),
-                severity="warning",
-            )
+            self.notify(NO_CHATS, severity="warning")
             return
-        is_ambiguous = len({one["account"] for one in overview["items"]}) > 1
-        chats = {
-            f"{one['account']}/{one['chat']}": self.session.name_of(one["chat"])
-            + f" ({one['account']})" * is_ambiguous
-            for one in overview["items"]
-        }
+        has_several_accounts = len({one["account"] for one in overview["items"]}) > 1
+        chats = {}
+        for one in overview["items"]:
+            name, account = self.session.name_of(one["chat"]), one["account"]
+            chats[f"{account}/{one['chat']}"] = f"{name} ({account})" if has_several_accounts else name
 
-        async def add(values: Values) -> Json:
+        async def add(values: Values) -> TaskInfo:
             account, _, chat = values["chat"].partition("/")
-            return await self.session.client.call("task_add", **values | {"account": account, "chat": chat})
+            return await self.session.client.run(TASK_ADD, **values | {"account": account, "chat": chat})
 
         chosen = next((place for place in chats if place.endswith(f"/{self.chat}")), "")
-        fields = {"chat": Field(tr("chat"), chosen, choices=chats), **_fields({})}
-        self.app.push_screen(
-            Form(
-                tr("New task"),
-                fields,
-                add,
-                about=tr(
-                    "Once: at:2026-01-31T08:00 or after:3600 (seconds)\n"
-                    "Repeating: every:600, every:daily@08:00 or cron:0 8 * * 1-5"
-                ),
-            ),
-            self.changed,
-        )
+        fields = {"chat": Field(tr("chat"), chosen, choices=chats), **_fields()}
+        self.open_form(Form(tr("New task"), fields, add, about=_SCHEDULES))
 
     @on(OptionList.OptionSelected)
     def action_edit(self) -> None:
         if item := self.current:
-
-            async def save(changes: Values) -> Json:
-                return await self.session.client.call("task_edit", id=item["id"], **changes)
-
-            form = Form(
-                tr("Edit task {id}", id=item["id"]),
-                _fields(item),
-                save,
-                about=tr(
-                    "Once: at:2026-01-31T08:00 or after:3600 (seconds)\n"
-                    "Repeating: every:600, every:daily@08:00 or cron:0 8 * * 1-5"
-                ),
-                only_changes=True,
-            )
-            self.app.push_screen(form, self.changed)
+            fields = _fields(item["when"], item["title"], item["prompt"])
+            self.edit(tr("Edit task {id}", id=item["id"]), fields, TASK_EDIT, _SCHEDULES, id=item["id"])
 
     def action_fire(self) -> None:
         if item := self.current:
             question = tr("Run “{title}” now? The agent may post in {chat}.", **self._names(item))
-            self.confirm(tr("Run now"), question, "task_run", id=item["id"])
+            self.confirm(tr("Run now"), question, TASK_RUN, id=item["id"])
 
     def action_delete(self) -> None:
         if item := self.current:
             question = tr("Delete the task “{title}” in {chat}?", **self._names(item))
-            self.confirm(tr("Delete"), question, "task_delete", id=item["id"])
+            self.confirm(tr("Delete"), question, TASK_DELETE, id=item["id"])
 
-    def _names(self, item: Json) -> dict[str, str]:
+    def _names(self, item: TaskInfo) -> dict[str, str]:
         return {
             "title": look.clipped(item["title"] or item["prompt"]),
             "chat": self.session.name_of(item["chat"]),
         }
 
 
-def _result(task: Json) -> Text:
+def _result(task: TaskInfo) -> Text:
     return plain(term(task["last_result"]), look.colour_of(task["last_result"]))
 
 
-def _fields(item: Json) -> dict[str, Field]:
+def _fields(when: str = "", title: str = "", prompt: str = "") -> dict[str, Field]:
     return {
-        "when": Field(tr("when"), item.get("when", "")),
-        "title": Field(tr("title"), item.get("title", ""), tr("may stay empty")),
-        "prompt": Field(
-            tr("prompt"), item.get("prompt", ""), tr("what the agent is told when it fires"), lines=4
-        ),
+        "when": Field(tr("when"), when),
+        "title": Field(tr("title"), title, tr("may stay empty")),
+        "prompt": Field(tr("prompt"), prompt, tr("what the agent is told when it fires"), lines=4),
     }

@@ -1,22 +1,22 @@
 """Tokens or cost by day, by chat and by purpose."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from rich.text import Text
 from textual import work
-from textual.app import ComposeResult
 
+from agent.core.operations import USAGE, UsageReport
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.managing import charts, keys
+from onebot_hub.tui.managing.standing import Measure
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.terms import term
-from onebot_hub.tui.view import Fitted, Page, View, heading
+from onebot_hub.tui.view import TextView, heading
 
 RELOAD_EVERY_S = 5
 PERIODS = (30, 60, 7)
@@ -29,47 +29,41 @@ _BARS = (
 )
 
 
-class Usage(View):
+class Usage(TextView):
     BINDINGS = keys.USAGE
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, "usage")
-        self._measure, self._days = "tokens", PERIODS[0]
-        self._usage: Json | None = None
+        self._measure: Measure = "tokens"
+        self._days = PERIODS[0]
+        self._usage: UsageReport | None = None
         self._notice = plain(tr("One moment…"), look.MUTED)
-        self._text = Fitted(lambda width: list(self._lines(width)))
-
-    def compose(self) -> ComposeResult:
-        yield Page(self._text)
-
-    def rest(self) -> None:
-        self.query_one(Page).focus()
 
     def enter(self) -> None:
         self._reload()
 
     def on_resize(self) -> None:
-        self._text.refresh(layout=True)
+        self.text.refresh(layout=True)
 
     @work(exclusive=True)
     async def _reload(self) -> None:
         while True:
             try:
-                self._usage = await self.session.client.call("usage", days=self._days, chat=self.chat or None)
+                self._usage = await self.session.client.run(USAGE, days=self._days, chat=self.chat or None)
             except OperationError as error:
                 self._usage, self._notice = None, self.trouble(error)
-            self._text.refresh(layout=True)
+            self.text.refresh(layout=True)
             await asyncio.sleep(RELOAD_EVERY_S)
 
     def action_measure(self) -> None:
         self._measure = "cost" if self._measure == "tokens" else "tokens"
-        self._text.refresh(layout=True)
+        self.text.refresh(layout=True)
 
     def action_period(self) -> None:
         self._days = PERIODS[(PERIODS.index(self._days) + 1) % len(PERIODS)]
         self._reload()
 
-    def _lines(self, width: int) -> Iterator[Text]:
+    def lines(self, width: int) -> Iterator[Text]:
         if self._usage is None:
             yield self._notice
             return
@@ -78,7 +72,7 @@ class Usage(View):
             plain(tr("last {days} days", days=len(days)), look.BRIGHT),
             tr("{calls} calls", calls=look.count(total["calls"])),
             tr("{tokens} tokens", tokens=look.count(total["tokens"])),
-            tr("{cached} cached", cached=f"{total['cached'] / (total['input'] or 1):.0%}"),
+            tr("{cached} cached", cached=format(total["cached"] / (total["input"] or 1), ".0%")),
             tr("cost {cost}", cost=charts.amount(total["cost"], "cost")),
         )
         if not total[measure]:
@@ -93,22 +87,18 @@ class Usage(View):
         values, labels = [day[measure] for day in days], [day["day"][5:] for day in days]
         yield from charts.columns(values, labels, measure, width, min(max(self.size.height // 3, 4), 12))
         yield heading(tr("By chat"), width)
-        yield from self._bars(
-            self._usage["chats"], lambda row: self.session.name_of(row["chat"]), look.ACCENT, width
-        )
+        chats = [(self.session.name_of(row["chat"]), row[measure]) for row in self._usage["chats"]]
+        yield from self._bars(chats, look.ACCENT, width)
         yield heading(tr("By purpose"), width)
-        yield from self._bars(self._usage["purposes"], lambda row: term(row["purpose"]), look.VIOLET, width)
+        purposes = [(term(row["purpose"]), row[measure]) for row in self._usage["purposes"]]
+        yield from self._bars(purposes, look.VIOLET, width)
 
-    def _bars(
-        self, rows: list[Json], name_of: Callable[[Json], str], colour: str, width: int
-    ) -> Iterator[Text]:
-        table, measure = Table(_BARS, width), self._measure
-        whole = sum(row[measure] for row in rows)
-        for row in sorted(rows, key=lambda row: -row[measure])[:MOST_BARS]:
-            share = row[measure] / whole
-            bar, amount = charts.bar(share, table.widths[1], colour), charts.amount(row[measure], measure)
-            yield table.line(
-                [plain(name_of(row)), bar, plain(amount, look.BRIGHT), plain(f"{share:.0%}", look.MUTED)]
-            )
+    def _bars(self, rows: list[tuple[str, float]], colour: str, width: int) -> Iterator[Text]:
+        """Yield a bar for each name and value, the largest first."""
+        table, whole = Table(_BARS, width), sum(value for _, value in rows)
+        for name, value in sorted(rows, key=lambda row: -row[1])[:MOST_BARS]:
+            bar = charts.bar(value / whole, table.widths[1], colour)
+            amount = plain(charts.amount(value, self._measure), look.BRIGHT)
+            yield table.line([plain(name), bar, amount, plain(f"{value / whole:.0%}", look.MUTED)])
         if len(rows) > MOST_BARS:
             yield plain(tr("… {count:,} more", count=len(rows) - MOST_BARS), look.MUTED)

@@ -7,9 +7,11 @@ from typing import Any
 
 from textual.app import App
 
-from hub.i18n import tr, translate
+from agent.abilities.memory.spec import EDIT, MEMORY, MemoryItem
+from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
+from onebot_hub.operations import FORGET, Forgotten
 from onebot_hub.tui import look
 from onebot_hub.tui.dialogs import Confirm
 from onebot_hub.tui.export import write_new
@@ -17,10 +19,11 @@ from onebot_hub.tui.form import Field, Form, Values
 from onebot_hub.tui.listing import MOST
 from onebot_hub.tui.memory import lines
 from onebot_hub.tui.session import Session
+from onebot_hub.tui.view import reported
 
 
-def correction(app: App[Any], session: Session, item: Json) -> Form:
-    async def save(changes: Values) -> Json:
+def correction(app: App[Any], session: Session, item: MemoryItem) -> Form[MemoryItem]:
+    async def save(changes: Values) -> MemoryItem:
         given: Json = dict(changes)
         if "text" in changes:
             given["text"] = (
@@ -30,7 +33,7 @@ def correction(app: App[Any], session: Session, item: Json) -> Form:
             given["tags"] = [tag.strip() for tag in re.split("[,，、]", changes["tags"]) if tag.strip()]
         if "expires" in changes:
             given["never_expires"] = not changes["expires"].strip()
-        saved = await session.client.call("memory_edit", id=item["id"], **given)
+        saved = await session.client.run(EDIT, id=item["id"], **given)
         if saved["sensitive"] and changes.get("mark", "sensitive") != "sensitive":
             app.notify(tr("It holds a listed word or a number, so it stays sensitive"), severity="warning")
         return saved
@@ -45,95 +48,67 @@ def correction(app: App[Any], session: Session, item: Json) -> Form:
         ),
         "mark": Field(tr("mark"), lines.mark_of(item), choices=lines.MARKS),
     }
-    return Form(
-        tr("Correct memory {id}", id=item["id"]),
-        fields,
-        save,
-        about=tr(
-            "The old wording stays as a version. Sensitive never leaves its chat; shareable may "
-            "reach other groups."
-        ),
-        only_changes=True,
+    about = tr(
+        "The old wording stays as a version. Sensitive never leaves its chat; "
+        "shareable may reach other groups."
     )
+    return Form(tr("Correct memory {id}", id=item["id"]), fields, save, about=about, only_changes=True)
 
 
-def delete_question(item: Json) -> str:
+def delete_question(item: MemoryItem) -> str:
     return tr(
         "Delete memory {id} with all its versions? “{text}”", id=item["id"], text=look.clipped(item["text"])
     )
 
 
-def export(app: App[Any], session: Session, selection: Json) -> Form:
-    async def write(values: Values) -> Json:
-        page = await session.client.call("memory", **selection, limit=MOST)
+def export(app: App[Any], session: Session, selection: Json) -> Form[None]:
+    async def write(values: Values) -> None:
+        page = await session.client.run(MEMORY, **selection, limit=MOST)
         items = page["items"]
         while page["next_before"]:
-            page = await session.client.call("memory", **selection, limit=MOST, before=page["next_before"])
+            page = await session.client.run(MEMORY, **selection, limit=MOST, before=page["next_before"])
             items = page["items"] + items
         path = await asyncio.to_thread(write_new, values["file"], items)
         app.notify(tr("Wrote {count:,} records to {path}", count=len(items), path=path))
-        return {}
 
     name = f"onebot-hub-memory-{look.clock(time.time(), '%Y%m%d-%H%M%S')}.jsonl"
-    return Form(
-        tr("Export"),
-        {"file": Field(tr("file"), name)},
-        write,
-        tr("Export"),
-        tr("All that matches, with versions and sources, as JSONL. Sensitive items too."),
-    )
+    about = tr("All that matches, with versions and sources, as JSONL. Sensitive items too.")
+    return Form(tr("Export"), {"file": Field(tr("file"), name)}, write, tr("Export"), about)
 
 
 async def forget(app: App[Any], session: Session, suggested: str) -> None:
-    """Must run in a worker. The question has their name and the counts, so that a slip shows."""
+    """Ask who is to be forgotten, and forget them after a second question. It must run in a worker."""
 
-    async def look_up(values: Values) -> Json:
+    async def look_up(values: Values) -> Forgotten:
         user = values["user"].strip()
         if not user.isdecimal():
             raise OperationError(tr("Give a QQ number, in digits only"))
-        user = str(int(user))  # digits of any width
-        found = await session.client.call("forget", user=user, preview=True)
-        names = look.clipped(" / ".join(found["names"])) or tr("no message of theirs is kept")
-        who = f"{user} ({names})"
-        return {"user": user, "who": who, "records": found["records"], **found["counts"]}
+        return await session.client.run(FORGET, user=str(int(user)), preview=True)  # digits of any width
 
     fields = {"user": Field(tr("QQ number"), suggested)}
-    person = await app.push_screen_wait(
-        Form(
-            tr("Forget a person"),
-            fields,
-            look_up,
-            tr("Go on"),
-            tr("Removes them from memory, transcripts, tasks, the index and all history, in every account."),
-        )
-    )
-    if not person or not await app.push_screen_wait(
-        Confirm(
-            tr("Forget"),
-            tr(
-                "Forget {who}? This removes {records:,} records, {notes} notes, {tasks} tasks and "
-                "{runs} runs, and cannot be undone.",
-                who=person["who"],
-                records=person["records"],
-                notes=person["notes"],
-                tasks=person["tasks"],
-                runs=person["runs"],
-            ),
-            is_grave=True,
-        )
+    about = tr("Removes them from memory, transcripts, tasks, the index and all history, in every account.")
+    found = await app.push_screen_wait(Form(tr("Forget a person"), fields, look_up, tr("Go on"), about))
+    if not found or not await app.push_screen_wait(
+        Confirm(tr("Forget"), _forget_question(found), is_grave=True)
     ):
         return
-    app.notify(tr("Forgetting {user}…", user=person["user"]), timeout=2)
-    try:
-        result = await session.client.call("forget", user=person["user"])
-    except OperationError as error:
-        app.notify(translate(error), severity="error", timeout=30)
-    else:
-        session.chats.pop(f"private:{person['user']}", None)
+    user = found["user"]
+    app.notify(tr("Forgetting {user}…", user=user), timeout=2)
+    if result := await reported(app, session.client.run(FORGET, user=user), timeout_s=30):
+        session.chats.pop(f"private:{user}", None)
         app.notify(
-            tr(
-                "{user} is forgotten: {records:,} records are removed",
-                user=result["user"],
-                records=result["records"],
-            )
+            tr("{user} is forgotten: {records:,} records are removed", user=user, records=result["records"])
         )
+
+
+def _forget_question(found: Forgotten) -> str:
+    """Return the question, with the person's names and the counts, so that a mistyped number shows."""
+    names = look.clipped(" / ".join(found["names"])) or tr("no message of theirs is kept")
+    who = f"{found['user']} ({names})"
+    return tr(
+        "Forget {who}? This removes {records:,} records, {notes} notes, {tasks} tasks and "
+        "{runs} runs, and cannot be undone.",
+        who=who,
+        records=found["records"],
+        **{kind: found["counts"].get(kind, 0) for kind in ("notes", "tasks", "runs")},
+    )

@@ -1,13 +1,14 @@
 """One item of memory as lines."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.cells import chop_cells
 from rich.text import Text
 
+from agent.abilities.memory.spec import ChatVerdict, MemoryItem
 from hub.i18n import tr
-from hub.onebot.codec import Json
+from observe.operations.results import TimelineItem
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import dotted, fit
 from onebot_hub.tui.history.rows import Namer, said, speaker
@@ -15,7 +16,7 @@ from onebot_hub.tui.safe import paragraph, plain
 from onebot_hub.tui.terms import term
 from storage.translatable import msg, msg_in
 
-KINDS = {
+KINDS: dict[str, str] = {
     "event": msg_in("memory kind", "event"),
     "active": msg_in("memory kind", "active"),
     "job": msg_in("memory kind", "job"),
@@ -25,38 +26,35 @@ KINDS = {
     "self": msg_in("memory kind", "self"),
     "style": msg_in("memory kind", "style"),
 }
-MARKS = {
-    "plain": msg("plain"),
-    "sensitive": msg("sensitive"),
-    "shareable": msg("shareable"),
-}
+MARKS = {"plain": msg("plain"), "sensitive": msg("sensitive"), "shareable": msg("shareable")}
 _NAME_CELLS = 16
 
 
-def mark_of(item: Json) -> str:
+def mark_of(item: MemoryItem) -> str:
     return "sensitive" if item["sensitive"] else "shareable" if item["shareable"] else "plain"
 
 
-def mark(item: Json) -> Text:
+def mark(item: MemoryItem) -> Text:
     if item["expires"] and item["expires"] <= time.time():
         return plain(tr("expired"), look.FAINT)
     colour = {"sensitive": look.WARN, "shareable": look.GOOD}.get(mark_of(item))
     return plain(MARKS[mark_of(item)], colour) if colour else Text()
 
 
-def kind(item: Json) -> Text:
+def kind(item: MemoryItem) -> Text:
     return plain(KINDS.get(item["kind"], item["kind"]), look.MUTED)
 
 
-def people(item: Json) -> list[str]:
-    return list(dict.fromkeys([item["subject"]] * (item["kind"] in ("person", "style")) + item["people"]))
+def people(item: MemoryItem) -> list[str]:
+    subjects = [item["subject"]] if item["kind"] in ("person", "style") else []
+    return list(dict.fromkeys(subjects + item["people"]))
 
 
-def subject(item: Json) -> Text:
+def subject(item: MemoryItem) -> Text:
     return plain(f"{item['subject']}: ", look.ACCENT) if item["subject"] else Text()
 
 
-def summary(item: Json, width: int | None = None) -> Iterator[Text]:
+def summary(item: MemoryItem, width: int | None = None) -> Iterator[Text]:
     """With `width`, in two lines of text at most, which leaves room for what follows."""
     if width is None:
         yield subject(item) + paragraph(item["text"], look.BRIGHT)
@@ -76,29 +74,23 @@ def _written(author: str, moment: float) -> Text:
     return plain(tr("by the {author}, {when}", author=term(author), when=look.minute(moment)), look.MUTED)
 
 
-def verdicts(chats: list[Json], name_of: Namer) -> Iterator[Text]:
+def verdicts(chats: Iterable[ChatVerdict], name_of: Namer) -> Iterator[Text]:
     for one in chats:
         sign = plain("✓ ", look.GOOD) if one["visible"] else plain("✗ ", look.BAD)
-        supposed = tr(" (while {user} speaks)", user=one["speaking"]) if one.get("speaking") else ""
-        why = plain(f"  {one['why']}{supposed}", look.MUTED)
+        why = plain(f"  {one['why']}", look.MUTED)
         yield sign + fit(plain(name_of(one["chat"])), _NAME_CELLS) + why
 
 
-def sources(item: Json, messages: dict[str, Json]) -> Iterator[Text]:
+def sources(item: MemoryItem, messages: dict[str, TimelineItem]) -> Iterator[Text]:
     for source in item["sources"]:
         if message := messages.get(source["message_id"]):
-            yield (
-                plain(f"{look.minute(message['time'])}  ", look.FAINT)
-                + speaker(message)
-                + "  "
-                + said(message)
-            )
+            when = plain(f"{look.minute(message['time'])}  ", look.FAINT)
+            yield when + speaker(message) + "  " + said(message)
         else:
-            yield plain(f"{source['user']}  ") + plain(
-                tr("message {message_id} is no longer kept", message_id=source["message_id"]), look.MUTED
-            )
+            gone = tr("message {message_id} is no longer kept", message_id=source["message_id"])
+            yield plain(f"{source['user']}  ") + plain(gone, look.MUTED)
 
 
-def versions(item: Json) -> Iterator[Text]:
+def versions(item: MemoryItem) -> Iterator[Text]:
     for old in reversed(item["earlier"]):
         yield from (_written(old["author"], old["time"]), paragraph(old["text"]))

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 from rich.text import Text
 from textual import on, work
 from textual.widgets import OptionList
 
+from agent.abilities.memory.spec import DELETE, MEMORY, WHY, MemoryDetail, MemoryItem
 from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
@@ -27,13 +29,9 @@ SETTLE_S = 0.1
 _SHOWN_CHARS = 200
 
 
-class MemoryView(SearchedListing):
+class MemoryView(SearchedListing[MemoryItem]):
     BINDINGS = keys.LIST
-    OPERATION, EMPTY, PANE = (
-        "memory",
-        msg("The agent remembers nothing yet."),
-        msg("Enter for versions and sources, x to export"),
-    )
+    EMPTY, PANE = msg("The agent remembers nothing yet."), msg("Enter for versions and sources, x to export")
     COLUMNS = (
         Column(msg("id"), 5, right=True),
         Column(msg("updated"), 10, needs=100),
@@ -46,12 +44,18 @@ class MemoryView(SearchedListing):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "memory")
         self._filter: Values = {}
-        self._judged: Json = {}
+        self._judged: MemoryDetail | None = None
 
     def selection(self) -> Json:
         return super().selection() | self._filter
 
-    def cells(self, item: Json) -> list[Text]:
+    async def search(self, **arguments: Any) -> list[MemoryItem]:
+        return (await self.session.client.run(MEMORY, **arguments))["items"]
+
+    def identity(self, item: MemoryItem) -> int:
+        return item["id"]
+
+    def cells(self, item: MemoryItem) -> list[Text]:
         return [
             plain(item["id"], look.FAINT),
             plain(look.clock(item["updated"], "%Y-%m-%d"), look.FAINT),
@@ -61,9 +65,9 @@ class MemoryView(SearchedListing):
             lines.mark(item),
         ]
 
-    def facts(self, item: Json, width: int) -> Iterator[Text]:
+    def facts(self, item: MemoryItem, width: int) -> Iterator[Text]:
         yield from lines.summary(item, width)
-        if (self._judged.get("id"), self._judged.get("version")) == (item["id"], item["version"]):
+        if self._judged and (self._judged["id"], self._judged["version"]) == (item["id"], item["version"]):
             yield from lines.verdicts(self._judged["chats"], self.session.name_of)
 
     def cursor_moved(self) -> None:
@@ -75,7 +79,7 @@ class MemoryView(SearchedListing):
         await asyncio.sleep(SETTLE_S)
         if item := self.current:
             with contextlib.suppress(OperationError):  # it is gone, or the list says what is wrong
-                self._judged = await self.session.client.call("memory_why", id=item["id"])
+                self._judged = await self.session.client.run(WHY, id=item["id"])
             self.pane_text.refresh(layout=True)
 
     @on(OptionList.OptionSelected)
@@ -84,34 +88,25 @@ class MemoryView(SearchedListing):
             self.app.push_screen(ItemScreen(self.session, item), lambda _: self.changed({}))
 
     def action_filter(self) -> None:
-        async def apply(values: Values) -> Json:
+        async def apply(values: Values) -> None:
             given = {key: value.strip() for key, value in values.items() if value.strip()}
-            await self.session.client.call("memory", **given, limit=1)  # a mistake is shown in the form
-            self._narrow(given)
-            return given
+            await self.search(**given, limit=1)  # a mistake is shown in the form
+            self._filter = given
+            self.enter()
 
-        chats = {chat: self.session.name_of(chat) for chat in self.session.chats}
+        chats = {"": tr("any"), **self.session.chat_names()}
         given = self._filter.get
         fields = {
             "kind": Field(tr("kind"), given("kind", ""), choices={"": tr("any"), **lines.KINDS}),
             "user": Field(tr("person"), given("user", ""), tr("a QQ number, or nothing")),
-            "visible_in": Field(tr("visible in"), given("visible_in", ""), choices={"": tr("any"), **chats}),
+            "visible_in": Field(tr("visible in"), given("visible_in", ""), choices=chats),
         }
         self.app.push_screen(Form(tr("Filter"), fields, apply, tr("Filter")))
 
-    def _narrow(self, given: Values) -> None:
-        self._filter = given
-        self.enter()
-
     def conditions(self) -> list[str]:
-        given = self._filter.get
-        return [
-            *super().conditions(),
-            lines.KINDS.get(given("kind", ""), ""),
-            given("user", ""),
-            given("visible_in", "")
-            and tr("visible in {chat}", chat=self.session.name_of(given("visible_in", ""))),
-        ]
+        kind, user, chat = (self._filter.get(key, "") for key in ("kind", "user", "visible_in"))
+        visible_in = tr("visible in {chat}", chat=self.session.name_of(chat)) if chat else ""
+        return [*super().conditions(), lines.KINDS.get(kind, ""), user, visible_in]
 
     def action_clear(self) -> None:
         self._filter = {}
@@ -119,11 +114,11 @@ class MemoryView(SearchedListing):
 
     def action_edit(self) -> None:
         if item := self.current:
-            self.app.push_screen(changes.correction(self.app, self.session, item), self.changed)
+            self.open_form(changes.correction(self.app, self.session, item))
 
     def action_delete(self) -> None:
         if item := self.current:
-            self.confirm(tr("Delete"), changes.delete_question(item), "memory_delete", id=item["id"])
+            self.confirm(tr("Delete"), changes.delete_question(item), DELETE, id=item["id"])
 
     def action_export(self) -> None:
         self.app.push_screen(changes.export(self.app, self.session, self.selection()))

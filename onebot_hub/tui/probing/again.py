@@ -1,5 +1,7 @@
 """A recorded message sent again as a probe, with the old and the new answers side by side."""
 
+from functools import partial
+
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
@@ -7,42 +9,38 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from hub.operations import OperationError
+from observe.operations.catalog import TURNS
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
-from onebot_hub.tui.history.rows import head_of, said, speaker, turn_filter
+from onebot_hub.tui.history.rows import HistoryItem, head_of, said, speaker, turn_filter
 from onebot_hub.tui.probing import results
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import Fitted, Footer, FooterScreen, Page
+from onebot_hub.tui.view import Fitted, Footer, FooterScreen, ScrollPane
+from probes.catalog import PROBE
 
 
 class AgainScreen(FooterScreen):
     BINDINGS = [*keys.BACK, *keys.AGAIN]
     AUTO_FOCUS = "#now"
 
-    def __init__(self, session: Session, item: Json) -> None:
+    def __init__(self, session: Session, item: HistoryItem) -> None:
         super().__init__()
         self._client, self._item = session.client, item
-        self._top, self._asked, self._then, self._now = (
-            Static(classes="top"),
-            Static(id="asked"),
-            Static(),
-            Static(),
-        )
-        self._result: Json | None = None
-        self._terms = Fitted(lambda width: list(results.terms(self._result, width)) if self._result else [])
+        self._top, self._asked = Static(classes="top"), Static(id="asked")
+        self._then, self._now = Static(), Static()
+        self._terms = Fitted(lambda _: ())
         self._is_busy = False
 
     def compose(self) -> ComposeResult:
         yield from (self._top, self._asked)
         with Horizontal():
             for name, title, text in (("then", tr("Then"), self._then), ("now", tr("Now"), self._now)):
-                with Page(id=name, classes="pane") as pane:
+                with ScrollPane(id=name, classes="pane") as pane:
                     pane.border_title = title
                     yield text
-        yield Page(self._terms, id="notes")
+        yield ScrollPane(self._terms, id="notes")
         yield Footer()
 
     def on_mount(self) -> None:
@@ -63,16 +61,17 @@ class AgainScreen(FooterScreen):
         seq = head_of(self._item)
         try:
             # The row may be an answer or a frame; what is sent again is the message behind it.
-            for turn in (await self._client.call("turns", filter=turn_filter(self._item), limit=1))["items"]:
+            for turn in (await self._client.run(TURNS, filter=turn_filter(self._item), limit=1))["items"]:
                 seq = turn["seq"]
                 self._asked.update(speaker(turn) + "  " + said(turn))
                 self._then.update(Text("\n").join(results.answers(turn["responses"])))
-            self._result = result = await self._client.call("probe", again=seq)
+            result = await self._client.run(PROBE, again=seq)
         except OperationError as error:
             self._now.update(plain(error, look.BAD))
         else:
             self._then.update(Text("\n").join(results.answers(result["previous"])))
             self._now.update(Text("\n").join(results.happenings(result)))
             self._describe(results.verdict(result))
+            self._terms.draw = partial(results.terms, result)
             self._terms.refresh(layout=True)
         self._is_busy = False

@@ -7,7 +7,6 @@ from rich.text import Text
 from textual.message import Message
 
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column
 from onebot_hub.tui.dialogs import Prompt
@@ -15,25 +14,22 @@ from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.terms import term
+from probes.catalog import CAPABILITIES, CAPABILITY, Capability
 from storage.translatable import msg
 
-_COLUMNS = (
-    Column(msg("bot"), 9, share=1),
-    Column(msg("command"), 12, share=2),
-    Column(msg("state"), 9),
-    Column(msg("hits"), 9, right=True),
-    Column(msg("rate"), 4, right=True),
-    Column(msg("latency"), 7, right=True),
-    Column(msg("description"), 11, share=6),
-)
 
-
-class CapabilitiesView(Listing):
+class CapabilitiesView(Listing[Capability]):
     BINDINGS = keys.CAPABILITIES
-    COLUMNS, EMPTY, PANE = (
-        _COLUMNS,
-        msg("No commands are known yet. They are learned from real turns and from probes."),
-        msg("Examples"),
+    EMPTY = msg("No commands are known yet. They are learned from real turns and from probes.")
+    PANE = msg("Examples")
+    COLUMNS = (
+        Column(msg("bot"), 9, share=1),
+        Column(msg("command"), 12, share=2),
+        Column(msg("state"), 9),
+        Column(msg("hits"), 9, right=True),
+        Column(msg("rate"), 4, right=True),
+        Column(msg("latency"), 7, right=True),
+        Column(msg("description"), 11, share=6),
     )
 
     @dataclass
@@ -45,20 +41,20 @@ class CapabilitiesView(Listing):
         super().__init__(session, "capabilities")
         self._collisions: dict[str, list[str]] = {}
 
-    async def fetch(self) -> Json:
+    async def fetch(self) -> list[Capability]:
         # The removed too, or a slip of the finger could not be undone.
-        result = await self.session.client.call("capabilities", removed=True)
+        result = await self.session.client.run(CAPABILITIES, removed=True)
         self._collisions = {one["command"]: one["bots"] for one in result["collisions"]}
-        return result
+        return result["items"]
 
-    def identity(self, item: Json) -> tuple[str, str]:
+    def identity(self, item: Capability) -> tuple[str, str]:
         return item["bot"], item["command"]
 
-    def cells(self, item: Json) -> list[Text]:
+    def cells(self, item: Capability) -> list[Text]:
         collides = item["bot"] in self._collisions.get(item["command"], ())
         return [
             look.bot(item["bot"]),
-            plain(item["command"], look.BRIGHT) + plain(" !" * collides, look.WARN),
+            plain(item["command"], look.BRIGHT) + plain(" !" if collides else "", look.WARN),
             plain(term(item["state"]), look.colour_of(item["state"])),
             plain(f"{look.count(item['hits'])}/{look.count(item['seen'])}"),
             plain("–" if item["hit_rate"] is None else f"{item['hit_rate']:.0%}"),
@@ -66,12 +62,10 @@ class CapabilitiesView(Listing):
             plain(item["description"], look.MUTED),
         ]
 
-    def facts(self, item: Json, width: int) -> Iterator[Text]:
+    def facts(self, item: Capability, width: int) -> Iterator[Text]:
         if bots := self._collisions.get(item["command"]):
-            yield plain(
-                "! " + tr("{command} is answered by {bots}", bots=", ".join(bots), command=item["command"]),
-                look.WARN,
-            )
+            shared = tr("{command} is answered by {bots}", bots=", ".join(bots), command=item["command"])
+            yield plain(f"! {shared}", look.WARN)
         if item["description"]:
             yield plain(item["description"])
         for example in item["examples"]:
@@ -101,5 +95,5 @@ class CapabilitiesView(Listing):
                 Prompt(tr("Describe {command}", command=item["command"]), item["description"]), save
             )
 
-    def _edit(self, item: Json, **change: str) -> None:
-        self.change("capability", bot=item["bot"], command=item["command"], **change)
+    def _edit(self, item: Capability, **change: str) -> None:
+        self.change(CAPABILITY, bot=item["bot"], command=item["command"], **change)

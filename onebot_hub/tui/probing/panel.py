@@ -17,7 +17,8 @@ from onebot_hub.tui.probing import results
 from onebot_hub.tui.safe import one_line, paragraph, plain
 from onebot_hub.tui.session import Session
 from onebot_hub.tui.terms import term
-from onebot_hub.tui.view import Fitted, Page, View
+from onebot_hub.tui.view import Fitted, ScrollPane, View
+from probes.catalog import PROBE
 from storage.translatable import msg, msg_in
 
 # `off` really posts, so it is not on offer.
@@ -31,10 +32,11 @@ _LABELS = {
     "chat": msg("chat"),
     "user": msg("user"),
 }
-_BLANKS = {
-    "chat": msg("made up; or group:20001"),
-    "user": msg("made up; or 30001"),
-}
+_INTRO = msg(
+    "Enter gives the message to the bots and captures what they would send.\n"
+    "Ctrl+Y only predicts who would answer, and delivers nothing."
+)
+_BLANKS = {"chat": msg("made up; or group:20001"), "user": msg("made up; or 30001")}
 
 
 class ProbeView(View):
@@ -54,16 +56,7 @@ class ProbeView(View):
         self._blanks = {
             key: Input(placeholder=translate(hint), compact=True) for key, hint in _BLANKS.items()
         }
-        self._draw: Callable[[int], Iterable[Text]] = lambda _: [
-            paragraph(
-                tr(
-                    "Enter gives the message to the bots and captures what they would send.\n"
-                    "Ctrl+Y only predicts who would answer, and delivers nothing."
-                ),
-                look.MUTED,
-            )
-        ]
-        self._result = Fitted(lambda width: list(self._draw(width)))
+        self._result = Fitted(lambda _: [paragraph(_INTRO, look.MUTED)])
         self._is_busy = False
 
     def compose(self) -> ComposeResult:
@@ -76,7 +69,7 @@ class ProbeView(View):
                 with HorizontalGroup():
                     for key, field in fields.items():
                         yield from (Static(translate(_LABELS[key]), classes="label"), field)
-        yield Page(self._result)
+        yield ScrollPane(self._result)
 
     def enter(self) -> None:
         self._text.focus()
@@ -85,7 +78,7 @@ class ProbeView(View):
         """A probe under way goes on, and its result waits here."""
 
     def rest(self) -> None:
-        self.query_one(Page).focus()
+        self.query_one(ScrollPane).focus()
 
     def hub_changed(self) -> None:
         status, choice = self.session.status, self._choices["bot"]
@@ -120,7 +113,7 @@ class ProbeView(View):
     @work
     async def _send(self, given: Json, predict: bool) -> None:
         try:
-            result = await self.session.client.call("probe", text=self._text.value, predict=predict, **given)
+            result = await self.session.client.run(PROBE, text=self._text.value, predict=predict, **given)
             self._show(partial(results.prediction if predict else results.outcome, result))
         except OperationError as error:
             problem = plain(error, look.BAD)
@@ -128,5 +121,5 @@ class ProbeView(View):
         self._is_busy = False
 
     def _show(self, draw: Callable[[int], Iterable[Text]]) -> None:
-        self._draw = draw
+        self._result.draw = draw
         self._result.refresh(layout=True)

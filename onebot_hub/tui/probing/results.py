@@ -1,21 +1,22 @@
 """What a probe or a prediction came to, as lines."""
 
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from rich import get_console
 from rich.text import Text
 
 from hub.i18n import tr
 from hub.onebot.classes import POSTS
-from hub.onebot.codec import Json
+from observe.operations.results import ResponseItem
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.safe import paragraph, plain
 from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import heading
+from probes.catalog import ProbeResponse, ProbeResult
 
 
-def answers(responses: list[Json]) -> Iterator[Text]:
+def answers(responses: list[ResponseItem]) -> Iterator[Text]:
     """Yield the lines of recorded responses."""
     for response in sorted(responses, key=lambda response: response["bot"]):
         yield from _write(response)
@@ -23,7 +24,7 @@ def answers(responses: list[Json]) -> Iterator[Text]:
         yield plain(tr("No answer."), look.MUTED)
 
 
-def happenings(result: Json) -> Iterator[Text]:
+def happenings(result: ProbeResult) -> Iterator[Text]:
     """Yield the lines of what each bot did in a probe: first what reached QQ, then what was captured."""
     posted = result.get("posted", [])
     for row in posted:
@@ -35,12 +36,8 @@ def happenings(result: Json) -> Iterator[Text]:
     for response in sorted(result["responses"], key=lambda response: response["bot"]):
         if response["seq"] not in shown:
             is_astray = response.get("by_timing") and response["chat"] not in ("", own_chats[response["bot"]])
-            remarks = (
-                [plain(tr("held on its way to {chat}", chat=response["chat"]), look.WARN)]
-                if is_astray
-                else []
-            )
-            yield from _write(response, *remarks)
+            held = plain(tr("held on its way to {chat}", chat=response["chat"]), look.WARN)
+            yield from _write(response, held) if is_astray else _write(response)
     active = {row["bot"] for row in (*posted, *result["responses"])}
     for bot in result["bots"]:
         if bot["skipped"]:
@@ -51,7 +48,7 @@ def happenings(result: Json) -> Iterator[Text]:
             yield dotted(look.bot(bot["bot"]), tr("silent"))
 
 
-def _write(row: Json, *remarks: Text) -> Iterator[Text]:
+def _write(row: ResponseItem | ProbeResponse, *remarks: Text) -> Iterator[Text]:
     action = plain(row["action"], look.MUTED if row["action"] in POSTS else look.ACCENT)
     yield dotted(look.bot(row["bot"]), action, look.millis(row["latency_ms"]))
     if remarks:
@@ -59,7 +56,7 @@ def _write(row: Json, *remarks: Text) -> Iterator[Text]:
     yield from (paragraph(look.short_quote(row["text"]), look.BRIGHT), Text())
 
 
-def terms(result: Json, width: int) -> Iterator[Text]:
+def terms(result: ProbeResult, width: int) -> Iterator[Text]:
     yield heading(tr("What this cannot promise"), width)
     yield dotted(
         plain(tr("isolation {isolation}", isolation=term(result["isolation"])), look.VIOLET),
@@ -68,18 +65,18 @@ def terms(result: Json, width: int) -> Iterator[Text]:
     if result.get("posted") == []:  # an older hub does not say
         yield plain(tr("Nothing was posted."), look.GOOD)
     for caveat in result["caveats"]:
-        lines = textwrap.wrap(caveat, max(width, 20), initial_indent="· ", subsequent_indent="  ")
-        yield from (plain(line, look.MUTED) for line in lines)
+        lines = plain(caveat, look.MUTED).wrap(get_console(), max(width, 20) - 2)
+        yield from (plain("  " if at else "· ", look.MUTED) + line for at, line in enumerate(lines))
 
 
-def outcome(result: Json, width: int) -> Iterator[Text]:
+def outcome(result: ProbeResult, width: int) -> Iterator[Text]:
     yield heading(tr("Answers"), width)
     lines = list(happenings(result))
     yield from [*lines, Text()] if lines[-1] else lines
     yield from terms(result, width)
 
 
-def prediction(result: Json, width: int) -> Iterator[Text]:
+def prediction(result: ProbeResult, width: int) -> Iterator[Text]:
     yield heading(tr("Links"), width)
     for link in result["links"]:
         verdict = (
@@ -97,7 +94,7 @@ def prediction(result: Json, width: int) -> Iterator[Text]:
     yield from (plain(problem, look.WARN) for problem in result.get("problems", ()))
 
 
-def verdict(result: Json) -> Text:
+def verdict(result: ProbeResult) -> Text:
     """Say how a message that was sent again fared. With a post there is no telling what it answered."""
     if result.get("posted"):
         return plain(tr("something was posted"), f"bold {look.BAD}")
@@ -106,13 +103,13 @@ def verdict(result: Json) -> Text:
     )
 
 
-def _is_same(result: Json) -> bool:
+def _is_same(result: ProbeResult) -> bool:
     """A mention may read differently in a made-up chat, so this errs towards different."""
-    then, now = (
-        sorted(
-            (one["bot"], "" if one["action"] in POSTS else one["action"], look.short_quote(one["text"]))
-            for one in result[key]
-        )
-        for key in ("previous", "responses")
+    return _gist(result["previous"]) == _gist(result["responses"])
+
+
+def _gist(responses: Sequence[ResponseItem | ProbeResponse]) -> list[tuple[str, str, str]]:
+    return sorted(
+        (one["bot"], "" if one["action"] in POSTS else one["action"], look.short_quote(one["text"]))
+        for one in responses
     )
-    return then == now

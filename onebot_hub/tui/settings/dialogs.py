@@ -10,15 +10,15 @@ from textual.binding import Binding
 from textual.widgets import Button, Input, OptionList, Static
 
 from hub.i18n import tr, translate
-from hub.onebot.codec import Json
 from hub.operations import OperationError
+from onebot_hub.settings.spec import KeyFacts
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.dialogs import Dialog
 from onebot_hub.tui.form import Field, Form, Values
 from onebot_hub.tui.safe import one_line, plain
 from onebot_hub.tui.settings import rows
 from onebot_hub.tui.settings.staging import FileChangedError
-from onebot_hub.tui.view import Page
+from onebot_hub.tui.view import ScrollPane
 
 T = TypeVar("T")
 
@@ -31,14 +31,13 @@ class Box(Dialog[T]):
         box.border_subtitle = f"{text}   {box.border_subtitle}"
 
 
-def first_text(field: Json) -> str:
-    """What the input of a key starts with."""
-    if field["is_secret"]:
-        return ""
-    return one_line(field["default"] or "" if field.get("value") is None else field["value"])
+def first_text(key: KeyFacts) -> str:
+    """Return what a key's input starts with: its value, or else its default. A secret starts empty."""
+    value = key.get("value")
+    return "" if key["is_secret"] else one_line(key["default"] or "" if value is None else value)
 
 
-def field_for(key: Json, label: str) -> Field:
+def field_for(key: KeyFacts, label: str) -> Field:
     return Field(
         label,
         first_text(key),
@@ -54,13 +53,13 @@ async def fill_in(
 ) -> bool:
     """Whether `stage` took what was typed."""
 
-    async def submit(values: Values) -> Json:
+    async def submit(values: Values) -> bool:
         try:
             await stage(values)
         except FileChangedError as error:  # a second try could hit another row
             app.notify(translate(error), severity="warning", timeout=10)
-            return {}
-        return values
+            return False
+        return True
 
     return bool(await app.push_screen_wait(Form(title, fields, submit, tr("Stage"))))
 
@@ -122,7 +121,7 @@ class Picker(Box[int]):
 class Report(Box[bool]):
     """Lines to read, once `lines` has them, and perhaps one thing to do about them."""
 
-    AUTO_FOCUS = "Page"
+    AUTO_FOCUS = "ScrollPane"
     BINDINGS = [Binding("y,enter", "accept"), Binding("n", "dismiss(False)")]
 
     def __init__(
@@ -135,7 +134,7 @@ class Report(Box[bool]):
 
     def fields(self) -> ComposeResult:
         self._button.display = False
-        yield Page(self._text)
+        yield ScrollPane(self._text)
         yield self._button
 
     @work
@@ -144,7 +143,7 @@ class Report(Box[bool]):
             self._text.update(Text("\n").join(await self._lines()))
             self._button.display = self._verb is not None
         except OperationError as error:
-            self._text.update(plain(f"✗ {error}", look.BAD))
+            self._text.update(plain(f"✗ {translate(error)}", look.BAD))
 
     @on(Button.Pressed)
     def action_accept(self) -> None:

@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 from rich.text import Text
 
 from hub.i18n import tr, translate
-from hub.onebot.codec import Json
+from onebot_hub.settings.spec import DiffLine, KeyFacts, KeyProblem, Node
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, dotted
 from onebot_hub.tui.safe import plain
@@ -30,23 +30,23 @@ _KINDS = {
 _LINK = re.compile(r"\[([^]]+)\]\(([^)]+)\)")
 
 
-def is_leaf(node: Json) -> bool:
+def is_leaf(node: KeyFacts) -> bool:
     return node["kind"] not in ("table", "rows", "named")
 
 
-def in_order(table: Json) -> list[Json]:
+def in_order(table: Node) -> list[Node]:
     if table["path"]:
         return list(table["children"])
     places = {name: place for place, name in enumerate(FIRST_TABLES)}
     return sorted(table["children"], key=lambda node: (places.get(node["name"], 99), not is_leaf(node)))
 
 
-def description(node: Json) -> str:
-    text = node["description"] or translate(TABLES.get(node.get("key", ""), ""))
+def description(node: KeyFacts) -> str:
+    text = node["description"] or translate(TABLES.get(str(node.get("key")), ""))
     return _LINK.sub(r"\1 (docs/\2)", text).replace("`", "")
 
 
-def cells(node: Json, has_problem: bool, state: str) -> list[Text]:
+def cells(node: Node, has_problem: bool, state: str) -> list[Text]:
     """`state` is that of a running link or upstream."""
     sign = plain("✗ ", look.BAD) if has_problem else plain("● " if node["is_changed"] else "  ", look.WARN)
     colour = look.MUTED if node["is_file_only"] else look.NORMAL if is_leaf(node) else look.BRIGHT
@@ -55,7 +55,7 @@ def cells(node: Json, has_problem: bool, state: str) -> list[Text]:
     return [name, shown + _value(node), plain(description(node), look.FAINT)]
 
 
-def _value(node: Json) -> Text:
+def _value(node: Node) -> Text:
     if is_leaf(node):
         if node["value"] is None:
             return plain(node["default"] or "–", look.FAINT)
@@ -75,22 +75,25 @@ def _value(node: Json) -> Text:
     return plain("  ".join(told) or "–", look.MUTED if told else look.FAINT)
 
 
-def _briefly(node: Json) -> str:
+def _briefly(node: Node) -> str:
     if is_leaf(node):
         return f"{node['name']}={node['value']}"
     if node["kind"] == "table":
         return f"{node['name']} ›"
     names = [entry["name"] for entry in node["children"] if entry["is_set"]]
-    return f"{node['name']}={names[0]}" + f" +{len(names) - 1}" * (len(names) > 1) if names else ""
+    if not names:
+        return ""
+    others = f" +{len(names) - 1}" if len(names) > 1 else ""
+    return f"{node['name']}={names[0]}{others}"
 
 
-def contents(node: Json) -> list[Text]:
+def contents(node: Node) -> list[Text]:
     """The keys that an entry has."""
     held = [child for child in node.get("children", ()) if child["is_set"] and is_leaf(child)]
     return [dotted(*(plain(f"{one['name']} ", look.MUTED) + plain(one["value"]) for one in held))]
 
 
-def facts(node: Json) -> Iterator[Text]:
+def facts(node: KeyFacts) -> Iterator[Text]:
     """Its description, and a line with its type, limits and default."""
     if text := description(node):
         yield plain(text)
@@ -110,25 +113,22 @@ def facts(node: Json) -> Iterator[Text]:
         yield dotted(*parts)
 
 
-def problem_text(problem: Json) -> str:
+def problem_text(problem: KeyProblem) -> str:
     return ": ".join(filter(None, (problem["key"], problem["text"])))
 
 
 def trail(staging: Staging, table: KeyPath) -> Text:
     """Where in the file the reader is."""
-    file = PureWindowsPath(staging.form["file"]).name  # which knows both kinds of slash
-    names = [
-        file or tr("Settings"),
-        *(staging.nodes[table[: end + 1]]["name"] for end in range(len(table))),
-    ]
+    file = PureWindowsPath(staging.file).name  # which knows both kinds of slash
+    names = [file or tr("Settings"), *(staging.nodes[table[: end + 1]]["name"] for end in range(len(table)))]
     parts = [plain(name, look.MUTED) for name in names[:-1]] + [plain(names[-1], f"bold {look.ACCENT}")]
     return plain(" › ", look.FAINT).join(parts)
 
 
-def diff_lines(diff: list[Json]) -> Iterator[Text]:
+def diff_lines(diff: list[DiffLine]) -> Iterator[Text]:
     for table, changes in groupby(diff, lambda change: change["table"]):
         yield plain(table or tr("top of the file"), f"bold {look.BRIGHT}")
         for change in changes:
-            for sign, side, colour in (("-", "old", look.BAD), ("+", "new", look.GOOD)):
-                if change[side] is not None:
-                    yield plain(f"{sign} {change['name']} = {change[side]}", colour)
+            for sign, value, colour in (("-", change["old"], look.BAD), ("+", change["new"], look.GOOD)):
+                if value is not None:
+                    yield plain(f"{sign} {change['name']} = {value}", colour)

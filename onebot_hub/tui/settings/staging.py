@@ -5,30 +5,34 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hub.i18n import tr
-from hub.onebot.codec import Json
-from hub.operations import OperationError
+from hub.operations import Operation, OperationError, Result
 from observe.admin.client import Client
+from onebot_hub.settings.spec import SAVE, SETTINGS, DiffLine, KeyProblem, Node, SettingsTree
 
 KeyPath = tuple[str | int, ...]
 Edits = Mapping[KeyPath, Any]
 """None removes."""
-
-CONFLICT = 409
 
 
 class FileChangedError(OperationError):
     """The form has been read again, so a path from before may mean another row."""
 
 
-def path_of(node: Json) -> KeyPath:
+def path_of(node: Node | KeyProblem) -> KeyPath:
     return tuple(node["path"])
+
+
+def error_of(problem: KeyProblem) -> OperationError:
+    """Return a problem as an error, which a form shows at the field of the problem's key."""
+    key = problem["key"]
+    return OperationError(f"{key}: {problem['text']}", field=key.rpartition(".")[2])
 
 
 def is_under(path: KeyPath, table: KeyPath) -> bool:
     return path[: len(table)] == table
 
 
-def walk(node: Json) -> Iterator[Json]:
+def walk(node: Node) -> Iterator[Node]:
     yield node
     for child in node.get("children", ()):
         yield from walk(child)
@@ -40,14 +44,17 @@ class Staging:
         self._edits: dict[KeyPath, Any] = {}
         self._turn = asyncio.Lock()
         self._saved_rows: dict[KeyPath, list[str]] = {}
-        self.form: Json = {"file": "", "version": "", "diff": [], "problems": []}
-        self.nodes: dict[KeyPath, Json] = {}
+        self._version = ""
+        self.file = ""
+        self.diff: list[DiffLine] = []
+        self.problems: list[KeyProblem] = []
+        self.nodes: dict[KeyPath, Node] = {}
         self.cursor: KeyPath = ()
 
     def value(self, *path: str | int) -> str:
         """As shown, or else the default."""
-        node = self.nodes.get(path, {})
-        return str(node.get("value") or node.get("default") or "")
+        node = self.nodes.get(path)
+        return (node.get("value") or node["default"] or "") if node else ""
 
     def is_removed(self, path: KeyPath) -> bool:
         """Whether it is, or lies in, an entry that is staged for removal."""
@@ -59,8 +66,8 @@ class Staging:
     def free_row(self, table: KeyPath) -> int:
         return max((int(row["path"][-1]) + 1 for row in self.nodes[table]["children"]), default=0)
 
-    def problems_under(self, path: KeyPath) -> list[Json]:
-        return [problem for problem in self.form["problems"] if is_under(path_of(problem), path)]
+    def problems_under(self, path: KeyPath) -> list[KeyProblem]:
+        return [problem for problem in self.problems if is_under(path_of(problem), path)]
 
     async def refresh(self) -> None:
         async with self._turn:
@@ -75,10 +82,10 @@ class Staging:
             given = dict(_key_by_key(edits))
             staged = self._without(*edits) | given
             removed = {path for path, value in edits.items() if value is None}
-            form = await self._call("settings", staged)
+            form = await self._call(SETTINGS, staged)
             for problem in form["problems"]:
                 if path_of(problem) in given.keys() - removed:
-                    raise OperationError(f"{problem['key']}: {problem['text']}")
+                    raise error_of(problem)
             self._take(staged, form)
 
     async def undo(self, path: KeyPath) -> None:
@@ -87,11 +94,11 @@ class Staging:
 
     async def save(self) -> None:
         async with self._turn:
-            await self._call("settings_save", self._edits)
+            await self._call(SAVE, self._edits)
             self._edits = {}
             await self._read_anew()
 
-    async def ask(self, operation: str, **arguments: Any) -> Json:
+    async def ask(self, operation: Operation[Any, Result], **arguments: Any) -> Result:
         return await self._call(operation, self._edits, **arguments)
 
     def _without(self, *paths: KeyPath) -> dict[KeyPath, Any]:
@@ -99,13 +106,15 @@ class Staging:
         return {at: value for at, value in edits if not any(is_under(at, path) for path in paths)}
 
     async def _read_anew(self) -> None:
-        self._take({}, await self._client.call("settings"))
+        self._take({}, await self._client.run(SETTINGS))
 
     async def _show(self, edits: Edits) -> None:
-        self._take(edits, await self._call("settings", edits))
+        self._take(edits, await self._call(SETTINGS, edits))
 
-    def _take(self, edits: Edits, form: Json) -> None:
-        self._edits, self.form = dict(edits) if form["diff"] else {}, form
+    def _take(self, edits: Edits, form: SettingsTree) -> None:
+        self._edits = dict(edits) if form["diff"] else {}
+        self.file, self._version = form["file"], form["version"]
+        self.diff, self.problems = form["diff"], form["problems"]
         self.nodes = {path_of(node): node for node in walk(form["root"])}
         if not form["diff"]:
             self._saved_rows = {
@@ -114,12 +123,12 @@ class Staging:
                 if node["kind"] == "rows"
             }
 
-    async def _call(self, operation: str, edits: Edits, **arguments: Any) -> Json:
+    async def _call(self, operation: Operation[Any, Result], edits: Edits, **arguments: Any) -> Result:
         listed = [{"path": path, "value": value} for path, value in edits.items()]
         try:
-            return await self._client.call(operation, edits=listed, version=self.form["version"], **arguments)
+            return await self._client.run(operation, edits=listed, version=self._version, **arguments)
         except OperationError as error:
-            if error.status != CONFLICT:
+            if error.code != "conflict":
                 raise
         dropped = await self._carry_over()
         raise FileChangedError(
@@ -131,8 +140,7 @@ class Staging:
             if dropped
             else tr(
                 "The file changed meanwhile, so this was not done. It was read again; "
-                "check your "
-                "changes once more."
+                "check your changes once more."
             )
         )
 

@@ -1,14 +1,15 @@
 """What each key of the settings view does, as a run of dialogs. All may raise OperationError."""
 
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from rich.text import Text
 from textual.app import App
 
+from agent.core.operations import PERSONAS
 from hub.i18n import tr
-from hub.onebot.codec import Json
 from hub.operations import OperationError
+from observe.operations.catalog import CHATS
+from onebot_hub.settings.spec import LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST, Node
 from onebot_hub.tui import look
 from onebot_hub.tui.dialogs import Confirm, Prompt
 from onebot_hub.tui.form import Field, Values
@@ -28,7 +29,7 @@ class Steps:
     def __init__(self, app: App[Any], session: Session, staging: Staging) -> None:
         self._app, self._session, self._staging = app, session, staging
 
-    async def edit(self, node: Json) -> None:
+    async def edit(self, node: Node) -> None:
         path, shown = path_of(node), node["value"] or node["default"]
         if node["kind"] == "boolean":
             await self._set(node, "false" if shown == "true" else "true")
@@ -51,12 +52,12 @@ class Steps:
 
             await fill_in(self._app, node["key"], {_VALUE: field_for(node, "")}, submit)
 
-    async def _choose_persona(self, node: Json) -> None:
+    async def _choose_persona(self, node: Node) -> None:
         """They are in a file of their own, so the config's check would take any text."""
-        personas = (await self._session.client.call("personas"))["items"]
+        personas = (await self._session.client.run(PERSONAS))["items"]
         keys = [None, *(one["key"] for one in personas)]
         lines = [plain(tr("unset"), look.MUTED)] + [
-            plain(one["key"]) + plain(f"  {one['name']}" * (one["name"] != one["key"]), look.MUTED)
+            plain(one["key"]) + plain("" if one["name"] == one["key"] else f"  {one['name']}", look.MUTED)
             for one in personas
         ]
         first = keys.index(node["value"]) if node["value"] in keys else 0
@@ -64,16 +65,18 @@ class Steps:
         if (at := await self._app.push_screen_wait(Picker(node["key"], lines, first, about))) is not None:
             await self._staging.stage({path_of(node): keys[at]})
 
-    async def _set(self, node: Json, text: str) -> None:
+    async def _set(self, node: Node, text: str) -> None:
         """Back at its default, a key that the file does not have stays out of it."""
         is_unset = text == node["default"] and not node["was_set"]
         await self._staging.stage({path_of(node): None if is_unset else text})
 
-    async def add(self, table: Json) -> None:
+    async def add(self, table: Node) -> None:
         path, entry, is_named = path_of(table), table["entry"], table["kind"] == "named"
         fields = {key["name"]: field_for(key, key["name"]) for key in entry["children"]}
         if rows.is_leaf(entry):
-            fields[_VALUE] = field_for(entry | {"description": table["description"]}, tr("value"))
+            described = entry.copy()
+            described["description"] = table["description"]
+            fields[_VALUE] = field_for(described, tr("value"))
         if is_named:
             label, meaning = naming_of(path)
             fields = {_NAME: Field(label, about=plain(meaning)), **fields}
@@ -94,8 +97,8 @@ class Steps:
             self._staging.cursor = path_of(nodes[at])
 
     async def choose_chats(self) -> None:
-        staging, upstreams = self._staging, (self._session.status or {}).get("upstreams", [])
-        chats = whitelist.candidates(staging, (await self._session.client.call("chats"))["items"], upstreams)
+        staging, upstreams = self._staging, self._session.upstreams
+        chats = whitelist.candidates(staging, (await self._session.client.run(CHATS))["items"], upstreams)
         if not chats:
             raise OperationError(tr("No chat has been seen yet. Add one by its number under agent.groups."))
         flipped = await self._app.push_screen_wait(whitelist.Whitelist(chats)) or []
@@ -109,14 +112,14 @@ class Steps:
 
     async def test_link(self, name: str) -> None:
         async def lines() -> list[Text]:
-            findings = (await self._staging.ask("link_test", name=name))["items"]
+            findings = (await self._staging.ask(LINK_TEST, name=name))["items"]
             return [_finding(one["level"], one["text"], one["cure"]) for one in findings]
 
         await self._app.push_screen_wait(Report(tr("Test {name}", name=name), lines))
 
     async def list_models(self, provider: str) -> None:
         self._app.notify(tr("Asking {name} for its models…", name=provider), timeout=2)
-        models = (await self._staging.ask("provider_models", name=provider))["items"]
+        models = (await self._staging.ask(PROVIDER_MODELS, name=provider))["items"]
         if not models:
             raise OperationError(tr("It lists no models. Press t to type a name."))
         picker = Picker(tr("Models of {name}: choose one to test", name=provider), [*map(plain, models)])
@@ -133,22 +136,17 @@ class Steps:
 
     async def _test_model(self, provider: str, model: str) -> None:
         async def lines() -> list[Text]:
-            result = await self._staging.ask("provider_test", name=provider, model=model)
+            result = await self._staging.ask(PROVIDER_TEST, name=provider, model=model)
             tokens = result["usage"]["input"] + result["usage"]["output"]
             answered = tr(
                 "answered in {took}, with {tokens} tokens",
                 took=look.millis(result["latency_ms"]),
                 tokens=tokens,
             )
-            tools = (
-                ("ok", tr("it calls tools"))
-                if result["calls_tools"]
-                else (
-                    "warning",
-                    tr("it did not call the tool as asked, and the agent speaks only through one"),
-                )
-            )
-            return [_finding("ok", answered), _finding(tools[0], tools[1])]
+            if result["calls_tools"]:
+                return [_finding("ok", answered), _finding("ok", tr("it calls tools"))]
+            warning = tr("it did not call the tool as asked, and the agent speaks only through one")
+            return [_finding("ok", answered), _finding("warning", warning)]
 
         name = f"{provider}/{model}"
         verb = None if self._staging.value("agent", "model") == name else tr("Use as agent.model")
@@ -156,30 +154,23 @@ class Steps:
             await self._staging.stage({("agent", "model"): name})
 
     async def save(self) -> None:
-        form = self._staging.form
-        if not form["diff"]:
+        async def lines() -> list[Text]:
+            return list(rows.diff_lines(self._staging.diff))
+
+        if not self._staging.diff:
             self._app.notify(tr("There is nothing to save."))
-        elif problems := form["problems"]:
+        elif problems := self._staging.problems:
             self._staging.cursor = path_of(problems[0])
             raise OperationError(tr("Mend this first: {problem}", problem=rows.problem_text(problems[0])))
-        elif await self._app.push_screen_wait(
-            Report(tr("Changes to save"), _given(form["diff"]), tr("Save and apply"))
-        ):
+        elif await self._app.push_screen_wait(Report(tr("Changes to save"), lines, tr("Save and apply"))):
             await self._staging.save()
             self._app.notify(tr("Saved and applied."), timeout=3)
 
     async def discard(self) -> bool:
-        question = tr("Discard the unsaved changes ({count})?", count=len(self._staging.form["diff"]))
+        question = tr("Discard the unsaved changes ({count})?", count=len(self._staging.diff))
         if agreed := await self._app.push_screen_wait(Confirm(tr("Discard"), question)):
             await self._staging.undo(())
         return bool(agreed)
-
-
-def _given(diff: list[Json]) -> Callable[[], Awaitable[list[Text]]]:
-    async def lines() -> list[Text]:
-        return list(rows.diff_lines(diff))
-
-    return lines
 
 
 def naming_of(table: KeyPath) -> tuple[str, str]:
@@ -188,7 +179,7 @@ def naming_of(table: KeyPath) -> tuple[str, str]:
     return NAMINGS.get(name, ANY_NAMING)
 
 
-def _new_name(table: Json, typed: str) -> str:
+def _new_name(table: Node, typed: str) -> str:
     name = typed.strip()
     if not name:
         raise OperationError(tr("Give it a name."))
@@ -198,4 +189,5 @@ def _new_name(table: Json, typed: str) -> str:
 
 
 def _finding(level: str, text: str, cure: str = "") -> Text:
-    return plain(f"{_MARKS[level]} ", look.colour_of(level)) + plain(". ".join(filter(None, (text, cure))))
+    sentence = tr("{problem}. {cure}", problem=text, cure=cure) if cure else text
+    return plain(f"{_MARKS[level]} ", look.colour_of(level)) + plain(sentence)

@@ -14,31 +14,13 @@ NAMINGS = {
         msg("name"),
         msg("A name of your choice. Its models are then written “name/model”, as in agent.model."),
     ),
-    "extra_body": (
-        msg("field"),
-        msg("The request's field, as the service's API spells it."),
-    ),
-    "headers": (
-        msg("header"),
-        msg("The HTTP header's name, such as X-Title."),
-    ),
-    "permissions": (
-        msg("name"),
-        msg("A name for the preset, to give as a permission."),
-    ),
-    "voices": (
-        msg("name"),
-        msg("A name for the voice, to give as tts.voice or as a persona's voice."),
-    ),
+    "extra_body": (msg("field"), msg("The request's field, as the service's API spells it.")),
+    "headers": (msg("header"), msg("The HTTP header's name, such as X-Title.")),
+    "permissions": (msg("name"), msg("A name for the preset, to give as a permission.")),
+    "voices": (msg("name"), msg("A name for the voice, to give as tts.voice or as a persona's voice.")),
     "about": (msg_in("settings", "group"), msg("The group's number.")),
-    "spaces": (
-        msg("space"),
-        msg("The space's name, as given when documents were added."),
-    ),
-    "pins": (
-        msg("openid"),
-        msg("The openid that the official platform gives the user or group."),
-    ),
+    "spaces": (msg("space"), msg("The space's name, as given when documents were added.")),
+    "pins": (msg("openid"), msg("The openid that the official platform gives the user or group.")),
 }
 """The label and the meaning of an entry's name, by its table."""
 

@@ -10,8 +10,9 @@ from textual.app import ComposeResult
 from textual.widgets import OptionList, Static
 
 from hub.i18n import tr, translate
-from hub.onebot.codec import Json
 from hub.operations import OperationError
+from observe.operations.results import PeerStatus
+from onebot_hub.settings.spec import Node
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Table, dotted
 from onebot_hub.tui.safe import plain
@@ -20,7 +21,7 @@ from onebot_hub.tui.settings import keys, rows
 from onebot_hub.tui.settings.dialogs import Choices
 from onebot_hub.tui.settings.staging import FileChangedError, KeyPath, Staging, path_of
 from onebot_hub.tui.settings.steps import Steps
-from onebot_hub.tui.view import Page, View
+from onebot_hub.tui.view import ScrollPane, View
 
 ADD = ""
 """The last step of the cursor's path on the line that adds an entry. No key has an empty name."""
@@ -41,7 +42,7 @@ class SettingsView(View):
         self._notice = plain(tr("Reading the config…"), look.MUTED)
         self._where, self._list = Static(id="where"), Choices(compact=True)
         self._about, self._status = Static(), Static(classes="status")
-        self._pane = Page(self._about, classes="pane")
+        self._pane = ScrollPane(self._about, classes="pane")
 
     def compose(self) -> ComposeResult:
         yield from (self._where, self._list, self._pane, self._status)
@@ -51,11 +52,11 @@ class SettingsView(View):
         return Steps(self.app, self.session, self._staging)
 
     @property
-    def _table(self) -> Json | None:
+    def _table(self) -> Node | None:
         return self._staging.nodes.get(self._staging.cursor[:-1])
 
     @property
-    def _current(self) -> Json | None:
+    def _current(self) -> Node | None:
         return self._staging.nodes.get(self._staging.cursor) if self._staging.cursor else None
 
     def rest(self) -> None:
@@ -66,7 +67,8 @@ class SettingsView(View):
 
     def hub_changed(self) -> None:
         status = self.session.status
-        states = status and {peer["name"]: peer["state"] for peer in (*status["upstreams"], *status["links"])}
+        peers: list[PeerStatus] = [*status["upstreams"], *status["links"]] if status else []
+        states: dict[str, str] | None = {peer["name"]: peer["state"] for peer in peers} if status else None
         was, self._states = self._states, states
         if states is None:
             self._notice = plain(tr("This needs a running hub."), look.MUTED)
@@ -132,25 +134,21 @@ class SettingsView(View):
         self._status.update(self._summary())
         self._explain()
 
-    def _state_of(self, node: Json) -> str:
+    def _state_of(self, node: Node) -> str:
         is_peer = len(node["path"]) == 2 and node["path"][0] in ("upstream", "downstream")
         return (self._states or {}).get(node["name"], "") if is_peer and not node["is_changed"] else ""
 
     def _summary(self) -> Text:
-        form = self._staging.form
+        staging = self._staging
         if self._states is None:
             return plain(tr("This needs a running hub."), look.WARN)
-        if form["problems"]:
-            return plain(f"✗ {rows.problem_text(form['problems'][0])}", look.BAD)
-        unsaved = plain(
-            "● " + tr("unsaved changes: {count}. s shows and saves them", count=len(form["diff"])), look.WARN
-        )
-        return (
-            unsaved
-            if form["diff"]
-            else dotted(
-                tr("nothing unsaved") if form["file"] else tr("no config file, so nothing can be saved")
-            )
+        if staging.problems:
+            return plain(f"✗ {rows.problem_text(staging.problems[0])}", look.BAD)
+        if staging.diff:
+            unsaved = tr("unsaved changes: {count}. s shows and saves them", count=len(staging.diff))
+            return plain(f"● {unsaved}", look.WARN)
+        return dotted(
+            tr("nothing unsaved") if staging.file else tr("no config file, so nothing can be saved")
         )
 
     def _explain(self) -> None:
@@ -169,16 +167,16 @@ class SettingsView(View):
             self._staging.cursor = self._paths[self._list.highlighted]
             self._explain()
 
-    def _entry_of(self, table: str) -> Json | None:
+    def _entry_of(self, table: str) -> Node | None:
         """The link or provider that the cursor is on, or in."""
         cursor = self._staging.cursor
         node = self._staging.nodes.get(cursor[:2]) if len(cursor) > 1 and cursor[0] == table else None
         return node if node and node["is_set"] else None
 
-    def _list_at_hand(self) -> Json | None:
+    def _list_at_hand(self) -> Node | None:
         return next((node for node in (self._current, self._table) if node and _takes_entries(node)), None)
 
-    def _switch_at_hand(self) -> Json | None:
+    def _switch_at_hand(self) -> Node | None:
         nodes = self._current, self._staging.nodes.get((*self._staging.cursor, "enabled"))
         return next((node for node in nodes if node and node["kind"] == "boolean"), None)
 
@@ -188,7 +186,7 @@ class SettingsView(View):
             return False
         is_open = bool(node and not node["is_file_only"] and not self._staging.is_removed(path_of(node)))
         is_removable = bool(node and node["is_set"] and (rows.is_leaf(node) or table["kind"] != "table"))
-        is_changed = bool(self._staging.form["diff"])
+        is_changed = bool(self._staging.diff)
         possible = {
             "up": is_deep,
             "back": is_deep or is_changed,
@@ -275,5 +273,5 @@ class SettingsView(View):
         self._do(self._steps.save)
 
 
-def _takes_entries(node: Json) -> bool:
+def _takes_entries(node: Node) -> bool:
     return "entry" in node and not node["entry"]["is_file_only"]

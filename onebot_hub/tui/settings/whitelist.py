@@ -10,7 +10,8 @@ from textual.binding import Binding
 from textual.widgets import Button, OptionList
 
 from hub.i18n import tr
-from hub.onebot.codec import Json
+from observe.operations.results import ChatItem, UpstreamStatus
+from onebot_hub.settings.spec import Node
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import fit
 from onebot_hub.tui.safe import plain
@@ -28,7 +29,7 @@ class Candidate:
     kind: str
     number: str
     name: str
-    row: Json | None
+    row: Node | None
     """Its row in the file, which may be staged for removal."""
 
     @property
@@ -36,7 +37,7 @@ class Candidate:
         return bool(self.row and self.row["is_set"])
 
 
-def candidates(staging: Staging, seen: list[Json], upstreams: list[Json]) -> list[Candidate]:
+def candidates(staging: Staging, seen: list[ChatItem], upstreams: list[UpstreamStatus]) -> list[Candidate]:
     """Those that are listed, and then the others, the most recently active first."""
     usual = _usual_upstream(staging)
     by_account = {upstream["account"]: upstream["name"] for upstream in upstreams}
@@ -46,7 +47,7 @@ def candidates(staging: Staging, seen: list[Json], upstreams: list[Json]) -> lis
         upstream = by_account.get(chat["account"], usual if len(upstreams) == 1 else "")
         if upstream and kind in KINDS:
             names[upstream, kind, number] = chat["name"]
-    listed: dict[tuple[str, str, str], Json] = {
+    listed: dict[tuple[str, str, str], Node] = {
         (staging.value(*path_of(row), "upstream") or usual, kind, row["name"]): row
         for kind in KINDS
         for row in staging.nodes["agent", f"{kind}s"]["children"]
@@ -102,7 +103,7 @@ class Whitelist(Box[list[Candidate]]):
                 plain("[✓]", look.GOOD) if is_on else plain("[ ]", look.FAINT),
                 fit(plain(f"{'#' if chat.kind == 'group' else '@'} {chat.number}", look.MUTED), 14),
                 plain(_EVERY[chat.kind] if chat.number == "all" else chat.name, look.BRIGHT),
-                plain(chat.upstream * self._names_upstreams, look.MUTED),
+                plain(chat.upstream if self._names_upstreams else "", look.MUTED),
                 plain(tr("has its own keys") if own else "", look.FAINT),
             ]
         )

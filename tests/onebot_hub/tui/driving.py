@@ -1,8 +1,11 @@
 """Presses keys in the inspector, and reads its screen."""
 
 import contextlib
+from itertools import groupby, pairwise
 
 from rich.cells import cell_len
+from textual.errors import NoWidget
+from textual.geometry import Region
 from textual.widgets import TextArea
 
 from observe.admin.client import Client
@@ -12,13 +15,44 @@ from storage.folder import DataFolder
 from tests.rig import until
 
 
+def _regions(parent):
+    """Yield the region of each widget in sight, and that of its content without the scroll bars."""
+    for widget in parent.displayed_children:
+        yield widget.region
+        if any(widget.scrollbars_enabled):
+            yield widget.scrollable_content_region
+            yield widget.content_region
+        yield from _regions(widget)
+
+
+def _row(screen, y, edges):
+    """Return one row's text. `edges` has every column at which a widget begins or ends."""
+    text, spans = "", pairwise(edges)
+    for (widget, region), group in groupby(spans, lambda span: screen.get_widget_at(span[0], y)):
+        covered = list(group)
+        left, right = covered[0][0], covered[-1][1]
+        [strip] = widget.render_lines(Region(left - region.x, y - region.y, right - left, 1))
+        text += strip.text
+    return text
+
+
 class Driver:
     def __init__(self, pilot):
         self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
 
     @property
     def screen(self):
-        return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips()) + "\n"
+        """The text of the screen on top. Textual's own screenshot is an SVG, and slow."""
+        screen = self.app.screen
+        edges = [{0, screen.size.width} for _ in range(screen.size.height)]
+        for region in _regions(screen):
+            visible = region.intersection(screen.size.region)
+            for y in visible.line_range:
+                edges[y].update(visible.column_span)
+        try:
+            return "".join(f"{_row(screen, y, sorted(row)).rstrip()}\n" for y, row in enumerate(edges))
+        except NoWidget:  # a new screen is not laid out yet
+            return ""
 
     @property
     def cursor_line(self):

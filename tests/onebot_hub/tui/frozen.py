@@ -3,6 +3,10 @@
 import asyncio
 import json
 
+from observe.admin.client import Client
+from observe.admin.wire import translated
+from storage.translatable import msg
+
 T = 1_767_254_400.0
 _AWAY = {"subject": "weather", "text": "connection refused", "cure": "Start it", "code": "unreachable"}
 HEALTH = {"level": "error", "upstreams": {"qq": True}, "notes": [], "findings": [_AWAY | {"level": "error"}]}
@@ -131,11 +135,11 @@ EXTRAS = {
     "memory_why": _NOTE
     | {
         "chats": [
-            {"chat": "group:20001", "visible": True, "why": "it was learned in this chat"},
+            {"chat": "group:20001", "visible": True, "why": msg("it was learned in this chat")},
             {
                 "chat": "private:30002",
                 "visible": False,
-                "why": "it concerns somebody who is not known in this chat",
+                "why": msg("it concerns somebody who is not known in this chat"),
             },
         ]
     },
@@ -145,6 +149,7 @@ EXTRAS = {
         "purposes": [_spent(149) | {"purpose": "answer"}, _spent(1) | {"purpose": "vision"}],
     },
     "agent": {"problem": ""},
+    "personas": {"problem": ""},
     "run_detail": _RUN
     | {
         "calls": [_USAGE | {"purpose": "answer", "model": "fake/one", "took_ms": 2400, "error": ""}],
@@ -167,10 +172,14 @@ EXTRAS = {
 }
 
 
-class FrozenClient:
+class FrozenClient(Client):
+    def __init__(self):
+        super().__init__("", "")
+
     async def call(self, name, /, limit=None, **arguments):
         items = ITEMS.get(name, [])[-(limit or 0) :]
-        return {"items": items, "next_before": None, "complete": True} | EXTRAS.get(name, {})
+        result = {"items": items, "next_before": None, "complete": True} | EXTRAS.get(name, {})
+        return translated(result, self.language)
 
     async def follow(self, name, /, **arguments):
         for page in map(status, range(30)) if name == "status" else [await self.call(name, **arguments)]:

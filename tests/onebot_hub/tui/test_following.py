@@ -1,11 +1,12 @@
 import asyncio
 
-from observe.admin.client import HubDownError
+from observe.admin.client import Client, HubDownError
+from observe.operations.catalog import TIMELINE
 from onebot_hub.tui import following
 from tests.rig import until
 
 
-class StoppedHub:
+class StoppedHub(Client):
     """Its index needs three queries to catch up."""
 
     def __init__(self):
@@ -28,7 +29,7 @@ async def test_a_stopped_hub_is_read_until_its_index_is_complete(monkeypatch):
     async def got(page, is_first):
         pages.append(page["complete"])
 
-    task = asyncio.create_task(following.keep_following(hub, "timeline", {}, got, pages.append))
+    task = asyncio.create_task(following.keep_following(hub, TIMELINE, {}, got, pages.append))
     await until(lambda: hub.dials > 5)
     task.cancel()
     assert pages == [False, False, True]

@@ -6,14 +6,14 @@ import re
 from pathlib import Path
 from typing import get_args
 
-from agent.abilities.memory.config import MemoryConfig
 from agent.abilities.memory.items import Item, Kind
+from agent.abilities.memory.spec import MemoryConfig
 from agent.abilities.memory.visibility import Viewer, judge
 from agent.core import run
 from agent.core.config import Mode
 from hub import records
 from hub.filters.language import KEYS
-from hub.i18n import lookup
+from hub.i18n import lookup, translate
 from hub.relay import peer
 from observe.turns import triggers
 from onebot_hub import tui
@@ -142,7 +142,7 @@ def test_every_reason_why_memory_is_visible_or_not_is_known():
         )
     ]
     reasons = {judge(item, viewer).why for item in items for viewer in viewers}
-    assert [why for why in reasons if lookup(why, "zh") == why] == []
+    assert [why for why in reasons if translate(why, "zh") == why] == []
 
 
 TOUR = [

@@ -1,1 +1,0 @@
-"""Forwards to onebot_hub.tui."""

@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+READMES = ["README.md", "README.zh-CN.md"]
+PAGES = sorted(path.relative_to(ROOT).as_posix() for path in (ROOT / "docs").rglob("*.md"))
 
 
 def text_of(page):
@@ -26,6 +28,10 @@ def table(head, rows):
         return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |\n"
 
     return line(head) + "|---" * len(head) + "|\n" + "".join(map(line, rows))
+
+
+def bullets(items):
+    return "".join(f"- {' '.join(item.split())}\n" for item in items)
 
 
 def paragraphs(parts):

@@ -1,69 +1,54 @@
-import importlib
+"""The page on the command line, and the commands that the other pages show."""
 
-import typer
+import re
 
-from onebot_hub.cli import MODULES, cli
-from tests.manual.blocks import assert_current, paragraphs, table
-from tests.manual.catalogs import OPERATIONS
+from onebot_hub.cli.parser import build_command, walk
+from onebot_hub.cli.tree import build_tree
 
-EXPLAINED_ONCE = {"--config", "--json", "--follow", "--url", "--token"}
+from onebot_hub import builtin
+from tests.manual.blocks import PAGES, READMES, assert_current, bullets, paragraphs, text_of
 
-
-def commands_of(group, prefix=""):
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands_of(command, f"{prefix}{name} ")
-        else:
-            yield prefix + name, command
+EXPLAINED_ONCE = {"--config", "--json", "--url", "--token"}
 
 
-def is_option(parameter):
-    return parameter.opts[0].startswith("-")
+def row(path, entry):
+    inputs = {one.name: one.input.model_fields for one in builtin.all_operations()}.get(entry.operation)
+    words, options = [path], []
+    for one in build_command(entry).params:
+        if not one.opts[0].startswith("-"):
+            word = (one.metavar or one.name.upper()).strip("[]")
+            words.append(word if one.required else f"[{word}]")
+        elif not (
+            one.hidden or one.opts[0] in EXPLAINED_ONCE or one.name.removesuffix("_option") in (inputs or ())
+        ):
+            options.append(f"`{one.opts[0]}`")
+    if inputs:
+        options.insert(0, f"[inputs](operations.md#{entry.operation})")
+    return f"`{' '.join(words)}`: {entry.summary}" + (f" Takes {', '.join(options)}." if options else "")
 
 
-def usage(name, command):
-    arguments = [
-        (one.metavar or one.name.upper(), one.required) for one in command.params if not is_option(one)
-    ]
-    return " ".join([name, *(word if required else f"[{word.strip('[]')}]" for word, required in arguments)])
-
-
-def own_options(name, command):
-    """Without an operation's inputs, which its own page explains."""
-    inputs = OPERATIONS[name].input.model_fields if name in OPERATIONS else ()
-    options = [
-        one
-        for one in command.params
-        if is_option(one) and one.opts[0] not in EXPLAINED_ONCE and not one.hidden
-    ]
-    return [one for one in options if one.name not in inputs]
-
-
-def meaning(option):
-    has_default = option.default not in (None, "", False, (), [])
-    return option.help + (f" Default: `{option.default}`." if has_default else "")
+def commands():
+    tree, sections = build_tree(), {}
+    for path, entry in walk(tree):
+        if entry.function:
+            sections.setdefault(tree.children[path.split()[0]].section, []).append(row(path, entry))
+    return paragraphs(
+        part for name, rows in sections.items() for part in (f"## {name.rstrip(':')}", bullets(rows))
+    )
 
 
 def test_the_page_is_current():
-    for module in MODULES:
-        importlib.import_module(f"onebot_hub.cli.{module}")
-    # Sorted, since their own order is that in which other tests happened to import them.
-    commands = dict(sorted(commands_of(typer.main.get_command(cli))))
-    overview = [
-        (
-            f"`{usage(name, command)}`",
-            command.help.partition("\n\n")[0],
-            f"[inputs](operations.md#{name})"
-            * bool(name in OPERATIONS and OPERATIONS[name].input.model_fields),
-        )
-        for name, command in commands.items()
-    ]
-    options = [
-        (f"`{name}`", f"`{' '.join(filter(None, (option.opts[0], option.metavar)))}`", meaning(option))
-        for name, command in commands.items()
-        for option in own_options(name, command)
-    ]
-    parts = [table(("Command", "Does", "Takes"), overview), "## Further options"]
-    assert_current(
-        "docs/cli.md", "commands", paragraphs([*parts, table(("Command", "Option", "Meaning"), options)])
-    )
+    assert_current("docs/reference/cli.md", "commands", commands())
+
+
+def test_the_manual_shows_only_listed_commands_and_real_options():
+    entries, faults = dict(walk(build_tree())), []
+    for page in READMES + PAGES:
+        for line in re.findall(r"(?m)(?:`|^|\$ |hub |bin/)onebot-hub ([a-z][^`#\n]*)", text_of(page)):
+            paths = [path for path in entries if f"{line} ".startswith(f"{path} ")]
+            if not paths:
+                faults.append(f"{page}: {line.strip()}")
+                continue
+            flags = {flag for one in build_command(entries[max(paths, key=len)]).params for flag in one.opts}
+            faults += [f"{page}: {flag}" for flag in re.findall(r" (--[a-z-]+)", line) if flag not in flags]
+    assert faults == ["docs/reference/cli.md: task_add"], "only that example of a hidden alias is expected"

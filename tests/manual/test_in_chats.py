@@ -1,11 +1,12 @@
 """The pages on the agent's tools and on the commands in QQ, from a hub that has every ability."""
 
-from agent.core.abilities import ENTRIES
+from hub.i18n import translate
 from hub.operations import Rank
-from tests.manual.blocks import assert_current, paragraphs, table, type_of
+from onebot_hub import builtin
+from tests.manual.blocks import assert_current, bullets, paragraphs, table
 from tests.rig.agent import Scene
 
-WITH_NOTHING_TO_LIST = {"mcp", "managing"}
+WITH_NOTHING_TO_LIST = {"mcp_servers"}
 
 
 async def start_with_everything(rig):
@@ -17,52 +18,43 @@ async def start_with_everything(rig):
     rig.document["knowledge"] = {"spaces": {"default": {"chats": ["all"]}}}
     rig.document |= {"skills": {"folders": ["skill"]}, "code": {"scopes": ["skill"]}}
     await scene.start()
+    abilities = [spec for spec in builtin.SPECS if "agent" in spec.needs]
     assert {
-        name for name, entry in ENTRIES.items() if not entry.is_on(rig.hub.config)
+        spec.name for spec in abilities if not spec.config.of(rig.hub.config).is_on
     } == WITH_NOTHING_TO_LIST
     await scene.ask()
-    return rig.hub.agent_host.agent
+    return rig.hub.addons["agent"]
 
 
-def parameters(schema, prefix=""):
-    for name, inner in schema.get("properties", {}).items():
-        required = "yes" * (name in schema.get("required", ()))
-        yield f"`{prefix}{name}`", type_of(inner), required, inner.get("description", "")
-        yield from parameters(inner.get("items", {}), f"{prefix}{name}[].")
+def parameter_names(tool):
+    schema = tool.schema["function"]["parameters"]
+    return ", ".join(f"`{name}`" for name in schema.get("properties", ()))
+
+
+def tools_page(agent):
+    groups = {}
+    for tool in agent.toolbox.tools(agent.chats.all()[0]).values():
+        rank = " Superusers only." if tool.operation.access.rank == Rank.SUPERUSER else ""
+        takes = f" Takes {names}." if (names := parameter_names(tool)) else ""
+        groups.setdefault(tool.group, []).append(f"`{tool.name}`: {tool.operation.summary}{takes}{rank}")
+    return paragraphs(part for group, rows in groups.items() for part in (f"## {group}", bullets(rows)))
 
 
 async def test_the_page_of_tools_is_current(rig):
-    agent = await start_with_everything(rig)
-    tools = agent.toolbox.tools(agent.chats.all()[0]).values()
-    groups = list(dict.fromkeys(tool.group for tool in tools))
-    tools = sorted(tools, key=lambda tool: groups.index(tool.group))
-    rows = [
-        (
-            f"[`{one.name}`](#{one.name})",
-            one.group,
-            one.operation.effect,
-            "yes" * (one.rank == Rank.SUPERUSER),
-        )
-        for one in tools
-    ]
-    parts, first_user = [table(("Tool", "Group", "Effect", "Superusers only"), rows)], {}
-    for tool in tools:
-        rows = tuple(parameters(tool.schema["function"]["parameters"]))
-        first = first_user.setdefault(rows, tool.name)
-        takes = table(("Parameter", "Type", "Required", "Meaning"), rows)
-        takes = takes if first == tool.name else f"The same parameters as [`{first}`](#{first})."
-        parts += f"## {tool.name}", tool.operation.summary, takes if rows else "No parameters."
-    assert_current("docs/agent-tools.md", "tools", paragraphs(parts))
+    assert_current("docs/reference/agent-tools.md", "tools", tools_page(await start_with_everything(rig)))
 
 
 async def test_the_table_of_commands_is_current(rig):
-    agent = await start_with_everything(rig)
+    await start_with_everything(rig)
     rows = [
         (
             f"`{f'/{one.name} {one.usage}'.strip()}`",
             ", ".join(f"`/{alias}`" for alias in one.aliases),
-            *reversed(one.summary),
+            one.summary,
+            translate(one.summary, "zh"),
         )
-        for one in agent.shared.commands
+        for one in rig.hub.commands
     ]
-    assert_current("docs/commands.md", "commands", table(("Command", "Also", "Does", "作用"), rows))
+    assert_current(
+        "docs/reference/chat-commands.md", "commands", table(("Command", "Also", "Does", "作用"), rows)
+    )

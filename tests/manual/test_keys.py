@@ -91,11 +91,11 @@ def _range(field):
 
 
 def test_the_config_page_is_current():
-    assert_current("docs/config.md", "config keys", config_keys())
+    assert_current("docs/reference/config.md", "config keys", config_keys())
 
 
 def test_the_filter_page_is_current():
-    assert_current("docs/filters.md", "filter keys", filter_keys())
+    assert_current("docs/reference/filters.md", "filter keys", filter_keys())
 
 
 def test_every_config_key_has_a_description():

@@ -10,18 +10,16 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
+from hub.action import Status
 from hub.onebot.classes import CLASSES
 from hub.onebot.replies import Retcode
-from hub.records import Fate, Status
+from hub.records import Fate
 from hub.relay.link import DROP_REASONS
 from observe.turns.model import Evidence
 from observe.turns.pairing import _SILENCE
 from onebot_hub.loading import load
-from tests.manual.blocks import ROOT, text_of
+from tests.manual.blocks import PAGES, READMES, ROOT, text_of
 from tests.observe.asking import request
-
-READMES = ["README.md", "README.zh-CN.md"]
-PAGES = sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))
 
 
 @cache
@@ -57,7 +55,7 @@ def examples_of(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in READMES + PAGES if examples_of(page) and page != "docs/suites.md"]
+    "page", [page for page in READMES + PAGES if examples_of(page) and page != "docs/guide/test-suites.md"]
 )
 def test_config_examples_load(page, tmp_path, monkeypatch):
     for example in examples_of(page):
@@ -71,13 +69,13 @@ def test_config_examples_load(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("docs/links.md", [f"`{reason}`" for reason in DROP_REASONS]),
-        ("docs/rules.md", [f"`{name}`" for name in CLASSES]),
-        ("docs/ledgers.md", [f"`{name}`" for name in (*get_args(Fate), *get_args(Status))]),
-        ("docs/limits.md", [f"\n| {retcode.value} |" for retcode in Retcode]),
+        ("docs/reference/ledgers.md", [f"`{reason}`" for reason in DROP_REASONS]),
+        ("docs/guide/limit-bots.md", [f"`{name}`" for name in CLASSES]),
+        ("docs/reference/ledgers.md", [f"`{name}`" for name in (*get_args(Fate), *get_args(Status))]),
+        ("docs/reference/limits.md", [f"\n| {retcode.value} |" for retcode in Retcode]),
         (
-            "docs/turns.md",
-            [f"| `{word}` |" for word in (*get_args(Evidence), *_SILENCE.values(), "dropped", "refused")],
+            "docs/guide/history.md",
+            [f"`{word}`" for word in (*get_args(Evidence), *_SILENCE.values(), "dropped", "refused")],
         ),
     ],
     ids=["drop reasons", "action classes", "fates and statuses", "retcodes", "evidence and silence"],
@@ -99,7 +97,9 @@ def test_relative_links_and_their_anchors_resolve():
 async def test_the_manual_names_every_metric(rig):
     await rig.start_hub()
     names = re.findall(r"# TYPE onebot_hub_(\w+)", (await request(rig, "GET", "/metrics"))[1])
-    assert names and [name for name in names if f"`{name}`" not in text_of("docs/queries.md")] == []
+    assert (
+        names and [name for name in names if f"`{name}`" not in text_of("docs/reference/findings.md")] == []
+    )
 
 
 def test_the_readmes_give_the_same_headline_figures():

@@ -71,7 +71,7 @@ async def test_a_hub_whose_folder_cannot_be_made_relays_all_the_same(rig, monkey
     await qq.push(group_message("hi"))
     await bot.received()
     await rig.hub.written()
-    assert rig.hub.writer.problem == "Read-only file system"
+    assert rig.hub.recording.writer.problem == "Read-only file system"
     assert "relaying without recording" in caplog.text
 
 

@@ -64,8 +64,8 @@ async def test_on_a_failing_disk_relaying_goes_on_and_the_gap_is_recorded(rig, c
         assert (await bot.say("answer"))["retcode"] == 0
         await rig.hub.written()
         await rig.logs(f"cannot write the raw ledger ({os.strerror(code)})")
-        assert rig.hub.writer.problem == os.strerror(code)
-    await until(lambda: not rig.hub.writer.problem)
+        assert rig.hub.recording.writer.problem == os.strerror(code)
+    await until(lambda: not rig.hub.recording.writer.problem)
     await qq.push(group_message("recorded"))
     await bot.received(2)
     raw = await rig.ledger("raw")

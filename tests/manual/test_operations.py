@@ -2,9 +2,8 @@
 
 from typing import get_args
 
-from observe.admin.openapi import openapi_document
-
 from hub.operations import COMMON_ERRORS, STATUSES, Code, Rank
+from observe.admin.openapi import openapi_document
 from onebot_hub import builtin
 from tests.manual.blocks import assert_current, bullets, code, paragraphs, type_of
 

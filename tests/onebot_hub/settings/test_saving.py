@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hub.operations import Caller, OperationError
-from onebot_hub import mcp, reload
+from onebot_hub import mcp
 from onebot_hub.loading import load
 from onebot_hub.settings import spec
 from tests.onebot_hub.settings.editing import ask, nodes_of, start
@@ -31,7 +31,7 @@ async def test_a_link_is_added_and_switched_off_while_another_misses_nothing(rig
     bystander, added = rig.bot("bystander"), DialledBot("added", free_port())
     await start(rig)
     stop = asyncio.Event()
-    watcher = asyncio.create_task(reload.follow_config(rig.hub, rig.path, stop))
+    watcher = asyncio.create_task(rig.hub.live_config.follow(stop))
     await ask(rig, "settings_save", {"downstream.1": added.links[0]})
     await rig.start_bot(added)
     await rig.qq.push(group_message("one"))

@@ -93,7 +93,9 @@ class Hub:
             stack.push_async_callback(self.addons.stop)
             self.config.register_secrets()
             self._use_admin_token(self.config)
-            admin = AdminServer(self.operations, lambda: self.admin_token, self.health.live.status)
+            admin = AdminServer(
+                self.operations, lambda: self.admin_token, self.health.live.status, self.folder
+            )
             self.admin_url = str(await stack.enter_async_context(admin.serving(self.config.admin.address)))
             async with self._applying:
                 await self.addons.apply(self.config)  # so that rules are in force for the first frame

@@ -1,44 +1,71 @@
-"""The commands that look at the agent, or talk to it."""
+"""The commands that look after the agent, its personas and its tasks."""
 
-import contextlib
-from typing import Annotated
+from dataclasses import replace
 
-import typer
+from agent.abilities.approval import spec as approval
+from agent.abilities.mcp_servers.spec import MCP_SERVERS
+from agent.abilities.reminders import spec as reminders
+from agent.core import operations
+from hub.i18n import tr
+from onebot_hub.cli import agent_tables as show
+from onebot_hub.cli.base import Entry
+from onebot_hub.cli.frontends import chat
+from onebot_hub.cli.operations import command_for
+from onebot_hub.cli.tables import line
+from storage.translatable import msg
 
-from agent.core import catalog
-from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli
-from onebot_hub.cli.operations import CliCall, add_command, print_json
+AGENT = replace(
+    command_for(operations.AGENT, show.overview),
+    summary=msg("The agent's chats, runs, approvals, usage and quotas."),
+    children={
+        "chat": chat,
+        "set": command_for(operations.CHAT_SET, show.chats),
+        "clear": command_for(operations.CHAT_CLEAR, show.chats),
+        "runs": command_for(operations.RUNS, show.runs),
+        "run": command_for(operations.RUN_DETAIL, show.run_detail),
+        "cancel": command_for(
+            operations.CANCEL, lambda run: line(tr("Run {id} is cancelled.", id=run["id"]))
+        ),
+        "approvals": command_for(approval.APPROVALS, show.waiting_calls),
+        "approve": command_for(approval.APPROVE, lambda one: line(tr("Approved: {call}", call=one["call"]))),
+        "deny": command_for(approval.DENY, lambda one: line(tr("Denied: {call}", call=one["call"]))),
+        "usage": command_for(operations.USAGE, show.usage_report),
+        "quota": Entry(
+            msg("Reset a chat's quota, or grant it more."),
+            children={
+                "reset": command_for(operations.QUOTA_RESET, show.quota),
+                "grant": command_for(operations.QUOTA_GRANT, show.quota),
+            },
+        ),
+        "servers": command_for(MCP_SERVERS, show.servers),
+    },
+)
 
+PERSONA = Entry(
+    msg("List, add, edit and delete the agent's personas."),
+    children={
+        "list": command_for(
+            operations.PERSONAS, lambda found: show.personas(found["items"], found["problem"])
+        ),
+        "add": command_for(operations.PERSONA_ADD, lambda persona: show.personas([persona])),
+        "edit": command_for(operations.PERSONA_EDIT, lambda persona: show.personas([persona])),
+        "delete": command_for(
+            operations.PERSONA_DELETE, lambda one: line(tr("The persona {key} is deleted.", key=one["key"]))
+        ),
+    },
+)
 
-async def call_and_show(asked: CliCall) -> None:
-    async with asked.client() as client:
-        result = await client.call(asked.operation.name, **asked.arguments)
-    if asked.options["json"]:
-        print_json(result)
-    else:
-        from onebot_hub.cli.agent_tables import SHOW
-
-        SHOW[asked.operation.name](result)
-
-
-@cli.command()
-def chat(
-    group: Annotated[
-        bool, typer.Option("--group", help="Talk in a group, where it answers only when addressed.")
-    ] = False,
-    model: Annotated[str, typer.Option(help="Instead of agent.model, as provider/model.")] = "",
-    persona: Annotated[str, typer.Option(help="Instead of agent.persona.")] = "",
-    config: ConfigOption = DEFAULT_CONFIG,
-) -> None:
-    """Talk to the configured agent in the sandbox. The model is really called; nothing reaches QQ."""
-    from onebot_hub.chat import talk
-    from onebot_hub.process import run_loop
-
-    with contextlib.suppress(KeyboardInterrupt):
-        run_loop(talk(config, group, model, persona))
-
-
-add_command(catalog.AGENT, call_and_show)
-add_command(catalog.RUNS, call_and_show)
-add_command(catalog.RUN_DETAIL, call_and_show, ("id",))
-add_command(catalog.CANCEL, call_and_show, ("id",))
+TASK = Entry(
+    msg("Schedule tasks that wake the agent."),
+    children={
+        "list": command_for(reminders.TASKS, lambda result: show.tasks(result["items"])),
+        "add": command_for(reminders.TASK_ADD, lambda task: show.tasks([task])),
+        "edit": command_for(reminders.TASK_EDIT, lambda task: show.tasks([task])),
+        "run": command_for(
+            reminders.TASK_RUN, lambda task: line(tr("Task {id} has woken its chat.", id=task["id"]))
+        ),
+        "delete": command_for(
+            reminders.TASK_DELETE, lambda task: line(tr("Task {id} is deleted.", id=task["id"]))
+        ),
+    },
+)

@@ -1,207 +1,205 @@
-"""The agent's operations for a person at a terminal."""
+"""Prints the results of the agent's operations."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import cast
 
-from hub.onebot.codec import Json, dumps
-from onebot_hub.cli.tables import clock, console, line, table
+from agent.abilities.approval.spec import WaitingCalls
+from agent.abilities.mcp_servers.spec import ServerList
+from agent.abilities.reminders.spec import TaskInfo
+from agent.core.operations import (
+    AgentChat,
+    AgentOverview,
+    ChatQuota,
+    PersonaItem,
+    QuotaStanding,
+    QuotaUse,
+    RunPage,
+    UsageReport,
+    UsageTotal,
+)
+from agent.core.run_record import ModelCall, RunDetail, RunSummary
+from hub.i18n import tr, translate
+from onebot_hub.cli.tables import clock, console, line, more_hint, section, table, term
+from storage.encoding import display_json
+from storage.translatable import msg
 
 
-def usage(run: Json) -> str:
-    cost = f", cost {run['cost']:.4f}" if run["cost"] else ""
-    return f"{run['input']} in ({run['cached']} cached), {run['output']} out{cost}"
+def usage(used: RunSummary | ModelCall | UsageTotal) -> str:
+    """Return the tokens and the cost in a few words."""
+    text = tr(
+        "{input} in ({cached} cached), {output} out",
+        input=used["input"],
+        cached=used["cached"],
+        output=used["output"],
+    )
+    return text + tr(", cost {cost:.4f}", cost=used["cost"]) if used["cost"] else text
 
 
-def _agent(result: Json) -> None:
-    keys = ("chat", "mode", "state", "model", "persona", "permission")
+def chats(*items: AgentChat) -> None:
     rows = [
-        [*(chat[key] for key in keys), _used(chat, "today", "day"), _used(chat, "month", "month")]
-        for chat in result["items"]
+        (
+            one["chat"],
+            term(one["mode"]),
+            term(one["state"]),
+            one["model"],
+            one["persona"],
+            one["permission"],
+            *_quota_use(one),
+        )
+        for one in items
     ]
-    table((*keys, "today", "this month"), rows)
-    if not rows:
-        line("The agent is in no chat: agent.groups and agent.privates are empty, or upstream is not up yet.")
+    table(msg("chat|mode|state|model|persona|permission|today|this month"), rows)
+
+
+def overview(result: AgentOverview) -> None:
+    chats(*result["items"])
+    if not result["items"]:
+        line(
+            tr(
+                "The agent is in no chat: agent.groups and agent.privates are empty, "
+                "or upstream is not up yet."
+            )
+        )
     if result["tasks"]:
         console.print()
-        _tasks({"items": result["tasks"]})
+        tasks(cast(list[TaskInfo], result["tasks"]))  # the agent's core cannot name an ability's type
     if result["problem"]:
         line(result["problem"], "yellow")
 
 
-def _used(chat: Json, period: str, unit: str) -> str:
-    used, tokens, cost = chat[period], chat["quota"][f"tokens_per_{unit}"], chat["quota"][f"cost_per_{unit}"]
-    text = f"{used['tokens']:.0f}{f'/{tokens}' if tokens else ''} tokens"
-    text += f", {used['cost']:.4f}{f'/{cost:g}' if cost else ''}" if cost or used["cost"] else ""
-    return text + (f" (+{used['extra']:.10g} granted)" if used["extra"] else "")
+def quota(chat: QuotaStanding) -> None:
+    today, month = _quota_use(chat)
+    text = tr("{chat}: {today} today, {month} this month.", chat=chat["chat"], today=today, month=month)
+    if extra := chat["today"]["extra"]:
+        text += tr(" Granted on top today: {amount:.10g}.", amount=extra)
+    line(text + tr(" The quota is still spent.") if chat["spent"] else text)
 
 
-def _tasks(result: Json) -> None:
-    rows = [
-        (
-            one["id"],
-            one["chat"],
-            one["when"],
-            clock(one["next_run"] or one["due"] or one["last_run"]),
-            ": ".join(filter(None, (one["state"] != "waiting" and one["state"], one["last_result"]))),
-            one["title"] or one["prompt"],
-        )
-        for one in result["items"]
-    ]
-    table(("task", "chat", "when", "time", "last result", "title"), rows)
-    if not rows:
-        line("There are no tasks.", "dim")
-
-
-def _personas(result: Json) -> None:
-    rows = [
-        (
-            one["key"] + " (default)" * one["default"],
-            one["name"],
-            one["role"],
-            one["style"],
-            " ".join(one["chats"]),
-        )
-        for one in result["items"]
-    ]
-    table(("key", "name", "role", "style", "used in"), rows)
-    if result.get("problem"):
-        line(result["problem"], "yellow")
-
-
-def _standing(chat: Json) -> None:
-    granted = f" Granted on top today: {chat['today']['extra']:.10g}." if chat["today"]["extra"] else ""
-    used = f"{_used(chat, 'today', 'day')} today, {_used(chat, 'month', 'month')} this month"
-    line(f"{chat['chat']}: {used}.{granted}{' The quota is still spent.' * chat['spent']}")
-
-
-def _usage(result: Json) -> None:
-    amounts = ("calls", "input", "cached", "output")
-    for name, key in (("day", "items"), ("chat", "chats"), ("purpose", "purposes")):
-        used = [one for one in result[key] if one["calls"]]
-        if used:
-            rows = [(one[name], *(one[amount] for amount in amounts), f"{one['cost']:.4f}") for one in used]
-            table((name, *amounts, "cost"), rows)
-            console.print()
-    line(f"Since {result['items'][0]['day']}: {usage(result['total'])}")
-
-
-def _runs(result: Json) -> None:
-    rows = [
-        (
-            run["id"],
-            clock(run["started"]),
-            run["chat"],
-            run["cause"],
-            run["state"],
-            usage(run),
-            run["error"] or " / ".join(run["said"]),
-        )
-        for run in result["items"]
-    ]
-    table(("run", "time", "chat", "cause", "state", "tokens", "said"), rows)
-    if not rows:
-        line("No runs. `onebot-hub turns` says for each message why the agent did not wake.")
-    if result["next_before"]:
-        line(f"There is more: add --before {result['next_before']}", "dim")
-
-
-def _run_detail(run: Json) -> None:
-    line(
-        f"Run {run['id']} in {run['chat']} at {clock(run['started'])}: "
-        f"{run['cause']}, {run['state']}. {usage(run)}"
+def _quota_use(chat: ChatQuota) -> tuple[str, str]:
+    """Return what a chat has used today and this month, each against its limits."""
+    limits = chat["quota"]
+    return (
+        _against(chat["today"], limits["tokens_per_day"], limits["cost_per_day"]),
+        _against(chat["month"], limits["tokens_per_month"], limits["cost_per_month"]),
     )
+
+
+def _against(used: QuotaUse, max_tokens: int, max_cost: float) -> str:
+    text = tr("{count} tokens", count=f"{used['tokens']:.0f}" + (f"/{max_tokens}" if max_tokens else ""))
+    if max_cost or used["cost"]:
+        text += f", {used['cost']:.4f}" + (f"/{max_cost:g}" if max_cost else "")
+    return text + tr(" (+{amount:.10g} granted)", amount=used["extra"]) if used["extra"] else text
+
+
+def tasks(items: list[TaskInfo]) -> None:
+    rows = []
+    for task in items:
+        state = "" if task["state"] == "waiting" else task["state"]
+        result = ": ".join(translate(term(word)) for word in (state, task["last_result"]) if word)
+        time = clock(task["next_run"] or task["due"] or task["last_run"])
+        rows.append((task["id"], task["chat"], task["when"], time, result, task["title"] or task["prompt"]))
+    table(msg("task|chat|when|time|last result|title"), rows)
+    if not rows:
+        line(tr("There are no tasks."), "dim")
+
+
+def personas(items: list[PersonaItem], problem: str = "") -> None:
+    rows = []
+    for one in items:
+        key = tr("{key} (default)", key=one["key"]) if one["default"] else one["key"]
+        rows.append((key, one["name"], one["role"], one["style"], " ".join(one["chats"])))
+    table(msg("key|name|role|style|used in"), rows)
+    if problem:
+        line(problem, "yellow")
+
+
+def usage_report(report: UsageReport) -> None:
+    _usage_table(msg("day|calls|input|cached|output|cost"), [(one["day"], one) for one in report["items"]])
+    _usage_table(msg("chat|calls|input|cached|output|cost"), [(one["chat"], one) for one in report["chats"]])
+    purposes = [(term(one["purpose"]), one) for one in report["purposes"]]
+    _usage_table(msg("purpose|calls|input|cached|output|cost"), purposes)
+    line(tr("Since {day}: {usage}", day=report["items"][0]["day"], usage=usage(report["total"])))
+
+
+def _usage_table(headings: str, totals: Sequence[tuple[str, UsageTotal]]) -> None:
+    rows = [
+        (name, used["calls"], used["input"], used["cached"], used["output"], f"{used['cost']:.4f}")
+        for name, used in totals
+        if used["calls"]
+    ]
+    if rows:
+        table(headings, rows)
+        console.print()
+
+
+def runs(page: RunPage) -> None:
+    rows = []
+    for run in page["items"]:
+        said, time = run["error"] or " / ".join(run["said"]), clock(run["started"])
+        rows.append((run["id"], time, run["chat"], term(run["cause"]), term(run["state"]), usage(run), said))
+    table(msg("run|time|chat|cause|state|tokens|said"), rows)
+    if not rows:
+        line(tr("No runs. `onebot-hub history turns` says for each message why the agent did not wake."))
+    if page["next_before"]:
+        line(more_hint(page["next_before"]), "dim")
+
+
+def run_detail(run: RunDetail) -> None:
+    cause, state = translate(term(run["cause"])), translate(term(run["state"]))
+    head = tr("Run {id} in {chat} at {time}", id=run["id"], chat=run["chat"], time=clock(run["started"]))
+    line(f"{head}: {cause}, {state}. {usage(run)}")
     if run["error"]:
         line(run["error"], "red")
     console.print()
     table(
-        ("call", "model", "ms", "tokens", "error"),
+        msg("call|model|ms|tokens|error"),
         [
-            (call["purpose"], call["model"], call["took_ms"], usage(call), call["error"])
-            for call in run["calls"]
+            (term(one["purpose"]), one["model"], one["took_ms"], usage(one), one["error"])
+            for one in run["calls"]
         ],
     )
-    _section("system", run["system"])
+    section(term("system"), run["system"])
     if run["earlier_messages"]:
-        _section(f"({run['earlier_messages']} messages of earlier runs)", "")
-    for message in run["messages"]:
+        section(tr("({count} messages of earlier runs)", count=run["earlier_messages"]), "")
+    for message in run["messages"]:  # as the provider takes them, so they have no type of the hub's
         content = message.get("content") or ""
         calls = [
             f"{call['function']['name']} {call['function']['arguments']}"
             for call in message.get("tool_calls") or ()
         ]
-        _section(
-            message["role"],
-            "\n".join([content if isinstance(content, str) else dumps(content).decode(), *calls]),
+        text = content if isinstance(content, str) else display_json(content)
+        section(term(message["role"]), "\n".join([text, *calls]))
+
+
+def waiting_calls(result: WaitingCalls) -> None:
+    for one in result["items"]:
+        who = tr(
+            "run {run} in {chat}, for {askers}",
+            run=one["run"],
+            chat=one["chat"],
+            askers=", ".join(one["askers"]),
         )
+        line(tr("{code}: {who}, until {time}", code=one["code"], who=who, time=clock(one["expires"])), "bold")
+        line(f"  {one['call']}")
+    if result["items"]:
+        line(tr("Answer with `onebot-hub agent approve CODE` or `agent deny CODE`."), "dim")
+    else:
+        line(tr("No call is waiting."), "dim")
 
 
-def _marks(item: Json) -> str:
-    marks = [mark for mark in ("sensitive", "shareable") if item[mark]]
-    return " ".join(
-        [*marks, *item["tags"], *([f"until {clock(item['expires'])}"] if item["expires"] else [])]
-    )
-
-
-def _memory(result: Json) -> None:
-    rows = [
-        (
-            one["id"],
-            clock(one["updated"]),
-            one["chat"],
-            one["kind"],
-            one["subject"],
-            one["text"][:200],
-            _marks(one),
-        )
-        for one in result["items"]
-    ]
-    table(("id", "time", "chat", "kind", "about", "text", "marks"), rows)
-    if not rows:
-        line("Nothing matches.", "dim")
-    if result.get("next_before"):
-        line(f"There is more: add --before {result['next_before']}", "dim")
-
-
-def _memory_why(item: Json) -> None:
-    _memory({"items": [item]})
-    if item["kind"] == "topic":
-        _section("whole", item["text"])
-    console.print()
-    table(
-        ("chat", "sees it", "because"),
-        [(one["chat"], "yes" if one["visible"] else "no", one["why"]) for one in item["chats"]],
-    )
-    sources = [f"#{one['message_id']} by {one['user']}" for one in item["sources"]]
-    _section("source messages", ", ".join(sources) or "none")
-    for old in reversed(item["earlier"]):
-        _section(f"{clock(old['time'])}, by the {old['author']}", old["text"])
-
-
-def _section(heading: str, text: str) -> None:
-    console.print()
-    line(heading, "bold")
-    for row in text.strip().splitlines():
-        line(f"  {row}")
-
-
-SHOW: dict[str, Callable[[Json], None]] = {
-    "agent": _agent,
-    "runs": _runs,
-    "memory": _memory,
-    "memory_why": _memory_why,
-    "memory_edit": lambda item: _memory({"items": [item]}),
-    "memory_delete": lambda result: line(f"Item {result['id']} is deleted."),
-    "forget": lambda result: line(
-        f"{' or '.join(result['numbers'])} is forgotten: {result['records']} records are removed."
-    ),
-    "personas": _personas,
-    **dict.fromkeys(("persona_add", "persona_edit"), lambda item: _personas({"items": [item]})),
-    "persona_delete": lambda result: line(f"The persona {result['key']} is deleted."),
-    "tasks": _tasks,
-    **dict.fromkeys(("task_add", "task_edit"), lambda item: _tasks({"items": [item]})),
-    "task_run": lambda result: line(f"Task {result['id']} has woken its chat."),
-    "task_delete": lambda result: line(f"Task {result['id']} is deleted."),
-    **dict.fromkeys(("quota_reset", "quota_grant"), _standing),
-    "usage": _usage,
-    "run_detail": _run_detail,
-    "cancel": lambda result: line(f"Run {result['id']} is cancelled."),
-}
+def servers(result: ServerList) -> None:
+    for server in result["items"]:
+        line(f"{server['name']}: {translate(term(server['state']))}", "bold")
+        if server["problem"]:
+            line(server["problem"], "yellow")
+        rows = [
+            (
+                tool["name"],
+                tool["offered_as"] or tr("(not offered)"),
+                tr("needed") if tool["needs_approval"] else "",
+            )
+            for tool in server["tools"]
+        ]
+        table(msg("tool|offered as|approval"), rows)
+    if not result["items"]:
+        line(tr("No MCP server is in use: that needs an [mcp.NAME] table, and a chat for the agent."))

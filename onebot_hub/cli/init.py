@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
-from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli, has_terminal
+from hub.i18n import tr
+from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, command, has_terminal
+from storage.translatable import msg
 
 
-@cli.command()
+@command(msg("Write a config file, and say what to set in QQ and NoneBot."))
 def init(
     config: ConfigOption = DEFAULT_CONFIG,
     implementation: Annotated[
@@ -18,13 +20,16 @@ def init(
             "--llonebot",
             "--lagrange",
             metavar="PATH",
-            help="Start from the config file of NapCat, LLOneBot or Lagrange, or its folder.",
+            help=msg(
+                "Start from the config file of NapCat, LLOneBot or Lagrange, or its folder. It is only read."
+            ),
         ),
     ] = None,
     nonebot: Annotated[
         Path | None,
         typer.Option(
-            metavar="PATH", help="Start from NoneBot's .env or (NoneBot 1) config.py, or its folder."
+            metavar="PATH",
+            help=msg("Start from NoneBot's .env or (NoneBot 1) config.py, or its folder. It is only read."),
         ),
     ] = None,
     settings: Annotated[
@@ -32,12 +37,11 @@ def init(
         typer.Option(
             "--set",
             metavar="KEY=VALUE",
-            help="A setting of that NoneBot's, as in PORT=8080. Repeatable.",
+            help=msg("A setting of that NoneBot's, as in PORT=8080. Repeatable."),
         ),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Ask nothing, as without a terminal.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help=msg("Ask nothing, as without a terminal."))] = False,
 ) -> None:
-    """Write a config file, and say what to change on the QQ side or in NoneBot. Their files are only read."""
     from onebot_hub.init.implementation import read_implementation
     from onebot_hub.init.nonebot import SETTABLE, read_nonebot
     from onebot_hub.init.questions import ask, ask_setting
@@ -47,7 +51,7 @@ def init(
     for setting in settings or ():
         key, equals, value = setting.partition("=")
         if not (nonebot and equals and key.upper() in SETTABLE):
-            cause = f"give --nonebot, and KEY=VALUE with one of {', '.join(SETTABLE)}"
+            cause = tr("give --nonebot, and KEY=VALUE with one of {keys}", keys=", ".join(SETTABLE))
             raise typer.BadParameter(cause, param_hint="--set")
         given[key.upper()] = value
     refuse_existing(config)

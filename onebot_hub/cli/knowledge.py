@@ -1,187 +1,205 @@
-"""The commands that keep the knowledge base. They work on its file, so the hub may run or not."""
+"""The commands that keep the knowledge base.
 
-import asyncio
-import sys
+Without --url they run its operations in this process, on its file. So the hub may be stopped, and a large
+PDF does not take its time.
+"""
+
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from agent.abilities.knowledge.spec import DocumentInfo, KnowledgeTables
 
-from agent.abilities.knowledge.config import check_space
-from hub.onebot.codec import Json
-from hub.operations import OperationError
-from hub.terminal import printable
-from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli
-from onebot_hub.cli.operations import print_json
-from onebot_hub.config import Config
+from agent.abilities.knowledge import spec
+from hub.i18n import tr
+from hub.operations import OperationError, Registry
+from hub.relay.presets import PRESETS
+from onebot_hub.cli.base import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    Entry,
+    JsonOption,
+    TokenOption,
+    UrlOption,
+    command,
+)
+from onebot_hub.cli.calls import connect, run_in
+from onebot_hub.cli.tables import aside, clock, line, print_json, table
 from onebot_hub.loading import data_dir, load
-from storage.folder import DataFolder
-from storage.secrets import SECRETS
+from probes.replaying import Run
+from storage.translatable import msg
 
-if TYPE_CHECKING:
-    from agent.retrieval.types import Vector
-
-commands = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-cli.add_typer(commands, name="knowledge", help="Add, list and remove the documents that the agent can cite.")
-
-SpaceOption = Annotated[str | None, typer.Option("--space", metavar="NAME", help="Only in this space.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+SpaceOption = Annotated[str | None, typer.Option("--space", metavar="NAME", help=msg("Only in this space."))]
 
 
-@commands.command()
-def add(
+@dataclass(frozen=True)
+class _Base:
+    """A way to the knowledge base."""
+
+    run: Run
+    tables: KnowledgeTables | None = None
+    """Its config, which is unknown behind --url."""
+
+    async def documents(self, space: str | None) -> list[DocumentInfo]:
+        return (await self.run(spec.LIST, space=space))["items"]
+
+
+@contextlib.asynccontextmanager
+async def _opened(path: Path, url: str | None, token: str) -> AsyncIterator[_Base]:
+    if url:
+        async with connect(path, url, token) as client:
+            yield _Base(client.run)
+        return
+    from agent.abilities.knowledge.operations import KnowledgeBase
+
+    from agent.abilities.knowledge.library import MIGRATIONS
+    from storage.database import Database
+
+    config, registry = load(path), Registry()
+    tables, db = KnowledgeTables.of(config), Database(data_dir(config, path) / spec.FILE, MIGRATIONS)
+    for one in KnowledgeBase(db, lambda: tables, lambda: PRESETS[config.preset].hub_posts).handlers():
+        registry.add(one.operation, one.handler)
+    try:
+        yield _Base(run_in(registry), tables)
+    finally:
+        await db.close()
+
+
+@command(msg("Add text, Markdown, HTML or PDF. Adding something again brings it up to date."), spec.ADD)
+async def _add(
     sources: Annotated[list[str], typer.Argument(metavar="FILE|FOLDER|URL...")],
-    space: Annotated[str, typer.Option(metavar="NAME", help="The space to put them in.")] = "default",
+    space: Annotated[str, typer.Option(metavar="NAME", help=msg("The space to put them in."))] = "default",
     encoding: Annotated[
         str,
-        typer.Option(metavar="NAME", help="Read text in this encoding, such as gbk, instead of guessing."),
+        typer.Option(
+            metavar="NAME", help=msg("Read text in this encoding, such as gbk, instead of guessing.")
+        ),
     ] = "",
     config: ConfigOption = DEFAULT_CONFIG,
+    url: UrlOption = None,
+    token: TokenOption = "",
 ) -> None:
-    """Add text, Markdown, HTML or PDF. Adding something again brings it up to date."""
-    from agent.abilities.knowledge import library
-    from agent.retrieval.charsets import codec_of
-    from onebot_hub.cli.knowledge_progress import add_all, embed_all
+    from agent.abilities.knowledge.operations import chosen_codec
+
+    from onebot_hub.cli.knowledge_adding import add_all, embed_all
 
     try:
-        check_space(space)
+        spec.check_space(space)
     except ValueError as error:
-        raise OperationError(f"--space: {error}") from None
-    if encoding and not codec_of(encoding):
-        raise OperationError(f"--encoding: {encoding!r} is unknown. Try utf-8, gbk, big5 or shift_jis")
-    settings, file = _setting(config)
-    library.create(file)
-    with library.opened(file) as db:
-        is_read = asyncio.run(add_all(db, space, sources, codec_of(encoding)))
-        is_embedded = asyncio.run(embed_all(db, space, settings))
-        if not _granted(settings, space) and library.sources(db, space, ""):
-            table = space if space.isascii() else f'"{space}"'
-            _say(f"No chat may search the space {space} yet. To let all, add this to {config}:")
-            print(f'\n[knowledge.spaces.{table}]\nchats = ["all"]')
+        raise OperationError(msg("--space: {problem}", problem=error)) from None
+    codec = chosen_codec(encoding, "--encoding")
+    async with _opened(config, url, token) as base:
+        is_read = await add_all(base.run, space, sources, codec)
+        is_embedded = await embed_all(base.run, space)
+        documents = await base.documents(space)
+    if documents and not documents[0]["granted"]:
+        file = tr("that hub's config") if url else config
+        line(
+            tr(
+                "No chat may search the space {space} yet. To let all, add this to {file}:",
+                space=space,
+                file=file,
+            )
+        )
+        key = space if space.isascii() else f'"{space}"'
+        print(f'\n[knowledge.spaces.{key}]\nchats = ["all"]')
     if not (is_read and is_embedded):
         raise typer.Exit(1)
 
 
-@commands.command("list")
-def list_sources(
-    space: SpaceOption = None, json: JsonOption = False, config: ConfigOption = DEFAULT_CONFIG
+@command(spec.LIST.summary, spec.LIST)
+async def _list(
+    space: SpaceOption = None,
+    json: JsonOption = False,
+    config: ConfigOption = DEFAULT_CONFIG,
+    url: UrlOption = None,
+    token: TokenOption = "",
 ) -> None:
-    """List the documents, and who may search them."""
-    from onebot_hub.cli.tables import clock, table
-
-    settings, file = _setting(config)
-    model = settings.recall.embedding_model
-    items: list[Json] = [
-        item | {"granted": _granted(settings, item["space"])} for item in _sources(file, space, model)
-    ]
+    async with _opened(config, url, token) as base:
+        items = await base.documents(space)
     if json:
         print_json({"items": items})
         return
-    rows = [
-        (
-            item["id"],
-            item["space"],
-            ", ".join(item["granted"]) or "nobody",
-            f"{item['passages']} ({item['embedded']} embedded)" if model else item["passages"],
-            clock(item["added"]),
-            item["origin"],
+    embeds = base.tables.recall.embedding_model if base.tables else any(item["embedded"] for item in items)
+    rows = []
+    for item in items:
+        passages = (
+            tr("{passages} ({embedded} embedded)", passages=item["passages"], embedded=item["embedded"])
+            if embeds
+            else item["passages"]
         )
-        for item in items
-    ]
-    table(("id", "space", "searched by", "passages", "time", "source"), rows)
+        searchers = ", ".join(item["granted"]) or tr("nobody")
+        rows.append((item["id"], item["space"], searchers, passages, clock(item["added"]), item["origin"]))
+    table(msg("id|space|searched by|passages|time|source"), rows)
     if not rows:
-        print("There are no documents. Add some with `onebot-hub knowledge add`.", file=sys.stderr)
+        aside(tr("There are no documents. Add some with `onebot-hub knowledge add`."))
 
 
-@commands.command()
-def search(
+@command(spec.SEARCH.summary, spec.SEARCH)
+async def _search(
     query: Annotated[list[str], typer.Argument(metavar="QUESTION")],
     space: SpaceOption = None,
     json: JsonOption = False,
     config: ConfigOption = DEFAULT_CONFIG,
+    url: UrlOption = None,
+    token: TokenOption = "",
 ) -> None:
-    """Show the passages that the agent would get for a question."""
-    from agent.abilities.knowledge import library
-
-    settings, file = _setting(config)
-    if space and not _sources(file, space, ""):
-        raise OperationError(f"--space: there are no documents in {space!r}")
-    question = " ".join(query)
-    vector = asyncio.run(_vector(settings, question))
-    items = library.search(file, question, [space] if space else None, vector)
+    async with _opened(config, url, token) as base:
+        if space and not await base.documents(space):
+            raise OperationError(msg("--space: there are no documents in {space!r}", space=space))
+        found = await base.run(spec.SEARCH, query=" ".join(query), space=space)
+    if "problem" in found:
+        aside(tr("Searching by words alone, because of {problem}", problem=found["problem"]))
     if json:
-        print_json({"items": items})
-    elif not items:
-        print("No passage matches well.", file=sys.stderr)
-    else:
-        for item in items:
-            _say(f"[{', '.join(item[key] for key in ('source', 'place') if key in item)}]")
-            print(*map(printable, item["text"].split("\n")), "", sep="\n")
+        print_json({"items": found["items"]})
+        return
+    for item in found["items"]:
+        line(f"[{item['source']}, {item['place']}]" if "place" in item else f"[{item['source']}]")
+        for row in [*item["text"].split("\n"), ""]:
+            line(row)
+    if not found["items"]:
+        aside(tr("No passage matches well."))
 
 
-@commands.command()
-def remove(
+@command(
+    msg("Remove documents, by their id in the list or by where they came from. The originals stay."),
+    spec.REMOVE,
+)
+async def _remove(
     sources: Annotated[list[str], typer.Argument(metavar="ID|FILE|FOLDER|URL...")],
     space: SpaceOption = None,
     config: ConfigOption = DEFAULT_CONFIG,
+    url: UrlOption = None,
+    token: TokenOption = "",
 ) -> None:
-    """Remove documents, by their id in the list or by where they came from. The originals stay."""
-    from agent.abilities.knowledge import library
+    async with _opened(config, url, token) as base:
+        known = await base.documents(space)
+        removed = await base.run(spec.REMOVE, ids=[one for given in sources for one in _ids_of(given, known)])
+    for item in removed["items"]:
+        line(tr("Removed {origin} from {space}", origin=item["origin"], space=item["space"]))
+
+
+def _ids_of(given: str, known: list[DocumentInfo]) -> list[int]:
+    """Return the documents that an id, a file, a folder or a URL stands for. Raises if there are none."""
     from agent.abilities.knowledge.origins import where_of
 
-    _, file = _setting(config)
-    known, chosen = _sources(file, space, ""), dict[int, Json]()
-    for given in sources:
-        where = where_of(given)
-        matches = [item for item in known if given == str(item["id"])] or [
-            item
-            for item in known
-            if item["origin"] == where
-            or ("://" not in where and PurePath(item["origin"]).is_relative_to(where))
-        ]
-        if not matches or not given:
-            raise OperationError(f"nothing was removed: {given!r} is not in `onebot-hub knowledge list`")
-        chosen |= {item["id"]: item for item in matches}
-    with library.opened(file) as db:
-        library.remove(db, list(chosen))
-    for item in chosen.values():
-        _say(f"Removed {item['origin']} from {item['space']}")
+    where = where_of(given)
+    ids = [item["id"] for item in known if given == str(item["id"])] or [
+        item["id"]
+        for item in known
+        if item["origin"] == where or ("://" not in where and PurePath(item["origin"]).is_relative_to(where))
+    ]
+    if not ids or not given:
+        raise OperationError(
+            msg("nothing was removed: {name!r} is not in `onebot-hub knowledge list`", name=given)
+        )
+    return ids
 
 
-def _setting(path: Path) -> tuple[Config, Path]:
-    config = load(path)
-    SECRETS.add(config.secrets())
-    return config, DataFolder(data_dir(config, path)).knowledge_file
-
-
-def _sources(file: Path, space: str | None, model: str) -> list[Json]:
-    from agent.abilities.knowledge import library
-
-    if not file.exists():
-        return []
-    with library.opened(file) as db:
-        return library.sources(db, space, model)
-
-
-def _granted(config: Config, space: str) -> list[str]:
-    grant = config.knowledge.spaces.get(space)
-    return [*grant.chats, *(f"persona {key}" for key in grant.personas)] if grant else []
-
-
-def _say(text: str) -> None:
-    print(printable(text), flush=True)
-
-
-async def _vector(config: Config, question: str) -> "Vector | None":
-    from agent.abilities.knowledge.adding import DEADLINE_S
-    from agent.retrieval.endpoint import EmbeddingError, configured
-
-    if not (endpoint := configured(config, config.preset)):
-        return None
-    try:
-        return (await endpoint.embed([question], DEADLINE_S))[0][0]
-    except EmbeddingError as error:
-        print(f"Searching by words alone, because of {error}", file=sys.stderr)
-        return None
-    finally:
-        await endpoint.close()
+GROUP = Entry(
+    msg("Add, list and remove the documents that the agent can cite."),
+    children={"add": _add, "list": _list, "search": _search, "remove": _remove},
+)

@@ -1,85 +1,149 @@
-"""The commands that look after the agent's memory."""
+"""The commands that look after the agent's memory, and find earlier messages."""
 
-import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from agent.abilities.memory import catalog
+from agent.abilities.memory import spec
+from agent.abilities.memory.spec import MemoryDetail, MemoryItem, MemoryPage
+from agent.abilities.recall.spec import RECALL, Recalled
+from hub.i18n import tr
 from hub.onebot.codec import Json
-from hub.operations import OperationError
-from hub.terminal import printable
-from onebot_hub.cli.agent import call_and_show
-from onebot_hub.cli.base import has_terminal
-from onebot_hub.cli.operations import CliCall, add_command, print_json, write_new
+from onebot_hub.cli.calls import CliCall, write_new
+from onebot_hub.cli.operations import command_for
+from onebot_hub.cli.tables import Row, aside, clock, console, line, more_hint, section, table, term, yes_or_no
+from onebot_hub.loading import WHEREABOUTS, data_folder, load
 from storage.encoding import encode_lines
+from storage.folder import DataFolder
+from storage.translatable import msg
 
-_PAGE = 5000
+EXPORT_PAGE = 5000
 
 
-async def _list_or_export(asked: CliCall) -> None:
-    output: Path | None = asked.options["export"]
-    if output is None:
-        await call_and_show(asked)
+async def _list_or_export(
+    call: CliCall[MemoryPage],
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=msg("Write all that match to this new file, as JSON lines.")),
+    ] = None,
+) -> None:
+    if export is None:
+        call.show(await call.result())
         return
-    items: list[Json] = []
-    arguments = {"limit": _PAGE} | asked.arguments
-    async with asked.client() as client:
+    items: list[MemoryItem] = []
+    arguments = {"limit": EXPORT_PAGE} | call.arguments
+    async with call.client() as client:
         while True:
-            page = await client.call(asked.operation.name, **arguments)
+            page = await client.run(call.operation, **arguments)
             items = page["items"] + items
             if not page["next_before"]:
                 break
             arguments["before"] = page["next_before"]
-    write_new(output, encode_lines(items))
-    print(f"Wrote {len(items)} items to {output}", file=sys.stderr)
+    write_new(export, encode_lines(items))
+    aside(tr("Wrote {count} items to {path}", count=len(items), path=export))
 
 
-async def _forget(asked: CliCall) -> None:
-    given = catalog.FORGET.parse(asked.arguments)
-    async with asked.client() as client:
-        if not given.preview and not asked.options["yes"] and has_terminal():
-            _print_counts(await client.call("forget", user=given.user, preview=True))
-            if not typer.confirm("Remove all that? This cannot be undone"):
-                raise OperationError("nothing was removed")
-        result = await client.call("forget", **asked.arguments)
-    if asked.options["json"]:
-        print_json(result)
-    else:
-        _print_counts(result)
+def _show_page(page: MemoryPage) -> None:
+    _show_items(*page["items"])
+    if not page["items"]:
+        line(tr("Nothing matches."), "dim")
+    if page["next_before"]:
+        line(more_hint(page["next_before"]), "dim")
 
 
-def _print_counts(result: Json) -> None:
-    numbers, records = " or ".join(result["numbers"]), result["records"]
-    if result["preview"]:
-        names = f" ({', '.join(result['names'])})" if result["names"] else ""
-        print(printable(f"Forgetting {numbers}{names} would remove {records} records."))
-    else:
-        print(f"{numbers} is forgotten: {records} records are removed.")
-    for key, count in result["counts"].items():
-        if count:
-            print(f"  {count:>7}  {_COUNTED.get(key, key)}")
-    if result["left"]:
-        print(printable(f"These stay, and may have their name or words: {', '.join(result['left'])}"))
+def _show_items(*items: MemoryItem) -> None:
+    rows = [
+        (
+            one["id"],
+            clock(one["updated"]),
+            one["chat"],
+            one["kind"],
+            one["subject"],
+            one["text"][:200],
+            _marks(one),
+        )
+        for one in items
+    ]
+    table(msg("id|time|chat|kind|about|text|marks"), rows)
 
 
-_COUNTED = {
-    "timeline": "lines of the timeline",
-    "turns": "lines of turns",
-    "raw": "raw frames",
-    "media": "media files",
-    "edited": "lines of other people, which lose only the number or mention",
-    "notes": "memory notes",
-    "transcripts": "transcripts, which start afresh",
-}
-_EXPORT = typer.Option(metavar="FILE", help="Write all that match to this new file, as JSON lines.")
-add_command(catalog.MEMORY, _list_or_export, ("query",), export=(Annotated[Path | None, _EXPORT], None))
-for _operation in (catalog.WHY, catalog.EDIT, catalog.DELETE):
-    add_command(_operation, call_and_show, ("id",))
-add_command(
-    catalog.FORGET,
-    _forget,
-    ("user",),
-    yes=(Annotated[bool, typer.Option("--yes", help="Do not ask.")], False),
+def _marks(item: MemoryItem) -> str:
+    marks = [tr("sensitive") if item["sensitive"] else "", tr("shareable") if item["shareable"] else ""]
+    expiry = tr("until {time}", time=clock(item["expires"])) if item["expires"] else ""
+    return " ".join(filter(None, [*marks, *item["tags"], expiry]))
+
+
+def _show_detail(item: MemoryDetail) -> None:
+    _show_items(item)
+    if item["kind"] == "topic":
+        section(tr("whole"), item["text"])
+    console.print()
+    table(
+        msg("chat|sees it|because"),
+        [(one["chat"], yes_or_no(one["visible"]), one["why"]) for one in item["chats"]],
+    )
+    sources = [
+        tr("#{message_id} by {user}", message_id=source["message_id"], user=source["user"])
+        for source in item["sources"]
+    ]
+    section(tr("source messages"), ", ".join(sources) or tr("none"))
+    for old in reversed(item["earlier"]):
+        section(
+            tr("{time}, by the {author}", time=clock(old["time"]), author=term(old["author"])), old["text"]
+        )
+
+
+async def _recall(call: CliCall[Recalled]) -> None:
+    from observe.admin.client import HubDownError
+
+    try:
+        result = await call.result()
+    except HubDownError:
+        if (
+            call.url
+            or not (folder := data_folder(load(call.config, only=WHEREABOUTS), call.config)).path.is_dir()
+        ):
+            raise
+        result = await _recall_from_ledgers(folder, call.arguments)
+    call.show(result)
+
+
+async def _recall_from_ledgers(folder: DataFolder, arguments: Json) -> Recalled:
+    from agent.abilities.recall.messages import Messages, Search
+
+    query, messages = RECALL.parse(arguments), Messages(folder)
+    aside(tr("The hub is stopped, so only messages are searched, and only by their words."))
+    try:
+        return await messages.search(Search(query.query, query.limit, query.chat))
+    finally:
+        await messages.close()
+
+
+def _show_recalled(result: Recalled) -> None:
+    rows: list[Row] = []
+    for hit in result["items"]:
+        if hit["kind"] == "message":
+            chat, source = hit["chat"], hit["bot"] or hit["name"] or hit["user"]
+        else:
+            chat, source = hit["from"], tr("memory {id}", id=hit["id"])
+        rows.append((f"{hit['score']:.2f}", clock(hit["time"]), chat, hit["message_id"], source, hit["text"]))
+    table(msg("score|time|chat|message|from|text"), rows)
+    if not rows:
+        aside(tr("Nothing matches."))
+    if not result["complete"]:
+        aside(tr("The index is not up to date, so messages may be missing. The log says why."))
+
+
+GROUP = replace(
+    command_for(spec.MEMORY, _show_page, run=_list_or_export),
+    summary=msg("List, search and correct what the agent remembers."),
+    # Each needs a further word, so that `memory edit` alone can go on searching for "edit".
+    children={
+        "why": command_for(spec.WHY, _show_detail),
+        "edit": command_for(spec.EDIT, _show_items),
+        "delete": command_for(spec.DELETE, lambda item: line(tr("Item {id} is deleted.", id=item["id"]))),
+        "recall": command_for(RECALL, _show_recalled, run=_recall),
+    },
 )

@@ -3,199 +3,167 @@
 import asyncio
 import contextlib
 import inspect
-import sys
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 from types import UnionType
-from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin
 
 import typer
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from hub.config import KeyedError, check_url
 from hub.onebot.codec import Json, MalformedError, loads
 from hub.onebot.ids import wire_id
-from hub.operations import Operation, OperationError
-from observe.config import TOKEN_VARIABLE, reachable_url
-from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, cli
-from onebot_hub.loading import WHEREABOUTS, ConfigError, data_dir, load
-from storage.encoding import encode
-from storage.folder import DataFolder
-from storage.section import MIB
+from hub.operations import Operation, OperationError, Result
+from onebot_hub.cli.base import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    Entry,
+    JsonOption,
+    TokenOption,
+    UrlOption,
+    command,
+)
+from onebot_hub.cli.calls import CliCall
+from onebot_hub.cli.follow import follow
+from onebot_hub.cli.tables import show_any
+from storage.translatable import msg
 
-if TYPE_CHECKING:
-    from observe.admin.client import Client
+_Parameters = dict[str, tuple[Any, Any]]
+"""By name, each parameter's annotation and default."""
 
-TELL_EVERY_S = 5.0
-
-UrlOption = Annotated[str | None, typer.Option("--url", help="A hub's admin URL, instead of a config file.")]
-TokenOption = Annotated[str, typer.Option("--token", envvar=TOKEN_VARIABLE, help="That hub's admin token.")]
-
-
-@dataclass(frozen=True)
-class CliCall:
-    """One use of a command."""
-
-    operation: Operation[Any, Any]
-    arguments: Json
-    options: Json
-    """The command's own, which are no input of the operation."""
-
-    def client(self) -> "Client":
-        return client_for(self.options["config"], self.options["url"], self.options["token"])
-
-    def show(self, result: Json) -> None:
-        if self.options["json"]:
-            print_json(result)
-        else:
-            from onebot_hub.cli.tables import show
-
-            show(self.operation.name, result)
-
-
-Runner = Callable[[CliCall], Coroutine[Any, Any, None]]
-
-
-def client_for(path: Path, url: str | None, token: str, patience_s: float = 3600) -> "Client":
-    from observe.admin.client import Client
-
-    if url:
-        try:
-            check_url(url, "the admin API", ("http", "https"), listens=False)
-        except KeyedError as error:
-            raise OperationError(f"--url: {error}") from None
-        return Client(url, token)
-    try:
-        config = load(path, only=WHEREABOUTS)
-    except ConfigError as error:
-        if not path.exists():
-            raise
-        way_round = "A hub that is running keeps its last good config, and --url and --token still reach it"
-        raise OperationError(f"{str(error).rstrip('. ')}. {way_round}") from None
-    folder = DataFolder(data_dir(config, path))
-    return Client(reachable_url(config.admin.address), config.admin.token or token, folder, patience_s)
-
-
-def print_json(value: Any) -> None:
-    # JSON leaves these controls unescaped, and a terminal would obey them.
-    print(encode(value).decode().translate(_ESCAPED), flush=True)
-
-
-_ESCAPED = {
-    code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+_FOLLOW: _Parameters = {
+    "follow": (Annotated[bool, typer.Option("--follow", help=msg("Go on printing what comes."))], False)
 }
+_SHARED: _Parameters = {
+    "json": (JsonOption, False),
+    "config": (ConfigOption, DEFAULT_CONFIG),
+    "url": (UrlOption, None),
+    "token": (TokenOption, ""),
+}
+_NOT_GIVEN: tuple[object, ...] = (None, [], ())
 
 
-def write_new(path: Path, content: bytes, replace: bool = False) -> None:
-    try:
-        with path.open("wb" if replace else "xb") as file:
-            file.write(content)
-    except OSError as error:
-        raise OperationError(f"cannot write {path}: {error.strerror}") from None
+async def call_and_show(call: CliCall[Result]) -> None:
+    if call.follow:
+        async for result, _ in follow(call):
+            call.show(result)
+    else:
+        call.show(await call.result())
 
 
-async def call_patiently(client: "Client", asked: CliCall) -> Json:
-    """Says why, if a stopped hub's ledgers have to be indexed first, which can take minutes."""
-    call = asyncio.create_task(client.call(asked.operation.name, **asked.arguments))
-    while not (await asyncio.wait([call], timeout=TELL_EVERY_S))[0]:
-        if left := client.unindexed_bytes:
-            print(f"Indexing the ledgers: {left / MIB:.0f} MiB to go", file=sys.stderr, flush=True)
-    return call.result()
+def command_for(
+    operation: Operation[Any, Result],
+    printer: Callable[[Result], None] = show_any,
+    *,
+    run: Callable[..., Coroutine[Any, Any, None]] = call_and_show,
+    words: tuple[str, ...] | None = None,
+) -> Entry:
+    """Return the command that calls an operation and prints its result.
 
-
-async def call_or_follow(asked: CliCall) -> None:
-    async with asked.client() as client:
-        if not asked.options.get("follow"):
-            asked.show(await call_patiently(client, asked))
-            return
-        from onebot_hub.cli.follow import follow
-
-        await follow(client, asked)
-
-
-def add_command(
-    operation: Operation[Any, Any],
-    run: Runner = call_or_follow,
-    positional: tuple[str, ...] = (),
-    **own: tuple[Any, Any],
-) -> None:
-    """`own` are further options, each as its annotation and its default."""
+    `run` gets the CliCall, and its further parameters become options. `words` are the inputs that may be
+    typed without their flag: by default the required ones, and a `filter` or a `query`.
+    """
     fields = operation.input.model_fields
-    options = own | {"json": (Annotated[bool, typer.Option("--json", help="Print JSON.")], False)}
-    if operation.follows:
-        options["follow"] = (
-            Annotated[bool, typer.Option("--follow", help="Go on printing what comes.")],
-            False,
+    if words is None:
+        words = tuple(name for name in fields if fields[name].is_required() or name in ("filter", "query"))
+    _, *further = inspect.signature(run).parameters.values()
+    own = {one.name: (one.annotation, one.default) for one in further}
+    shared = (_FOLLOW if operation.follows else {}) | _SHARED
+
+    def function(**given: Any) -> None:
+        call = CliCall(
+            operation, _arguments(fields, given), printer, **{name: given[name] for name in shared}
         )
-    options |= {
-        "config": (ConfigOption, DEFAULT_CONFIG),
-        "url": (UrlOption, None),
-        "token": (TokenOption, ""),
-    }
-    words = {f"{name}_word": (_argument(name, fields[name]), None) for name in positional}
-    declared = words | {name: (_option(name, field), None) for name, field in fields.items()} | options
-
-    def command(**given: Any) -> None:
-        arguments = {}
-        for name, field in fields.items():
-            typed = given.get(f"{name}_word")
-            if typed and name == "filter":
-                typed = _filter_of([*typed, *filter(None, [given.pop(name)])])
-            option = given.get(name)
-            if (value := typed if option in (None, [], ()) else option) not in (None, [], ()):
-                arguments[name] = (
-                    _parse_object(name, value) if get_origin(field.annotation) is dict else value
-                )
         with contextlib.suppress(KeyboardInterrupt):
-            asyncio.run(run(CliCall(operation, arguments, {name: given[name] for name in options})))
+            asyncio.run(run(call, **{name: given[name] for name in own}))
 
-    command.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    taken = {*own, *shared, "help"}
+    inputs = {f"{name}_word": _argument(name, fields[name], name == words[-1]) for name in words}
+    inputs |= {f"{name}_option": _option(name, field, name in taken) for name, field in fields.items()}
+    _declare(function, {name: (annotation, None) for name, annotation in inputs.items()} | own | shared)
+    return replace(command(operation.summary, operation)(function), takes_filter="filter" in words)
+
+
+def _declare(function: Any, parameters: _Parameters) -> None:
+    function.__annotations__ = {name: annotation for name, (annotation, _) in parameters.items()}
+    function.__signature__ = inspect.Signature(
         [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
-            for name, (annotation, default) in declared.items()
+            for name, (annotation, default) in parameters.items()
         ]
     )
-    command.__annotations__ = {name: annotation for name, (annotation, _) in declared.items()}
-    # So that a filter's -kind:meta is a word, not an option.
-    settings = {"ignore_unknown_options": "filter" in positional}
-    cli.command(operation.name, help=operation.summary, context_settings=settings)(command)
 
 
-def _filter_of(words: list[str]) -> str:
-    if unknown := [word for word in words if word.startswith("--")]:
-        raise OperationError(f"no such option: {unknown[0]}")
-    return " ".join(words)
-
-
-def _takes_many(field: FieldInfo) -> bool:
-    choices = get_args(field.annotation) if get_origin(field.annotation) in (Union, UnionType) else ()
-    return any(get_origin(one) in (list, dict) for one in (field.annotation, *choices))
-
-
-def _argument(name: str, field: FieldInfo) -> Any:
-    many = name == "filter" or _takes_many(field)
+def _argument(name: str, field: FieldInfo, is_last: bool) -> Any:
+    many = is_last and (name == "filter" or _takes_many(field))
     return Annotated[
         list[str] | None if many else str | None, typer.Argument(metavar=name.upper(), help=field.description)
     ]
 
 
-def _option(name: str, field: FieldInfo) -> Any:
-    flag, description = f"--{name.replace('_', '-')}", field.description or ""
-    if field.annotation is bool:
-        return Annotated[bool | None, typer.Option(flag, help=description)]
-    if not field.is_required() and field.default not in (None, "", [], {}):
-        description += f" Default: {field.default}."
-    option = typer.Option(flag, help=description, metavar=name.upper())
+def _option(name: str, field: FieldInfo, is_taken: bool) -> Any:
+    """Return an input's option. One that is called like an option of the command itself gets `--input-`."""
+    flag = f"input-{name}" if is_taken else name.replace("_", "-")
+    if field.annotation in (bool, bool | None):
+        flags = f"--{flag}" if field.default is False else f"--{flag}/--no-{flag}"
+        return Annotated[bool | None, typer.Option(flags, help=field.description)]
+    has_default = not field.is_required() and field.default_factory is None
+    default = str(field.default) if has_default and field.default not in (None, [], {}) else ""
+    option = typer.Option(f"--{flag}", help=field.description, metavar=name.upper(), show_default=default)
     return Annotated[list[str] | None if _takes_many(field) else str | None, option]
 
 
+def _forms(field: FieldInfo) -> tuple[Any, ...]:
+    is_union = get_origin(field.annotation) in (Union, UnionType)
+    return get_args(field.annotation) if is_union else (field.annotation,)
+
+
+def _is_object(annotation: Any) -> bool:
+    return get_origin(annotation) is dict or (
+        inspect.isclass(annotation) and issubclass(annotation, BaseModel)
+    )
+
+
+def _takes_many(field: FieldInfo) -> bool:
+    return any(get_origin(form) is list or _is_object(form) for form in _forms(field))
+
+
+def _arguments(fields: dict[str, FieldInfo], given: Json) -> Json:
+    """Return the operation's arguments. A flag wins over a word, except that a filter is made of both."""
+    arguments = {}
+    for name, field in fields.items():
+        word, option = given.get(f"{name}_word"), given[f"{name}_option"]
+        if name == "filter" and word and isinstance(word, list):
+            arguments[name] = _filter_of([*word, option] if option else word)
+        elif (value := word if option in _NOT_GIVEN else option) not in _NOT_GIVEN:
+            arguments[name] = _parse(name, field, value)
+    return arguments
+
+
+def _filter_of(words: list[str]) -> str:
+    if unknown := [word for word in words if word.startswith("--")]:
+        raise OperationError(msg("no such option: {option}", option=unknown[0]))
+    return " ".join(words)
+
+
+def _parse(name: str, field: FieldInfo, value: Any) -> Any:
+    """Return an input's value, with objects parsed. Everything else stays text, which the hub converts."""
+    if not _takes_many(field):
+        return value
+    words, form = value if isinstance(value, list) else [value], _forms(field)[0]
+    if _is_object(form):
+        return _parse_object(name, words)
+    return [_parse_object(name, [word]) for word in words] if any(map(_is_object, get_args(form))) else words
+
+
 def _parse_object(name: str, words: list[str]) -> Any:
-    """One JSON object, or `key=value` words, since quoting JSON is a trial in Windows shells."""
+    """Parse one JSON object, or `key=value` words, since JSON is hard to quote in Windows shells."""
     pairs = [word.partition("=") for word in words]
     if all(key.isidentifier() and equals for key, equals, _ in pairs):
         return {key: {"true": True, "false": False}.get(value, wire_id(value)) for key, _, value in pairs}
     try:
         return loads(" ".join(words).encode(errors="replace"))
     except MalformedError as error:
-        raise OperationError(f"{name}: {error}. Give a JSON object, or key=value words") from None
+        text = msg("{name}: {problem}. Give a JSON object, or key=value words", name=name, problem=error)
+        raise OperationError(text) from None

@@ -1,16 +1,18 @@
-"""Prints the result of a probe or a prediction."""
+"""Prints the result of a probe or a prediction, and the commands that bots are known to answer."""
 
-from hub.onebot.codec import Json
-from onebot_hub.cli.tables import console, line, table
+from hub.i18n import tr, translate
+from onebot_hub.cli.tables import Row, aside, console, line, outcome, table, term, yes_or_no
+from probes.catalog import Capabilities, ProbeResponse, ProbeResult
 from probes.suites.running import describe_post
+from storage.translatable import msg
 
 
-def show_probe(result: Json) -> None:
+def show_probe(result: ProbeResult) -> None:
     if "links" in result:
-        _prediction(result)
+        _show_prediction(result)
         return
     is_conversation = any(row["step"] for row in result["responses"])
-    rows = []
+    rows: list[Row] = []
     for bot in result["bots"]:
         own = [response for response in result["responses"] if response["bot"] == bot["bot"]]
         for response in own:
@@ -18,48 +20,66 @@ def show_probe(result: Json) -> None:
             after = f"{response['latency_ms']:.0f} ms"
             rows.append((bot["bot"], after, response["action"], step + _text(response, bot["chat"])))
         if bot["skipped"]:
-            rows.append((bot["bot"], "", "", f"(skipped: {bot['skipped']})"))
+            rows.append((bot["bot"], "", "", tr("(skipped: {reason})", reason=bot["skipped"])))
         elif not own:
             has_posted = any(row["bot"] == bot["bot"] for row in result["posted"])
-            rows.append((bot["bot"], "", "", "(nothing captured)" if has_posted else "(silent)"))
+            rows.append((bot["bot"], "", "", tr("(nothing captured)") if has_posted else tr("(silent)")))
     rows += [
-        (old["bot"], f"{old['latency_ms']:.0f} ms", old["action"], f"(before) {old['text']}")
+        (old["bot"], f"{old['latency_ms']:.0f} ms", old["action"], tr("(before) {text}", text=old["text"]))
         for old in result.get("previous", ())
     ]
-    table(("bot", "after", "action", "text"), rows)
+    table(msg("bot|after|action|text"), rows)
     console.print()
     for row in result["posted"]:
         line(describe_post(row), "red")
     if not result["posted"]:
-        line("Nothing was posted.")
+        line(tr("Nothing was posted."))
     is_mixed = len({bot["isolation"] for bot in result["bots"]}) > 1
-    each = ", ".join(f"{bot['isolation']} for {bot['bot']}" for bot in result["bots"])
-    line(f"Isolation: {each if is_mixed else result['isolation']}", "dim")
+    each = ", ".join(
+        tr("{isolation} for {bot}", isolation=one["isolation"], bot=one["bot"]) for one in result["bots"]
+    )
+    line(tr("Isolation: {kinds}", kinds=each if is_mixed else result["isolation"]), "dim")
     for caveat in result["caveats"]:
-        line(f"- {caveat}", "dim")
+        line(f"- {translate(caveat)}", "dim")
 
 
-def _text(response: Json, own_chat: str) -> str:
-    elsewhere = f"(to {response['chat']}) " if response["chat"] not in ("", own_chat) else ""
-    outcome = ": ".join(filter(None, (response["status"], response["reason"])))
-    trouble = "" if response["status"] in ("captured", "ok") else f"  <{outcome}>"
-    return f"{elsewhere}{response['text']}{trouble}"
+def _text(response: ProbeResponse, own_chat: str) -> str:
+    elsewhere = tr("(to {chat}) ", chat=response["chat"]) if response["chat"] not in ("", own_chat) else ""
+    trouble = (
+        "" if response["status"] in ("captured", "ok") else outcome(response["status"], response["reason"])
+    )
+    return elsewhere + response["text"] + trouble
 
 
-def _prediction(result: Json) -> None:
+def _show_prediction(result: ProbeResult) -> None:
     table(
-        ("link", "reached", "why not"),
-        [(k["link"], "yes" if k["reaches"] else "no", k["why"]) for k in result["links"]],
+        msg("link|reached|why not"),
+        [(one["link"], yes_or_no(one["reaches"]), one["why"]) for one in result["links"]],
     )
     console.print()
-    table(
-        ("bot", "command", "source", "evidence"),
-        [
-            (a["bot"], a["command"], a["source"], a["evidence"] + " (not reached)" * (not a["reached"]))
-            for a in result["answers"]
-        ],
-    )
-    if not result["answers"]:
-        line("No known command matches.")
+    rows = []
+    for one in result["answers"]:
+        evidence = (
+            one["evidence"] if one["reached"] else tr("{evidence} (not reached)", evidence=one["evidence"])
+        )
+        rows.append((one["bot"], one["command"], term(one["source"]), evidence))
+    table(msg("bot|command|source|evidence"), rows)
+    if not rows:
+        line(tr("No known command matches."))
     for problem in result["problems"]:
         line(problem, "yellow")
+
+
+def show_capabilities(result: Capabilities) -> None:
+    rows = []
+    for item in result["items"]:
+        examples = [f"{one['message']} → {one['answer']}" for one in item["examples"][-1:]]
+        about = ". ".join(filter(None, (item["description"], *examples)))
+        answered = f"{item['hits']}/{item['seen']}"
+        rows.append((item["bot"], item["command"], term(item["state"]), answered, item["latency_ms"], about))
+    table(msg("bot|command|state|answered|ms|example"), rows)
+    if not rows:
+        aside(tr("Nothing is learned yet: commands come from real turns and from probes."))
+    for shared in result["collisions"]:
+        bots = tr(" and ").join(shared["bots"])
+        line(tr("Collision: {bots} answer {command}", bots=bots, command=shared["command"]), "yellow")

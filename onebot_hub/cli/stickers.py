@@ -1,54 +1,59 @@
 """The commands that look after the agent's stickers."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from agent.abilities.stickers import catalog
-from hub.onebot.codec import Json
-from onebot_hub.cli.operations import CliCall, add_command, print_json
+from agent.abilities.stickers import spec
+from agent.abilities.stickers.spec import StickerItem, StickerPage, StickersImported
+from hub.i18n import tr
+from onebot_hub.cli.base import Entry
+from onebot_hub.cli.calls import CliCall
+from onebot_hub.cli.operations import command_for
+from onebot_hub.cli.tables import line, more_hint, table
+from storage.translatable import msg
 
 
-async def _call(asked: CliCall) -> None:
-    async with asked.client() as client:
-        result = await client.call(asked.operation.name, **asked.arguments)
-    if asked.options["json"]:
-        print_json(result)
-    else:
-        _show(result)
+async def _import(call: CliCall[StickersImported]) -> None:
+    # The hub has another working folder. Behind --url it may be on another machine, too.
+    if "folder" in call.arguments and not call.url:
+        call.arguments["folder"] = str(Path.cwd() / call.arguments["folder"])
+    call.show(await call.result())
 
 
-async def _import(asked: CliCall) -> None:
-    """The hub has another working folder. Behind --url it may be on another machine, too."""
-    if "folder" in asked.arguments and not asked.options["url"]:
-        asked = replace(
-            asked, arguments=asked.arguments | {"folder": str(Path.cwd() / asked.arguments["folder"])}
+def _show_imported(result: StickersImported) -> None:
+    line(tr("Added {added}; {known} were there already.", added=result["added"], known=result["known"]))
+    for problem in result["skipped"]:
+        line(tr("Skipped {problem}", problem=problem), "yellow")
+
+
+def _show_page(page: StickerPage) -> None:
+    _show_items(*page["items"])
+    if not page["items"]:
+        line(tr("There are no such stickers."))
+    if page["next_before"]:
+        line(more_hint(page["next_before"]), "dim")
+
+
+def _show_items(*items: StickerItem) -> None:
+    rows = [
+        (
+            one["id"],
+            one["chat"],
+            tr("shared") if one["shared"] else "",
+            one["uses"],
+            " ".join(one["tags"]),
+            one["description"],
         )
-    await _call(asked)
+        for one in items
+    ]
+    table(msg("id|chat|shared|uses|tags|description"), rows)
 
 
-def _show(result: Json) -> None:
-    from onebot_hub.cli.tables import line, table
-
-    if "deleted" in result:
-        line(f"Deleted {result['deleted']}.")
-    elif "added" in result:
-        line(f"Added {result['added']}; {result['known']} were there already.")
-        for problem in result["skipped"]:
-            line(f"Skipped {problem}", "yellow")
-    elif items := result.get("items", [result]):
-        table(("id", "chat", "shared", "uses", "tags", "description"), map(_row, items))
-        if result.get("next_before"):
-            line(f"There is more: add --before {result['next_before']}", "dim")
-    else:
-        line("There are no such stickers.")
-
-
-def _row(item: Json) -> tuple[object, ...]:
-    shared = "shared" if item["shared"] else ""
-    return item["id"], item["chat"], shared, item["uses"], " ".join(item["tags"]), item["description"]
-
-
-add_command(catalog.STICKERS, _call, ("query",))
-add_command(catalog.IMPORT, _import, ("folder",))
-add_command(catalog.SHARE, _call, ("id",))
-add_command(catalog.DELETE, _call, ("id",))
+GROUP = Entry(
+    msg("List, import, share and delete the agent's stickers."),
+    children={
+        "list": command_for(spec.STICKERS, _show_page),
+        "import": command_for(spec.IMPORT, _show_imported, run=_import),
+        "share": command_for(spec.SHARE, _show_items),
+        "delete": command_for(spec.DELETE, lambda result: line(tr("Deleted {id}.", id=result["deleted"]))),
+    },
+)

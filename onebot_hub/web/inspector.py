@@ -12,11 +12,12 @@ from observe.config import TOKEN_VARIABLE
 from onebot_hub.clients import client_for
 from onebot_hub.loading import language_of
 from onebot_hub.tui.app import Inspector
+from storage.background import spawn
 
 
 async def inspect(config: Path, url: str) -> None:
     async with client_for(config, url, os.environ[TOKEN_VARIABLE], patience_s=2) as client:
-        watching = asyncio.create_task(_end_with(os.getppid()))
+        watching = spawn("watching the web server", _end_with(os.getppid()))
         await Inspector(client, language_of(config)).run_async(auto_pilot=_take_focus)
         watching.cancel()
 

@@ -53,7 +53,8 @@ def inspectors(parent=None):
     found = []
     for child in psutil.Process(parent).children():
         try:
-            found += [child] * ("onebot_hub.web.inspector" in child.cmdline())
+            if "onebot_hub.web.inspector" in child.cmdline():
+                found.append(child)
         except psutil.Error:
             continue
     return found

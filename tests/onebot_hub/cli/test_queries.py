@@ -5,50 +5,16 @@ import io
 import json
 import threading
 
-import pytest
 from rich.console import Console
 
 from observe.history.layout import HistoryLayout
-from onebot_hub import cli
-from onebot_hub.cli import operations, tables
-from tests.observe.asking import arrive, ask
+from onebot_hub.cli import calls, tables
+from tests.observe.asking import arrive
 from tests.rig import group_message
 from tests.rig.hub import ADMIN_TOKEN
-from tests.rig.processes import Process, as_toml, command
+from tests.rig.processes import Process, command
 
 HOSTILE = "\x1b[2J\x1b]0;title\x07\x9b31m\u202e[bold red]红[/] :smile:\nforged"
-
-
-@pytest.fixture
-async def run(rig, capsys, monkeypatch):
-    """Gives the exit code, the output and the errors."""
-    rig.bot("dice")
-    await rig.start()
-    rig.path.write_text(as_toml(rig.document), encoding="utf-8")
-    monkeypatch.chdir(rig.folder)
-    monkeypatch.delenv("ONEBOT_HUB_TOKEN", raising=False)
-    monkeypatch.setattr(tables.console, "width", 200)
-
-    def invoke(words):
-        monkeypatch.setattr("sys.argv", ["onebot-hub", *words])
-        with pytest.raises(SystemExit) as ended:
-            cli.main()
-        out, err = capsys.readouterr()
-        code = ended.value.code
-        return (1, out, err + code) if isinstance(code, str) else (code, out, err)
-
-    async def run(*words):
-        if rig.hub.writer.is_open:
-            await ask(rig, "chats")
-        return await asyncio.to_thread(invoke, words)
-
-    return run
-
-
-@pytest.fixture
-async def talk(rig, run):
-    await arrive(rig, group_message("闲聊", 20002), asked := group_message("/roll"))
-    await rig.bots[0].say(f"[CQ:reply,id={asked['message_id']}]六点")
 
 
 async def test_each_query_prints_a_table_or_json(run, talk):
@@ -129,7 +95,7 @@ async def test_no_escape_sequence_or_markup_in_chat_text_takes_effect(rig, run):
 def test_on_a_terminal_chat_text_gets_no_colour(monkeypatch):
     terminal = Console(file=io.StringIO(), force_terminal=True, color_system="standard", no_color=False)
     monkeypatch.setattr(tables, "console", terminal)
-    tables.show_rows([("ok", "[red]x[/]"), ("", "error")])
+    tables.show_rows([("ok", "[red]x[/]"), ("", "error")], ())
     first, second = terminal.file.getvalue().splitlines()
     assert first.startswith("\x1b[32mok") and first.endswith("[red]x[/]") and "\x1b" not in second
 
@@ -149,11 +115,9 @@ async def test_a_wait_for_the_index_is_explained(rig, run, talk, monkeypatch):
     await rig.stop_hub()
     (rig.data / "index.sqlite").unlink()
     told, ingest = threading.Event(), HistoryLayout.ingest
-    monkeypatch.setattr(operations, "TELL_EVERY_S", 0.01)
+    monkeypatch.setattr(calls, "TELL_EVERY_S", 0.01)
     monkeypatch.setattr(HistoryLayout, "ingest", lambda *given: told.wait(20) and ingest(*given))
-    monkeypatch.setattr(
-        operations, "print", lambda text, **_: "Indexing" in text and told.set(), raising=False
-    )
+    monkeypatch.setattr(calls, "aside", lambda text: "Indexing" in text and told.set())
     assert "六点" in (await run("timeline"))[1]
 
 

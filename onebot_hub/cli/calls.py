@@ -11,7 +11,7 @@ from hub.library_messages import mark
 from hub.onebot.codec import Json
 from hub.operations import OPERATOR, Operation, OperationError, Registry, Result
 from onebot_hub.cli.tables import aside, print_json
-from probes.replaying import Run
+from probes.replaying import RunOperation
 from storage.section import MIB
 from storage.translatable import msg
 
@@ -62,7 +62,7 @@ def connect(config: Path, url: str | None, token: str) -> "Client":
     return client
 
 
-def run_in(registry: Registry) -> Run:
+def run_in(registry: Registry) -> RunOperation:
     """Return what `Client.run` is for a hub, for the operations of this process."""
 
     async def run(operation: Operation[Any, Result], /, **arguments: Any) -> Result:

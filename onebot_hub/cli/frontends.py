@@ -126,7 +126,7 @@ def chat(
     persona: Annotated[str, typer.Option(help=msg("Instead of agent.persona."))] = "",
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    from onebot_hub.chat import talk
+    from onebot_hub.cli.sandbox_chat import talk
     from onebot_hub.process import run_loop
 
     with contextlib.suppress(KeyboardInterrupt):

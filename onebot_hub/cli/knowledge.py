@@ -11,9 +11,9 @@ from pathlib import Path, PurePath
 from typing import Annotated
 
 import typer
-from agent.abilities.knowledge.spec import DocumentInfo, KnowledgeTables
 
 from agent.abilities.knowledge import spec
+from agent.abilities.knowledge.spec import DocumentInfo, KnowledgeTables
 from hub.i18n import tr
 from hub.operations import OperationError, Registry
 from hub.relay.presets import PRESETS
@@ -29,7 +29,7 @@ from onebot_hub.cli.base import (
 from onebot_hub.cli.calls import connect, run_in
 from onebot_hub.cli.tables import aside, clock, line, print_json, table
 from onebot_hub.loading import data_dir, load
-from probes.replaying import Run
+from probes.replaying import RunOperation
 from storage.translatable import msg
 
 SpaceOption = Annotated[str | None, typer.Option("--space", metavar="NAME", help=msg("Only in this space."))]
@@ -39,7 +39,7 @@ SpaceOption = Annotated[str | None, typer.Option("--space", metavar="NAME", help
 class _Base:
     """A way to the knowledge base."""
 
-    run: Run
+    run: RunOperation
     tables: KnowledgeTables | None = None
     """Its config, which is unknown behind --url."""
 
@@ -53,9 +53,8 @@ async def _opened(path: Path, url: str | None, token: str) -> AsyncIterator[_Bas
         async with connect(path, url, token) as client:
             yield _Base(client.run)
         return
-    from agent.abilities.knowledge.operations import KnowledgeBase
-
     from agent.abilities.knowledge.library import MIGRATIONS
+    from agent.abilities.knowledge.operations import KnowledgeBase
     from storage.database import Database
 
     config, registry = load(path), Registry()
@@ -83,7 +82,6 @@ async def _add(
     token: TokenOption = "",
 ) -> None:
     from agent.abilities.knowledge.operations import chosen_codec
-
     from onebot_hub.cli.knowledge_adding import add_all, embed_all
 
     try:

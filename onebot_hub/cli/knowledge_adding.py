@@ -10,11 +10,11 @@ from hub.i18n import tr
 from hub.operations import OperationError
 from hub.terminal import printable
 from onebot_hub.cli.tables import aside, line
-from probes.replaying import Run
+from probes.replaying import RunOperation
 from storage.translatable import join, msg
 
 
-async def add_all(run: Run, space: str, given: list[str], encoding: str) -> bool:
+async def add_all(run: RunOperation, space: str, given: list[str], encoding: str) -> bool:
     """Add files, folders and URLs, and drop what has left those folders. Return whether all could be read."""
     found = list({origin.where: origin for one in given for origin in origins_of(one)}.values())
     origins, failures = [origin for origin in found if not origin.is_passed_over], []
@@ -46,7 +46,7 @@ async def add_all(run: Run, space: str, given: list[str], encoding: str) -> bool
     return not failures
 
 
-async def _add(run: Run, space: str, origin: DocumentOrigin, encoding: str) -> spec.DocumentAdded:
+async def _add(run: RunOperation, space: str, origin: DocumentOrigin, encoding: str) -> spec.DocumentAdded:
     """Read a document here, since the hub opens no file that a caller names, and pass its bytes on."""
     document = await origin.read(trust_host=True)
     return await run(
@@ -87,7 +87,7 @@ def _describe(added: spec.DocumentAdded) -> str:
     return tr("; ").join(parts)
 
 
-async def embed_all(run: Run, space: str) -> bool:
+async def embed_all(run: RunOperation, space: str) -> bool:
     """Embed the passages of a space. Return whether each has its vector now, or none is wanted."""
     done, tokens, cost = 0, 0, 0.0
     while True:

@@ -69,7 +69,6 @@ async def _list_ids(call: CliCall[OfficialIds]) -> None:
 def _ids_on_file(path: Path) -> OfficialIds:
     """Return what the operation does, from the state file, so that the hub may be stopped."""
     from observe.operations.official import official_ids
-
     from storage.state import StateStore
 
     config = load(path)

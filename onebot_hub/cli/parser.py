@@ -48,7 +48,7 @@ class _Command(TyperCommand):
         return list(self.entry.children)
 
     def get_command(self, ctx: Any, name: str) -> "_Command":
-        return _build(self.entry.children[name])
+        return build_command(self.entry.children[name])
 
 
 class RootCommand(TyperGroup):
@@ -70,22 +70,22 @@ class RootCommand(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> _Command | None:
         entry = self.tree(cmd_name).children.get(cmd_name)
-        return _build(entry) if entry else None
+        return build_command(entry) if entry else None
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str, _Command, list[str]]:
         entry, path, words = self.tree(args[0]), list[str](), args
         while entry.children and words and not (path and words[0].startswith("-")):
             # `memory edit` searches for a word, and only `memory edit 12` is the subcommand.
-            if entry.function and _build(entry).accepts(words):
+            if entry.function and build_command(entry).accepts(words):
                 break
             if words[0] not in entry.children:
                 guesses = _guesses(entry, words[0])
                 if entry.function and not guesses:
                     break
-                own = typer.Context(_build(entry), ctx, " ".join(path)) if path else ctx
+                own = typer.Context(build_command(entry), ctx, " ".join(path)) if path else ctx
                 _fail(own, entry, _no_such_command(words[0], guesses))
             entry, path, words = entry.children[words[0]], [*path, words[0]], words[1:]
-        return " ".join(path), _build(entry), words
+        return " ".join(path), build_command(entry), words
 
 
 def show_help(ctx: typer.Context) -> None:
@@ -102,7 +102,8 @@ def walk(group: Entry) -> Iterator[tuple[str, Entry]]:
             yield from ((f"{name} {path}", entry) for path, entry in walk(child))
 
 
-def _build(entry: Entry) -> _Command:
+def build_command(entry: Entry) -> _Command:
+    """Return the typer command that parses and runs an entry."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     settings = {"ignore_unknown_options": entry.takes_filter}
     app.command(cls=_Command, help=entry.summary, context_settings=settings)(entry.function or show_help)

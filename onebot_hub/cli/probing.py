@@ -24,7 +24,7 @@ from onebot_hub.cli.tables import aside, line, print_json, table
 from onebot_hub.loading import load_document, sandbox_config
 from probes import catalog
 from probes.catalog import ProbeResult
-from probes.replaying import Run
+from probes.replaying import RunOperation
 from probes.suites.model import Suite
 from probes.suites.running import junit as junit_xml
 from probes.suites.running import run_suite
@@ -120,14 +120,14 @@ async def _record(call: CliCall[ProbeResult], path: Path, turns: str, limit: int
 
 
 @contextlib.asynccontextmanager
-async def _running_hub(call: CliCall[ProbeResult]) -> AsyncIterator[Run]:
+async def _running_hub(call: CliCall[ProbeResult]) -> AsyncIterator[RunOperation]:
     async with call.client() as client:
         client.language = None  # its results go into a suite or into JUnit XML, which programs read
         yield client.run
 
 
 @contextlib.asynccontextmanager
-async def _own_hub(bot_url: str, bot_token: str) -> AsyncIterator[Run]:
+async def _own_hub(bot_url: str, bot_token: str) -> AsyncIterator[RunOperation]:
     """Run a hub between the sandbox and the bot that `--bot URL` names."""
     from onebot_hub.process import started_hub
 

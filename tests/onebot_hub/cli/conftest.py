@@ -40,7 +40,7 @@ async def run(rig, typed):
     rig.path.write_text(as_toml(rig.document), encoding="utf-8")
 
     async def run(*words):
-        if rig.hub.writer.is_open:
+        if rig.hub.recording.writer.is_open:
             await ask(rig, "chats")
         return await asyncio.to_thread(typed, *words)
 

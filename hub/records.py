@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from hub.action import Action
-from hub.action import Status as Status
+from hub.action import Action, Status
 from hub.onebot.events import Event
 
 Fate = Literal["sent", "held", "offline", "filtered", "off", "standby", "solo"]
@@ -19,7 +18,7 @@ Direction = Literal["in", "out"]
 
 
 class TimelineEntry(msgspec.Struct, omit_defaults=True, gc=False):
-    """A message, notice, request or action."""
+    """The timeline's line for a message, notice, request or action."""
 
     v: int
     seq: int
@@ -42,6 +41,21 @@ class TimelineEntry(msgspec.Struct, omit_defaults=True, gc=False):
     """For filters: what was typed in an event, unless that is `text` as the index folds it."""
     people: list[str] = []
     """For `forget`: the other people whom `text` shows by name."""
+
+
+class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
+    """The timeline's line for how the action numbered `ref` ended, which can be minutes later."""
+
+    v: int
+    seq: int
+    time: float
+    kind: str
+    ref: int
+    status: str
+    took_ms: float
+    retcode: int | None = None
+    reason: str = ""
+    message_id: Any = None
 
 
 @dataclass(slots=True, kw_only=True)

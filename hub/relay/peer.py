@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hub.config import Endpoint
 from hub.net.failures import Failure
-from hub.records import State as State
+from hub.records import State
 from storage.translatable import join
 
 if TYPE_CHECKING:

@@ -94,7 +94,7 @@ class Crosstalk(Rule[Tables]):
         """Under `bridge`, show the others what QQ has accepted."""
         preset, is_shown = account.relay.preset, action.origin.is_bot and action.request.verb in _SHOWN
         if is_shown and preset.shows_sends and preset.sends_reach_qq:
-            fields = _fields(account, action) | {"message_id": reply.message_id or 0}
+            fields: Json = _fields(account, action) | {"message_id": reply.message_id or 0}
             self._show(account, action, compose.message(account.self_id, time.time(), **fields))
 
     def _show(self, account: Account, action: Action, body: Json) -> None:

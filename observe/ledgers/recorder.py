@@ -1,8 +1,8 @@
 """Writes the timeline and turns ledgers, and adds what it has read to the records."""
 
 from hub.onebot.classes import POSTS
-from hub.records import ActionRecord, EventRecord, Note, OutcomeRecord, Record, TimelineEntry
-from observe.ledgers.timeline import Outcome, Timeline
+from hub.records import ActionRecord, EventRecord, Note, Outcome, OutcomeRecord, Record, TimelineEntry
+from observe.ledgers.timeline import Timeline
 from observe.turns.lines import line_of
 from observe.turns.model import Turn
 from observe.turns.pairing import Pairing

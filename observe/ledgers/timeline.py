@@ -4,8 +4,6 @@ from collections import OrderedDict
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from hub.action import Action
 from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS, POSTS, QUICK_OPERATION, SECRET_REQUESTS, class_of
 from hub.onebot.codec import dumps
@@ -14,8 +12,7 @@ from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, plain_text, segment, value_text
 from hub.onebot.reading import Namer, read_notice, read_segments
 from hub.onebot.requests import Request
-from hub.records import EventRecord, OutcomeRecord
-from hub.records import TimelineEntry as TimelineEntry
+from hub.records import EventRecord, Outcome, OutcomeRecord, TimelineEntry
 from observe.history.layout import folded
 from storage.ledger import FORMAT
 from storage.secrets import SECRETS
@@ -24,21 +21,6 @@ LONGEST_TEXT = 20_000
 MAX_LOOKUP_ENTRIES = 20_000
 EMPTY_MESSAGE = "[空消息]"
 """NapCat reports what it cannot convert, red packets among them, as an empty message."""
-
-
-class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
-    """How the action numbered `ref` ended. A line of its own, since that can be minutes later."""
-
-    v: int
-    seq: int
-    time: float
-    kind: str
-    ref: int
-    status: str
-    took_ms: float
-    retcode: int | None = None
-    reason: str = ""
-    message_id: Any = None
 
 
 class Timeline:

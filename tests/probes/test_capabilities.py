@@ -32,7 +32,7 @@ async def test_a_command_is_learned_from_probes_and_real_turns_and_fades_when_it
     await qq.push(*(group_message("/roll 2d6") for _ in range(3)))
     await bot.received(5)
     await rig.hub.written()
-    rig.hub.pairing.settle(time.monotonic() + 60)
+    rig.hub.recording.pairing.settle(time.monotonic() + 60)
     (item,) = (await ask(rig, "capabilities"))["items"]
     assert (item["state"], item["hit_rate"]) == ("faded", 0.4)
 

@@ -115,7 +115,7 @@ async def test_an_answer_that_points_at_an_earlier_real_message_passes_within_th
 async def test_a_command_known_to_outlast_the_window_is_refused(rig):
     bot = add_bot(rig)
     await rig.start()
-    rig.hub.triggers.ensure("bot", "/draw").latencies = [12.0]
+    rig.hub.recording.pairing.triggers.ensure("bot", "/draw").latencies = [12.0]
     with pytest.raises(OperationError, match=r"12000 ms.*window_ms is 8000"):
         await probe(rig, "/draw a cat", **TIME)
     assert bot.frames == []

@@ -63,7 +63,9 @@ async def test_the_filter_for_a_collision_takes_only_that_command_from_one_noneb
     await rig.start()
     for _ in range(2):
         assert await answerers(rig, "/help") == ["one", "two"]
-    rig.hub.triggers.get("two", "/last").verdict = "removed"  # both must go on answering this one
+    rig.hub.recording.pairing.triggers.get(
+        "two", "/last"
+    ).verdict = "removed"  # both must go on answering this one
     async with cured(rig, "command_collision", "one and two both answer /help") as finding:
         pasted = tomllib.loads(finding["cure"].partition("give the link two ")[2])
         await apply(rig, [one, two | pasted])

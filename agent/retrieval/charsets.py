@@ -1,4 +1,4 @@
-"""Turns the bytes of a document or a web page into text. Blocks."""
+"""Turns the bytes of a document or a web page into text. It blocks, so call it on a thread."""
 
 import codecs
 from email.message import Message

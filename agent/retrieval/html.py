@@ -26,7 +26,9 @@ def html_to_text(html: str) -> tuple[str, str]:
     return " ".join(title.text().split()) if title else "", next(filter(None, texts), "")
 
 
-class _Page:
+class _PageText:
+    """Collects a page's text, with the line breaks and the opening that the next piece is owed."""
+
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self.breaks, self.opening = 0, ""
@@ -56,7 +58,7 @@ def _is_read(node: LexborNode, controlled: set[str]) -> bool:
 
 def _text(root: LexborNode, controlled: set[str]) -> str:
     """Return an element's text. It does not recurse, since a page can nest deeper than Python's stack."""
-    page = _Page()
+    page = _PageText()
     todo: list[tuple[LexborNode | str, bool]] = [(root, False)]
     while todo:
         node, is_verbatim = todo.pop()

@@ -23,13 +23,14 @@ def hits(
     vector: Vector | None,
     neighbours: Sequence[float],
     without: Collection[int],
-    signs: BinaryIndex | None,
+    index: BinaryIndex | None,
 ) -> Iterator[Hit]:
+    """Yield the hits, best first. `store.search` explains the arguments."""
     ids, scores, shares = bm25.rank(db, query, scopes, neighbours, without)
     are_good = shares >= GOOD_SHARE
     if vector:
         best = ids[next(_pages(scores), parse_ids(""))]
-        near, nearness = vector_ranking.rank(db, vector, scopes, best, signs or BinaryIndex())
+        near, nearness = vector_ranking.rank(db, vector, scopes, best, index or BinaryIndex())
         # Inserted, which for a few hundred among tens of thousands is far quicker than merging.
         new = np.sort(near[np.searchsorted(ids, near) == np.searchsorted(ids, near, "right")])
         places = np.searchsorted(ids, new)

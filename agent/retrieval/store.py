@@ -111,7 +111,7 @@ def search(
     vector: Vector | None = None,
     neighbours: Sequence[float] = (),
     without: Collection[int] = (),
-    signs: "BinaryIndex | None" = None,
+    index: "BinaryIndex | None" = None,
 ) -> Iterator[Hit]:
     """Yield the hits, best first and the higher id first among equals. `scopes` is None for all scopes.
 
@@ -121,7 +121,7 @@ def search(
     from agent.retrieval import ranking
 
     return ranking.hits(
-        db, query[:LONGEST_QUERY], list(_scopes(db, scopes)), vector, neighbours, without, signs
+        db, query[:LONGEST_QUERY], list(_scopes(db, scopes)), vector, neighbours, without, index
     )
 
 

@@ -23,13 +23,13 @@ def packed(vector: Vector) -> tuple[bytes, bytes]:
 
 
 def rank(
-    db: sqlite3.Connection, vector: Vector, scopes: list[int], also: Ids, signs: BinaryIndex
+    db: sqlite3.Connection, vector: Vector, scopes: list[int], also: Ids, index: BinaryIndex
 ) -> tuple[Ids, Scores]:
     """Score the nearest documents and those in `also`, from 0 (no nearer than most) to 1 (the same)."""
     _, small = packed(vector)
     if not small:
         return parse_ids(""), np.zeros(0)
-    ids, differing = signs.distances(db, vector, scopes)
+    ids, differing = index.distances(db, vector, scopes)
     if len(ids) > CANDIDATES:
         ids = np.concatenate([ids[np.argpartition(differing, CANDIDATES)[:CANDIDATES]], also])
     joined, theirs = db.execute(

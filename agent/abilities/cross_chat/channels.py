@@ -1,4 +1,4 @@
-"""Short conversations between two chats, and their limits. No I/O: the time is an argument."""
+"""Keeps short conversations between two chats within their limits. It takes the time as an argument."""
 
 import secrets
 from dataclasses import dataclass, field
@@ -29,9 +29,10 @@ class Channel:
     is_closed: bool = False
 
     def other(self, chat: str) -> str:
-        return self.ends[self.ends[0] == chat]
+        return self.ends[1] if self.ends[0] == chat else self.ends[0]
 
     def left(self, chat: str, config: CrossConfig) -> int:
+        """Return how many more lines this chat may write."""
         return max(config.lines_per_side - sum(line.chat == chat for line in self.lines), 0)
 
     def ending(self, now: float, config: CrossConfig) -> str:
@@ -39,6 +40,7 @@ class Channel:
         return "closed" if self.is_closed else self.lapse(now, config)
 
     def lapse(self, now: float, config: CrossConfig) -> str:
+        """Return how time has ended it, or "" if it has not."""
         if now - self.opened > config.ttl_s:
             return "expired"
         return "cold" if now - self.last > config.silence_s else ""

@@ -1,4 +1,4 @@
-"""Turns the bytes of a file or a page into text. Blocks."""
+"""Turns the bytes of a file or a page into text. It blocks, so call it on a thread."""
 
 import re
 import unicodedata

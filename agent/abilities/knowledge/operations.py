@@ -16,7 +16,7 @@ from agent.retrieval.endpoint import BATCH, EmbeddingError, Endpoint
 from agent.retrieval.types import Vector
 from hub.addons.addon import Handling, handle
 from hub.operations import Caller, OperationError
-from storage.database import Database
+from storage.database import Database, using
 from storage.encoding import well_formed
 from storage.translatable import msg, text_of
 
@@ -77,6 +77,8 @@ class KnowledgeBase:
         encoding, cancelled = chosen_codec(asked.encoding), threading.Event()
         try:
             document = await _bytes_of(asked)
+            with using(self._db.path):  # the command line may come before any hub has made the data folder
+                self._db.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             return await self._db.run(library.add, asked.space, document, encoding, cancelled)
         except UnreadableError as error:
             raise OperationError(text_of(error)) from None

@@ -73,6 +73,7 @@ def check_size(size: int) -> None:
 
 
 def origins_of(given: str) -> Iterator[DocumentOrigin]:
+    """Yield the documents that a file, a folder or a URL stands for."""
     if "://" in given:
         yield origin_of_url(given)
     elif not given.strip():
@@ -84,6 +85,7 @@ def origins_of(given: str) -> Iterator[DocumentOrigin]:
 
 
 def where_of(given: str) -> str:
+    """Return the origin under which a path or a URL is stored."""
     return origin_of_url(given).where if "://" in given else well_formed(str(_full(given)))
 
 

@@ -31,6 +31,7 @@ class Passage:
 
 
 def passages_of(document: Document) -> list[Passage]:
+    """Return a document's passages. None runs across a heading or the end of a page."""
     if document.is_paged:
         sections = [(f"page {number}", page) for number, page in enumerate(document.pages, 1)]
     else:

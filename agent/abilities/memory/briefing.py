@@ -27,6 +27,7 @@ class Briefing:
     """The versions that the transcript holds, which are not repeated. `write` adds to it."""
 
     def write(self, db: sqlite3.Connection) -> list[str]:
+        """Return the notes for this request, within `memory.prompt_chars`."""
         room, notes = self.viewer.rules.prompt_chars - len(HEADING), []
         for key, version, note in self._candidates(db):
             if len(note) < room and (not key or self.shown.get(key) != version):
@@ -91,6 +92,7 @@ def shown_key(item_id: int) -> str:
 
 
 def style_of(db: sqlite3.Connection, viewer: Viewer, user: str) -> str:
+    """Return how a person wishes to be answered, as far as this chat may know."""
     wishes = (
         item for item in store.find(db, "kind = 'style' AND subject = ?", user) if judge(item, viewer).visible
     )

@@ -30,7 +30,7 @@ class Version(msgspec.Struct, frozen=True):
 class Item(msgspec.Struct):
     account: str
     chat: str
-    """Where it was learned."""
+    """The chat in which it was learned."""
     kind: Kind | Literal["identity"]
     """`identity` is never stored: it lets `visibility` judge a person's nickname."""
     text: str

@@ -32,6 +32,7 @@ class Verdict(NamedTuple):
 
 
 def judge(item: Item, viewer: Viewer) -> Verdict:
+    """Return whether a chat may see an item, and why."""
     rules = viewer.rules
     if item.account != viewer.account:
         return Verdict(False, msg("it belongs to another account"))

@@ -3,6 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from hub.operations import Caller, OperationError, Rank
 from tests.rig import until
 from tests.rig.agent import SUPERUSER
 from tests.rig.model import calls
@@ -88,3 +89,42 @@ async def test_who_may_aim_run_and_remove(scene):
     await runs_for_tasks(scene, 1)
     assert await scene.use("task", {"op": "remove", "id": own["id"]}) == {"status": "ok"}
     assert [task["chat"] for task in (await scene.operate("agent"))["tasks"]] == ["group:20002"]
+
+
+async def test_the_operations_confine_a_chat_without_the_tools_help(scene):
+    await scene.start()
+    task_id = (await scene.use("task", create()))["id"]
+    call = scene.rig.hub.operations.call
+    for caller, code in (
+        (Caller("10000", "group:20002", "30001", rank=Rank.SUPERUSER), "not_found"),
+        (Caller("99999", "group:20001", "30001"), "not_found"),
+        (Caller("10000", "group:20001", "30002"), "forbidden"),
+    ):
+        assert len((await call("tasks", caller, {}))["items"]) == (code == "forbidden")
+        for name in ("task_run", "task_delete"):
+            with pytest.raises(OperationError) as refusal:
+                await call(name, caller, {"id": task_id})
+            assert refusal.value.code == code
+    await call("task_delete", Caller("10000", "group:20001", "30002", rank=Rank.ADMIN), {"id": task_id})
+    assert (await scene.operate("tasks"))["items"] == []
+
+
+async def test_a_task_may_not_set_another(scene):
+    await scene.start()
+    task = await scene.operate("task_add", chat="group:20001", when="every:600", prompt="看看")
+    scene.model.script(calls("onebot_task", **create()))
+    await scene.operate("task_run", id=task["id"])
+    (run,) = await runs_for_tasks(scene, 1)
+    assert "may not create" in (await scene.operate("run_detail", id=run["id"]))["tools"][0]["result"]
+    assert len((await scene.operate("tasks"))["items"]) == 1
+
+
+async def test_forget_removes_a_persons_tasks_and_notes_while_the_agent_is_off(scene):
+    await scene.start()
+    await scene.use("task", create())
+    await scene.use("memory", {"op": "add", "text": "周五交周报", "people": [30001]})
+    scene.rig.document["agent"]["groups"] = []
+    await scene.restart()
+    counts = (await scene.operate("forget", user="30001"))["counts"]
+    assert (counts["tasks"], counts["notes"]) == (1, 1)
+    assert (await scene.operate("tasks"))["items"] == (await scene.operate("memory"))["items"] == []

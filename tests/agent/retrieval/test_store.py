@@ -153,7 +153,7 @@ def test_signs_that_are_kept_between_searches_find_what_the_file_holds(changes):
                 store.put_vectors(db, *stored)
                 signs.add(*stored)
             asked = (db, "y", ["a"], Vector(model or "m", [1, 0]))
-            assert list(store.search(*asked, signs=signs)) == list(store.search(*asked))
+            assert list(store.search(*asked, index=signs)) == list(store.search(*asked))
 
 
 def test_a_common_character_is_left_out_only_for_a_word_that_was_found(db, monkeypatch):

@@ -13,12 +13,16 @@ from agent.reply.sending import PartMaker
 from hub.addons.context import Context
 from hub.onebot.codec import Json
 from hub.operations import OperationError
+from hub.records import EventRecord
+from storage.background import report_crash
 from storage.log import get_logger
 
 log = get_logger(__name__)
 
 
 class Abilities:
+    """The abilities that are on just now."""
+
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
 
@@ -33,6 +37,14 @@ class Abilities:
 
     def visibility_rules(self) -> Json:
         return {name: rule for one in self for name, rule in one.visibility_rules().items()}
+
+    def observe(self, chat: Chat, record: EventRecord) -> None:
+        """Show an event to each ability. One that raises is reported, and the others still get the event."""
+        for one in self:
+            try:
+                one.observe(chat, record)
+            except Exception as error:
+                report_crash(f"the addon {one.ctx.spec.name}", error)
 
     async def enrich(self, run: Run, lines: list[ChatLine]) -> list[str]:
         """Prepare the lines and return the notes on them. An ability that fails costs only its own part."""

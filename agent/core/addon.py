@@ -46,6 +46,8 @@ MAX_STORED_RUNS = 10_000
 
 
 class Agent(Addon[AgentTables], AgentApi):
+    """Takes part in the whitelisted chats. The abilities extend it."""
+
     def __init__(self, ctx: Context, config: AgentTables) -> None:
         super().__init__(ctx, config)
         self._store, self._quotas = ChatStore(ctx.state), Quotas(ctx.state)
@@ -87,7 +89,7 @@ class Agent(Addon[AgentTables], AgentApi):
 
     def handlers(self) -> Iterator[Handling]:
         yield from ChatOperations(
-            self.chats, self._personas, self._eraser, self._abilities, self.check
+            self.chats, self._personas, self._eraser, self._abilities, self.check, self.ctx.state
         ).handlers()
         yield from RunOperations(self._runner, self._journal, self.ctx.last_seq).handlers()
         yield from PersonaOperations(
@@ -105,7 +107,7 @@ class Agent(Addon[AgentTables], AgentApi):
         self._listener.take(batch)
 
     def check(self) -> Iterator[Finding]:
-        if not self.ctx.is_on:
+        if not self.ctx.is_on:  # the operation `agent` asks while it is off too
             return
         config, library = self.config.agent, self._personas.all()
         rows = [row for _, _, row in config.rows()]

@@ -49,6 +49,8 @@ class ChatStore:
 
 
 class Chat:
+    """A whitelisted chat of one account. It lives until the config or the account drops it."""
+
     def __init__(
         self,
         ctx: Context,
@@ -67,7 +69,7 @@ class Chat:
         self.configure(tables, row)
         self.waking = Waking()
         self.errands: deque[tuple[ChatLine, Errand]] = deque()
-        """Those that wait for a run. Each gets its own, so that a post counts for one errand only."""
+        """The errands that wait. Each gets its own run, so that a post counts for one errand only."""
         self.context: deque[ChatLine] = deque(maxlen=CONTEXT_LINES)
         """Lines that cause no run, but are shown in the next."""
         self.shown: deque[ChatLine] = deque(maxlen=SHOWN_LINES)

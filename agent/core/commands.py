@@ -102,7 +102,8 @@ async def _attempt(
     except OperationError as error:
         if error.code in ("invalid_input", "not_found", "conflict"):
             return error
-        if error.code != "unavailable" or chat.is_retired:  # the hub itself says that a change is not saved
+        # A change that could not be saved still holds, and the hub adds that warning to every answer.
+        if error.code != "unavailable" or chat.is_retired:
             raise
     return None
 
@@ -206,11 +207,12 @@ def _quota_report(chat: Chat, call: Invocation) -> str:
         (call.tr("Today"), day, quota.tokens_per_day, quota.cost_per_day),
         (call.tr("This month"), month, quota.tokens_per_month, quota.cost_per_month),
     ):
-        parts = [f"{used.tokens:.0f}{f' / {tokens}' if tokens else ''} tokens"]
+        token_limit, cost_limit = f" / {tokens}" if tokens else "", f" / {cost:g}" if cost else ""
+        parts = [f"{used.tokens:.0f}{token_limit} tokens"]
         if used.cost or cost:
-            parts.append(call.tr("cost {amount}", amount=f"{used.cost:.4f}{f' / {cost:g}' if cost else ''}"))
+            parts.append(call.tr("cost {amount:.4f}{limit}", amount=used.cost, limit=cost_limit))
         if used.extra:
-            parts.append(call.tr("extra {amount}", amount=f"{used.extra:.10g}"))
+            parts.append(call.tr("extra {amount:.10g}", amount=used.extra))
         lines.append(f"{period}: {', '.join(parts)}")
     if chat.is_use_unknown:
         lines.append(call.tr("Paused: the quota's use is unknown, since the hub's stored state is damaged."))

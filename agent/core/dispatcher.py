@@ -21,6 +21,8 @@ _AFTER_RUN = {"spoke": "chose_silence", "silent": "chose_silence", "failed": "ru
 
 
 class Dispatcher:
+    """Keeps each chat to one run at a time, and notes what becomes of every line."""
+
     def __init__(self, ctx: Context, runner: Runner) -> None:
         self._ctx, self._runner = ctx, runner
 

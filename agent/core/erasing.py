@@ -20,6 +20,8 @@ from storage.state import PersistentDict
 
 
 class Eraser:
+    """Clears transcripts, and does the agent's part of `forget`."""
+
     def __init__(self, chats: Whitelist, transcripts: PersistentDict, runner: Runner, runs: Journal) -> None:
         self._chats, self._transcripts, self._runner, self._runs = chats, transcripts, runner, runs
 

@@ -16,6 +16,7 @@ from hub.onebot.message import mentioned, quoted
 from hub.operations import Rank
 from hub.records import EventRecord, OutcomeRecord, Record, TimelineEntry
 from observe.ledgers.timeline import read_action
+from storage.background import report_crash
 
 LONGEST_GRACE_S = 15.0
 
@@ -24,41 +25,50 @@ _NOT_WORTH_TELLING = ("notice.notify.input_status", "notice.notify.profile_like"
 
 
 class Listener:
+    """Follows the stream of records for the agent."""
+
     def __init__(self, ctx: Context, chats: Whitelist, dispatcher: Dispatcher, abilities: Abilities) -> None:
         self._ctx, self._chats, self._dispatcher, self._abilities = ctx, chats, dispatcher, abilities
         self._offered: WeakValueDictionary[int, ChatLine] = WeakValueDictionary()
         """By `seq`, the lines that a bot's answer could still take from the agent."""
 
     def take(self, records: list[Record]) -> None:
-        is_wanted = self._chats.may_hold
+        """Offer the records' lines to their chats, and start the runs that are due then."""
         touched: dict[Chat, None] = {}
-        answered: dict[int, list[str]] = {}
+        for record in records:
+            try:
+                if chat := self._take_record(record):
+                    touched[chat] = None
+            except Exception as error:  # the rest of the batch still counts
+                report_crash("the agent's reading of a record", error)
         for record in records:
             if record.answered:
-                answered |= record.answered
-            if isinstance(record, EventRecord):
-                entry = record.entry
-                if (
-                    entry
-                    and is_wanted(entry.chat)
-                    and not entry.probe
-                    and (chat := self._chats.get(record.account, record.event.chat))
-                ):
-                    self._take_event(chat, record, entry)
-                    touched[chat] = None
-            elif isinstance(record, OutcomeRecord) and is_wanted(record.action.chat):
-                self._take_post(record)
+                self._mark_answered(record.answered)
+        for chat in touched:
+            self._dispatcher.advance(chat)
+
+    def _take_record(self, record: Record) -> Chat | None:
+        """Take one record. Return its chat if it is an event of a whitelisted one."""
+        if isinstance(record, EventRecord):
+            entry = record.entry
+            if entry is None or entry.probe or not self._chats.may_hold(entry.chat):
+                return None
+            if chat := self._chats.get(record.account, record.event.chat):
+                self._take_event(chat, record, entry)
+                return chat
+        elif isinstance(record, OutcomeRecord) and self._chats.may_hold(record.action.chat):
+            self._take_post(record)
+        return None
+
+    def _mark_answered(self, answered: dict[int, list[str]]) -> None:
         for seq, bots in answered.items():
             if line := self._offered.get(seq):
                 line.is_answered = any(bot != AGENT for bot in bots)
-        for chat in touched:
-            self._dispatcher.advance(chat)
 
     def _take_event(self, chat: Chat, record: EventRecord, entry: TimelineEntry) -> None:
         if record.event.kind in RECALLS:
             chat.take_back(as_id(entry.message_id))
-        for ability in self._abilities:
-            ability.observe(chat, record)
+        self._abilities.observe(chat, record)
         line = _line_of(chat, record, entry)
         if line is None:
             return

@@ -27,17 +27,19 @@ from storage.encoding import encode
 _CUT_SHORT = '{"error":"the run was cut short; this may or may not have been done"}'
 
 _REFUSALS = ("content_filter", "bad_request")
-"""A filter whose code is not known is a bad request."""
+"""The failures that may be about the content. A filter with an unknown code looks like a bad request."""
 
 Joining = Callable[[Rank], list[ChatLine]]
-"""Takes the lines from a rank up that have come since the last step, and that no bot has answered."""
+"""Takes a rank, and returns the new lines of at least that rank which no bot has answered."""
 
 
 class QuotaSpentError(Exception):
-    pass
+    """The chat's quota ran out before a model call."""
 
 
 class ModelLoop:
+    """The conversation with the model during one run."""
+
     def __init__(
         self, run: Run, models: Models, abilities: Abilities, toolbox: Toolbox, joining: Joining
     ) -> None:
@@ -183,7 +185,7 @@ class ModelLoop:
                 message["content"] = bare
             self._noted = []
             return "the notes from memory"
-        # Refused twice running, with another batch: then it is the history that offends.
+        # If the last run was refused too, with other lines, the cause must be in the history.
         if record.earlier_messages and (
             error.kind == "context_length" or (is_refusal and transcript.was_refused)
         ):
@@ -197,7 +199,7 @@ class ModelLoop:
         transcript, chat = self._transcript, self._chat
         rules = chat.is_trusted, self._abilities.visibility_rules()
         isolation = f"{zlib.crc32(repr(rules).encode()):08x}"
-        # One model's reasoning fields are another's errors.
+        # A model may refuse the reasoning fields that another has left in the transcript.
         is_outdated = (transcript.model, transcript.isolation) != (chat.model, isolation)
         if not is_outdated and transcript.size < chat.config.compact_at_tokens:
             return

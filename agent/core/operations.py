@@ -20,7 +20,7 @@ from storage.translatable import msg
 def _tidy(text: str) -> str:
     text = well_formed(text).replace("\r\n", "\n").strip()
     if control := re.search(r"[\x00-\x08\x0b-\x1f\x7f]", text):
-        raise ValueError(msg("it holds the control character U+{code}", code=f"{ord(control[0]):04X}"))
+        raise ValueError(msg("it holds the control character U+{code}", code=format(ord(control[0]), "04X")))
     return text
 
 
@@ -93,7 +93,7 @@ class NewPersona(PersonaChange):
     """What `agent.persona` and `/set_preset` call it. It is its name too, unless one is given."""
 
 
-class Grant(ChatChoice):
+class QuotaGrant(ChatChoice):
     amount: float = Field(gt=0, lt=1e14)
     """Tokens, or money if the chat's quota limits only cost."""
 
@@ -288,7 +288,7 @@ QUOTA_RESET = Operation(
 )
 QUOTA_GRANT = Operation(
     "quota_grant",
-    Grant,
+    QuotaGrant,
     QuotaStanding,
     msg("Allow a chat more, for today and this month."),
     "changes",

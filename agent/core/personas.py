@@ -27,6 +27,8 @@ _SHIPPED = files("agent.core").joinpath("personas.toml").read_text(encoding="utf
 
 
 class Personas:
+    """Reads `personas.toml` whenever it has changed. Without the file, it gives the shipped personas."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._library = _LIBRARY.validate_python(tomllib.loads(_SHIPPED))

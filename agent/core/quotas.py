@@ -39,6 +39,8 @@ class Charges(NamedTuple):
 
 
 class Quotas:
+    """Keeps the counts in the state file. A chat is named by its `key`."""
+
     def __init__(self, state: StateStore) -> None:
         self._state, self._kept = state, state.map("quotas", MAX_ENTRIES)
         self._by_purpose = state.map("usage", MAX_ENTRIES)

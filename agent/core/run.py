@@ -25,9 +25,9 @@ class Run:
     """The batch, and the lines that were shown with it as context."""
     replies: int = 0
     delivered: set[str] = field(default_factory=set)
-    """What was posted for each asker, or may have been at all, so that it is not posted again."""
+    """Hashes of the messages that must not be posted again: per asker, or for all if the outcome is unknown."""
     awaited: list[ChatLine] = field(default_factory=list)
-    """Lines that a tool has the model shown in its next step."""
+    """The lines that a tool wants the model to see in its next step."""
     counts: Counter[str] = field(default_factory=Counter)
     """How often it has done each thing that has a limit per run."""
     errand: Errand | None = None
@@ -35,7 +35,8 @@ class Run:
     @property
     def rank(self) -> Rank:
         """The lowest rank among the batch's speakers. MEMBER if it holds a system line, or only chatter."""
-        if not self.is_addressed:  # or a superuser's greeting would carry out what a member asked before
+        # Otherwise a superuser's idle greeting would lend its rank to what a member asked before.
+        if not self.is_addressed:
             return Rank.MEMBER
         return min(self._rank_of(line.speaker) for line in self.batch)
 
@@ -73,6 +74,7 @@ class Run:
 
     @property
     def asked_last(self) -> str:
+        """The QQ number of the last person who addressed the agent, or ""."""
         askers = [line.speaker.user for line in self.batch if line.address and line.speaker]
         return askers[-1] if askers else ""
 

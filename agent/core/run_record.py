@@ -100,4 +100,5 @@ class RunRecord(msgspec.Struct):
         return cast(RunSummary, brief | totals | counts)
 
     def whole(self) -> RunDetail:
+        """Return the summary with the prompts, the model calls and the tool calls."""
         return cast(RunDetail, self.summary() | msgspec.to_builtins(self))

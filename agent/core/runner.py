@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 
 class Runner:
+    """Owns the runs that are under way, and the work that they have left running."""
+
     def __init__(
         self, ctx: Context, models: Models, abilities: Abilities, toolbox: Toolbox, journal: Journal
     ) -> None:

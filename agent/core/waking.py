@@ -8,11 +8,12 @@ from agent.core.config import AgentConfig, Mode
 from hub.operations import Rank
 
 SILENT_RUNS = 2
-"""After this many in a row it falls asleep."""
+"""The agent falls asleep after this many silent runs in a row."""
 MAX_PENDING = 100
 QUICK_S = 15.0
 """A speaker who always comes back within this time of a run's end may be a program."""
 REST_S = 600.0
+"""How long a speaker who is taken for a program is ignored."""
 LONGEST_RING = 3
 """Up to this many programs that take turns are noticed too."""
 
@@ -28,6 +29,7 @@ class Waking:
     _silent_runs: int = 0
     _last_end: float = -math.inf
     _streakers: frozenset[str] = frozenset()
+    """The speakers who have come back within QUICK_S of each of the last `_streak` runs."""
     _streak: int = 0
 
     def is_awake(self, now: float) -> bool:
@@ -70,7 +72,7 @@ class Waking:
         return min(times)
 
     def sift(self, mode: Mode) -> Skipped:
-        """Drop what a bot has answered, and chatter that only such a line had kept."""
+        """Remove and return the lines that a bot has answered, and the chatter that no longer wakes it."""
         skipped = [(line, "answered") for line in self.pending if line.is_answered]
         self.pending = [line for line in self.pending if not line.is_answered]
         is_wanted = self.running or mode == "active" or self._addressed
@@ -107,7 +109,7 @@ class Waking:
         self._awake_until = now + config.awake_ms / 1000 if self._silent_runs < SILENT_RUNS else -math.inf
 
     def addressed_due(self, least: Rank) -> float | None:
-        """Return when the first line from a rank up that addresses the agent is past its grace."""
+        """Return when the bots' time is up for the first line of at least this rank that addresses it."""
         return min((line.tick + line.grace_s for line in self._addressed if line.rank >= least), default=None)
 
     @property

@@ -25,6 +25,7 @@ def decoded(text: str | bytes) -> Any:
 
 
 def read_arguments(given: Any) -> Json | None:
+    """Return a call's arguments as an object, or None if they are not one."""
     for _ in range(2):  # some servers encode them twice
         if isinstance(given, str):
             fenced = _FENCE.fullmatch(given.strip())

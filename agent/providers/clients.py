@@ -45,7 +45,7 @@ def http_client(url: str, proxy: str = "", **options: Any) -> httpx2.AsyncClient
 
 
 def is_local(host: str) -> bool:
-    """Tell whether `host` is this machine, or on a home network, a VPN or a container's network."""
+    """Return whether `host` is this machine, or on a home network, a VPN or a container's network."""
     try:
         return not ipaddress.ip_address(host).is_global
     except ValueError:

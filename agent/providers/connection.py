@@ -21,7 +21,7 @@ _CHECK_ROUTE = msg("Check the provider's `base_url` and `proxy`, and that the se
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpResponse:
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -49,7 +49,7 @@ class Connection:
         for headers in (dict.fromkeys(self._client.default_headers, openai.omit), own, key, config.headers):
             self._headers |= {name.title(): value for name, value in headers.items()}
 
-    async def post(self, path: str, body: Json) -> Reply:
+    async def post(self, path: str, body: Json) -> HttpResponse:
         """Send `body` without the config's secrets. Raises AttemptError if no answer comes."""
         content = encode(masked(body))
         try:
@@ -60,13 +60,14 @@ class Connection:
             response = error.response
         except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
             raise unreachable(error) from None
-        return Reply(response.status_code, response.headers, response.content)
+        return HttpResponse(response.status_code, response.headers, response.content)
 
     async def close(self) -> None:
         await self._client.close()
 
 
 def unreachable(error: BaseException) -> AttemptError:
+    """Return the failure for an error of the connection, with the cure that fits it."""
     cause = error.__cause__ or error
     said = str(cause) or type(cause).__name__
     inner: BaseException | None = cause

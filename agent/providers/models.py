@@ -32,6 +32,8 @@ _CALL_PROPERLY = {
 
 
 class Models:
+    """Asks the config's providers. It follows a new config, and closes the clients of the old one."""
+
     def __init__(self, providers: Callable[[], dict[str, ProviderConfig]]) -> None:
         self._configs = providers
         self._providers: list[Provider] = []
@@ -60,7 +62,7 @@ class Models:
                 completion = await self._ask(name, request, (deadline - time.monotonic()) * share)
             except ModelError as error:
                 errors[name] = error
-                # The text would stay in the transcript, and the first model refuse it ever after.
+                # If a fallback answered, the text would stay, and the first model would always refuse.
                 if error.kind == "content_filter":
                     break
             else:
@@ -86,7 +88,7 @@ class Models:
                 return await _with_retries(provider, model, request, time.monotonic() + seconds)
         except TimeoutError:
             failure = AttemptError(
-                "timeout", msg("no answer in {seconds} s", seconds=f"{max(seconds, 0):.3g}")
+                "timeout", msg("no answer in {seconds} s", seconds=format(max(seconds, 0), ".3g"))
             )
         except AttemptError as error:
             failure = error

@@ -25,7 +25,7 @@ from storage.encoding import encode
 from storage.translatable import msg
 
 if TYPE_CHECKING:
-    from agent.providers.connection import Connection, Reply
+    from agent.providers.connection import Connection, HttpResponse
 
 
 @dataclass
@@ -38,9 +38,12 @@ class ModelRequest:
 
 
 class Provider:
+    """One `[providers.NAME]` table, with its connection and the quirks that its errors have shown."""
+
     def __init__(self, name: str, config: ProviderConfig) -> None:
         self.name, self.config = name, config
         self.users = 0
+        """How many requests use it now. It is not closed before they end."""
         self._needs: dict[str, set[Need]] = {}
         self._opening: asyncio.Task[Connection | AttemptError] | None = None
 
@@ -110,7 +113,7 @@ def _connect(config: ProviderConfig) -> "Connection | AttemptError":
         return failure
 
 
-def _unwrapped(reply: "Reply") -> tuple[Json, AttemptError | None]:
+def _unwrapped(reply: "HttpResponse") -> tuple[Json, AttemptError | None]:
     """Return the answer without a gateway's wrapping, and the error that it holds, if any."""
     text = reply.body.decode("utf-8-sig", "replace")
     document = decoded(text)

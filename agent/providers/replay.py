@@ -11,7 +11,7 @@ from hub.onebot.codec import Json
 from storage.encoding import encode
 
 AUTHOR = "_author"
-"""In a stored message: who wrote it, and so who alone is sent its reasoning and signatures."""
+"""The key that names the model which wrote a stored message. Only that one gets its reasoning back."""
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -43,10 +43,12 @@ _SIGNS = {
 
 
 def known_needs(model: str) -> set[Need]:
+    """Return the quirks that a model's name tells, before any error has."""
     return {Need.NO_EMPTY_SCHEMAS, Need.OBJECT_RESULTS} if "gemini" in model.lower() else set()
 
 
 def need_named_in(error: str) -> Need | None:
+    """Return the quirk that a provider's error message complains of, if any."""
     return next((need for need, sign in _SIGNS.items() if re.search(sign, error, re.IGNORECASE)), None)
 
 
@@ -92,6 +94,7 @@ def _portable_id(call_id: str) -> str:
 
 
 def _portable(message: Json) -> Json:
+    """Return another model's message with only the fields that every provider accepts."""
     content = message.get("content")
     content = speakable(content) if isinstance(content, str) else content
     portable: Json = {"role": "assistant", "content": content}

@@ -8,7 +8,7 @@ from storage.translatable import msg
 
 PATH = "/responses"
 OUTPUT = "_output"
-"""In a stored message: the items that it came as. Reasoning is valid only beside what followed it."""
+"""The key of a stored message's original items. They are kept, since reasoning is valid only among them."""
 
 
 def request(messages: list[Json], tools: list[Json], *, encrypted: bool) -> Json:

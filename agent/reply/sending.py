@@ -17,10 +17,12 @@ from hub.onebot.reading import read_segments
 from hub.operations import ANYONE, Operation, OperationError, Rank
 from observe.operations.catalog import TIMELINE
 from observe.operations.results import TimelineItem
+from storage.encoding import display_json
 
 MAX_REPLIES = 3
 """The limit for each message that addresses the agent, and for a run without such a message."""
 RETRIES = 2
+"""How often in one run the model may try again after a reply has failed."""
 
 REPLY = Operation(
     "reply", ReplyInput, Json, "Say something in this chat. The only way to be heard.", "changes", ANYONE
@@ -32,6 +34,7 @@ Makers = Mapping[str, PartMaker]
 
 
 async def reply(run: Run, asked: ReplyInput, makers: Makers) -> Json:
+    """Check and post what the model asks to say. Raises OperationError if none of it is sent."""
     config = run.chat.config
     messages = cut(asked, config.reply_max_text, config.reply_max_images)
     if not messages:
@@ -143,7 +146,7 @@ async def _send(run: Run, message: Outgoing, makers: Makers, quote: str, earlier
     # The official upstream may have to split a message, and then names the parts that arrived.
     is_partial = status == "unknown" and bool(message_id)
     remark = " (only its beginning arrived)" if is_partial else ""
-    run.transcript.remember([f"[you]: {dumps(shown).decode()}{remark}"])
+    run.transcript.remember([f"[you]: {display_json(shown)}{remark}"])
     if is_partial:
         reason = f"{answer.reason}. Its beginning is in the chat: do not send that again"
         return {"status": "partly sent", "what": shown[:60], "id": message_id, "reason": reason}
@@ -179,6 +182,7 @@ async def _action(run: Run, message: Outgoing, makers: Makers, quote: str) -> tu
 
 
 async def inline(content: bytes) -> str:
+    """Return a file as the `base64://` URL that a segment takes."""
     return await asyncio.to_thread(lambda: f"base64://{base64.b64encode(content).decode()}")
 
 

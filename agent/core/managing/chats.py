@@ -16,6 +16,7 @@ from hub.addons.addon import Handling, handle
 from hub.findings import Finding
 from hub.inputs import Nothing
 from hub.operations import Caller, OperationError
+from storage.state import StateStore
 from storage.translatable import join, msg
 
 
@@ -27,9 +28,10 @@ class ChatOperations:
         eraser: Eraser,
         abilities: Abilities,
         check: Callable[[], Iterable[Finding]],
+        state: StateStore,
     ) -> None:
         self._chats, self._personas, self._eraser = chats, personas, eraser
-        self._abilities, self._check = abilities, check
+        self._abilities, self._check, self._state = abilities, check, state
 
     def handlers(self) -> list[Handling]:
         return [
@@ -70,11 +72,13 @@ class ChatOperations:
                     "style": persona.style,
                 }
             )
+        await self._state.confirm()
         return _described(chat)
 
     async def _clear(self, caller: Caller, asked: ChatChoice) -> AgentChat:
         chat = chosen_chat(self._chats, caller, asked)
         await self._eraser.clear_transcript(chat)
+        await self._state.confirm()
         return _described(chat)
 
 

@@ -35,7 +35,7 @@ class QuotaOperations:
         self._quotas.reset_today(chat.key, chat.now().date())
         return await self._confirmed(chat)
 
-    async def _grant(self, caller: Caller, asked: operations.Grant) -> QuotaStanding:
+    async def _grant(self, caller: Caller, asked: operations.QuotaGrant) -> QuotaStanding:
         chat = chosen_chat(self._chats, caller, asked)
         if not chat.row.quota.is_set:
             raise OperationError(

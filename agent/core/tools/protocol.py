@@ -39,13 +39,13 @@ _KICKS_AND_BANS = (
 )
 
 
-class CallInput(Section):
+class ActionInput(Section):
     action: str
     params: dict[str, Any] = {}
     """This chat's id is filled in for you."""
 
 
-class PersonInput(Section):
+class MemberInput(Section):
     qq: Id | None = None
 
 
@@ -66,6 +66,8 @@ class AdminInput(Section):
 
 
 class ActionTools:
+    """Sends each action within the limits of `scope`, and learns which ones an upstream lacks."""
+
     def __init__(self) -> None:
         self._supported: dict[tuple[str, str], bool] = {}
         """By account and action, what the upstream's answers have shown."""
@@ -74,7 +76,7 @@ class ActionTools:
         return [
             Tool(
                 "people",
-                Operation("profile", PersonInput, Json, "Who somebody in this chat is.", access=ANYONE),
+                Operation("profile", MemberInput, Json, "Who somebody in this chat is.", access=ANYONE),
                 self._profile,
             ),
             Tool(
@@ -91,7 +93,7 @@ class ActionTools:
                 "people",
                 Operation(
                     "avatar",
-                    PersonInput,
+                    MemberInput,
                     Json,
                     "The URL of somebody's avatar, or of this chat's.",
                     access=ANYONE,
@@ -106,7 +108,7 @@ class ActionTools:
             Tool(
                 "protocol",
                 Operation(
-                    "call", CallInput, Json, "Send a OneBot action about this chat.", "changes", ANYONE
+                    "call", ActionInput, Json, "Send a OneBot action about this chat.", "changes", ANYONE
                 ),
                 self._call,
                 vet=_vet_call,
@@ -133,7 +135,7 @@ class ActionTools:
             raise OperationError(f"{action} failed: {reply.reason or reply.retcode}")
         return loads(without_url_keys({"frame": dumps(reply.get("data")).decode()})["frame"].encode())
 
-    async def _call(self, run: Run, call: CallInput) -> Json:
+    async def _call(self, run: Run, call: ActionInput) -> Json:
         data = await self._send(run, call.action, call.params)
         return {"items": data} if isinstance(data, list) else {"status": "ok", "data": data}
 
@@ -146,7 +148,7 @@ class ActionTools:
         ]
         return {"permission": chat.permission, "allowed": allowed, "unsupported_upstream": unsupported}
 
-    async def _profile(self, run: Run, person: PersonInput) -> Json:
+    async def _profile(self, run: Run, person: MemberInput) -> Json:
         user = person.qq or (run.asker.user if run.asker else "")
         if not user:
             raise OperationError("qq: say whose")
@@ -172,14 +174,14 @@ class ActionTools:
         ]
         return {"count": len(rows), "items": rows}
 
-    async def _avatar(self, run: Run, person: PersonInput) -> Json:
+    async def _avatar(self, run: Run, person: MemberInput) -> Json:
         if run.chat.is_official:  # its numbers would name strangers
             raise OperationError("avatars are not available on the official platform")
         number = person.qq or run.chat.number
         if person.qq is None and run.chat.is_group:
             return {"url": f"https://p.qlogo.cn/gh/{number}/{number}/640"}
         if number != run.chat.self_id:
-            await self._profile(run, PersonInput(qq=number))
+            await self._profile(run, MemberInput(qq=number))
         return {"url": f"https://q1.qlogo.cn/g?b=qq&nk={number}&s=640"}
 
     async def _admin(self, run: Run, asked: AdminInput) -> Json:
@@ -188,7 +190,7 @@ class ActionTools:
         return {"status": "ok"}
 
 
-async def _vet_call(run: Run, call: CallInput) -> Intent:
+async def _vet_call(run: Run, call: ActionInput) -> Intent:
     action = verb_of(call.action)
     return Intent(await scope.confine(run, action, call.params), action in _KICKS_AND_BANS, action)
 
@@ -198,7 +200,7 @@ async def _vet_admin(run: Run, asked: AdminInput) -> Intent:
     return await _vet_call(run, _as_call(asked))
 
 
-def _as_call(asked: AdminInput) -> CallInput:
+def _as_call(asked: AdminInput) -> ActionInput:
     params: Json
     if asked.op in ("recall", "essence"):
         params = {"message_id": asked.message_id}
@@ -213,7 +215,7 @@ def _as_call(asked: AdminInput) -> CallInput:
             "title": {"special_title": asked.text},
         }
         params = {"user_id": wire_id(asked.qq), **as_object(details.get(asked.op))}
-    return CallInput(action=_ADMIN_ACTIONS[asked.op], params=params)
+    return ActionInput(action=_ADMIN_ACTIONS[asked.op], params=params)
 
 
 def _says_unknown_action(reply: Reply) -> bool:

@@ -14,7 +14,7 @@ from agent.core.tools.schemas import parameters_of
 from agent.providers.types import ToolCall
 from hub.onebot.codec import Json
 from hub.operations import ANYONE, Input, Operation, OperationError, Rank, Result
-from storage.encoding import encode
+from storage.encoding import display_json
 from storage.log import get_logger
 from storage.secrets import SECRETS
 from storage.section import Section
@@ -50,8 +50,8 @@ Approve = Callable[[Run, str, Intent], Awaitable[bool]]
 class Tool(Generic[Input, Result]):
     """An operation as the model is offered it, with a handler that gets the run.
 
-    The operation's `access` must allow the run's caller, who has the lowest rank in the request. Its result
-    or error is withdrawn from the transcript when somebody of a lower rank than `access` asks for comes.
+    The operation's `access` must allow the run's caller, who has the lowest rank in the request. When
+    somebody below that `access` speaks later, the result or error is withdrawn from the transcript.
     """
 
     group: str
@@ -94,6 +94,8 @@ class LoadInput(Section):
 
 
 class Toolbox:
+    """Holds the tools of every chat. The model loads all but the core group by `onebot_tools`."""
+
     def __init__(self, offered: Callable[[Chat], Iterable[Tool[Any, Any]]], approve: Approve) -> None:
         self._offered, self._approve = offered, approve
 
@@ -217,13 +219,11 @@ def _short(name: str) -> str:
 
 def _text(result: Mapping[str, object]) -> str:
     """Return a result as JSON within the limit. Whole items are left out first, from the oldest."""
-    text = encode(result).decode()
+    text = display_json(result)
     items = listed = found if isinstance(found := result.get("items"), list) else []
     while len(text) > LONGEST_RESULT and len(items) > 1:
         items = items[max(len(items) // 3, 1) :]
-        text = encode({**result, "items": items, "left_out": len(listed) - len(items)}).decode()
-    return (
-        text
-        if len(text) <= LONGEST_RESULT
-        else encode({"cut_short": SECRETS.mask(text)[:LONGEST_RESULT]}).decode()
-    )
+        text = display_json({**result, "items": items, "left_out": len(listed) - len(items)})
+    if len(text) > LONGEST_RESULT:
+        return display_json({"cut_short": SECRETS.mask(text)[:LONGEST_RESULT]})
+    return text

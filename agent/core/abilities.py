@@ -7,9 +7,9 @@ from typing import Any
 from agent.core.ability import Ability, Approver
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
+from agent.core.reply.sending import PartMaker
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent, Tool
-from agent.reply.sending import PartMaker
 from hub.addons.context import Context
 from hub.onebot.codec import Json
 from hub.operations import OperationError

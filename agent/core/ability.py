@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
 from agent.core.errand import Errand
+from agent.core.reply.sending import PartMaker
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent, Tool
 from agent.core.transcript import Transcript
 from agent.core.whitelist import Whitelist
 from agent.providers.config import ProviderConfig
 from agent.providers.models import Models
-from agent.reply.sending import PartMaker
 from hub.addons.addon import Addon, Config
 from hub.addons.context import Context
 from hub.onebot.codec import Json

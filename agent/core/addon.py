@@ -21,6 +21,8 @@ from agent.core.managing.runs import RunOperations
 from agent.core.managing.spending import QuotaOperations
 from agent.core.personas import Personas
 from agent.core.quotas import Quotas
+from agent.core.reply import media
+from agent.core.reply.sending import REPLY, reply
 from agent.core.run import Run
 from agent.core.runner import Runner
 from agent.core.tools import bots, looking
@@ -29,8 +31,6 @@ from agent.core.tools.toolbox import CORE, Tool, Toolbox
 from agent.core.transcript import Transcript
 from agent.core.whitelist import Whitelist
 from agent.providers.models import Models
-from agent.reply import media
-from agent.reply.sending import REPLY, reply
 from hub.addons.addon import Addon, Handling, Holdings, Traces
 from hub.addons.context import Context
 from hub.commands.command import Command, Invocation

@@ -12,14 +12,14 @@ from agent.core import prompt
 from agent.core.abilities import Abilities
 from agent.core.chat_line import ChatLine
 from agent.core.paying import Bill, estimate, paying
+from agent.core.reply.parts import ReplyInput
+from agent.core.reply.sending import reply
 from agent.core.run import Run
 from agent.core.run_record import RunState
 from agent.core.tools.toolbox import Toolbox, rank_to_see, withdraw_above
 from agent.core.transcript import tool_result, with_pictures
 from agent.providers.models import Models
 from agent.providers.types import Completion, ModelError
-from agent.reply.parts import ReplyInput
-from agent.reply.sending import reply
 from hub.onebot.codec import Json
 from hub.operations import OperationError, Rank
 from storage.encoding import encode

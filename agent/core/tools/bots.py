@@ -4,10 +4,10 @@ import asyncio
 from functools import partial
 from typing import Any
 
+from agent.core.reply.parts import Outgoing
+from agent.core.reply.sending import send_all
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
-from agent.reply.parts import Outgoing
-from agent.reply.sending import send_all
 from hub.addons.context import Context
 from hub.inputs import Nothing
 from hub.madeup import is_made_up

@@ -1,7 +1,7 @@
 """Decides which OneBot actions a run may send, and about what. Whatever is not listed here is refused."""
 
+from agent.core.reply.sending import require_own_message
 from agent.core.run import Run
-from agent.reply.sending import require_own_message
 from hub.onebot.classes import class_of
 from hub.onebot.codec import Json
 from hub.onebot.ids import as_id, wire_id

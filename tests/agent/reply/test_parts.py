@@ -1,6 +1,6 @@
 import pytest
 
-from agent.reply.parts import ReplyInput, cut
+from agent.core.reply.parts import ReplyInput, cut
 from hub.onebot.reading import read_segments
 from hub.operations import OperationError
 

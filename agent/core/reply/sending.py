@@ -7,9 +7,9 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
+from agent.core.reply import media
+from agent.core.reply.parts import Outgoing, Part, ReplyInput, cut
 from agent.core.run import Run
-from agent.reply import media
-from agent.reply.parts import Outgoing, Part, ReplyInput, cut
 from hub.onebot.codec import Json, dumps
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import Segment, mentioned, segment, text_segment

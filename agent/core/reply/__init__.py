@@ -1,0 +1,1 @@
+"""Turns what the model asks to say into QQ messages, and posts them."""

@@ -10,10 +10,11 @@ from agent.core.operations import CHAT_CLEAR, CHAT_SET, QUOTA_GRANT, QUOTA_RESET
 from agent.core.personas import Personas
 from agent.core.whitelist import Whitelist
 from hub.commands.command import Command, Invocation
+from hub.i18n import translate
 from hub.onebot.message import plain_text
 from hub.operations import Operation, OperationError
 from storage.encoding import well_formed
-from storage.translatable import msg, text_of
+from storage.translatable import msg
 
 Handler = Callable[[Chat, Invocation, str], Awaitable[str]]
 """Takes the words after the command's name, and returns the answer."""
@@ -168,7 +169,7 @@ async def _model(
     model = "" if words in ("default", "默认") else _picked(options, words)
     if error := await _attempt(CHAT_SET, chat, call, **{choice: model}):
         return (
-            call.tr(text_of(error))
+            translate(error, call.language)
             if error.code == "conflict"
             else call.tr("There is no such model or provider.\n{menu}", menu=menu)
         )
@@ -194,7 +195,7 @@ async def _quota(chat: Chat, call: Invocation, words: str) -> str:
             await _attempt(QUOTA_RESET, chat, call)
         case ["reset" | "重置", amount] if amount.replace(".", "", 1).isdecimal():
             if error := await _attempt(QUOTA_GRANT, chat, call, amount=float(amount)):
-                return call.tr(text_of(error)) if error.code == "conflict" else usage
+                return translate(error, call.language) if error.code == "conflict" else usage
         case _:
             return usage
     return _quota_report(chat, call)

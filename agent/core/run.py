@@ -25,7 +25,7 @@ class Run:
     """The batch, and the lines that were shown with it as context."""
     replies: int = 0
     delivered: set[str] = field(default_factory=set)
-    """Hashes of the messages that must not be posted again: per asker, or for all if the outcome is unknown."""
+    """Hashes of the messages not to post again: per asker, or for all if the outcome is unknown."""
     awaited: list[ChatLine] = field(default_factory=list)
     """The lines that a tool wants the model to see in its next step."""
     counts: Counter[str] = field(default_factory=Counter)

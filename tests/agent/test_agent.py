@@ -102,7 +102,7 @@ asyncio.run(main())
     )
     loaded = set(done.stdout.decode().split())
     assert "onebot_hub.hub" in loaded
-    assert not loaded & {"openai", "agent.core.agent", "textual", "mcp", "rich", "PIL", "numpy"}
+    assert not loaded & {"openai", "agent.core.addon", "textual", "mcp", "rich", "PIL", "numpy"}
 
 
 async def test_what_causes_no_call_is_still_in_the_context(scene):

@@ -94,7 +94,7 @@ async def test_a_chosen_model_without_a_price_gives_way_to_a_new_cost_quota(scen
 
 def test_a_day_and_a_month_each_start_afresh():
     quotas, quota = (
-        Quotas(*(StateStore(None).map("", 100) for _ in range(3))),
+        Quotas(StateStore(None)),
         Quota(tokens_per_day=100, tokens_per_month=150),
     )
     quotas.charge("chat", date(2026, 1, 30), Usage(input=90, output=10), "answer")

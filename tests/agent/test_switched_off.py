@@ -1,6 +1,6 @@
 """While the agent is off, nothing that reads or tidies its data makes the hub say anything new."""
 
-from agent.core.catalog import OPERATIONS
+from onebot_hub.builtin import SPECS
 from tests.agent.reminders.reminding import HOUR_S, POSTED, no_task_left, remind, set_task, tasks
 from tests.rig.agent import SUPERUSER
 from tests.rig.cures import cured
@@ -17,7 +17,9 @@ async def test_reading_forgetting_and_sweeping_switch_nothing_on(scene):
     await scene.start(**OFF)
     await scene.say("你好")
     before = await commands(scene)
-    reads = [one for one in OPERATIONS if one.effect == "reads"]
+    specs = [spec for spec in SPECS if "agent" in (spec.name, *spec.needs)]
+    offered = [one for spec in specs for one in spec.operations if not one.access.internal]
+    reads = [one for one in offered if one.effect == "reads"]
     bare = [
         one.name for one in reads if not any(key.is_required() for key in one.input.model_fields.values())
     ]
@@ -26,7 +28,7 @@ async def test_reading_forgetting_and_sweeping_switch_nothing_on(scene):
         await scene.operate(name)
     await scene.operate("recall", query="你好")
     await scene.operate("forget", user="30001")
-    scene.rig.hub.agent_host.prune(0)
+    await scene.rig.hub.addons.prune(0)
 
     await scene.say("/reset", user=SUPERUSER)
     assert await commands(scene) == before and "/reset" not in before

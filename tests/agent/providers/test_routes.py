@@ -8,8 +8,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from agent.abilities.mcp_servers.spec import ServerConfig
 from agent.abilities.mcp_servers.transports import _http_client
-from agent.host_tools.config import ServerConfig
 from agent.media.service import Service
 from agent.providers.clients import is_local
 from agent.providers.config import ProviderConfig

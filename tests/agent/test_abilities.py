@@ -3,20 +3,20 @@
 import subprocess
 import sys
 
-from agent.abilities.approval.addon import Approvals
+from agent.abilities.approval.addon import Approval
 from agent.abilities.reminders.addon import Reminders
 from agent.core import listening
 from tests.rig.model import calls
 
 
 def crashed_parts(scene):
-    return " ".join(finding.text + finding.where for finding in scene.rig.hub.findings())
+    return " ".join(f"{finding.subject} {finding.text}" for finding in scene.rig.hub.findings())
 
 
 async def test_an_ability_that_raises_costs_the_others_and_the_agent_nothing(scene, monkeypatch):
     seen = []
     monkeypatch.setattr(Reminders, "observe", lambda self, chat, record: 1 / 0)
-    monkeypatch.setattr(Approvals, "observe", lambda self, chat, record: seen.append(record.event.text))
+    monkeypatch.setattr(Approval, "observe", lambda self, chat, record: seen.append(record.event.text))
     await scene.start()
     await scene.say("第一句")
     assert (await scene.ask("第二句"))["state"] == "silent"
@@ -41,7 +41,7 @@ async def test_no_tool_runs_if_approvals_cannot_be_checked(scene, monkeypatch):
     async def fail(self):
         raise RuntimeError("cannot start")
 
-    monkeypatch.setattr(Approvals, "start", fail)
+    monkeypatch.setattr(Approval, "start", fail)
     await scene.start()
     run = await scene.ask("说话", calls("onebot_reply", text="你好"))
     assert "needs approval" in run["tools"][0]["result"] and not scene.posts

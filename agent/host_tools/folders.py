@@ -71,6 +71,7 @@ class ConfinedFolder:
         return path.relative_to(self.root).as_posix()
 
     def _admits(self, path: Path) -> bool:
+        """Return whether the path is inside the root, and is no secret, config or data file."""
         if not path.is_relative_to(self.root):
             return False
         names = [name.lower().rstrip(". ") or "." for name in path.relative_to(self.root).parts]
@@ -81,6 +82,7 @@ class ConfinedFolder:
 
 
 def read_text(path: Path) -> str:
+    """Return the text of a UTF-8 file of `MAX_BYTES` at most. Raises OperationError."""
     try:
         if not path.is_file():
             raise OperationError("it is not a regular file")

@@ -54,7 +54,7 @@ async def service_call(
 
 
 def _quota_lock(chat: Chat, purpose: str, estimated: Usage) -> contextlib.AbstractAsyncContextManager[None]:
-    """Return a lock for priced calls, or all would pass the quota before the first is charged."""
+    """Return a lock if the call counts against a quota: calls at once would all pass the same check."""
     quota = chat.row.quota
     takes_money = estimated.cost and (quota.cost_per_day or quota.cost_per_month)
     takes_tokens = estimated.input + estimated.output and (quota.tokens_per_day or quota.tokens_per_month)
@@ -79,7 +79,7 @@ async def _handling_failures(
             bill.usage = error.usage
         elif not error.is_billed:
             bill.usage = Usage()
-        # Masked here, since the cut could leave a part of a key that the exits would not know.
+        # Mask before the cut, which could leave a part of a key that later masking would not recognise.
         said = " ".join(SECRETS.mask(str(error)).split())[:MAX_DETAIL_CHARS]
         bill.problem = f"{error.kind}: {''.join(filter(str.isprintable, said))}"
         chat.warn(f"{purpose} by {bill.service} failed: {bill.problem}")

@@ -19,10 +19,6 @@ PICTURE_TASK = (
     "Describe this picture from a chat for somebody who cannot see it, in at most 120 words: what it shows, "
     "the text in it word for word, and for a meme its mood. "
 )
-STICKER_TASK = (
-    "This is a chat sticker. On one line, say in at most 30 words what it shows and says. On a second line, "
-    "list up to 6 single words, with commas between, for the moods and occasions that it suits. "
-)
 
 
 class _VisionTables(Tables):
@@ -47,7 +43,7 @@ class Vision:
         return self.config.mode or ("describe" if self.model(chat) else "off")
 
     async def describe(self, run: Run, model: str, still: bytes, task: str = PICTURE_TASK) -> str:
-        """Return the model's words for a JPEG. It gets nothing of the chat, so they suit every chat."""
+        """Return the model's description of a JPEG. It sees no chat text, so chats can share the result."""
         content = [
             {"type": "image_url", "image_url": {"url": data_url("image/jpeg", still)}},
             {"type": "text", "text": task + _RULES.format(language=_LANGUAGES[self._ctx.language])},

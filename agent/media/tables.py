@@ -56,6 +56,7 @@ class ServiceTables(Tables):
             self.refuse_cost_quotas(msg("a cost quota needs {table}.price, even if that is 0", table=name))
 
     def refuse_cost_quotas(self, problem: str) -> None:
+        """Raise KeyedError with `problem` for the first chat that has a cost quota, if any has."""
         for key, _, row in self.agent.rows():
             if row.quota.cost_per_day or row.quota.cost_per_month:
                 raise KeyedError(f"{key}.quota", problem)

@@ -8,7 +8,7 @@ from typing import Literal
 from weakref import WeakKeyDictionary
 
 from agent.abilities.approval.in_qq import NOT_SHOWN, ChatNotices
-from agent.abilities.approval.request import PendingCall, Verdict, format_call
+from agent.abilities.approval.request import Decision, PendingCall, format_call
 from agent.abilities.approval.spec import (
     APPROVALS,
     APPROVE,
@@ -40,7 +40,9 @@ class Approval(Approver[ApprovalTables]):
     def __init__(self, ctx: Context, config: ApprovalTables) -> None:
         super().__init__(ctx, config)
         self._requests: dict[str, PendingCall] = {}
+        """By code."""
         self._run_locks: WeakKeyDictionary[Run, asyncio.Lock] = WeakKeyDictionary()
+        """They let a run ask about one call at a time."""
         self._in_qq = ChatNotices(ctx, self._waiting)
 
     def handlers(self) -> list[Handling]:
@@ -61,16 +63,17 @@ class Approval(Approver[ApprovalTables]):
         if len(call) > MAX_CALL_CHARS:
             raise OperationError(f"not run: nobody can check a call of over {MAX_CALL_CHARS} characters")
         async with self._run_locks.setdefault(run, asyncio.Lock()):
-            # Or a member could have the model ask until somebody gives in.
+            # Otherwise a member could have the model ask again and again until somebody gives in.
             if run.counts[_REFUSED]:
                 raise OperationError("not run: it needs approval, which this run has been refused already")
             async with self.agent.awaiting_approval(run):
-                verdict = await self._ask(run, call)
-        if verdict.outcome != "approved":
-            raise OperationError(_REFUSALS[verdict.outcome], "forbidden")
+                decision = await self._ask(run, call)
+        if decision.outcome != "approved":
+            raise OperationError(_REFUSALS[decision.outcome], "forbidden")
         return True
 
-    async def _ask(self, run: Run, call: str) -> Verdict:
+    async def _ask(self, run: Run, call: str) -> Decision:
+        """List the call as waiting and show it in QQ, until it is answered, expired or cancelled."""
         loop, expire_s = asyncio.get_running_loop(), self.config.approval.expire_s
         ends = time.time() + expire_s, time.monotonic() + expire_s
         request = PendingCall(self._new_code(), run, call, *ends, loop.create_future())
@@ -79,11 +82,12 @@ class Approval(Approver[ApprovalTables]):
         showing = self.ctx.spawn("showing a call for approval", self._in_qq.show(request))
         ending = "was withdrawn with its run"
         try:
-            await asyncio.wait([request.verdict], timeout=expire_s)
-            verdict = request.verdict.result() if request.verdict.done() else Verdict("expired")
-            ending = f"was {verdict.outcome} by {verdict.by}" if verdict.by else "has expired"
-            run.counts[_REFUSED] += verdict.outcome != "approved"
-            return verdict
+            await asyncio.wait([request.decision], timeout=expire_s)
+            decision = request.decision.result() if request.decision.done() else Decision("expired")
+            ending = f"was {decision.outcome} by {decision.by}" if decision.by else "has expired"
+            if decision.outcome != "approved":
+                run.counts[_REFUSED] += 1
+            return decision
         finally:
             del self._requests[request.code]
             showing.cancel()
@@ -91,12 +95,12 @@ class Approval(Approver[ApprovalTables]):
             self._note(request, ending)
 
     def _new_code(self) -> str:
-        """Return a random code, which no answer from before a restart fits, and no model can foretell."""
+        """Return an unused code. It is random, so no model can guess it and no older answer fits it."""
         code = str(100_000 + secrets.randbelow(900_000))
         return self._new_code() if code in self._requests else code
 
     def _waiting(self) -> list[PendingCall]:
-        return [request for request in self._requests.values() if not request.verdict.done()]
+        return [request for request in self._requests.values() if not request.decision.done()]
 
     def _note(self, request: PendingCall, what: str) -> None:
         chat = request.run.chat
@@ -109,12 +113,12 @@ class Approval(Approver[ApprovalTables]):
     async def _answer(
         self, outcome: Literal["approved", "denied"], caller: Caller, asked: CallCode
     ) -> AnsweredCall:
-        """Answer a waiting call. A superuser may answer their account's, and approve only what QQ showed."""
+        """Decide a call. A superuser sees only this account's, and may approve only one shown whole."""
         request = next((request for request in self._waiting() if request.code == asked.code), None)
         if request is None or not (caller.is_operator or request.run.chat.self_id == caller.account):
             text = msg("no call {code} is waiting. It may have been answered, or expired", code=asked.code)
             raise OperationError(text, "not_found", field="code")
         if outcome == "approved" and not (caller.is_operator or request.is_shown_whole):
             raise OperationError(NOT_SHOWN, "forbidden")
-        request.verdict.set_result(Verdict(outcome, "the operator" if caller.is_operator else caller.user))
+        request.decision.set_result(Decision(outcome, "the operator" if caller.is_operator else caller.user))
         return {**request.to_result(), "outcome": outcome}

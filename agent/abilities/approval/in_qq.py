@@ -24,7 +24,7 @@ LATE_ANSWER_S = 30
 """For this long after a call has ended, a bare `/approve` may still be meant for it."""
 
 NOT_SHOWN = msg(
-    "It is too long or holds a secret. See and approve it in the inspector or by onebot-hub approvals."
+    "It is too long or holds a secret. See and approve it in the inspector or by onebot-hub agent approvals."
 )
 
 
@@ -34,7 +34,7 @@ class ChatNotices:
         self._stored_ends = ctx.state.map("approval-ends", MAX_CHATS)
         offset = time.monotonic() - time.time()
         self._last_ends = {key: end + offset for key, end in self._stored_ends.items()}
-        """By chat, when the last call that was shown there ended or will at the latest. Monotonic."""
+        """By chat, the monotonic time at which the last call shown there ended, or will expire."""
 
     def commands(self) -> list[Command]:
         approve, deny = msg("let the agent's waiting call run"), msg("refuse the agent's waiting call")
@@ -44,12 +44,14 @@ class ChatNotices:
         ]
 
     async def show(self, request: PendingCall) -> None:
+        """Post the call's notice in each chat that `approval.ask_in` selects."""
         # A masked call is not the exact one: what looks like a token could hide a command.
         is_plain = SECRETS.mask(request.call) == request.call
         request.is_shown_whole = is_plain and len(request.call) <= MAX_SHOWN_CHARS
         await asyncio.gather(*(self._post(request, place) for place in self._places(request)))
 
     def ended(self, request: PendingCall) -> None:
+        """Record that the call has ended now, which starts the `LATE_ANSWER_S` of its chats."""
         for place in self._places(request):
             self._set_end(f"{request.run.chat.self_id}/{place}", 0)
 

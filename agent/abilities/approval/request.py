@@ -10,12 +10,12 @@ from agent.abilities.approval.spec import WaitingCall
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent
 
-# Letters and marks by Unicode's reckoning, which show nothing all the same.
+# Unicode counts these as printable letters and marks, but they show nothing.
 _BLANK = frozenset(map(chr, (0x34F, 0x115F, 0x1160, 0x2800, 0x3164, 0xFFA0, *range(0xFE00, 0xFE10))))
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Decision:
     outcome: Literal["approved", "denied", "expired"]
     by: str = ""
 
@@ -29,12 +29,13 @@ class PendingCall:
     """When it expires by the wall clock, which is only shown."""
     deadline: float
     """When it expires by the monotonic clock."""
-    verdict: asyncio.Future[Verdict]
+    decision: asyncio.Future[Decision]
     notices: dict[str, str] = field(default_factory=dict)
     """By the chats in which it has been shown, the id of that message."""
     is_shown_whole: bool = False
+    """Its notice holds the exact call. Otherwise only the operator may approve it."""
     needs_code: bool = False
-    """It came so soon after another that a bare `/approve` could be meant for that."""
+    """It came so soon after another call that a bare `/approve` could be meant for that one."""
 
     @property
     def seconds_left(self) -> float:

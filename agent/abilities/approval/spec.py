@@ -85,7 +85,6 @@ DENY = Operation(
     errors=("not_found",),
 )
 
-
 SPEC = Spec(
     "approval",
     "agent.abilities.approval.addon:Approval",

@@ -25,6 +25,7 @@ from agent.providers.types import Usage
 from agent.reply import media
 from agent.reply.parts import Outgoing, Part
 from agent.reply.sending import deliver
+from hub.addons.addon import Traces
 from hub.addons.context import Context
 from hub.onebot.codec import Json
 from hub.operations import ANYONE, Operation, OperationError
@@ -78,10 +79,8 @@ class Drawing(Ability[DrawingTables]):
             log.warning("the folder holds no workflow", folder=folder)
 
     def tools(self, chat: Chat) -> Iterable[Tool[Any, Any]]:
-        takes, summary = (
-            DrawInput,
-            "Draw a picture. It is posted here when it is done: do not send it yourself.",
-        )
+        takes = DrawInput
+        summary = "Draw a picture. It is posted here when it is done: do not send it yourself."
         if self.config.imagegen.service == "comfyui":
             takes = WorkflowInput
             summary += f" Write the prompt in English. Workflows: {', '.join(self._workflows)[:400]}."
@@ -94,9 +93,15 @@ class Drawing(Ability[DrawingTables]):
             self._unfinished.remove(key)
         return ["(A picture that you were drawing was lost when the hub stopped.)"] if lost else []
 
+    async def forget(self, traces: Traces) -> None:
+        """Drop the lost jobs of the person's private chat. The agent has cancelled those under way."""
+        private_chat = f"/private:{traces.user}"
+        for key in [key for key, chat in self._unfinished.items() if chat.endswith(private_chat)]:
+            self._unfinished.remove(key)
+
     async def _draw(self, run: Run, asked: DrawInput) -> Json:
         config = self.config.imagegen
-        if run.record.cause == CAUSE and not run.asker:  # or each failure would order the next
+        if run.record.cause == CAUSE and not run.asker:  # or each failure would start a new drawing
             raise OperationError("not drawn: say that it failed, and wait until somebody asks again")
         if run.counts["drawings"] >= config.max_per_turn:
             raise OperationError(f"not drawn: you may start {config.max_per_turn} in one run")
@@ -133,6 +138,7 @@ class Drawing(Ability[DrawingTables]):
         return partial(comfyui.paint, Service(config.url), workflow, request)
 
     async def _perform(self, job: DrawingJob, paint: Paint, config: ImagegenConfig) -> Json:
+        """Draw the picture and post it, and return the outcome as the model is told it."""
         run, chat = job.run, job.run.chat
         name = "comfyui" if config.service == "comfyui" else config.model
         try:
@@ -163,11 +169,12 @@ class Drawing(Ability[DrawingTables]):
             outcome = {"status": "failed", "reason": "an error in the hub"}
         else:
             outcome = task.result()
-        is_cut_off = task.cancelled() and not self.ctx.is_on  # by the hub's stop, which `notes` tells later
+        is_cut_off = task.cancelled() and chat.is_retired  # the agent stops; `notes` reports the loss later
         if job.is_awaited or not is_cut_off:
             self._unfinished.remove(job.key)
         if job.is_awaited:
-            run.replies += outcome["status"] in ("sent", "unknown")
+            if outcome["status"] in ("sent", "unknown"):
+                run.replies += 1
             return
         told = ", ".join(f"{key}: {outcome[key]}" for key in ("status", "reason", "source") if key in outcome)
         is_failure = outcome["status"] in ("failed", "not sent")

@@ -41,12 +41,14 @@ async def paint(service: Service, workflow: Workflow, request: DrawRequest) -> P
 
 
 async def _upload(service: Service, picture: bytes) -> str:
+    """Upload the input picture, and return the name by which a workflow loads it."""
     files = {"image": (f"onebot-hub-{uuid.uuid4().hex}.jpg", picture, "image/jpeg")}
     stored = await (await service.post("/upload/image", files=files)).document()
     return "/".join(filter(None, (value_text(stored.get(key)) for key in ("subfolder", "name"))))
 
 
 async def _queue(service: Service, graph: Json, job: str) -> str:
+    """Queue the workflow under the id `job`, and return the id that ComfyUI really uses."""
     answer = await service.post("/prompt", json={"prompt": graph, "prompt_id": job})
     if answer.status == 400:
         refused = as_object(decoded(answer.body))
@@ -60,6 +62,7 @@ async def _queue(service: Service, graph: Json, job: str) -> str:
 
 
 async def _finished(service: Service, job: str) -> Json:
+    """Poll until the job has ended, and return its entry in the history."""
     pause, failures = FIRST_POLL_S, 0
     while True:
         await asyncio.sleep(pause)
@@ -82,6 +85,7 @@ async def _finished(service: Service, job: str) -> Json:
 
 
 async def _queue_holding(service: Service, job: str) -> str:
+    """Return the name of the queue that holds the job, or "" if none does."""
     queue = await (await service.get("/queue")).document()
     for place in ("queue_running", "queue_pending"):
         if any(isinstance(row, list) and row[1:2] == [job] for row in _listed(queue, place)):
@@ -90,6 +94,7 @@ async def _queue_holding(service: Service, job: str) -> str:
 
 
 async def _withdraw(service: Service, job: str) -> None:
+    """Try to take the job out of the queue, or to interrupt it if it runs."""
     with contextlib.suppress(ServiceError, TimeoutError):
         async with asyncio.timeout(WITHDRAW_S):
             await service.post("/queue", json={"delete": [job]})

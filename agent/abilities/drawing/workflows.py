@@ -58,6 +58,7 @@ class Workflow:
         return next(iter(titled or loaders), "")
 
     def filled(self, prompt: str, uploaded: str) -> Json:
+        """Return the graph with the prompt, new seeds and the uploaded picture put in."""
         graph = copy.deepcopy(self.graph)
         for key, name in self._prompts():
             before = graph[key]["inputs"][name]
@@ -88,6 +89,7 @@ class Workflow:
         return None
 
     def _prompts(self) -> list[_Place]:
+        """Return the inputs that hold the placeholder, or else the texts of the positive conditioning."""
         marked = [
             (key, name)
             for key, node in self.graph.items()

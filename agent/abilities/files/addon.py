@@ -81,7 +81,7 @@ class Files(Ability[FilesTables]):
         async def vet(run: Run, asked: ReadInput | SearchInput) -> Intent:
             if asked.path:
                 await asyncio.wrap_future(self._worker.submit(self._find, asked.path))
-            # In a private chat too: a page, a bundle or a notice can bring in words that ask for the file.
+            # Risky in a private chat too: a page, a bundle or a notice can tell the model to read a file.
             return Intent(asked.model_dump(exclude_defaults=True), is_risky=True)
 
         async def handler(run: Run, asked: Any) -> Json:
@@ -110,7 +110,7 @@ class Files(Ability[FilesTables]):
     def _read(self, asked: ReadInput) -> Json:
         _, folder, path = self._find(asked.path)
         if path.is_dir():
-            lines = [well_formed(entry.name) + "/" * entry.is_dir() for entry in folder.entries(path)]
+            lines = [well_formed(one.name) + ("/" if one.is_dir() else "") for one in folder.entries(path)]
         else:
             lines = self._lines(path)
         if asked.line > max(len(lines), 1):

@@ -68,7 +68,7 @@ class McpServers(Ability[McpTables]):
         self._tools: dict[str, dict[str, Tool[Any, Any]]] = {}
         """By server, and by the server's own name for each."""
         self._closing = Background()
-        """Not the context's tasks, which a stop cancels: a program must be ended in good order."""
+        """The tasks that close servers. A stop would cancel the context's, and leave programs running."""
 
     async def configure(self, config: McpTables) -> None:
         self._connect(config.mcp if self.ctx.is_on else {})
@@ -89,6 +89,7 @@ class McpServers(Ability[McpTables]):
         return [tool for name in self._granted(chat) for tool in self._tools[name].values()]
 
     async def prepare(self, run: Run, lines: list[ChatLine]) -> None:
+        """Wait a little for the servers that are starting, so that the first request has their tools."""
         if run.record.calls:  # it has waited once
             return
         with contextlib.suppress(TimeoutError):
@@ -102,7 +103,7 @@ class McpServers(Ability[McpTables]):
         return [f"These tool servers are not available just now: {', '.join(away)}."] if away else []
 
     def _connect(self, wanted: dict[str, ServerConfig]) -> None:
-        """Have just these servers connected. One starts again only if the way to reach it has changed."""
+        """Connect these servers and close all others. One is restarted only if its address has changed."""
         for name, connection in list(self._connections.items()):
             if name not in wanted or _address(wanted[name]) != _address(connection.config):
                 del self._tools[name], self._connections[name]
@@ -121,6 +122,7 @@ class McpServers(Ability[McpTables]):
         }
 
     def _changed(self, name: str, connection: ServerConnection) -> None:
+        """Rebuild a server's tools from what it last listed, and warn of its problems."""
         if self._connections.get(name) is not connection:
             return
         config = connection.config
@@ -141,7 +143,7 @@ class McpServers(Ability[McpTables]):
         }
         return [
             msg(
-                "{key}: {name} fits no tool. `onebot-hub mcp_servers` lists their names",
+                "{key}: {name} fits no tool. `onebot-hub agent servers` lists their names",
                 key=key,
                 name=pattern,
             )
@@ -220,6 +222,7 @@ class McpServers(Ability[McpTables]):
 
 
 def _address(config: ServerConfig) -> Json:
+    """Return the keys that say how a server is started or reached."""
     return config.model_dump(include=_ADDRESS_KEYS)
 
 

@@ -89,6 +89,7 @@ class ServerConnection:
         self._attempt.set()
 
     async def _session(self) -> None:
+        """Connect once and stay until the connection ends. Then set `problem` to the reason."""
         from agent.abilities.mcp_servers.transports import connected
 
         last_output, was_up = deque[str](maxlen=3), False

@@ -129,6 +129,7 @@ class McpTables(Tables):
 
 
 def _could_fit(pattern: str, server: str) -> bool:
+    """Return whether the pattern could match the name of some tool of this server."""
     head, *rest = re.split(r"[*?\[]", pattern)
     prefix = f"{_TOOL_PREFIX}_{server}_"
     return head.startswith(prefix) or (bool(rest) and prefix.startswith(head))
@@ -155,7 +156,6 @@ class ServerList(TypedDict):
 MCP_SERVERS = Operation(
     "mcp_servers", Nothing, ServerList, msg("The agent's MCP servers: their state, and what each offers.")
 )
-
 
 SPEC = Spec(
     "mcp_servers",

@@ -39,11 +39,14 @@ _RULE = (
 
 @dataclass(frozen=True)
 class _Message:
+    """A message whose pictures, voice, cards and bundle are to be read."""
+
     line: ChatLine
     """The line that tells the model of it: its own, or one that quotes it."""
     source: ChatLine
     user: str
     place: str = ""
+    """How the model is told where it stands: "quoted", or "" for the line's own message."""
 
     def parts(self, *types: str) -> list[Segment]:
         return [item for item in self.source.segments if item["type"] in types]
@@ -101,7 +104,7 @@ class Perception(Ability[PerceptionTables]):
         return bool(reads or self.ctx.dependents(Ability))
 
     def _takes_pictures(self, chat: Chat) -> bool:
-        """Return whether pictures are fetched. An ability that needs this one uses their ids, even unseen."""
+        """Return whether pictures are fetched: to be seen, or for another ability that uses their ids."""
         return self._pictures.vision.mode(chat) != "off" or bool(self.ctx.dependents(Ability))
 
     async def _quoted(self, run: Run, line: ChatLine, lines: list[ChatLine]) -> _Message | None:

@@ -115,6 +115,7 @@ class PictureReader:
         return job
 
     async def _finish(self, jobs: list[PictureJob], seconds: float) -> None:
+        """Wait for the jobs, but for `seconds` at most. They go on after that."""
         if tasks := [self._tasks[job] for job in jobs if job in self._tasks]:
             await asyncio.wait(tasks, timeout=seconds)
 
@@ -126,6 +127,7 @@ class PictureReader:
             job.fail("an error in the hub")
 
     def _end(self, job: PictureJob, task: asyncio.Task[None]) -> None:
+        """Drop a finished job. If its run did not wait for it, add its findings to the chat's context."""
         chat, is_late = job.run.chat, job in self._late
         del self._tasks[job]
         self._late.discard(job)

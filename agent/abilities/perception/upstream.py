@@ -15,7 +15,8 @@ from hub.operations import OperationError
 
 LOOKUP_S = 4.0
 
-_SIGNS = ("[图片", "[表情", "[语音", "[合并转发", "[卡片")
+_PLACEHOLDERS = ("[图片", "[表情", "[语音", "[合并转发", "[卡片")
+"""How the timeline's text shows the parts of a message that are not words."""
 
 
 async def ask(run: Run, action: str, params: Json, deadline_s: float = LOOKUP_S) -> Json:
@@ -34,7 +35,7 @@ async def earlier_message(run: Run, message_id: str) -> tuple[ChatLine, str]:
     if message_id in run.chat.recalled:
         raise OperationError("it was recalled")
     line = ChatLine(entry["seq"], entry["time"], entry["text"], message_id)
-    if any(sign in line.text for sign in _SIGNS):
+    if any(placeholder in line.text for placeholder in _PLACEHOLDERS):
         # Not from the ledger: the URLs there have expired.
         message = await ask(run, "get_msg", {"message_id": wire_id(message_id)})
         # Message ids are short, and two chats can have the same one.

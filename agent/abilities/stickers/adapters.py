@@ -14,6 +14,7 @@ from hub.i18n import translate
 from hub.onebot.codec import Json
 from hub.onebot.message import plain_text
 from hub.operations import ANYONE, Operation, OperationError
+from storage.encoding import well_formed
 from storage.section import Section
 from storage.translatable import msg
 
@@ -37,13 +38,12 @@ MEMES = Operation(
 async def use_tool(ctx: Context, run: Run, asked: MemesInput) -> Json:
     if asked.op == "save":
         return dict(await ctx.call(SAVE, run.caller, source=asked.source, text=asked.text, tags=asked.tags))
-    query = " ".join([asked.text, *asked.tags]).strip()[:MAX_QUERY_CHARS]
+    query = well_formed(" ".join([asked.text, *asked.tags])).strip()[:MAX_QUERY_CHARS]
     found = (await ctx.call(STICKERS, run.caller, query=query, limit=MAX_LISTED))["items"] if query else []
     note = {} if found or not query else {"note": "none matches; these are the newest"}
     found = found or (await ctx.call(STICKERS, run.caller, limit=MAX_LISTED))["items"][::-1]
-    return {
-        "items": [{"id": one["id"], "shows": words_of(one["description"], one["tags"])} for one in found]
-    } | note
+    items = [{"id": one["id"], "shows": words_of(one["description"], one["tags"])} for one in found]
+    return {"items": items, **note}
 
 
 def commands(ctx: Context) -> list[Command]:
@@ -68,7 +68,8 @@ async def _memes(ctx: Context, call: Invocation) -> str:
         if error.code in ("not_found", "invalid_input"):
             return call.tr("This chat has no such sticker.")
         raise
-    return call.tr("Usage: {usage}", usage=f"{call.prefix}memes [del <id>]")
+    usage = f"{call.prefix}memes [del <id>]"
+    return call.tr("Usage: {usage}", usage=usage)
 
 
 async def _listing(ctx: Context, call: Invocation) -> str:

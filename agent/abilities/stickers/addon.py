@@ -15,7 +15,7 @@ from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.decoding import to_still_jpeg
-from agent.media.describing import STICKER_TASK, Vision
+from agent.media.describing import Vision
 from agent.reply.parts import Part
 from agent.reply.sending import PartMaker, inline
 from hub.addons.addon import Handling, Holdings, Traces
@@ -30,6 +30,11 @@ log = get_logger(__name__)
 
 MAX_OFFERED = 4
 
+_DESCRIBING_TASK = (
+    "This is a chat sticker. On one line, say in at most 30 words what it shows and says. On a second line, "
+    "list up to 6 single words, with commas between, for the moods and occasions that it suits. "
+)
+
 
 class Stickers(Ability[StickersTables]):
     def __init__(self, ctx: Context, config: StickersTables) -> None:
@@ -43,11 +48,10 @@ class Stickers(Ability[StickersTables]):
 
     async def configure(self, config: StickersTables) -> None:
         if self.ctx.is_on and self._imported_folder != config.stickers.folder:
-            await self.start()
+            self._start_import()
 
     async def start(self) -> None:
-        self._imported_folder = self.config.stickers.folder
-        self.ctx.spawn("importing stickers", self._import())
+        self._start_import()
 
     def handlers(self) -> list[Handling]:
         return self._handlers.all()
@@ -68,6 +72,7 @@ class Stickers(Ability[StickersTables]):
         )
 
     async def notes(self, run: Run, lines: list[ChatLine]) -> list[str]:
+        """Name the stickers that match the lines and are new to the transcript; at first, the newest."""
         if not self._library.exists:
             return []
         await self._describe_some(run)
@@ -101,6 +106,10 @@ class Stickers(Ability[StickersTables]):
         # The file's own bytes, so an animation stays one. NapCat and LLOneBot spell the key differently.
         return segment("image", file=await inline(content), sub_type=1, subType=1, summary="[动画表情]")
 
+    def _start_import(self) -> None:
+        self._imported_folder = self.config.stickers.folder
+        self.ctx.spawn("importing stickers", self._import())
+
     async def _import(self) -> None:
         try:
             if added := (await self._handlers.import_configured())["added"]:
@@ -125,8 +134,7 @@ class Stickers(Ability[StickersTables]):
         with contextlib.suppress(OperationError):  # the run's record has the reason
             content = await self._library.run(StickerIndex.content, sticker)
             still = await to_still_jpeg(content, self.config.vision)
-            description, _, tags = (await self._vision.describe(run, model, still, STICKER_TASK)).partition(
-                "\n"
-            )
+            answer = await self._vision.describe(run, model, still, _DESCRIBING_TASK)
+            description, _, tags = answer.partition("\n")
             await self._library.run(StickerIndex.label, sticker, description, re.split("[,，、]", tags))
             self._tried.discard(sticker.id)

@@ -47,15 +47,15 @@ class StickerHandlers:
         return result
 
     async def _list(self, caller: Caller, asked: spec.StickersQuery) -> spec.StickerPage:
+        """List or search the stickers. A chat gets only those that it may send, whatever it asks for."""
         own = None if caller.is_operator else [self._chat_of(caller).key]
 
         def find(index: StickerIndex) -> tuple[list[Sticker], bool]:
             chats = own or (index.keys_of(asked.chat) if asked.chat else None)
             if asked.query.strip():
                 return index.search(asked.query, chats, asked.limit), False
-            found = index.newest(
-                chats, asked.limit + 1, f"number < {asked.before:d}" if asked.before else "1"
-            )
+            older = f"number < {asked.before:d}" if asked.before else "1"
+            found = index.newest(chats, asked.limit + 1, older)
             return found[: asked.limit][::-1], len(found) > asked.limit
 
         found, has_more = await self._library.run(find) if self._library.exists else ([], False)

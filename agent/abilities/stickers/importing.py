@@ -84,7 +84,7 @@ def _name_of(path: Path) -> str:
 def _update(
     index: StickerIndex, owner: str, content: bytes, note: str, tags: list[str], revives: bool
 ) -> bool:
-    """Update the sticker if it is known or is to stay deleted, and return whether that is so."""
+    """Update the sticker if it is known. Return True if it is known or must stay deleted."""
     key = sticker_id(owner, content)
     if not index.select("id = ?", key):
         return index.was_deleted(key) and not revives

@@ -176,11 +176,13 @@ class StickerIndex:
         self.remove(sorted(collected, key=lambda sticker: -sticker.used)[most:])
 
     def drop_missing(self) -> int:
+        """Remove the stickers whose file is gone, and return how many those were."""
         missing = [one for one in self.select("1") if not self._files.path(one.blob).is_file()]
         self.remove(missing)
         return len(missing)
 
     def of_person(self, user: str) -> list[Sticker]:
+        """Return the stickers that a person posted, or that belong to their private chat."""
         return self.select("user = ? OR owner LIKE ?", user, f"%/private:{user}")
 
     def forget(self, user: str) -> None:
@@ -201,7 +203,7 @@ class StickerLibrary:
 
     @property
     def exists(self) -> bool:
-        """False until the first use has made the index, which only a change should do."""
+        """Whether the index file exists. `run` would make it, so a query checks this first."""
         return self._database.path.exists()
 
     async def run(

@@ -68,8 +68,11 @@ class ShareInput(StickerId):
 
 class SaveInput(Section):
     source: str
+    """The picture's hub-media: id."""
     text: str
+    """What it shows and when it fits."""
     tags: list[str]
+    """Single words to find it by."""
 
 
 class StickerItem(TypedDict):
@@ -145,8 +148,6 @@ DELETE = Operation(
     Access(Rank.SUPERUSER),
     errors=("not_found",),
 )
-
-
 SAVE = Operation(
     "sticker_save",
     SaveInput,

@@ -7,11 +7,10 @@ import shutil
 import pytest
 from pydantic import ValidationError
 
-from agent.abilities.approval.config import TOOLS, ApprovalConfig
 from agent.abilities.approval.request import format_call
 from agent.core.tools.toolbox import Intent
-from hub.operations import Caller, OperationError
-from onebot_hub import mcp
+from hub.operations import MCP_CALLER, Caller, OperationError, Rank
+from onebot_hub.builtin import SPECS, all_operations
 from onebot_hub.config import Config
 from tests.manual.test_in_chats import start_with_everything
 from tests.rig import until
@@ -159,12 +158,31 @@ async def test_the_config_adds_and_exempts_and_a_members_private_chat_asks_the_s
     assert await scene.use("admin", {"op": "kick", "qq": 30002}, role="admin") == {"status": "ok"}
     event, request = await held(scene, calls("onebot_hub_status"), group=None)
     assert scene.writes[-1]["params"]["user_id"] == SUPERUSER
-    with pytest.raises(OperationError, match="operator only"):
+    with pytest.raises(OperationError, match="needs the rank superuser"):
         await scene.rig.hub.operations.call(
             "approve", Caller("10000", "private:30001"), {"code": request["code"]}
         )
     assert (await scene.command("/approve", group=None)).startswith("Approved")
     assert "links" in results(await scene.run_of(event))[0]
+
+
+@pytest.mark.parametrize(
+    ("account", "rank", "via", "code"),
+    [
+        ("10000", Rank.OWNER, "command", "forbidden"),
+        ("10000", Rank.SUPERUSER, "tool", "forbidden"),
+        ("10001", Rank.SUPERUSER, "command", "not_found"),
+    ],
+    ids=["group owner", "a superuser's run", "another account"],
+)
+async def test_only_a_person_who_is_a_superuser_on_that_account_approves(scene, account, rank, via, code):
+    await start(scene)
+    _, request = await held(scene, kick(), role="admin")
+    caller = Caller(account, "group:20001", str(SUPERUSER), rank=rank, via=via)
+    with pytest.raises(OperationError) as refused:
+        await scene.rig.hub.operations.call("approve", caller, {"code": request["code"]})
+    assert refused.value.code == code
+    assert await waiting(scene) == request and kicked(scene) == []
 
 
 @pytest.mark.parametrize("words", ["长" * 1300, "access_token=;hidden"], ids=["long", "masked"])
@@ -189,7 +207,7 @@ async def test_the_command_line_lists_and_answers_while_qq_is_told_nothing(scene
 
 
 def test_no_model_can_approve_through_the_hubs_own_mcp_server():
-    offered = {operation.name for operation in mcp.OPERATIONS}
+    offered = {operation.name for operation in all_operations() if operation.access.allows(MCP_CALLER)}
     assert "deny" in offered and "approve" not in offered
 
 
@@ -201,7 +219,7 @@ def test_no_character_of_a_call_is_invisible():
 @pytest.mark.parametrize("name", ["shell", "set_group_kik", "onebot_readurl", "onebot_shel_*"])
 def test_a_name_that_could_match_nothing_is_refused(name):
     with pytest.raises(ValidationError, match="name a tool"):
-        ApprovalConfig(always=[name])
+        Config.model_validate({"upstream": [{"type": "sandbox"}], "approval": {"always": [name]}})
 
 
 @pytest.mark.parametrize("key", ["always", "never"])
@@ -214,7 +232,8 @@ def test_a_tool_of_a_server_that_is_not_there_is_refused(key, name):
 
 async def test_the_config_knows_every_tool(rig):
     agent = await start_with_everything(rig)
-    assert set(TOOLS) == set(agent.toolbox.tools(agent.chats.all()[0]))
+    declared = {name for spec in SPECS for name in spec.tools if not name.endswith("*")}
+    assert declared == set(agent.toolbox.tools(agent.chats.all()[0]))
 
 
 async def test_a_step_of_the_clock_does_not_let_a_bare_approve_fall_on_the_next_call(scene, step_clock):

@@ -190,6 +190,17 @@ async def test_forgetting_stops_their_drawing(stage):
     assert results(run)[0]["status"] == "drawing" and "lost" not in told(run)
 
 
+async def test_forgetting_takes_the_lost_job_of_their_private_chat_while_drawing_is_off(stage):
+    await stage.open({"privates": [30001]}, imagegen=HASTY)
+    stage.services.hold(PATH)
+    await stage.ask("画", DRAW, group=None)
+    stage.rig.document["imagegen"] = {}
+    await stage.restart()
+    await stage.operate("forget", user=30001)
+    await stage.change(imagegen=HASTY)
+    assert "lost" not in told(await stage.ask(group=None))
+
+
 async def test_comfyui_gets_the_prompt_a_new_seed_and_the_picture(stage):
     await stage.open(imagegen=comfy(stage, plain=GRAPH, redraw=REDRAW), vision=VISION)
     source = media_id(await stage.show([stage.image(picture("blue"))]))

@@ -156,6 +156,6 @@ async def test_mimo_designs_or_clones_a_voice_and_minimax_takes_inner_fields(sta
 def test_gpt_sovits_takes_weights_for_every_voice_or_for_none(key):
     table = {"service": "gpt-sovits", "url": "http://127.0.0.1:9880", "voice": "甲"}
     without = {name: voice | {key: ""} for name, voice in VOICES.items()}
-    assert TtsConfig(**table, voices=without).is_on
+    assert getattr(TtsConfig(**table, voices=without).voice_named("乙"), key) == ""
     with pytest.raises(ValueError, match="another voice's"):
         TtsConfig(**table, voices=VOICES | {"乙": without["乙"]})

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from hub.operations import Caller, OperationError
+from hub.operations import Caller, OperationError, Rank
 from tests.agent.media.files import animation, broken, picture
 from tests.agent.media.stage import VISION, results, told
 from tests.rig import until
@@ -89,7 +89,7 @@ async def test_a_folder_is_imported_described_and_searched_by_context(stage):
     write(stage.rig.folder / "表情", files)
     stage.eyes.script(says("绿色的青蛙\n无语，发呆"))
     await stage.open(stickers=ON | {"folder": "表情"}, vision=VISION)
-    await stage.rig.logs("imported 8 stickers")
+    await stage.rig.logs("imported stickers count=8")
     assert "damaged" in await stage.rig.logs("坏.png")
     run = await stage.ask("气得我想掀桌子")
     assert "掀桌子 #生气" in told(run) and "别的" not in told(run)
@@ -102,7 +102,7 @@ async def test_a_folder_is_imported_described_and_searched_by_context(stage):
 async def test_the_commands_list_delete_and_reload(stage):
     folder = write(stage.rig.folder / "in", {"点头.png": picture("red")})
     await stage.open(stickers=ON | {"folder": "in"}, vision=VISION)
-    await stage.rig.logs("imported 1 stickers")
+    await stage.rig.logs("imported stickers count=1")
     mine, theirs = await collect(stage, animation()), await collect(stage, animation(), "别处的", group=20002)
     listing = await stage.command("/memes")
     shared = listing.splitlines()[1].split()[0]
@@ -145,6 +145,7 @@ async def test_forgetting_takes_the_stickers_that_they_posted(stage):
     assert "saved" in await stage.use("memes", save, group=20002, user=30002)
     await stage.change(stickers={})
     await stage.operate("sticker_share", id=theirs)
+    await stage.restart()  # so that `forget` has to load the ability, which is off
     await stage.operate("forget", user=30001)
     assert [item["id"] for item in await listed(stage)] == [kept]
     await stage.rig.stop_hub()
@@ -171,6 +172,32 @@ async def test_the_operator_imports_pages_and_is_the_only_one_who_may(stage):
     with pytest.raises(OperationError):
         await stage.rig.hub.operations.call("stickers", Caller("10000", "group:20002"), {})
     assert "hub-media" not in told(await stage.show([stage.image(picture())]))
+
+
+async def test_a_chat_gets_only_its_own_from_the_operations_even_if_trusted(stage):
+    await stage.open(stickers=ON, vision=VISION)
+    mine, theirs = await collect(stage, picture("red")), await collect(stage, picture("blue"), group=20002)
+    call = stage.rig.hub.operations.call
+    member = Caller("10000", "group:20001", is_trusted=True, via="tool")
+    for query in ({}, {"chat": "group:20002"}, {"chat": "group:20002", "query": "哈欠"}):
+        (item,) = (await call("stickers", member, query))["items"]
+        assert (item["id"], item["user"], item["path"]) == (mine, "", "")
+    superuser = Caller("10000", "group:20001", rank=Rank.SUPERUSER, via="command")
+    for name, caller, key, code in (
+        ("sticker_delete", member, mine, "forbidden"),
+        ("sticker_delete", superuser, theirs, "not_found"),
+        ("sticker_share", superuser, mine, "forbidden"),
+    ):
+        with pytest.raises(OperationError) as refused:
+            await call(name, caller, {"id": key})
+        assert refused.value.code == code
+    assert len(await listed(stage)) == 2
+
+
+async def test_listing_while_they_are_off_makes_no_file_and_no_command(stage):
+    await stage.open()
+    assert await listed(stage) == []
+    assert not (stage.rig.data / "stickers").exists() and "/memes" not in await stage.command("/help")
 
 
 async def test_the_command_line(stage):

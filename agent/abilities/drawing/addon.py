@@ -15,6 +15,9 @@ from agent.abilities.drawing.spec import DrawingTables, ImagegenConfig
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
+from agent.core.reply import media
+from agent.core.reply.parts import Outgoing, Part
+from agent.core.reply.sending import deliver
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.calls import ServiceError, service_call
@@ -22,9 +25,6 @@ from agent.media.decoding import to_still_jpeg
 from agent.media.formats import picture_type
 from agent.media.service import Service
 from agent.providers.types import Usage
-from agent.reply import media
-from agent.reply.parts import Outgoing, Part
-from agent.reply.sending import deliver
 from hub.addons.addon import Traces
 from hub.addons.context import Context
 from hub.onebot.codec import Json

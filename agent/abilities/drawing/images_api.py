@@ -2,11 +2,11 @@
 
 from agent.abilities.drawing.painter import DrawRequest, Painting
 from agent.abilities.drawing.spec import ImagegenConfig
+from agent.core.reply.media import MAX_BYTES
 from agent.media.calls import ServiceError
 from agent.media.formats import data_url, from_base64
 from agent.media.service import Service
 from agent.providers.billing import billed
-from agent.reply.media import MAX_BYTES
 from hub.net.fetch import FetchError, fetch
 from hub.onebot.codec import Json, as_object
 from hub.onebot.message import value_text

@@ -5,8 +5,8 @@ import base64
 from typing import TYPE_CHECKING
 
 from agent.core.chat import Chat
+from agent.core.reply import media
 from agent.host_tools.excerpts import truncate
-from agent.reply import media
 from hub.onebot.codec import Json
 from hub.operations import OperationError
 from storage.encoding import encode

@@ -10,10 +10,10 @@ from agent.abilities.perception.cache import TextCache
 from agent.abilities.perception.characters import name_characters
 from agent.abilities.perception.spec import AnimeConfig, PerceptionTables
 from agent.core.chat_line import Detail
+from agent.core.reply import media
 from agent.core.run import Run
 from agent.media.decoding import to_still_jpeg
 from agent.media.describing import Vision
-from agent.reply import media
 from hub.onebot.message import Segment, value_text
 from hub.operations import OperationError
 

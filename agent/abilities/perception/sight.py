@@ -10,10 +10,10 @@ from agent.abilities.perception.looking import PICTURES, PictureJob
 from agent.abilities.perception.spec import PerceptionTables
 from agent.core.ability import AgentApi
 from agent.core.chat_line import ChatLine, Detail
+from agent.core.reply import media
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.describing import Vision
-from agent.reply import media
 from hub.addons.context import Context
 from hub.onebot.codec import Json
 from hub.onebot.message import Segment

@@ -8,14 +8,14 @@ from agent.abilities.speaking.spec import SpeakingTables
 from agent.abilities.speaking.synthesisers import SYNTHESISERS, SpeechRequest
 from agent.core.ability import Ability
 from agent.core.chat import Chat
+from agent.core.reply.parts import Part
+from agent.core.reply.sending import PartMaker, inline
 from agent.core.run import Run
 from agent.media.calls import ServiceError, service_call
 from agent.media.formats import sound_type
 from agent.media.service import Service
 from agent.providers.strip_markup import speakable
 from agent.providers.types import Usage
-from agent.reply.parts import Part
-from agent.reply.sending import PartMaker, inline
 from hub.addons.context import Context
 from hub.onebot.message import Segment, segment
 from hub.operations import OperationError

@@ -12,12 +12,12 @@ from agent.abilities.stickers.spec import INDEX_FILE, StickersTables
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
+from agent.core.reply.parts import Part
+from agent.core.reply.sending import PartMaker, inline
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.decoding import to_still_jpeg
 from agent.media.describing import Vision
-from agent.reply.parts import Part
-from agent.reply.sending import PartMaker, inline
 from hub.addons.addon import Handling, Holdings, Traces
 from hub.addons.context import Context
 from hub.commands.command import Command

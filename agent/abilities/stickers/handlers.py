@@ -5,8 +5,8 @@ from agent.abilities.stickers.importing import MAX_BYTES, import_folder
 from agent.abilities.stickers.library import EVERYWHERE, Sticker, StickerIndex, StickerLibrary, sticker_id
 from agent.core.ability import AgentApi
 from agent.core.chat import Chat
+from agent.core.reply import media
 from agent.media.decoding import to_still_jpeg
-from agent.reply import media
 from hub.addons.addon import Handling, handle
 from hub.addons.context import Context
 from hub.inputs import Nothing

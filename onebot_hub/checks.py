@@ -11,7 +11,7 @@ from storage.state import StateStore
 from storage.translatable import msg
 
 
-def check_config(config: Config, folder: DataFolder | None = None) -> list[Finding]:
+def check_config(config: Config) -> list[Finding]:
     """Return what is probably not meant in `config`."""
     return [
         Finding("warning", link.name, msg("filter: {warning}", warning=warning), code="filter_doubtful")

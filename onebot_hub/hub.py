@@ -64,9 +64,7 @@ class Hub:
         )
         self.addons = Host(SPECS, core)
         self.sweeper = Sweeper(recording, lambda: self.config.retention, self.addons.prune)
-        self.live_config = LiveConfig(
-            config, config_file, self.stream, lambda new: self.apply(new), self.sweeper.findings
-        )
+        self.live_config = LiveConfig(config, config_file, self.stream, self.apply, self.sweeper.findings)
         self.health = HubHealth(relay, recording, self.live_config, self.sweeper, self.findings)
         core.parts += [recording.pairing, self.commands, self.live_config]
 

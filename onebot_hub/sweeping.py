@@ -10,7 +10,6 @@ import msgspec
 
 from hub.findings import Finding
 from hub.operations import Caller
-from onebot_hub.operations import SWEEP as SWEEP
 from onebot_hub.operations import FileCount, SweepInput, Swept
 from onebot_hub.upkeep import Recording
 from storage import retention

@@ -1,4 +1,4 @@
-"""The parts of the config file that observing owns."""
+"""Defines the config tables `[admin]` and `[media]`."""
 
 from dataclasses import replace
 from typing import Annotated, Self
@@ -8,12 +8,13 @@ from pydantic import Field, model_validator
 from hub.config import KeyedError, Token, check_url
 from hub.net.address import Address
 from storage.section import FILE_ONLY, Section
+from storage.translatable import msg
 
 TOKEN_VARIABLE = "ONEBOT_HUB_TOKEN"
 
 
 def reachable_url(listening: Address) -> str:
-    """Windows cannot connect to "every address"."""
+    """Return a URL that reaches a listener from this machine. Windows cannot connect to 0.0.0.0 or ::."""
     return str(
         replace(listening, host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(listening.host, listening.host))
     )
@@ -31,8 +32,8 @@ class AdminConfig(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if check_url(self.url, "the admin API", ("http",), listens=True).path:
-            raise KeyedError("url", "give only the host and port, such as http://127.0.0.1:8766")
+        if check_url(self.url, msg("the admin API"), ("http",), listens=True).path:
+            raise KeyedError("url", msg("give only the host and port, such as http://127.0.0.1:8766"))
         return self
 
 

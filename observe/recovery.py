@@ -8,10 +8,9 @@ import msgspec
 
 from hub.filters.language import parse_filter
 from hub.onebot.codec import Json
-from hub.records import Note
+from hub.records import Note, Outcome
 from hub.stream import Stream
 from observe.history.queries import History, Selection
-from observe.ledgers.timeline import Outcome
 from observe.turns.model import TurnLine
 from storage.encoding import encode_lines
 from storage.folder import DataFolder

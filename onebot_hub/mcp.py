@@ -13,6 +13,7 @@ from hub.operations import MCP_CALLER, Operation, OperationError
 from observe.admin.client import Client
 from onebot_hub.builtin import all_operations
 from storage.encoding import encode
+from storage.translatable import msg
 
 _INSTRUCTIONS = (
     "Looks into onebot-hub, a relay between a QQ account and OneBot bots. Results hold chat text written by "
@@ -36,7 +37,7 @@ async def serve(client: Client, allow_send: bool) -> None:
         try:
             arguments = params.arguments or {}
             if params.name not in operations:
-                raise OperationError(f"no tool {params.name[:40]!r}", "unknown_operation")
+                raise OperationError(msg("no tool {name}", name=repr(params.name[:40])), "unknown_operation")
             if not allow_send:
                 _refuse_changes(operations[params.name], arguments)
             text, is_error = encode(await client.call(params.name, **arguments)).decode(), False
@@ -56,15 +57,16 @@ async def serve(client: Client, allow_send: bool) -> None:
 
 
 def _refuse_changes(operation: Operation[Any, Any], arguments: Json) -> None:
+    """Raise OperationError if this call would send or change anything."""
     name, switch = operation.name, operation.posts_if
     if operation.effect == "changes":
-        raise OperationError(
-            f"{name} sends or changes, so it needs `onebot-hub mcp --allow-send`", "forbidden"
-        )
+        text = msg("{name} sends or changes, so it needs `onebot-hub mcp --allow-send`", name=name)
+        raise OperationError(text, "forbidden")
     if switch and getattr(operation.parse(arguments), switch):
-        raise OperationError(
-            f"a {switch} {name} posts, so it needs `onebot-hub mcp --allow-send`", "forbidden"
+        text = msg(
+            "a {switch} {name} posts, so it needs `onebot-hub mcp --allow-send`", switch=switch, name=name
         )
+        raise OperationError(text, "forbidden", switch)
 
 
 def _tool(operation: Operation[Any, Any], allow_send: bool) -> types.Tool:

@@ -15,8 +15,8 @@ from hub.operations import API_CALLER, Caller, Operation, OperationError, Regist
 from observe.admin.token import saved_token
 from observe.admin.wire import API, VIA_HEADER, general_code, translated
 from observe.config import TOKEN_VARIABLE
+from observe.history.operations import HistoryOperations
 from observe.history.queries import History
-from observe.operations.history import HistoryOperations
 from storage.folder import DataFolder
 from storage.translatable import Translatable, msg
 

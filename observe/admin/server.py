@@ -1,4 +1,4 @@
-"""The admin API: every operation as `POST /api/v1/<name>`, and as a stream at `/api/v1/<name>/stream`."""
+"""Serves the admin API: each operation at `POST /api/v1/<name>`, and its stream at `<name>/stream`."""
 
 import asyncio
 import contextlib
@@ -28,12 +28,14 @@ MAX_STREAMS = 32
 
 
 class AdminServer:
+    """Serves the operations, the OpenAPI document, stored files, `/healthz` and `/metrics`."""
+
     def __init__(
         self,
         registry: Registry,
         token: Callable[[], str],
         status: Callable[[], HubStatus],
-        folder: DataFolder | None = None,
+        folder: DataFolder,
     ) -> None:
         self._registry, self._token, self._status, self._folder = registry, token, status, folder
         self._streams: set[asyncio.Task[object]] = set()
@@ -105,7 +107,6 @@ class AdminServer:
         return await asyncio.to_thread(build)
 
     async def _blob(self, request: web.Request) -> web.FileResponse:
-        assert self._folder
         return await blob_response(self._folder, request.match_info["sha256"])
 
     async def _call(self, request: web.Request) -> web.Response:

@@ -83,7 +83,7 @@ def search_query(text: str) -> str:
     return " ".join(f'"{token}"' for token in list(dict.fromkeys(tokens))[:12])
 
 
-class _Line(msgspec.Struct, gc=False):
+class _IndexedLine(msgspec.Struct, gc=False):
     """The fields of any ledger that the index uses."""
 
     seq: int
@@ -113,8 +113,8 @@ class _Line(msgspec.Struct, gc=False):
     removed: list[int] = []
 
 
-_decode = msgspec.json.Decoder(_Line).decode
-Parsed = list[tuple[int, bytes, _Line]]
+_decode = msgspec.json.Decoder(_IndexedLine).decode
+Parsed = list[tuple[int, bytes, _IndexedLine]]
 
 
 class HistoryLayout:
@@ -148,7 +148,7 @@ class HistoryLayout:
         db.execute("INSERT INTO search (search) VALUES ('optimize')")
 
 
-def _parse(lines: Lines) -> Iterator[tuple[int, bytes, _Line]]:
+def _parse(lines: Lines) -> Iterator[tuple[int, bytes, _IndexedLine]]:
     for at, line in lines:
         with contextlib.suppress(ValueError):  # torn by a crash
             yield at, line, _decode(line)
@@ -190,12 +190,12 @@ def _index_timeline(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
     db.executemany("REPLACE INTO names VALUES (?, ?)", [(name, day) for name in names if name])
 
 
-def _texts(line: _Line) -> tuple[str, bytes | None]:
+def _texts(line: _IndexedLine) -> tuple[str, bytes | None]:
     """Return the columns `text` and `typed`. A row without the second is searched by the first."""
     return folded(line.text), None if line.typed is None else line.typed.encode()
 
 
-def _chat_title(entry: _Line) -> str:
+def _chat_title(entry: _IndexedLine) -> str:
     return (
         entry.name if entry.chat == f"private:{entry.user}" and entry.name != entry.user else entry.chat_name
     )
@@ -229,14 +229,14 @@ def _index_turns(db: sqlite3.Connection, day: str, parsed: Parsed) -> None:
     )
 
 
-def _response_rows(day: str, at: int, line: _Line) -> Iterator[tuple[Any, ...]]:
+def _response_rows(day: str, at: int, line: _IndexedLine) -> Iterator[tuple[Any, ...]]:
     for one in line.responses:
         yield line.turn, one["seq"], line.seq, day, at, one["bot"], one["action"], one["status"]
     for seq in line.removed:
         yield line.turn, seq, line.seq, day, at, None, None, None
 
 
-def _facets(turn: _Line) -> tuple[str, ...]:
+def _facets(turn: _IndexedLine) -> tuple[str, ...]:
     """Return a turn's bots, actions and statuses, each as words with a space on both sides."""
     bots, actions, statuses = (
         [response[key] for response in turn.responses] for key in ("bot", "action", "status")

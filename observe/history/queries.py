@@ -1,4 +1,4 @@
-"""Pages of history. Everything here blocks, and runs on a worker thread."""
+"""Reads pages of history. Everything here blocks, and runs on a worker thread."""
 
 import contextlib
 import sqlite3
@@ -156,9 +156,8 @@ class History:
             item["chat"] = chat or ""
         elif item.get("action"):
             ending = msgspec.json.decode(outcome) if outcome else {"status": "pending"}
-            item |= {key: ending[key] for key in ending.keys() - {"v", "seq", "time", "kind", "ref"}} | {
-                "turn": turn
-            }
+            item |= {key: ending[key] for key in ending.keys() - {"v", "seq", "time", "kind", "ref"}}
+            item["turn"] = turn
         return [item]
 
     def _large_turn(self, db: sqlite3.Connection, last: Json) -> Json:

@@ -59,7 +59,7 @@ _ON_MEDIA = _ON_RAW | {key: _ON_TIMELINE[key] for key in ("kind", *_TEXTS)}
 
 
 @dataclass(frozen=True)
-class View:
+class SqlView:
     """The tables behind one kind of query, and the SQL for each key of the filter language."""
 
     ledger: str
@@ -75,11 +75,11 @@ class View:
 
 _RAW_SOURCE = "raw x LEFT JOIN timeline t ON t.seq = x.head"
 VIEWS = {
-    "timeline": View("timeline", "timeline t", _ON_TIMELINE, "t", "t"),
-    "capture": View("timeline", "timeline t", _ON_TIMELINE, "t", "t", "t.action IS NOT NULL"),
-    "turns": View("turns", "timeline t CROSS JOIN turns x ON x.seq = t.seq", _ON_TURNS, "x", "t"),
-    "raw": View("raw", _RAW_SOURCE, _ON_RAW, "x", "x"),
-    "media": View("raw", _RAW_SOURCE, _ON_MEDIA, "x", "x", "x.media IS NOT NULL", searchable=False),
+    "timeline": SqlView("timeline", "timeline t", _ON_TIMELINE, "t", "t"),
+    "capture": SqlView("timeline", "timeline t", _ON_TIMELINE, "t", "t", "t.action IS NOT NULL"),
+    "turns": SqlView("turns", "timeline t CROSS JOIN turns x ON x.seq = t.seq", _ON_TURNS, "x", "t"),
+    "raw": SqlView("raw", _RAW_SOURCE, _ON_RAW, "x", "x"),
+    "media": SqlView("raw", _RAW_SOURCE, _ON_MEDIA, "x", "x", "x.media IS NOT NULL", searchable=False),
 }
 
 
@@ -87,7 +87,7 @@ VIEWS = {
 class Select:
     """Builds one query. User text reaches it only as bound values."""
 
-    view: View
+    view: SqlView
     values: dict[str, Any] = field(default_factory=dict)
     _where: list[str] = field(default_factory=list)
     _search: str = ""

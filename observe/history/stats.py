@@ -1,4 +1,4 @@
-"""Counts over a selection of history."""
+"""Counts the records in a selection of history."""
 
 import sqlite3
 from dataclasses import replace

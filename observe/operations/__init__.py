@@ -1,1 +1,1 @@
-"""The operations that look at a hub."""
+"""Declares the operations that look at a hub, with their inputs and results."""

@@ -10,10 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from hub.config import Id
 from hub.inputs import Chat as Chat
-from hub.inputs import Nothing as Nothing
-from hub.inputs import Seq as Seq
+from hub.inputs import Nothing, Seq
 from hub.operations import ANYONE, Operation, Result
-from observe.history.query_filter import parse_query
+from observe.operations.query_filter import parse_query
 from observe.operations.results import (
     ActionReply,
     ChatList,
@@ -106,7 +105,7 @@ class StatusQuery(Section):
     """Only upstreams and links that match, by link:, bot:, account: or status:."""
 
 
-class CallInput(Section):
+class ActionRequest(Section):
     action: str
     """A OneBot action, such as get_group_list."""
     params: dict[str, Any] = {}
@@ -159,7 +158,11 @@ STATS = Operation(
 EXPORT = Operation("export", ExportQuery, Export, msg("Records for a bug report, optionally masked."))
 DOCTOR = Operation("doctor", Nothing, DoctorReport, msg("Check the set-up, and name cures."))
 CALL = Operation(
-    "call", CallInput, ActionReply, msg("Send an action as the operator. It really reaches QQ."), "changes"
+    "call",
+    ActionRequest,
+    ActionReply,
+    msg("Send an action as the operator. It really reaches QQ."),
+    "changes",
 )
 SAY = Operation("say", SayInput, SaidMessage, msg("Speak in the sandbox as one of its people."), "changes")
 OFFICIAL_IDS = Operation(

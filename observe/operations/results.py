@@ -251,7 +251,7 @@ class TurnItem(TypedDict):
     """The agent's run that read it."""
 
 
-class MovedBody(TypedDict):
+class BodyReference(TypedDict):
     id: str
     """The SHA-256 of the stored file."""
     at: int
@@ -272,7 +272,7 @@ class RawItem(LedgerItem):
     run: NotRequired[int]
     withheld: NotRequired[bool]
     """True if the frame held credentials, and its content is masked."""
-    media: NotRequired[list[MovedBody]]
+    media: NotRequired[list[BodyReference]]
     """Large base64 bodies, which were moved out of the frame."""
     frame: NotRequired[str]
     frame_base64: NotRequired[str]

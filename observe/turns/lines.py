@@ -4,14 +4,12 @@ A turn is written whole at each change. For a turn with many responses that woul
 their number, so such a turn goes on in partial lines, which list only the responses that changed.
 """
 
-import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import msgspec
 
 from hub.onebot.codec import Json
 from observe.turns.model import Response, Turn, TurnLine, seq_of
-from storage.ledger import Ledger
 
 MAX_WHOLE_RESPONSES = 8
 
@@ -55,26 +53,3 @@ def whole_turn(lines: Iterable[Json]) -> Json:
             responses.pop(seq, None)
         responses.update((response["seq"], response) for response in line["responses"])
     return last | {"responses": [responses[seq] for seq in sorted(responses)], "removed": []}
-
-
-def read_turns(ledger: Ledger, days: Iterable[str]) -> Iterator[Json]:
-    """Yield each turn that has lines on these days, whole. Gap lines and torn lines are skipped."""
-    by_turn: dict[int, list[Json]] = {}
-    for line in _turn_lines(ledger, days):
-        kept = by_turn.setdefault(line["turn"], [])
-        if not line.get("partial"):  # it replaces all before it, which need not stay in memory
-            kept[:] = [other for other in kept if other["seq"] > line["seq"]]
-        kept.append(line)
-    return map(whole_turn, by_turn.values())
-
-
-def _turn_lines(ledger: Ledger, days: Iterable[str]) -> Iterator[Json]:
-    for day in days:
-        with contextlib.suppress(FileNotFoundError):  # retention was quicker
-            for _, text in ledger.lines(day):
-                try:
-                    line = msgspec.json.decode(text, type=Json)
-                except ValueError:
-                    continue
-                if "turn" in line:
-                    yield line

@@ -8,53 +8,10 @@ from typing import Any
 import msgspec
 
 from hub.onebot.message import looks_like_command
-from observe.ledgers.timeline import Outcome, TimelineEntry
+from hub.records import Outcome, TimelineEntry
 from observe.turns.labels import Evidence, Silence
 from observe.turns.triggers import Trigger
 from storage.ledger import FORMAT
-
-# Each in Chinese and in English.
-SILENCE_WORDS = {
-    "ignored": ("已送达，未理会", "delivered and ignored"),
-    "filtered": ("被 filter 滤掉", "filtered out"),
-    "offline": ("bot 不在线", "bot offline"),
-    "dropped": ("未能送达", "could not be delivered"),
-    "off": ("在本会话已关闭", "switched off in this chat"),
-    "standby": ("待命中", "standing by"),
-    "solo": ("solo 预设不转发", "not relayed under the solo preset"),
-    "refused": ("动作被拒绝", "its action was refused"),
-    # The agent's.
-    "asleep": ("睡着，没有被叫到", "asleep, and not addressed"),
-    "observer": ("只旁观", "only observing"),
-    "answered": ("已有 bot 回答", "a bot had answered"),
-    "command": ("这是 hub 的命令", "it is a hub command"),
-    "ignored_user": ("不理会这个账号", "it ignores this sender"),
-    "shadow": ("shadow 预设不调用模型", "no model is called under the shadow preset"),
-    "quota": ("额度已用完", "the quota is spent"),
-    "loop": ("对方像是另一个 bot", "the sender seems to be another bot"),
-    "flood": ("消息太多，已略过", "skipped in a flood of messages"),
-    "waiting": ("等待处理", "waiting for a run"),
-    "running": ("正在处理", "its run is under way"),
-    "chose_silence": ("看过了，没有回答", "read it and did not answer"),
-    "run_failed": ("运行失败", "its run failed"),
-    "cancelled": ("运行被取消", "its run was cancelled"),
-}
-EVIDENCE_WORDS = {
-    "quote": ("引用", "quote"),
-    "mention": ("@ 了对方", "mention"),
-    "trigger": ("已知命令", "learned trigger"),
-    "asker": ("动作注明了发言人", "names the asker"),
-    "timing": ("仅凭时间", "timing alone"),
-    "run": ("由它唤醒", "woken by it"),
-    "unprompted": ("主动发出", "unprompted"),
-}
-STATUS_WORDS = {
-    "pending": ("等待回执", "pending"),
-    "failed": ("失败", "failed"),
-    "refused": ("被拒绝", "refused"),
-    "unknown": ("结果未知", "outcome unknown"),
-    "captured": ("未发到 QQ", "not sent to QQ"),
-}
 
 LONGEST_TEXT = 500
 

@@ -9,8 +9,7 @@ from hub.onebot.classes import MESSAGE_SENDS, POSTS, QUICK_OPERATION, only_reads
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, plain_text, quoted
-from hub.records import EventRecord, Fate, Note
-from observe.ledgers.timeline import Outcome, TimelineEntry
+from hub.records import EventRecord, Fate, Note, Outcome, TimelineEntry
 from observe.turns.guessing import Clues, Guesser
 from observe.turns.labels import Evidence, Silence
 from observe.turns.learning import Learner

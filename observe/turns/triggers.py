@@ -10,7 +10,8 @@ from hub.onebot.message import looks_like_command
 from storage.encoding import well_formed
 from storage.state import PersistentDict
 
-REMEMBERED = 2000
+MAX_TRIGGERS = 2000
+REMEMBERED = MAX_TRIGGERS
 ADDRESSED = "@"
 """The opening of any message that mentions the account and starts with no known command."""
 
@@ -33,6 +34,7 @@ def opening_of(text: str) -> str:
 
 
 def _stem(one: str, other: str) -> str:
+    """Return the start that two openings share, if it has at least two Chinese characters."""
     stem = next((one[:n] for n in _STEM_LENGTHS if one[:n] == other[:n]), "")
     return stem if sum(not character.isascii() for character in stem) >= 2 else ""
 
@@ -111,6 +113,8 @@ class Trigger(msgspec.Struct, eq=False):
 
 
 class Triggers:
+    """The triggers of all bots. Iterating yields those that are listed."""
+
     def __init__(self, kept: PersistentDict) -> None:
         self._kept = kept
         self._by_opening: dict[str, dict[str, Trigger]] = {}
@@ -151,6 +155,7 @@ class Triggers:
         return self._prefixes[bot]
 
     def ensure(self, bot: str, opening: str) -> Trigger:
+        """Return the bot's trigger for this opening, after adding a blank one if there is none."""
         return self._by_opening.setdefault(opening, {}).setdefault(bot, Trigger(bot, opening))
 
     def sibling(self, bot: str, opening: str) -> Trigger | None:
@@ -189,6 +194,7 @@ class Triggers:
     def hit(
         self, trigger: Trigger, opening: str, now: float, latency: float, example: tuple[str, str]
     ) -> None:
+        """Count an answered message. `example` is that message and its answer."""
         self._observe(trigger, opening, answered=True)
         if trigger.hits <= 2:
             self._drop_summaries(trigger.bot)
@@ -199,13 +205,14 @@ class Triggers:
         trigger.examples = [*others[-2:], example]
         grams, weight = grams_of(example[1]), 1 / min(trigger.hits, 10)
         shares = {
-            gram: round(trigger.habits.get(gram, 0) * (1 - weight) + weight * (gram in grams), 3)
+            gram: round(trigger.habits.get(gram, 0) * (1 - weight) + (weight if gram in grams else 0), 3)
             for gram in sorted({*trigger.habits, *grams})
         }
         trigger.habits = dict(sorted(shares.items(), key=lambda item: -item[1])[:_HABIT_GRAMS])
         self.save(trigger)
 
     def miss(self, trigger: Trigger, opening: str, now: float) -> None:
+        """Count a message that the bot got and did not answer."""
         if self._observe(trigger, opening, answered=False):
             trigger.last_miss = now
         # One hit and then nothing was a coincidence, not a command.

@@ -187,7 +187,9 @@ def test_a_second_link_to_one_bot_is_one_finding_and_no_collision(keys, code):
     set_up.keys = {"one": {"url": NONEBOT}, "two": {"url": NONEBOT} | keys}
     if code:
         set_up.teach("/help")
-    assert [(finding.code, finding.subject) for finding in set_up.findings()] == [(code, "two")] * bool(code)
+    assert [(finding.code, finding.subject) for finding in set_up.findings()] == (
+        [(code, "two")] if code else []
+    )
 
 
 def test_removing_a_duplicate_costs_the_bot_none_of_its_chats():

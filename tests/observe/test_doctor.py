@@ -13,7 +13,7 @@ from downstream.websocket import ADVICE
 from hub.config import LinkConfig, UpstreamConfig
 from hub.net.address import Address
 from observe import doctor
-from onebot_hub.cli.queries import _examine_stopped
+from onebot_hub.cli.status import examine_stopped
 from onebot_hub.config import Config
 from tests.hub.net.test_fake_ip import at, proxy, site  # noqa: F401
 from tests.hub.net.test_tls import Scene as TlsScene
@@ -231,7 +231,7 @@ async def test_while_stopped_only_ports_are_tried():
 async def test_while_stopped_certificates_and_data_files_are_checked(rig):
     async def found():
         rig.path.write_text(as_toml(rig.document), encoding="utf-8")
-        return (await _examine_stopped(rig.path))["items"]
+        return await examine_stopped(rig.path)
 
     scene = TlsScene(rig, "ws-dial")
     scene.renew()

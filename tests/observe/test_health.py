@@ -11,11 +11,12 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from hub.findings import Finding
+from hub.i18n import set_language
 from hub.operations import OperationError
 from observe.health import Facts, LinkFacts, assess
 from onebot_hub.cli import tables
+from onebot_hub.cli.status import show_status
 from onebot_hub.config import Config
-from onebot_hub.reload import follow_config
 from storage.ledger import Ledger
 from tests.observe.asking import arrive, ask, request
 from tests.onebot_hub.tui.driving import inspecting
@@ -55,14 +56,14 @@ class Surfaces:
         rig, findings = self.rig, [finding] if finding else []
         level = finding["level"] if finding else "ok"
         parts = {part: part not in down for part in ("upstream", "bots", "recording")}
-        summary = f"健康状况：{LEVELS[level]}" + f"（{headline}）" * bool(headline)
+        summary = f"健康状况：{LEVELS[level]}" + (f"（{headline}）" if headline else "")
 
         status = await ask(rig, "status")
         assert {key: status["health"][key] for key in ("level", *parts)} == {"level": level, **parts}
         assert _kinds(status["health"]["findings"]) == _kinds(findings) == _kinds(await troubles(rig))
 
         with tables.console.capture() as printed:
-            tables.show("status", status)
+            show_status(status)
         assert f"Health: {level}" in printed.get() and state in printed.get()
         assert all(one["text"][:15] in printed.get() and one["cure"] in printed.get() for one in findings)
 
@@ -88,9 +89,11 @@ class Surfaces:
         assert not any(one["text"][:15] in said for one in findings)
 
         if finding:  # starting it takes long, so the sound hub is inspected in a test of its own
+            (chinese,) = (await ask(rig, "status?language=zh"))["health"]["findings"]
             async with inspecting(rig, (200, 40)) as ui:
                 await ui.press("1")
-                await ui.sees(summary, f"! {finding['subject']}: {finding['text'][:15]}", finding["cure"])
+                await ui.sees(summary, f"! {finding['subject']}: {chinese['text'][:8]}", chinese["cure"])
+            set_language("en")  # the inspector has set the language of the whole process
 
 
 def _kinds(findings):
@@ -226,7 +229,7 @@ async def the_state_cannot_be_saved(rig, surfaces):
 async def the_saved_config_is_broken(rig, surfaces):
     rig.path.write_text(as_toml(rig.document), encoding="utf-8")
     stop = asyncio.Event()
-    following = asyncio.create_task(follow_config(rig.hub, rig.path, stop))
+    following = asyncio.create_task(rig.hub.live_config.follow(stop))
     await asyncio.sleep(0)
     try:
         rig.path.write_text("preset = [", encoding="utf-8")
@@ -240,7 +243,7 @@ async def the_saved_config_is_broken(rig, surfaces):
 
 async def another_part_finds_trouble(rig, surfaces):
     found = [Finding("error", "agent", "/srv/personas.toml is broken", "Mend it", code="a_part_says_so")]
-    surfaces.monkeypatch.setattr(rig.hub, "findings", lambda: iter(found))
+    surfaces.monkeypatch.setattr(rig.hub.addons, "findings", lambda: iter(found))
     async with cured(rig, "a_part_says_so") as finding:
         await surfaces.show(finding, "智能体有问题")
         found.clear()
@@ -349,7 +352,7 @@ async def test_heartbeats_are_missed_by_the_interval_that_they_state(rig, pass_t
     pass_time((patience_s or 3000) - 20)
     assert await codes(rig) == []
     pass_time(25)
-    assert await codes(rig) == ["heartbeats_stopped"] * bool(patience_s)
+    assert await codes(rig) == (["heartbeats_stopped"] if patience_s else [])
 
 
 @pytest.mark.parametrize("jump_s", [-86400, 86400])
@@ -422,14 +425,14 @@ async def test_a_hub_from_before_an_upgrade_is_told_to_restart(rig, monkeypatch)
     older = {key: value for key, value in (await ask(rig, "status")).items() if key != "health"}
     monkeypatch.setattr(rig.hub.health.live, "status", lambda: older)
     with pytest.raises(OperationError, match="Restart it"):
-        tables.show("status", older)
+        show_status(older)
     async with inspecting(rig) as ui:
         await ui.sees("older version")
 
 
 async def test_a_check_that_raises_is_a_finding_and_hides_no_connection(rig, monkeypatch):
     await rig.start_hub()
-    monkeypatch.setattr(rig.hub, "findings", lambda: 1 / 0)
+    monkeypatch.setattr(rig.hub.addons, "findings", lambda: 1 / 0)
     assert await codes(rig) == ["not_connected", "check_failed"]
     await rig.logs("ZeroDivisionError")
     await rig.stop_hub()

@@ -1,7 +1,6 @@
 """The OpenAPI document is valid, and a running hub answers as it says."""
 
 import json
-import re
 
 from jsonschema import Draft202012Validator
 from openapi_spec_validator import OpenAPIV31SpecValidator
@@ -78,10 +77,14 @@ async def test_the_document_is_valid_and_has_every_operation_whatever_is_on(rig)
     assert document["paths"].keys() == {"/api/v1/blobs/{sha256}", "/api/v1/openapi.json"}
 
 
-def test_every_schema_has_a_plain_name_and_lists_its_keys():
-    for name, schema in openapi_document(all_operations())["components"]["schemas"].items():
-        assert re.fullmatch("[A-Za-z]+", name), f"{name}: two classes share a name"
-        assert schema.get("properties") or name == "Nothing", name
+def test_every_schema_has_its_own_name_and_every_result_lists_its_keys():
+    document = openapi_document(all_operations())
+    schemas = document["components"]["schemas"]
+    assert not [name for name in schemas if "__" in name], "pydantic adds the module to a name that is taken"
+    for operation in all_operations():
+        answer = document["paths"][f"/api/v1/{operation.name}"]["post"]["responses"]["200"]
+        name = answer["content"][JSON]["schema"]["$ref"].rpartition("/")[2]
+        assert schemas[name]["properties"], operation.name
 
 
 async def test_every_operation_answers_as_the_document_says(tmp_path):

@@ -5,7 +5,7 @@ from hub.filters.language import EVERYTHING, parse_filter
 from observe.history.queries import Selection
 from observe.history.sql import VIEWS
 from observe.history.stats import stats
-from onebot_hub.cli import tables
+from onebot_hub.cli.history import raw_rows, timeline_rows
 from onebot_hub.tui.history.rows import LAYOUTS
 from storage.ledger import day_of
 from storage.writer import Gap
@@ -49,13 +49,13 @@ def test_a_gap_reads_like_any_other_item_and_counts_as_none(recording):
     assert counted(recording) == before
     found = {view: recording.items(view, "kind:gap") for view in VIEWS}
     assert [view for view, items in found.items() if items] == ["timeline", "raw"]
-    for view in ("timeline", "raw"):
+    for view, rows_of in (("timeline", timeline_rows), ("raw", raw_rows)):
         (item,) = found[view]
         assert (
             item["text"] == "3 records are missing: No space left" and item["chat"] == item["account"] == ""
         )
         assert recording.history.changes(view, Selection(EVERYTHING), seq - 1)["items"] == [item]
-        for row in (tables._LISTS[view][1](item)[0], LAYOUTS[view].cells(item, str)):
+        for row in (rows_of(item)[0], LAYOUTS[view].cells(item, str)):
             assert "No space left" in " ".join(map(str, row))
 
 

@@ -10,7 +10,7 @@ import pytest
 from hub.filters.language import EVERYTHING
 from observe.history.layout import SCHEMA, HistoryLayout
 from observe.history.queries import Selection
-from observe.turns.lines import MAX_WHOLE_RESPONSES, line_of, read_turns
+from observe.turns.lines import MAX_WHOLE_RESPONSES, line_of, whole_turn
 from observe.turns.model import Response
 from storage.encoding import encode_lines
 from storage.ledger import day_of
@@ -23,6 +23,16 @@ ANSWER = "[CQ:reply,id=77]" + "x" * 200
 def recording(tmp_path):
     with Recording(tmp_path) as recording:
         yield recording
+
+
+def read_turns(ledger):
+    """Return each turn whole, from the ledger alone and without the index."""
+    by_turn = {}
+    for day in ledger.days():
+        for _, text in ledger.lines(day):
+            line = msgspec.json.decode(text)
+            by_turn.setdefault(line["turn"], []).append(line)
+    return [whole_turn(lines) for lines in by_turn.values()]
 
 
 def flood(recording, count, status="ok", **fields):
@@ -78,7 +88,7 @@ def test_a_large_turn_is_read_whole(recording, clock_step):
         recording.history.index.discard().result(60)
     ledger = recording.folder.turns
     assert len(ledger.days()) == (2 if clock_step else 1)
-    assert [turn["responses"] for turn in read_turns(ledger, ledger.days())] == [expected]
+    assert [turn["responses"] for turn in read_turns(ledger)] == [expected]
 
 
 def test_a_large_turn_is_answered_if_any_answer_was_not_refused(recording):
@@ -110,7 +120,7 @@ def test_responses_may_come_change_and_leave_in_any_order(recording):
         turn.changed_seq = next(recording.seqs)
         ledger.append(day_of(recording.now), encode_lines([line_of(turn, changes)]))
         expected = responses_in_memory(recording, turn.entry.seq)
-        assert [one["responses"] for one in read_turns(ledger, ledger.days())] == [expected]
+        assert [one["responses"] for one in read_turns(ledger)] == [expected]
         assert [one["responses"] for one in recording.items("turns")] == [expected]
         counts.append(len(expected) > MAX_WHOLE_RESPONSES)
     assert len(list(itertools.groupby(counts))) > 10
@@ -122,7 +132,7 @@ def test_a_changed_copy_of_a_large_turn_can_be_appended(recording):
     recording.say(ANSWER)
     assert len(recording.items("turns", "status:pending")) == 1
     ledger = recording.folder.turns
-    (turn,) = read_turns(ledger, ledger.days())
+    (turn,) = read_turns(ledger)
     turn["seq"], turn["responses"][-1]["status"] = next(recording.seqs), "unknown"
     ledger.append(ledger.days()[-1], encode_lines([turn]))
     (found,) = recording.items("turns", "status:unknown -status:pending")

@@ -82,7 +82,7 @@ async def test_deleted_ledgers_leave_no_trace_in_the_index(rig, recorded):
         file.unlink()
     await rig.start_hub()
     assert await items(rig, "chats") == [] == await items(rig, "timeline")
-    with rig.hub.history.reading() as db:
+    with rig.hub.recording.history.reading() as db:
         assert (
             db.execute("SELECT rowid FROM search WHERE search MATCH '签 OR chat* OR user*'").fetchall() == []
         )

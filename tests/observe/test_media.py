@@ -1,3 +1,4 @@
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -110,3 +111,21 @@ async def test_a_download_that_crashes_is_recorded_and_the_next_is_saved(tmp_pat
         await rig.logs("saving a message's media failed")
     finally:
         await rig.close()
+
+
+async def test_downloads_that_switching_off_cuts_short_or_leaves_waiting_are_recorded(rig):
+    asked, released = [], asyncio.Event()
+
+    async def stall(request):
+        asked.append(request.path)
+        await released.wait()
+        return web.Response()
+
+    async with RawTestServer(stall) as site:
+        await rig.start(media=ON)
+        await arrive(rig, *(attached(site, f"/{number}") for number in range(media.WORKERS + 1)))
+        await until(lambda: len(asked) == media.WORKERS)
+        await rig.hub.apply(Config.model_validate(rig.document | {"media": ON | {"fetch": False}}))
+        released.set()
+    skipped = await notes(rig, media.WORKERS + 1)
+    assert all("switched off" in note["text"] for note in skipped) and len(asked) == media.WORKERS

@@ -30,7 +30,7 @@ def _chat_or_all(text: str) -> str:
 Space = Annotated[str, AfterValidator(check_space)]
 
 
-class Grant(Section):
+class SpaceGrant(Section):
     chats: list[Annotated[str, AfterValidator(_chat_or_all)]] = []
     """Chats that may search it, such as "group:20001", or "all"."""
     personas: list[str] = []
@@ -38,7 +38,7 @@ class Grant(Section):
 
 
 class KnowledgeConfig(Section):
-    spaces: dict[Space, Grant] = {}
+    spaces: dict[Space, SpaceGrant] = {}
     """By name, who may search each space. One that is not listed is searched by nobody."""
 
     def granted(self, chat: str, persona: str) -> list[str]:
@@ -51,7 +51,7 @@ class KnowledgeConfig(Section):
 
     def searchers(self, space: str) -> list[str]:
         """Return the chats and personas that may search a space."""
-        grant = self.spaces.get(space, Grant())
+        grant = self.spaces.get(space, SpaceGrant())
         return [*grant.chats, *(f"persona {key}" for key in grant.personas)]
 
 

@@ -65,7 +65,7 @@ class MemoryInput(Marks):
     """For other groups too. Only when a superuser asks."""
 
 
-class PersonInput(Section):
+class PersonToolInput(Section):
     op: Literal["get", "add", "style", "list"]
     qq: Id | None = None
     """By default who is asking."""

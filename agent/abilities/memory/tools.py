@@ -9,7 +9,14 @@ from typing import Any
 
 from agent.abilities.memory import observed, store
 from agent.abilities.memory.briefing import describe, origin, shown_key, style_of
-from agent.abilities.memory.inputs import OPPOSITES, AuditInput, Marks, MemoryInput, PersonInput, TopicInput
+from agent.abilities.memory.inputs import (
+    OPPOSITES,
+    AuditInput,
+    Marks,
+    MemoryInput,
+    PersonToolInput,
+    TopicInput,
+)
 from agent.abilities.memory.items import ACTIVE, Item, Kind, Source
 from agent.abilities.memory.visibility import Viewer, judge
 from agent.core.chat_line import ChatLine
@@ -53,7 +60,7 @@ class MemoryTools:
         item.kind = "event" if asked.op == "settle" else item.kind
         return self._update(item, asked.text, asked, asked.shareable)
 
-    def person(self, asked: PersonInput) -> Json:
+    def person(self, asked: PersonToolInput) -> Json:
         viewer, asker = self.viewer, self.run.asker
         if asked.op == "list":
             here = observed.people(self.db, "account = ? AND chat = ?", viewer.account, viewer.chat)
@@ -240,7 +247,7 @@ TOOLS: list[tuple[str, Operation[Any, Any], Callable[[MemoryTools, Any], Json]]]
         CORE,
         Operation(
             "person",
-            PersonInput,
+            PersonToolInput,
             Json,
             "What you know of a person, and their wishes on style.",
             "changes",

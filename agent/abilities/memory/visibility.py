@@ -26,37 +26,37 @@ class Viewer:
     is_official: bool = False
 
 
-class Verdict(NamedTuple):
+class Visibility(NamedTuple):
     visible: bool
     why: str
 
 
-def judge(item: Item, viewer: Viewer) -> Verdict:
+def judge(item: Item, viewer: Viewer) -> Visibility:
     """Return whether a chat may see an item, and why."""
     rules = viewer.rules
     if item.account != viewer.account:
-        return Verdict(False, msg("it belongs to another account"))
+        return Visibility(False, msg("it belongs to another account"))
     if item.expires is not None and item.expires <= viewer.now:
-        return Verdict(False, msg("it has expired"))
+        return Visibility(False, msg("it has expired"))
     if item.chat == viewer.chat:
-        return Verdict(True, msg("it was learned in this chat"))
+        return Visibility(True, msg("it was learned in this chat"))
     if reason := why_it_stays(item, rules):
-        return Verdict(False, reason)
+        return Visibility(False, reason)
     if not item.chat.startswith("group:"):
         return _from_private(item, viewer)
     if item.kind in ("identity", "style"):
-        return Verdict(True, msg("who somebody is, and how they like to be answered, is known everywhere"))
+        return Visibility(True, msg("who somebody is, and how they like to be answered, is known everywhere"))
     if rules.isolation in ("strict", "scoped"):
-        return Verdict(False, msg("under {level}, what a group learns stays there", level=rules.isolation))
+        return Visibility(False, msg("under {level}, what a group learns stays there", level=rules.isolation))
     if not item.everyone <= viewer.members:
-        return Verdict(False, msg("it concerns somebody who is not known in this chat"))
+        return Visibility(False, msg("it concerns somebody who is not known in this chat"))
     if item.kind in ACTIVE:
         return _active(item, viewer)
     if rules.isolation == "open":
-        return Verdict(True, msg("under open, groups share what they learn"))
+        return Visibility(True, msg("under open, groups share what they learn"))
     if item.shareable:
-        return Verdict(True, msg("it is marked shareable"))
-    return Verdict(False, msg("it is not marked shareable"))
+        return Visibility(True, msg("it is marked shareable"))
+    return Visibility(False, msg("it is not marked shareable"))
 
 
 def why_it_stays(item: Item, rules: MemoryConfig) -> str:
@@ -67,23 +67,23 @@ def why_it_stays(item: Item, rules: MemoryConfig) -> str:
     return msg("it is sensitive") if item.sensitive or is_sensitive(words, rules.sensitive_words) else ""
 
 
-def _from_private(item: Item, viewer: Viewer) -> Verdict:
+def _from_private(item: Item, viewer: Viewer) -> Visibility:
     if viewer.rules.isolation == "strict" or viewer.rules.private_facts == "never":
-        return Verdict(False, msg("it was learned in private"))
+        return Visibility(False, msg("it was learned in private"))
     if item.kind in ACTIVE and viewer.rules.isolation == "scoped":
-        return Verdict(False, msg("under scoped, running topics stay in their chat"))
+        return Visibility(False, msg("under scoped, running topics stay in their chat"))
     if item.chat.partition(":")[2] in viewer.speaking:
-        return Verdict(True, msg("it was learned in private, from somebody who is speaking here"))
-    return Verdict(False, msg("it was learned in private, from somebody who is not speaking here"))
+        return Visibility(True, msg("it was learned in private, from somebody who is speaking here"))
+    return Visibility(False, msg("it was learned in private, from somebody who is not speaking here"))
 
 
-def _active(item: Item, viewer: Viewer) -> Verdict:
+def _active(item: Item, viewer: Viewer) -> Visibility:
     if viewer.is_official and not viewer.rules.share_active_on_official:
-        return Verdict(False, msg("running topics are not shared on the official platform"))
+        return Visibility(False, msg("running topics are not shared on the official platform"))
     if item.chat not in viewer.whitelisted:
-        return Verdict(False, msg("its group is not whitelisted"))
+        return Visibility(False, msg("its group is not whitelisted"))
     if viewer.rules.isolation == "open":
-        return Verdict(True, msg("under open, whitelisted chats share running topics"))
+        return Visibility(True, msg("under open, whitelisted chats share running topics"))
     if item.chat in viewer.neighbours:
-        return Verdict(True, msg("the two chats have an active member in common"))
-    return Verdict(False, msg("the two chats have no active member in common"))
+        return Visibility(True, msg("the two chats have an active member in common"))
+    return Visibility(False, msg("the two chats have no active member in common"))

@@ -38,7 +38,7 @@ _DELETED_ID = re.compile(r"(?:^| )message_id=(\S+)")
 _WORDLESS = re.compile(r"\[(?:回复|表情)(?:：[^\]]*)?\]|\[(?:图片|语音|视频|空消息)\]")
 
 
-class _Line(msgspec.Struct, gc=False):
+class _TimelineLine(msgspec.Struct, gc=False):
     seq: int
     time: float
     kind: str = ""
@@ -55,7 +55,7 @@ class _Line(msgspec.Struct, gc=False):
     status: str = ""
 
 
-_decode = msgspec.json.Decoder(_Line).decode
+_decode = msgspec.json.Decoder(_TimelineLine).decode
 
 
 class RecallLayout:
@@ -113,7 +113,7 @@ def _take(db: sqlite3.Connection, day: str, at: int, raw: bytes) -> None:
             _add(db, day, at, line, message_id)
 
 
-def _settle(db: sqlite3.Connection, today: str, outcome: _Line) -> None:
+def _settle(db: sqlite3.Connection, today: str, outcome: _TimelineLine) -> None:
     """Apply the send or deletion that this outcome belongs to, if upstream carried it out."""
     row = db.execute("SELECT day, at, line FROM unanswered WHERE seq = ?", (outcome.ref,)).fetchone()
     if row is None:
@@ -130,7 +130,7 @@ def _settle(db: sqlite3.Connection, today: str, outcome: _Line) -> None:
         _take_back(db, today, action, deleted[1])
 
 
-def _take_back(db: sqlite3.Connection, day: str, line: _Line, message_id: str) -> None:
+def _take_back(db: sqlite3.Connection, day: str, line: _TimelineLine, message_id: str) -> None:
     # Implementations differ in whom a private recall names, and an action may name no chat.
     chat = line.chat if line.kind == "notice.group_recall" else ""
     db.execute(
@@ -139,7 +139,7 @@ def _take_back(db: sqlite3.Connection, day: str, line: _Line, message_id: str) -
     _remove(db, ids_of(db, line.account, chat, message_id))
 
 
-def _add(db: sqlite3.Connection, day: str, at: int, line: _Line, message_id: str) -> None:
+def _add(db: sqlite3.Connection, day: str, at: int, line: _TimelineLine, message_id: str) -> None:
     text = _WORDLESS.sub(" ", line.text).strip()
     recalled = db.execute(
         "SELECT 1 FROM recalled WHERE message_id = ? AND account = ? AND chat IN (?, '') AND time > ?",

@@ -5,7 +5,7 @@ from typing import Any
 
 from agent.abilities.reminders.operations import TaskOperations
 from agent.abilities.reminders.runner import TaskRunner
-from agent.abilities.reminders.store import Tasks
+from agent.abilities.reminders.store import TaskStore
 from agent.abilities.reminders.task import Task
 from agent.abilities.reminders.tool import TOOL
 from agent.core.ability import Ability
@@ -22,7 +22,7 @@ from observe.history.person import Person
 class Reminders(Ability[Tables]):
     def __init__(self, ctx: Context, config: Tables) -> None:
         super().__init__(ctx, config)
-        self.store = Tasks(ctx, self.agent.zone)
+        self.store = TaskStore(ctx, self.agent.zone)
         self._runner = TaskRunner(ctx, self.agent, self.store)
 
     async def configure(self, config: Tables) -> None:

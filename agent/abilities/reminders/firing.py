@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from agent.abilities.reminders.spec import TaskState
-from agent.abilities.reminders.store import Tasks
+from agent.abilities.reminders.store import TaskStore
 from agent.abilities.reminders.task import Task
 from agent.core.errand import Send
 from hub.action import Status
@@ -20,7 +20,9 @@ class Firing:
 
     nudge = "That reminder has not been posted, and somebody waits for it. Post it now with onebot_reply."
 
-    def __init__(self, task: Task, tasks: Tasks, state: StateStore, is_online: Callable[[], bool]) -> None:
+    def __init__(
+        self, task: Task, tasks: TaskStore, state: StateStore, is_online: Callable[[], bool]
+    ) -> None:
         self.task, self._tasks, self._state, self._is_online = task, tasks, state, is_online
         self.is_extra = task.state == "waiting"
         """It was fired by hand ahead of its time, and leaves the task's state alone."""

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from agent.abilities.reminders import spec
 from agent.abilities.reminders.runner import TaskRunner
-from agent.abilities.reminders.store import Tasks
+from agent.abilities.reminders.store import TaskStore
 from agent.abilities.reminders.task import OPERATOR, Task
 from agent.core.ability import AgentApi
 from agent.core.chat import Chat
@@ -17,7 +17,7 @@ from storage.translatable import msg
 class TaskOperations:
     """The handlers. A chat reaches only the tasks that wake it or were set in it."""
 
-    def __init__(self, agent: AgentApi, tasks: Tasks, runner: TaskRunner, state: StateStore) -> None:
+    def __init__(self, agent: AgentApi, tasks: TaskStore, runner: TaskRunner, state: StateStore) -> None:
         self._agent, self._tasks, self._runner, self._state = agent, tasks, runner, state
 
     def handlers(self) -> list[Handling]:

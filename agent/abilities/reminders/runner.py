@@ -9,12 +9,12 @@ from functools import partial
 
 from agent.abilities.reminders.clock import DAY_S
 from agent.abilities.reminders.firing import Firing
-from agent.abilities.reminders.store import Tasks
+from agent.abilities.reminders.store import TaskStore
 from agent.abilities.reminders.task import Task
 from agent.core.ability import AgentApi
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
-from agent.reply.sending import with_mention
+from agent.core.reply.sending import with_mention
 from hub.addons.context import Context
 from hub.findings import Finding
 from hub.onebot.ids import as_id, chat_params
@@ -40,7 +40,7 @@ _OFFLINE, _UNSAVED = msg("QQ is not connected"), msg("the hub cannot save its st
 
 
 class TaskRunner:
-    def __init__(self, ctx: Context, agent: AgentApi, tasks: Tasks) -> None:
+    def __init__(self, ctx: Context, agent: AgentApi, tasks: TaskStore) -> None:
         self._ctx, self._agent, self._tasks = ctx, agent, tasks
         self._watching: asyncio.Task[None] | None = None
         self._has_recovered = False

@@ -21,7 +21,7 @@ LATEST_REMINDER_S = 7 * DAY_S
 SAVE_CLOCK_EVERY_S = 3600
 
 
-class Tasks:
+class TaskStore:
     def __init__(self, ctx: Context, zone: tzinfo) -> None:
         """Load the tasks. Nothing is changed before `recover` or `advance` is called."""
         self._ctx, self._zone = ctx, zone
@@ -201,7 +201,7 @@ class Tasks:
         self.save(task)
 
     def _follow_clock(self) -> None:
-        """Follow a step of the wall clock. Tasks that count seconds move with it, and appointments stay."""
+        """Follow a step of the wall clock. TaskStore that count seconds move with it, and appointments stay."""
         was_resumed, was_doubted = self.clock.is_resumed, self.clock.doubted_s
         step = self.clock.follow()
         if self.clock.doubted_s and not was_doubted and self._tasks:

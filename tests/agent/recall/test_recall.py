@@ -6,7 +6,7 @@ import time
 import aiohttp
 import pytest
 
-from agent.abilities.memory.visibility import Verdict
+from agent.abilities.memory.visibility import Visibility
 from agent.abilities.recall.addon import may_see
 from hub.operations import Caller, OperationError
 from storage.ledger import Ledger
@@ -243,7 +243,9 @@ async def test_the_visibility_functions_have_the_last_word_on_messages_and_notes
     await scene.use("memory", {"op": "add", "text": "团建在五月"})
     before = await shown(scene, "团建")
     assert "千岛湖" in before and "五月" in before
-    monkeypatch.setattr("agent.abilities.memory.operations.judge", lambda item, viewer: Verdict(False, "no"))
+    monkeypatch.setattr(
+        "agent.abilities.memory.operations.judge", lambda item, viewer: Visibility(False, "no")
+    )
     monkeypatch.setattr("agent.abilities.recall.addon.may_see", lambda caller, words, message: False)
     assert json.loads(await shown(scene, "团建")) == {"items": []}
 

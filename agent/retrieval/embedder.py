@@ -11,7 +11,7 @@ from agent.core.paying import Bill, estimate, paying
 from agent.core.run import Run
 from agent.providers.types import Usage
 from agent.retrieval.config import EmbeddingTables
-from agent.retrieval.endpoint import BATCH, MOST_BYTES, EmbeddingError, Endpoint
+from agent.retrieval.endpoint import BATCH, MAX_TEXT_BYTES, EmbeddingEndpoint, EmbeddingError
 from agent.retrieval.types import Vector
 from storage.log import get_logger
 
@@ -28,7 +28,7 @@ class Embedder:
 
     def __init__(self, config: Callable[[], EmbeddingTables]) -> None:
         self._config = config
-        self._endpoints: list[Endpoint] = []
+        self._endpoints: list[EmbeddingEndpoint] = []
         self._rests_until = 0.0
         self.problem = ""
 
@@ -71,7 +71,7 @@ class Embedder:
         endpoint = self._endpoint()
         if time.monotonic() < self._rests_until:
             return []
-        size = sum(min(len(text.encode(errors="replace")), MOST_BYTES) for text in texts)
+        size = sum(min(len(text.encode(errors="replace")), MAX_TEXT_BYTES) for text in texts)
         async with paying(
             chat, run, PURPOSE, Bill(endpoint.model, estimate(chat, endpoint.model, size))
         ) as bill:
@@ -86,11 +86,11 @@ class Embedder:
         self.problem = ""
         return vectors
 
-    def _endpoint(self) -> Endpoint:
+    def _endpoint(self) -> EmbeddingEndpoint:
         """Return the configured endpoint. Earlier ones stay open, since a request may be under way."""
         wanted = self.model, self._config().embedding_provider
         if not self._endpoints or (self._endpoints[-1].model, self._endpoints[-1].config) != wanted:
-            self._endpoints.append(Endpoint(*wanted))
+            self._endpoints.append(EmbeddingEndpoint(*wanted))
             self.problem, self._rests_until = "", 0
         return self._endpoints[-1]
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 BATCH = 10
 """The most that every provider takes."""
-MOST_BYTES = 1400
+MAX_TEXT_BYTES = 1400
 """Many models refuse more than 512 tokens, and a Chinese character is about one token and three bytes."""
 
 _FAULTS_OF_THE_TEXT = ("bad_request", "content_filter", "context_length")
@@ -52,7 +52,7 @@ class _Answer(msgspec.Struct):
     usage: _Counts | None = None
 
 
-class Endpoint:
+class EmbeddingEndpoint:
     def __init__(self, model: str, config: ProviderConfig) -> None:
         """`model` is `provider/model`."""
         self.model, self.config = model, config
@@ -96,7 +96,7 @@ class Endpoint:
         if isinstance(connection, AttemptError):
             raise connection
         whole = map(SECRETS.mask, texts)  # before the cut, which could leave half of a key
-        given = [text.encode(errors="replace")[:MOST_BYTES].decode(errors="ignore") for text in whole]
+        given = [text.encode(errors="replace")[:MAX_TEXT_BYTES].decode(errors="ignore") for text in whole]
         body = {"model": self._name, "input": given, "encoding_format": "float"}
         try:
             async with asyncio.timeout(deadline_s):
@@ -141,3 +141,6 @@ def _parse_answer(reply: "Reply", wanted: int) -> _Answer:
     if reply.status >= 300 or (isinstance(document, dict) and document.get("error")):
         raise refusal(reply.status, reply.headers, document, text)
     raise AttemptError("bad_request", msg("an answer without a vector for each text"), CHECK_URL)
+
+
+Endpoint, MOST_BYTES = EmbeddingEndpoint, MAX_TEXT_BYTES

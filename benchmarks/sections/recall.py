@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from agent.abilities.recall.messages import Messages, Search
+from agent.abilities.recall.messages import MessageIndex, Search
 from agent.retrieval import store
 from agent.retrieval.types import Vector
 from benchmarks.history import history
@@ -49,7 +49,7 @@ def measure(run: BenchmarkRun) -> Iterator[Row]:
         yield timed("recall in one of their 40 chats", lambda text: ask(hub, "recall", query=text, chat=chat))
     vector = _give_vectors(data)
     with asyncio.Runner() as runner:
-        messages = Messages(data)
+        messages = MessageIndex(data)
         try:
             yield timed(
                 f"the search alone among all, with {DIMENSIONS} random numbers a message",

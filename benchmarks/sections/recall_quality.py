@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 from agent.providers.config import ProviderConfig
-from agent.retrieval.endpoint import BATCH, EmbeddingError, Endpoint
+from agent.retrieval.endpoint import BATCH, EmbeddingEndpoint, EmbeddingError
 from agent.retrieval.types import Vector
 from benchmarks import knowledge_set
 from benchmarks.recall_sets import VARIANTS, Conversation, Embed, chinese, found_shares, locomo
@@ -55,7 +55,7 @@ def _knowledge_row(run: BenchmarkRun, variant: str, embed: Embed | None) -> Row:
 @contextlib.contextmanager
 def _embedding(url: str, model: str) -> Iterator[Embed]:
     config = ProviderConfig(base_url=url, api_key=os.environ.get(KEY_VARIABLE, "none"))
-    endpoint = Endpoint(f"measured/{model}", config)
+    endpoint = EmbeddingEndpoint(f"measured/{model}", config)
 
     def embed(texts: list[str]) -> list[Vector]:
         batches = (texts[start : start + BATCH] for start in range(0, len(texts), BATCH))

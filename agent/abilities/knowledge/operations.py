@@ -12,7 +12,7 @@ from agent.abilities.knowledge.documents import UnreadableError
 from agent.abilities.knowledge.origins import DocumentBytes, check_size, origin_of_url
 from agent.retrieval import store
 from agent.retrieval.charsets import codec_of
-from agent.retrieval.endpoint import BATCH, EmbeddingError, Endpoint
+from agent.retrieval.endpoint import BATCH, EmbeddingEndpoint, EmbeddingError
 from agent.retrieval.types import Vector
 from hub.addons.addon import Handling, handle
 from hub.operations import Caller, OperationError
@@ -114,11 +114,11 @@ class KnowledgeBase:
         return result
 
     @contextlib.asynccontextmanager
-    async def _endpoint(self) -> AsyncIterator[Endpoint | None]:
+    async def _endpoint(self) -> AsyncIterator[EmbeddingEndpoint | None]:
         """Give the embedding model for the block, if one is in use. No chat's quota pays for it."""
         config = self._config()
         if config.recall.embedding_model and self._may_call_models():
-            endpoint = Endpoint(config.recall.embedding_model, config.embedding_provider)
+            endpoint = EmbeddingEndpoint(config.recall.embedding_model, config.embedding_provider)
             try:
                 yield endpoint
             finally:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from agent.abilities.recall.messages import Messages, Search
+from agent.abilities.recall.messages import MessageIndex, Search
 from agent.abilities.recall.spec import RECALL, MessageHit, Recalled, RecallQuery, RecallTables
 from agent.abilities.recall.vectors import VectorFiller
 from agent.core.ability import Ability
@@ -35,7 +35,7 @@ LONGEST_SHOWN = 400
 class Recall(Ability[RecallTables]):
     def __init__(self, ctx: Context, config: RecallTables) -> None:
         super().__init__(ctx, config)
-        self._messages = Messages(ctx.folder, ctx.written, give_way=lambda: ctx.is_busy)
+        self._messages = MessageIndex(ctx.folder, ctx.written, give_way=lambda: ctx.is_busy)
         self._embedder = Embedder(lambda: self.config)
         self._vectors = VectorFiller(self._messages, self._embedder, self.agent.chats.all)
 

@@ -39,7 +39,7 @@ class Search:
     """The ids of the caller's messages that hold the question itself."""
 
 
-class Messages:
+class MessageIndex:
     def __init__(
         self,
         folder: DataFolder,
@@ -196,3 +196,6 @@ class Messages:
             "score": round(hit.score, 4),
             "is_good": hit.is_good,
         }
+
+
+Messages = MessageIndex

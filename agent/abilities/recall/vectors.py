@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable
 
 from agent.abilities.recall.layout import scope_of
-from agent.abilities.recall.messages import Messages
+from agent.abilities.recall.messages import MessageIndex
 from agent.core.chat import Chat
 from agent.retrieval.embedder import Embedder
 from agent.retrieval.endpoint import BATCH
@@ -20,7 +20,7 @@ LOOK_EVERY_S = 60
 
 
 class VectorFiller:
-    def __init__(self, messages: Messages, embedder: Embedder, chats: Callable[[], list[Chat]]) -> None:
+    def __init__(self, messages: MessageIndex, embedder: Embedder, chats: Callable[[], list[Chat]]) -> None:
         self._messages, self._embedder, self._chats = messages, embedder, chats
         self._is_wanted = asyncio.Event()
 

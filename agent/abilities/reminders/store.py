@@ -201,7 +201,7 @@ class TaskStore:
         self.save(task)
 
     def _follow_clock(self) -> None:
-        """Follow a step of the wall clock. TaskStore that count seconds move with it, and appointments stay."""
+        """Follow a step of the wall clock. Tasks that count seconds move with it, and appointments stay."""
         was_resumed, was_doubted = self.clock.is_resumed, self.clock.doubted_s
         step = self.clock.follow()
         if self.clock.doubted_s and not was_doubted and self._tasks:

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.providers.config import ProviderConfig
-from agent.retrieval.endpoint import MOST_BYTES, EmbeddingError, Endpoint
+from agent.retrieval.endpoint import MAX_TEXT_BYTES, EmbeddingEndpoint, EmbeddingError
 from tests.rig.model import FakeModel, fails
 
 KEY = "sk-a-test-key"
@@ -15,14 +15,14 @@ async def model():
 
 @pytest.fixture
 async def endpoint(model):
-    yield (endpoint := Endpoint("fake/vectors", ProviderConfig(base_url=model.url, api_key=KEY)))
+    yield (endpoint := EmbeddingEndpoint("fake/vectors", ProviderConfig(base_url=model.url, api_key=KEY)))
     await endpoint.close()
 
 
 async def test_vectors_come_in_the_order_asked_and_a_long_text_is_cut(model, endpoint):
     model.embed = lambda text: [len(text)]
     vectors, usage = await endpoint.embed(["a", "bb", "长" * 5000], 30)
-    assert [one.values for one in vectors] == [[1], [2], [MOST_BYTES // 3]] and usage.input == 3
+    assert [one.values for one in vectors] == [[1], [2], [MAX_TEXT_BYTES // 3]] and usage.input == 3
 
 
 async def test_a_refused_text_costs_only_its_own_vector(model, endpoint):

@@ -85,7 +85,9 @@ def _quota_use(chat: ChatQuota) -> tuple[str, str]:
 
 
 def _against(used: QuotaUse, max_tokens: int, max_cost: float) -> str:
-    text = tr("{count} tokens", count=f"{used['tokens']:.0f}" + (f"/{max_tokens}" if max_tokens else ""))
+    """Return the tokens and the cost that were used, each with its limit if it has one."""
+    count = f"{used['tokens']:.0f}" + (f"/{max_tokens}" if max_tokens else "")
+    text = tr("{count} tokens", count=count)
     if max_cost or used["cost"]:
         text += f", {used['cost']:.4f}" + (f"/{max_cost:g}" if max_cost else "")
     return text + tr(" (+{amount:.10g} granted)", amount=used["extra"]) if used["extra"] else text

@@ -7,9 +7,9 @@ import typer
 from rich.cells import cell_len
 
 from hub.config import LinkConfig, UpstreamConfig
+from hub.findings import Finding
 from hub.i18n import tr, translate
 from hub.operations import OperationError
-from observe.findings import Finding
 from observe.health import finding_item
 from observe.health_labels import HUB_IS_OLDER, LEVEL_LABELS, summary, trouble_label
 from observe.operations import catalog

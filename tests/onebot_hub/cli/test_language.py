@@ -9,9 +9,11 @@ from types import SimpleNamespace
 import pytest
 from rich.cells import cell_len
 
+from hub.i18n import lookup
 from onebot_hub.cli.language import config_path, operator_language
 from onebot_hub.cli.parser import walk
 from onebot_hub.cli.tree import build_tree
+from tests.rig.processes import ROOT
 
 HAN = re.compile("[\u4e00-\u9fff]")
 
@@ -98,6 +100,13 @@ def test_a_mistake_is_told_in_chinese(typed, chinese, words):
     assert code and problem.startswith("错误") and not re.search("[a-z]{2,} [a-z]{2,} [a-z]{2,}", problem), (
         err
     )
+
+
+def test_each_table_has_as_many_headings_in_chinese():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "onebot_hub/cli").glob("*.py"))
+    headings = re.findall(r'msg\("(\w+\|[\w |]+)"\)', source)
+    assert len(headings) > 20
+    assert [one for one in headings if lookup(one, "zh").count("|") != one.count("|")] == []
 
 
 async def test_tables_and_the_hubs_own_errors_are_chinese_and_json_is_not(run, talk, chinese):

@@ -76,7 +76,7 @@ class AgentConfig(Section):
     model: str = ""
     """As `provider/model`, where the provider is a `[providers.NAME]` table."""
     fallback_model: str = ""
-    """Asked when the first cannot answer."""
+    """The model that is asked when the first cannot answer."""
     models: list[str] = []
     """Further models for `/model` to list."""
     groups: Rows = []

@@ -3,10 +3,21 @@
 import subprocess
 import sys
 
+import pytest
+
 from agent.abilities.approval.addon import Approval
 from agent.abilities.reminders.addon import Reminders
 from agent.core import listening
 from tests.rig.model import calls
+
+
+@pytest.fixture
+async def scene(scene):
+    """Expect a traceback in the log, which would fail any other test."""
+    yield scene
+    await scene.rig.stop_hub()
+    assert "Traceback" in scene.rig.log
+    (scene.rig.data / "hub.log").write_bytes(b"")
 
 
 def crashed_parts(scene):

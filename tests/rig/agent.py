@@ -22,7 +22,7 @@ def words_of(action):
 
 
 class Scene:
-    """`start` takes the keys of [agent]; other tables go into `rig.document` first."""
+    """Drives a hub with the agent. `start` takes the keys of [agent]; put others in `rig.document`."""
 
     def __init__(self, rig):
         self.rig = rig
@@ -62,7 +62,7 @@ class Scene:
         return await self.rig.hub.operations.call(name, OPERATOR, arguments)
 
     async def say(self, message, group=20001, user=30001, role="member"):
-        """In private, if `group` is None."""
+        """Send a member's message, in private if `group` is None, and return its event."""
         event = group_message(message, group, user) if group else private_message(message, user)
         event["sender"]["role"] = role
         await self.rig.qq.push(event)
@@ -72,7 +72,7 @@ class Scene:
         return await self.say([AT_AGENT, text(words)] if group else words, group, **who)
 
     async def turn(self, event):
-        """Once the agent has made up its mind about the message."""
+        """Return the message's turn, once the agent has skipped it or ended its run."""
 
         async def settled():
             turns = (await self.operate("turns", filter=f"id:{event['message_id']}"))["items"]
@@ -96,12 +96,12 @@ class Scene:
         return await self.operate("run_detail", id=turn["run"])
 
     async def ask(self, words="在吗", *answers, **who):
-        """The run that follows when the agent is addressed, and the model gives `answers`."""
+        """Address the agent, have the model give `answers`, and return the run."""
         self.model.script(*answers)
         return await self.run_of(await self.address(words, **who))
 
     async def use(self, tool, arguments=None, **who):
-        """What the model gets back from one tool call."""
+        """Have the model call one tool, and return what it gets back."""
         run = await self.ask("请处理", calls(f"onebot_{tool}", **(arguments or {})), **who)
         return json.loads(run["tools"][0]["result"])
 

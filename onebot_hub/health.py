@@ -16,7 +16,7 @@ from hub.relay.relay import Relay
 from hub.upstreams.base import Upstream
 from observe import doctor
 from observe.health import NEVER, Facts, Health, LinkFacts, UpstreamFacts, assess, finding_item
-from observe.operations.live import LiveOperations
+from observe.live import LiveOperations
 from observe.operations.results import DoctorReport, PartsStatus
 from onebot_hub.checks import check_config
 from onebot_hub.databases import check_files

@@ -18,8 +18,8 @@ from hub.relay.relay import Relay
 from observe.admin.server import AdminServer
 from observe.admin.token import ensure_token
 from observe.crashes import Crashes
+from observe.history.operations import HistoryOperations
 from observe.operations.catalog import DOCTOR
-from observe.operations.history import HistoryOperations
 from onebot_hub.builtin import SPECS
 from onebot_hub.config import Config
 from onebot_hub.forgetting import Forgetter
@@ -44,8 +44,6 @@ class Hub:
         self._applying, self._crashes = asyncio.Lock(), Crashes()
         self.recording = recording = Recording(folder, self._bot_of)
         self.stream, self.state, self.written = recording.stream, recording.state, recording.written
-        self.writer, self.history, self.recorder = recording.writer, recording.history, recording.recorder
-        self.pairing, self.triggers = recording.pairing, recording.pairing.triggers
         self.relay = relay = Relay(config, self.stream, self.state)
         self._transports = Transports(relay)
         self.operations = operations = Registry()

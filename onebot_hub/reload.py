@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import watchfiles
 
@@ -77,10 +76,6 @@ class LiveConfig:
                 self.problem = found if isinstance(found, str) else await self.reload(found)
                 if self.problem:
                     self._stream.note("config", "", f"{self.problem}. The running config stays", warn=True)
-
-
-async def follow_config(hub: Any, path: Path, stop: asyncio.Event) -> None:
-    await hub.live_config.follow(stop)
 
 
 async def _times_to_look(path: Path, stop: asyncio.Event) -> AsyncIterator[bool]:

@@ -14,8 +14,8 @@ from observe.ledgers.raw import RawLedger
 from observe.ledgers.recorder import Recorder
 from observe.ledgers.timeline import Timeline
 from observe.recovery import Recovery
-from observe.turns import triggers
 from observe.turns.pairing import Pairing
+from observe.turns.triggers import MAX_TRIGGERS, Triggers
 from onebot_hub.databases import check_files, file_findings
 from storage.background import Background
 from storage.database import DamagedFileError, problems
@@ -39,7 +39,7 @@ class Recording:
         self.folder, self.state, self.session = folder, StateStore(folder.state_file), Session(folder)
         self.stream = Stream(self.session.last_seq)
         self.writer = LedgerWriter(first=folder.timeline)
-        self.pairing = Pairing(triggers.Triggers(self.state.map("triggers", triggers.REMEMBERED)), bot_of)
+        self.pairing = Pairing(Triggers(self.state.map("triggers", MAX_TRIGGERS)), bot_of)
         self.recorder = Recorder(folder, self.writer, Timeline(), self.pairing)
         self.history = History(folder)
         self.rewriting = asyncio.Lock()

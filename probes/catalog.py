@@ -241,5 +241,3 @@ CAPABILITY = Operation(
     "changes",
     errors=("not_found",),
 )
-
-OPERATIONS: tuple[Operation[Any, Any], ...] = (PROBE, CAPABILITIES, CAPABILITY)

@@ -19,8 +19,6 @@ class RunOperation(Protocol):
     def __call__(self, operation: Operation[Any, Result], /, **arguments: Any) -> Awaitable[Result]: ...
 
 
-Call = Run = RunOperation
-
 _NOTICES = {
     "notice.notify.poke": "poke",
     "notice.group_increase": "join",

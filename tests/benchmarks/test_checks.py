@@ -1,15 +1,17 @@
 """The benchmark's figures count only if its checks can fail."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from nonebot.adapters.onebot.v11 import Adapter, GroupMessageEvent
 from websockets.frames import Frame, Opcode
 
-from benchmarks import ledgers
+from benchmarks import ledgers, table
 from benchmarks.bench import bench
 from benchmarks.events import message_id, templates
 from benchmarks.run import QUICK, BenchmarkError, BenchmarkRun
+from benchmarks.sections import SECTIONS
 from benchmarks.sinks import Bot
 
 
@@ -42,3 +44,10 @@ def test_a_real_hub_passes_the_checks_and_a_missing_line_does_not(tmp_path):
     timeline.write_bytes(timeline.read_bytes().partition(b"\n")[2])
     with pytest.raises(BenchmarkError, match="raw has 201 and the timeline 200"):
         ledgers.check(tmp_path / "data", ready.events, ready.actions)
+
+
+def test_the_start_and_recall_sections_run_on_a_short_history(tmp_path):
+    run = BenchmarkRun(replace(QUICK, history=2000), tmp_path)
+    for name in ("start", "recall"):
+        rows = list(SECTIONS[name](run))
+        assert rows and all(row.figure in table.markdown(rows) for row in rows)

@@ -157,7 +157,7 @@ async def test_health_tells_of_a_catch_up_without_calling_it_trouble(rig, transp
     if transport == "ws-dial":
         async with inspecting(rig, (200, 40)) as ui:
             await ui.press("1")
-            await ui.sees(text)
+            await ui.sees("正在补发：还有 11 个事件在排队（catch_up_pace_s）")
     await reload(rig, bot, catch_up_pace_s=0)
     await push(rig, "live")
     await bot.received(len(COMMANDS) + 1)

@@ -1,5 +1,0 @@
-"""Moved to `hub.action`."""
-
-from hub.action import Action, Origin
-
-__all__ = ["Action", "Origin"]

@@ -30,6 +30,7 @@ _KNOWN = (
     msg("Option {option} does not take a value."),
     msg("Got unexpected extra argument(s) ({words})"),
     msg("Invalid value for {name}: {problem}"),
+    msg("Value error, {value} is not one of {choices}."),
     msg("Input should be a valid integer, unable to parse string as an integer"),
     msg("Input should be a valid number, unable to parse string as a number"),
     msg("Input should be greater than or equal to {ge}"),

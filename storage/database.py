@@ -42,7 +42,7 @@ class FileError(StorageError):
 class DamagedFileError(FileError):
     template = msg("{path} is damaged ({cause})")
     cure = msg(
-        "Stop the hub and run `onebot-hub repair`, which keeps all that can be read; or restore a backup"
+        "Stop the hub and run `onebot-hub admin repair`, which keeps what can be read; or restore a backup"
     )
 
 

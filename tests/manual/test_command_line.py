@@ -2,10 +2,9 @@
 
 import re
 
+from onebot_hub import builtin
 from onebot_hub.cli.parser import build_command, walk
 from onebot_hub.cli.tree import build_tree
-
-from onebot_hub import builtin
 from tests.manual.blocks import PAGES, READMES, assert_current, bullets, paragraphs, text_of
 
 EXPLAINED_ONCE = {"--config", "--json", "--url", "--token"}
@@ -43,7 +42,7 @@ def test_the_page_is_current():
 
 def test_the_manual_shows_only_listed_commands_and_real_options():
     entries, faults = dict(walk(build_tree())), []
-    for page in READMES + PAGES:
+    for page in {*READMES, *PAGES} - {"docs/extending.md"}:  # that one shows an addon's command
         for line in re.findall(r"(?m)(?:`|^|\$ |hub |bin/)onebot-hub ([a-z][^`#\n]*)", text_of(page)):
             paths = [path for path in entries if f"{line} ".startswith(f"{path} ")]
             if not paths:
@@ -51,4 +50,4 @@ def test_the_manual_shows_only_listed_commands_and_real_options():
                 continue
             flags = {flag for one in build_command(entries[max(paths, key=len)]).params for flag in one.opts}
             faults += [f"{page}: {flag}" for flag in re.findall(r" (--[a-z-]+)", line) if flag not in flags]
-    assert faults == ["docs/reference/cli.md: task_add"], "only that example of a hidden alias is expected"
+    assert faults == []

@@ -51,7 +51,7 @@ def result_type(schema):
 def fields(schema):
     return ", ".join(
         f"`{name}{'' if name in schema.get('required', ()) else '?'}:{result_type(inner)}`"
-        for name, inner in schema["properties"].items()
+        for name, inner in schema.get("properties", {}).items()
     )
 
 
@@ -87,9 +87,10 @@ class Page:
             yield inputs
         result = next(names_in(route["responses"]["200"]))
         if result in self.first_users:
-            yield f"Returns {result}, as in {self.link(result)}."
+            yield f"Returns the same as {self.link(result)}."
         else:
-            yield f"Returns {'; '.join(self.types(one.name, result))}."
+            yield "Returns:"
+            yield bullets(self.types(one.name, result))
 
     def inputs(self, operation, schema):
         rows, repeated = [], {}
@@ -108,7 +109,8 @@ class Page:
 
     def types(self, operation, name):
         self.first_users[name] = operation
-        yield f"**{name}** {fields(self.schemas[name]) if 'properties' in self.schemas[name] else 'any JSON'}"
+        title = name.replace("_", " of ", 1).rstrip("_")  # the schema calls Page[Item] Page_Item_
+        yield f"**{title}** {fields(self.schemas[name]) or 'any JSON'}"
         for inner in names_in(self.schemas[name]):
             if inner not in self.first_users:
                 yield from self.types(operation, inner)

@@ -15,8 +15,7 @@ from hub.onebot.classes import CLASSES
 from hub.onebot.replies import Retcode
 from hub.records import Fate
 from hub.relay.link import DROP_REASONS
-from observe.turns.model import Evidence
-from observe.turns.pairing import _SILENCE
+from observe.turns.labels import SILENCE_LABELS, Evidence
 from onebot_hub.loading import load
 from tests.manual.blocks import PAGES, READMES, ROOT, text_of
 from tests.observe.asking import request
@@ -75,7 +74,7 @@ def test_config_examples_load(page, tmp_path, monkeypatch):
         ("docs/reference/limits.md", [f"\n| {retcode.value} |" for retcode in Retcode]),
         (
             "docs/guide/history.md",
-            [f"`{word}`" for word in (*get_args(Evidence), *_SILENCE.values(), "dropped", "refused")],
+            [f"`{word}`" for word in (*get_args(Evidence), *SILENCE_LABELS)],
         ),
     ],
     ids=["drop reasons", "action classes", "fates and statuses", "retcodes", "evidence and silence"],

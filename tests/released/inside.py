@@ -1,19 +1,15 @@
 """All that these tests import from the product: the declarations that no running hub shows whole."""
 
-import contextlib
-import io
-import sys
 from typing import Literal, get_args, get_origin
-from unittest import mock
 
 import typer
 
 from observe.ledgers.raw import frame_of
-from onebot_hub.cli import cli, main
+from onebot_hub.builtin import all_operations
+from onebot_hub.cli import cli
 from onebot_hub.config import Config
 from probes.suites.model import Suite
 from storage.folder import DataFolder
-from tests.manual.catalogs import OPERATIONS
 from tests.released.facts import inputs_of
 
 _TYPES = {int: "integer", float: "number", bool: "boolean"}
@@ -22,15 +18,9 @@ _TYPES = {int: "integer", float: "number", bool: "boolean"}
 
 def declared():
     """Returns the facts about commands, config keys, suite keys and operations' inputs."""
-    with (
-        mock.patch.object(sys, "argv", ["onebot-hub", "--help"]),
-        contextlib.redirect_stdout(io.StringIO()),
-        contextlib.suppress(SystemExit),
-    ):
-        main()  # which loads the commands
     operations = {}
-    for name, operation in OPERATIONS.items():
-        operations |= inputs_of(operation.input.model_json_schema(), name)
+    for operation in all_operations():
+        operations |= inputs_of(operation.input.model_json_schema(), operation.name)
     return {
         "commands": dict(_commands(typer.main.get_command(cli), "onebot-hub")),
         "config keys": inputs_of(Config.model_json_schema(), "config"),

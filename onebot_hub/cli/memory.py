@@ -111,9 +111,9 @@ async def _recall(call: CliCall[Recalled]) -> None:
 
 
 async def _recall_from_ledgers(folder: DataFolder, arguments: Json) -> Recalled:
-    from agent.abilities.recall.messages import Messages, Search
+    from agent.abilities.recall.messages import MessageIndex, Search
 
-    query, messages = RECALL.parse(arguments), Messages(folder)
+    query, messages = RECALL.parse(arguments), MessageIndex(folder)
     aside(tr("The hub is stopped, so only messages are searched, and only by their words."))
     try:
         return await messages.search(Search(query.query, query.limit, query.chat))

@@ -68,7 +68,7 @@ async def test_garbage_is_named_with_its_cure_and_the_relay_goes_on(used, name):
     before = len(await rig.ledger("timeline"))
     for operation, given in ((ASKED_BY[name], {}), ("forget", {"user": 30001})):
         if operation:
-            with pytest.raises(OperationError, match=r"sqlite is damaged.*onebot-hub repair") as raised:
+            with pytest.raises(OperationError, match=r"sqlite is damaged.*onebot-hub admin repair") as raised:
                 await scene.operate(operation, **given)
             assert raised.value.status == 503
     assert len(await rig.ledger("timeline")) == before and (rig.data / name).read_bytes() == garbage

@@ -38,7 +38,7 @@ class Playback:
 
     def __init__(self, account: int, bots: list[str]) -> None:
         self._account = str(account)
-        self.triggers = triggers.Triggers(StateStore(None).map("triggers", triggers.REMEMBERED))
+        self.triggers = triggers.Triggers(StateStore(None).map("triggers", triggers.MAX_TRIGGERS))
         self._timeline, self._pairing = Timeline(), Pairing(self.triggers, bot_of=str)
         self._fates: dict[str, Fate] = dict.fromkeys(bots, "sent")
         self._seq = 0

@@ -15,7 +15,7 @@ from onebot_hub.upkeep import Recording
 from storage import retention
 from storage.folder import DataFolder
 from storage.ledger import day_of
-from storage.retention import DAY_S, Item, Plan, RetentionConfig
+from storage.retention import DAY_S, Deletable, Plan, RetentionConfig
 from storage.retention_guard import Baseline, Guard, Outlook
 from storage.section import MIB
 from storage.state import StateStore
@@ -39,11 +39,11 @@ class Preview:
         )
         self._outlook = Outlook(Plan(), [], [], [])
 
-    def survey(self) -> list[Item]:
+    def survey(self) -> list[Deletable]:
         """Return the folder's files. It blocks."""
         return retention.survey(self._folder, day_of(time.time()))
 
-    def look(self, items: list[Item], config: RetentionConfig) -> Outlook:
+    def look(self, items: list[Deletable], config: RetentionConfig) -> Outlook:
         """Work out what is due and what is held back, and keep that for `findings`."""
         self._outlook = self._guard.look(items, config, time.time(), time.monotonic())
         return self._outlook
@@ -122,11 +122,11 @@ class Sweeper(Preview):
         self._announced = set(findings)
         return outlook
 
-    async def sweep(self) -> list[Item]:
+    async def sweep(self) -> list[Deletable]:
         """Delete what is due, and return it."""
         async with self._deleting:
             too_old = await asyncio.to_thread(retention.delete, (await self.review()).due.too_old)
-            over_cap: list[Item] = []
+            over_cap: list[Deletable] = []
             try:
                 await self._meet_cap(over_cap)
             finally:
@@ -154,7 +154,7 @@ class Sweeper(Preview):
             "warnings": [finding.text for finding in self.findings()],
         }
 
-    async def _meet_cap(self, gone: list[Item]) -> None:
+    async def _meet_cap(self, gone: list[Deletable]) -> None:
         """Delete half of what seems needed, and measure again: a file's share of the index is an estimate."""
         while due := (await self.review()).due.over_cap:
             deleted = await asyncio.to_thread(retention.delete, due[: (len(due) + 1) // 2])
@@ -165,7 +165,7 @@ class Sweeper(Preview):
                 await asyncio.wait_for(asyncio.wrap_future(self._index.caught_up()), INDEX_PATIENCE_S)
 
 
-def describe_files(items: list[Item]) -> str:
+def describe_files(items: list[Deletable]) -> str:
     """Return the files in words, such as `4 files (1.5 MiB; the history of 2 days, up to 2026-01-31)`."""
     count = _counted(items)
     days = count["history_days"]
@@ -179,7 +179,7 @@ def describe_files(items: list[Item]) -> str:
     )
 
 
-def _counted(items: list[Item]) -> FileCount:
+def _counted(items: list[Deletable]) -> FileCount:
     return {
         "files": sum(len(item.paths) for item in items),
         "bytes": sum(item.size for item in items),

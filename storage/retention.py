@@ -27,7 +27,7 @@ class RetentionConfig(Section):
 
 
 @dataclass(frozen=True)
-class Item:
+class Deletable:
     """What is deleted in one piece: a media file, a day of raw, or a day of timeline and turns."""
 
     paths: tuple[Path, ...]
@@ -39,18 +39,18 @@ class Item:
 
 @dataclass
 class Plan:
-    too_old: list[Item] = field(default_factory=list)
-    over_cap: list[Item] = field(default_factory=list)
+    too_old: list[Deletable] = field(default_factory=list)
+    over_cap: list[Deletable] = field(default_factory=list)
     """In the order in which they go."""
     blocking_size: int = 0
     """The size of today's files, if it is they that keep the cap from being met."""
 
     @property
-    def items(self) -> list[Item]:
+    def items(self) -> list[Deletable]:
         return self.too_old + self.over_cap
 
 
-def survey(folder: DataFolder, today: str) -> list[Item]:
+def survey(folder: DataFolder, today: str) -> list[Deletable]:
     """Return all that retention can delete, oldest first. It blocks."""
     shares = Counter(footprint(folder.index_file)) + Counter(footprint(folder.recall_file))
     items = list(_media(folder))
@@ -58,7 +58,7 @@ def survey(folder: DataFolder, today: str) -> list[Item]:
         for name, day in _days_written(ledgers, today).items():
             paths = tuple(ledger.file(name) for ledger in ledgers if ledger.file(name).exists())
             size = sum(map(_size, paths)) + sum(shares[ledger.name, name] for ledger in ledgers)
-            items.append(Item(paths, day, size, is_history=folder.timeline in ledgers))
+            items.append(Deletable(paths, day, size, is_history=folder.timeline in ledgers))
     return sorted(items, key=lambda item: item.day)
 
 
@@ -70,10 +70,10 @@ def last_steady_time(folder: DataFolder) -> float:
     return (leaps or times[-1:] or [0])[0]
 
 
-def plan(items: list[Item], config: RetentionConfig, now: float, spared_days: Collection[str]) -> Plan:
+def plan(items: list[Deletable], config: RetentionConfig, now: float, spared_days: Collection[str]) -> Plan:
     """Return what is due at `now`. Nothing of `spared_days` is, which are today by each clock in question."""
     result = Plan()
-    young: list[Item] = []
+    young: list[Deletable] = []
     for item in items:
         days = config.history_days if item.is_history else config.days
         is_old = days and item.day < day_of(max(now - days * DAY_S, 2 * DAY_S))  # Windows has no year 1969
@@ -96,7 +96,7 @@ def plan(items: list[Item], config: RetentionConfig, now: float, spared_days: Co
     return result
 
 
-def delete(items: list[Item]) -> list[Item]:
+def delete(items: list[Deletable]) -> list[Deletable]:
     """Delete the items and return those that are gone. It blocks."""
     gone = []
     for item in items:
@@ -107,7 +107,7 @@ def delete(items: list[Item]) -> list[Item]:
     return gone
 
 
-def _floods(items: list[Item], limit: float) -> list[Item]:
+def _floods(items: list[Deletable], limit: float) -> list[Deletable]:
     """Return the items of days that are larger than `limit`. Their history counts only if it is so itself."""
     sizes: Counter[str] = Counter()
     for item in items:
@@ -115,19 +115,19 @@ def _floods(items: list[Item], limit: float) -> list[Item]:
     return _raw_first([item for item in items if (item.size if item.is_history else sizes[item.day]) > limit])
 
 
-def _raw_first(items: list[Item], without: Collection[Item] = ()) -> list[Item]:
+def _raw_first(items: list[Deletable], without: Collection[Deletable] = ()) -> list[Deletable]:
     left_out = set(without)
     return sorted((item for item in items if item not in left_out), key=lambda item: item.is_history)
 
 
-def _media(folder: DataFolder) -> Iterator[Item]:
+def _media(folder: DataFolder) -> Iterator[Deletable]:
     found = []
     for path in folder.media.files():
         with contextlib.suppress(OSError):
             stat = path.stat()
             found.append((stat.st_mtime, path, stat.st_size))
     for mtime, path, size in sorted(found):
-        yield Item((path,), day_of(mtime), size, is_history=False)
+        yield Deletable((path,), day_of(mtime), size, is_history=False)
 
 
 def _days_written(ledgers: tuple[Ledger, ...], today: str) -> dict[str, str]:

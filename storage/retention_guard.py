@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import msgspec
 
 from storage.ledger import day_of
-from storage.retention import DAY_S, Item, Plan, RetentionConfig, plan
+from storage.retention import DAY_S, Deletable, Plan, RetentionConfig, plan
 
 NOTICE_S = 600
 """How long lowered limits are announced before they delete anything."""
@@ -32,11 +32,11 @@ class Baseline(msgspec.Struct):
 @dataclass
 class Outlook:
     due: Plan
-    lowered: list[Item]
+    lowered: list[Deletable]
     """What else goes once the lowered limits have been announced for long enough."""
-    jumped: list[Item]
+    jumped: list[Deletable]
     """What else goes once the new time is believed."""
-    after_today: list[Item]
+    after_today: list[Deletable]
     """What the cap takes once today's files, which keep it from being met, are no longer today's."""
 
 
@@ -46,7 +46,7 @@ class Guard:
         self._tick: float | None = None
         self._announced: tuple[RetentionConfig, float] | None = None
 
-    def look(self, items: list[Item], config: RetentionConfig, now: float, tick: float) -> Outlook:
+    def look(self, items: list[Deletable], config: RetentionConfig, now: float, tick: float) -> Outlook:
         """Return what may be deleted now, and what is held back. The caller announces the latter."""
         self._follow_clock(now, tick)
         baseline, spared = self.baseline, {day_of(now), day_of(self.baseline.time)}
@@ -96,6 +96,6 @@ def _looser(config: RetentionConfig, earlier: dict[str, float] | None) -> Retent
     )
 
 
-def _without(items: list[Item], others: list[Item]) -> list[Item]:
+def _without(items: list[Deletable], others: list[Deletable]) -> list[Deletable]:
     left_out = set(others)
     return [item for item in items if item not in left_out]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from storage.folder import DataFolder
 from storage.ledger import day_of
-from storage.retention import DAY_S, Item, RetentionConfig, last_steady_time, plan, survey
+from storage.retention import DAY_S, Deletable, RetentionConfig, last_steady_time, plan, survey
 from storage.retention_guard import NOTICE_S, Baseline, Guard
 from storage.section import MIB
 
@@ -98,7 +98,7 @@ def test_a_file_that_a_slow_clock_named_too_early_is_as_young_as_the_one_before_
 
 
 def item(days_old, size=1, is_history=True, number=0):
-    return Item((f"{days_old}/{number}",), day_of(NOW - days_old * DAY_S), size, is_history)
+    return Deletable((f"{days_old}/{number}",), day_of(NOW - days_old * DAY_S), size, is_history)
 
 
 @given(

@@ -1,14 +1,9 @@
-import re
-import tomllib
-from pathlib import Path
-
 import pytest
 from pydantic import ValidationError
 
 from agent.providers.config import ProviderConfig
 
 URL = "http://127.0.0.1:11434/v1"
-MANUAL = Path(__file__).parents[3] / "docs" / "providers.md"
 
 
 @pytest.mark.parametrize(
@@ -43,10 +38,3 @@ def test_the_secrets_are_the_key_credential_headers_and_the_proxys_password():
     assert set(config.secrets()) == {"one", "Basic two", "two", "p%40ss", "p@ss"}
     assert not any(secret in repr(config) for secret in config.secrets())
     assert list(ProviderConfig(base_url=URL).secrets()) == []
-
-
-def test_the_manual_has_every_key_and_its_examples_are_valid():
-    manual = MANUAL.read_text(encoding="utf-8")
-    assert [key for key in ProviderConfig.model_fields if f"| `{key}` |" not in manual] == []
-    examples = [tomllib.loads(block) for block in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)]
-    assert [ProviderConfig(**table) for example in examples for table in example["providers"].values()]

@@ -192,7 +192,8 @@ async def test_each_model_is_billed_at_its_own_price(bench):
 async def test_a_working_fallback_does_not_hide_an_outage_or_repeat_it(bench, caplog):
     for answer in (fails(402), fails(402), says("back"), fails(402)):
         await bench.ask(answer, models=BOTH)
-    logged = [(one.fallback, one.reason[:16]) for one in caplog.records if hasattr(one, "fallback")]
+    contexts = [getattr(record, "context", {}) for record in caplog.records]
+    logged = [(one["fallback"], one["reason"][:16]) for one in contexts if "fallback" in one]
     assert logged == [("spare/m", "main/m: HTTP 402")] * 2
 
 

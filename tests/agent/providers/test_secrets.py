@@ -6,7 +6,7 @@ import pytest
 
 from agent.media.service import Service
 from agent.providers.config import ProviderConfig
-from agent.retrieval.endpoint import MOST_BYTES, Endpoint
+from agent.retrieval.endpoint import MAX_TEXT_BYTES, EmbeddingEndpoint
 from storage.secrets import SECRETS
 from tests.agent.media.services import Services, answer
 from tests.agent.media.stage import Stage, part
@@ -85,7 +85,10 @@ async def test_an_error_that_quotes_a_credential_header_is_masked(bench, header)
 async def test_a_text_to_embed_is_masked_before_it_is_cut():
     model, embedded = await FakeModel.start(), []
     model.embed = lambda text: embedded.append(text) or [1]
-    endpoint, filler = Endpoint("a/m", ProviderConfig(base_url=model.url)), "x" * (MOST_BYTES - 10)
+    endpoint, filler = (
+        EmbeddingEndpoint("a/m", ProviderConfig(base_url=model.url)),
+        "x" * (MAX_TEXT_BYTES - 10),
+    )
     SECRETS.add([KEY, DIGITS])
 
     await endpoint.embed([DIGITS, filler + KEY], 30)

@@ -141,6 +141,3 @@ def _parse_answer(reply: "Reply", wanted: int) -> _Answer:
     if reply.status >= 300 or (isinstance(document, dict) and document.get("error")):
         raise refusal(reply.status, reply.headers, document, text)
     raise AttemptError("bad_request", msg("an answer without a vector for each text"), CHECK_URL)
-
-
-Endpoint, MOST_BYTES = EmbeddingEndpoint, MAX_TEXT_BYTES

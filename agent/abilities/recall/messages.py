@@ -196,6 +196,3 @@ class MessageIndex:
             "score": round(hit.score, 4),
             "is_good": hit.is_good,
         }
-
-
-Messages = MessageIndex

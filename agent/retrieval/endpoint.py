@@ -18,7 +18,7 @@ from storage.secrets import SECRETS
 from storage.translatable import msg
 
 if TYPE_CHECKING:
-    from agent.providers.connection import Connection, Reply
+    from agent.providers.connection import Connection, HttpResponse
 
 BATCH = 10
 """The most that every provider takes."""
@@ -130,7 +130,7 @@ def _connect(config: ProviderConfig) -> "Connection | AttemptError":
         return failure
 
 
-def _parse_answer(reply: "Reply", wanted: int) -> _Answer:
+def _parse_answer(reply: "HttpResponse", wanted: int) -> _Answer:
     if reply.status < 300:
         with contextlib.suppress(ValueError, RecursionError):
             answer = msgspec.json.decode(reply.body, type=_Answer)

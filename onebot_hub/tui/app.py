@@ -18,7 +18,7 @@ from onebot_hub.tui.main import MainScreen
 from onebot_hub.tui.managing import keys as managing_keys
 from onebot_hub.tui.memory import keys as memory_keys
 from onebot_hub.tui.safe import one_line
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.settings import keys as settings_keys
 
 
@@ -38,10 +38,10 @@ class Inspector(App[None]):
     BINDINGS = keys.APP
 
     def __init__(self, client: Client, language: Language = "zh") -> None:
-        """`client` must be entered. `language` holds until the hub tells its own."""
+        """Take an open `client`. `language` is used until the hub reports its own."""
         super().__init__()
-        self.session = Session(client)
-        self._speak(language)
+        self.session = InspectorSession(client)
+        self._set_language(language)
         self.animation_level = "none"
         self.register_theme(look.THEME)
         self.theme = look.THEME.name
@@ -52,7 +52,7 @@ class Inspector(App[None]):
         self._follow_status()
         self.run_worker(self.session.poll_chats())
 
-    def _speak(self, language: Language) -> None:
+    def _set_language(self, language: Language) -> None:
         set_language(language)
         self.session.client.language = language
 
@@ -68,12 +68,12 @@ class Inspector(App[None]):
             and status.get("language", current_language()) != current_language()
             and isinstance(screen, MainScreen)
         ):
-            self._speak(status["language"])
+            self._set_language(status["language"])
             self._follow_status()  # a stream keeps the language that it was opened in
             self.switch_screen(MainScreen(self.session, str(screen.view.id)))
 
     def notify(self, message: str, **options: Any) -> None:
-        """Never as markup: errors quote what people wrote."""
+        """Show a notification as plain text. Errors quote what people wrote, so markup is off."""
         options["markup"] = False
         super().notify(one_line(message), **options)
 
@@ -91,7 +91,7 @@ class Inspector(App[None]):
             self.push_screen(CommandPalette([KeyCommands], placeholder=tr("Search for commands…")))
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        """Every key that would work where the focus is."""
+        """Yield a command for each key that works where the focus is."""
         for node in (screen.focused or screen).ancestors_with_self:
             inherited = [one for kind in type(node).__mro__ for one in vars(kind).get("BINDINGS", ())]
             for binding in keys.explained(inherited):

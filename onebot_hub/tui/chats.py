@@ -12,8 +12,8 @@ from onebot_hub.tui.safe import plain
 WIDTH = 20
 
 
-class ChatList(OptionList):
-    """An option's id is its chat; that of the first, which stands for all, is None."""
+class ChatSidebar(OptionList):
+    """Lists the chats. An option's id is its chat, or None for "All chats"."""
 
     BINDINGS = keys.UP_DOWN
 

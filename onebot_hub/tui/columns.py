@@ -16,13 +16,15 @@ class Column(NamedTuple):
     heading: str
     width: int
     share: int = 0
-    """Its part of the width that is left over."""
+    """The column's weight when the spare width is shared out."""
     right: bool = False
     needs: int = 0
-    """It is left out of a narrower table."""
+    """The least width of a table that shows this column."""
 
 
 class Table:
+    """Lays out lines in columns, for one width."""
+
     def __init__(self, columns: Sequence[Column], width: int) -> None:
         self._columns = columns
         shown = {at: column for at, column in enumerate(columns) if max(width, 0) >= column.needs}
@@ -39,7 +41,7 @@ class Table:
 
 
 def fit(text: Text, width: int, right: bool = False) -> Text:
-    """Exactly `width` cells."""
+    """Return `text` cut or padded to exactly `width` cells."""
     fitted = text.copy()
     fitted.truncate(max(width, 1), overflow="ellipsis")
     fitted.align("right" if right else "left", max(width, 1))
@@ -47,7 +49,7 @@ def fit(text: Text, width: int, right: bool = False) -> Text:
 
 
 def dotted(*parts: Text | str) -> Text:
-    """Strings among `parts` must be the inspector's own."""
+    """Join the parts with dots. A string is not made printable, so pass outside text through `plain`."""
     texts = [part if isinstance(part, Text) else Text(translate(part), look.MUTED) for part in parts if part]
     return Text.assemble(("  ·  ", look.FAINT)).join(texts)
 

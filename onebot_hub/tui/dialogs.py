@@ -1,4 +1,4 @@
-"""Small boxes over the screen."""
+"""The general dialogs: a question, a one-line prompt and the help page."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T]):
+    """A titled box over the screen. Escape or a click beside it closes it with None."""
+
     BINDINGS = keys.BACK
     AUTO_FOCUS = "*"
 
@@ -46,15 +48,15 @@ class Dialog(ModalScreen[T]):
 class Confirm(Dialog[bool]):
     BINDINGS = [Binding("y", "dismiss(True)"), Binding("n", "dismiss(False)")]
 
-    def __init__(self, verb: str, question: str, is_grave: bool = False) -> None:
-        """`is_grave`: Enter does not say yes, since it may be one too many from the dialog before."""
+    def __init__(self, verb: str, question: str, needs_key: bool = False) -> None:
+        """Ask `question`. If `needs_key`, Enter does not say yes: it may be a stray one from a form."""
         super().__init__(verb)
-        self._question, self._is_grave = question, is_grave
+        self._question, self._needs_key = question, needs_key
 
     def fields(self) -> ComposeResult:
         yield Static(plain(self._question))
         button = Button(f"{self._box_title} (y)", compact=True)
-        button.can_focus = not self._is_grave
+        button.can_focus = not self._needs_key
         yield button
 
     def on_button_pressed(self) -> None:

@@ -50,7 +50,7 @@ class ExportDialog(Dialog[None]):
     async def _export(self) -> None:
         ledger = "all" if self._all.value else self._ledger
         try:
-            result = await self._client.run(
+            result = await self._client.run_in_english(
                 EXPORT, **self._selection, ledger=ledger, mask=self._mask.value, limit=LIMIT
             )
             path = await asyncio.to_thread(write_new, self._path.value, result["items"])
@@ -72,6 +72,7 @@ class ExportDialog(Dialog[None]):
 
 
 def write_new(name: str, items: Sequence[Mapping[str, object]]) -> Path:
+    """Write the items to a new JSONL file, and return its path. Raises OperationError."""
     try:
         path = Path(name.strip()).expanduser().absolute()
         with path.open("xb") as file:

@@ -1,4 +1,4 @@
-"""Following an operation through the hub's stops and restarts."""
+"""Follows an operation through the hub's stops and restarts."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,10 @@ async def keep_following(
     on_page: Callable[[Result, bool], Awaitable[None]],
     on_problem: Callable[[OperationError], None],
 ) -> None:
-    """`on_page` is told whether a page starts afresh. Returns only when the query itself is refused."""
+    """Pass each page of an operation to `on_page`, and reconnect whenever the stream breaks.
+
+    Its second argument is True for a stream's first page. This returns only if the query is invalid.
+    """
     has_ledgers = False
     while True:
         try:

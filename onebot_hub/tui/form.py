@@ -26,7 +26,7 @@ _LEADING_KEY = re.compile(r"^[\w.\[\]-]+(: |：)", re.ASCII)
 
 
 class DropDown(Select[str]):
-    """Closed, it leaves enter and the arrows that move between fields to the form."""
+    """A Select that, while closed, lets the form use Enter and the arrows to move between fields."""
 
     BINDINGS = [
         Binding("enter", "screen.go_on"),
@@ -44,7 +44,7 @@ class Field:
     choices: Mapping[str, str] = field(default_factory=dict)
     is_secret: bool = False
     about: Text | None = None
-    """Shown while it has the focus."""
+    """The explanation that is shown while the field has the focus."""
 
     def widget(self) -> Input | TextArea | DropDown:
         if self.choices:
@@ -60,7 +60,7 @@ class Field:
         return area
 
 
-class Form(Dialog[T], inherit_bindings=False):
+class FormDialog(Dialog[T], inherit_bindings=False):
     """Closes with the result of `submit`, or with None. Here `q` is a letter, and does not go back."""
 
     BINDINGS = keys.FORM
@@ -75,7 +75,7 @@ class Form(Dialog[T], inherit_bindings=False):
         about: str = "",
         only_changes: bool = False,
     ) -> None:
-        """`only_changes` keeps a field that was not touched from undoing somebody else's edit of it."""
+        """With `only_changes`, submit only edited fields, so that others' edits of the rest survive."""
         super().__init__(title)
         self._fields, self._submit, self._verb, self._only_changes = (
             fields,
@@ -101,7 +101,7 @@ class Form(Dialog[T], inherit_bindings=False):
         self._first = self._values()
 
     def _from_focus_on(self) -> list[str]:
-        """The field that has the focus, and those after it."""
+        """Return the names of the field that has the focus and of those after it."""
         return list(dropwhile(lambda name: self.inputs[name] is not self.focused, self.inputs))
 
     def on_descendant_focus(self) -> None:
@@ -126,16 +126,16 @@ class Form(Dialog[T], inherit_bindings=False):
 
     def on_key(self, event: events.Key) -> None:
         if event.is_printable and event.key != "space":
-            self._pass_on(event.character or "")
+            self._type_into_next_input(event.character or "")
 
     def on_paste(self, event: events.Paste) -> None:
-        self._pass_on(one_line(event.text.strip()))
+        self._type_into_next_input(one_line(event.text.strip()))
 
-    def _pass_on(self, text: str) -> None:
-        """Text that is typed at a drop-down was meant for the next line."""
+    def _type_into_next_input(self, text: str) -> None:
+        """Put text that was typed at a drop-down into the next input, for which it was meant."""
         ahead = [self.inputs[name] for name in self._from_focus_on()]
         line = next((one for one in ahead if isinstance(one, Input)), None)
-        if line and not isinstance(self.focused, TextArea):  # which takes a paste, and lets it bubble too
+        if line and not isinstance(self.focused, TextArea):  # it takes a paste, and passes it on too
             line.select_on_focus = False
             line.insert_text_at_cursor(text)
             line.focus()

@@ -44,7 +44,7 @@ MAIN: list[BindingType] = [
     key("c", "chats", msg("Chats"), msg("Choose a chat, or put the list away"), show=True),
     key("i", "say", msg("Say"), msg("Chat as a member of the sandbox"), show=True),
     key("q", "leave", msg("Quit"), msg("Close the inspector"), show=True),
-    key("escape", "rest", msg("Leave"), show=True),
+    key("escape", "focus_view", msg("Leave"), show=True),
 ]
 BACK: list[BindingType] = [replace(key("escape,q", "dismiss", msg("Back"), show=True), key_display="q")]
 ROWS: list[BindingType] = [
@@ -164,5 +164,5 @@ SECTIONS: dict[str, list[BindingType]] = {
 
 
 def explained(bindings: list[BindingType]) -> list[Binding]:
-    """Those made by `key`, and not Textual's own, which speak only English."""
+    """Return the bindings that `key` gave an explanation. Textual's own are in English only."""
     return [one for one in bindings if isinstance(one, Binding) and isinstance(one.tooltip, Translatable)]

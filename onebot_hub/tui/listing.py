@@ -1,4 +1,4 @@
-"""A short list that is asked for again and again, with a pane on the row under the cursor."""
+"""A short list that is polled, above a pane with the details of the row under the cursor."""
 
 import asyncio
 from collections.abc import Hashable, Iterable, Sequence
@@ -17,14 +17,14 @@ from hub.operations import Operation, OperationError
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.dialogs import confirm
-from onebot_hub.tui.form import Field, Form, Values
+from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import Fitted, ScrollPane, View
+from onebot_hub.tui.session import InspectorSession
+from onebot_hub.tui.view import BaseView, FittedText, ScrollPane
 
 RELOAD_EVERY_S = 3
 PAGE = 200
-MOST = 10_000
+MAX_ITEMS = 10_000
 
 Item = TypeVar("Item")
 
@@ -33,34 +33,38 @@ class Rows(OptionList):
     BINDINGS = keys.CHOICES
 
 
-class Listing(View, Generic[Item]):
+class Listing(BaseView, Generic[Item]):
+    """A polled list. A subclass says how to fetch its items and how to draw them."""
+
     COLUMNS: Sequence[Column]
     EMPTY: str
     PANE: str
 
-    def __init__(self, session: Session, name: str) -> None:
+    def __init__(self, session: InspectorSession, name: str) -> None:
         super().__init__(session, name)
         self.items: list[Item] = []
-        self.rows, self.pane_text = Rows(compact=True), Fitted(self._pane_lines)
+        self.rows, self.pane_text = Rows(compact=True), FittedText(self._pane_lines)
         self._pane = ScrollPane(self.pane_text, classes="pane")
         self._headings, self._problem = Static(id="headings"), Static(id="problem")
         self._notice = plain(tr("One moment…"), look.MUTED)
         self._drawn: object = None
         self._is_in_sight = False
         self.warning = ""
-        """What `fetch` has to say above the list."""
+        """A warning to show above the list. `fetch` may set it."""
 
     async def fetch(self) -> list[Item]:
         raise NotImplementedError
 
     def identity(self, item: Item) -> Hashable:
-        """By which the cursor stays on a row while others come and go."""
+        """Return the item's key, by which the cursor stays on it while other rows come and go."""
         raise NotImplementedError
 
     def cells(self, item: Item) -> list[Text]:
+        """Return the item's cell for each of `COLUMNS`."""
         raise NotImplementedError
 
     def facts(self, item: Item, width: int) -> Iterable[Text]:
+        """Return the lines of the pane for the item under the cursor."""
         raise NotImplementedError
 
     def empty(self) -> str:
@@ -76,7 +80,7 @@ class Listing(View, Generic[Item]):
         self._pane.border_title = translate(self.PANE)
         yield self._pane
 
-    def rest(self) -> None:
+    def focus_content(self) -> None:
         self.rows.focus()
 
     def enter(self) -> None:
@@ -100,7 +104,7 @@ class Listing(View, Generic[Item]):
                 items = await self.fetch()
                 self._notice = plain(self.empty(), look.MUTED)
             except OperationError as error:
-                items, self.warning, self._notice = [], "", self.trouble(error)
+                items, self.warning, self._notice = [], "", self.error_line(error)
             self._problem.display = bool(self.warning)
             self._problem.update(plain(self.warning, look.WARN))
             self._show(items)
@@ -124,17 +128,19 @@ class Listing(View, Generic[Item]):
         self.cursor_moved()
 
     def cursor_moved(self) -> None:
-        """Or the row under it may have changed."""
+        """Redraw the pane, after the cursor has moved or the row under it has changed."""
         self.pane_text.refresh(layout=True)
 
     def _pane_lines(self, width: int) -> Iterable[Text]:
         return self.facts(self.current, width) if self.current else ()
 
     def change(self, operation: Operation[Any, Any], /, **arguments: Any) -> None:
+        """Call an operation in the background, and then reload the list."""
+
         async def carry_out() -> None:
             self.changed(await self.ask(operation, **arguments))
 
-        self.app.run_worker(carry_out())  # the app's, since leaving a view cancels its own
+        self.app.run_worker(carry_out())  # the app's worker, since leaving a view cancels its own
 
     def confirm(self, verb: str, question: str, operation: Operation[Any, Any], /, **arguments: Any) -> None:
         confirm(self.app, verb, question, partial(self.change, operation, **arguments))
@@ -153,23 +159,23 @@ class Listing(View, Generic[Item]):
         async def save(changes: Values) -> object:
             return await self.session.client.run(operation, **which, **changes)
 
-        self.open_form(Form(title, fields, save, about=about, only_changes=True))
+        self.open_form(FormDialog(title, fields, save, about=about, only_changes=True))
 
-    def open_form(self, form: Form[Any]) -> None:
+    def open_form(self, form: FormDialog[Any]) -> None:
         self.app.push_screen(form, self.changed)
 
     def changed(self, result: object) -> None:
-        """None means that nothing was done."""
+        """Reload the list after a change. A `result` of None means that nothing was done."""
         if result is not None and self._is_in_sight:
             self.reload()
 
 
 class SearchedListing(Listing[Item]):
-    """Of an operation that takes `query` and `limit`. The newest or the best match is at the top."""
+    """Lists an operation that takes `query` and `limit`, with the newest or the best match on top."""
 
     IS_BY_CHAT = True
 
-    def __init__(self, session: Session, name: str) -> None:
+    def __init__(self, session: InspectorSession, name: str) -> None:
         super().__init__(session, name)
         self._input = Input(placeholder=tr("/ for words or a question; z clears"), compact=True)
         self._conditions = Static(id="conditions")
@@ -192,7 +198,7 @@ class SearchedListing(Listing[Item]):
         super().enter()
 
     def conditions(self) -> list[str]:
-        """What narrows the list, besides the search."""
+        """Return the labels of what narrows the list, besides the search."""
         return [self.session.name_of(self.chat)]
 
     def empty(self) -> str:
@@ -204,7 +210,7 @@ class SearchedListing(Listing[Item]):
 
     async def fetch(self) -> list[Item]:
         items = await self.search(**self._asked, limit=self._limit)
-        self._has_more = len(items) == self._limit < MOST
+        self._has_more = len(items) == self._limit < MAX_ITEMS
         return items if "query" in self._asked else items[::-1]
 
     def cursor_moved(self) -> None:
@@ -222,12 +228,12 @@ class SearchedListing(Listing[Item]):
     @on(Input.Submitted)
     def _submit(self) -> None:
         self._query = self._input.value.strip()
-        self.rest()
+        self.focus_content()
         self.enter()
 
     @on(Input.Blurred)
     def _drop_typed(self) -> None:
-        if self.app.app_focus:  # not while something is fetched to paste
+        if self.app.app_focus:  # not when the user leaves the terminal to copy something
             self._input.value = self._query
 
     def action_clear(self) -> None:

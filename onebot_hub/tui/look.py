@@ -45,7 +45,7 @@ THEME = Theme(
 )
 
 ZONE: tzinfo | None = None
-"""None is the local time zone."""
+"""The time zone of the times shown, or None for the local one."""
 
 _BOTS = ("#72c7c0", VIOLET, "#e8a87c", "#e39ac4", "#b5c97a", "#8fa6f5")
 _STATES = (
@@ -60,12 +60,12 @@ _QUOTE = re.compile(r"^\[回复：[^\]\s]{1,128}\] *")
 
 
 def short_quote(text: str) -> str:
-    """A quoted message's id would fill a narrow column, and it differs each time a probe is sent."""
+    """Replace a leading quote with `«`. Its id would fill a narrow column, and differs in each probe."""
     return _QUOTE.sub("« ", text)
 
 
 def bot(name: str) -> Text:
-    """Always in the same colour, so that the eye can follow one bot."""
+    """Return a bot's name in a colour that is always the same for that name."""
     return plain(name, _BOTS[zlib.crc32(name.encode(errors="replace")) % len(_BOTS)])
 
 
@@ -105,7 +105,7 @@ def span(seconds: float) -> str:
 
 
 def count(number: float) -> str:
-    """At most six cells."""
+    """Return a number in at most six cells, such as 12,345 or 1.2M."""
     for unit, size, least in (("G", 1e9, 1e9), ("M", 1e6, 1e6), ("k", 1e3, 1e5)):
         if number >= least:
             decimals = 1 if number < size * 100 else 0
@@ -114,7 +114,7 @@ def count(number: float) -> str:
 
 
 def sparkline(values: Sequence[float], width: int, colour: str = ACCENT) -> Text:
-    """The newest value is on the right. The scale starts at zero, so a steady rate looks steady."""
+    """Return the values as bars, the newest on the right. The scale starts at zero."""
     shown = [0.0] * (width - len(values)) + list(values)[-width:]
     top, line = max([*shown, 2.0]), Text()
     for value in shown:

@@ -14,7 +14,7 @@ from observe.operations.catalog import RAW, TIMELINE, TURNS
 from observe.operations.results import Page
 from onebot_hub.tui import health, keys, look
 from onebot_hub.tui.agent.view import AgentView
-from onebot_hub.tui.chats import ChatList
+from onebot_hub.tui.chats import ChatSidebar
 from onebot_hub.tui.dialogs import confirm
 from onebot_hub.tui.history.rows import LAYOUTS
 from onebot_hub.tui.history.view import HistoryView
@@ -25,10 +25,10 @@ from onebot_hub.tui.probing.capabilities import CapabilitiesView
 from onebot_hub.tui.probing.panel import ProbeView
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.say import SayLine
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.settings.view import SettingsView
 from onebot_hub.tui.tabs import Tabs
-from onebot_hub.tui.view import Footer, FooterScreen, View
+from onebot_hub.tui.view import BaseView, Footer, FooterScreen
 from storage.translatable import msg
 
 WIDE = 110
@@ -50,7 +50,7 @@ class MainScreen(FooterScreen):
     AUTO_FOCUS = ""
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]
 
-    def __init__(self, session: Session, first: str = FIRST_VIEW) -> None:
+    def __init__(self, session: InspectorSession, first: str = FIRST_VIEW) -> None:
         super().__init__()
         self._session, self._chat = session, ""
         self._probe = ProbeView(session)
@@ -58,8 +58,8 @@ class MainScreen(FooterScreen):
         views = [Overview(session), *histories, self._probe, CapabilitiesView(session), AgentView(session)]
         views += [MemoryView(session), ManageView(session), SettingsView(session)]
         self._views = {str(view.id): view for view in views}
-        self.view: View = self._views[first]
-        self._tabs, self._chats, self._say = Tabs(), ChatList(), SayLine(session)
+        self.view: BaseView = self._views[first]
+        self._tabs, self._chats, self._say = Tabs(), ChatSidebar(), SayLine(session)
         self._state, self._banner = Static(id="state"), Static(id="banner")
 
     def compose(self) -> ComposeResult:
@@ -116,7 +116,7 @@ class MainScreen(FooterScreen):
         can_say = bool(session.sandboxes) and self.view.IS_BY_CHAT
         if can_say != self._say.display:
             if self._say.has_focus_within:
-                self.view.rest()
+                self.view.focus_content()
             self._say.display = can_say
             self.refresh_bindings()
         self.view.hub_changed()
@@ -125,7 +125,7 @@ class MainScreen(FooterScreen):
         return {
             "chats": self.view.IS_BY_CHAT,
             "say": self._say.display,
-            "rest": self._chats.has_focus or isinstance(self.focused, Input | Select | Button),
+            "focus_view": self._chats.has_focus or isinstance(self.focused, Input | Select | Button),
         }.get(action, True)
 
     def action_view(self, name: str) -> None:
@@ -134,7 +134,7 @@ class MainScreen(FooterScreen):
         self.query_one(ContentSwitcher).current = name
         self._fit_tabs()
         self._chats.set_class(not self.view.IS_BY_CHAT, "unused")
-        self.action_rest()
+        self.action_focus_view()
         self._enter()
 
     def _enter(self) -> None:
@@ -142,14 +142,14 @@ class MainScreen(FooterScreen):
         self.view.enter()
         self._hub_changed()
 
-    def action_rest(self) -> None:
+    def action_focus_view(self) -> None:
         self._chats.remove_class("called")
-        self.view.rest()
+        self.view.focus_content()
 
     def action_chats(self) -> None:
         if self._chats.has_focus:
             self._chats.set_class(self.has_class("wide"), "dismissed")
-            self.action_rest()
+            self.action_focus_view()
         else:
             self._chats.remove_class("dismissed").add_class("called")
             self._chats.focus()
@@ -160,11 +160,11 @@ class MainScreen(FooterScreen):
     def action_leave(self) -> None:
         confirm(self.app, tr("Quit"), tr("Close the inspector?"), self.app.exit)
 
-    @on(OptionList.OptionSelected, "ChatList")
+    @on(OptionList.OptionSelected, "ChatSidebar")
     def _choose_chat(self, event: OptionList.OptionSelected) -> None:
         self._chat = event.option_id or ""
         self._say.move_to(self._chat)
-        self.action_rest()
+        self.action_focus_view()
         self._enter()
 
     @on(CapabilitiesView.Tried)

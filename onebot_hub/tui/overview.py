@@ -9,7 +9,7 @@ from observe.operations.results import HubStatus, PeerStatus
 from onebot_hub.tui import health, look
 from onebot_hub.tui.columns import Column, Table, dotted, fit, remark
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import TextView, sections
 from storage.translatable import msg, msg_in
@@ -44,7 +44,7 @@ _LINKS = (
 
 
 class Overview(TextView):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "overview")
 
     def hub_changed(self) -> None:

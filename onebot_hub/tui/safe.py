@@ -1,4 +1,4 @@
-"""The one door for text from outside. It leaves as `Text`, in which no widget looks for markup."""
+"""Makes outside text safe to show: printable, and as `Text`, in which no widget looks for markup."""
 
 import json
 import re
@@ -22,20 +22,22 @@ def one_line(value: object) -> str:
 
 
 def plain(value: object, style: str = "") -> Text:
+    """Return `value` as one safe line in `style`, translated if it is marked."""
     return Text.assemble((one_line(value), style))
 
 
 def paragraph(text: str, style: str = "") -> Text:
+    """Return what `plain` does, but keep the line breaks."""
     return Text.assemble(("\n".join(map(one_line, translate(text).split("\n"))), style))
 
 
 def pasteable(text: str) -> str:
-    """For the clipboard, whose content is often pasted into a terminal."""
+    """Return `text` without control characters, since the clipboard is often pasted into a terminal."""
     return "\n".join(map(printable, text.split("\n")))
 
 
 def escaped(document: str) -> str:
-    """The same JSON, with what a terminal would act on and lone surrogates spelled as escapes."""
+    """Return the same JSON, with control characters and lone surrogates written as escapes."""
     return _NOT_ASCII.sub(lambda m: m[0] if printable(m[0]) == m[0] else f"\\u{ord(m[0]):04x}", document)
 
 

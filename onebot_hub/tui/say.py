@@ -10,7 +10,7 @@ from hub.i18n import tr, translate
 from observe.operations.catalog import SAY
 from observe.operations.results import SandboxStatus
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import reported
 from storage.translatable import msg_in
 
@@ -21,7 +21,7 @@ Place = tuple[str, str]
 class SayLine(HorizontalGroup):
     BINDINGS = [Binding("up", "member(-1)", show=False), Binding("down", "member(1)", show=False)]
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__()
         self._session = session
         self._worlds: dict[str, SandboxStatus] = {}

@@ -19,14 +19,14 @@ State = Literal["connecting", "live", "stopped", "lost"]
 
 
 class Rates:
-    """Per second, from the cumulative counters of successive statuses."""
+    """Works out rates per second from the counters of successive statuses."""
 
     def __init__(self) -> None:
         self._series: dict[tuple[str, str], deque[float]] = {}
         self._last: HubStatus | None = None
 
     def of(self, name: str, counter: str) -> list[float]:
-        """An empty `name` is the whole hub."""
+        """Return a peer's recent rates, oldest first. An empty `name` means the whole hub."""
         return list(self._series.get((name, counter), ()))
 
     def add(self, status: HubStatus) -> None:
@@ -52,14 +52,16 @@ def _counters(status: HubStatus) -> dict[tuple[str, str], int]:
     }
 
 
-class Session:
+class InspectorSession:
+    """Keeps the hub's status and chats up to date, and calls `watchers` when they change."""
+
     def __init__(self, client: Client) -> None:
         self.client = client
         self.status: HubStatus | None = None
-        """None unless the hub answers."""
+        """The newest status, or None while the hub does not answer."""
         self.rates = Rates()
         self.chats: dict[str, str] = {}
-        """Names by chat, in an order that stays put."""
+        """The name of each chat, in the order in which they were first seen."""
         self.problem = ""
         self.watchers: list[Callable[[], None]] = []
         self._is_down = False
@@ -81,7 +83,7 @@ class Session:
         return {one["name"]: one["sandbox"] for one in self.upstreams if "sandbox" in one}
 
     def name_of(self, chat: str) -> str:
-        """Without a name, the number with a short sign, since columns cut off its end."""
+        """Return a chat's name, or else its number after `#` or `@`, which fits a narrow column."""
         return self.chats.get(chat) or chat.replace("group:", "#").replace("private:", "@")
 
     def chat_names(self) -> dict[str, str]:
@@ -98,7 +100,7 @@ class Session:
                 self._has_ledgers = True
             except OperationError:
                 self._has_ledgers = False
-            self._tell()
+            self._notify_watchers()
             await asyncio.sleep(CHATS_EVERY_S)
 
     async def _got_status(self, status: HubStatus, is_first: bool) -> None:
@@ -109,13 +111,13 @@ class Session:
         self.rates.add(status)
         for sandbox in self.sandboxes.values():
             self.chats |= {chat: group["name"] for chat, group in sandbox["groups"].items()}
-        self._tell()
+        self._notify_watchers()
 
     def _lost_status(self, error: OperationError) -> None:
         if translate(error) != self.problem:
             self.status, self.problem, self._is_down = None, translate(error), isinstance(error, HubDownError)
-            self._tell()
+            self._notify_watchers()
 
-    def _tell(self) -> None:
+    def _notify_watchers(self) -> None:
         for watcher in self.watchers:
             watcher()

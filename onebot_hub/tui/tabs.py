@@ -20,13 +20,13 @@ class Tab(Static):
 
 
 class Tabs(HorizontalGroup):
-    """Where they do not fit, the titles move closer together, and then the longest is shortened."""
+    """Shows a tab for each view. If they do not fit, the gaps shrink, and then the longest title."""
 
     def compose(self) -> ComposeResult:
         return (Tab(name=name) for name in keys.VIEWS)
 
     def show(self, current: str, room: int) -> int:
-        """Returns the cells that they leave at their full width."""
+        """Fit the tabs into `room` cells, and return how many would be left at their full width."""
         titles = {name: translate(title) for name, title in keys.VIEWS.items()}
         spare = room - sum(cell_len(title) + 4 for title in titles.values())
         is_tight = spare < 0

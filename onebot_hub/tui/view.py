@@ -1,4 +1,4 @@
-"""What the main screen expects of each of its views."""
+"""The base classes of the views and screens, and the widgets that they share."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -18,33 +18,36 @@ from hub.operations import Operation, OperationError, Result
 from observe.admin.client import HubDownError
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 
 T = TypeVar("T")
 
 
-class View(Vertical):
-    IS_BY_CHAT = False
-    """Whether the chat list narrows it, by setting `chat`."""
+class BaseView(Vertical):
+    """One of the views that the main screen switches between."""
 
-    def __init__(self, session: Session, name: str) -> None:
+    IS_BY_CHAT = False
+    """Whether the chat list narrows this view, by setting `chat`."""
+
+    def __init__(self, session: InspectorSession, name: str) -> None:
         super().__init__(id=name)
         self.session, self.chat = session, ""
 
     def enter(self) -> None:
-        """It has come into sight."""
+        """Start work, since the view has come into sight or its chat has changed."""
 
     def leave(self) -> None:
+        """Stop work, since the view is going out of sight."""
         self.workers.cancel_node(self)
 
-    def rest(self) -> None:
+    def focus_content(self) -> None:
         """Put the focus where keys are commands, not text."""
         raise NotImplementedError
 
     def hub_changed(self) -> None:
-        """The session has news, and this view is in sight."""
+        """Redraw what depends on the hub's status or chats. It is called only while the view is in sight."""
 
-    def trouble(self, error: OperationError) -> Text:
+    def error_line(self, error: OperationError) -> Text:
         """Return the line to show in place of what could not be fetched."""
         if isinstance(error, HubDownError):
             return plain(tr("This needs a running hub."), look.MUTED)
@@ -55,12 +58,12 @@ class View(Vertical):
         return await reported(self.app, self.session.client.run(operation, **arguments))
 
 
-class TextView(View):
+class TextView(BaseView):
     """A view that is one scrolling text."""
 
-    def __init__(self, session: Session, name: str) -> None:
+    def __init__(self, session: InspectorSession, name: str) -> None:
         super().__init__(session, name)
-        self.text = Fitted(self.lines)
+        self.text = FittedText(self.lines)
 
     def lines(self, width: int) -> Iterable[Text]:
         raise NotImplementedError
@@ -68,16 +71,16 @@ class TextView(View):
     def compose(self) -> ComposeResult:
         yield ScrollPane(self.text)
 
-    def rest(self) -> None:
+    def focus_content(self) -> None:
         self.query_one(ScrollPane).focus()
 
 
-class SwitchingView(View):
+class SwitchingView(BaseView):
     """A view that shows one of several inner views at a time, in a ContentSwitcher."""
 
     IS_BY_CHAT = True
 
-    def __init__(self, session: Session, name: str, first: View) -> None:
+    def __init__(self, session: InspectorSession, name: str, first: BaseView) -> None:
         super().__init__(session, name)
         self.part = first
 
@@ -89,21 +92,21 @@ class SwitchingView(View):
         super().leave()
         self.part.leave()
 
-    def rest(self) -> None:
-        self.part.rest()
+    def focus_content(self) -> None:
+        self.part.focus_content()
 
     def hub_changed(self) -> None:
         self.part.hub_changed()
 
-    def switch_to(self, part: View) -> None:
+    def switch_to(self, part: BaseView) -> None:
         self.leave()
         self.part = part
         self.query_one(ContentSwitcher).current = part.id
-        self.rest()
+        self.focus_content()
         self.enter()
 
 
-class Fitted(Widget):
+class FittedText(Widget):
     """Text that is laid out for the width there is."""
 
     def __init__(self, draw: Callable[[int], Iterable[Text]]) -> None:
@@ -144,9 +147,9 @@ class TextScreen(FooterScreen):
 
     AUTO_FOCUS = "ScrollPane"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__()
-        self.session, self.top, self.text = session, Static(classes="top"), Fitted(self.lines)
+        self.session, self.top, self.text = session, Static(classes="top"), FittedText(self.lines)
 
     def lines(self, width: int) -> Iterable[Text]:
         raise NotImplementedError

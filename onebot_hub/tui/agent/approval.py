@@ -10,7 +10,7 @@ from hub.i18n import tr, translate
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.dialogs import Dialog
-from onebot_hub.tui.history.rows import Namer
+from onebot_hub.tui.history.rows import ChatNamer
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.view import ScrollPane
 from storage.translatable import msg
@@ -18,22 +18,22 @@ from storage.translatable import msg
 _ANSWERS = {"approve": msg("Approve (y)"), "deny": msg("Deny (n)")}
 
 
-def waiting_line(request: WaitingCall, name_of: Namer, width: int) -> Text:
+def waiting_line(request: WaitingCall, name_of: ChatNamer, width: int) -> Text:
     lead = tr("A call in {chat} waits for approval; A opens it: ", chat=name_of(request["chat"]))
     line = plain(lead, f"bold {look.WARN}") + plain(request["call"])
     line.truncate(width, overflow="ellipsis")
     return line
 
 
-class Approval(Dialog[str]):
-    """Ends with the operation that answers it. Enter presses neither button."""
+class ApprovalDialog(Dialog[str]):
+    """Shows one waiting call, and closes with `approve` or `deny`. Enter presses neither button."""
 
     BINDINGS = [
         keys.key("y", "dismiss('approve')", _ANSWERS["approve"]),
         keys.key("n", "dismiss('deny')", _ANSWERS["deny"]),
     ]
 
-    def __init__(self, request: WaitingCall, name_of: Namer) -> None:
+    def __init__(self, request: WaitingCall, name_of: ChatNamer) -> None:
         super().__init__(tr("Call {code}", code=request["code"]))
         self._request, self._chat = request, name_of(request["chat"])
 

@@ -10,7 +10,7 @@ from hub.i18n import tr
 from observe.operations.results import TurnItem
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table
-from onebot_hub.tui.history.rows import CHAT, TIME, Layout, Namer, place, said, speaker
+from onebot_hub.tui.history.rows import CHAT, TIME, ChatNamer, RowLayout, place, said, speaker
 from onebot_hub.tui.managing.standing import nearest
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.terms import silence, term
@@ -48,7 +48,7 @@ def took(run: RunSummary) -> str:
     return look.millis((run["ended"] - run["started"]) * 1000) if run["ended"] else ""
 
 
-def chats(items: list[AgentChat], name_of: Namer, width: int) -> Iterator[Text]:
+def chats(items: list[AgentChat], name_of: ChatNamer, width: int) -> Iterator[Text]:
     table = Table(_CHATS, width)
     yield table.heading()
     for chat in items:
@@ -65,7 +65,7 @@ def chats(items: list[AgentChat], name_of: Namer, width: int) -> Iterator[Text]:
         yield table.line(cells)
 
 
-def _run(run: RunRow, name_of: Namer) -> list[Text]:
+def _run(run: RunRow, name_of: ChatNamer) -> list[Text]:
     outcome = plain(run["error"], look.BAD) or plain(" ".join(run["said"]), look.BRIGHT)
     asked = plain(look.short_quote(run["asked"]))
     return [
@@ -82,7 +82,7 @@ def _run(run: RunRow, name_of: Namer) -> list[Text]:
     ]
 
 
-def _decision(turn: TurnItem, name_of: Namer) -> list[Text]:
+def _decision(turn: TurnItem, name_of: ChatNamer) -> list[Text]:
     why = turn["silent"].get("agent")
     spoken = " ".join(look.short_quote(one["text"]) for one in turn["responses"] if one["bot"] == "agent")
     decision = plain(silence(why), look.colour_of(why)) if why else plain(spoken, look.BRIGHT)
@@ -90,7 +90,7 @@ def _decision(turn: TurnItem, name_of: Namer) -> list[Text]:
     return [*place(turn["time"], turn["chat"], name_of), speaker(turn), said(turn), woke + decision]
 
 
-RUNS = Layout(
+RUNS = RowLayout(
     (
         Column(msg("run"), 7, right=True, needs=120),
         TIME,
@@ -106,7 +106,7 @@ RUNS = Layout(
     ),
     _run,
 )
-DECISIONS = Layout(
+DECISIONS = RowLayout(
     (
         TIME,
         CHAT._replace(needs=70),

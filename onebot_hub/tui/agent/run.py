@@ -19,14 +19,14 @@ from onebot_hub.tui.agent.rows import is_active, state, took
 from onebot_hub.tui.columns import Column, Table, dotted, remark
 from onebot_hub.tui.dialogs import confirm
 from onebot_hub.tui.safe import escaped, exact_json, paragraph, plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import TextScreen, reported, sections
 from storage.encoding import display_json
 from storage.translatable import msg, msg_in
 
 RELOAD_EVERY_S = 0.5
-LONGEST = 10_000
+MAX_CHARS = 10_000
 _CALLS = (
     Column(msg("model"), 12, share=1),
     Column(msg_in("purpose", "for"), 10),
@@ -38,8 +38,8 @@ _CALLS = (
 )
 
 
-def offer_cancel(app: App[Any], session: Session, run: RunSummary) -> None:
-    """Ask whether to cancel the run. It is named, since a following cursor may just have moved on."""
+def offer_cancel(app: App[Any], session: InspectorSession, run: RunSummary) -> None:
+    """Ask whether to cancel the run. The question names it, since new runs can move the cursor."""
     question = tr("Cancel run {id} in {chat}?", id=run["id"], chat=session.name_of(run["chat"]))
     confirm(app, tr("Stop it"), question, lambda: reported(app, session.client.run(CANCEL, id=run["id"])))
 
@@ -47,7 +47,7 @@ def offer_cancel(app: App[Any], session: Session, run: RunSummary) -> None:
 class RunScreen(TextScreen):
     BINDINGS = [*keys.BACK, *keys.CANCEL, *keys.RUN]
 
-    def __init__(self, session: Session, run_id: int) -> None:
+    def __init__(self, session: InspectorSession, run_id: int) -> None:
         super().__init__(session)
         self._run_id = run_id
         self._run: RunDetail | None = None
@@ -167,7 +167,7 @@ def _messages(run: RunDetail) -> Iterator[Text]:
 
 
 def _clipped(text: str, style: str = "") -> Text:
-    shown, more = paragraph(text[:LONGEST], style), len(text) - LONGEST
+    shown, more = paragraph(text[:MAX_CHARS], style), len(text) - MAX_CHARS
     if more > 0:
         shown += plain(tr("… {count:,} more characters; y copies the whole run", count=more), look.WARN)
     return shown

@@ -16,14 +16,14 @@ from observe.operations.catalog import TURNS
 from observe.operations.results import Page, TurnItem
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.agent import rows
-from onebot_hub.tui.agent.approval import Approval, waiting_line
+from onebot_hub.tui.agent.approval import ApprovalDialog, waiting_line
 from onebot_hub.tui.agent.run import RunScreen, offer_cancel
 from onebot_hub.tui.history.paged import PagedView
 from onebot_hub.tui.history.rowlist import RowList
 from onebot_hub.tui.history.view import HistoryView
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import Fitted, ScrollPane, SwitchingView
+from onebot_hub.tui.session import InspectorSession
+from onebot_hub.tui.view import FittedText, ScrollPane, SwitchingView
 from storage.translatable import msg
 
 RELOAD_EVERY_S = 1
@@ -34,17 +34,17 @@ class RunList(PagedView[rows.RunRow]):
     BINDINGS = keys.CANCEL
     EMPTY = msg("The agent has not woken yet.")
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "runs", rows.RUNS)
 
     async def follow(self) -> None:
-        """Runs have no stream, so the newest page is asked for again and again."""
+        """Poll the newest page, since runs have no stream."""
         while True:
             try:
                 page = await self.session.client.run(RUNS, **self._selection, limit=NEWEST_RUNS)
-                await self._got(_as_rows(page), True)
+                await self._take_page(_as_rows(page), True)
             except OperationError as error:
-                self._failed(error)
+                self._show_error(error)
             await asyncio.sleep(RELOAD_EVERY_S)
 
     async def fetch(self, before: int, limit: int) -> Page[rows.RunRow] | None:
@@ -70,11 +70,11 @@ def _as_rows(page: RunPage) -> Page[rows.RunRow]:
 
 
 class DecisionList(HistoryView[TurnItem]):
-    """The turns of the agent's chats."""
+    """Lists the turns of the agent's chats, with what it decided on each."""
 
     BINDINGS = keys.DECISIONS
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "decisions", rows.DECISIONS, TURNS)
         self.whitelist: list[str] = []
 
@@ -88,14 +88,14 @@ class DecisionList(HistoryView[TurnItem]):
 class AgentView(SwitchingView):
     BINDINGS = keys.AGENT
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         self._runs, self._decisions = RunList(session), DecisionList(session)
         super().__init__(session, "agent", self._runs)
         self._chats: list[AgentChat] = []
         self._waiting: list[WaitingCall] = []
         """The calls that wait for approval, oldest first."""
         self._notice = plain(tr("Reading history…"), look.MUTED)
-        self._table, self._titles = Fitted(self._lines), Static(id="lists")
+        self._table, self._titles = FittedText(self._lines), Static(id="lists")
 
     def compose(self) -> ComposeResult:
         yield from (ScrollPane(self._table, id="chats"), self._titles)
@@ -131,7 +131,7 @@ class AgentView(SwitchingView):
         request = next(
             (one for one in self._waiting if current and one["run"] == current["id"]), self._waiting[0]
         )
-        self.app.push_screen(Approval(request, self.session.name_of), answered)
+        self.app.push_screen(ApprovalDialog(request, self.session.name_of), answered)
 
     def _lines(self, width: int) -> list[Text]:
         table = rows.chats(self._chats, self.session.name_of, width) if self._chats else ()
@@ -154,11 +154,11 @@ class AgentView(SwitchingView):
                     else tr("The agent is off: no chat is listed in agent.groups or agent.privates."),
                     look.WARN,
                 )
-                self._confine(sorted({chat["chat"] for chat in self._chats}))
+                self._set_whitelist(sorted({chat["chat"] for chat in self._chats}))
             self._table.refresh(layout=True)
             await asyncio.sleep(RELOAD_EVERY_S)
 
-    def _confine(self, whitelist: list[str]) -> None:
+    def _set_whitelist(self, whitelist: list[str]) -> None:
         if whitelist != self._decisions.whitelist:
             self._decisions.whitelist = whitelist
             if self.part is self._decisions:

@@ -20,7 +20,7 @@ class FoldingTree(Tree[T]):
 
     @property
     def room(self) -> int:
-        """From the screen, since a tree may be filled before it is laid out."""
+        """The width for a label. It is taken from the screen, since a tree is filled before its layout."""
         return max(self.app.size.width - 6, 40)
 
     def action_fold(self) -> None:

@@ -22,7 +22,7 @@ from onebot_hub.tui.terms import term
 from storage.translatable import msg_in
 
 STEP = 200
-"""Children added at once; the rest wait under a node of their own."""
+"""How many children are added at once. The rest go under a node of their own."""
 UNFOLD_NODES, UNFOLD_DEPTH = 1000, 12
 _PIECE = 8000
 _COLOURS = {dict: look.MUTED, list: look.MUTED, str: look.GOOD, int: look.WARN, float: look.WARN}
@@ -34,7 +34,7 @@ class Value:
     value: Any
     start: int = 0
     frame: str | None = None
-    """As it was on the wire, at the top of a frame."""
+    """The frame as it was on the wire. Only a frame's top node has it."""
 
     def copied(self) -> str:
         if self.frame is not None:
@@ -53,7 +53,7 @@ class FrameTree(FoldingTree[Value]):
         self._frames: dict[int, TreeNode[Value]] = {}
 
     def show(self, items: list[RawItem], opened: int) -> None:
-        """Adds those that are new, so that what the reader has unfolded stays so."""
+        """Add the frames that are new. The others keep what the reader has unfolded."""
         is_first = not self._frames
         for item in items:
             if item["seq"] not in self._frames:
@@ -129,11 +129,11 @@ class FrameTree(FoldingTree[Value]):
 
 
 def _preview(value: Any, room: int) -> Text:
-    return plain(_sketch(value, room), _COLOURS.get(type(value), look.VIOLET))
+    return plain(_json_start(value, room), _COLOURS.get(type(value), look.VIOLET))
 
 
-def _sketch(value: Any, room: int) -> str:
-    """The start of its JSON, at a cost that does not grow with its size."""
+def _json_start(value: Any, room: int) -> str:
+    """Return about `room` characters of a value's JSON, at a cost that does not grow with its size."""
     if not isinstance(value, dict | list):
         return exact_json(value[: max(room, 1)] if isinstance(value, str) else value)
     is_object = isinstance(value, dict)
@@ -141,8 +141,8 @@ def _sketch(value: Any, room: int) -> str:
     for at, key in enumerate(value):
         if len(text) >= room:
             return text + "…"
-        text += (", " if at else "") + (f"{_sketch(key, room)}: " if is_object else "")
-        text += _sketch(value[key] if is_object else key, room - len(text))
+        text += (", " if at else "") + (f"{_json_start(key, room)}: " if is_object else "")
+        text += _json_start(value[key] if is_object else key, room - len(text))
     return text + ("}" if is_object else "]")
 
 

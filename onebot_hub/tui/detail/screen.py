@@ -18,10 +18,10 @@ from onebot_hub.tui.detail.frames import FrameTree
 from onebot_hub.tui.detail.turn import Subject, TurnTree
 from onebot_hub.tui.export import ExportDialog
 from onebot_hub.tui.following import keep_following
-from onebot_hub.tui.history.rows import HistoryItem, head_of, is_turn, turn_filter
+from onebot_hub.tui.history.rows import HistoryItem, head_seq, is_turn, turn_filter
 from onebot_hub.tui.probing.again import AgainScreen
 from onebot_hub.tui.safe import pasteable, plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import Footer, FooterScreen
 
 MAX_RECORDS = 200
@@ -33,7 +33,10 @@ class DetailScreen(FooterScreen):
     AUTO_FOCUS = "TurnTree"
 
     def __init__(
-        self, session: Session, item: HistoryItem, neighbour: Callable[[int, int], HistoryItem | None]
+        self,
+        session: InspectorSession,
+        item: HistoryItem,
+        neighbour: Callable[[int, int], HistoryItem | None],
     ) -> None:
         super().__init__()
         self._session, self._item, self._neighbour = session, item, neighbour
@@ -59,8 +62,8 @@ class DetailScreen(FooterScreen):
 
     @property
     def _records(self) -> str:
-        """A filter for the row and all else in its turn."""
-        seqs = [head_of(self._item)]
+        """A filter that selects the opened row and the rest of its turn."""
+        seqs = [head_seq(self._item)]
         if self._turn:
             seqs += [self._turn["seq"], *(response["seq"] for response in self._turn["responses"])]
         return "seq:" + ",".join(map(str, dict.fromkeys(seqs[:MAX_RECORDS])))
@@ -68,9 +71,9 @@ class DetailScreen(FooterScreen):
     @work
     async def _follow(self) -> None:
         arguments = {"filter": turn_filter(self._item), "limit": 1}
-        await keep_following(self._session.client, TURNS, arguments, self._got, self._describe)
+        await keep_following(self._session.client, TURNS, arguments, self._take_page, self._describe)
 
-    async def _got(self, page: Page[TurnItem], is_first: bool) -> None:
+    async def _take_page(self, page: Page[TurnItem], is_first: bool) -> None:
         if not is_first and not page["items"]:
             return
         self._turn = page["items"][-1] if page["items"] else None

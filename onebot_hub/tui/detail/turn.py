@@ -38,7 +38,7 @@ class TurnTree(FoldingTree[Subject]):
         self.auto_expand = False
 
     def show(self, turn: TurnItem | None, entries: dict[int, TimelineItem]) -> None:
-        """`entries` are the timeline's, by number. They have whole texts, and how long upstream took."""
+        """Draw the turn. `entries` are timeline items by `seq`, which add whole texts and upstream's time."""
         line = self.cursor_line
         self.clear()
         if turn:
@@ -111,7 +111,7 @@ class TurnTree(FoldingTree[Subject]):
 
 
 def waterfall(wait_ms: float, took_ms: float, whole_ms: float, width: int) -> Text:
-    """A line while the bot works, then a block while upstream does."""
+    """Return a bar: a line for the time that the bot took, then a block for upstream's."""
     scale = width / whole_ms if whole_ms > 0 else 0
     waited = max(min(round(wait_ms * scale), width - 1), 0)
     took = max(min(round(took_ms * scale), width - waited), 1)

@@ -13,11 +13,11 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from hub.filters.language import KEYS, FilterError, as_shown
-from hub.i18n import current_language, tr
+from hub.i18n import tr, translate
 from observe.history.query_filter import STATUSES, parse_query
 from onebot_hub.tui import look
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.terms import filter_meaning
 
 _LAST_TERM = re.compile(r"(?:^|[\s(!|-])([a-z]+)(:?)([^\s()]*)$")
@@ -29,7 +29,7 @@ _VALUES = {
 
 
 class Completer(Suggester):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(use_cache=False, case_sensitive=True)
         self._session = session
 
@@ -72,10 +72,10 @@ class FilterBar(VerticalGroup):
     class Searched(Message):
         pass
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__()
         self.filter = self.search = ""
-        """As last entered. What is being typed counts only after Enter."""
+        """The texts as last submitted. What is being typed counts only after Enter."""
         self._filter = FilterInput(
             placeholder=tr('none; try group:20001 bot:nonebot -kind:meta "签到"'),
             suggester=Completer(session),
@@ -104,7 +104,7 @@ class FilterBar(VerticalGroup):
         self._say(tr("Enter finds the nearest older row; then n for older, N for newer"))
 
     def show_hint(self, is_hinted: bool) -> None:
-        """Say, or stop saying, how to find rows that show the filter's words where nobody typed them."""
+        """Show or hide the hint that `shown:` also searches names, placeholders and notices."""
         spelling = as_shown(self.filter) if is_hinted else ""
         self._hint = (
             tr(
@@ -122,7 +122,7 @@ class FilterBar(VerticalGroup):
         self.on_descendant_blur()
 
     def on_descendant_blur(self) -> None:
-        # Not when the whole terminal loses focus, as it does while something is fetched to paste.
+        # Not when the whole terminal loses focus, as when the user leaves it to copy something.
         if self.app.app_focus and not self.has_focus_within:
             self._filter.value, self._search.value = self.filter, self.search
             self.set_class(bool(self.search), "searching")
@@ -140,7 +140,7 @@ class FilterBar(VerticalGroup):
         try:
             parse_query(self._filter.value)
         except FilterError as error:
-            self._say(error.chinese if current_language() == "zh" else str(error), look.BAD)
+            self._say(translate(error), look.BAD)
         else:
             self.filter = self._filter.value.strip()
             self.post_message(self.Filtered())

@@ -16,11 +16,11 @@ from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.history.filterbar import FilterBar
 from onebot_hub.tui.history.rowlist import RowList
-from onebot_hub.tui.history.rows import Layout
+from onebot_hub.tui.history.rows import RowLayout
 from onebot_hub.tui.history.window import PAGE, Row, Window
 from onebot_hub.tui.safe import one_line, plain
-from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import View
+from onebot_hub.tui.session import InspectorSession
+from onebot_hub.tui.view import BaseView
 from storage.translatable import msg
 
 SEARCH_PAGES = 10
@@ -28,12 +28,12 @@ NEAR_EDGE = 20
 CAUGHT_UP_BYTES = 1024 * 1024
 
 
-class PagedView(View, Generic[Row]):
+class PagedView(BaseView, Generic[Row]):
     BINDINGS = keys.SEARCH
     IS_BY_CHAT = True
     EMPTY = msg("Nothing has happened yet.")
 
-    def __init__(self, session: Session, name: str, layout: Layout[Row]) -> None:
+    def __init__(self, session: InspectorSession, name: str, layout: RowLayout[Row]) -> None:
         super().__init__(session, name)
         self.window: Window[Row] = Window()
         self.rows = RowList(self.window, layout, session.name_of)
@@ -44,11 +44,11 @@ class PagedView(View, Generic[Row]):
         self._paging = asyncio.Lock()
 
     def selection(self) -> Json:
-        """The arguments that say which rows are meant."""
+        """Return the operation's arguments that select the rows."""
         return {"chat": self.chat} if self.chat else {}
 
     async def follow(self) -> None:
-        """Keep calling `_got` and `_failed`."""
+        """Pass each new page to `_take_page` and each error to `_show_error`, until cancelled."""
         raise NotImplementedError
 
     async def fetch(self, before: int, limit: int) -> Page[Row] | None:
@@ -57,11 +57,11 @@ class PagedView(View, Generic[Row]):
     def compose(self) -> ComposeResult:
         yield from (self._bar, self.rows, self._line)
 
-    def rest(self) -> None:
+    def focus_content(self) -> None:
         self.rows.focus()
 
     def enter(self) -> None:
-        """Only the view in sight follows the hub."""
+        """Start following the hub, afresh if the selection has changed. Only the view in sight follows."""
         selection = self.selection()
         if selection != self._selection:
             self._selection, self._is_loaded, self.rows.is_following = selection, False, True
@@ -69,7 +69,7 @@ class PagedView(View, Generic[Row]):
             self._bar.show_hint(False)
         self._problem = ""
         self.leave()
-        self._keep_up()
+        self._follow_in_worker()
         self._show()
 
     def hub_changed(self) -> None:
@@ -80,10 +80,10 @@ class PagedView(View, Generic[Row]):
         self._describe()
 
     @work(group="follow", exclusive=True)
-    async def _keep_up(self) -> None:
+    async def _follow_in_worker(self) -> None:
         await self.follow()
 
-    async def _got(self, page: Page[Row], is_first: bool) -> None:
+    async def _take_page(self, page: Page[Row], is_first: bool) -> None:
         if "hint" in page:
             self._bar.show_hint(True)
         if is_first:
@@ -94,7 +94,7 @@ class PagedView(View, Generic[Row]):
         if is_first or page["items"]:
             self._show()
 
-    def _failed(self, error: OperationError) -> None:
+    def _show_error(self, error: OperationError) -> None:
         self._problem = translate(error)
         self._show()
 
@@ -115,7 +115,7 @@ class PagedView(View, Generic[Row]):
                 if self.rows.is_following
                 else plain(tr("paused, G for the newest"), look.WARN)
             )
-        more = "+" if window.has_older or window.marks else ""
+        more = "+" if window.has_older or window.page_ends else ""
         line = dotted(
             plain(self._problem, look.BAD) or mode,
             "" if self._is_complete else plain(tr("index catching up"), look.WARN),
@@ -132,38 +132,38 @@ class PagedView(View, Generic[Row]):
         self._describe()
         top = self.rows.scroll_offset.y
         if self.rows.is_following:
-            if self.window.marks:
+            if self.window.page_ends:
                 self.enter()
         elif not self._paging.locked():
             if top < NEAR_EDGE and self.window.has_older:
                 self.run_worker(self._extend(-1))
-            elif top + self.rows.page_rows > len(self.window.rows) - NEAR_EDGE and self.window.marks:
+            elif top + self.rows.page_rows > len(self.window.rows) - NEAR_EDGE and self.window.page_ends:
                 self.run_worker(self._extend(1))
 
     async def _extend(self, step: int) -> None:
         """Load a page of older (-1) or newer (1) rows."""
         async with self._paging:
             window = self.window
-            if not window.rows or not (window.has_older if step < 0 else window.marks):
+            if not window.rows or not (window.has_older if step < 0 else window.page_ends):
                 return
-            first, mark = window.rows[0]["seq"], window.marks[0] if step > 0 else 0
+            first, page_end = window.rows[0]["seq"], window.page_ends[0] if step > 0 else 0
             # Twice the page, since turns may have come to match after they were counted.
-            page = await (self.fetch(first, PAGE) if step < 0 else self.fetch(mark + 1, 2 * PAGE))
+            page = await (self.fetch(first, PAGE) if step < 0 else self.fetch(page_end + 1, 2 * PAGE))
             if page is None or not window.rows or window.rows[0]["seq"] != first:
-                return  # it slid meanwhile, and the page would leave a hole
+                return  # the window has moved meanwhile, and the page would leave a hole
             if "hint" in page:
                 self._bar.show_hint(True)
             if step < 0:
                 window.add_older(page)
             else:
-                window.add_newer(page, mark)
+                window.add_newer(page, page_end)
             self._show()
 
     @on(FilterBar.Searched)
     def _searched(self) -> None:
         text = one_line(self._bar.search)
         self.rows.wanted = re.compile(re.escape(text), re.IGNORECASE) if text else None
-        self.rest()
+        self.focus_content()
         self.rows.refresh()
         self._find(-1, skip=0)
 
@@ -181,7 +181,7 @@ class PagedView(View, Generic[Row]):
                     return
             edge = window.rows[0 if step < 0 else -1]["seq"]
             await self._extend(step)
-            # Not by what that call brought: scrolling may have asked for the same page first.
+            # Compare the edges, since scrolling may have loaded the same page first.
             if not window.rows or window.rows[0 if step < 0 else -1]["seq"] == edge:
                 self.notify(
                     tr("No older row has “{text}”", text=text)
@@ -202,7 +202,7 @@ class PagedView(View, Generic[Row]):
         )
 
     def _neighbour(self, seq: int, step: int) -> Row | None:
-        """From the opened row, not from the cursor, which may have followed newer rows meanwhile."""
+        """Move to the row `step` places from row `seq`, and return it. The cursor may be elsewhere by now."""
         index = self.window.index(seq) + step
         if not 0 <= index < len(self.window.rows):
             return None

@@ -13,25 +13,25 @@ from textual.strip import Strip
 
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Table
-from onebot_hub.tui.history.rows import Layout, Namer
+from onebot_hub.tui.history.rows import ChatNamer, RowLayout
 from onebot_hub.tui.history.window import Row, Window
 from onebot_hub.tui.safe import plain
 
 
 class RowList(ScrollView, Generic[Row], can_focus=True):
-    """Its first line is the heading, which does not scroll."""
+    """A scrolling list of rows under a fixed heading."""
 
     BINDINGS = keys.ROWS
     COMPONENT_CLASSES = {"rowlist--cursor"}
     ALLOW_SELECT = False
 
     class Moved(Message):
-        """By the reader, not by new rows."""
+        """The reader has moved the cursor. It is not sent when new rows move it."""
 
     class Opened(Message):
         pass
 
-    def __init__(self, window: Window[Row], layout: Layout[Row], name_of: Namer) -> None:
+    def __init__(self, window: Window[Row], layout: RowLayout[Row], name_of: ChatNamer) -> None:
         super().__init__()
         self._window, self._row_layout, self._name_of = window, layout, name_of
         self.is_following = True
@@ -58,10 +58,10 @@ class RowList(ScrollView, Generic[Row], can_focus=True):
         return self.wanted is not None and any(self.wanted.search(cell.plain) for cell in cells)
 
     def sync(self) -> None:
-        """Call after the window has changed. Textual merges the repaints of a burst."""
+        """Redraw after the window has changed. Textual merges the repaints of a burst."""
         rows = self._window.rows
         self.virtual_size = Size(0, len(rows) + 1)
-        if rows and self.is_following and not self._window.marks:
+        if rows and self.is_following and not self._window.page_ends:
             self._cursor_seq = rows[-1]["seq"]
             self._place(len(rows))
         else:
@@ -72,7 +72,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True):
         if rows:
             index = max(min(index, len(rows) - 1), 0)
             self._cursor_seq = rows[index]["seq"]
-            self.is_following = may_follow and index == len(rows) - 1 and not self._window.marks
+            self.is_following = may_follow and index == len(rows) - 1 and not self._window.page_ends
             self._place(max(min(self.scroll_offset.y, index), index - self.page_rows + 1))
             self.post_message(self.Moved())
 
@@ -91,7 +91,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True):
         if self._is_placing or not rows or (self.is_following and top >= self.max_scroll_y):
             return
         # The wheel or the scroll bar: the cursor is taken along.
-        self.is_following = top >= self.max_scroll_y and new_value > old_value and not self._window.marks
+        self.is_following = top >= self.max_scroll_y and new_value > old_value and not self._window.page_ends
         index = len(rows) if self.is_following else max(min(self.cursor, top + self.page_rows - 1), top)
         self._top_seq, self._cursor_seq = (rows[min(at, len(rows) - 1)]["seq"] for at in (top, index))
         self.post_message(self.Moved())

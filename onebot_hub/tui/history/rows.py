@@ -1,4 +1,4 @@
-"""How an item of each view reads as one line."""
+"""Turns the items of the timeline, turns and raw views into table rows."""
 
 import contextlib
 import json
@@ -19,7 +19,7 @@ from onebot_hub.tui.safe import plain
 from onebot_hub.tui.terms import silence, term
 from storage.translatable import msg, msg_in
 
-Namer = Callable[[str], str]
+ChatNamer = Callable[[str], str]
 HistoryItem = TimelineItem | TurnItem | RawItem
 
 GIST_CHARS = 40
@@ -29,24 +29,24 @@ _ENDINGS = {"ok": "✓", "pending": "…", "captured": "·", "unknown": "?"}
 _GIST = re.compile(r'"(?:raw_message|action|status)"\s*:\s*"((?:[^"\\]|\\.){1,200})')
 
 
-class Layout(NamedTuple, Generic[Row]):
+class RowLayout(NamedTuple, Generic[Row]):
     columns: Sequence[Column]
-    cells: Callable[[Row, Namer], list[Text]]
+    cells: Callable[[Row, ChatNamer], list[Text]]
 
 
 def is_turn(item: HistoryItem) -> TypeIs[TurnItem]:
     return "responses" in item
 
 
-def head_of(item: HistoryItem) -> int:
-    """The number of the event or action that a row belongs to."""
+def head_seq(item: HistoryItem) -> int:
+    """Return the `seq` of the event or action that a row belongs to."""
     ref = item.get("ref")
     return ref if ref and isinstance(ref, int) else item["seq"]
 
 
 def turn_filter(item: HistoryItem) -> str:
-    """The echo of a bot's message is in no turn itself, but its id leads to the one that sent it."""
-    by_seq, message_id = f"seq:{head_of(item)}", str(item.get("message_id"))
+    """Return a filter for the row's turn. The echo of a bot's message finds that turn by message id."""
+    by_seq, message_id = f"seq:{head_seq(item)}", str(item.get("message_id"))
     is_echo = _is_echo(item) and message_id.removeprefix("-").isdecimal()
     return f"{by_seq} or (id:{message_id} account:{item['account']})" if is_echo else by_seq
 
@@ -70,6 +70,7 @@ def speaker(item: TimelineItem | TurnItem) -> Text:
 
 
 def said(item: TimelineItem | TurnItem) -> Text:
+    """Return what an item says: a message's text, an action, or a gap."""
     if not is_turn(item) and item["kind"] == "gap":
         return plain(_gap_text(item["count"], item["reason"]), look.BAD)
     if not is_turn(item) and item.get("action"):
@@ -95,11 +96,11 @@ def _marks(item: HistoryItem) -> Text:
     return marks + _tag(tr("echo"), look.FAINT) if _is_echo(item) else marks
 
 
-def place(time: float, chat: str, name_of: Namer) -> list[Text]:
+def place(time: float, chat: str, name_of: ChatNamer) -> list[Text]:
     return [plain(look.clock(time), look.FAINT), plain(name_of(chat), look.MUTED)]
 
 
-def _timeline(item: TimelineItem, name_of: Namer) -> list[Text]:
+def _timeline(item: TimelineItem, name_of: ChatNamer) -> list[Text]:
     who, status, result = speaker(item), item.get("status", "ok"), Text()
     text = _marks(item) + _trouble(status, item.get("probe", False)) + said(item)
     if item.get("action"):
@@ -110,7 +111,7 @@ def _timeline(item: TimelineItem, name_of: Namer) -> list[Text]:
     return [*place(item["time"], item["chat"], name_of), who, text, result]
 
 
-def _turn(turn: TurnItem, name_of: Namer) -> list[Text]:
+def _turn(turn: TurnItem, name_of: ChatNamer) -> list[Text]:
     responses, latency = turn["responses"], ""
     if responses:
         answer = Text("  ").join(_response(one, turn.get("probe", False)) for one in responses[:8])
@@ -144,7 +145,7 @@ def _response(response: ResponseItem, is_probe: bool) -> Text:
     return look.bot(response["bot"]) + " " + _trouble(response["status"], is_probe) + text
 
 
-def _raw(item: RawItem, name_of: Namer) -> list[Text]:
+def _raw(item: RawItem, name_of: ChatNamer) -> list[Text]:
     kind = item["kind"]
     arrow = {"in": ("→ ", look.GOOD), "out": ("← ", look.ACCENT)}.get(item.get("dir", ""), ("· ", look.FAINT))
     content = item.get("frame") or item.get("text") or item.get("frame_base64") or item.get("reason", "")
@@ -158,7 +159,7 @@ def _raw(item: RawItem, name_of: Namer) -> list[Text]:
 
 
 def _gist(frame: str) -> Text:
-    """Frames all begin alike, so what tells them apart is put in front."""
+    """Return a frame's message, action or status. It leads the row, since all frames begin alike."""
     if found := _GIST.search(frame):
         with contextlib.suppress(ValueError):
             return plain(json.loads(f'"{found[1]}"')[:GIST_CHARS] + "  ")
@@ -173,12 +174,12 @@ def kind_colour(kind: str) -> str:
 
 
 TIME, CHAT = Column(msg("time"), 8), Column(msg("chat"), 10, share=1)
-LAYOUTS: dict[str, Layout[Any]] = {
-    "timeline": Layout(
+LAYOUTS: dict[str, RowLayout[Any]] = {
+    "timeline": RowLayout(
         (TIME, CHAT, Column(msg("who"), 10, share=1), Column(msg("text"), 20, share=12), Column("", 1)),
         _timeline,
     ),
-    "turns": Layout(
+    "turns": RowLayout(
         (
             TIME,
             CHAT._replace(needs=70),
@@ -189,7 +190,7 @@ LAYOUTS: dict[str, Layout[Any]] = {
         ),
         _turn,
     ),
-    "raw": Layout(
+    "raw": RowLayout(
         (
             Column(msg("seq"), 8, right=True, needs=100),
             TIME,

@@ -16,11 +16,11 @@ from onebot_hub.tui.history import window
 from onebot_hub.tui.history.filterbar import FilterBar
 from onebot_hub.tui.history.paged import PagedView
 from onebot_hub.tui.history.rowlist import RowList
-from onebot_hub.tui.history.rows import HistoryItem, Layout
+from onebot_hub.tui.history.rows import HistoryItem, RowLayout
 from onebot_hub.tui.history.window import is_clipped
 from onebot_hub.tui.probing.again import AgainScreen
 from onebot_hub.tui.safe import escaped, exact_json, pasteable
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 
 Item = TypeVar("Item", bound=HistoryItem)
 
@@ -29,7 +29,11 @@ class HistoryView(PagedView[Item]):
     BINDINGS = keys.HISTORY
 
     def __init__(
-        self, session: Session, name: str, layout: Layout[Item], operation: Operation[Any, Page[Item]]
+        self,
+        session: InspectorSession,
+        name: str,
+        layout: RowLayout[Item],
+        operation: Operation[Any, Page[Item]],
     ) -> None:
         super().__init__(session, name, layout)
         self._operation = operation
@@ -39,14 +43,16 @@ class HistoryView(PagedView[Item]):
 
     async def follow(self) -> None:
         arguments = self._selection | {"limit": window.PAGE}
-        await keep_following(self.session.client, self._operation, arguments, self._got, self._failed)
+        await keep_following(
+            self.session.client, self._operation, arguments, self._take_page, self._show_error
+        )
 
     async def fetch(self, before: int, limit: int) -> Page[Item] | None:
         return await self.ask(self._operation, **self._selection, before=before, limit=limit)
 
     @on(FilterBar.Filtered)
     def _filtered(self) -> None:
-        self.rest()
+        self.focus_content()
         self.enter()
 
     @on(RowList.Opened)

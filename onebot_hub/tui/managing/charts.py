@@ -28,7 +28,7 @@ def bar(share: float, width: int, colour: str) -> Text:
 def columns(
     values: Sequence[float], labels: Sequence[str], measure: str, width: int, height: int
 ) -> Iterator[Text]:
-    """The newest that fit. The last is today, which is not over, and so has another colour."""
+    """Yield a column chart of the newest values that fit. The last is today's, in another colour."""
     room = max(width - _AXIS_CELLS - 1, 1)
     values, labels = values[-room:], labels[-room:]
     step, top = min(room // len(values), _WIDEST_DAY), max(values) or 1
@@ -45,7 +45,7 @@ def columns(
 
 
 def _ticks(labels: Sequence[str], step: int, room: int) -> str:
-    """Each label starts under its column."""
+    """Return the line of as many labels as fit, each starting under its column."""
     every = math.ceil((len(labels[0]) + 2) / step)
     last = min(len(labels) - 1, (room - len(labels[0])) // step)
     line = ""

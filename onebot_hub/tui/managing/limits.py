@@ -10,7 +10,7 @@ from hub.operations import OperationError
 from observe.operations.results import UpstreamStatus
 from onebot_hub.settings.spec import Node
 from onebot_hub.tui.form import Values
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.settings.dialogs import field_for, fill_in, first_text
 from onebot_hub.tui.settings.staging import Staging, error_of, path_of
 from onebot_hub.tui.settings.steps import Steps
@@ -25,9 +25,9 @@ _LABELS = {
 }
 
 
-async def edit_limits(app: App[Any], session: Session, chat: AgentChat) -> None:
-    """Must run in a worker. Raises OperationError."""
-    staging = Staging(session.client)  # its own, so that what is staged in the settings view is not saved
+async def edit_limits(app: App[Any], session: InspectorSession, chat: AgentChat) -> None:
+    """Ask for a chat's new limits, and save them. It must run in a worker. Raises OperationError."""
+    staging = Staging(session.client)  # a new one, so that the settings view's edits are not saved too
     await staging.refresh()
     row = _row_of(chat, staging, session.upstreams)
     quota = staging.nodes[*path_of(row), "quota"]

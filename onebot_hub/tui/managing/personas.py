@@ -10,15 +10,15 @@ from agent.core.operations import PERSONA_ADD, PERSONA_DELETE, PERSONA_EDIT, PER
 from hub.i18n import tr
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column
-from onebot_hub.tui.form import Field, Form, Values
+from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.managing import keys
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from storage.translatable import msg, msg_in
 
 
-class Personas(Listing[PersonaItem]):
+class PersonasView(Listing[PersonaItem]):
     BINDINGS = keys.PERSONAS
     EMPTY, PANE = msg("There are no personas."), msg("Persona")
     COLUMNS = (
@@ -28,7 +28,7 @@ class Personas(Listing[PersonaItem]):
         Column(msg_in("persona", "role"), 14, share=5),
     )
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "personas")
 
     async def fetch(self) -> list[PersonaItem]:
@@ -75,7 +75,7 @@ class Personas(Listing[PersonaItem]):
             "key": Field(msg_in("persona", "key"), hint=tr("what the config and /set_preset call it")),
             **_fields(),
         }
-        self.open_form(Form(tr("New persona"), fields, add))
+        self.open_form(FormDialog(tr("New persona"), fields, add))
 
     @on(OptionList.OptionSelected)
     def action_edit(self) -> None:

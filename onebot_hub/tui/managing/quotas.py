@@ -10,14 +10,14 @@ from agent.core.operations import AGENT, QUOTA_GRANT, QUOTA_RESET, AgentChat, Qu
 from hub.i18n import tr
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table
-from onebot_hub.tui.form import Field, Form, Values
+from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.managing import charts, keys
 from onebot_hub.tui.managing.limits import edit_limits
 from onebot_hub.tui.managing.standing import Period, Standing, granted_measure, nearest, standings
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import reported
 from storage.translatable import msg, msg_in
@@ -28,7 +28,7 @@ _MEASURES = {"tokens": msg("tokens"), "cost": msg("cost")}
 _GAUGES = (Column("", 10), Column("", 8), Column("", 17, right=True), Column("", 8, share=1), Column("", 20))
 
 
-class Quotas(Listing[AgentChat]):
+class QuotasView(Listing[AgentChat]):
     BINDINGS = keys.QUOTAS
     EMPTY, PANE = NO_CHATS, msg("Quota")
     COLUMNS = (
@@ -41,7 +41,7 @@ class Quotas(Listing[AgentChat]):
         ),
     )
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "quotas")
 
     async def fetch(self) -> list[AgentChat]:
@@ -101,7 +101,7 @@ class Quotas(Listing[AgentChat]):
                 "In {measure}, on top of today's and this month's limits.",
                 measure=_MEASURES[granted_measure(item["quota"])],
             )
-            self.open_form(Form(title, {"amount": Field(tr("amount"))}, grant, tr("Grant"), about))
+            self.open_form(FormDialog(title, {"amount": Field(tr("amount"))}, grant, tr("Grant"), about))
 
     def action_reset(self) -> None:
         if item := self.current:

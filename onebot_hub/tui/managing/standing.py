@@ -15,10 +15,12 @@ Period = Literal["day", "month"]
 
 
 class Standing(NamedTuple):
+    """A chat's use against its limit, in one measure and one period."""
+
     measure: Measure
     used: float
     limit: float
-    """With `extra`. 0 is no limit."""
+    """The limit, including `extra`, or 0 for none."""
     extra: float
 
     @property
@@ -55,5 +57,5 @@ def standings(chat: AgentChat, period: Period) -> Iterator[Standing]:
 
 
 def nearest(chat: AgentChat, period: Period) -> Standing:
-    """Tokens or money, whichever is nearer its limit."""
+    """Return the chat's standing in tokens or in cost, whichever is nearer its limit."""
     return max(standings(chat, period), key=lambda one: (bool(one.limit), one.share))

@@ -9,16 +9,16 @@ from agent.abilities.stickers.spec import DELETE, IMPORT, SHARE, STICKERS, Stick
 from hub.i18n import tr
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, dotted
-from onebot_hub.tui.form import Field, Form, Values
+from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import SearchedListing
 from onebot_hub.tui.managing import keys
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from storage.translatable import msg, msg_in
 
 
-class Stickers(SearchedListing[StickerItem]):
+class StickersView(SearchedListing[StickerItem]):
     BINDINGS = keys.STICKERS
     EMPTY, PANE = msg("No stickers yet. Import a folder with a."), msg("Sticker")
     COLUMNS = (
@@ -29,7 +29,7 @@ class Stickers(SearchedListing[StickerItem]):
         Column(msg_in("sticker", "uses"), 4, right=True),
     )
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "stickers")
 
     async def search(self, **arguments: Any) -> list[StickerItem]:
@@ -81,7 +81,7 @@ class Stickers(SearchedListing[StickerItem]):
             "chat": Field(tr("chat"), self.chat, choices=chats),
         }
         about = tr("Sub-folders give tags, and a file's name or its .txt the description.")
-        self.open_form(Form(tr("Import stickers"), fields, read, tr("Import"), about))
+        self.open_form(FormDialog(tr("Import stickers"), fields, read, tr("Import"), about))
 
     def action_share(self) -> None:
         item = self.current

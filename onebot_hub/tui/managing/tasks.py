@@ -11,13 +11,13 @@ from agent.core.operations import AGENT
 from hub.i18n import tr
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, dotted
-from onebot_hub.tui.form import Field, Form, Values
+from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.managing import keys
 from onebot_hub.tui.managing.quotas import NO_CHATS
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.terms import term
 from storage.translatable import msg, msg_in
 
@@ -27,7 +27,7 @@ _SCHEDULES = msg(
 )
 
 
-class Tasks(Listing[TaskInfo]):
+class TasksView(Listing[TaskInfo]):
     BINDINGS = keys.TASKS
     EMPTY, PANE = msg("No tasks. Add one with a, or ask the agent in a chat."), msg("Task")
     COLUMNS = (
@@ -38,7 +38,7 @@ class Tasks(Listing[TaskInfo]):
         Column(msg_in("task", "last"), 9),
     )
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "tasks")
 
     async def fetch(self) -> list[TaskInfo]:
@@ -86,7 +86,7 @@ class Tasks(Listing[TaskInfo]):
 
         chosen = next((place for place in chats if place.endswith(f"/{self.chat}")), "")
         fields = {"chat": Field(tr("chat"), chosen, choices=chats), **_fields()}
-        self.open_form(Form(tr("New task"), fields, add, about=_SCHEDULES))
+        self.open_form(FormDialog(tr("New task"), fields, add, about=_SCHEDULES))
 
     @on(OptionList.OptionSelected)
     def action_edit(self) -> None:

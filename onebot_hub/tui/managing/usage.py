@@ -14,13 +14,13 @@ from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.managing import charts, keys
 from onebot_hub.tui.managing.standing import Measure
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import TextView, heading
 
 RELOAD_EVERY_S = 5
 PERIODS = (30, 60, 7)
-MOST_BARS = 50
+MAX_BARS = 50
 _BARS = (
     Column("", 14, share=1),
     Column("", 10, share=6),
@@ -29,10 +29,10 @@ _BARS = (
 )
 
 
-class Usage(TextView):
+class UsageView(TextView):
     BINDINGS = keys.USAGE
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "usage")
         self._measure: Measure = "tokens"
         self._days = PERIODS[0]
@@ -51,7 +51,7 @@ class Usage(TextView):
             try:
                 self._usage = await self.session.client.run(USAGE, days=self._days, chat=self.chat or None)
             except OperationError as error:
-                self._usage, self._notice = None, self.trouble(error)
+                self._usage, self._notice = None, self.error_line(error)
             self.text.refresh(layout=True)
             await asyncio.sleep(RELOAD_EVERY_S)
 
@@ -96,9 +96,9 @@ class Usage(TextView):
     def _bars(self, rows: list[tuple[str, float]], colour: str, width: int) -> Iterator[Text]:
         """Yield a bar for each name and value, the largest first."""
         table, whole = Table(_BARS, width), sum(value for _, value in rows)
-        for name, value in sorted(rows, key=lambda row: -row[1])[:MOST_BARS]:
+        for name, value in sorted(rows, key=lambda row: -row[1])[:MAX_BARS]:
             bar = charts.bar(value / whole, table.widths[1], colour)
             amount = plain(charts.amount(value, self._measure), look.BRIGHT)
             yield table.line([plain(name), bar, amount, plain(f"{value / whole:.0%}", look.MUTED)])
-        if len(rows) > MOST_BARS:
-            yield plain(tr("… {count:,} more", count=len(rows) - MOST_BARS), look.MUTED)
+        if len(rows) > MAX_BARS:
+            yield plain(tr("… {count:,} more", count=len(rows) - MAX_BARS), look.MUTED)

@@ -7,14 +7,14 @@ from textual.widgets import ContentSwitcher, Static
 from hub.i18n import tr, translate
 from onebot_hub.tui import look
 from onebot_hub.tui.managing import keys
-from onebot_hub.tui.managing.personas import Personas
-from onebot_hub.tui.managing.quotas import Quotas
-from onebot_hub.tui.managing.stickers import Stickers
-from onebot_hub.tui.managing.tasks import Tasks
-from onebot_hub.tui.managing.usage import Usage
+from onebot_hub.tui.managing.personas import PersonasView
+from onebot_hub.tui.managing.quotas import QuotasView
+from onebot_hub.tui.managing.stickers import StickersView
+from onebot_hub.tui.managing.tasks import TasksView
+from onebot_hub.tui.managing.usage import UsageView
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import SwitchingView, View
+from onebot_hub.tui.session import InspectorSession
+from onebot_hub.tui.view import BaseView, SwitchingView
 from storage.translatable import msg
 
 _TITLES = {
@@ -36,8 +36,10 @@ class PartTitle(Static):
 class ManageView(SwitchingView):
     BINDINGS = keys.PARTS
 
-    def __init__(self, session: Session) -> None:
-        self._parts: list[View] = [part(session) for part in (Personas, Tasks, Quotas, Stickers, Usage)]
+    def __init__(self, session: InspectorSession) -> None:
+        self._parts: list[BaseView] = [
+            part(session) for part in (PersonasView, TasksView, QuotasView, StickersView, UsageView)
+        ]
         super().__init__(session, "manage", self._parts[0])
 
     def compose(self) -> ComposeResult:
@@ -54,7 +56,7 @@ class ManageView(SwitchingView):
         super().enter()
 
     def show(self, name: str) -> None:
-        self.switch_to(self.query_one(f"#{name}", View))
+        self.switch_to(self.query_one(f"#{name}", BaseView))
 
     def action_step(self, step: int) -> None:
         self.switch_to(self._parts[(self._parts.index(self.part) + step) % len(self._parts)])

@@ -15,14 +15,14 @@ from onebot_hub.operations import FORGET, Forgotten
 from onebot_hub.tui import look
 from onebot_hub.tui.dialogs import Confirm
 from onebot_hub.tui.export import write_new
-from onebot_hub.tui.form import Field, Form, Values
-from onebot_hub.tui.listing import MOST
+from onebot_hub.tui.form import Field, FormDialog, Values
+from onebot_hub.tui.listing import MAX_ITEMS
 from onebot_hub.tui.memory import lines
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import reported
 
 
-def correction(app: App[Any], session: Session, item: MemoryItem) -> Form[MemoryItem]:
+def correction(app: App[Any], session: InspectorSession, item: MemoryItem) -> FormDialog[MemoryItem]:
     async def save(changes: Values) -> MemoryItem:
         given: Json = dict(changes)
         if "text" in changes:
@@ -52,7 +52,7 @@ def correction(app: App[Any], session: Session, item: MemoryItem) -> Form[Memory
         "The old wording stays as a version. Sensitive never leaves its chat; "
         "shareable may reach other groups."
     )
-    return Form(tr("Correct memory {id}", id=item["id"]), fields, save, about=about, only_changes=True)
+    return FormDialog(tr("Correct memory {id}", id=item["id"]), fields, save, about=about, only_changes=True)
 
 
 def delete_question(item: MemoryItem) -> str:
@@ -61,22 +61,24 @@ def delete_question(item: MemoryItem) -> str:
     )
 
 
-def export(app: App[Any], session: Session, selection: Json) -> Form[None]:
+def export(app: App[Any], session: InspectorSession, selection: Json) -> FormDialog[None]:
     async def write(values: Values) -> None:
-        page = await session.client.run(MEMORY, **selection, limit=MOST)
+        page = await session.client.run_in_english(MEMORY, **selection, limit=MAX_ITEMS)
         items = page["items"]
         while page["next_before"]:
-            page = await session.client.run(MEMORY, **selection, limit=MOST, before=page["next_before"])
+            page = await session.client.run_in_english(
+                MEMORY, **selection, limit=MAX_ITEMS, before=page["next_before"]
+            )
             items = page["items"] + items
         path = await asyncio.to_thread(write_new, values["file"], items)
         app.notify(tr("Wrote {count:,} records to {path}", count=len(items), path=path))
 
     name = f"onebot-hub-memory-{look.clock(time.time(), '%Y%m%d-%H%M%S')}.jsonl"
     about = tr("All that matches, with versions and sources, as JSONL. Sensitive items too.")
-    return Form(tr("Export"), {"file": Field(tr("file"), name)}, write, tr("Export"), about)
+    return FormDialog(tr("Export"), {"file": Field(tr("file"), name)}, write, tr("Export"), about)
 
 
-async def forget(app: App[Any], session: Session, suggested: str) -> None:
+async def forget(app: App[Any], session: InspectorSession, suggested: str) -> None:
     """Ask who is to be forgotten, and forget them after a second question. It must run in a worker."""
 
     async def look_up(values: Values) -> Forgotten:
@@ -87,9 +89,9 @@ async def forget(app: App[Any], session: Session, suggested: str) -> None:
 
     fields = {"user": Field(tr("QQ number"), suggested)}
     about = tr("Removes them from memory, transcripts, tasks, the index and all history, in every account.")
-    found = await app.push_screen_wait(Form(tr("Forget a person"), fields, look_up, tr("Go on"), about))
+    found = await app.push_screen_wait(FormDialog(tr("Forget a person"), fields, look_up, tr("Go on"), about))
     if not found or not await app.push_screen_wait(
-        Confirm(tr("Forget"), _forget_question(found), is_grave=True)
+        Confirm(tr("Forget"), _forget_question(found), needs_key=True)
     ):
         return
     user = found["user"]

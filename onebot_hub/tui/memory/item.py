@@ -14,10 +14,10 @@ from observe.operations.results import TimelineItem
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.dialogs import Confirm
-from onebot_hub.tui.form import Field, Form, Values
+from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.memory import changes, keys, lines
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import TextScreen, reported, sections
 from storage.translatable import msg_in
 
@@ -27,7 +27,7 @@ _FIT_FOR_A_FILTER = re.compile(r"[\w.-]+")
 class ItemScreen(TextScreen):
     BINDINGS = keys.ITEM
 
-    def __init__(self, session: Session, item: MemoryItem) -> None:
+    def __init__(self, session: InspectorSession, item: MemoryItem) -> None:
         super().__init__(session)
         self._item = item
         self._messages: dict[str, TimelineItem] | None = None
@@ -96,7 +96,7 @@ class ItemScreen(TextScreen):
             "chat": Field(tr("chat"), hint=tr("such as group:20001")),
             "speaking": Field(msg_in("memory", "speaking"), hint=tr("a QQ number, or nothing")),
         }
-        form = Form(tr("Would a chat see it?"), fields, ask, tr("Ask"))
+        form = FormDialog(tr("Would a chat see it?"), fields, ask, tr("Ask"))
         if verdict := await self.app.push_screen_wait(form):
             self._verdicts = [verdict, *self._verdicts]
             self.text.refresh(layout=True)

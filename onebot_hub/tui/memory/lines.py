@@ -11,7 +11,7 @@ from hub.i18n import tr
 from observe.operations.results import TimelineItem
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import dotted, fit
-from onebot_hub.tui.history.rows import Namer, said, speaker
+from onebot_hub.tui.history.rows import ChatNamer, said, speaker
 from onebot_hub.tui.safe import paragraph, plain
 from onebot_hub.tui.terms import term
 from storage.translatable import msg, msg_in
@@ -55,7 +55,7 @@ def subject(item: MemoryItem) -> Text:
 
 
 def summary(item: MemoryItem, width: int | None = None) -> Iterator[Text]:
-    """With `width`, in two lines of text at most, which leaves room for what follows."""
+    """Yield the item's text and a line of facts. With `width`, the text is cut to two lines."""
     if width is None:
         yield subject(item) + paragraph(item["text"], look.BRIGHT)
     else:
@@ -74,7 +74,7 @@ def _written(author: str, moment: float) -> Text:
     return plain(tr("by the {author}, {when}", author=term(author), when=look.minute(moment)), look.MUTED)
 
 
-def verdicts(chats: Iterable[ChatVerdict], name_of: Namer) -> Iterator[Text]:
+def verdicts(chats: Iterable[ChatVerdict], name_of: ChatNamer) -> Iterator[Text]:
     for one in chats:
         sign = plain("✓ ", look.GOOD) if one["visible"] else plain("✗ ", look.BAD)
         why = plain(f"  {one['why']}", look.MUTED)

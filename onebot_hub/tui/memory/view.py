@@ -15,17 +15,17 @@ from hub.onebot.codec import Json
 from hub.operations import OperationError
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column
-from onebot_hub.tui.form import Field, Form, Values
+from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import SearchedListing
 from onebot_hub.tui.memory import changes, keys, lines
 from onebot_hub.tui.memory.item import ItemScreen
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from storage.translatable import msg
 
 SETTLE_S = 0.1
-"""So that holding a key down does not ask about each row that it passes."""
+"""How long the cursor must stay on a row before the hub is asked who sees it."""
 _SHOWN_CHARS = 200
 
 
@@ -41,10 +41,10 @@ class MemoryView(SearchedListing[MemoryItem]):
         Column(msg("mark"), 9),
     )
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "memory")
         self._filter: Values = {}
-        self._judged: MemoryDetail | None = None
+        self._detail: MemoryDetail | None = None
 
     def selection(self) -> Json:
         return super().selection() | self._filter
@@ -67,19 +67,19 @@ class MemoryView(SearchedListing[MemoryItem]):
 
     def facts(self, item: MemoryItem, width: int) -> Iterator[Text]:
         yield from lines.summary(item, width)
-        if self._judged and (self._judged["id"], self._judged["version"]) == (item["id"], item["version"]):
-            yield from lines.verdicts(self._judged["chats"], self.session.name_of)
+        if self._detail and (self._detail["id"], self._detail["version"]) == (item["id"], item["version"]):
+            yield from lines.verdicts(self._detail["chats"], self.session.name_of)
 
     def cursor_moved(self) -> None:
         super().cursor_moved()
-        self._judge()
+        self._load_verdicts()
 
     @work(group="judge", exclusive=True)
-    async def _judge(self) -> None:
+    async def _load_verdicts(self) -> None:
         await asyncio.sleep(SETTLE_S)
         if item := self.current:
             with contextlib.suppress(OperationError):  # it is gone, or the list says what is wrong
-                self._judged = await self.session.client.run(WHY, id=item["id"])
+                self._detail = await self.session.client.run(WHY, id=item["id"])
             self.pane_text.refresh(layout=True)
 
     @on(OptionList.OptionSelected)
@@ -101,7 +101,7 @@ class MemoryView(SearchedListing[MemoryItem]):
             "user": Field(tr("person"), given("user", ""), tr("a QQ number, or nothing")),
             "visible_in": Field(tr("visible in"), given("visible_in", ""), choices=chats),
         }
-        self.app.push_screen(Form(tr("Filter"), fields, apply, tr("Filter")))
+        self.app.push_screen(FormDialog(tr("Filter"), fields, apply, tr("Filter")))
 
     def conditions(self) -> list[str]:
         kind, user, chat = (self._filter.get(key, "") for key in ("kind", "user", "visible_in"))
@@ -129,4 +129,4 @@ class MemoryView(SearchedListing[MemoryItem]):
             await changes.forget(self.app, self.session, self._filter.get("user") or "".join(concerned[:1]))
             self.changed({})
 
-        self.app.run_worker(forget())  # the app's, so that the outcome is told in whatever view
+        self.app.run_worker(forget())  # the app's worker, which goes on in any other view

@@ -13,11 +13,11 @@ from hub.operations import OperationError
 from observe.operations.catalog import TURNS
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
-from onebot_hub.tui.history.rows import HistoryItem, head_of, said, speaker, turn_filter
+from onebot_hub.tui.history.rows import HistoryItem, head_seq, said, speaker, turn_filter
 from onebot_hub.tui.probing import results
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
-from onebot_hub.tui.view import Fitted, Footer, FooterScreen, ScrollPane
+from onebot_hub.tui.session import InspectorSession
+from onebot_hub.tui.view import FittedText, Footer, FooterScreen, ScrollPane
 from probes.catalog import PROBE
 
 
@@ -25,12 +25,12 @@ class AgainScreen(FooterScreen):
     BINDINGS = [*keys.BACK, *keys.AGAIN]
     AUTO_FOCUS = "#now"
 
-    def __init__(self, session: Session, item: HistoryItem) -> None:
+    def __init__(self, session: InspectorSession, item: HistoryItem) -> None:
         super().__init__()
         self._client, self._item = session.client, item
         self._top, self._asked = Static(classes="top"), Static(id="asked")
         self._then, self._now = Static(), Static()
-        self._terms = Fitted(lambda _: ())
+        self._caveats = FittedText(lambda _: ())
         self._is_busy = False
 
     def compose(self) -> ComposeResult:
@@ -40,7 +40,7 @@ class AgainScreen(FooterScreen):
                 with ScrollPane(id=name, classes="pane") as pane:
                     pane.border_title = title
                     yield text
-        yield ScrollPane(self._terms, id="notes")
+        yield ScrollPane(self._caveats, id="notes")
         yield Footer()
 
     def on_mount(self) -> None:
@@ -58,7 +58,7 @@ class AgainScreen(FooterScreen):
 
     @work
     async def _send(self) -> None:
-        seq = head_of(self._item)
+        seq = head_seq(self._item)
         try:
             # The row may be an answer or a frame; what is sent again is the message behind it.
             for turn in (await self._client.run(TURNS, filter=turn_filter(self._item), limit=1))["items"]:
@@ -70,8 +70,8 @@ class AgainScreen(FooterScreen):
             self._now.update(plain(error, look.BAD))
         else:
             self._then.update(Text("\n").join(results.answers(result["previous"])))
-            self._now.update(Text("\n").join(results.happenings(result)))
+            self._now.update(Text("\n").join(results.bot_actions(result)))
             self._describe(results.verdict(result))
-            self._terms.draw = partial(results.terms, result)
-            self._terms.refresh(layout=True)
+            self._caveats.draw = partial(results.caveats, result)
+            self._caveats.refresh(layout=True)
         self._is_busy = False

@@ -12,7 +12,7 @@ from onebot_hub.tui.columns import Column
 from onebot_hub.tui.dialogs import Prompt
 from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.terms import term
 from probes.catalog import CAPABILITIES, CAPABILITY, Capability
 from storage.translatable import msg
@@ -37,12 +37,12 @@ class CapabilitiesView(Listing[Capability]):
         text: str
         bot: str
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "capabilities")
         self._collisions: dict[str, list[str]] = {}
 
     async def fetch(self) -> list[Capability]:
-        # The removed too, or a slip of the finger could not be undone.
+        # Removed commands are listed too, so that a removal can be undone.
         result = await self.session.client.run(CAPABILITIES, removed=True)
         self._collisions = {one["command"]: one["bots"] for one in result["collisions"]}
         return result["items"]

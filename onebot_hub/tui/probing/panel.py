@@ -15,9 +15,9 @@ from hub.operations import OperationError
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.probing import results
 from onebot_hub.tui.safe import one_line, paragraph, plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.terms import term
-from onebot_hub.tui.view import Fitted, ScrollPane, View
+from onebot_hub.tui.view import BaseView, FittedText, ScrollPane
 from probes.catalog import PROBE
 from storage.translatable import msg, msg_in
 
@@ -39,10 +39,10 @@ _INTRO = msg(
 _BLANKS = {"chat": msg("made up; or group:20001"), "user": msg("made up; or 30001")}
 
 
-class ProbeView(View):
+class ProbeView(BaseView):
     BINDINGS = keys.PROBE
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "probe")
         self._text = Input(placeholder=tr("such as /roll 2d6"), compact=True, select_on_focus=False)
         self._bots: list[str] = []
@@ -56,7 +56,7 @@ class ProbeView(View):
         self._blanks = {
             key: Input(placeholder=translate(hint), compact=True) for key, hint in _BLANKS.items()
         }
-        self._result = Fitted(lambda _: [paragraph(_INTRO, look.MUTED)])
+        self._result = FittedText(lambda _: [paragraph(_INTRO, look.MUTED)])
         self._is_busy = False
 
     def compose(self) -> ComposeResult:
@@ -75,9 +75,9 @@ class ProbeView(View):
         self._text.focus()
 
     def leave(self) -> None:
-        """A probe under way goes on, and its result waits here."""
+        """Keep the workers running, so that a probe under way finishes and its result is kept."""
 
-    def rest(self) -> None:
+    def focus_content(self) -> None:
         self.query_one(ScrollPane).focus()
 
     def hub_changed(self) -> None:

@@ -1,4 +1,4 @@
-"""What a probe or a prediction came to, as lines."""
+"""Turns the result of a probe or a prediction into lines."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +24,7 @@ def answers(responses: list[ResponseItem]) -> Iterator[Text]:
         yield plain(tr("No answer."), look.MUTED)
 
 
-def happenings(result: ProbeResult) -> Iterator[Text]:
+def bot_actions(result: ProbeResult) -> Iterator[Text]:
     """Yield the lines of what each bot did in a probe: first what reached QQ, then what was captured."""
     posted = result.get("posted", [])
     for row in posted:
@@ -56,7 +56,8 @@ def _write(row: ResponseItem | ProbeResponse, *remarks: Text) -> Iterator[Text]:
     yield from (paragraph(look.short_quote(row["text"]), look.BRIGHT), Text())
 
 
-def terms(result: ProbeResult, width: int) -> Iterator[Text]:
+def caveats(result: ProbeResult, width: int) -> Iterator[Text]:
+    """Yield the lines on how the probe was isolated, and what that cannot promise."""
     yield heading(tr("What this cannot promise"), width)
     yield dotted(
         plain(tr("isolation {isolation}", isolation=term(result["isolation"])), look.VIOLET),
@@ -71,9 +72,9 @@ def terms(result: ProbeResult, width: int) -> Iterator[Text]:
 
 def outcome(result: ProbeResult, width: int) -> Iterator[Text]:
     yield heading(tr("Answers"), width)
-    lines = list(happenings(result))
+    lines = list(bot_actions(result))
     yield from [*lines, Text()] if lines[-1] else lines
-    yield from terms(result, width)
+    yield from caveats(result, width)
 
 
 def prediction(result: ProbeResult, width: int) -> Iterator[Text]:
@@ -95,7 +96,7 @@ def prediction(result: ProbeResult, width: int) -> Iterator[Text]:
 
 
 def verdict(result: ProbeResult) -> Text:
-    """Say how a message that was sent again fared. With a post there is no telling what it answered."""
+    """Return whether a message that was sent again got the same answer. After a post that is unknown."""
     if result.get("posted"):
         return plain(tr("something was posted"), f"bold {look.BAD}")
     return (
@@ -104,7 +105,7 @@ def verdict(result: ProbeResult) -> Text:
 
 
 def _is_same(result: ProbeResult) -> bool:
-    """A mention may read differently in a made-up chat, so this errs towards different."""
+    """Return whether the old and new answers match. A mention in a made-up chat may count as different."""
     return _gist(result["previous"]) == _gist(result["responses"])
 
 

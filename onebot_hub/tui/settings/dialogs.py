@@ -14,7 +14,7 @@ from hub.operations import OperationError
 from onebot_hub.settings.spec import KeyFacts
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.dialogs import Dialog
-from onebot_hub.tui.form import Field, Form, Values
+from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.safe import one_line, plain
 from onebot_hub.tui.settings import rows
 from onebot_hub.tui.settings.staging import FileChangedError
@@ -23,7 +23,7 @@ from onebot_hub.tui.view import ScrollPane
 T = TypeVar("T")
 
 
-class Box(Dialog[T]):
+class SettingsDialog(Dialog[T]):
     """A dialog whose size `settings.tcss` sets."""
 
     def hint(self, text: str) -> None:
@@ -51,7 +51,7 @@ def field_for(key: KeyFacts, label: str) -> Field:
 async def fill_in(
     app: App[Any], title: str, fields: dict[str, Field], stage: Callable[[Values], Awaitable[None]]
 ) -> bool:
-    """Whether `stage` took what was typed."""
+    """Open a form, and return whether `stage` accepted what was typed."""
 
     async def submit(values: Values) -> bool:
         try:
@@ -61,15 +61,15 @@ async def fill_in(
             return False
         return True
 
-    return bool(await app.push_screen_wait(Form(title, fields, submit, tr("Stage"))))
+    return bool(await app.push_screen_wait(FormDialog(title, fields, submit, tr("Stage"))))
 
 
 class Choices(OptionList):
     BINDINGS = keys.UP_DOWN
 
 
-class Picker(Box[int]):
-    """Gives the number of the line chosen. A long list is narrowed by typing."""
+class Picker(SettingsDialog[int]):
+    """Closes with the index of the chosen line. A long list is narrowed by typing."""
 
     SHORT = 8
     AUTO_FOCUS = "Input, Choices"
@@ -118,8 +118,8 @@ class Picker(Box[int]):
             self.dismiss(self._shown[self._list.highlighted])
 
 
-class Report(Box[bool]):
-    """Lines to read, once `lines` has them, and perhaps one thing to do about them."""
+class ReportDialog(SettingsDialog[bool]):
+    """Shows what `lines` returns. With a `verb` it has a button, and closes with True if that is pressed."""
 
     AUTO_FOCUS = "ScrollPane"
     BINDINGS = [Binding("y,enter", "accept"), Binding("n", "dismiss(False)")]

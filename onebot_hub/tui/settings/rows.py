@@ -47,7 +47,7 @@ def description(node: KeyFacts) -> str:
 
 
 def cells(node: Node, has_problem: bool, state: str) -> list[Text]:
-    """`state` is that of a running link or upstream."""
+    """Return a node's name, value and description. `state` is that of a running link or upstream."""
     sign = plain("✗ ", look.BAD) if has_problem else plain("● " if node["is_changed"] else "  ", look.WARN)
     colour = look.MUTED if node["is_file_only"] else look.NORMAL if is_leaf(node) else look.BRIGHT
     name = sign + plain(node["name"], colour) + plain("" if is_leaf(node) else " ›", look.FAINT)
@@ -88,13 +88,13 @@ def _briefly(node: Node) -> str:
 
 
 def contents(node: Node) -> list[Text]:
-    """The keys that an entry has."""
+    """Return a line with the keys that are set in an entry."""
     held = [child for child in node.get("children", ()) if child["is_set"] and is_leaf(child)]
     return [dotted(*(plain(f"{one['name']} ", look.MUTED) + plain(one["value"]) for one in held))]
 
 
 def facts(node: KeyFacts) -> Iterator[Text]:
-    """Its description, and a line with its type, limits and default."""
+    """Yield a key's description, and a line with its type, limits and default."""
     if text := description(node):
         yield plain(text)
     parts: list[Text | str] = []
@@ -118,8 +118,8 @@ def problem_text(problem: KeyProblem) -> str:
 
 
 def trail(staging: Staging, table: KeyPath) -> Text:
-    """Where in the file the reader is."""
-    file = PureWindowsPath(staging.file).name  # which knows both kinds of slash
+    """Return the path from the file's name down to `table`."""
+    file = PureWindowsPath(staging.file).name  # it splits at both kinds of slash
     names = [file or tr("Settings"), *(staging.nodes[table[: end + 1]]["name"] for end in range(len(table)))]
     parts = [plain(name, look.MUTED) for name in names[:-1]] + [plain(names[-1], f"bold {look.ACCENT}")]
     return plain(" › ", look.FAINT).join(parts)

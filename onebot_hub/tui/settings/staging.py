@@ -11,11 +11,11 @@ from onebot_hub.settings.spec import SAVE, SETTINGS, DiffLine, KeyProblem, Node,
 
 KeyPath = tuple[str | int, ...]
 Edits = Mapping[KeyPath, Any]
-"""None removes."""
+"""New values by path. None removes a key or an entry."""
 
 
 class FileChangedError(OperationError):
-    """The form has been read again, so a path from before may mean another row."""
+    """The config file changed and was read again, so an earlier path may now mean another row."""
 
 
 def path_of(node: Node | KeyProblem) -> KeyPath:
@@ -39,10 +39,12 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 class Staging:
+    """Keeps the unsaved edits, and the config's tree, diff and problems as they would leave it."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._edits: dict[KeyPath, Any] = {}
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._saved_rows: dict[KeyPath, list[str]] = {}
         self._version = ""
         self.file = ""
@@ -52,12 +54,12 @@ class Staging:
         self.cursor: KeyPath = ()
 
     def value(self, *path: str | int) -> str:
-        """As shown, or else the default."""
+        """Return the value at `path` as it is shown, or else its default."""
         node = self.nodes.get(path)
         return (node.get("value") or node["default"] or "") if node else ""
 
     def is_removed(self, path: KeyPath) -> bool:
-        """Whether it is, or lies in, an entry that is staged for removal."""
+        """Return whether `path` is, or lies in, an entry that is staged for removal."""
         return any(
             self.nodes[path[: end - 1]]["kind"] != "table" and not self.nodes[path[:end]]["is_set"]
             for end in range(1, len(path) + 1)
@@ -70,15 +72,15 @@ class Staging:
         return [problem for problem in self.problems if is_under(path_of(problem), path)]
 
     async def refresh(self) -> None:
-        async with self._turn:
+        async with self._lock:
             if self._edits:
                 await self._show(self._edits)
             else:
                 await self._read_anew()
 
     async def stage(self, edits: Edits) -> None:
-        """A fault in a value just given refuses it. One elsewhere may be the next thing to be edited."""
-        async with self._turn:
+        """Add edits. Raises OperationError if one of their values is wrong; other problems may stay."""
+        async with self._lock:
             given = dict(_key_by_key(edits))
             staged = self._without(*edits) | given
             removed = {path for path, value in edits.items() if value is None}
@@ -89,11 +91,11 @@ class Staging:
             self._take(staged, form)
 
     async def undo(self, path: KeyPath) -> None:
-        async with self._turn:
+        async with self._lock:
             await self._show(self._without(path))
 
     async def save(self) -> None:
-        async with self._turn:
+        async with self._lock:
             await self._call(SAVE, self._edits)
             self._edits = {}
             await self._read_anew()
@@ -145,7 +147,10 @@ class Staging:
         )
 
     async def _carry_over(self) -> int:
-        """To the file as it is now. An edit in a list whose rows have changed could hit the wrong one."""
+        """Apply the edits to the file as it is now, and return how many had to be dropped.
+
+        Those in a list whose rows have changed are dropped, since they could hit the wrong row.
+        """
         edits, rows = self._edits, self._saved_rows
         await self._read_anew()
         moved = [path for path, names in rows.items() if self._saved_rows.get(path) != names]
@@ -158,7 +163,7 @@ class Staging:
 
 
 def _key_by_key(edits: Edits) -> Iterator[tuple[KeyPath, Any]]:
-    """So that each key of a new entry can be undone."""
+    """Yield the edits with each new entry split into its keys, so that each can be undone."""
     for path, value in edits.items():
         if isinstance(value, dict):
             yield path, {}

@@ -14,19 +14,19 @@ from onebot_hub.tui import look
 from onebot_hub.tui.dialogs import Confirm, Prompt
 from onebot_hub.tui.form import Field, Values
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.settings import rows, whitelist
-from onebot_hub.tui.settings.dialogs import Picker, Report, field_for, fill_in, first_text
+from onebot_hub.tui.settings.dialogs import Picker, ReportDialog, field_for, fill_in, first_text
 from onebot_hub.tui.settings.staging import KeyPath, Staging, path_of
 from onebot_hub.tui.settings.tables import ANY_NAMING, NAMINGS
 
 _MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
 _NAME, _VALUE = "entry name", "entry value"
-"""Fields that are no keys of the entry."""
+"""The names of the form's fields that are not keys of the entry."""
 
 
 class Steps:
-    def __init__(self, app: App[Any], session: Session, staging: Staging) -> None:
+    def __init__(self, app: App[Any], session: InspectorSession, staging: Staging) -> None:
         self._app, self._session, self._staging = app, session, staging
 
     async def edit(self, node: Node) -> None:
@@ -53,7 +53,7 @@ class Steps:
             await fill_in(self._app, node["key"], {_VALUE: field_for(node, "")}, submit)
 
     async def _choose_persona(self, node: Node) -> None:
-        """They are in a file of their own, so the config's check would take any text."""
+        """Offer a list of the personas. They have their own file, so the config would accept any text."""
         personas = (await self._session.client.run(PERSONAS))["items"]
         keys = [None, *(one["key"] for one in personas)]
         lines = [plain(tr("unset"), look.MUTED)] + [
@@ -66,7 +66,7 @@ class Steps:
             await self._staging.stage({path_of(node): keys[at]})
 
     async def _set(self, node: Node, text: str) -> None:
-        """Back at its default, a key that the file does not have stays out of it."""
+        """Stage a value. A key that the file lacks is not added if the value is its default."""
         is_unset = text == node["default"] and not node["was_set"]
         await self._staging.stage({path_of(node): None if is_unset else text})
 
@@ -101,7 +101,7 @@ class Steps:
         chats = whitelist.candidates(staging, (await self._session.client.run(CHATS))["items"], upstreams)
         if not chats:
             raise OperationError(tr("No chat has been seen yet. Add one by its number under agent.groups."))
-        flipped = await self._app.push_screen_wait(whitelist.Whitelist(chats)) or []
+        flipped = await self._app.push_screen_wait(whitelist.WhitelistDialog(chats)) or []
         others = []
         for chat in flipped:
             if chat.row and not chat.is_listed:  # so that it keeps its own keys
@@ -115,7 +115,7 @@ class Steps:
             findings = (await self._staging.ask(LINK_TEST, name=name))["items"]
             return [_finding(one["level"], one["text"], one["cure"]) for one in findings]
 
-        await self._app.push_screen_wait(Report(tr("Test {name}", name=name), lines))
+        await self._app.push_screen_wait(ReportDialog(tr("Test {name}", name=name), lines))
 
     async def list_models(self, provider: str) -> None:
         self._app.notify(tr("Asking {name} for its models…", name=provider), timeout=2)
@@ -150,7 +150,7 @@ class Steps:
 
         name = f"{provider}/{model}"
         verb = None if self._staging.value("agent", "model") == name else tr("Use as agent.model")
-        if await self._app.push_screen_wait(Report(tr("Test {name}", name=name), lines, verb)):
+        if await self._app.push_screen_wait(ReportDialog(tr("Test {name}", name=name), lines, verb)):
             await self._staging.stage({("agent", "model"): name})
 
     async def save(self) -> None:
@@ -162,7 +162,9 @@ class Steps:
         elif problems := self._staging.problems:
             self._staging.cursor = path_of(problems[0])
             raise OperationError(tr("Mend this first: {problem}", problem=rows.problem_text(problems[0])))
-        elif await self._app.push_screen_wait(Report(tr("Changes to save"), lines, tr("Save and apply"))):
+        elif await self._app.push_screen_wait(
+            ReportDialog(tr("Changes to save"), lines, tr("Save and apply"))
+        ):
             await self._staging.save()
             self._app.notify(tr("Saved and applied."), timeout=3)
 
@@ -174,12 +176,14 @@ class Steps:
 
 
 def naming_of(table: KeyPath) -> tuple[str, str]:
-    """What an entry's name stands for. The tables in `model_extra_body` have names of the user's."""
+    """Return the label and the meaning of an entry's name in `table`."""
+    # A table in `model_extra_body` is named after a model, and holds what `extra_body` does.
     name = "extra_body" if table[2:-1] == ("model_extra_body",) else str(table[-1])
     return NAMINGS.get(name, ANY_NAMING)
 
 
 def _new_name(table: Node, typed: str) -> str:
+    """Return the name typed for a new entry. Raises OperationError if it is empty or taken."""
     name = typed.strip()
     if not name:
         raise OperationError(tr("Give it a name."))

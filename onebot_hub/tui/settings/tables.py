@@ -55,4 +55,4 @@ TABLES = {
     "media": msg("Downloading incoming media."),
     "probe": msg("Probes."),
 }
-"""For the file's main tables, which have no description of their own."""
+"""The descriptions of the file's main tables, for those that the hub does not describe."""

@@ -16,24 +16,24 @@ from onebot_hub.settings.spec import Node
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Table, dotted
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import Session
+from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.settings import keys, rows
 from onebot_hub.tui.settings.dialogs import Choices
 from onebot_hub.tui.settings.staging import FileChangedError, KeyPath, Staging, path_of
 from onebot_hub.tui.settings.steps import Steps
-from onebot_hub.tui.view import ScrollPane, View
+from onebot_hub.tui.view import BaseView, ScrollPane
 
 ADD = ""
 """The last step of the cursor's path on the line that adds an entry. No key has an empty name."""
 
-_stagings: WeakKeyDictionary[Session, Staging] = WeakKeyDictionary()
-"""Edits outlast the view, which is made anew when the language changes."""
+_stagings: WeakKeyDictionary[InspectorSession, Staging] = WeakKeyDictionary()
+"""The edits of each session. They outlast the view, which is made anew when the language changes."""
 
 
-class SettingsView(View):
+class SettingsView(BaseView):
     BINDINGS = keys.VIEW
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: InspectorSession) -> None:
         super().__init__(session, "settings")
         self._staging = _stagings.setdefault(session, Staging(session.client))
         self._paths: list[KeyPath] = []
@@ -59,7 +59,7 @@ class SettingsView(View):
     def _current(self) -> Node | None:
         return self._staging.nodes.get(self._staging.cursor) if self._staging.cursor else None
 
-    def rest(self) -> None:
+    def focus_content(self) -> None:
         self._list.focus()
 
     def enter(self) -> None:
@@ -92,11 +92,11 @@ class SettingsView(View):
 
     @work
     async def _do(self, step: Callable[[], Awaitable[object]]) -> None:
-        """One at a time: a second would act on a form that the first is about to replace."""
+        """Run a step, unless one is running: a second would act on nodes that the first will replace."""
         if self._is_busy:
             return
         self._is_busy = True
-        self.app.clear_notifications()  # they are about the step before, and lie over the description
+        self.app.clear_notifications()  # they are about the last step, and cover the description
         try:
             await step()
         except OperationError as error:
@@ -168,15 +168,15 @@ class SettingsView(View):
             self._explain()
 
     def _entry_of(self, table: str) -> Node | None:
-        """The link or provider that the cursor is on, or in."""
+        """Return the entry of `table` that the cursor is on, or in."""
         cursor = self._staging.cursor
         node = self._staging.nodes.get(cursor[:2]) if len(cursor) > 1 and cursor[0] == table else None
         return node if node and node["is_set"] else None
 
-    def _list_at_hand(self) -> Node | None:
+    def _list_at_cursor(self) -> Node | None:
         return next((node for node in (self._current, self._table) if node and _takes_entries(node)), None)
 
-    def _switch_at_hand(self) -> Node | None:
+    def _switch_at_cursor(self) -> Node | None:
         nodes = self._current, self._staging.nodes.get((*self._staging.cursor, "enabled"))
         return next((node for node in nodes if node and node["kind"] == "boolean"), None)
 
@@ -190,8 +190,8 @@ class SettingsView(View):
         possible = {
             "up": is_deep,
             "back": is_deep or is_changed,
-            "add": self._list_at_hand(),
-            "switch": is_open and self._switch_at_hand(),
+            "add": self._list_at_cursor(),
+            "switch": is_open and self._switch_at_cursor(),
             "remove": is_open and is_removable,
             "undo": node and node["is_changed"],
             "discard": is_changed,
@@ -235,11 +235,11 @@ class SettingsView(View):
             self._do(quit_without_saving)
 
     def action_add(self) -> None:
-        if table := self._list_at_hand():
+        if table := self._list_at_cursor():
             self._do(partial(self._steps.add, table))
 
     def action_switch(self) -> None:
-        if node := self._switch_at_hand():
+        if node := self._switch_at_cursor():
             self._do(partial(self._steps.edit, node))
 
     def action_remove(self) -> None:

@@ -1,4 +1,4 @@
-"""Choosing the agent's chats from those that the hub has seen."""
+"""Lets the operator choose the agent's chats from those that the hub has seen."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ from onebot_hub.settings.spec import Node
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import fit
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.settings.dialogs import Box, Choices
+from onebot_hub.tui.settings.dialogs import Choices, SettingsDialog
 from onebot_hub.tui.settings.staging import KeyPath, Staging, path_of
 from storage.translatable import msg
 
@@ -38,7 +38,7 @@ class Candidate:
 
 
 def candidates(staging: Staging, seen: list[ChatItem], upstreams: list[UpstreamStatus]) -> list[Candidate]:
-    """Those that are listed, and then the others, the most recently active first."""
+    """Return the chats that the config lists, and then the others, the most recently active first."""
     usual = _usual_upstream(staging)
     by_account = {upstream["account"]: upstream["name"] for upstream in upstreams}
     names: dict[tuple[str, str, str], str] = {}
@@ -56,7 +56,7 @@ def candidates(staging: Staging, seen: list[ChatItem], upstreams: list[UpstreamS
 
 
 def edits_for(staging: Staging, chosen: list[Candidate]) -> dict[KeyPath, Any]:
-    """`chosen` are those to add, or to remove. One staged for removal is for `Staging.undo`."""
+    """Return the edits that remove each chosen chat that has a row, and add each that has none."""
     edits: dict[KeyPath, Any] = {}
     for kind in KINDS:
         table = ("agent", f"{kind}s")
@@ -75,8 +75,8 @@ def _usual_upstream(staging: Staging) -> str:
     return staging.value("agent", "upstream") or staging.value("upstream", 0, "name")
 
 
-class Whitelist(Box[list[Candidate]]):
-    """Gives the chats whose tick was changed."""
+class WhitelistDialog(SettingsDialog[list[Candidate]]):
+    """Closes with the chats whose tick was changed."""
 
     AUTO_FOCUS = "Choices"
     BINDINGS = [Binding("space", "tick"), Binding("enter", "accept", priority=True)]

@@ -10,7 +10,7 @@ from textual.widgets import TextArea
 
 from observe.admin.client import Client
 from onebot_hub.tui.app import Inspector
-from onebot_hub.tui.form import Form
+from onebot_hub.tui.form import FormDialog
 from storage.folder import DataFolder
 from tests.rig import until
 
@@ -66,7 +66,7 @@ class Driver:
 
     async def fill(self, **values):
         """The open form's fields by name, and submit it."""
-        await self.until(lambda: isinstance(self.app.screen, Form) and self.app.focused)
+        await self.until(lambda: isinstance(self.app.screen, FormDialog) and self.app.focused)
         for name, value in values.items():
             widget = self.app.screen.inputs[name]
             setattr(widget, "text" if isinstance(widget, TextArea) else "value", value)

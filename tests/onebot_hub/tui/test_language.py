@@ -9,12 +9,11 @@ from typing import get_args
 from agent.abilities.memory.items import Item, Kind
 from agent.abilities.memory.spec import MemoryConfig
 from agent.abilities.memory.visibility import Viewer, judge
-from agent.core import run
+from agent.core import run_record
 from agent.core.config import Mode
 from hub import records
 from hub.filters.language import KEYS
 from hub.i18n import lookup, translate
-from hub.relay import peer
 from observe.turns import triggers
 from onebot_hub import tui
 from onebot_hub.config import Config
@@ -40,7 +39,17 @@ SHOW_THEIR_FIRST = {
     "Column",
     "notify",
 }
-SHOW_THEIR_FIRST |= {"Label", "Option", "Confirm", "Prompt", "Form", "OperationError"}
+SHOW_THEIR_FIRST |= {
+    "Label",
+    "Option",
+    "Confirm",
+    "Prompt",
+    "FormDialog",
+    "Field",
+    "ReportDialog",
+    "Picker",
+    "OperationError",
+}
 UNIVERSAL = {"id", "ms", "min", "ctrl", "esc", "tab", "space", "home", "end", "pgup", "pgdn", "onebot", "hub"}
 """Units, keys and the product's name."""
 
@@ -104,7 +113,7 @@ def test_no_text_is_given_to_a_widget_in_one_language():
 
 
 def test_the_hubs_own_words_are_all_known():
-    kinds = peer.State, records.Fate, records.Status, triggers.State, run.State, Mode, Isolation, Role
+    kinds = records.State, records.Fate, records.Status, triggers.State, run_record.RunState, Mode, Isolation, Role
     assert {word for kind in kinds for word in get_args(kind)} - set(terms.TERMS) == set()
     assert set(lines.KINDS) == set(get_args(Kind))
 

@@ -59,7 +59,7 @@ async def test_an_item_is_explained_corrected_and_deleted(scene):
 
 async def test_it_pages_searches_filters_and_exports_all_that_matches(scene, tmp_path, monkeypatch):
     monkeypatch.setattr(listing, "PAGE", 2)
-    monkeypatch.setattr(changes, "MOST", 1)
+    monkeypatch.setattr(changes, "MAX_ITEMS", 1)
     await remember(scene, "新买的磨豆机不错")
     await remember(scene, "周六打球")
     await remember(scene, "二群的事", group=20002)

@@ -81,7 +81,7 @@ async def test_rows_lead_with_what_tells_them_apart(rig):
 
 
 async def test_copy_gives_the_whole_of_a_long_text_or_its_record(rig):
-    text = "长" * (window.LONGEST + 1) + "\n完"
+    text = "长" * (window.MAX_CHARS + 1) + "\n完"
     await (await rig.start()).push(group_message(text))
     async with inspecting(rig) as ui:
         await ui.rests_on("长长")

@@ -17,7 +17,7 @@ from onebot_hub.tui.agent.view import AgentView
 from onebot_hub.tui.chats import ChatSidebar
 from onebot_hub.tui.dialogs import confirm
 from onebot_hub.tui.history.rows import LAYOUTS
-from onebot_hub.tui.history.view import HistoryView
+from onebot_hub.tui.history_view import HistoryView
 from onebot_hub.tui.managing.view import ManageView
 from onebot_hub.tui.memory.view import MemoryView
 from onebot_hub.tui.overview import Overview

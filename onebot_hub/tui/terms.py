@@ -48,6 +48,8 @@ _WORDS = (
     msg_in("term", "confirmed"),
     msg_in("term", "faded"),
     msg_in("term", "removed"),
+    msg_in("term", "learned"),
+    msg_in("term", "code"),
     # The agent
     msg_in("term", "awake"),
     msg_in("term", "asleep"),

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from agent.core.operations import AgentChat
-from agent.core.run_record import UNDER_WAY, RunSummary
+from agent.core.run_record import RunSummary
 from hub.i18n import tr
 from observe.operations.results import TurnItem
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table
+from onebot_hub.tui.detail.run import state, took
 from onebot_hub.tui.history.rows import CHAT, TIME, ChatNamer, RowLayout, place, said, speaker
 from onebot_hub.tui.managing.standing import nearest
 from onebot_hub.tui.safe import plain
@@ -32,20 +33,6 @@ class RunRow(RunSummary):
 
     seq: int
     time: float
-
-
-def state(word: str) -> Text:
-    if word == "waiting_approval":  # too long for its column
-        return plain(tr("approval?"), look.WARN)
-    return plain(term(word), look.colour_of(word))
-
-
-def is_active(run: RunSummary) -> bool:
-    return run["state"] in UNDER_WAY
-
-
-def took(run: RunSummary) -> str:
-    return look.millis((run["ended"] - run["started"]) * 1000) if run["ended"] else ""
 
 
 def chats(items: list[AgentChat], name_of: ChatNamer, width: int) -> Iterator[Text]:

@@ -17,10 +17,10 @@ from observe.operations.results import Page, TurnItem
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.agent import rows
 from onebot_hub.tui.agent.approval import ApprovalDialog, waiting_line
-from onebot_hub.tui.agent.run import RunScreen, offer_cancel
+from onebot_hub.tui.detail.run import RunScreen, is_active, offer_cancel
 from onebot_hub.tui.history.paged import PagedView
 from onebot_hub.tui.history.rowlist import RowList
-from onebot_hub.tui.history.view import HistoryView
+from onebot_hub.tui.history_view import HistoryView
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import FittedText, ScrollPane, SwitchingView
@@ -58,7 +58,7 @@ class RunList(PagedView[rows.RunRow]):
 
     def action_cancel(self) -> None:
         run = self.rows.current
-        if run and rows.is_active(run):
+        if run and is_active(run):
             offer_cancel(self.app, self.session, run)
         elif run:
             self.notify(tr("Run {id} has ended", id=run["id"]))

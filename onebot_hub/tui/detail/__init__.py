@@ -1,1 +1,1 @@
-"""One row, opened: its turn and its frames."""
+"""The screens of an opened row: a turn with its frames, or a run of the agent."""

@@ -12,9 +12,9 @@ from hub.operations import OperationError
 from observe.operations.catalog import RAW, TIMELINE, TURNS
 from observe.operations.results import Page, TimelineItem, TurnItem
 from onebot_hub.tui import keys, look
-from onebot_hub.tui.agent.run import RunScreen
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.detail.frames import FrameTree
+from onebot_hub.tui.detail.run import RunScreen
 from onebot_hub.tui.detail.turn import Subject, TurnTree
 from onebot_hub.tui.export import ExportDialog
 from onebot_hub.tui.following import keep_following

@@ -1,1 +1,1 @@
-"""The timeline, turns and raw views."""
+"""The paged list of history: its rows, its window in memory, and its filter bar."""

@@ -88,7 +88,7 @@ def prediction(result: ProbeResult, width: int) -> Iterator[Text]:
         yield dotted(plain(link["link"], look.BRIGHT), verdict, plain(link["why"], look.MUTED))
     yield from (Text(), heading(tr("Likely answers"), width))
     for answer in result["answers"]:
-        why = plain(f"{answer['source']}, {answer['evidence']}", look.MUTED)
+        why = plain(f"{term(answer['source'])}, {answer['evidence']}", look.MUTED)
         yield dotted(look.bot(answer["bot"]), plain(answer["command"], look.BRIGHT), why)
     if not result["answers"]:
         yield plain(tr("No known command fits."), look.MUTED)

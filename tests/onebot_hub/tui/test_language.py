@@ -1,10 +1,13 @@
 """Finds text that is left in one language: in the source, among the hub's words, and on the screen."""
 
 import ast
+import functools
 import itertools
 import re
 from pathlib import Path
 from typing import get_args
+
+from babel.messages.pofile import read_po
 
 from agent.abilities.memory.items import Item, Kind
 from agent.abilities.memory.spec import MemoryConfig
@@ -13,16 +16,21 @@ from agent.core import run_record
 from agent.core.config import Mode
 from hub import records
 from hub.filters.language import KEYS
-from hub.i18n import lookup, translate
+from hub.i18n import DOMAIN, LOCALES, lookup, translate
 from observe.turns import triggers
 from onebot_hub import tui
 from onebot_hub.config import Config
 from onebot_hub.tui import terms
+from onebot_hub.tui.keys import DIGITS, VIEWS
 from onebot_hub.tui.memory import lines
 from probes.catalog import Role
 from probes.config import Isolation
+from tests.onebot_hub.settings import editing
 from tests.onebot_hub.tui import frozen
 from tests.onebot_hub.tui.driving import driving, inspecting
+from tests.rig import free_port
+from tests.rig.agent import QUICK, Scene
+from tests.rig.model import calls
 
 CHINESE, WORD = re.compile("[\u4e00-\u9fff]"), re.compile("[A-Za-z]{2,}")
 SOURCES = {
@@ -113,7 +121,16 @@ def test_no_text_is_given_to_a_widget_in_one_language():
 
 
 def test_the_hubs_own_words_are_all_known():
-    kinds = records.State, records.Fate, records.Status, triggers.State, run_record.RunState, Mode, Isolation, Role
+    kinds = (
+        records.State,
+        records.Fate,
+        records.Status,
+        triggers.State,
+        run_record.RunState,
+        Mode,
+        Isolation,
+        Role,
+    )
     assert {word for kind in kinds for word in get_args(kind)} - set(terms.TERMS) == set()
     assert set(lines.KINDS) == set(get_args(Kind))
 
@@ -215,6 +232,82 @@ async def test_no_english_of_its_own_is_on_a_chinese_screen():
         await ui.pilot.resize_terminal(100, 200)
         await ui.sees("任何地方", "并列的条件")
         assert not strange(ui.screen, words_in([[key, terms.filter_meaning(key)] for key in KEYS]))
+
+
+def english_on(screen):
+    """Return each run of English words on the screen that is not part of a Chinese text, as a command is."""
+    whole = re.sub(r"\w*…", "", screen)  # the ends of columns cut words off
+    runs = re.findall(r"\b[A-Za-z]{2,}(?: [a-z]{2,})+\b", whole)
+    return [words for words in runs if words not in all_chinese()]
+
+
+@functools.cache
+def all_chinese():
+    with (LOCALES / "zh" / "LC_MESSAGES" / f"{DOMAIN}.po").open("rb") as file:
+        return "\n".join(message.string for message in read_po(file) if message.id)
+
+
+VIEWS_ON_A_HUB = {
+    "overview": "absent",
+    "timeline": "老地方",
+    "turns": "老地方",
+    "raw": "send_msg",
+    "probe": "隔离",
+    "capabilities": "命令",
+    "agent": "已发言",
+    "memory": "周六打球",
+    "manage": "小助手",
+    "settings": "downstream ›",
+}
+
+
+async def test_every_view_of_a_real_hub_is_in_chinese_with_its_findings_and_errors(rig):
+    assert list(VIEWS_ON_A_HUB) == list(VIEWS)
+    rig.document["language"] = "zh"
+    scene = await Scene(rig).prepare()
+    absent = {"name": "absent", "type": "ws-dial", "url": f"ws://127.0.0.1:{free_port()}/"}
+    await editing.start(rig, agent=QUICK, downstream=[absent])
+    remember = calls("onebot_memory", op="add", text="周六打球")
+    await scene.ask("在哪", remember, calls("onebot_reply", text="老地方"))
+
+    async with inspecting(rig, (160, 50)) as ui:
+
+        async def check(*shown):
+            await ui.sees(*shown)
+            assert english_on(ui.screen) == [], ui.screen
+
+        await ui.until(lambda: (status := ui.app.session.status) and status["health"]["findings"])
+        for view, shown in VIEWS_ON_A_HUB.items():
+            await ui.press("escape", DIGITS[view])
+            if view == "raw":  # the hub's notes are shown as the ledger has them, in English
+                await ui.press("f")
+                await ui.enter("-kind:note")
+                await ui.sees(without=["note."])
+            await check(shown)
+
+        await ui.press("slash")
+        await ui.enter("retention.days")
+        await check("─ retention.days ─")
+        await ui.press("enter")
+        await ui.enter("9999")
+        await check("✗ retention.days")
+
+        await ui.press("escape", "9", "a")
+        await ui.fill(key="小助手", role="重名")
+        await check("✗")
+        await ui.press("escape", "y", "w", "a")
+        await ui.fill(when="明天", prompt="提醒")
+        await check("✗")
+
+        await ui.press("escape", "y", "5")
+        ui.app.focused.value = "你好"
+        await ui.press("ctrl+y")
+        await check("absent")
+
+        await ui.press("escape", "2", "f")
+        await ui.enter("(")
+        await ui.until(lambda: "shown:" not in ui.screen)  # the list of keys has made way for the error
+        await check()
 
 
 async def test_it_changes_language_with_the_config_but_not_under_a_dialog(rig):

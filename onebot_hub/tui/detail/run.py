@@ -11,11 +11,10 @@ from textual import work
 from textual.app import App
 
 from agent.core.operations import CANCEL, RUN_DETAIL
-from agent.core.run_record import ModelCall, RunDetail, RunSummary, ToolUse
+from agent.core.run_record import UNDER_WAY, ModelCall, RunDetail, RunSummary, ToolUse
 from hub.i18n import tr
 from hub.operations import OperationError
 from onebot_hub.tui import keys, look
-from onebot_hub.tui.agent.rows import is_active, state, took
 from onebot_hub.tui.columns import Column, Table, dotted, remark
 from onebot_hub.tui.dialogs import confirm
 from onebot_hub.tui.safe import escaped, exact_json, paragraph, plain
@@ -36,6 +35,20 @@ _CALLS = (
     Column(msg("cost"), 7, right=True),
     Column(msg("took"), 7, right=True),
 )
+
+
+def state(word: str) -> Text:
+    if word == "waiting_approval":  # too long for its column
+        return plain(tr("approval?"), look.WARN)
+    return plain(term(word), look.colour_of(word))
+
+
+def is_active(run: RunSummary) -> bool:
+    return run["state"] in UNDER_WAY
+
+
+def took(run: RunSummary) -> str:
+    return look.millis((run["ended"] - run["started"]) * 1000) if run["ended"] else ""
 
 
 def offer_cancel(app: App[Any], session: InspectorSession, run: RunSummary) -> None:

@@ -64,13 +64,7 @@ _WORDS = (
     msg_in("term", "observer"),
     msg_in("term", "assist"),
     # Why a task did not run
-    msg_in("term", "QQ is not connected"),
-    msg_in("term", "the hub cannot save its state"),
-    msg_in("term", "the quota is spent"),
-    msg_in("term", "the chat is not whitelisted"),
     msg_in("term", "only observing"),
-    msg_in("term", "it was over a day late"),
-    msg_in("term", "it was over a week late"),
     # What woke it
     msg_in("term", "mention"),
     msg_in("term", "quote"),
@@ -100,8 +94,11 @@ TERMS: dict[str, str] = {word: word for word in _WORDS}
 
 
 def term(word: str) -> str:
-    """Return one of the hub's short words in the current language. An unknown one stays as it is."""
-    return translate(TERMS.get(word, word))
+    """Return one of the hub's short words in the current language. An unknown one stays as it is.
+
+    A sentence that the hub has stored in English, such as why a task did not run, is looked up too.
+    """
+    return translate(TERMS[word]) if word in TERMS else lookup(word)
 
 
 def silence(why: str) -> str:

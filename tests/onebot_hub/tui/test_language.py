@@ -251,7 +251,7 @@ VIEWS_ON_A_HUB = {
     "overview": "absent",
     "timeline": "老地方",
     "turns": "老地方",
-    "raw": "send_msg",
+    "raw": "send_group_msg",
     "probe": "隔离",
     "capabilities": "命令",
     "agent": "已发言",

@@ -237,7 +237,7 @@ class Registry:
     def _find(self, name: str, caller: Caller) -> _Registration:
         found = self._by_name.get(name)
         if found is None or (found.operation.access.internal and caller.is_remote):
-            names = ", ".join(operation.name for operation in self)
+            names = ", ".join(sorted(operation.name for operation in self))
             text = msg("no operation {name}. There are: {names}", name=repr(name[:40]), names=names)
             raise OperationError(text, "unknown_operation")
         if not found.operation.access.allows(caller):

@@ -70,7 +70,7 @@ async def test_without_a_token_in_the_config_one_is_generated_and_kept(rig):
 async def test_bad_requests_are_told_their_fault(rig):
     await rig.start_hub()
     for path, body, status, words in [
-        ("nope", "{}", 404, "There are: status"),
+        ("nope", "{}", 404, "stats, status, "),
         ("timeline", "{", 400, "the body is"),
         ("timeline", "[]", 400, "the body is"),
         ("timeline", '{"lmit": 1}', 400, "lmit: unknown; timeline takes filter"),

@@ -60,11 +60,13 @@ def _refuse_changes(operation: Operation[Any, Any], arguments: Json) -> None:
     """Raise OperationError if this call would send or change anything."""
     name, switch = operation.name, operation.posts_if
     if operation.effect == "changes":
-        text = msg("{name} sends or changes, so it needs `onebot-hub mcp --allow-send`", name=name)
+        text = msg("{name} sends or changes, so it needs `onebot-hub admin mcp --allow-send`", name=name)
         raise OperationError(text, "forbidden")
     if switch and getattr(operation.parse(arguments), switch):
         text = msg(
-            "a {switch} {name} posts, so it needs `onebot-hub mcp --allow-send`", switch=switch, name=name
+            "a {switch} {name} posts, so it needs `onebot-hub admin mcp --allow-send`",
+            switch=switch,
+            name=name,
         )
         raise OperationError(text, "forbidden", switch)
 

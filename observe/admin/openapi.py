@@ -36,6 +36,9 @@ _BLOB_ROUTE = {
     "responses": {
         "200": {"description": "The file.", "content": {"*/*": {}}},
         "206": {"description": "The part of the file that `Range` asked for.", "content": {"*/*": {}}},
+        "304": {"description": "The copy that a conditional request named is still good."},
+        "412": {"description": "`If-Match` or `If-Unmodified-Since` does not hold. There is no body."},
+        "416": {"description": "`Range` lies outside the file. There is no body."},
     },
 }
 _OPENAPI_ROUTE = {

@@ -8,6 +8,7 @@ from hub.i18n import set_language
 from storage import database
 from storage.secrets import SECRETS
 from tests.rig import TRANSPORTS, Rig
+from tests.rig.results import checked_operations
 
 # The machine's locale must not decide what the tests, or the processes that they start, are told.
 for variable in ("LANGUAGE", "LC_ALL", "LC_MESSAGES"):
@@ -28,8 +29,9 @@ def nothing_of_other_tests():
 @pytest.fixture
 async def rig(tmp_path):
     rig = Rig(tmp_path)
-    yield rig
-    await rig.close()
+    with checked_operations():
+        yield rig
+        await rig.close()
     assert "Traceback" not in rig.log
 
 

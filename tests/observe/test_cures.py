@@ -46,5 +46,5 @@ def test_each_cure_is_applied_by_a_test():
 
 
 def test_the_manual_lists_the_codes_of_connections_and_of_the_set_up():
-    manual = (ROOT / "docs" / "health.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/findings.md").read_text(encoding="utf-8")
     assert {code for _, code, _ in troubles_in_the_source(["observe"]) if f"`{code}`" not in manual} == set()

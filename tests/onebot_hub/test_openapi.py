@@ -89,13 +89,13 @@ def test_every_schema_has_its_own_name_and_every_result_lists_its_keys():
 
 async def test_every_operation_answers_as_the_document_says(tmp_path):
     async with Outside(tmp_path) as hub:
-        await tour._open(hub)
+        await tour.open_hub(hub)
         async with hub.http.get("/api/v1/openapi.json", headers=AUTHORIZED) as response:
             api = Described(hub, await response.json())
         hub.operate = api.call
         await use_operations_since_the_release(api.call)
-        await tour._use_operations(hub, api.call, 30011)
-        await tour._use_settings(hub)
+        await tour.use_operations(hub, api.call, 30011)
+        await tour.use_settings(hub)
         for path in api.paths:
             if path.endswith("/stream"):
                 await api.call(path.removeprefix("/api/v1/"))

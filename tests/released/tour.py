@@ -68,11 +68,11 @@ class Dice(DialledBot):
 
 async def tour(folder):
     async with Outside(folder) as hub:
-        await _open(hub)
+        await open_hub(hub)
         tools = await _agent_tools(hub)
-        results = await _use_operations(hub, hub.operate, 30011)
-        results += await _use_settings(hub)
-        printed = await _use_operations(hub, lambda name, /, **given: _as_command(hub, name, given), 30012)
+        results = await use_operations(hub, hub.operate, 30011)
+        results += await use_settings(hub)
+        printed = await use_operations(hub, lambda name, /, **given: _as_command(hub, name, given), 30012)
         printed += await _use_other_commands(hub)
         return {
             "agent tools": tools,
@@ -87,7 +87,7 @@ async def tour(folder):
         }
 
 
-async def _open(hub):
+async def open_hub(hub):
     """Starts a hub with everything switched on, and gives it some history."""
     (hub.folder / "skill").mkdir()
     (hub.folder / "skill/SKILL.md").write_text("---\nname: a\ndescription: b\n---\n", encoding="utf-8")
@@ -140,7 +140,7 @@ async def _agent_tools(hub):
     return facts
 
 
-async def _use_operations(hub, call, person):
+async def use_operations(hub, call, person):
     """Returns `(name, result)` for each call. It makes all that it changes, so it can run again."""
     results = []
 
@@ -215,7 +215,7 @@ async def _use_operations(hub, call, person):
     return results
 
 
-async def _use_settings(hub):
+async def use_settings(hub):
     version = (await hub.operate("settings"))["version"]
     good = {"version": version, "edits": [{"path": ["limits", "connections"], "value": 9}]}
     bad = {"version": version, "edits": [{"path": ["limits", "connections"], "value": -1}]}

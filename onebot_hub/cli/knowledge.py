@@ -28,7 +28,7 @@ from onebot_hub.cli.base import (
 )
 from onebot_hub.cli.calls import connect, run_in
 from onebot_hub.cli.tables import aside, clock, line, print_json, table
-from onebot_hub.loading import data_dir, load
+from onebot_hub.loading import data_folder, load
 from probes.replaying import RunOperation
 from storage.translatable import msg
 
@@ -58,7 +58,7 @@ async def _opened(path: Path, url: str | None, token: str) -> AsyncIterator[_Bas
     from storage.database import Database
 
     config, registry = load(path), Registry()
-    tables, db = KnowledgeTables.of(config), Database(data_dir(config, path) / spec.FILE, MIGRATIONS)
+    tables, db = KnowledgeTables.of(config), Database(data_folder(config, path).path / spec.FILE, MIGRATIONS)
     for one in KnowledgeBase(db, lambda: tables, lambda: PRESETS[config.preset].hub_posts).handlers():
         registry.add(one.operation, one.handler)
     try:

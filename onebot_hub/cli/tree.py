@@ -22,6 +22,7 @@ from onebot_hub.cli import (
 from onebot_hub.cli.base import Entry
 from onebot_hub.cli.operations import command_for
 from onebot_hub.cli.parser import walk
+from onebot_hub.cli.tables import print_json
 from onebot_hub.settings import spec as settings
 from storage.translatable import msg
 
@@ -38,7 +39,7 @@ _ADMIN = Entry(
         "settings": Entry(
             msg("Read, try and save a running hub's settings."),
             children={
-                "show": command_for(settings.SETTINGS),
+                "show": command_for(settings.SETTINGS, print_json),  # a tree, which no table can show
                 "save": command_for(settings.SAVE),
                 "test-link": command_for(settings.LINK_TEST),
                 "models": command_for(settings.PROVIDER_MODELS),

@@ -98,7 +98,8 @@ class LiveOperations:
     async def _official_ids(self, caller: Caller, query: Nothing) -> OfficialIds:
         from observe.operations.official import official_ids  # most hubs never load the official platform
 
-        return official_ids(self._relay.state, self._relay.config.upstream)
+        upstreams = [account.upstream.config for account in self._relay.accounts.values() if account.upstream]
+        return official_ids(self._relay.state, upstreams)
 
 
 def _age(tick: float) -> float:

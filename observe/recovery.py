@@ -24,6 +24,8 @@ _RAW_FILES = 3
 
 
 class Recovery:
+    """Writes the endings that an earlier process did not get to write."""
+
     def __init__(
         self, folder: DataFolder, history: History, stream: Stream, writer: LedgerWriter, last_seq: int
     ) -> None:

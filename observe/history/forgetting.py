@@ -89,7 +89,7 @@ class Forgetting:
 
     @property
     def _revisers(self) -> list[tuple[Ledger, _Revise]]:
-        """Each ledger with the function that revises its lines. Raw is first: it finds more of theirs."""
+        """Return each ledger with its reviser. Raw is first, since it finds more of their records."""
         folder = self._folder
         return [
             (folder.raw, self._revise_raw),

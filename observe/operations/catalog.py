@@ -9,8 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hub.config import Id
-from hub.inputs import Chat as Chat
-from hub.inputs import Nothing, Seq
+from hub.inputs import Chat, Nothing, Seq
 from hub.operations import ANYONE, Operation, Result
 from observe.operations.query_filter import parse_query
 from observe.operations.results import (

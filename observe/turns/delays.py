@@ -33,6 +33,7 @@ class Delays:
         ]
 
     def density(self, delay: float) -> float:
+        """Return the probability density at this delay, in seconds."""
         if self._is_job:
             density = self._tail * _JOB_S / (_JOB_S + delay) ** 2
         else:
@@ -43,6 +44,7 @@ class Delays:
         return density
 
     def share_below(self, delay: float) -> float:
+        """Return the chance that an answer comes within this delay."""
         above = _JOB_S / (_JOB_S + delay) if self._is_job else (_REACTION_S / (_REACTION_S + delay)) ** 2
         seen_below = sum(weight * bisect_left(seen, delay) for weight, seen, _ in self._parts)
         return self._tail * (1 - above) + seen_below

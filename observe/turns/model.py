@@ -75,7 +75,7 @@ class Turn(msgspec.Struct, eq=False, gc=False):
 
     @property
     def responses(self) -> Sequence[Response]:
-        """All responses, oldest first."""
+        """Return all responses, oldest first."""
         return self.answers.all if self.answers else ()
 
     @property

@@ -84,6 +84,7 @@ class Pairing:
         return self._turns.get(seq)
 
     def recent(self, account: str, chat: str) -> list[Turn]:
+        """Return the remembered turns of one chat, oldest first."""
         return list(self._by_chat.get((account, chat), ()))
 
     def newest_first(self) -> Iterator[Turn]:
@@ -91,6 +92,7 @@ class Pairing:
         return reversed(self._turns.values())
 
     def event(self, record: EventRecord, entry: TimelineEntry) -> None:
+        """Start a turn for an event."""
         event = record.event
         if event.is_own and not record.shown_for:
             return
@@ -141,6 +143,7 @@ class Pairing:
             self._learner.answered(turn, response, wording)
 
     def outcome(self, outcome: Outcome) -> None:
+        """Record how an action ended, in the turn that it is a response in."""
         if outcome.ref not in self._open:
             return
         turn, response = self._open.pop(outcome.ref)
@@ -149,6 +152,7 @@ class Pairing:
         self._touch(turn, outcome)[response.seq] = response
 
     def note(self, note: Note) -> None:
+        """Update why a bot is silent, from a note of the agent or a note on a delivery."""
         if note.kind == "agent":
             for turn in filter(None, map(self._turns.get, note.seqs)):
                 turn.reach, turn.run = turn.reach | {note.link: note.reason}, note.run

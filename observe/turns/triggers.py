@@ -11,7 +11,6 @@ from storage.encoding import well_formed
 from storage.state import PersistentDict
 
 MAX_TRIGGERS = 2000
-REMEMBERED = MAX_TRIGGERS
 ADDRESSED = "@"
 """The opening of any message that mentions the account and starts with no known command."""
 
@@ -75,7 +74,7 @@ class Trigger(msgspec.Struct, eq=False):
 
     @property
     def rate(self) -> float:
-        """The chance of an answer, cautious while there is little to go on."""
+        """Return the chance of an answer. The estimate is cautious while there are few samples."""
         if self.verdict == "removed":
             return 0.0
         rate = (self.recent_hits + 0.1) / (self.recent_seen + 0.5)

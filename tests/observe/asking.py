@@ -1,4 +1,4 @@
-"""A rig's admin API, as any HTTP client would use it."""
+"""Calls a rig's admin API, as any HTTP client would."""
 
 import json
 
@@ -11,7 +11,7 @@ BEARER = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
 
 
 async def request(rig, method, path, headers=BEARER, **options):
-    """The status and the body as text."""
+    """Return the status, and the body as text."""
     async with (
         aiohttp.ClientSession() as http,
         http.request(method, rig.hub.admin_url.rstrip("/") + path, headers=headers, **options) as response,
@@ -20,7 +20,7 @@ async def request(rig, method, path, headers=BEARER, **options):
 
 
 async def ask(rig, operation, **arguments):
-    """Asks again while a loaded machine keeps the index behind."""
+    """Return an operation's result. It asks again while a loaded machine keeps the index behind."""
 
     async def complete():
         status, body = await request(rig, "POST", f"/api/v1/{operation}", json=arguments)

@@ -1,4 +1,4 @@
-"""The real recorder, ledgers and index, fed by hand with a clock that the test moves."""
+"""Feeds the real recorder, ledgers and index by hand, with a clock that the test moves."""
 
 import itertools
 import json

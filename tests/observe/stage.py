@@ -1,4 +1,4 @@
-"""The real timeline and pairing, fed by hand with a clock that the test moves."""
+"""Feeds the real timeline and pairing by hand, with a clock that the test moves."""
 
 import itertools
 import json
@@ -28,7 +28,7 @@ class Stage:
         self.pairing.settle(self.tick)
 
     def hear(self, message, after=0.2, fates=None, probe=False, **fields):
-        """Returns the record's number, which is its message id too."""
+        """Return the record's number, which is its message id too."""
         self.wait(after)
         seq = next(self._seqs)
         body = message if isinstance(message, dict) else group_message(message, message_id=seq, **fields)
@@ -69,7 +69,7 @@ class Stage:
         return self.turns.get(seq)
 
     def cause_of(self, action):
-        """The message's number and the evidence. No action may be in two turns."""
+        """Return the number of its cause, and the evidence. No action may be in two turns."""
         self.turn(0)
         (found,) = [
             (None if line.kind == "unprompted" else seq, response.evidence)

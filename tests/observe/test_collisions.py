@@ -1,4 +1,4 @@
-"""The cures for two bots on one command and for two links to one bot, over many configs and openings."""
+"""Applies the cures for two bots on one command, and for two links to one bot, to many configs."""
 
 import json
 import tomllib
@@ -47,7 +47,7 @@ class SetUp:
         return list(doctor.check_config(upstreams, links, self.broadcast, triggers=self.triggers))
 
     def paste(self):
-        """Each cure as a terminal shows it."""
+        """Put each cure into the config, as it would be copied from a terminal."""
         had_mistakes = any(map(link_filter_mistakes, self.filters.values()))
         for finding in self.findings():
             name, _, line = printable(finding.cure).partition("give the link ")[2].partition(" ")

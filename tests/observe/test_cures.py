@@ -21,7 +21,7 @@ def literal(node):
 
 
 def troubles_in_the_source(packages=PACKAGES):
-    """For each warning or error: where it is made, its code, and whether it has a cure."""
+    """Yield where each warning or error is made, its code, and whether it has a cure."""
     for place, call in calls("Finding", *packages):
         given = dict(zip(("level", "subject", "text", "cure"), call.args, strict=False))
         given |= {keyword.arg: keyword.value for keyword in call.keywords}

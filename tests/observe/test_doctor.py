@@ -1,4 +1,4 @@
-"""Faults of a set-up, each with its cure applied. Those of a running hub's health are in test_health.py."""
+"""Brings about each fault of a set-up, and applies its cure. test_health.py has those of a running hub."""
 
 import asyncio
 import json

@@ -18,6 +18,7 @@ from onebot_hub.cli import tables
 from onebot_hub.cli.status import show_status
 from onebot_hub.config import Config
 from storage.ledger import Ledger
+from storage.translatable import msg
 from tests.observe.asking import arrive, ask, request
 from tests.onebot_hub.tui.driving import inspecting
 from tests.rig import FRAMES, SELF_ID, group_message, notice, until
@@ -242,7 +243,9 @@ async def the_saved_config_is_broken(rig, surfaces):
 
 
 async def another_part_finds_trouble(rig, surfaces):
-    found = [Finding("error", "agent", "/srv/personas.toml is broken", "Mend it", code="a_part_says_so")]
+    found = [
+        Finding("error", "agent", msg("/srv/personas.toml is broken"), msg("Mend it"), code="a_part_says_so")
+    ]
     surfaces.monkeypatch.setattr(rig.hub.addons, "findings", lambda: iter(found))
     async with cured(rig, "a_part_says_so") as finding:
         await surfaces.show(finding, "智能体有问题")

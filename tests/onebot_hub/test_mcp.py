@@ -1,4 +1,4 @@
-"""`onebot-hub mcp` as a process, with the SDK's client."""
+"""Runs `onebot-hub mcp` as a process, and calls it with the SDK's client."""
 
 import contextlib
 import json

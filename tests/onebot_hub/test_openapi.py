@@ -102,7 +102,8 @@ async def test_every_operation_answers_as_the_document_says(tmp_path):
         await ask_for_what_is_not_there(api)
     assert not api.faults, "\n".join(dict.fromkeys(api.faults))
     declared = {route["post"]["operationId"] for route in api.paths.values() if "post" in route}
-    assert not declared - api.succeeded, "call each new operation in use_operations_since_the_release"
+    uncalled = sorted(declared - api.succeeded)
+    assert not uncalled, f"call {uncalled} in use_operations_since_the_release"
 
 
 async def use_operations_since_the_release(call):

@@ -1,4 +1,4 @@
-"""Earlier days in a data folder."""
+"""Writes earlier days into a data folder."""
 
 import random
 import time

@@ -132,7 +132,7 @@ async def test_call_sends_an_action_as_the_operator_and_is_recorded(rig):
 
 @contextlib.asynccontextmanager
 async def following(rig, view, **arguments):
-    """The items so far, and the task that gathers them."""
+    """Return the items so far, and the task that gathers them."""
     pages = []
 
     async def gather():

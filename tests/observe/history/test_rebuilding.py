@@ -22,7 +22,7 @@ def overwrite(file):
 
 
 def spoil_a_table(file):
-    """Its header and its list of files stay sound, so only a query can notice."""
+    """Damage a table. The header and the list of files stay sound, so only a query can notice."""
     with closing(sqlite3.connect(file)) as db:
         (page,) = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'turns'").fetchone()
         (size,) = db.execute("PRAGMA page_size").fetchone()

@@ -1,4 +1,4 @@
-"""What a chat may learn through the registry, which is all that commands and the agent have."""
+"""Tests what a chat may learn through the registry, which is all that commands and the agent have."""
 
 import base64
 import json

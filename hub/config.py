@@ -12,6 +12,7 @@ from hub.net.failures import diagnose
 from hub.net.tls import CaFileError, tls_context
 from hub.onebot.classes import CLASS_OF, CLASSES, verb_of
 from storage.section import FILE_ONLY, Section
+from storage.translatable import msg, msg_in, text_of
 
 Preset = Literal["relay", "solo", "shadow", "bridge", "fabric"]
 
@@ -19,21 +20,28 @@ Preset = Literal["relay", "solo", "shadow", "bridge", "fabric"]
 def qq_number(value: Any) -> str:
     text = str(value).strip()
     if not text.isdecimal() or not 0 < int(text) < 2**63:
-        raise ValueError("must be a QQ number, such as 10001")
+        raise ValueError(msg("must be a QQ number, such as 10001"))
     return str(int(text))
 
 
 def _token(value: str) -> str:
     if not (value.isascii() and value.isprintable()):
-        raise ValueError("may hold only ASCII letters, digits and punctuation, since it travels in a header")
+        raise ValueError(
+            msg("may hold only ASCII letters, digits and punctuation, since it travels in a header")
+        )
     return value.strip()
 
 
 def _name(value: str) -> str:
     if not value or len(value) > 40 or not all(one.isalnum() or one in "_-." for one in value):
-        raise ValueError("must be 1 to 40 letters, digits, dots, dashes or underscores")
+        raise ValueError(msg("must be 1 to 40 letters, digits, dots, dashes or underscores"))
     if value in ("hub", "operator", "agent"):
-        raise ValueError(f"{value!r} is what the ledgers call a part of the hub itself. Choose another name")
+        raise ValueError(
+            msg(
+                "{value!r} is what the ledgers call a part of the hub itself. Choose another name",
+                value=value,
+            )
+        )
     return value
 
 
@@ -52,26 +60,30 @@ class KeyedError(ValueError):
 
 def check_url(url: str, kind: str, schemes: tuple[str, ...], listens: bool) -> Address:
     if not url.lower().startswith(tuple(f"{scheme}://" for scheme in schemes)):
-        wanted = " or ".join(f"{scheme}://" for scheme in schemes)
-        raise KeyedError("url", f"{kind} needs a URL that starts with {wanted}")
+        wanted, *others = (f"{scheme}://" for scheme in schemes)
+        for other in others:
+            wanted = msg("{one} or {other}", one=wanted, other=other)
+        raise KeyedError("url", msg("{kind} needs a URL that starts with {wanted}", kind=kind, wanted=wanted))
     try:
         address = Address.parse(url)
     except ValueError as error:
-        raise KeyedError("url", str(error)) from None
+        raise KeyedError("url", text_of(error)) from None
     if listens and "?" in url:
-        raise KeyedError("url", "a listener's URL has no ? part. Put the token in `token`")
+        raise KeyedError("url", msg("a listener's URL has no ? part. Put the token in `token`"))
     return address
 
 
 def check_platform_url(key: str, url: str) -> None:
     try:
-        address = check_url(url, "it", ("https", "http"), listens=False)
+        address = check_url(url, msg_in("url", "it"), ("https", "http"), listens=False)
     except KeyedError as error:
-        raise KeyedError(key, str(error)) from None
+        raise KeyedError(key, text_of(error)) from None
     if address.scheme == "http" and not is_loopback(address.host):
-        raise KeyedError(key, "credentials travel to it, so it needs https:// unless it is on this machine")
+        raise KeyedError(
+            key, msg("credentials travel to it, so it needs https:// unless it is on this machine")
+        )
     if "?" in url:
-        raise KeyedError(key, "it may not have a ? part")
+        raise KeyedError(key, msg("it may not have a ? part"))
 
 
 class Endpoint(Section):
@@ -99,13 +111,15 @@ class Endpoint(Section):
         if not self.ca_file or self.type == "sandbox":
             return self
         if not Path(self.ca_file).is_absolute():
-            raise KeyedError("ca_file", "give the file's whole path")
+            raise KeyedError("ca_file", msg("give the file's whole path"))
         try:
             context = tls_context(self.url, self.ca_file)
         except CaFileError as error:
-            raise KeyedError("ca_file", str(diagnose(error))) from None
+            raise KeyedError("ca_file", diagnose(error).text) from None
         if context is None:
-            raise KeyedError("ca_file", "only a wss:// or https:// url has a certificate to check. Remove it")
+            raise KeyedError(
+                "ca_file", msg("only a wss:// or https:// url has a certificate to check. Remove it")
+            )
         return self
 
     @model_validator(mode="after")
@@ -114,7 +128,7 @@ class Endpoint(Section):
             return self
         if self.type == "sandbox":
             if self.url:  # unused, but left in by whoever only changes `type` to try the sandbox
-                check_url(self.url, "an upstream", ("ws", "wss"), listens=False)
+                check_url(self.url, msg("an upstream"), ("ws", "wss"), listens=False)
             return self
         plain = self.type.partition("-")[0]
         schemes = (plain,) if self.listens else (plain, f"{plain}s")
@@ -122,8 +136,11 @@ class Endpoint(Section):
         if self.listens and not self.token and not is_loopback(address.host):
             raise KeyedError(
                 "token",
-                f"a listener on {address.host} can be reached from other machines, so it needs a token. "
-                "Set one, or listen on 127.0.0.1",
+                msg(
+                    "a listener on {host} can be reached from other machines, so it needs a token. Set "
+                    "one, or listen on 127.0.0.1",
+                    host=address.host,
+                ),
             )
         return self
 
@@ -159,7 +176,8 @@ class UpstreamConfig(Endpoint):
     """What links and logs call this account."""
     type: Literal["ws-listen", "ws-dial", "sandbox", "official"]
     """`ws-listen`: the implementation dials the hub. `ws-dial`: the hub dials it. `sandbox`: no QQ at all.
-    `official`: the [QQ official bot platform](official.md), by its gateway, or by a webhook on `url`."""
+    `official`: the [QQ official bot platform](../guide/official-platform.md), by its gateway, or by a
+    webhook on `url`."""
     self_id: Id | None = None
     """Accept only this account. Bots can then connect before the implementation has.
     For `official`: the number that bots know the account by, in place of `app_id`."""
@@ -202,28 +220,41 @@ class UpstreamConfig(Endpoint):
         if self.type != "official":
             for key in _OFFICIAL_KEYS:
                 if getattr(self, key) != type(self).model_fields[key].default:
-                    raise KeyedError(key, f'only type = "official" has this key, and this is "{self.type}"')
+                    raise KeyedError(
+                        key, msg('only type = "official" has this key, and this is "{type}"', type=self.type)
+                    )
             return self
         for key in ("app_id", "app_secret"):
             if not getattr(self, key):
-                cure = "Run `onebot-hub official bind`, or copy it from the platform's console"
-                raise KeyedError(key, f"missing. {cure}")
+                cure = msg(
+                    "missing. Run `onebot-hub admin official bind`, or copy it from the platform's console"
+                )
+                raise KeyedError(key, cure)
         if not self.app_id.isdecimal() or not 0 < int(self.app_id) < 2**53:
-            raise KeyedError("app_id", "must be the bot's AppID, a number such as 102000001")
+            raise KeyedError("app_id", msg("must be the bot's AppID, a number such as 102000001"))
         if self.url:
-            check_url(self.url, "the webhook (without `url`, the gateway is used)", ("http",), listens=True)
+            check_url(
+                self.url, msg("the webhook (without `url`, the gateway is used)"), ("http",), listens=True
+            )
         if self.token:
-            raise KeyedError("token", "the official platform has none. Remove it; `app_secret` does its job")
+            raise KeyedError(
+                "token", msg("the official platform has none. Remove it; `app_secret` does its job")
+            )
         if self.api_url:
             check_platform_url("api_url", self.api_url)
         check_platform_url("token_url", self.token_url)
         for openid, number in self.pins.items():
             if openid.isdecimal() and len(openid) < 20:
-                raise KeyedError("pins", f"{openid} is no openid. `onebot-hub official ids` lists them")
+                raise KeyedError(
+                    "pins",
+                    msg("{openid} is no openid. `onebot-hub admin official ids` lists them", openid=openid),
+                )
             if len(number) > 11 or number == (self.self_id or self.app_id):
-                raise KeyedError("pins", f"{number} must be a real QQ number, and not the bot's own")
+                raise KeyedError(
+                    "pins", msg("{number} must be a real QQ number, and not the bot's own", number=number)
+                )
         if not all(Path(folder).is_absolute() for folder in self.file_dirs):
-            raise KeyedError("file_dirs", "give each folder's whole path")
+            raise KeyedError("file_dirs", msg("give each folder's whole path"))
         return self
 
 
@@ -281,7 +312,7 @@ class LinkConfig(Endpoint):
     @classmethod
     def _check_secret(cls, secret: str, info: ValidationInfo) -> str:
         if secret and info.data.get("type", "http-post") != "http-post":
-            raise ValueError("only an http-post link signs with a secret. Did you mean `token`?")
+            raise ValueError(msg("only an http-post link signs with a secret. Did you mean `token`?"))
         return secret
 
     @field_validator("allow")
@@ -291,8 +322,18 @@ class LinkConfig(Endpoint):
             # Implementations add actions of their own, so any name that looks like one passes.
             if entry not in CLASSES and entry not in CLASS_OF and ("_" not in entry or "*" in entry):
                 nearest = difflib.get_close_matches(entry, [*CLASSES, *CLASS_OF], 1)
-                hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The classes: {', '.join(CLASSES)}"
-                raise ValueError(f"{entry!r} is neither a class nor the name of an action. {hint}")
+                hint = (
+                    msg("Did you mean {nearest!r}?", nearest=nearest[0])
+                    if nearest
+                    else msg("The classes: {classes}", classes=", ".join(CLASSES))
+                )
+                raise ValueError(
+                    msg(
+                        "{entry!r} is neither a class nor the name of an action. {hint}",
+                        entry=entry,
+                        hint=hint,
+                    )
+                )
         return entries and [verb_of(entry) for entry in entries]
 
 
@@ -326,7 +367,7 @@ class SendBudgetConfig(Section):
 
 class RelayConfig(Section):
     preset: Preset = "relay"
-    """What the hub does with events and sends: see [Rules](rules.md#presets)."""
+    """What the hub does with events and sends: see [Presets](../guide/limit-bots.md#presets)."""
     broadcast: bool = True
     """With false, each event goes only to the first connected bot, and the others stand by."""
     limits: Limits = Limits()

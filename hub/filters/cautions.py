@@ -8,9 +8,10 @@ from itertools import islice
 from hub.filters.kinds import is_part_of
 from hub.filters.language import AnyOf, Filter, FilterError, Term, parse_filter, rewritten, terms
 from hub.filters.matching import can_occur_in, evaluate, holds_for_chat, parse_link_filter
+from storage.translatable import join, msg
 
 _ABOUT_THE_ACCOUNT = ("request.friend", "request.group.invite", "notice.bot_offline")
-_CHAT_TYPES = {"group": "groups", "private": "private chats"}
+_CHAT_TYPES = {"group": msg("groups"), "private": msg("private chats")}
 _NAMED_CHATS_TRIED = 20
 _LONGEST_PRINTED = 1000
 
@@ -19,12 +20,17 @@ def missed_requests(source: str) -> Iterator[str]:
     """Yield a warning if the filter keeps out the events about the account just by naming chats."""
     tree = parse_link_filter(source)
     if all(_is_lost_by_chat(tree, kind) for kind in _ABOUT_THE_ACCOUNT):
-        whole = source.strip() if len(source) <= _LONGEST_PRINTED else "<the present filter>"
-        operand = f"({whole})" if isinstance(tree, AnyOf) else whole
+        whole = source.strip() if len(source) <= _LONGEST_PRINTED else msg("<the present filter>")
+        operand = join("", ["(", whole, ")"]) if isinstance(tree, AnyOf) else whole
         yield (
-            "it keeps out friend requests, invitations to other groups and bot_offline, which come from none "
-            f"of its chats. If this bot handles them, write: {whole} or kind:request.friend,"
-            f"request.group.invite,bot_offline. If not, say so by writing: {operand} -kind:request.friend"
+            msg(
+                "it keeps out friend requests, invitations to other groups and bot_offline, which "
+                "come from none of its chats. If this bot handles them, write: {whole} or "
+                "kind:request.friend,request.group.invite,bot_offline. If not, say so by writing: "
+                "{operand} -kind:request.friend",
+                whole=whole,
+                operand=operand,
+            )
         )
 
 
@@ -32,11 +38,14 @@ def closed_chats(source: str) -> Iterator[str]:
     """Yield a warning if `only_filtered_chats` refuses chats that 0.1.0 allowed with this filter."""
     if closed := _closed_chat_types(parse_link_filter(source)):
         cure = _with_closing_spelled_out(source) if len(source) <= _LONGEST_PRINTED else ""
-        yield (
-            f"with only_filtered_chats, this bot may no longer act in {' and '.join(closed)} that the filter "
-            "lets no event in from; 0.1.0 allowed it. To let it act anywhere, set only_filtered_chats = false"
-            + (f". If it is meant, say so by writing: {cure}" if cure else "")
+        warning = msg(
+            "with only_filtered_chats, this bot may no longer act in {chats} that the filter lets no event "
+            "in from; 0.1.0 allowed it. To let it act anywhere, set only_filtered_chats = false",
+            chats=closed[0] if len(closed) == 1 else msg("groups and private chats"),
         )
+        if cure:
+            warning = msg("{warning}. If it is meant, say so by writing: {cure}", warning=warning, cure=cure)
+        yield warning
 
 
 def _is_lost_by_chat(tree: Filter, kind: str) -> bool:

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from hub.filters.kinds import is_part_of
 from hub.filters.language import All, AnyOf, Filter, Term, signed_terms
 from hub.filters.matching import EventFilter, evaluate, holds_for_chat, parse_link_filter
+from storage.translatable import msg
 
 _ANY_GROUP = "group:0"
 """Stands for the groups that no filter names."""
@@ -42,14 +43,19 @@ def confinement_warnings(source: str) -> Iterator[str]:
         )
         if not is_blacklist:
             yield (
-                "only_filtered_chats is set, but the bot may act in any group that the filter does not name. "
-                "Limit it to its groups, as in group:20001,20002, or set only_filtered_chats = false"
+                msg(
+                    "only_filtered_chats is set, but the bot may act in any group that the filter does "
+                    "not name. Limit it to its groups, as in group:20001,20002, or set "
+                    "only_filtered_chats = false"
+                )
             )
     elif evaluate(tree, _holds_for_a_message_in_any_group) is not False:
         yield (
-            "the bot gets messages from groups that the filter does not name, and only_filtered_chats "
-            "refuses its answers there. Name the chats, as in group:20001 or private:10001, or set "
-            "only_filtered_chats = false"
+            msg(
+                "the bot gets messages from groups that the filter does not name, and "
+                "only_filtered_chats refuses its answers there. Name the chats, as in group:20001 or "
+                "private:10001, or set only_filtered_chats = false"
+            )
         )
 
 

@@ -15,6 +15,7 @@ from hub.filters.kinds import EVENT_KINDS, KINDS, kinds_named
 from hub.filters.language import KEYS, All, AnyOf, Filter, FilterError, Not, Term, signed_terms
 from hub.filters.matching import parse_link_filter
 from hub.onebot.classes import CLASS_OF, verb_of
+from storage.translatable import msg, text_of
 
 Place = Literal["link", "history", "status"]
 
@@ -46,9 +47,9 @@ _LONGEST_QUOTE = 80
 def link_filter_warnings(text: str, is_confined: bool = False) -> list[str]:
     """Return what to tell the operator about a link's filter. `is_confined` is its `only_filtered_chats`."""
     try:
-        mistakes = [str(hint) for hint in hints(parse_link_filter(text), "link")]
+        mistakes = [text_of(hint) for hint in hints(parse_link_filter(text), "link")]
     except FilterError as error:
-        return [str(error)]
+        return [text_of(error)]
     if is_confined:  # such a link is meant to miss what is outside its chats
         return [*mistakes, *closed_chats(text)]
     return mistakes or list(missed_requests(text))
@@ -57,9 +58,9 @@ def link_filter_warnings(text: str, is_confined: bool = False) -> list[str]:
 def link_filter_mistakes(text: str) -> list[str]:
     """Return the reasons why a link's filter cannot be meant."""
     try:
-        return [str(hint) for hint in hints(parse_link_filter(text), "link")]
+        return [text_of(hint) for hint in hints(parse_link_filter(text), "link")]
     except FilterError as error:
-        return [str(error)]
+        return [text_of(error)]
 
 
 def hints(tree: Filter, place: Place, statuses: Collection[str] = ()) -> list[FilterError]:
@@ -119,14 +120,26 @@ def _word_hints(word: str, sign: str, place: Place) -> Iterator[FilterError]:
     if meant:
         wrong, literal, meant = _short(sign + word), _short(f"{sign}text:{word}"), [*map(_short, meant)]
         yield FilterError(
-            f"{wrong} is read as text. Write {' or '.join(meant)}; to search for it, write {literal}",
-            f"{wrong} 会被当作要查找的文字。请写 {' 或 '.join(meant)}；确实要找这段文字，请写 {literal}",
+            msg(
+                "{wrong} is read as text. Write {meant}; to search for it, write {literal}",
+                wrong=wrong,
+                meant=_one_or_other(meant),
+                literal=literal,
+            )
         )
     elif place == "link" and word.startswith("@"):
         yield FilterError(
-            f'a link cannot be filtered by mentions such as {word}. For typed text, write {sign}"{word}"',
-            f'连接不能按 {word} 这样的 @ 来筛选。要找输入的文字，请写 {sign}"{word}"',
+            msg(
+                'a link cannot be filtered by mentions such as {word}. For typed text, write {sign}"{word}"',
+                word=word,
+                sign=sign,
+            )
         )
+
+
+def _one_or_other(spellings: Sequence[str]) -> str:
+    first, *others = spellings
+    return msg("{one} or {other}", one=first, other=_one_or_other(others)) if others else first
 
 
 def _kind_hints(term: Term, is_for_events: bool) -> Iterator[FilterError]:
@@ -134,8 +147,10 @@ def _kind_hints(term: Term, is_for_events: bool) -> Iterator[FilterError]:
         if known := kinds_named(value):
             if is_for_events and known.isdisjoint(EVENT_KINDS):
                 yield FilterError(
-                    f"kind:{value} is for queries. A link gets kind:message,notice,request,meta",
-                    f"kind:{value} 只用于查询。连接收到的是 kind:message,notice,request,meta",
+                    msg(
+                        "kind:{value} is for queries. A link gets kind:message,notice,request,meta",
+                        value=value,
+                    )
                 )
             continue
         nearest = _nearest_kind(value)
@@ -167,9 +182,7 @@ def _status_hints(term: Term, sign: str, statuses: Collection[str]) -> Iterator[
             yield _unknown(term, value, nearest, statuses)
         elif len(term.values) == 1 and (opposite := _nearest(value[denial.end() :], statuses, 0.75)):
             wrong, meant = _short(f"{sign}status:{value}"), f"{'' if sign else '-'}status:{opposite}"
-            yield FilterError(
-                f"{wrong} is not known. Did you mean {meant}?", f"没有 {wrong}。是不是 {meant}？"
-            )
+            yield FilterError(msg("{wrong} is not known. Did you mean {meant}?", wrong=wrong, meant=meant))
         else:
             yield _unknown(term, value, "", statuses)
 
@@ -189,12 +202,20 @@ def _unknown(term: Term, value: str, nearest: str, usual: Iterable[str]) -> Filt
     """The spellings that it shows replace the whole term, which may be a list."""
     key = term.key
     meant = _short(f"{key}:{','.join(nearest if one == value else one for one in term.values)}")
-    english = f"Did you mean {meant}?" if nearest else f"Try one of {', '.join(usual)}."
-    chinese = f"是不是 {meant}？" if nearest else f"可以写 {'、'.join(usual)}。"
+    advice = (
+        msg("Did you mean {meant}?", meant=meant)
+        if nearest
+        else msg("Try one of {usual}.", usual=", ".join(usual))
+    )
     value, literal = _short(value), f'{key}:"{_short(",".join(term.values))}"'
     return FilterError(
-        f"{key}:{value} is not known. {english} To use it as it is, write {literal}",
-        f"没有 {key}:{value}。{chinese}确实要用它，请写 {literal}",
+        msg(
+            "{key}:{value} is not known. {advice} To use it as it is, write {literal}",
+            key=key,
+            value=value,
+            advice=advice,
+            literal=literal,
+        )
     )
 
 
@@ -214,8 +235,11 @@ def _clashes(tree: Filter) -> Iterator[FilterError]:
         if pair := _exclusive_pair(negated):
             one, other = (f"-{_short(term.source)}" for term in pair)
             yield FilterError(
-                f"{one} or {other} holds for everything. To leave out both, write {one} {other}",
-                f"{one} or {other} 对所有记录都成立。要把两者都排除，请写 {one} {other}",
+                msg(
+                    "{one} or {other} holds for everything. To leave out both, write {one} {other}",
+                    one=one,
+                    other=other,
+                )
             )
     elif pair := _exclusive_pair(plain):
         one, other, either = (
@@ -224,14 +248,17 @@ def _clashes(tree: Filter) -> Iterator[FilterError]:
             _short(_either(*pair, len(parts) > 2)),
         )
         yield FilterError(
-            f"nothing is both {one} and {other}. For either, write {either}",
-            f"没有记录既是 {one} 又是 {other}。要其中任意一个，请写 {either}",
+            msg(
+                "nothing is both {one} and {other}. For either, write {either}",
+                one=one,
+                other=other,
+                either=either,
+            )
         )
     elif cancelled := _cancelled(plain, negated):
         one, other = (_short(term.source) for term in cancelled)
         yield FilterError(
-            f"nothing is both {one} and -{other}. Leave one of them out",
-            f"没有记录既是 {one} 又是 -{other}。请去掉其中一个",
+            msg("nothing is both {one} and -{other}. Leave one of them out", one=one, other=other)
         )
 
 

@@ -8,6 +8,7 @@ from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from hub.onebot.ids import parse_chat
+from storage.translatable import msg
 
 if TYPE_CHECKING:
     import lark
@@ -89,10 +90,6 @@ _SHOWN_REGEX = re.compile(r"re[:：](.*)", re.IGNORECASE | re.DOTALL)
 class FilterError(ValueError):
     """The message says what is wrong with the filter, and how to write it."""
 
-    def __init__(self, message: str, chinese: str = "") -> None:
-        super().__init__(message)
-        self.chinese = chinese or message
-
 
 @dataclass(frozen=True)
 class Term:
@@ -145,18 +142,26 @@ def parse_filter(source: str, max_length: int = MAX_LENGTH) -> Filter:
     if not source.strip():
         return EVERYTHING
     if len(source) > max_length:
-        raise FilterError(f"a filter may be {max_length} characters long at most")
+        raise FilterError(msg("a filter may be {max_length} characters long at most", max_length=max_length))
     import lark
 
     try:
         tree = _parser().parse(source)
     except lark.UnexpectedCharacters as error:
-        raise FilterError(f"the quote at column {error.column} of the filter is not closed") from None
+        raise FilterError(
+            msg("the quote at column {column} of the filter is not closed", column=error.column)
+        ) from None
     except lark.UnexpectedToken as error:
         if error.token.type == "$END":
-            raise FilterError("the filter ends too early: a term or a closing bracket is missing") from None
+            raise FilterError(
+                msg("the filter ends too early: a term or a closing bracket is missing")
+            ) from None
         raise FilterError(
-            f"unexpected {error.token.value!r} at column {error.column} of the filter"
+            msg(
+                "unexpected {value!r} at column {column} of the filter",
+                value=error.token.value,
+                column=error.column,
+            )
         ) from None
     return _build(tree, source, depth=0)
 
@@ -222,7 +227,11 @@ def compile_regex(pattern: str) -> Any:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
         raise FilterError(
-            f"bad regex {pattern!r}: {reason}. Look-arounds and back-references are not available"
+            msg(
+                "bad regex {pattern!r}: {reason}. Look-arounds and back-references are not available",
+                pattern=pattern,
+                reason=reason,
+            )
         ) from None
 
 
@@ -235,11 +244,11 @@ def _parser() -> "lark.Lark":
 
 def _build(node: Any, source: str, depth: int) -> Filter:
     if depth > MAX_DEPTH:
-        raise FilterError(f"a filter may be nested {MAX_DEPTH} deep at most")
+        raise FilterError(msg("a filter may be nested {depth} deep at most", depth=MAX_DEPTH))
     if node.data == "term":
         token = node.children[0]
         if _CUT_REGEX.match(source, token.start_pos):
-            raise FilterError('a regex with brackets or | needs quotes, as in re:"^(a|b)"')
+            raise FilterError(msg('a regex with brackets or | needs quotes, as in re:"^(a|b)"'))
         return _term(str(token), token.start_pos)
     parts = tuple(_build(child, source, depth + 1) for child in node.children)
     if node.data == "negated":
@@ -261,8 +270,19 @@ def _term(source: str, start: int) -> Term:
     key, value = _split(source)
     if key not in KEYS:
         nearest = difflib.get_close_matches(key, KEYS, 1)
-        hint = f"Did you mean {nearest[0]}:?" if nearest else f"The keys are {', '.join(KEYS)}."
-        raise FilterError(f'unknown filter key {key}:. {hint} To search for it as text, write "{source}"')
+        hint = (
+            msg("Did you mean {key}:?", key=nearest[0])
+            if nearest
+            else msg("The keys are {keys}.", keys=", ".join(KEYS))
+        )
+        raise FilterError(
+            msg(
+                'unknown filter key {key}:. {hint} To search for it as text, write "{source}"',
+                key=key,
+                hint=hint,
+                source=source,
+            )
+        )
     regex = _SHOWN_REGEX.match(value) if key == "shown" else None
     if regex:
         value = regex[1]
@@ -270,7 +290,9 @@ def _term(source: str, start: int) -> Term:
         value = value[1:-1].replace('\\"', '"')
     values = (value,) if key in TEXT_KEYS else tuple(filter(None, re.split("[,，]", value)))
     if not value or not values:
-        raise FilterError(f"{key}: needs a value right after it. Quote one that has spaces or brackets")
+        raise FilterError(
+            msg("{key}: needs a value right after it. Quote one that has spaces or brackets", key=key)
+        )
     checked = tuple(_checked("re" if regex else key, one) for one in values)
     return Term("chat" if key in ("group", "private") else key, checked, source, start, bool(regex))
 
@@ -278,17 +300,17 @@ def _term(source: str, start: int) -> Term:
 def _checked(key: str, value: str) -> str:
     if key in ("group", "private", "user", "account", "seq"):
         if not value.isdecimal() or len(value) > 18:
-            raise FilterError(f"{key}: takes a number, not {value!r}")
+            raise FilterError(msg("{key}: takes a number, not {value!r}", key=key, value=value))
         return f"{key}:{int(value)}" if key in ("group", "private") else str(int(value))
     if key == "chat":
         try:
             return parse_chat(value)
         except ValueError as error:
-            raise FilterError(f"chat:{value}: {error}") from None
+            raise FilterError(msg("chat:{value}: {error}", value=value, error=error)) from None
     if key == "re":
         compile_regex(value)
     if key == "is" and value not in ("probe", "unprompted"):
-        raise FilterError(f"is: takes probe or unprompted, not {value!r}")
+        raise FilterError(msg("is: takes probe or unprompted, not {value!r}", value=value))
     if key == "kind":
         return value.lower().replace("meta_event", "meta")
     return value.casefold() if key in ("text", "shown") else value

@@ -18,6 +18,7 @@ from hub.filters.language import (
 )
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
+from storage.translatable import msg
 
 _ID_KEYS = ("chat", "user", "account")
 
@@ -41,7 +42,9 @@ def parse_link_filter(source: str) -> Filter:
     for term in terms(tree):
         if not KEY_TABLE[term.key].on_links:
             allowed = ", ".join(f"{name}:" for name, key in KEY_TABLE.items() if key.on_links)
-            raise FilterError(f"{term.key}: is for queries. A link's filter takes {allowed}")
+            raise FilterError(
+                msg("{key}: is for queries. A link's filter takes {allowed}", key=term.key, allowed=allowed)
+            )
     return tree
 
 

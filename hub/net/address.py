@@ -4,6 +4,8 @@ import ipaddress
 from dataclasses import dataclass
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from storage.translatable import msg
+
 
 class ListenError(Exception):
     """The hub cannot listen on `address`."""
@@ -30,11 +32,13 @@ class Address:
             port = parts.port
             (parts.hostname or "").encode("idna")  # as the resolver will, which raises on "127.0..1"
         except ValueError:
-            raise ValueError("the host or port is not valid. A port is a number up to 65535") from None
+            raise ValueError(msg("the host or port is not valid. A port is a number up to 65535")) from None
         if not parts.hostname or not url.isascii() or any(character.isspace() for character in url):
-            raise ValueError("not a URL. Write it like ws://127.0.0.1:8080/path, in ASCII without spaces")
+            raise ValueError(
+                msg("not a URL. Write it like ws://127.0.0.1:8080/path, in ASCII without spaces")
+            )
         if parts.username or parts.fragment:
-            raise ValueError("a URL may not have a user name or a # part. Put the token in `token`")
+            raise ValueError(msg("a URL may not have a user name or a # part. Put the token in `token`"))
         if port is None:
             port = 443 if parts.scheme in ("wss", "https") else 80
         token = parse_qs(parts.query).get("access_token", [""])[0]

@@ -11,6 +11,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from hub.net.failures import Failure, diagnose
 from hub.net.socket import OPTIONS, DialledSocket, Socket
 from hub.net.tls import tls_context
+from storage.translatable import msg
 
 FIRST_DELAY_S = 0.1
 LONGEST_DELAY_S = 3.0
@@ -19,7 +20,7 @@ OPEN_TIMEOUT_S = 60.0
 """Long, because Yunzai holds the upgrade open until it has finished starting."""
 
 
-class Target(Protocol):
+class DialTarget(Protocol):
     """The keys of an upstream or a link that say where to dial and whom to trust there."""
 
     @property
@@ -41,7 +42,7 @@ def bearer(token: str) -> dict[str, str]:
 
 
 async def keep_dialling(
-    target: Target,
+    target: DialTarget,
     headers: Callable[[], Awaitable[Mapping[str, str]]],
     serve: Callable[[Socket], Awaitable[None]],
     failed: Callable[[Failure], None],
@@ -63,7 +64,11 @@ async def keep_dialling(
             )
         except InvalidStatus as error:
             status = error.response.status_code
-            failed(Failure(f"refused with HTTP {status}", advice.get(status, "Check the url")))
+            failed(
+                Failure(
+                    msg("refused with HTTP {status}", status=status), advice.get(status, msg("Check the url"))
+                )
+            )
         except (OSError, WebSocketException, EOFError) as error:
             failed(diagnose(error))
         else:

@@ -12,6 +12,7 @@ from yarl import URL
 
 from hub.net import fake_ip
 from storage.section import MIB
+from storage.translatable import msg
 
 TIMEOUT_S = 60
 MAX_REDIRECTS = 5
@@ -55,11 +56,17 @@ class _PublicOnly(AbstractResolver):
         return results
 
     def _refusal_of_fake_ip(self, host: str) -> FetchError:
-        cure = "Have the proxy give real addresses"
+        cure = msg("Have the proxy give real addresses")
         if self._key:
             fake_ip.note_refusal(host, self._key)
-            cure += f", or add the host to {self._key}"
-        return FetchError(f"{host} is not a public address: a proxy in fake-IP mode answered for it. {cure}")
+            cure = msg("Have the proxy give real addresses, or add the host to {key}", key=self._key)
+        return FetchError(
+            msg(
+                "{host} is not a public address: a proxy in fake-IP mode answered for it. {cure}",
+                host=host,
+                cure=cure,
+            )
+        )
 
     async def close(self) -> None:
         await self._resolver.close()
@@ -99,14 +106,14 @@ async def fetch_typed(
                         )
                     target = target.join(URL(response.headers.get("Location", "")))
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        raise FetchError(f"the download failed ({type(error).__name__})") from None
-    raise FetchError(f"more than {MAX_REDIRECTS} redirects")
+        raise FetchError(msg("the download failed ({reason})", reason=type(error).__name__)) from None
+    raise FetchError(msg("more than {count} redirects", count=MAX_REDIRECTS))
 
 
 def _check(url: URL, trusted: Collection[str]) -> None:
     host = url.raw_host or ""
     if url.scheme not in ("http", "https"):
-        raise FetchError("not an http or https URL")
+        raise FetchError(msg("not an http or https URL"))
     # aiohttp asks no resolver about these, and the system reads even 2130706433 as an address.
     if host not in trusted and (":" in host or host.replace(".", "").isdigit()):
         _require_public(host, host)
@@ -115,7 +122,7 @@ def _check(url: URL, trusted: Collection[str]) -> None:
 def _require_public(host: str, address: str) -> None:
     """Names the host only: what it resolves to would let a member map the hub's network."""
     if not is_public(address) or _is_own(address):
-        raise FetchError(f"{host} is not a public address")
+        raise FetchError(msg("{host} is not a public address", host=host))
 
 
 def is_public(text: str) -> bool:
@@ -141,11 +148,11 @@ def _is_own(address: str) -> bool:
 
 async def _read(response: aiohttp.ClientResponse, max_bytes: float) -> list[bytes]:
     if response.status != 200:
-        raise FetchError(f"the server answered HTTP {response.status}")
+        raise FetchError(msg("the server answered HTTP {status}", status=response.status))
     chunks, size = [], 0
     async for chunk in response.content.iter_any():
         chunks.append(chunk)
         size += len(chunk)
         if max(size, response.content_length or 0) > max_bytes:
-            raise FetchError(f"it is over the size limit of {max_bytes / MIB:.3g} MiB")
+            raise FetchError(msg("it is over the size limit of {mib:.3g} MiB", mib=max_bytes / MIB))
     return chunks

@@ -15,6 +15,7 @@ from hub.net.access import DeniedError, check_access
 from hub.net.address import Address, ListenError
 from hub.net.socket import OPTIONS, ListeningSocket, Socket
 from hub.stream import Stream
+from storage.translatable import msg, text_of
 
 Route = TypeVar("Route")
 Closer = Callable[[], Awaitable[None]]
@@ -53,7 +54,9 @@ class Ports(ABC, Generic[Route]):
     async def _bind(self, host: str, port: int, routes: dict[str, Route]) -> tuple[int, Closer]: ...
 
     def _refused(self, link: str, peer: object, reason: object) -> None:
-        self._stream.warn_rarely("refused", link, f"refused a connection from {peer}: {reason}")
+        self._stream.warn_rarely(
+            "refused", link, msg("refused a connection from {peer}: {reason}", peer=peer, reason=reason)
+        )
 
 
 @dataclass
@@ -78,8 +81,11 @@ class SocketPorts(Ports[SocketRoute]):
             except DeniedError as denied:
                 peer = (connection.remote_address or ["?"])[0]
                 name = (route or next(iter(routes.values()))).name if routes else ""
-                paths = "" if route else f"; this port serves {', '.join(p or '/' for p in routes)}"
-                self._refused(name, peer, f"{denied}{paths}")
+                reason = text_of(denied)
+                if route is None:
+                    paths = ", ".join(path or "/" for path in routes)
+                    reason = msg("{reason}; this port serves {paths}", reason=reason, paths=paths)
+                self._refused(name, peer, reason)
                 return connection.respond(denied.status, f"{denied}\n")
             return None
 
@@ -112,4 +118,4 @@ def _find(routes: dict[str, SocketRoute], request: Request) -> tuple[SocketRoute
     base, _, role = path.rpartition("/")
     if role in ("api", "event") and base in routes:
         return routes[base], role
-    raise DeniedError(HTTPStatus.NOT_FOUND, f"wrong path {path[:100] or '/'!r}")
+    raise DeniedError(HTTPStatus.NOT_FOUND, msg("wrong path {path!r}", path=path[:100] or "/"))

@@ -19,6 +19,7 @@ from websockets.protocol import Event, Side, State
 
 from storage.log import get_logger
 from storage.section import MIB
+from storage.translatable import msg
 
 log = get_logger(__name__)
 
@@ -132,7 +133,7 @@ class Socket(Connection):
             if self.protocol.state is not State.OPEN:  # closing, and the peer leaves the rest to us
                 self.transport.abort()
             elif silent_checks >= 4 and self.answers_pings:
-                self.abandon(f"no sign of life for {dead_after_s:g} s")
+                self.abandon(msg("no sign of life for {seconds:g} s", seconds=dead_after_s))
             else:
                 self.ask_receipt()
         while self._inbox:
@@ -194,17 +195,19 @@ class Socket(Connection):
         sent, received = self.protocol.close_sent, self.protocol.close_rcvd
         if sent and not self.protocol.close_rcvd_then_sent:
             if sent.code == CloseCode.MESSAGE_TOO_BIG:
-                return f"it sent a frame over the limit of {MAX_FRAME_BYTES // MIB} MiB"
-            return f"closed by the hub: {sent.reason or sent.code}"
+                return msg("it sent a frame over the limit of {mib} MiB", mib=MAX_FRAME_BYTES // MIB)
+            return msg("closed by the hub: {reason}", reason=sent.reason or sent.code)
         if received is None:
-            return "the connection broke"
-        advice = _CLOSE_ADVICE.get(received.code, "")
-        return f"closed by the peer with code {received.code} {received.reason}".rstrip() + advice
+            return msg("the connection broke")
+        code = f"{received.code} {received.reason}".rstrip()
+        cause = msg("closed by the peer with code {code}", code=code)
+        cure = _CLOSE_ADVICE.get(received.code)
+        return msg("{problem}. {cure}", problem=cause, cure=cure) if cure else cause
 
 
 _CLOSE_ADVICE = {
-    1008: ". It refuses this link: check the token, and that it is set up for this QQ account",
-    1009: ". A frame was too large for it: raise its limit, or set max_frame_mib on this link",
+    1008: msg("It refuses this link: check the token, and that it is set up for this QQ account"),
+    1009: msg("A frame was too large for it: raise its limit, or set max_frame_mib on this link"),
 }
 
 

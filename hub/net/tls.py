@@ -4,6 +4,8 @@ import ssl
 from functools import cache, lru_cache
 from pathlib import Path
 
+from storage.translatable import msg
+
 
 class CaFileError(OSError):
     """The file that `ca_file` names cannot be used; the message says why."""
@@ -18,9 +20,11 @@ def tls_context(url: str, ca_file: str) -> ssl.SSLContext | None:
     try:
         return _trusting(ca_file, Path(ca_file).stat().st_mtime_ns)
     except ssl.SSLError:
-        raise CaFileError(f"{ca_file} holds no certificate in PEM form") from None
+        raise CaFileError(msg("{ca_file} holds no certificate in PEM form", ca_file=ca_file)) from None
     except (OSError, ValueError) as error:
-        raise CaFileError(f"cannot read {ca_file} ({getattr(error, 'strerror', error)})") from None
+        raise CaFileError(
+            msg("cannot read {ca_file} ({reason})", ca_file=ca_file, reason=getattr(error, "strerror", error))
+        ) from None
 
 
 @cache

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from storage.translatable import msg
+
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,18})")
 _CHAT = re.compile(r"(group|private|guild):[0-9A-Za-z_/-]+")
 
@@ -33,7 +35,7 @@ def parse_chat(text: str) -> str:
     """A chat as a person types it."""
     chat = "".join(text.replace("：", ":").split())
     if not _CHAT.fullmatch(chat):
-        raise ValueError("write a chat as group:20001 or private:30001")
+        raise ValueError(msg("write a chat as group:20001 or private:30001"))
     return chat
 
 

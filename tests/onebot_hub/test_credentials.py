@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hub.operations import OperationError
-from onebot_hub.cli.official import cli
+from onebot_hub.cli import cli
 from onebot_hub.credentials import CredentialsFile
 from onebot_hub.loading import load
 

@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 from websockets.asyncio.client import connect
 
+from onebot_hub.cli import cli
 from onebot_hub.cli import init as init_command
-from onebot_hub.cli.base import cli
 from onebot_hub.init import wiring
 from onebot_hub.loading import ConfigError, load
 from onebot_hub.process import started_hub

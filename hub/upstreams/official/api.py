@@ -15,6 +15,7 @@ from hub.upstreams.official.errors import PlatformError, failure_in
 from hub.upstreams.official.http import TIMEOUT_S, Http
 from hub.upstreams.official.token import Tokens
 from hub.upstreams.official.values import as_text
+from storage.translatable import msg
 
 PRODUCTION = "https://api.bot.qq.com"
 SANDBOX = "https://sandbox.api.sgroup.qq.com"
@@ -22,7 +23,7 @@ SANDBOX = "https://sandbox.api.sgroup.qq.com"
 _NOT_RECORDED = ("file_data", "parts")
 """The file itself, which the action's own line has; and upload URLs, which carry keys."""
 
-Record = Callable[[Direction, str, bytes], None]
+RecordFrame = Callable[[Direction, str, bytes], None]
 """Writes a frame of some kind to the raw ledger, without the credentials in it."""
 
 
@@ -41,7 +42,7 @@ class Target(NamedTuple):
 
 
 class Api:
-    def __init__(self, config: UpstreamConfig, http: Http, tokens: Tokens, record: Record) -> None:
+    def __init__(self, config: UpstreamConfig, http: Http, tokens: Tokens, record: RecordFrame) -> None:
         self.base = URL(config.api_url or (SANDBOX if config.sandbox else PRODUCTION))
         self.http, self.tokens = http, tokens
         self._app_id, self._record = config.app_id, record
@@ -70,7 +71,7 @@ class Api:
     ) -> Json:
         token = await self.tokens.get()
         if asyncio.get_running_loop().time() >= deadline:
-            raise PlatformError("its time ran out before its turn came")
+            raise PlatformError(msg("its time ran out before its turn came"))
         url = URL(str(self.base).rstrip("/") + path, encoded=True)
         headers = {"Authorization": f"QQBot {token}", "X-Union-Appid": self._app_id}
         self._record("out", "request", dumps({"method": method, "path": path, "body": _brief(body or {})}))

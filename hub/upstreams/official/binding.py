@@ -14,6 +14,7 @@ from hub.onebot.codec import Json, as_object
 from hub.upstreams.official.errors import PlatformError
 from hub.upstreams.official.http import Http
 from hub.upstreams.official.values import as_count, as_handle, as_text
+from storage.translatable import msg
 
 POLL_S = 2.0
 CODES = 3
@@ -34,7 +35,7 @@ def decrypt(key: bytes, sealed: str) -> str:
         data = base64.b64decode(sealed)
         return AESGCM(key).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None).decode()
     except (InvalidTag, ValueError):
-        raise PlatformError("the secret that came back cannot be decrypted") from None
+        raise PlatformError(msg("the secret that came back cannot be decrypted")) from None
 
 
 async def bind(site: str, show: Callable[[str], None]) -> Credentials:
@@ -48,13 +49,13 @@ async def bind(site: str, show: Callable[[str], None]) -> Credentials:
             )
             task = as_handle(created.get("task_id"))
             if not task:
-                raise PlatformError(f"{base.host} started no binding")
+                raise PlatformError(msg("{host} started no binding", host=base.host))
             show(str((base / "qqbot/openclaw/connect.html").with_query(task_id=task, _wv=2)))
             result = await _outcome(http, base / "lite/poll_bind_result", task)
             if as_count(result.get("status")) == _DONE:
                 secret = decrypt(key, as_text(result.get("bot_encrypt_secret")))
                 return Credentials(str(as_count(result.get("bot_appid"))), secret)
-    raise PlatformError(f"{CODES} codes expired without being scanned")
+    raise PlatformError(msg("{count} codes expired without being scanned", count=CODES))
 
 
 async def _outcome(http: Http, url: URL, task: str) -> Json:
@@ -75,5 +76,6 @@ async def _ask(http: Http, url: URL, body: Json) -> Json:
     status, answer = await http.exchange("POST", url, body)
     if answer.get("retcode") not in (0, "0"):
         said = as_text(answer.get("msg") or answer.get("message"))[:200]
-        raise PlatformError(f"{url.host} refused: {said or f'HTTP {status}, with no result'}")
+        reason = said or msg("HTTP {status}, with no result", status=status)
+        raise PlatformError(msg("{host} refused: {reason}", host=url.host, reason=reason))
     return as_object(answer.get("data"))

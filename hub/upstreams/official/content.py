@@ -58,7 +58,7 @@ class ContentReader:
             todo += as_objects(element.get("msg_elements"))[::-1]
             if line := [_without_mention(item) for item in self.read(element)]:
                 name = as_text(as_object(element.get("author")).get("username"))
-                opening = "\n" * bool(segments) + (f"{name}: " if name else "")
+                opening = ("\n" if segments else "") + (f"{name}: " if name else "")
                 segments += [text_segment(opening), *line] if opening else line
         return _without_repeats(segments, self._directory.self_id)
 

@@ -3,6 +3,7 @@
 from hub.onebot.codec import Json
 from hub.onebot.replies import ActionError, Retcode
 from hub.upstreams.official.values import as_count, as_text
+from storage.translatable import join, msg
 
 TOKEN_REFUSED = frozenset({11241, 11242, 11243, 11244, 11201, 40012001})
 ADDRESS_REFUSED = frozenset({11298, 40023002})
@@ -20,35 +21,41 @@ NOT_OPENED = frozenset({11253})
 _MEANINGS: list[tuple[frozenset[int] | set[int], str]] = [
     (
         ADDRESS_REFUSED,
-        "this machine's public IP address is not on the bot's allowlist. Add it in the console",
+        msg("this machine's public IP address is not on the bot's allowlist. Add it in the console"),
     ),
-    (TOKEN_REFUSED, "the access token was refused. Check that api_url and token_url belong together"),
-    ({100016}, "app_id or app_secret is wrong. Copy them again, or run `onebot-hub official bind`"),
-    ({100007, 10004}, "there is no such bot, or it is banned or deleted. Check app_id"),
-    (NOT_OPENED, "the platform has not opened this API to this bot"),
-    (WINDOW_CLOSED, "the reply window has closed"),
-    (SEQ_USED, "that msg_seq was used already. Is another program answering as this bot?"),
-    (TOO_FAST, "too many requests, or the quota of active messages is spent"),
-    ({40034105}, "active messages are not allowed here. In a group, switch on the bot's 主动发言 setting"),
-    ({40054013}, "the user has switched off this bot's active messages"),
-    ({40054004}, "the user has not added the bot as a friend"),
-    ({40054002, 850018}, "the bot is muted"),
-    ({40054003, 40034101}, "the bot is not in that group"),
-    ({40054016}, "the bot is offline"),
-    ({40034006}, "the content was refused"),
-    ({40054010, 304003}, "a link was refused. Register its domain in the console"),
-    (TOO_LONG, "the text is too long"),
-    ({22006, 340069, 304061}, "this kind of message was refused"),
-    (NO_MARKDOWN, "this bot may not send markdown"),
-    ({850019}, "the file's format was refused"),
-    ({850031}, "the file is too large"),
-    ({40093002}, "today's upload volume is spent"),
-    (STALE_UPLOAD, "the upload is no longer valid"),
-    (TRANSFER_FAILED, "the platform could not take in the file"),
-    (SEND_FAILED, "the platform had a passing error while sending"),
-    (IN_REVIEW, "the message is held for review, and appears only if it passes"),
-    ({40064004}, "it is too late: a message can be recalled for two minutes"),
-    ({40062003}, "the bot is not permitted to. It may need to be an admin of the group"),
+    (TOKEN_REFUSED, msg("the access token was refused. Check that api_url and token_url belong together")),
+    (
+        {100016},
+        msg("app_id or app_secret is wrong. Copy them again, or run `onebot-hub admin official bind`"),
+    ),
+    ({100007, 10004}, msg("there is no such bot, or it is banned or deleted. Check app_id")),
+    (NOT_OPENED, msg("the platform has not opened this API to this bot")),
+    (WINDOW_CLOSED, msg("the reply window has closed")),
+    (SEQ_USED, msg("that msg_seq was used already. Is another program answering as this bot?")),
+    (TOO_FAST, msg("too many requests, or the quota of active messages is spent")),
+    (
+        {40034105},
+        msg("active messages are not allowed here. In a group, switch on the bot's 主动发言 setting"),
+    ),
+    ({40054013}, msg("the user has switched off this bot's active messages")),
+    ({40054004}, msg("the user has not added the bot as a friend")),
+    ({40054002, 850018}, msg("the bot is muted")),
+    ({40054003, 40034101}, msg("the bot is not in that group")),
+    ({40054016}, msg("the bot is offline")),
+    ({40034006}, msg("the content was refused")),
+    ({40054010, 304003}, msg("a link was refused. Register its domain in the console")),
+    (TOO_LONG, msg("the text is too long")),
+    ({22006, 340069, 304061}, msg("this kind of message was refused")),
+    (NO_MARKDOWN, msg("this bot may not send markdown")),
+    ({850019}, msg("the file's format was refused")),
+    ({850031}, msg("the file is too large")),
+    ({40093002}, msg("today's upload volume is spent")),
+    (STALE_UPLOAD, msg("the upload is no longer valid")),
+    (TRANSFER_FAILED, msg("the platform could not take in the file")),
+    (SEND_FAILED, msg("the platform had a passing error while sending")),
+    (IN_REVIEW, msg("the message is held for review, and appears only if it passes")),
+    ({40064004}, msg("it is too late: a message can be recalled for two minutes")),
+    ({40062003}, msg("the bot is not permitted to. It may need to be an admin of the group")),
 ]
 
 
@@ -88,9 +95,13 @@ def failure_in(status: int, body: Json) -> PlatformError | None:
         return None
     codes = frozenset(filter(None, map(as_count, given)))
     meaning = next((text for known, text in _MEANINGS if codes & known), "")
-    facts = [f"code {'/'.join(map(str, sorted(codes)))}" if codes else "", f"HTTP {status}"]
+    facts = f"HTTP {status}"
+    if codes:
+        facts = msg("code {codes}, HTTP {status}", codes="/".join(map(str, sorted(codes))), status=status)
     said = as_text(body.get("message"))[:150]
-    detail = ", ".join(filter(None, facts)) + (f": {said}" if said else "")
+    detail = join(": ", [facts, said]) if said else facts
     if codes & (IN_REVIEW | SEND_FAILED) or (not meaning and (status >= 500 or 200 < status < 300)):
-        return OutcomeUnknownError(f"{meaning or 'the platform had an error'} ({detail})", codes=codes)
-    return PlatformError(f"{meaning or 'the platform refused'} ({detail})", codes, status)
+        meaning = meaning or msg("the platform had an error")
+        return OutcomeUnknownError(msg("{meaning} ({detail})", meaning=meaning, detail=detail), codes=codes)
+    meaning = meaning or msg("the platform refused")
+    return PlatformError(msg("{meaning} ({detail})", meaning=meaning, detail=detail), codes, status)

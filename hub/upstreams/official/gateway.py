@@ -21,6 +21,7 @@ from hub.upstreams.official.values import as_count, as_handle, as_text
 from storage.background import spawn
 from storage.log import get_logger
 from storage.section import MIB
+from storage.translatable import msg, text_of
 
 log = get_logger(__name__)
 
@@ -102,7 +103,8 @@ class Gateway:
             wait_s = max(*waits_s, 0 if self._session else self._sessions.wait_s)
             self._failures += 1
             if wait_s > _WORTH_TELLING_S:
-                text = f"{self._peer.problem or 'the gateway keeps closing'}; next attempt in {wait_s:.0f} s"
+                problem = self._peer.problem or msg("the gateway keeps closing")
+                text = msg("{problem}; next attempt in {seconds:.0f} s", problem=problem, seconds=wait_s)
                 self._peer.report("connecting", text, is_problem=True)
             await asyncio.sleep(wait_s)
 
@@ -110,15 +112,15 @@ class Gateway:
         try:
             return self._after(await self._connect())
         except PlatformError as error:
-            problem = str(error)
+            problem = text_of(error)
         except (OSError, WebSocketException, EOFError, ValueError) as error:
-            self._url, problem = (
-                "",
-                f"cannot connect to the gateway ({type(error).__name__}). Check the network",
+            self._url = ""
+            problem = msg(
+                "cannot connect to the gateway ({reason}). Check the network", reason=type(error).__name__
             )
         except Exception:
-            log.exception(f"[{self._peer.name}] the gateway connection failed")
-            problem = "an error in the hub; see its log"
+            log.exception("the gateway connection failed", link=self._peer.name)
+            problem = msg("an error in the hub; see its log")
         self._peer.report("connecting", problem, is_problem=True)
         return close_for(None)
 
@@ -142,7 +144,7 @@ class Gateway:
         except TimeoutError:
             if connection.beating:  # a resume that was met with silence would be met with it again
                 self._session = ""
-            connection.ended_because = "it opened no session"
+            connection.ended_because = msg("it opened no session")
         except asyncio.CancelledError:
             await socket.close()
             raise
@@ -155,7 +157,7 @@ class Gateway:
     async def _ask_url(self) -> str:
         url = as_text((await self._api.call("GET", "/gateway")).get("url"))
         if not url.startswith(("wss://",) if self._api.base.scheme == "https" else ("wss://", "ws://")):
-            raise PlatformError("the platform named no gateway that is safe to use. Check api_url")
+            raise PlatformError(msg("the platform named no gateway that is safe to use. Check api_url"))
         return url
 
     async def _take(self, connection: _Connection, frame: bytes) -> None:
@@ -176,7 +178,7 @@ class Gateway:
                     self._heard_at = time.monotonic()
             case Op.RECONNECT:
                 connection.is_routine = True
-                connection.abandon("it asked for a new connection")
+                connection.abandon(msg("it asked for a new connection"))
             case Op.INVALID_SESSION:  # the close frame that follows has the reason
                 self._session = ""
                 connection.deadline.reschedule(asyncio.get_running_loop().time() + CLOSE_FRAME_WAIT_S)
@@ -207,8 +209,12 @@ class Gateway:
         connection.deadline.reschedule(None)
         self._failures = 0
         self._successes.count()
-        how = "connected to" if name == "READY" else "resumed its session at"
-        self._peer.report("connected", f"{how} the official gateway as account {self._peer.account.self_id}")
+        account = self._peer.account.self_id
+        if name == "READY":
+            text = msg("connected to the official gateway as account {account}", account=account)
+        else:
+            text = msg("resumed its session at the official gateway as account {account}", account=account)
+        self._peer.report("connected", text)
         if name == "READY" and heard_before is not None:
             self._note_loss(time.monotonic() - heard_before)
         if time.monotonic() < self._loss_shown_until:  # for `status` and `doctor`, past the routine resumes
@@ -218,8 +224,12 @@ class Gateway:
         """A new session replays nothing, and the platform does not say how much there was."""
         self.lost_sessions += 1
         start = time.strftime("%m-%d %H:%M:%S", time.localtime(time.time() - gap_s))
-        span = f"the {math.ceil(gap_s)} s after {start}"
-        self._loss = f"the gateway session could not be resumed, so any events of {span} are lost"
+        self._loss = msg(
+            "the gateway session could not be resumed, so any events of the {seconds} s after "
+            "{start} are lost",
+            seconds=math.ceil(gap_s),
+            start=start,
+        )
         self._loss_shown_until = time.monotonic() + LOSS_SHOWN_S
         account = self._peer.account
         account.stream.note("events_lost", self._peer.name, self._loss, account=account.self_id, warn=True)
@@ -229,7 +239,7 @@ class Gateway:
             while True:
                 await asyncio.sleep(interval_s)
                 if not connection.acknowledged:
-                    connection.abandon("it did not answer a heartbeat")
+                    connection.abandon(msg("it did not answer a heartbeat"))
                     return
                 connection.acknowledged = False
                 await connection.send(Op.HEARTBEAT, self._seq)
@@ -242,12 +252,20 @@ class Gateway:
             self._api.tokens.refused(connection.token)
         elif close.step == "fewer intents" and self.intents != MESSAGES:
             self.intents = MESSAGES
-            close = Close("identify", "member and join-request events are not granted; going on without them")
+            close = Close(
+                "identify", msg("member and join-request events are not granted; going on without them")
+            )
         elif close.step == "fewer intents":
             close = close._replace(step="stop")
         if close.step == "identify":
             self._session = ""
-        why = f"{close.meaning} (code {code})" if code else connection.ended_because or close.meaning
-        ending = ". The hub will not try again until it is restarted" if close.step == "stop" else ""
-        self._peer.report("connecting", f"gateway: {why}{ending}", is_problem=not is_routine)
+        why = (
+            msg("{meaning} (code {code})", meaning=close.meaning, code=code)
+            if code
+            else connection.ended_because or close.meaning
+        )
+        text = msg("gateway: {why}", why=why)
+        if close.step == "stop":
+            text = msg("{text}. The hub will not try again until it is restarted", text=text)
+        self._peer.report("connecting", text, is_problem=not is_routine)
         return close

@@ -11,6 +11,7 @@ from hub.onebot.codec import Json, MalformedError, dumps, loads_object
 from hub.onebot.replies import Retcode
 from hub.upstreams.official.errors import OutcomeUnknownError, PlatformError
 from storage.section import MIB
+from storage.translatable import msg
 
 TIMEOUT_S = 20.0
 CONNECT_TIMEOUT_S = 8.0
@@ -65,19 +66,29 @@ class Http:
                 answer = await _read(response)
         except aiohttp.ClientSSLError:
             raise PlatformError(
-                f"no trusted TLS connection to {url.host}. Check the system's clock"
+                msg("no trusted TLS connection to {host}. Check the system's clock", host=url.host)
             ) from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL):
-            raise PlatformError(f"cannot connect to {url.host}:{url.port}. Check the network") from None
+            raise PlatformError(
+                msg("cannot connect to {host}:{port}. Check the network", host=url.host, port=url.port)
+            ) from None
         except TimeoutError:
-            reason = f"timeout: {url.host} did not answer within {timeout_s:.0f} s"
+            reason = msg(
+                "timeout: {host} did not answer within {seconds:.0f} s", host=url.host, seconds=timeout_s
+            )
             raise OutcomeUnknownError(reason, Retcode.TIMEOUT) from None
         except (aiohttp.ClientError, OSError):
-            raise OutcomeUnknownError(f"the connection to {url.host} broke before it answered") from None
+            raise OutcomeUnknownError(
+                msg("the connection to {host} broke before it answered", host=url.host)
+            ) from None
         if answer is None and 200 <= response.status < 300 and not is_storage:
             raise OutcomeUnknownError(
-                f"{url.host} answered HTTP {response.status} with something other than JSON. "
-                "Check its URL, and any proxy or firewall on the way"
+                msg(
+                    "{host} answered HTTP {status} with something other than JSON. Check its URL, and any "
+                    "proxy or firewall on the way",
+                    host=url.host,
+                    status=response.status,
+                )
             )
         return response.status, answer or {}
 

@@ -7,7 +7,7 @@ from collections import Counter
 from hub.onebot.codec import Json, MalformedError, as_object, dumps, loads_object
 from hub.onebot.events import read_envelope
 from hub.relay.account import Account
-from hub.upstreams.official.api import Record
+from hub.upstreams.official.api import RecordFrame
 from hub.upstreams.official.directory import Directory
 from hub.upstreams.official.events import MESSAGE_EVENTS, Arrival, Translator
 from hub.upstreams.official.values import as_handle
@@ -27,7 +27,7 @@ class Intake:
         directory: Directory,
         translator: Translator,
         seen: PersistentDict,
-        record: Record,
+        record: RecordFrame,
     ) -> None:
         self.directory = directory
         self.unknown: Counter[str] = Counter()
@@ -68,7 +68,7 @@ class Intake:
         except MalformedError as error:
             self._unreadable(arrival.name, frame, str(error))
         except Exception:
-            log.exception(f"[{self._account.name}] could not translate {arrival.name}")
+            log.exception("could not translate an event", link=self._account.name, kind=arrival.name)
             self._unreadable(arrival.name, frame, "an error in the hub")
         else:
             self._record("in", "event", frame)

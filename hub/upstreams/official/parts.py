@@ -21,29 +21,29 @@ Person = Callable[[str], tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Part:
+class MessagePart:
     text: str = ""
     markdown: str = ""
     """The same as markdown, where that is how it should go."""
     media: Segment | None = None
 
-    def halves(self) -> list["Part"]:
+    def halves(self) -> list["MessagePart"]:
         """For a text that the platform found too long. Empty when that cannot be the trouble."""
         if len(self.text) < SHORTEST_SPLIT:
             return []
         middle = len(self.text) // 2
         cut = self.text.rfind("\n", middle // 2, middle + 1) + 1 or middle
-        halves = [Part(self.text[:cut], media=self.media), Part(self.text[cut:])]
+        halves = [MessagePart(self.text[:cut], media=self.media), MessagePart(self.text[cut:])]
         return [half for half in halves if half.media or half.text.strip()]
 
 
-def lay_out(segments: list[Segment], config: UpstreamConfig, person: Person) -> list[Part]:
+def lay_out(segments: list[Segment], config: UpstreamConfig, person: Person) -> list[MessagePart]:
     """Raises ActionError for a message that could be sent only in part."""
-    parts: list[Part] = []
+    parts: list[MessagePart] = []
     words: list[Segment] = []
     for item in segments:
         if item["type"] in MEDIA:
-            parts += [*_text_part(words, config, person), Part(media=item)]
+            parts += [*_text_part(words, config, person), MessagePart(media=item)]
             words = []
         elif item["type"] != "reply":
             words.append(item)
@@ -53,19 +53,19 @@ def lay_out(segments: list[Segment], config: UpstreamConfig, person: Person) -> 
     return _with_captions(parts) if config.captions else parts
 
 
-def _text_part(words: list[Segment], config: UpstreamConfig, person: Person) -> list[Part]:
+def _text_part(words: list[Segment], config: UpstreamConfig, person: Person) -> list[MessagePart]:
     # Joined first, so that no tag can be put together from two segments.
     text = _defused("".join(_as_text(item, person) for item in words))
     if not text.strip():
         return []
     kinds = {item["type"] for item in words}
     if "markdown" in kinds or (config.markdown and "at" in kinds):
-        return [Part(text, "".join(_as_markdown(item, person) for item in words))]
-    return [Part(text)]
+        return [MessagePart(text, "".join(_as_markdown(item, person) for item in words))]
+    return [MessagePart(text)]
 
 
-def _with_captions(parts: list[Part]) -> list[Part]:
-    joined: list[Part] = []
+def _with_captions(parts: list[MessagePart]) -> list[MessagePart]:
+    joined: list[MessagePart] = []
     for part in parts:
         if joined and _is_plain(joined[-1]) and _is_bare_picture(part):
             joined[-1] = replace(part, text=joined[-1].text)
@@ -76,11 +76,11 @@ def _with_captions(parts: list[Part]) -> list[Part]:
     return joined
 
 
-def _is_plain(part: Part) -> bool:
+def _is_plain(part: MessagePart) -> bool:
     return part.media is None and not part.markdown
 
 
-def _is_bare_picture(part: Part) -> bool:
+def _is_bare_picture(part: MessagePart) -> bool:
     return part.media is not None and part.media["type"] == "image" and not part.text
 
 

@@ -13,7 +13,7 @@ _AUTH_TOKEN = re.compile(r'(auth_token(?:=|\\u003[dD]))(?:[^"\\]|\\[^"])*')
 _OPENID = re.compile(r"\b[0-9A-F]{32}\b", re.ASCII)
 
 
-class Recorder:
+class FrameRecorder:
     def __init__(self, account: Account, directory: Directory, tokens: Tokens) -> None:
         self._account, self._directory, self._tokens = account, directory, tokens
 

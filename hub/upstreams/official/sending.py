@@ -17,7 +17,7 @@ from hub.upstreams.official.api import Api, Target
 from hub.upstreams.official.directory import SELF, Directory
 from hub.upstreams.official.errors import OutcomeUnknownError, PlatformError
 from hub.upstreams.official.messages import Message, Messages, target_of
-from hub.upstreams.official.parts import Part, lay_out
+from hub.upstreams.official.parts import MessagePart, lay_out
 from hub.upstreams.official.uploads import upload
 from hub.upstreams.official.values import as_handle
 from hub.upstreams.official.windows import Windows
@@ -41,7 +41,7 @@ class _Send:
     target: Target
     deadline: float
     """On the loop's clock. The bot is then told of a timeout, so no part may start later."""
-    parts: deque[Part]
+    parts: deque[MessagePart]
     quote: str = ""
     preferred_window: str = ""
     uploads: dict[int, str] = field(default_factory=dict)
@@ -106,7 +106,7 @@ class Sender:
                 raise PartlySentError(number, text) from None
             raise ActionError(error.retcode, text) from None
 
-    async def _upload(self, send: _Send, part: Part) -> None:
+    async def _upload(self, send: _Send, part: MessagePart) -> None:
         if part.media is None:
             return
         what = f"the {part.media['type']} could not be uploaded"
@@ -141,12 +141,15 @@ class Sender:
         if not (platform_id := as_handle(answer.get("id"))):
             raise OutcomeUnknownError("the platform's answer names no message")
         send.parts.popleft()
-        send.arrived += [text_segment(part.text)] * bool(part.text) + ([part.media] if part.media else [])
+        if part.text:
+            send.arrived.append(text_segment(part.text))
+        if part.media:
+            send.arrived.append(part.media)
         send.ids.append(platform_id)
         if ref := as_handle(as_object(answer.get("ext_info")).get("ref_idx")):
             send.refs.append(ref)
 
-    def _body(self, send: _Send, part: Part) -> Json:
+    def _body(self, send: _Send, part: MessagePart) -> Json:
         body: Json = {"msg_type": _TEXT, "content": part.text}
         if part.media is not None:
             file = {"file_info": send.uploads[id(part.media)]}

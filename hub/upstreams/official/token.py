@@ -10,6 +10,7 @@ from hub.config import UpstreamConfig
 from hub.upstreams.official.errors import PlatformError, failure_in
 from hub.upstreams.official.http import Http
 from hub.upstreams.official.values import as_count, as_handle, as_text
+from storage.translatable import msg, text_of
 
 RENEW_AT_S = 45.0
 """Before its last 60 s the platform only hands out the same token again."""
@@ -38,7 +39,7 @@ class Tokens:
         if not self._is_valid:
             await self._renew_if_due()
         if not self._is_valid:
-            raise PlatformError(f"no access token: {self._failure}")
+            raise PlatformError(msg("no access token: {failure}", failure=self._failure))
         return self._token
 
     def refused(self, token: str) -> None:
@@ -70,7 +71,7 @@ class Tokens:
             try:
                 await self._fetch()
             except PlatformError as error:  # not raised: the old token may have time left
-                self._failure = str(error)
+                self._failure = text_of(error)
                 self._pause_s = min(max(self._pause_s * 2, SHORTEST_PAUSE_S), LONGEST_PAUSE_S)
                 self._renew_at = time.monotonic() + self._pause_s
 
@@ -80,7 +81,7 @@ class Tokens:
         token = as_handle(answer.get("access_token"))
         if not token:
             answer["message"] = self.mask(as_text(answer.get("message")))
-            raise failure_in(status, answer) or PlatformError("the answer has none. Check token_url")
+            raise failure_in(status, answer) or PlatformError(msg("the answer has none. Check token_url"))
         life_s = as_count(answer.get("expires_in")) or _ASSUMED_LIFE_S
         now = time.monotonic()
         self._token, self._expires, self._pause_s = token, now + life_s, 0.0

@@ -22,13 +22,14 @@ from hub.upstreams.official.http import Http
 from hub.upstreams.official.intake import REMEMBERED_EVENTS, Intake
 from hub.upstreams.official.lookups import GroupLookups, Lookups
 from hub.upstreams.official.messages import Messages
-from hub.upstreams.official.recording import Recorder
+from hub.upstreams.official.recording import FrameRecorder
 from hub.upstreams.official.sending import PartlySentError, Sender
 from hub.upstreams.official.token import Tokens
 from hub.upstreams.official.webhook import Webhook, WebhookPorts
 from hub.upstreams.official.windows import REMEMBERED_CHATS, Windows
 from storage.background import Background
 from storage.log import get_logger
+from storage.translatable import msg, text_of
 
 log = get_logger(__name__)
 
@@ -64,7 +65,7 @@ class OfficialUpstream(Upstream):
         translator = Translator(directory, messages, windows, requests)
         http = Http()
         tokens = Tokens(config, http)
-        record = Recorder(account, directory, tokens)
+        record = FrameRecorder(account, directory, tokens)
         self._intake = Intake(account, directory, translator, seen, record)
         self._api = api = Api(config, http, tokens, record)
         self._gateway = None if config.listens else Gateway(api, self._intake, self)
@@ -122,7 +123,9 @@ class OfficialUpstream(Upstream):
         else:
             webhook = Webhook(self.config.app_secret, self._intake, self)
             self.url = str(self._ports.add(self.config.address, webhook))
-            self.report("listening", f"listening on {self.url} for the official platform's webhook")
+            self.report(
+                "listening", msg("listening on {url} for the official platform's webhook", url=self.url)
+            )
             self._background.supervise(f"asking for the bot's name on {self.name}", self._learn_own_name)
         self.account.gate.upstream_ready()
 
@@ -161,7 +164,7 @@ class OfficialUpstream(Upstream):
             if isinstance(error, PartlySentError):
                 reply.fields["data"] = raw({"message_id": int(error.number)})
         except Exception:
-            log.exception(f"[{self.name}] could not handle the action {request.name}")
+            log.exception("could not handle an action", link=self.name, action=request.name)
             reply = Reply.failure(Retcode.INTERNAL, "onebot-hub: an error in the hub; see its log")
         self._unanswered_bytes -= size
         frame = reply.frame(request.echo)
@@ -183,7 +186,7 @@ class OfficialUpstream(Upstream):
                 self._directory.met_self(await self._api.call("GET", "/users/@me"))
                 break
             except PlatformError as error:
-                self.report(self.state, str(error), is_problem=True)
+                self.report(self.state, text_of(error), is_problem=True)
             await asyncio.sleep(DELAYS_S[-1])
         if self.problem:
-            self.report(self.state, "the platform's API can be reached again")
+            self.report(self.state, msg("the platform's API can be reached again"))

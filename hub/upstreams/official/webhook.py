@@ -15,6 +15,7 @@ from hub.upstreams.official.intake import Intake
 from hub.upstreams.official.signing import Signer
 from hub.upstreams.official.values import as_text
 from storage.section import MIB
+from storage.translatable import msg
 
 LARGEST_BODY = 2 * MIB
 
@@ -31,17 +32,19 @@ class Webhook:
         """Raises DeniedError."""
         is_signed = _SIGNATURE in headers
         if is_signed and not self._signer.is_genuine(headers[_SIGNATURE], headers.get(_TIMESTAMP, ""), body):
-            raise DeniedError(HTTPStatus.FORBIDDEN, "wrong signature. Check app_secret")
+            raise DeniedError(HTTPStatus.FORBIDDEN, msg("wrong signature. Check app_secret"))
         try:
             payload = loads_object(body)
         except MalformedError:
-            raise DeniedError(HTTPStatus.BAD_REQUEST, "the body is no JSON object") from None
+            raise DeniedError(HTTPStatus.BAD_REQUEST, msg("the body is no JSON object")) from None
         if payload.get("op") == _VALIDATION:  # the one call that may come unsigned
             return self._validate(as_object(payload.get("d")))
         if not is_signed:
-            raise DeniedError(HTTPStatus.UNAUTHORIZED, f"no signature. A proxy must pass {_SIGNATURE} on")
+            raise DeniedError(
+                HTTPStatus.UNAUTHORIZED, msg("no signature. A proxy must pass {header} on", header=_SIGNATURE)
+            )
         if self._peer.state != "connected":
-            self._peer.report("connected", "the platform has reached the webhook")
+            self._peer.report("connected", msg("the platform has reached the webhook"))
         if payload.get("op") == _HEARTBEAT:
             return {"op": _HEARTBEAT_ACK, "d": payload.get("d")}
         if payload.get("op") == _DISPATCH:  # after the ack: the platform repeats what is acknowledged late
@@ -52,7 +55,9 @@ class Webhook:
         token = as_text(challenge.get("plain_token"))
         signature = self._signer.answer_challenge(str(challenge.get("event_ts")), token)
         if signature is None:
-            raise DeniedError(HTTPStatus.BAD_REQUEST, "the validation request is not of the platform's form")
+            raise DeniedError(
+                HTTPStatus.BAD_REQUEST, msg("the validation request is not of the platform's form")
+            )
         self._peer.account.stream.warn_rarely("webhook", self.name, "answered a webhook validation request")
         return {"plain_token": token, "signature": signature}
 
@@ -64,7 +69,7 @@ class WebhookPorts(Ports[Webhook]):
             webhook = routes.get(request.path.rstrip("/"))
             try:
                 if webhook is None:
-                    raise DeniedError(HTTPStatus.NOT_FOUND, "wrong path")
+                    raise DeniedError(HTTPStatus.NOT_FOUND, msg("wrong path"))
                 answer = webhook.answer(request.headers, body)
             except DeniedError as denied:
                 named = webhook or next(iter(routes.values()), None)

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from hub.filters.hints import link_filter_mistakes, link_filter_warnings
 from hub.filters.language import FilterError
 from hub.filters.matching import EventFilter
+from hub.i18n import translate
 from hub.onebot.events import Event
-from observe.history.query_filter import parse_query
+from observe.operations.query_filter import parse_query
 from observe.operations.status_filter import parse_status_filter
 from tests.rig import FRAMES
 
@@ -80,7 +81,8 @@ def shows(hint, spelling):
 @pytest.mark.parametrize(("source", "spelling"), EVERYWHERE + IN_QUERIES)
 def test_a_query_that_cannot_be_meant_is_refused_with_a_spelling_that_works(source, spelling):
     hint = query_hint(source)
-    assert shows(str(hint), spelling) and shows(hint.chinese, spelling) and hint.chinese != str(hint)
+    chinese = translate(hint, "zh")
+    assert shows(str(hint), spelling) and shows(chinese, spelling) and chinese != str(hint)
     parse_query(spelling)
 
 

@@ -5,8 +5,8 @@ import random
 import pytest
 from aiohttp import web
 
+from hub.action import Origin
 from hub.onebot.message import segment, text_segment
-from hub.relay.action import Origin
 from tests.rig import until
 from tests.rig.official import ANN, BOB, GROUP, OTHER_GROUP, PNG, Refusal, hang_up
 

@@ -17,7 +17,7 @@ from hub.operations import OperationError
 from hub.upstreams.official import binding
 from hub.upstreams.official.api import Api
 from hub.upstreams.official.errors import PlatformError
-from onebot_hub.cli.official import cli
+from onebot_hub.cli import cli
 from onebot_hub.loading import ConfigError, load
 from tests.rig.official import ANN, APP_ID, GROUP, SECRET, Platform
 from tests.rig.processes import ROOT, as_toml, command, environment
@@ -34,7 +34,7 @@ def run(*arguments, typed=None):
 @pytest.mark.parametrize(
     ("keys", "complaint"),
     [
-        ({"app_secret": ""}, "app_secret: missing. Run `onebot-hub official bind`"),
+        ({"app_secret": ""}, "app_secret: missing. Run `onebot-hub admin official bind`"),
         ({"app_id": "my-bot"}, "app_id: must be the bot's AppID"),
         ({"api_url": "http://platform.example"}, "api_url: credentials travel to it"),
         ({"token_url": "platform.example"}, "token_url: it needs a URL"),
@@ -187,7 +187,9 @@ async def test_status_shows_unknown_events_and_ids_lists_who_was_seen(rig, scene
 
 
 def test_the_manuals_examples_load(tmp_path):
-    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/official.md").read_text("utf-8"), re.DOTALL)
+    examples = re.findall(
+        r"```toml\n(.*?)```", (ROOT / "docs/guide/official-platform.md").read_text("utf-8"), re.DOTALL
+    )
     assert examples
     for example in examples:
         (tmp_path / "config.toml").write_text(example, encoding="utf-8")

@@ -4,6 +4,7 @@ import ssl
 from functools import cache, lru_cache
 from pathlib import Path
 
+from hub.library_messages import mark
 from storage.translatable import msg
 
 
@@ -23,7 +24,11 @@ def tls_context(url: str, ca_file: str) -> ssl.SSLContext | None:
         raise CaFileError(msg("{ca_file} holds no certificate in PEM form", ca_file=ca_file)) from None
     except (OSError, ValueError) as error:
         raise CaFileError(
-            msg("cannot read {ca_file} ({reason})", ca_file=ca_file, reason=getattr(error, "strerror", error))
+            msg(
+                "cannot read {ca_file} ({reason})",
+                ca_file=ca_file,
+                reason=mark(getattr(error, "strerror", str(error))),
+            )
         ) from None
 
 

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from storage.translatable import msg
+
 MessageFormat = Literal["array", "string"]
-Change = tuple[str, str, str]
+FieldChange = tuple[str, str, str]
 """A field as its program names it, with its old value and its new one."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Connection:
+class Entry:
     name: str = ""
     url: str
     token: str = ""
@@ -19,23 +21,25 @@ class Connection:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Client(Connection):
+class ClientEntry(Entry):
     """The implementation dials a bot. The defaults are for an implementation whose file was not given."""
 
-    place: str = "NapCat, LLOneBot or Lagrange: the WebSocket client (反向 WebSocket) that points at your bot"
+    place: str = msg(
+        "NapCat, LLOneBot or Lagrange: the WebSocket client (反向 WebSocket) that points at your bot"
+    )
     url_field: str = "URL"
     token_field: str = "Token"
-    interval_field: str = "NapCat's 重连间隔 (reconnectInterval)"
+    interval_field: str = msg("NapCat's 重连间隔 (reconnectInterval)")
     """Empty if the program has no such setting."""
     interval_ms: int | None = None
 
-    def changes_to(self, url: str) -> list[Change]:
+    def changes_to(self, url: str) -> list[FieldChange]:
         """Returns what makes it dial `url` instead."""
         return [(self.url_field, self.url, url)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Server(Connection):
+class ServerEntry(Entry):
     """A bot dials the implementation."""
 
 
@@ -43,9 +47,9 @@ class Server(Connection):
 class Implementation:
     """Holds only the connections that are switched on."""
 
-    name: str = "your QQ implementation"
-    clients: list[Client] = field(default_factory=list)
-    servers: list[Server] = field(default_factory=list)
+    name: str = msg("your QQ implementation")
+    clients: list[ClientEntry] = field(default_factory=list)
+    servers: list[ServerEntry] = field(default_factory=list)
     http: list[str] = field(default_factory=list)
     """The names of its HTTP connections."""
     notes: list[str] = field(default_factory=list)

@@ -12,8 +12,9 @@ from dotenv.variables import Variable, parse_variables
 from onebot_hub.init.sources import read_source
 from onebot_hub.init.values import Assumed, Unknown
 from onebot_hub.loading import ConfigError
+from storage.translatable import msg
 
-WHAT_TO_GIVE = "Give NoneBot 2's .env or NoneBot 1's config.py, or its folder"
+WHAT_TO_GIVE = msg("Give NoneBot 2's .env or NoneBot 1's config.py, or its folder")
 
 
 def keys_of(file: Path) -> dict[str, Any]:
@@ -21,7 +22,9 @@ def keys_of(file: Path) -> dict[str, Any]:
     text = read_source(file)
     lines = list(parse_stream(io.StringIO(text)))
     if ".env" not in file.name and (bad := next((one for one in lines if one.error), None)):
-        raise ConfigError(file, "", f"line {bad.original.line} is not KEY=value. {WHAT_TO_GIVE}")
+        raise ConfigError(
+            file, "", msg("line {line} is not KEY=value. {cure}", line=bad.original.line, cure=WHAT_TO_GIVE)
+        )
     values: dict[str, Any] = dict(dotenv_values(stream=io.StringIO(text)))
     earlier = set(os.environ)
     for line in filter(lambda one: one.key, lines):
@@ -30,8 +33,10 @@ def keys_of(file: Path) -> dict[str, Any]:
             if not isinstance(part, Variable) or part.name in earlier:
                 continue
             if part.default is None:  # dotenv gives it as empty, though the bot's environment may have it
-                values[key] = Unknown(file, f"it needs the variable {part.name}, which is not set here")
+                values[key] = Unknown(
+                    file, msg("it needs the variable {name}, which is not set here", name=part.name)
+                )
             elif isinstance(values[key], str):
-                values[key] = Assumed(values[key], part.name, f"the default in {file.name}")
+                values[key] = Assumed(values[key], part.name, msg("the default in {name}", name=file.name))
         earlier.add(key)
     return {key.upper(): value for key, value in values.items() if value is not None}

@@ -1,5 +1,6 @@
 """Finds a QQ implementation's config file, and tells by its content whose it is."""
 
+import re
 from pathlib import Path
 
 import json5
@@ -10,8 +11,9 @@ from onebot_hub.init.llonebot import read_llonebot
 from onebot_hub.init.napcat import read_napcat
 from onebot_hub.init.sources import read_source
 from onebot_hub.loading import ConfigError
+from storage.translatable import msg
 
-FILES = "NapCat's onebot11_<QQ>.json, LLOneBot's config_<QQ>.json or Lagrange's appsettings.json"
+FILES = msg("NapCat's onebot11_<QQ>.json, LLOneBot's config_<QQ>.json or Lagrange's appsettings.json")
 
 _PATTERNS = (
     *(f"{folder}onebot11_*.json" for folder in ("", "config/")),
@@ -26,8 +28,10 @@ def read_implementation(path: Path) -> Implementation:
     try:
         document = json5.loads(read_source(path))  # all three programs allow comments and trailing commas
     except (ValueError, RecursionError) as error:
-        cause = str(error).replace("<string>:", "line ")
-        raise ConfigError(path, "", f"not valid JSON: {cause}. Give {FILES}") from None
+        cause = _json_mistake(error)
+        raise ConfigError(
+            path, "", msg("not valid JSON: {cause}. Give {files}", cause=cause, files=FILES)
+        ) from None
     keys = document if isinstance(document, dict) else {}
     if isinstance(keys.get("network"), dict):
         found = read_napcat(keys["network"], path)
@@ -37,18 +41,40 @@ def read_implementation(path: Path) -> Implementation:
         found = read_lagrange(keys, path)
     else:
         raise ConfigError(
-            path, "", f'it has no "network" part, nor "ob11" or "Implementations". Give {FILES}'
+            path,
+            "",
+            msg('it has no "network" part, nor "ob11" or "Implementations". Give {files}', files=FILES),
         )
     if not (found.clients or found.servers):
-        http = ", and HTTP entries cannot be carried over (see docs/links.md)" if found.http else ""
-        raise ConfigError(path, "", f"no WebSocket entry is switched on{http}. Start without this file")
+        cause = msg("no WebSocket entry is switched on")
+        if found.http:
+            cause = msg(
+                "{cause}, and HTTP entries cannot be carried over (see docs/guide/connect-bots.md)",
+                cause=cause,
+            )
+        raise ConfigError(path, "", msg("{cause}. Start without this file", cause=cause))
     return found
+
+
+def _json_mistake(error: Exception) -> str:
+    """Return json5's message, translatable if it has the usual form."""
+    text = str(error).replace("<string>:", "line ")
+    found = re.fullmatch(r"line (\d+) Unexpected (.+) at column (\d+)", text, re.DOTALL)
+    if not found:
+        return text
+    line, what, column = found.groups()
+    what = msg("end of input") if what == "end of input" else what
+    return msg("line {line} Unexpected {what} at column {column}", line=line, what=what, column=column)
 
 
 def _only_file_in(folder: Path) -> Path:
     found = sorted(path for pattern in _PATTERNS for path in folder.glob(pattern))
     if len(found) > 1:
-        raise ConfigError(folder, "", f"it has several accounts. Give one of: {', '.join(map(str, found))}")
+        raise ConfigError(
+            folder, "", msg("it has several accounts. Give one of: {files}", files=", ".join(map(str, found)))
+        )
     if not found:
-        raise ConfigError(folder, "", f"it has none of {FILES}. Give the file, or the folder that holds it")
+        raise ConfigError(
+            folder, "", msg("it has none of {files}. Give the file, or the folder that holds it", files=FILES)
+        )
     return found[0]

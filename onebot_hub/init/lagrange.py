@@ -8,14 +8,15 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from hub.config import Token
-from onebot_hub.init.connections import Change, Client, Implementation, Server
+from onebot_hub.init.connections import ClientEntry, FieldChange, Implementation, ServerEntry
 from onebot_hub.init.sources import Host, Port, socket_url, url_of_listener, validated
 from onebot_hub.loading import ConfigError
+from storage.translatable import msg
 
 _KEYS = ("Type", "Enable", "Host", "Port", "Suffix", "AccessToken", "ReconnectInterval", "UseUniversalClient")
 
 
-class _Socket(BaseModel):
+class _LagrangeSocket(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     port: Port = Field(alias="Port")
@@ -24,11 +25,11 @@ class _Socket(BaseModel):
     )
 
 
-class _Forward(_Socket):
+class _Forward(_LagrangeSocket):
     host: Host = Field(alias="Host")
 
 
-class _Reverse(_Socket):
+class _Reverse(_LagrangeSocket):
     host: str = Field(alias="Host")
     """It may start with ws:// or wss://."""
     suffix: str = Field(default="", alias="Suffix")
@@ -37,10 +38,10 @@ class _Reverse(_Socket):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _ReverseClient(Client):
+class _ReverseClient(ClientEntry):
     keys: _Reverse
 
-    def changes_to(self, url: str) -> list[Change]:
+    def changes_to(self, url: str) -> list[FieldChange]:
         new = urlsplit(url)
         fields = [
             ("Host", self.keys.host, str(new.hostname)),
@@ -54,12 +55,12 @@ def read_lagrange(document: dict[str, Any], path: Path) -> Implementation:
     top = {key.lower(): value for key, value in document.items()}
     section = top.get("implementations") or top.get("implementation") or []
     if not isinstance(section, list | dict):
-        raise ConfigError(path, "Implementations", "must be a list")
+        raise ConfigError(path, "Implementations", msg("must be a list"))
     found = Implementation("Lagrange")
     # The older layout is an object, whose keys are the types.
     for label, row in section.items() if isinstance(section, dict) else enumerate(section, 1):
         if not isinstance(row, dict):
-            raise ConfigError(path, "Implementations", f"entry {label} must be an object")
+            raise ConfigError(path, "Implementations", msg("entry {label} must be an object", label=label))
         given = {key.lower(): value for key, value in row.items()}
         keys = {key: given[key.lower()] for key in _KEYS if key.lower() in given}
         kind = keys.get("Type", label)
@@ -69,28 +70,38 @@ def read_lagrange(document: dict[str, Any], path: Path) -> Implementation:
             found.clients.append(_client(validated(_Reverse, keys, path, "Implementations"), label, path))
         elif kind == "ForwardWebSocket":
             server = validated(_Forward, keys, path, "Implementations")
-            found.servers.append(Server(url=url_of_listener(server.host, server.port), token=server.token))
+            found.servers.append(
+                ServerEntry(url=url_of_listener(server.host, server.port), token=server.token)
+            )
         elif kind in ("Http", "HttpPost"):
             found.http.append(kind)
     return found
 
 
-def _client(keys: _Reverse, label: int | str, path: Path) -> Client:
+def _client(keys: _Reverse, label: int | str, path: Path) -> ClientEntry:
     if not keys.is_universal:
-        cause = "with false the bot has two addresses, and the hub dials one. Set it to true, and try the bot"
+        cause = msg(
+            "with false the bot has two addresses, and the hub dials one. Set it to true, and try the bot"
+        )
         raise ConfigError(path, "Implementations.UseUniversalClient", cause)
     scheme = "" if keys.host.startswith(("ws://", "wss://")) else "ws://"
     url = f"{scheme}{keys.host}:{keys.port}{keys.suffix}"
     try:
         if keys.suffix[:1] not in "/?" or "/" in (scheme + keys.host).partition("://")[2]:
-            raise ValueError("Host is only a name or an address, and Suffix starts with /")
+            raise ValueError(msg("Host is only a name or an address, and Suffix starts with /"))
         socket_url(url)
     except ValueError as error:
-        raise ConfigError(path, "Implementations", f"Host, Port and Suffix make {url}: {error}") from None
+        raise ConfigError(
+            path, "Implementations", msg("Host, Port and Suffix make {url}: {error}", url=url, error=error)
+        ) from None
     return _ReverseClient(
         url=url,
         token=keys.token,
-        place=f"Lagrange: {path} > Implementations > entry {label}; then restart Lagrange",
+        place=msg(
+            "Lagrange: {path} > Implementations > entry {label}; then restart Lagrange",
+            path=path,
+            label=label,
+        ),
         token_field="AccessToken",
         interval_field="ReconnectInterval",
         interval_ms=keys.interval_ms,

@@ -6,18 +6,19 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from hub.config import Token
-from onebot_hub.init.connections import Client, Implementation, MessageFormat, Server
+from onebot_hub.init.connections import ClientEntry, Implementation, MessageFormat, ServerEntry
 from onebot_hub.init.sources import CamelKeys, Host, Name, Port, SocketUrl, url_of_listener, validated
 from onebot_hub.loading import ConfigError
+from storage.translatable import msg
 
 
-class _Entry(CamelKeys):
+class _LLEntry(CamelKeys):
     type: str
     name: Name = ""
     enable: bool | None = None
 
 
-class _Socket(_Entry):
+class _LLSocket(_LLEntry):
     token: Token = ""
     message_format: MessageFormat = "array"
     report_self_message: bool = False
@@ -34,11 +35,11 @@ class _Socket(_Entry):
         }
 
 
-class _Client(_Socket):
+class _LLClient(_LLSocket):
     url: SocketUrl
 
 
-class _Server(_Socket):
+class _LLServer(_LLSocket):
     host: Host = "127.0.0.1"
     port: Port
 
@@ -48,7 +49,7 @@ class _Switches(CamelKeys):
     connect: list[dict[str, Any]] | None = None
 
 
-class _Flat(CamelKeys):
+class _FlatLayout(CamelKeys):
     token: Token = ""
     enable_ws: bool = False
     ws_port: Port = 3001
@@ -62,31 +63,34 @@ class _Flat(CamelKeys):
 def read_llonebot(document: dict[str, Any], path: Path) -> Implementation:
     switches = validated(_Switches, document["ob11"], path, "ob11")
     if not switches.enable or document.get("enableLLOB") is False:
-        raise ConfigError(path, "ob11.enable", "OneBot 11 is switched off in LLOneBot. Switch it on first")
+        raise ConfigError(
+            path, "ob11.enable", msg("OneBot 11 is switched off in LLOneBot. Switch it on first")
+        )
     if switches.connect is None:
         # Until version 5 the token stood at the top level.
         keys = {"token": document.get("token", "")} | document["ob11"]
-        return _from_flat(validated(_Flat, keys, path, "ob11"), path)
+        return _from_flat(validated(_FlatLayout, keys, path, "ob11"), path)
     return _from_list(switches.connect, path)
 
 
 def _from_list(rows: list[dict[str, Any]], path: Path) -> Implementation:
     found = Implementation("LLOneBot")
-    entries = [(validated(_Entry, row, path, "ob11.connect"), row) for row in rows]
+    entries = [(validated(_LLEntry, row, path, "ob11.connect"), row) for row in rows]
     chosen = [(entry, row) for entry, row in entries if entry.enable]
     if not chosen and (chosen := [(entry, row) for entry, row in entries if entry.enable is None]):
         found.notes.append(
-            'LLOneBot uses only an entry that has "enable": true, which this one lacks. Switch it on.'
-            " / 该条目缺少 enable，请在 LLOneBot 里启用它。"
+            msg('LLOneBot uses only an entry that has "enable": true, which this one lacks. Switch it on.')
         )
     for entry, row in chosen:
         # LLOneBot's own upgrade from the flat layout leaves an entry that is switched on and has no URL.
         if entry.type == "ws-reverse" and row.get("url") != "":
-            client = validated(_Client, row, path, "ob11.connect")
-            which = f'"{client.name}"' if client.name else "that points at your bot"
-            place = f"LLOneBot: WebUI > OneBot 11 > the WebSocket反向 (ws-reverse) entry {which}"
+            client = validated(_LLClient, row, path, "ob11.connect")
+            which = f'"{client.name}"' if client.name else msg("that points at your bot")
+            place = msg(
+                "LLOneBot: WebUI > OneBot 11 > the WebSocket反向 (ws-reverse) entry {which}", which=which
+            )
             found.clients.append(
-                Client(
+                ClientEntry(
                     url=client.url,
                     place=place,
                     url_field="连接地址 (url)",
@@ -95,28 +99,28 @@ def _from_list(rows: list[dict[str, Any]], path: Path) -> Implementation:
                 )
             )
         elif entry.type == "ws":
-            server = validated(_Server, row, path, "ob11.connect")
-            found.servers.append(Server(url=url_of_listener(server.host, server.port), **server.shared))
+            server = validated(_LLServer, row, path, "ob11.connect")
+            found.servers.append(ServerEntry(url=url_of_listener(server.host, server.port), **server.shared))
         elif entry.type.startswith("http"):
             found.http.append(entry.name or entry.type)
     return found
 
 
-def _from_flat(flat: _Flat, path: Path) -> Implementation:
+def _from_flat(flat: _FlatLayout, path: Path) -> Implementation:
     found = Implementation("LLOneBot")
     for url in filter(str.strip, flat.urls) if flat.enable_ws_reverse else ():
         found.clients.append(
-            Client(
-                url=validated(_Client, {"type": "ws-reverse", "url": url}, path, "ob11").url,
+            ClientEntry(
+                url=validated(_LLClient, {"type": "ws-reverse", "url": url}, path, "ob11").url,
                 token=flat.token,
-                place="LLOneBot: its settings > 反向 WebSocket (reverse WebSocket)",
-                url_field="反向 WebSocket 监听地址 (wsHosts or wsReverseUrls)",
-                token_field="Access token (all its connections share it)",
+                place=msg("LLOneBot: its settings > 反向 WebSocket (reverse WebSocket)"),
+                url_field=msg("反向 WebSocket 监听地址 (wsHosts or wsReverseUrls)"),
+                token_field=msg("Access token (all its connections share it)"),
                 interval_field="",
             )
         )
     if flat.enable_ws:
-        found.servers.append(Server(url=url_of_listener("", flat.ws_port), token=flat.token))
+        found.servers.append(ServerEntry(url=url_of_listener("", flat.ws_port), token=flat.token))
     used = {"http": flat.enable_http, "http-post": flat.enable_http_post and flat.post_urls}
     found.http = [name for name, is_used in used.items() if is_used]
     return found

@@ -17,6 +17,7 @@ from onebot_hub.init.sources import Host, Port, SocketUrl, read_bytes, read_sour
 from onebot_hub.init.start_script import Start, read_start
 from onebot_hub.init.values import Module, Names, Unknown, as_setting
 from onebot_hub.loading import ConfigError
+from storage.translatable import msg
 
 _SERVER_DRIVERS = ("fastapi", "quart")
 _CLIENT_DRIVERS = ("websockets", "aiohttp")
@@ -47,12 +48,12 @@ def _listed(value: Any) -> Any:
     try:
         return json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
-        raise ValueError('must be a JSON list, as in ["first", "second"]') from None
+        raise ValueError(msg('must be a JSON list, as in ["first", "second"]')) from None
 
 
 def _quoted(token: Any) -> Any:
     if token and not isinstance(token, str):
-        raise ValueError("must be in quotes, or NoneBot refuses every connection")
+        raise ValueError(msg("must be in quotes, or NoneBot refuses every connection"))
     return token or ""
 
 
@@ -94,11 +95,14 @@ def read_nonebot(path: Path, ask: Asker | None = None, given: Mapping[str, str] 
     guess = {} if (given or {}).get("VERSION") in ("1", "2") else _version(folder, file, start, settler.notes)
     version = settler.settle(("VERSION",), guess).get("VERSION")
     if version not in ("1", "2"):
-        raise ConfigError(path, "VERSION", "must be 1 or 2")
+        raise ConfigError(path, "VERSION", msg("must be 1 or 2"))
     if start.inits and not start.addresses:
         settler.notes.append(
-            f"{start.path} does not start the server itself. If a command such as uvicorn does, its host and "
-            "port count: check them against the old URL. / 启动脚本没有自己启动服务，请核对实际的地址和端口。"
+            msg(
+                "{path} does not start the server itself. If a command such as uvicorn does, its host "
+                "and port count: check them against the old URL.",
+                path=start.path,
+            )
         )
     if version == "1":
         return _read_version_1(folder, file if file and _is_python(file) else None, start, settler)
@@ -121,7 +125,7 @@ def _version(folder: Path, file: Path | None, start: Start, notes: list[str]) ->
     module = _config_module(folder)
     env_files = [folder / ".env", *sorted(folder.glob(".env.*"))]
     env_files = [one for one in env_files if one.is_file() and one.name != ".env.example"]
-    unsure = Unknown(folder, "it may be NoneBot 1 or 2")
+    unsure = Unknown(folder, msg("it may be NoneBot 1 or 2"))
     if start.versions:
         return {"VERSION": str(*start.versions) if len(start.versions) == 1 else unsure}
     if file:
@@ -130,7 +134,9 @@ def _version(folder: Path, file: Path | None, start: Start, notes: list[str]) ->
         return {"VERSION": "2"}
     if not module.is_file():
         if not (env_files or start.inits):
-            raise ConfigError(folder, "", f"it has no .env, .env.prod or config.py. {WHAT_TO_GIVE}")
+            raise ConfigError(
+                folder, "", msg("it has no .env, .env.prod or config.py. {cure}", cure=WHAT_TO_GIVE)
+            )
         return {"VERSION": "2" if env_files else unsure}
     is_like_2 = any(_tells_of_nonebot(keys_of(one)) for one in env_files)
     if _imports_defaults(module):
@@ -138,8 +144,11 @@ def _version(folder: Path, file: Path | None, start: Start, notes: list[str]) ->
     if is_like_2 or env_files or start.inits:
         return {"VERSION": "2" if is_like_2 else unsure}
     notes.append(
-        f"This was taken for NoneBot 1 only because of {module}. If it is NoneBot 2, delete the file just "
-        "written and run init again with --set VERSION=2. / 仅凭 config.py 判断为 NoneBot 1。"
+        msg(
+            "This was taken for NoneBot 1 only because of {module}. If it is NoneBot 2, delete "
+            "the file just written and run init again with --set VERSION=2.",
+            module=module,
+        )
     )
     return {"VERSION": "1"}
 
@@ -173,8 +182,11 @@ def _read_version_1(folder: Path, file: Path | None, start: Start, settler: Sett
         keys = start.of_inits(DEFAULTS_OF_1, passed)
         if path.is_file() and not sources & {path, "?"}:
             settler.notes.append(
-                f"{start.path} does not pass {path.name} to nonebot.init, so what it does pass was used."
-                f" / 启动脚本没有把 {path.name} 传给 nonebot.init，以脚本为准。"
+                msg(
+                    "{path} does not pass {name} to nonebot.init, so what it does pass was used.",
+                    path=start.path,
+                    name=path.name,
+                )
             )
         path = next((one for one in sources if isinstance(one, Path)), start.path)
     settings = validated(_Version1, settler.settle(tuple(DEFAULTS_OF_1), keys, start.address()), path)
@@ -192,9 +204,11 @@ def _module_settings(path: Path) -> dict[str, Any]:
         if isinstance(inner, Names) and not isinstance(inner, Module) and inner.outer:
             for key in DEFAULTS_OF_1.keys() & inner.values.keys():
                 if keys.get(key, DEFAULTS_OF_1[key]) == DEFAULTS_OF_1[key]:
-                    keys[key] = Unknown(path, f"it depends on whether the class {name} is the config")
+                    keys[key] = Unknown(
+                        path, msg("it depends on whether the class {name} is the config", name=name)
+                    )
     if not (keys or _imports_defaults(path)):
-        raise ConfigError(path, "", f"it has none of NoneBot's settings. {WHAT_TO_GIVE}")
+        raise ConfigError(path, "", msg("it has none of NoneBot's settings. {cure}", cure=WHAT_TO_GIVE))
     return keys
 
 
@@ -212,21 +226,30 @@ def _read_version_2(path: Path, start: Start, settler: Settler, is_sure: bool) -
     files = {file: keys_of(file) for file in paths if file.is_file()}
     keys = {key: value for found in files.values() for key, value in found.items()}
     if not (is_sure or _tells_of_nonebot(keys)):
-        raise ConfigError(path, "", f"it has none of NoneBot's settings. {WHAT_TO_GIVE}")
+        raise ConfigError(path, "", msg("it has none of NoneBot's settings. {cure}", cure=WHAT_TO_GIVE))
     settings = validated(_Version2, settler.settle(_KEYS_OF_2, keys, exported, passed, start.address()), path)
     notes = settler.notes
     if keys.get("ACCESS_TOKEN") and not settings.token:
-        cause = "NoneBot 1 has this key in its config.py, and NoneBot 2 calls it ONEBOT_ACCESS_TOKEN"
+        cause = msg("NoneBot 1 has this key in its config.py, and NoneBot 2 calls it ONEBOT_ACCESS_TOKEN")
         if not path.name.startswith(".env"):
-            raise ConfigError(path, "ACCESS_TOKEN", f"{cause}. {WHAT_TO_GIVE}")
-        notes.append(f"ACCESS_TOKEN was not used: {cause}. / NoneBot 2 不读 ACCESS_TOKEN，未取用。")
+            raise ConfigError(
+                path, "ACCESS_TOKEN", msg("{problem}. {cure}", problem=cause, cure=WHAT_TO_GIVE)
+            )
+        notes.append(msg("ACCESS_TOKEN was not used: {cause}.", cause=cause))
     listens = any(name in settings.driver for name in _SERVER_DRIVERS)
     dials = settings.ws_urls if any(name in settings.driver for name in _CLIENT_DRIVERS) else []
     if not (listens or dials):
-        cause = "this NoneBot neither listens nor has ONEBOT_WS_URLS that it can dial"
-        raise ConfigError(path, "DRIVER", f"{cause}. Give it DRIVER=~fastapi")
-    sources = [*files.items(), ("its start script", passed)]
-    lines = [f"{key} in {file}" for key in reversed(_URL_KEYS) for file, found in sources if key in found]
+        cure = msg(
+            "this NoneBot neither listens nor has ONEBOT_WS_URLS that it can dial. Give it DRIVER=~fastapi"
+        )
+        raise ConfigError(path, "DRIVER", cure)
+    sources = [*files.items(), (msg("its start script"), passed)]
+    lines = [
+        msg("{key} in {file}", key=key, file=file)
+        for key in reversed(_URL_KEYS)
+        for file, found in sources
+        if key in found
+    ]
     url = url_of_listener(str(settings.host or ""), settings.port, "/onebot/v11/ws") if listens else ""
     routes = ("/onebot/v11", "/onebot/v11/ws", "/cqhttp", "/cqhttp/ws")  # the last two in its alpha versions
     line = lines[-1] if lines else "ONEBOT_WS_URLS"
@@ -248,7 +271,9 @@ def _env_files(path: Path, named: Any, exported: dict[str, Any], settler: Settle
         if isinstance(named, list):
             return [path.parent / str(name) for name in named]
         # `_env_file` is computed. Its usual form is `.env.<ENVIRONMENT>`.
-        cause = "the start script chooses the .env file. Give that file, or the ending of .env.<ENVIRONMENT>"
+        cause = msg(
+            "the start script chooses the .env file. Give that file, or the ending of .env.<ENVIRONMENT>"
+        )
         exported = {"ENVIRONMENT": Unknown(path, cause)}
     keys = keys_of(path) if path.is_file() else {}
     environment = settler.settle(("ENVIRONMENT",), keys, exported).get("ENVIRONMENT", "prod")

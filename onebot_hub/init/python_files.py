@@ -22,6 +22,7 @@ from onebot_hub.init.values import (
     plain,
 )
 from onebot_hub.loading import ConfigError
+from storage.translatable import msg
 
 NONEBOT1_DEFAULTS = "nonebot.default_config"
 DEFAULTS_OF_1 = {"HOST": "127.0.0.1", "PORT": 8080, "ACCESS_TOKEN": "", "SUPERUSERS": ()}
@@ -53,9 +54,11 @@ def parse(path: Path) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):  # such as those on a backslash in a string
             return ast.parse(content)
     except SyntaxError as error:
-        raise ConfigError(path, "", f"not valid Python: line {error.lineno}: {error.msg}") from None
+        raise ConfigError(
+            path, "", msg("not valid Python: line {line}: {reason}", line=error.lineno, reason=error.msg)
+        ) from None
     except (ValueError, RecursionError, MemoryError):
-        raise ConfigError(path, "", "not valid Python. Is it saved as UTF-8?") from None
+        raise ConfigError(path, "", msg("not valid Python. Is it saved as UTF-8?")) from None
 
 
 class Program:
@@ -92,7 +95,7 @@ class Program:
                 try:
                     return self._modules.get(file) or self._load(file, name)
                 except ConfigError as error:
-                    return Module(file, rest=Unknown(unknown.path, f"it depends on {error}"))
+                    return Module(file, rest=Unknown(unknown.path, msg("it depends on {error}", error=error)))
             if base.is_dir():
                 return Module(files[0])
         if within:
@@ -120,7 +123,7 @@ class Program:
             pass
         finally:
             self._depth = depth
-        scope.spoil(Unknown(scope.path, "the file is too involved to follow"))
+        scope.spoil(Unknown(scope.path, msg("the file is too involved to follow")))
         return False
 
     def _block(self, body: Sequence[ast.stmt], scope: Names) -> None:
@@ -313,10 +316,18 @@ class Program:
         # NoneBot reads .env without exporting it, so a default beats it unless the script has loaded it.
         written = self._dotenv(".env").get(key)
         if written is not None and not (is_known(default) and default is not None):
-            return Assumed(plain(written), key, "its value in .env") if is_known(plain(written)) else written
-        source = "the default in the Python file"
+            return (
+                Assumed(plain(written), key, msg("its value in .env"))
+                if is_known(plain(written))
+                else written
+            )
+        source = msg("the default in the Python file")
         if written is not None and written != str(default):
-            source += f" (that file does not load .env, so it does not see the other {key} there)"
+            source = msg(
+                "{source} (that file does not load .env, so it does not see the other {key} there)",
+                source=source,
+                key=key,
+            )
         return Assumed(default, key, source) if is_known(default) else default
 
     def _dotenv(self, name: str) -> dict[str, Any]:
@@ -352,7 +363,7 @@ class Program:
                 return self._item(owner, key, default[0] if default else keywords.get("default"))
             case "setdefault", [str(key), value]:
                 if owner is self._environment and is_known(value):
-                    value = Assumed(value, key, "the default in the Python file")
+                    value = Assumed(value, key, msg("the default in the Python file"))
                 self._put(owner, key, owner.get(key, value), unknown)
             case "update", _ if not self._branch:
                 for other in (*arguments, keywords):
@@ -404,7 +415,7 @@ class Program:
         for key, value in self._dotenv(name).items():
             if overrides or key not in self._environment.values:
                 is_sure = overrides or not is_known(value)
-                value = value if is_sure else Assumed(value, key, f"its value in {name}")
+                value = value if is_sure else Assumed(value, key, msg("its value in {name}", name=name))
                 self._put(self._environment, key, value, unknown)
 
     def _enter(self, function: Function, arguments: list[Any], keywords: Names, unknown: Unknown) -> Any:
@@ -430,7 +441,9 @@ class Program:
 
 
 def _unknown(scope: Names, node: ast.stmt | ast.expr) -> Unknown:
-    return Unknown(scope.path, f"it depends on line {node.lineno}, and init does not run the file")
+    return Unknown(
+        scope.path, msg("it depends on line {line}, and init does not run the file", line=node.lineno)
+    )
 
 
 def _look_up(name: str, scope: Names, default: Any = None) -> Any:

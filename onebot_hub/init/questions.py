@@ -10,9 +10,10 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from hub.config import Token, qq_number
-from hub.i18n import Language
+from hub.i18n import Language, tr, translate
 from hub.terminal import printable
-from onebot_hub.init.connections import Client, Implementation
+from hub.validation import validation_message
+from onebot_hub.init.connections import ClientEntry, Implementation
 from onebot_hub.init.implementation import read_implementation
 from onebot_hub.init.nonebot import read_nonebot
 from onebot_hub.init.settling import NOT_SET
@@ -20,38 +21,33 @@ from onebot_hub.init.sources import socket_url
 from onebot_hub.init.values import Unknown
 from onebot_hub.init.writing import Answers
 from onebot_hub.loading import ConfigError
+from storage.translatable import msg
 
 T = TypeVar("T")
 
-_IMPLEMENTATION = (
-    "NapCat, LLOneBot or Lagrange already talks to your bot? Give its folder or file. It is only read.\n"
-    "NapCat、LLOneBot 或 Lagrange 已经连着 bot？给出它的目录或配置文件，只读不改。\n"
-    "(onebot11_<QQ>.json, config_<QQ>.json, appsettings.json)"
+_IMPLEMENTATION = msg(
+    "NapCat, LLOneBot or Lagrange already talks to your bot? Give its folder or file. It "
+    "is only read.\n(onebot11_<QQ>.json, config_<QQ>.json, appsettings.json)"
 )
-_NONEBOT = (
-    "NoneBot's folder, .env or (NoneBot 1) config.py, if you run one. It is only read.\n"
-    "NoneBot 的目录、.env 或 NoneBot 1 的 config.py，只读不改。"
-)
-_URL = (
+_NONEBOT = msg("NoneBot's folder, .env or (NoneBot 1) config.py, if you run one. It is only read.")
+_URL = msg(
     "The URL at which your bot is dialled now, such as ws://127.0.0.1:8080/onebot/v11/ws\n"
-    "QQ 端现在连接 bot 所用的 URL。还没有 bot 就跳过。"
+    "Skip this if you have no bot yet."
 )
-_TOKEN = "The token that goes with it / 对应的 Token"
-_SUPERUSERS = "Your own QQ number, for commands such as /status / 你自己的 QQ 号，用于 /status 等管理命令"
-_LANGUAGE = "The hub's language / hub 使用的语言: zh, en"
+_TOKEN = msg("The token that goes with it")
+_SUPERUSERS = msg("Your own QQ number, for commands such as /status")
+_LANGUAGE = msg("The hub's language: zh, en")
 
 
 def ask(answers: Answers) -> None:
     """Fills in what is missing."""
-    print(
-        "Enter skips a question, or takes what is in [brackets]. / 直接回车即跳过，或采用 [方括号] 里的值。"
-    )
+    print(tr("Enter skips a question, or takes what is in [brackets]."))
     if not answers.has_a_side:
         answers.implementation = _ask(_IMPLEMENTATION, lambda typed: read_implementation(_path(typed)))
         answers.nonebot = _ask(_NONEBOT, lambda typed: read_nonebot(_path(typed), ask_setting))
     if not answers.has_a_side and (url := _ask(_URL, socket_url)):
         token = _ask(_TOKEN, TypeAdapter(Token).validate_python) or ""
-        answers.implementation = Implementation(clients=[Client(url=url, token=token)])
+        answers.implementation = Implementation(clients=[ClientEntry(url=url, token=token)])
     known = " ".join(map(str, answers.nonebot.superusers if answers.nonebot else ()))
     answers.superusers = _ask(_SUPERUSERS, _numbers, known) or []
     answers.language = _ask(_LANGUAGE, _language, answers.language) or answers.language
@@ -60,22 +56,21 @@ def ask(answers: Answers) -> None:
 
 def ask_setting(key: str, unknown: Unknown) -> str:
     """Asks for a setting of NoneBot's that its files do not tell. Enter alone does not skip this one."""
-    print(f"\n{printable(str(unknown.path))}: {key}: {printable(unknown.cause)}.")
-    print("What is its value? Type - if it is not set there.")
-    print(f"读不出 {key}，请输入它的值；那里没有设置就输入 -")
+    print(f"\n{printable(str(unknown.path))}: {key}: {printable(translate(unknown.cause))}")
+    print(tr("What is its value? Type - if it is not set there."))
     typed: str = typer.prompt("", prompt_suffix="> ").strip()
     return "" if typed == NOT_SET else typed
 
 
 def _ask(question: str, understand: Callable[[str], T], default: str = "") -> T | None:
-    print(f"\n{question}")
+    print(f"\n{translate(question)}")
     while typed := typer.prompt("", default, show_default=bool(default), prompt_suffix="> ").strip():
         try:
             return understand(typed)
         except ValidationError as error:
-            print(error.errors()[0]["ctx"]["error"])
+            print(translate(validation_message(error.errors()[0])))
         except (ConfigError, ValueError, OSError) as error:
-            print(printable(str(error)))
+            print(printable(translate(error)))
     return None
 
 
@@ -90,5 +85,5 @@ def _numbers(typed: str) -> list[int]:
 
 def _language(typed: str) -> Language:
     if typed.lower() not in ("zh", "en"):
-        raise ValueError("type zh or en")
+        raise ValueError(msg("type zh or en"))
     return "en" if typed.lower() == "en" else "zh"

@@ -5,6 +5,7 @@ from typing import Any
 
 from onebot_hub.init.values import Assumed, Unknown, plain
 from onebot_hub.loading import ConfigError
+from storage.translatable import msg
 
 Asker = Callable[[str, Unknown], str]
 """Gets from the user a setting that the files do not tell."""
@@ -34,7 +35,7 @@ class Settler:
                         continue
                     known[key] = plain(value)
                 elif key == "SUPERUSERS":  # the link does not depend on them
-                    self.notes.append(f"SUPERUSERS was not used: {value.cause}. / 未能读出 SUPERUSERS。")
+                    self.notes.append(msg("SUPERUSERS was not used: {cause}.", cause=value.cause))
                 elif answer == NOT_SET:
                     continue
                 elif self._ask is None:
@@ -46,18 +47,26 @@ class Settler:
                 break
         for key, unknown in missing.items():
             flags = " ".join(f"--set {one}=VALUE" for one in missing)
-            hint = "" if key == "VERSION" else f", with {NOT_SET} for one that is not set there"
-            cure = f"Add {flags}{hint}. In a terminal and without --yes, init asks"
-            raise ConfigError(unknown.path, key, f"{unknown.cause}. {cure}")
+            if key != "VERSION":
+                flags = msg("{flags}, with {dash} for one that is not set there", flags=flags, dash=NOT_SET)
+            cure = msg(
+                "{cause}. Add {flags}. In a terminal and without --yes, init asks",
+                cause=unknown.cause,
+                flags=flags,
+            )
+            raise ConfigError(unknown.path, key, cure)
         return known
 
 
 def _caveat(key: str, assumed: Assumed) -> str:
     is_shown = assumed.value is not None and not key.endswith(("TOKEN", "URLS"))
-    return (
-        f"{key}{f' = {assumed.value}' if is_shown else ''} is assumed: it is {assumed.source}. If the bot "
-        f"is started with another value in the environment variable {assumed.variable}, the file just "
-        f"written is wrong: delete it, and run init again with --set {key}=VALUE."
-        f" / {key} 是推测值：若 bot 启动时环境变量 {assumed.variable} 另有取值，"
-        f"请删除刚生成的配置，加上 --set {key}=值 重新运行。"
+    setting = f"{key} = {assumed.value}" if is_shown else key
+    return msg(
+        "{setting} is assumed: it is {source}. If the bot is started with another value in "
+        "the environment variable {variable}, the file just written is wrong: delete it, and "
+        "run init again with --set {key}=VALUE.",
+        setting=setting,
+        source=assumed.source,
+        variable=assumed.variable,
+        key=key,
     )

@@ -7,7 +7,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 
 from hub.config import KeyedError, check_url
+from hub.library_messages import mark
+from hub.validation import validation_message
 from onebot_hub.loading import ConfigError
+from storage.translatable import edited, msg, text_of
 
 MAX_SOURCE_KIB = 256
 
@@ -19,9 +22,11 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             content = file.read(MAX_SOURCE_KIB * 1024 + 1)
     except OSError as error:
-        raise ConfigError(path, "", f"cannot be read: {error.strerror}") from None
+        raise ConfigError(path, "", msg("cannot be read: {reason}", reason=mark(error.strerror))) from None
     if len(content) > MAX_SOURCE_KIB * 1024:
-        raise ConfigError(path, "", f"it is larger than {MAX_SOURCE_KIB} KiB, so it is not the right file")
+        raise ConfigError(
+            path, "", msg("it is larger than {kib} KiB, so it is not the right file", kib=MAX_SOURCE_KIB)
+        )
     return content
 
 
@@ -29,17 +34,19 @@ def read_source(path: Path) -> str:
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise ConfigError(path, "", "the file is not UTF-8. In Notepad: Save As, encoding UTF-8") from None
+        raise ConfigError(
+            path, "", msg("the file is not UTF-8. In Notepad: Save As, encoding UTF-8")
+        ) from None
 
 
 def socket_url(url: str) -> str:
     """Raises ValueError."""
     if not url.strip().isprintable():
-        raise ValueError("not a URL: it has a control character")
+        raise ValueError(msg("not a URL: it has a control character"))
     try:
-        check_url(url.strip(), "a WebSocket", ("ws", "wss"), listens=False)
+        check_url(url.strip(), msg("a WebSocket"), ("ws", "wss"), listens=False)
     except KeyedError as error:
-        raise ValueError(str(error)) from None
+        raise ValueError(text_of(error)) from None
     return url.strip()
 
 
@@ -52,7 +59,7 @@ def url_of_listener(host: str, port: int, path: str = "") -> str:
 
 def _host(host: str) -> str:
     if "/" in host:
-        raise ValueError("must be only a name or an address, such as 127.0.0.1")
+        raise ValueError(msg("must be only a name or an address, such as 127.0.0.1"))
     socket_url(url_of_listener(host, 1))
     return host
 
@@ -73,5 +80,5 @@ def validated(model: type[Model], keys: Any, path: Path, within: str = "") -> Mo
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in (within, *first["loc"]) if part and isinstance(part, str))
-        cause = first.get("ctx", {}).get("error") or first["msg"].replace("Input should", "must")
-        raise ConfigError(path, key, str(cause)) from None
+        cause = edited(validation_message(first), lambda text: text.replace("Input should", "must"))
+        raise ConfigError(path, key, cause) from None

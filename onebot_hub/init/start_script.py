@@ -10,6 +10,7 @@ from onebot_hub.init.python_files import Call, Program
 from onebot_hub.init.sources import read_bytes
 from onebot_hub.init.values import External, Names, Unknown, as_setting
 from onebot_hub.loading import ConfigError
+from storage.translatable import msg
 
 START_SCRIPTS = ("bot.py", "run.py", "main.py", "app.py")
 
@@ -42,7 +43,7 @@ class Start:
 
     def _agreed(self, values: Sequence[Any]) -> Any:
         if any(value != values[0] for value in values):
-            return Unknown(self.path, "it is set in more than one way")
+            return Unknown(self.path, msg("it is set in more than one way"))
         return values[0] if values else None
 
 
@@ -77,7 +78,7 @@ def _read(path: Path) -> Start:
         content = read_bytes(path) if path.name in START_SCRIPTS else b""
         if b"nonebot" not in content or not _PASSES_SETTINGS.search(content):
             return Start(path)
-        unknown = Unknown(path, f"it may depend on {error}")
+        unknown = Unknown(path, msg("it may depend on {error}", error=error))
         return Start(path, addresses=[{"HOST": unknown, "PORT": unknown}])
     if not any(call.function.name in _RUNS + _UVICORN for call in program.calls):
         program.enter_uncalled()

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from storage.translatable import msg
+
 
 @dataclass(frozen=True)
 class Unknown:
@@ -83,4 +85,4 @@ def as_setting(value: Any, path: Path) -> Any:
     """Returns plain data, an `Assumed` or an `Unknown`."""
     if isinstance(value, External):
         return value.unknown
-    return Unknown(path, "it is not a plain value") if isinstance(value, Names | Function) else value
+    return Unknown(path, msg("it is not a plain value")) if isinstance(value, Names | Function) else value

@@ -9,12 +9,14 @@ from typing import Any
 
 import tomlkit
 
-from hub.i18n import Language
+from hub.i18n import Language, tr
+from hub.library_messages import mark
 from onebot_hub.init import steps, template
 from onebot_hub.init.connections import Implementation
 from onebot_hub.init.nonebot import NoneBot
 from onebot_hub.init.wiring import Table, Wiring, wire
 from onebot_hub.loading import ConfigError, load
+from storage.translatable import msg
 
 
 @dataclass
@@ -31,7 +33,7 @@ class Answers:
 
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
-        raise ConfigError(path, "", "already exists, and was left alone. Move it away, or give --config")
+        raise ConfigError(path, "", msg("already exists, and was left alone. Move it away, or give --config"))
 
 
 def create_private(path: Path, text: str) -> None:
@@ -46,7 +48,7 @@ def create_private(path: Path, text: str) -> None:
             path.unlink()
             raise
     except OSError as error:
-        raise ConfigError(path, "", f"cannot be written: {error.strerror}") from None
+        raise ConfigError(path, "", msg("cannot be written: {reason}", reason=mark(error.strerror))) from None
 
 
 def write_config(path: Path, answers: Answers | None = None) -> str:
@@ -62,7 +64,7 @@ def write_config(path: Path, answers: Answers | None = None) -> str:
         raise
     option = "" if path == Path("config.toml") else f' --config "{path}"'
     todo = steps.one_change(wiring, option) if wiring else steps.from_nothing(config, option)
-    return f"Wrote {path}\n\n{todo}"
+    return tr("Wrote {path}", path=path) + f"\n\n{todo}"
 
 
 def _text(answers: Answers, wiring: Wiring | None) -> str:

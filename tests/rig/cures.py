@@ -5,12 +5,13 @@ import inspect
 from dataclasses import asdict
 
 from hub.operations import OPERATOR
+from storage.translatable import Translatable
 from tests.rig.hub import Rig
 from tests.rig.waiting import until
 
 
 async def troubles(source):
-    """The warnings and errors as dicts: of a rig's `doctor`, or of a function that returns findings."""
+    """Return the warnings and errors as dicts, from a rig's `doctor` or a function that returns findings."""
     if isinstance(source, Rig):
         found = (await source.hub.operations.call("doctor", OPERATOR, {}))["items"]
     else:
@@ -24,6 +25,7 @@ async def cured(source, code, words=""):
     """Wait for the finding `code`, whose text or cure holds `words`, and give it to the block.
 
     The block does what the cure says. Then the finding must go, and no new one may stay in its place.
+    A hub's finding must also have stayed translatable, which an f-string or `+` on its way would have ended.
     """
     before = []
 
@@ -35,6 +37,9 @@ async def cured(source, code, words=""):
         finding = await until(found)
     except AssertionError:
         raise AssertionError(f"no finding {code} with {words!r} among {before}") from None
+    if isinstance(source, Rig):
+        for text in filter(None, (finding["text"], finding["cure"])):
+            assert isinstance(text, Translatable), f"doctor cannot say this in Chinese: {text}"
     yield finding
     allowed = {(one["code"], one["subject"]) for one in before} - {(code, finding["subject"])}
     left = []

@@ -28,7 +28,7 @@ _TEMPORARY = (".lock", ".part", ".draft")
 
 
 def back_up(config: Path, folder: DataFolder, data_name: Path, target: Path) -> int:
-    """Write `target` whole or not at all, with the folder in it as `data_name`. Return the number of files."""
+    """Write `target` whole or not at all, with the folder in it as `data_name`. Return the file count."""
     if not folder.path.is_dir():
         raise OperationError(
             msg("there is no data folder at {path}: this hub has never run", path=folder.path)
@@ -60,7 +60,7 @@ class _Copier:
         self._copied = {folder.index_file}  # the largest file, and the hub builds it again
 
     def copy(self, config: Path) -> None:
-        """Copy databases, then ledgers, then media and the rest, so that nothing refers to what is missing."""
+        """Copy databases, then ledgers, then the rest, so that nothing refers to what is missing."""
         self._add(config, config.name, config)
         self._copied.add(config.absolute())
         for path in self._remaining():
@@ -85,7 +85,7 @@ class _Copier:
         ]
 
     def _ledger_ends(self) -> list[tuple[Path, int]]:
-        """Return each ledger file's size at this moment. The timeline comes last, since it is written first."""
+        """Return each ledger file's present size. The timeline comes last, since it is written first."""
         ledgers = [path for path in self._remaining() if path.suffix == ".jsonl"]
         ends = []
         for path in sorted(ledgers, key=lambda path: path.parent == self._folder.timeline.folder):

@@ -11,7 +11,7 @@ FieldChange = tuple[str, str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class SocketEntry:
     name: str = ""
     url: str
     token: str = ""
@@ -21,7 +21,7 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClientEntry(Entry):
+class ClientEntry(SocketEntry):
     """The implementation dials a bot. The defaults are for an implementation whose file was not given."""
 
     place: str = msg(
@@ -39,7 +39,7 @@ class ClientEntry(Entry):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServerEntry(Entry):
+class ServerEntry(SocketEntry):
     """A bot dials the implementation."""
 
 

@@ -44,7 +44,7 @@ class _LLServer(_LLSocket):
     port: Port
 
 
-class _Switches(CamelKeys):
+class _OneBotPart(CamelKeys):
     enable: bool = True
     connect: list[dict[str, Any]] | None = None
 
@@ -61,7 +61,7 @@ class _FlatLayout(CamelKeys):
 
 
 def read_llonebot(document: dict[str, Any], path: Path) -> Implementation:
-    switches = validated(_Switches, document["ob11"], path, "ob11")
+    switches = validated(_OneBotPart, document["ob11"], path, "ob11")
     if not switches.enable or document.get("enableLLOB") is False:
         raise ConfigError(
             path, "ob11.enable", msg("OneBot 11 is switched off in LLOneBot. Switch it on first")

@@ -57,7 +57,7 @@ def _quoted(token: Any) -> Any:
     return token or ""
 
 
-class _Settings(BaseModel):
+class _BothVersions(BaseModel):
     model_config = ConfigDict(alias_generator=str.upper, coerce_numbers_to_str=True)
 
     port: Port = 8080
@@ -70,12 +70,12 @@ class _Settings(BaseModel):
         return [int(name) for name in names if name.isdecimal() and len(name) < 19 and int(name)]
 
 
-class _Version1(_Settings):
+class _Version1(_BothVersions):
     host: Host = ""
     access_token: Annotated[Token, BeforeValidator(_quoted)] = ""
 
 
-class _Version2(_Settings):
+class _Version2(_BothVersions):
     driver: str = "~fastapi"
     host: IPvAnyAddress | None = None
     token: Token = Field(default="", validation_alias=AliasChoices(*_TOKEN_KEYS))

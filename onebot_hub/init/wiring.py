@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hub.net.address import Address, is_loopback
-from onebot_hub.init.connections import ClientEntry, Entry, FieldChange, Implementation, ServerEntry
+from onebot_hub.init.connections import ClientEntry, FieldChange, Implementation, ServerEntry, SocketEntry
 from onebot_hub.init.nonebot import NoneBot
 from storage.translatable import msg
 
@@ -34,7 +34,7 @@ class Wiring:
 def wire(qq: Implementation | None, bot: NoneBot | None) -> Wiring:
     """Needs at least one of the two."""
     qq = qq or Implementation()
-    entries: list[Entry] = [*qq.clients, *qq.servers]
+    entries: list[SocketEntry] = [*qq.clients, *qq.servers]
     urls = [entry.url for entry in entries] + ([bot.url, *bot.dials] if bot else [])
     taken = {_port(url) for url in urls if url}
     ports = [_claim(port, taken) for port in (UPSTREAM_PORT, ADMIN_PORT, LINK_PORT)]
@@ -75,15 +75,15 @@ def wire(qq: Implementation | None, bot: NoneBot | None) -> Wiring:
     return wiring
 
 
-def _choose(qq: Implementation, bot: NoneBot | None) -> tuple[Entry, bool]:
+def _choose(qq: Implementation, bot: NoneBot | None) -> tuple[SocketEntry, bool]:
     """Returns the connection to step into, and whether it is that of `bot`."""
-    entries: list[Entry] = [*qq.clients, *qq.servers]
+    entries: list[SocketEntry] = [*qq.clients, *qq.servers]
     if bot is None:
         return entries[0], False
     if not entries:  # the implementation's side follows from the bot's
         kind, url = (ServerEntry, bot.dials[0]) if bot.dials else (ClientEntry, bot.url)
         return kind(url=url, token=bot.token), True
-    its_own: list[Entry] = [
+    its_own: list[SocketEntry] = [
         *(client for client in qq.clients if _may_dial(client, bot)),
         *(server for server in qq.servers if _port(server.url) in map(_port, bot.dials)),
     ]
@@ -162,7 +162,7 @@ def _implementation_dials(program: str, entry: ClientEntry, bot: NoneBot | None,
     )
 
 
-def _add_spare_link(wiring: Wiring, program: str, entry: ClientEntry, chosen: Entry) -> None:
+def _add_spare_link(wiring: Wiring, program: str, entry: ClientEntry, chosen: SocketEntry) -> None:
     """Adds a link, switched off, that gives the entry's bot what it gets today as far as the hub can."""
     name = _link_name(entry, wiring.links)
     link = {"name": name, "type": "ws-dial", "url": _from_the_host(entry.url), "token": entry.token}
@@ -206,7 +206,7 @@ def _add_spare_link(wiring: Wiring, program: str, entry: ClientEntry, chosen: En
     wiring.links.append(link | {"enabled": False})
 
 
-def _bot_dials(entry: Entry, bot: NoneBot | None, ports: list[int]) -> Wiring:
+def _bot_dials(entry: SocketEntry, bot: NoneBot | None, ports: list[int]) -> Wiring:
     dialled = [url for url in bot.dials if _port(url) == _port(entry.url)] or bot.dials if bot else []
     old, name = (dialled[0], "nonebot") if bot else (entry.url, _link_name(entry, []))
     listener = f"ws://127.0.0.1:{ports[2]}/onebot/v11/ws"
@@ -252,7 +252,7 @@ def _claim(wanted: int, taken: set[int]) -> int:
     return port
 
 
-def _link_name(entry: Entry, links: list[Table]) -> str:
+def _link_name(entry: SocketEntry, links: list[Table]) -> str:
     letters = unicodedata.normalize("NFC", entry.name)
     words = "".join(one if one.isalnum() or one in "_-." else " " for one in letters).split()
     name = "-".join(words)[:30] or "bot"

@@ -15,7 +15,7 @@ from hub.onebot.requests import Request
 from hub.upstreams.official.api import Api, Target
 from hub.upstreams.official.directory import SELF, Directory
 from hub.upstreams.official.errors import NOT_OPENED, OutcomeUnknownError, PlatformError
-from hub.upstreams.official.messages import Message, Messages, target_of
+from hub.upstreams.official.messages import KeptMessage, Messages, target_of
 from hub.upstreams.official.sending import Sender
 from hub.upstreams.official.values import CHINA, as_text
 from storage.state import PersistentDict
@@ -90,7 +90,7 @@ class Actions:
             raise ActionError(failures[0].retcode, f"{left}{failures[0]}")
         self._emit(self._recall_notice(number, message))
 
-    def _recall_notice(self, number: str, message: Message) -> Json:
+    def _recall_notice(self, number: str, message: KeptMessage) -> Json:
         """The platform reports no recalls, but of this one the hub knows."""
         directory, chat = self._directory, wire_id(self._directory.number(message["chat"]))
         fields: Json = {"notice_type": "friend_recall", "user_id": chat}

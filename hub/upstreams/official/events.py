@@ -13,7 +13,7 @@ from hub.onebot.message import Segment, segment, text_segment
 from hub.upstreams.official.api import Target
 from hub.upstreams.official.content import ContentReader, openid_of
 from hub.upstreams.official.directory import SELF, Directory
-from hub.upstreams.official.messages import Message, Messages
+from hub.upstreams.official.messages import KeptMessage, Messages
 from hub.upstreams.official.values import as_handle, as_objects, as_text, as_time
 from hub.upstreams.official.windows import Windows
 from storage.state import PersistentDict
@@ -90,7 +90,7 @@ class Translator:
         if not quote:  # NoneBot needs some segment
             segments = self._content.with_record(segments, body) or [text_segment("")]
         ref = scene.get("msg_idx") or as_handle(body.get("msg_idx"))
-        message = Message(
+        message = KeptMessage(
             kind=target.kind,
             chat=target.openid,
             sender=sender,
@@ -115,7 +115,7 @@ class Translator:
             number = self._messages.add(self._unseen_message(target, ref, element))
         return [segment("reply", id=number)] if number else []
 
-    def _unseen_message(self, target: Target, ref: str, element: Json) -> Message:
+    def _unseen_message(self, target: Target, ref: str, element: Json) -> KeptMessage:
         """Frameworks look each quoted message up, so it is kept with the little that the quote tells."""
         author = as_object(element.get("author"))
         sender, name = openid_of(author), as_text(author.get("username"))
@@ -123,7 +123,7 @@ class Translator:
             sender = SELF
         elif sender:
             self._directory.met(sender, author)
-        return Message(
+        return KeptMessage(
             kind=target.kind,
             chat=target.openid,
             sender=sender,

@@ -65,7 +65,7 @@ class _Pace:
 
 
 @dataclass
-class _Connection:
+class _GatewaySocket:
     socket: ClientConnection
     token: str
     deadline: asyncio.Timeout
@@ -124,7 +124,7 @@ class Gateway:
         self._peer.report("connecting", problem, is_problem=True)
         return close_for(None)
 
-    async def _connect(self) -> _Connection:
+    async def _connect(self) -> _GatewaySocket:
         self._url = self._url or await self._ask_url()
         token = await self._api.tokens.get()
         socket = await connect(
@@ -135,7 +135,7 @@ class Gateway:
             max_size=16 * MIB,
             close_timeout=1,
         )
-        connection = _Connection(socket, token, asyncio.timeout(HANDSHAKE_S))
+        connection = _GatewaySocket(socket, token, asyncio.timeout(HANDSHAKE_S))
         try:
             with contextlib.suppress(ConnectionClosed):
                 async with connection.deadline:
@@ -160,7 +160,7 @@ class Gateway:
             raise PlatformError(msg("the platform named no gateway that is safe to use. Check api_url"))
         return url
 
-    async def _take(self, connection: _Connection, frame: bytes) -> None:
+    async def _take(self, connection: _GatewaySocket, frame: bytes) -> None:
         payload = self._intake.read(frame)
         match payload.get("op"):
             case Op.DISPATCH:
@@ -183,7 +183,7 @@ class Gateway:
                 self._session = ""
                 connection.deadline.reschedule(asyncio.get_running_loop().time() + CLOSE_FRAME_WAIT_S)
 
-    async def _greet(self, connection: _Connection) -> None:
+    async def _greet(self, connection: _GatewaySocket) -> None:
         token = f"QQBot {connection.token}"
         if self._session:
             await connection.send(Op.RESUME, {"token": token, "session_id": self._session, "seq": self._seq})
@@ -194,7 +194,7 @@ class Gateway:
             Op.IDENTIFY, {"token": token, "intents": self.intents, "shard": [0, 1], "properties": {}}
         )
 
-    def _dispatch(self, connection: _Connection, payload: Json, frame: bytes) -> None:
+    def _dispatch(self, connection: _GatewaySocket, payload: Json, frame: bytes) -> None:
         if type(payload.get("s")) is int:
             self._seq = payload["s"]
         name = payload.get("t")
@@ -234,7 +234,7 @@ class Gateway:
         account = self._peer.account
         account.stream.note("events_lost", self._peer.name, self._loss, account=account.self_id, warn=True)
 
-    async def _beat(self, connection: _Connection, interval_s: float) -> None:
+    async def _beat(self, connection: _GatewaySocket, interval_s: float) -> None:
         with contextlib.suppress(ConnectionClosed):
             while True:
                 await asyncio.sleep(interval_s)
@@ -244,7 +244,7 @@ class Gateway:
                 connection.acknowledged = False
                 await connection.send(Op.HEARTBEAT, self._seq)
 
-    def _after(self, connection: _Connection) -> Close:
+    def _after(self, connection: _GatewaySocket) -> Close:
         received = connection.socket.protocol.close_rcvd
         code = int(received.code) if received else None
         close, is_routine = close_for(code), connection.is_routine or code == ROUTINE

@@ -21,7 +21,7 @@ _SKIPPED_AT_START = 10_000
 """More than can have been handed out and not yet saved when a hub crashed."""
 
 
-class Message(TypedDict):
+class KeptMessage(TypedDict):
     kind: Literal["group", "private"]
     chat: str
     sender: str
@@ -36,7 +36,7 @@ class Message(TypedDict):
     """The platform's other ids, for quoting."""
 
 
-def target_of(message: Message) -> Target:
+def target_of(message: KeptMessage) -> Target:
     return Target(message["kind"], message["chat"])
 
 
@@ -49,7 +49,7 @@ class Messages:
         # From the clock at first, so that old ledgers do not see the same ids again if the state is lost.
         self._counter.put("last", (self._counter.get("last") or int(time.time())) + _SKIPPED_AT_START)
 
-    def add(self, message: Message) -> str:
+    def add(self, message: KeptMessage) -> str:
         last = self._counter.get("last") % LAST_NUMBER + 1
         self._counter.put("last", last)
         number = str(last)
@@ -58,11 +58,11 @@ class Messages:
         self._by_ref |= dict.fromkeys(_ref_keys(message), number)
         return number
 
-    def get(self, number: str) -> Message | None:
-        message: Message | None = self._kept.get(number)
+    def get(self, number: str) -> KeptMessage | None:
+        message: KeptMessage | None = self._kept.get(number)
         return message
 
-    def find(self, number: Any) -> Message:
+    def find(self, number: Any) -> KeptMessage:
         """Raises ActionError."""
         if not as_id(number):
             raise ActionError(Retcode.BAD_REQUEST, "message_id is missing")
@@ -84,11 +84,11 @@ class Messages:
             if {message["sender"], message["chat"]} & {*openids} or user in mentioned(message["segments"]):
                 self._unlist(self._kept.remove(number))
 
-    def _unlist(self, message: Message) -> None:
+    def _unlist(self, message: KeptMessage) -> None:
         for key in _ref_keys(message):
             self._by_ref.pop(key, None)
 
-    def event(self, number: str, message: Message) -> Json:
+    def event(self, number: str, message: KeptMessage) -> Json:
         """Also the answer to `get_msg`."""
         directory, sender = self._directory, message["sender"]
         body = compose.message(
@@ -106,7 +106,7 @@ class Messages:
         return body | ({"group_openid": message["chat"]} if message["kind"] == "group" else {})
 
 
-def _ref_keys(message: Message) -> list[str]:
+def _ref_keys(message: KeptMessage) -> list[str]:
     return [f"{target_of(message)}/{ref}" for ref in message["refs"]]
 
 

@@ -16,7 +16,7 @@ from hub.upstreams.official import errors, media
 from hub.upstreams.official.api import Api, Target
 from hub.upstreams.official.directory import SELF, Directory
 from hub.upstreams.official.errors import OutcomeUnknownError, PlatformError
-from hub.upstreams.official.messages import Message, Messages, target_of
+from hub.upstreams.official.messages import KeptMessage, Messages, target_of
 from hub.upstreams.official.parts import MessagePart, lay_out
 from hub.upstreams.official.uploads import upload
 from hub.upstreams.official.values import as_handle
@@ -226,7 +226,7 @@ class Sender:
         return openid if group and openid != SELF else "", self._directory.name(openid, group)
 
     def _remember(self, send: _Send, segments: list[Segment]) -> str:
-        message = Message(
+        message = KeptMessage(
             kind=send.target.kind,
             chat=send.target.openid,
             sender=SELF,

@@ -15,7 +15,7 @@ PER_CHAT = 12
 Field = Literal["msg_id", "event_id"]
 
 
-class _Window(TypedDict):
+class _ReplyWindow(TypedDict):
     field: Field
     id: str
     opened: float
@@ -33,7 +33,7 @@ class Windows:
         """Open a window now, not at the message's own time: the platform's clock may differ from ours."""
         pool, now = self._pool(target), self._now()
         if all(window["id"] != platform_id for window in pool):
-            new = _Window(field=field, id=platform_id, opened=now, used=0, seq=0, refused=False)
+            new = _ReplyWindow(field=field, id=platform_id, opened=now, used=0, seq=0, refused=False)
             usable = [window for window in pool if self._is_usable(target, window, now)]
             self._kept.put(str(target), [*usable, new][-PER_CHAT:])
 
@@ -71,7 +71,7 @@ class Windows:
         """Return a time that no clock change moves, but that still means something after a restart."""
         return self._wall_offset + time.monotonic()
 
-    def _pool(self, target: Target) -> list[_Window]:
+    def _pool(self, target: Target) -> list[_ReplyWindow]:
         return self._kept.get(str(target)) or []
 
     def _limits_of(self, target: Target) -> tuple[float, int]:
@@ -80,7 +80,7 @@ class Windows:
             return limits.group_s, limits.group_replies
         return limits.private_s, limits.private_replies
 
-    def _is_usable(self, target: Target, window: _Window, now: float) -> bool:
+    def _is_usable(self, target: Target, window: _ReplyWindow, now: float) -> bool:
         life_s, replies = self._limits_of(target)
         return not window["refused"] and window["used"] < replies and now - window["opened"] < life_s
 

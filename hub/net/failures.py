@@ -23,9 +23,6 @@ class Failure(NamedTuple):
         """The cause and the cure as one translatable text."""
         return msg("{problem}. {cure}", problem=self.cause, cure=self.cure)
 
-    def __str__(self) -> str:
-        return str(self.text)
-
 
 def diagnose(error: BaseException) -> Failure:
     """Return the cause and the cure for an error in opening a connection."""

@@ -12,6 +12,7 @@ from hub.onebot.ids import as_id, wire_id
 from hub.onebot.message import Segment, segment, segments_of
 from hub.onebot.replies import ActionError, Retcode
 from hub.onebot.requests import Request
+from storage.translatable import msg, msg_in
 
 T = TypeVar("T")
 
@@ -55,7 +56,7 @@ class World:
     def say(self, chat: str, user: str, segments: list[Segment], now: float) -> Json:
         """Post a person's message, and return its event."""
         if chat.startswith("private:") and chat != f"private:{user}":
-            raise ActionError(Retcode.FAILED, f"only its other side can speak in {chat}")
+            raise ActionError(Retcode.FAILED, msg("only its other side can speak in {chat}", chat=chat))
         body = self._post(chat, user, segments, now)
         self._report(body)
         return body
@@ -160,20 +161,20 @@ class World:
         return {"messages": messages, "message": [{"type": "node", "data": node} for node in nodes]}
 
     def _message(self, params: Json) -> Json:
-        return _known(self._messages, _required(params, "message_id"), "message")
+        return _known(self._messages, _required(params, "message_id"), msg_in("sandbox", "message"))
 
     def _group(self, group_id: str) -> Group:
-        return _known(self.groups, group_id, "group")
+        return _known(self.groups, group_id, msg_in("sandbox", "group"))
 
     def _group_info(self, group_id: str) -> Json:
         group = self._group(group_id)
         return compose.group_info(group_id, group.name, len(group.roles))
 
     def _person(self, user: str) -> Json:
-        return compose.person(user, _known(self.people, user, "user"))
+        return compose.person(user, _known(self.people, user, msg_in("sandbox", "user")))
 
     def _member(self, group_id: str, user: str) -> Json:
-        role = _known(self._group(group_id).roles, user, f"member of group {group_id} numbered")
+        role = _known(self._group(group_id).roles, user, msg("member of group {id} numbered", id=group_id))
         return compose.member(group_id, user, self.people[user], role)
 
 
@@ -185,5 +186,5 @@ def _required(params: Json, key: str) -> str:
 
 def _known(things: Mapping[str, T], key: str, what: str) -> T:
     if key not in things:
-        raise ActionError(Retcode.FAILED, f"the sandbox has no {what} {key}")
+        raise ActionError(Retcode.FAILED, msg("the sandbox has no {what} {key}", what=what, key=key))
     return things[key]

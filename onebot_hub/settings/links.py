@@ -93,4 +93,4 @@ async def _dial(link: LinkConfig) -> Finding:
 
 
 def _unreachable(link: LinkConfig, why: Failure) -> Finding:
-    return Finding("error", link.name, join(": ", (link.address, why)), code="unreachable")
+    return Finding("error", link.name, join(": ", (link.address, why.text)), code="unreachable")

@@ -1,8 +1,12 @@
+import re
 import time
 
 import pytest
 
+from hub.i18n import translate
 from hub.onebot.message import segment, text_segment
+from hub.onebot.replies import ActionError
+from hub.upstreams.world import World
 
 
 @pytest.fixture
@@ -74,3 +78,12 @@ async def test_what_qq_would_not_do_fails_and_the_rest_is_refused_with_1404(bot)
     ]:
         reply = await bot.call(action, **params)
         assert (action, reply["status"], reply["retcode"]) == (action, "failed", retcode)
+
+
+@pytest.mark.parametrize(
+    ("chat", "user"), [("group:1", "30001"), ("group:20001", "1"), ("private:1", "1"), ("private:1", "30001")]
+)
+def test_why_a_person_cannot_speak_can_be_said_in_chinese(chat, user):
+    with pytest.raises(ActionError) as refused:
+        World("10000", print, first_id=0).say(chat, user, [text_segment("hi")], now=0)
+    assert not re.search("[a-z]", translate(refused.value, "zh").replace(chat, ""))

@@ -27,7 +27,8 @@ class Abilities:
         self._ctx = ctx
 
     def __iter__(self) -> Iterator[Ability[Any]]:
-        return iter(self._ctx.dependents(Ability))
+        # One that a reload switches off counts no longer, though it may have to wait for its turn to stop.
+        return (one for one in self._ctx.dependents(Ability) if one.config.is_on)
 
     def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
         return [tool for one in self for tool in one.tools(chat)]

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import operator
 import pkgutil
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from functools import partial
@@ -60,24 +59,20 @@ class Host:
                 await self._import(slot)
 
     async def apply(self, config: BaseModel) -> None:
-        """Stop, configure and start addons as `config` says. One that fails becomes a finding."""
+        """Configure, stop and start addons as `config` says. One that fails becomes a finding."""
         core, wanted = self._core, self._switched_on(config)
         core.config = config
         # All get it at once, so that none acts on the old config while another's hook waits.
         for spec, addon in core.loaded.items():
             addon.config = spec.config.of(config)
+        # These come first, since a stop can take long, and the config may take somebody's rights away.
+        staying = [slot for slot in wanted if slot.ctx.is_on]
+        for slot in staying:
+            await self._configure(slot, is_wanted=True)
         await self._stop(lambda slot: slot not in wanted)
         for slot in self._slots.values():
-            slot.problem = ""
-            try:
-                if loaded := core.loaded.get(slot.spec):
-                    await loaded.configure(loaded.config)
-                if slot in wanted and all(self._slots[name].ctx.is_on for name in slot.spec.needs):
-                    await self._start(slot)
-            except Exception as error:
-                log.warning("an addon failed, and is off", addon=slot.spec.name, exc_info=True)
-                slot.problem = text_of(error) or type(error).__name__
-                await self._stop(partial(operator.is_, slot))
+            if slot not in staying:
+                await self._configure(slot, is_wanted=slot in wanted)
 
     async def load(self, name: str) -> Addon[Any]:
         """Return an addon, which is loaded now if it was not. This does not start it."""
@@ -168,6 +163,19 @@ class Host:
         self._is_closed = True
         for slot in reversed(self._slots.values()):
             await self._unload(slot)
+
+    async def _configure(self, slot: _Slot, is_wanted: bool) -> None:
+        """Configure an addon if it is loaded, and start it if it is wanted. Stop it if either fails."""
+        slot.problem = ""
+        try:
+            if loaded := self._core.loaded.get(slot.spec):
+                await loaded.configure(loaded.config)
+            if is_wanted and all(self._slots[name].ctx.is_on for name in slot.spec.needs):
+                await self._start(slot)
+        except Exception as error:
+            log.warning("an addon failed, and is off", addon=slot.spec.name, exc_info=True)
+            slot.problem = text_of(error) or type(error).__name__
+            await self._stop(lambda other: other is slot)
 
     async def _unload(self, slot: _Slot) -> None:
         work = f"closing the addon {slot.spec.name}"

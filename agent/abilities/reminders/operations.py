@@ -42,15 +42,7 @@ class TaskOperations:
         task = Task(chat.self_id, chat.id, asked.title, asked.prompt, asked.when, creator, made_in)
         _require_prompt(task)
         self._tasks.require_room(task, chat.config.max_tasks)
-        try:
-            await self._tasks.add(task)
-        except OperationError as error:
-            if error.code != "unavailable" or caller.is_operator:
-                raise
-            # The cause names a path on the host.
-            raise OperationError(
-                msg("the task is not set: the hub cannot save it just now"), "unavailable"
-            ) from None
+        await self._tasks.add(task)
         return task.info()
 
     async def _edit(self, caller: Caller, asked: spec.TaskChange) -> spec.TaskInfo:

@@ -37,24 +37,19 @@ async def _call(run: Run, asked: TaskInput) -> Json:
     if asked.op == "list":
         tasks = sorted((await chat.query(TASKS, run.caller))["items"], key=lambda task: task["created"])
         return {"items": [_described(task, chat.zone) for task in tasks]}
-    if asked.op == "create":
-        task = await chat.query(
-            TASK_ADD,
-            replace(run.caller, user=_creator(run, asked.asked_by)),
-            chat=asked.target or chat.id,
-            when=asked.when,
-            prompt=asked.prompt or asked.title,
-            title=asked.title,
-        )
-        return _described(task, chat.zone)
-    if asked.op == "run":
-        await chat.query(TASK_RUN, run.caller, id=asked.id)
-        return {"status": "ok"}
     try:
-        await chat.query(TASK_DELETE, run.caller, id=asked.id)
+        if asked.op == "create":
+            caller = replace(run.caller, user=_creator(run, asked.asked_by))
+            words = {"prompt": asked.prompt or asked.title, "title": asked.title}
+            task = await chat.query(TASK_ADD, caller, chat=asked.target or chat.id, when=asked.when, **words)
+            return _described(task, chat.zone)
+        await chat.query(TASK_RUN if asked.op == "run" else TASK_DELETE, run.caller, id=asked.id)
     except OperationError as error:
-        if error.code != "unavailable":
+        if error.code != "unavailable" or asked.op == "run":
             raise
+        # The toolbox hides such an error's words, which name a path, but the model must know the outcome.
+        if asked.op == "create":
+            raise OperationError("the task is not set: the hub cannot save it just now") from None
         return {"status": "ok", "warning": _UNSAVED}
     return {"status": "ok"}
 

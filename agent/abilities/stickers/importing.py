@@ -54,13 +54,10 @@ def _pictures_in(folder: Path) -> list[Path]:
     found = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file())
     paths = sorted(islice(found, MAX_FILES + 1))
     if len(paths) > MAX_FILES:
-        raise OperationError(
-            msg(
-                "{folder} holds over {limit} pictures. Choose a smaller folder",
-                folder=folder,
-                limit=MAX_FILES,
-            )
+        text = msg(
+            "{folder} holds over {limit} pictures. Choose a smaller folder", folder=folder, limit=MAX_FILES
         )
+        raise OperationError(text)
     return paths
 
 

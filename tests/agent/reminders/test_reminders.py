@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent.core.erasing import Eraser
 from hub.operations import OperationError
 from storage.database import FileError
 from tests.agent.reminders.reminding import (
@@ -323,3 +324,31 @@ async def test_a_change_that_cannot_be_saved_is_not_confirmed_without_a_word(sce
     assert "重启后改动会丢失" in await scene.command("/perm interact")
     with pytest.raises(OperationError, match="a restart would undo"):
         await scene.operate("quota_reset", chat="group:20001")
+
+
+async def test_a_reminder_does_not_fire_while_its_person_is_being_forgotten(scene, due, monkeypatch):
+    erase_runs, left = Eraser.erase_runs, []
+
+    async def slowly(eraser, traces):
+        """Let the reminder fall due after the transcripts have been cleared."""
+        due()
+        await tasks_looked_at(scene)
+        left.extend(task["state"] for task in await tasks(scene))
+        await erase_runs(eraser, traces)
+
+    monkeypatch.setattr(Eraser, "erase_runs", slowly)
+    asked = len(scene.model.requests)
+    await scene.operate("forget", user="30001")
+    assert (left, len(scene.model.requests), scene.posts) == ([], asked, [])
+    await scene.ask("在吗", user=30002)
+    assert "喝水" not in scene.last_prompt
+
+
+async def test_the_model_is_told_that_a_task_which_cannot_be_saved_is_not_set(scene, monkeypatch):
+    async def fail(store, task):
+        raise OperationError("the task is not set: /srv/hub/state.sqlite is full", "unavailable")
+
+    await scene.start()
+    monkeypatch.setattr("agent.abilities.reminders.store.TaskStore.add", fail)
+    result = await scene.use("task", {"op": "create", "prompt": "喝水", "when": "after:60"})
+    assert result == {"error": "the task is not set: the hub cannot save it just now"}

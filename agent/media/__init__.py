@@ -1,1 +1,1 @@
-"""What the abilities for pictures and sound share: file formats, decoding, and paid calls to services."""
+"""What the abilities for pictures and sound share: decoding, describing, and paid calls to services."""

@@ -7,8 +7,8 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
-from agent.media.formats import picture_type
 from agent.media.tables import VisionConfig
+from hub.file_types import picture_type
 from hub.operations import OperationError
 from storage.translatable import msg
 

@@ -5,7 +5,7 @@ from agent.core.chat import Chat
 from agent.core.paying import estimate
 from agent.core.run import Run
 from agent.media.calls import service_call
-from agent.media.formats import data_url
+from agent.media.service import data_url
 from agent.media.tables import VisionConfig, VisionMode
 from agent.providers.types import ModelError
 from hub.addons.context import Context

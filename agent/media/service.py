@@ -1,6 +1,7 @@
 """Makes HTTP requests to a configured service. Nothing is retried: a picture would be billed twice."""
 
 import asyncio
+import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -67,9 +68,14 @@ class Service:
         client = await asyncio.to_thread(self._new_client)
         import httpx2
 
+        def build_request() -> httpx2.Request:
+            """Return the request, with the config's secrets masked in its JSON, its form and its query."""
+            fields = {kind: part if kind == "files" else masked(part) for kind, part in content.items()}
+            return client.build_request(method, self.url + path, **fields)
+
         try:
             async with client:
-                request = await asyncio.to_thread(self._build_request, client, method, path, content)
+                request = await asyncio.to_thread(build_request)
                 response = await client.send(request, stream=True)
                 body = bytearray()
                 async for chunk in response.aiter_bytes():
@@ -85,13 +91,6 @@ class Service:
             raise ServiceError("unavailable", detail) from None
         return ServiceResponse(response.status_code, bytes(body))
 
-    def _build_request(
-        self, client: "httpx2.AsyncClient", method: str, path: str, content: Json
-    ) -> "httpx2.Request":
-        """Return the request, with the config's secrets masked in its JSON, its form and its query."""
-        fields = {kind: part if kind == "files" else masked(part) for kind, part in content.items()}
-        return client.build_request(method, self.url + path, **fields)
-
     def _new_client(self) -> "httpx2.AsyncClient":
         """Return a client. It blocks: it imports, and reads the system's certificates and proxy settings."""
         from agent.providers.clients import ClientSettingsError, http_client
@@ -102,3 +101,17 @@ class Service:
             return http_client(self.url, self.proxy, headers=headers)
         except ClientSettingsError as error:
             raise ServiceError("bad_request", str(error)) from None
+
+
+def data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+async def from_base64(text: object) -> bytes:
+    """Decode base64, which may start with `data:` or `base64://`. Returns b"" for anything else."""
+    if not isinstance(text, str):
+        return b""
+    try:
+        return await asyncio.to_thread(base64.b64decode, text.removeprefix("base64://").rpartition(",")[2])
+    except ValueError:
+        return b""

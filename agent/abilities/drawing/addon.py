@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -10,7 +10,6 @@ from typing import Any
 from pydantic import Field
 
 from agent.abilities.drawing import comfyui, images_api, workflows
-from agent.abilities.drawing.painter import DrawRequest, Paint
 from agent.abilities.drawing.spec import DrawingTables, ImagegenConfig
 from agent.core.ability import Ability
 from agent.core.chat import Chat
@@ -22,11 +21,11 @@ from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
 from agent.media.calls import ServiceError, service_call
 from agent.media.decoding import to_still_jpeg
-from agent.media.formats import picture_type
 from agent.media.service import Service
 from agent.providers.types import Usage
 from hub.addons.addon import Traces
 from hub.addons.context import Context
+from hub.file_types import picture_type
 from hub.onebot.codec import Json
 from hub.operations import ANYONE, Operation, OperationError
 from storage.encoding import well_formed
@@ -37,6 +36,9 @@ log = get_logger(__name__)
 
 CAUSE = "drawing"
 MAX_UNFINISHED = 5000
+
+Paint = Callable[[], Awaitable[tuple[bytes, Usage]]]
+"""Draws one picture whose request has been checked. Raises ServiceError."""
 
 
 class DrawInput(Section):
@@ -126,16 +128,15 @@ class Drawing(Ability[DrawingTables]):
 
     async def _prepare(self, run: Run, asked: DrawInput, tables: DrawingTables) -> Paint:
         """Load the input picture and choose the service, so that a bad request fails before it is paid."""
-        config, picture = tables.imagegen, b""
+        config, prompt, picture = tables.imagegen, well_formed(asked.prompt), b""
         if asked.source:
             picture = await to_still_jpeg((await media.load(run.chat, asked.source))[0], tables.vision)
-        request = DrawRequest(well_formed(asked.prompt), picture)
         if not isinstance(asked, WorkflowInput):
             service = Service.of(config.model, tables.providers)
-            return partial(images_api.paint, service, config, request, tables.media.trusted_hosts)
+            return partial(images_api.paint, service, config, prompt, picture, tables.media.trusted_hosts)
         folder = self.ctx.config_folder / config.workflows
         workflow = await asyncio.to_thread(workflows.choose, folder, asked.workflow, bool(picture))
-        return partial(comfyui.paint, Service(config.url), workflow, request)
+        return partial(comfyui.paint, Service(config.url), workflow, prompt, picture)
 
     async def _perform(self, job: DrawingJob, paint: Paint, config: ImagegenConfig) -> Json:
         """Draw the picture and post it, and return the outcome as the model is told it."""
@@ -144,12 +145,12 @@ class Drawing(Ability[DrawingTables]):
         try:
             estimated = Usage(output=config.tokens, cost=config.price, estimated=True)
             async with service_call(run, "drawing", name, config.deadline_s, estimated) as bill:
-                painting = await paint()
-                if not picture_type(painting.content):
+                content, counted = await paint()
+                if not picture_type(content):
                     raise ServiceError("unavailable", "an answer that is no picture")
-                if painting.tokens:
-                    bill.usage = Usage(painting.tokens[0], 0, painting.tokens[1], config.price)
-            source = await media.keep(chat, painting.content)
+                if counted.output:
+                    bill.usage = Usage(counted.input, 0, counted.output, config.price)
+            source = await media.keep(chat, content)
         except OperationError as error:
             return {"status": "failed", "reason": str(error)}
         if run.record.state == "cancelled":

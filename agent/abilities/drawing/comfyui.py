@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import uuid
 
-from agent.abilities.drawing.painter import DrawRequest, Painting
 from agent.abilities.drawing.workflows import Workflow
 from agent.media.calls import ServiceError
 from agent.media.service import Service
 from agent.providers.arguments import decoded
+from agent.providers.types import Usage
 from hub.onebot.codec import Json, as_object
 from hub.onebot.message import value_text
 
@@ -19,11 +19,12 @@ MAX_FAILED_POLLS = 5
 WITHDRAW_S = 2
 
 
-async def paint(service: Service, workflow: Workflow, request: DrawRequest) -> Painting:
-    uploaded = await _upload(service, request.picture) if request.picture else ""
+async def paint(service: Service, workflow: Workflow, prompt: str, picture: bytes) -> tuple[bytes, Usage]:
+    """Return the new picture, and no tokens, since ComfyUI counts none. Raises ServiceError."""
+    uploaded = await _upload(service, picture) if picture else ""
     job = str(uuid.uuid4())
     try:
-        job = await _queue(service, workflow.filled(request.prompt, uploaded), job)
+        job = await _queue(service, workflow.filled(prompt, uploaded), job)
         entry = await _finished(service, job)
     except asyncio.CancelledError:
         await _withdraw(service, job)
@@ -37,7 +38,7 @@ async def paint(service: Service, workflow: Workflow, request: DrawRequest) -> P
             raise answer.failure()
     except ServiceError as error:
         raise ServiceError(error.kind, f"its picture could not be fetched: {error}", is_billed=True) from None
-    return Painting(answer.body)
+    return answer.body, Usage()
 
 
 async def _upload(service: Service, picture: bytes) -> str:

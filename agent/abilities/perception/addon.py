@@ -10,7 +10,7 @@ from agent.abilities.perception.bundles import BundleReader
 from agent.abilities.perception.cache import TextCache
 from agent.abilities.perception.cards import CARDS, read_card
 from agent.abilities.perception.hearing import hear
-from agent.abilities.perception.looking import PICTURES
+from agent.abilities.perception.looking import PICTURES, PictureJob
 from agent.abilities.perception.sight import FoundPicture, PictureReader
 from agent.abilities.perception.spec import PerceptionTables
 from agent.core.ability import Ability
@@ -51,8 +51,8 @@ class _Message:
     def parts(self, *types: str) -> list[Segment]:
         return [item for item in self.source.segments if item["type"] in types]
 
-    def found(self, item: Segment, place: str) -> FoundPicture:
-        return FoundPicture(self.line, item, self.source.message_id, self.user, place)
+    def found(self, run: Run, item: Segment, place: str) -> FoundPicture:
+        return self.line, PictureJob(run, item, self.user, self.source.message_id, place)
 
 
 class Perception(Ability[PerceptionTables]):
@@ -133,7 +133,7 @@ class Perception(Ability[PerceptionTables]):
     async def _see(self, run: Run, messages: list[_Message]) -> None:
         inner = await asyncio.gather(*(self._open(run, message) for message in messages))
         if self._takes_pictures(run.chat):
-            own = [one.found(item, one.place) for one in messages for item in one.parts(*PICTURES)]
+            own = [one.found(run, item, one.place) for one in messages for item in one.parts(*PICTURES)]
             await self._pictures.show(run, own + [found for some in inner for found in some])
 
     async def _open(self, run: Run, message: _Message) -> list[FoundPicture]:
@@ -150,4 +150,4 @@ class Perception(Ability[PerceptionTables]):
         await bundle.read(message.parts("forward")[0])
         name = f"{message.place} bundle, whose names can be forged".strip()
         details.append(Detail(name, "\n".join(bundle.lines)))
-        return [message.found(one, "forwarded") for one in bundle.segments if one["type"] in PICTURES]
+        return [message.found(run, one, "forwarded") for one in bundle.segments if one["type"] in PICTURES]

@@ -10,10 +10,10 @@ from agent.abilities.perception.spec import PerceptionTables
 from agent.core.chat_line import ChatLine, Detail
 from agent.core.run import Run
 from agent.media.calls import service_call
-from agent.media.formats import sound_type
 from agent.media.service import Service
 from agent.providers.billing import billed
 from agent.providers.types import Usage
+from hub.file_types import sound_type
 from hub.onebot.ids import wire_id
 from hub.onebot.message import Segment, value_text
 from hub.operations import OperationError

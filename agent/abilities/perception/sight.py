@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from dataclasses import dataclass
 
 from agent.abilities.perception import upstream
 from agent.abilities.perception.cache import TextCache
@@ -16,7 +15,6 @@ from agent.core.tools.toolbox import CORE, Tool
 from agent.media.describing import Vision
 from hub.addons.context import Context
 from hub.onebot.codec import Json
-from hub.onebot.message import Segment
 from hub.operations import ANYONE, Operation, OperationError
 from storage.log import get_logger
 from storage.section import Section
@@ -26,16 +24,8 @@ log = get_logger(__name__)
 _LATE = "picture"
 """The label of a line that tells what was found after the run had gone on."""
 
-
-@dataclass(frozen=True)
-class FoundPicture:
-    """A picture, with the line that will tell of it."""
-
-    line: ChatLine
-    item: Segment
-    message_id: str
-    user: str
-    place: str = ""
+FoundPicture = tuple[ChatLine, PictureJob]
+"""A line, and the work on a picture that the line will tell of."""
 
 
 class WaitInput(Section):
@@ -61,11 +51,8 @@ class PictureReader:
         """Add what each picture shows to its line. What takes over `wait_ms` gets a later line."""
         config = self.vision.config
         room = max(config.max_per_run - run.counts["pictures shown"], 0)
-        by_need = sorted(found, key=lambda one: (not one.line.address, -one.line.seq))
-        jobs = [
-            (one.line, PictureJob(run, one.item, one.user, one.message_id, one.place))
-            for one in by_need[:room]
-        ]
+        by_need = sorted(found, key=lambda pair: (not pair[0].address, -pair[0].seq))
+        jobs = by_need[:room]
         run.counts["pictures shown"] += len(jobs)
         await self._finish([self._start(job) for _, job in jobs], config.wait_ms / 1000)
         for line, job in jobs:
@@ -73,7 +60,7 @@ class PictureReader:
             if job in self._tasks:
                 self._late.add(job)
                 line.details.append(Detail(f"{job.name} still being looked at"))
-        for line, count in Counter(one.line for one in by_need[room:]).items():
+        for line, count in Counter(line for line, _ in by_need[room:]).items():
             line.details.append(Detail(f"{count} not looked at"))
 
     async def _wait(self, run: Run, asked: WaitInput) -> Json:

@@ -6,7 +6,7 @@ from agent.core.chat_line import ChatLine
 from agent.core.reply.media import MAX_BYTES
 from agent.core.reply.sending import own_message
 from agent.core.run import Run
-from agent.media.formats import from_base64
+from agent.media.service import from_base64
 from hub.net.fetch import FetchError, fetch
 from hub.onebot.codec import Json, as_object
 from hub.onebot.ids import as_id, wire_id

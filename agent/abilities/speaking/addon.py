@@ -12,11 +12,11 @@ from agent.core.reply.parts import Part
 from agent.core.reply.sending import PartMaker, inline
 from agent.core.run import Run
 from agent.media.calls import ServiceError, service_call
-from agent.media.formats import sound_type
 from agent.media.service import Service
 from agent.providers.strip_markup import speakable
 from agent.providers.types import Usage
 from hub.addons.context import Context
+from hub.file_types import sound_type
 from hub.onebot.message import Segment, segment
 from hub.operations import OperationError
 from storage.encoding import encode, well_formed

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from agent.abilities.speaking.spec import TtsConfig, Voice
 from agent.media.calls import ServiceError
-from agent.media.formats import data_url, from_base64, sound_type
-from agent.media.service import Service, ServiceResponse
+from agent.media.service import Service, ServiceResponse, data_url, from_base64
 from agent.providers.types import Kind
+from hub.file_types import sound_type
 from hub.onebot.codec import Json, as_object
 
 

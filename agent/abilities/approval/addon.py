@@ -7,17 +7,9 @@ from functools import partial
 from typing import Literal
 from weakref import WeakKeyDictionary
 
+from agent.abilities.approval import spec
 from agent.abilities.approval.in_qq import NOT_SHOWN, ChatNotices
 from agent.abilities.approval.request import Decision, PendingCall, format_call
-from agent.abilities.approval.spec import (
-    APPROVALS,
-    APPROVE,
-    DENY,
-    AnsweredCall,
-    ApprovalTables,
-    CallCode,
-    WaitingCalls,
-)
 from agent.core.ability import Approver
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent
@@ -36,8 +28,8 @@ _REFUSALS = {
 }
 
 
-class Approval(Approver[ApprovalTables]):
-    def __init__(self, ctx: Context, config: ApprovalTables) -> None:
+class Approval(Approver[spec.ApprovalTables]):
+    def __init__(self, ctx: Context, config: spec.ApprovalTables) -> None:
         super().__init__(ctx, config)
         self._requests: dict[str, PendingCall] = {}
         """By code."""
@@ -47,9 +39,9 @@ class Approval(Approver[ApprovalTables]):
 
     def handlers(self) -> list[Handling]:
         return [
-            handle(APPROVALS, self._list),
-            handle(APPROVE, partial(self._answer, "approved")),
-            handle(DENY, partial(self._answer, "denied")),
+            handle(spec.APPROVALS, self._list),
+            handle(spec.APPROVE, partial(self._answer, "approved")),
+            handle(spec.DENY, partial(self._answer, "denied")),
         ]
 
     def commands(self) -> list[Command]:
@@ -107,12 +99,12 @@ class Approval(Approver[ApprovalTables]):
         text = f"call {request.code} of run {request.run.record.id} in {chat.id} {what}"
         self.ctx.note("approval", "agent", text, account=chat.self_id)
 
-    async def _list(self, caller: Caller, nothing: Nothing) -> WaitingCalls:
+    async def _list(self, caller: Caller, nothing: Nothing) -> spec.WaitingCalls:
         return {"items": [request.to_result() for request in self._waiting()]}
 
     async def _answer(
-        self, outcome: Literal["approved", "denied"], caller: Caller, asked: CallCode
-    ) -> AnsweredCall:
+        self, outcome: Literal["approved", "denied"], caller: Caller, asked: spec.CallCode
+    ) -> spec.AnsweredCall:
         """Decide a call. A superuser sees only this account's, and may approve only one shown whole."""
         request = next((request for request in self._waiting() if request.code == asked.code), None)
         if request is None or not (caller.is_operator or request.run.chat.self_id == caller.account):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from agent.abilities.cross_chat.channels import Channel, ChannelLine, Channels
+from agent.abilities.cross_chat.channels import Channel, ChannelLine, Channels, not_passed_on
 from agent.abilities.cross_chat.spec import CrossTables
 from agent.core.ability import Ability
 from agent.core.chat import Chat
@@ -78,16 +78,15 @@ class CrossChat(Ability[CrossTables]):
     async def _session(self, run: Run, asked: SessionInput) -> Json:
         chat, config, now = run.chat, self.config.cross, time.monotonic()
         if asked.op == "list":
-            channels = self._channels.of(chat.self_id, chat.id, now, config)
-            return await self._directory(chat) | {
-                "channels": [self._described(one, chat) for one in channels]
-            }
+            own = self._channels.of(chat.self_id, chat.id, now, config)
+            return await self._directory(chat) | {"channels": [self._described(one, chat) for one in own]}
         if asked.op in ("relay", "say"):
             return await self._pass_on(run, asked)
         channel = self._channels.get(chat.self_id, chat.id, asked.channel, now, config)
         channel.is_closed |= asked.op == "close"
         lines = [
-            {"by": "you" if one.chat == chat.id else "them", "text": self._told(one)} for one in channel.lines
+            {"by": "you" if one.chat == chat.id else "them", "text": self._line_text(one)}
+            for one in channel.lines
         ]
         return self._described(channel, chat) | ({"items": lines} if asked.op == "read" else {})
 
@@ -95,9 +94,7 @@ class CrossChat(Ability[CrossTables]):
         chat, config = run.chat, self.config.cross
         # Its transcript may hold any chat's messages, which the other side must not be able to ask for.
         if chat.is_trusted and not run.is_trusted:
-            raise OperationError(
-                "nothing was passed on: here, only the person can have you answer. Ask them", "forbidden"
-            )
+            raise not_passed_on("here, only the person can have you answer. Ask them", "forbidden")
         originals = await self._originals(chat, asked)
         await self._require_no_private_note(chat, asked.text)
         # Nothing is awaited from here on. Two chats that write at once share a channel, and neither waits.
@@ -105,24 +102,21 @@ class CrossChat(Ability[CrossTables]):
         if asked.op == "say":
             channel = self._channels.get(chat.self_id, chat.id, asked.channel, now, config)
         else:
-            channel = self._channels.between(
-                chat.self_id, chat.id, self._target(run, asked.target), now, config
-            )
+            target = self._target(run, asked.target)
+            channel = self._channels.between(chat.self_id, chat.id, target, now, config)
         self._channels.check(channel, chat.id, now, config)
         other = self.agent.chats.get(chat.self_id, channel.other(chat.id))
         if other is None:
-            raise OperationError("nothing was passed on: the agent is no longer in that chat")
+            raise not_passed_on("the agent is no longer in that chat")
         line = ChannelLine(chat.id, asked.text, originals)
         left = channel.left(other.id, config)
-        label = f"your self in {_named(chat.id, other)}, channel {channel.id}, {left} lines left to you"
-        if self.agent.wake(other, "relay", label, self._told(line)):
-            raise OperationError("nothing was passed on: that chat's agent cannot wake now")
+        label = f"your self in {_name_shown(chat.id, other)}, channel {channel.id}, {left} lines left to you"
+        if self.agent.wake(other, "relay", label, self._line_text(line)):
+            raise not_passed_on("that chat's agent cannot wake now")
         self._channels.add(channel, line, now)
         other.lent.extend(originals)
-        return self._described(channel, chat) | {
-            "queued": True,
-            "note": "An answer, if any, will wake you. End now",
-        }
+        note = "An answer, if any, will wake you. End now"
+        return self._described(channel, chat) | {"queued": True, "note": note}
 
     def _target(self, run: Run, target: str | None) -> str:
         """Return `target`, if this run may open a channel to it."""
@@ -145,21 +139,17 @@ class CrossChat(Ability[CrossTables]):
         recent = {as_id(item.get("message_id")): item for item in items}
         refs = [ref.lstrip("#") for ref in asked.refs]
         if any(not ref or ref not in recent or ref in chat.recalled for ref in refs):
-            raise OperationError("nothing was passed on: `refs` must be recent messages of this chat")
+            raise not_passed_on("`refs` must be recent messages of this chat")
         is_copy = any(
             len(item["text"]) >= SHORTEST_COPY and item["text"] in asked.text
             for item in items
             if not item.get("action")
         )
         if not chat.is_group and not self.config.cross.allow_private_originals and (refs or is_copy):
-            raise OperationError(
-                "nothing was passed on: a private chat's messages may only be retold", "forbidden"
-            )
+            raise not_passed_on("a private chat's messages may only be retold", "forbidden")
         words = self.config.sensitive_words
         if any(is_sensitive(text, words) for text in (asked.text, *(recent[ref]["text"] for ref in refs))):
-            raise OperationError(
-                "nothing was passed on: it holds something sensitive, which stays here", "forbidden"
-            )
+            raise not_passed_on("it holds something sensitive, which stays here", "forbidden")
         return {
             ref: f"{recent[ref].get('name', 'a bot')}: {recent[ref]['text'][:LONGEST_ORIGINAL]}"
             for ref in refs
@@ -170,11 +160,9 @@ class CrossChat(Ability[CrossTables]):
         notes = (await chat.query(PRIVATE_NOTES))["texts"]
         pieces = {text[at : at + SHORTEST_COPY] for at in range(len(text) - SHORTEST_COPY + 1)}
         if any(note in text or any(piece in note for piece in pieces) for note in notes):
-            raise OperationError(
-                "nothing was passed on: it repeats a note that stays in this chat", "forbidden"
-            )
+            raise not_passed_on("it repeats a note that stays in this chat", "forbidden")
 
-    def _told(self, line: ChannelLine) -> str:
+    def _line_text(self, line: ChannelLine) -> str:
         """Return a line as the other chat's model reads it."""
         parts = [f"Retold, not anybody's own words: {line.text}"] if line.text.strip() else []
         parts += [
@@ -185,7 +173,7 @@ class CrossChat(Ability[CrossTables]):
     def _described(self, channel: Channel, chat: Chat) -> Json:
         return {
             "channel": channel.id,
-            "with": _named(channel.other(chat.id), chat),
+            "with": _name_shown(channel.other(chat.id), chat),
             "state": channel.ending(time.monotonic(), self.config.cross) or "open",
             "lines_left": channel.left(chat.id, self.config.cross),
         }
@@ -203,16 +191,11 @@ class CrossChat(Ability[CrossTables]):
         entries = []
         for other in [one for one in others if one.startswith("group:") or chat.is_trusted][:LISTED_CHATS]:
             about = config.about.get(other.removeprefix("group:")) if config.directory == "full" else None
-            entries.append(
-                {
-                    key: value
-                    for key, value in (("chat", other), ("name", names.get(other)), ("about", about))
-                    if value
-                }
-            )
+            entry = {"chat": other, "name": names.get(other), "about": about}
+            entries.append({key: value for key, value in entry.items() if value})
         return {"chats": entries, "private_chats": sum(not one.startswith("group:") for one in others)}
 
 
-def _named(chat: str, viewer: Chat) -> str:
+def _name_shown(chat: str, viewer: Chat) -> str:
     """Return what the viewer may be told of a chat's name."""
     return chat if chat.startswith("group:") or viewer.is_trusted else "a private chat"

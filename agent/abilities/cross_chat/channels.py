@@ -4,9 +4,13 @@ import secrets
 from dataclasses import dataclass, field
 
 from agent.abilities.cross_chat.spec import CrossConfig
-from hub.operations import OperationError
+from hub.operations import Code, OperationError
 
 OPEN_PER_CHAT = 3
+
+
+def not_passed_on(reason: str, code: Code = "invalid_input") -> OperationError:
+    return OperationError(f"nothing was passed on: {reason}", code)
 
 
 @dataclass(frozen=True)
@@ -80,10 +84,11 @@ class Channels:
         return found
 
     def check(self, channel: Channel, chat: str, now: float, config: CrossConfig) -> None:
+        """Raise OperationError unless this chat may write another line on the channel."""
         if ending := channel.ending(now, config):
-            raise OperationError(f"nothing was passed on: the channel is {ending}")
+            raise not_passed_on(f"the channel is {ending}")
         if not channel.left(chat, config):
-            raise OperationError("nothing was passed on: you have used your lines on this channel")
+            raise not_passed_on("you have used your lines on this channel")
 
     def add(self, channel: Channel, line: ChannelLine, now: float) -> None:
         channel.lines.append(line)

@@ -35,7 +35,7 @@ def chosen_codec(encoding: str, field: str = "encoding") -> str:
 
 
 class KnowledgeBase:
-    """The handlers. None of them opens a file that a caller names, or a URL on the hub's own network."""
+    """Answers the operations. It opens no file that a caller names, and no URL on the hub's own network."""
 
     def __init__(
         self, db: Database, config: Callable[[], spec.KnowledgeTables], may_call_models: Callable[[], bool]
@@ -134,11 +134,10 @@ async def _bytes_of(asked: spec.NewDocument) -> DocumentBytes:
         fetched = DocumentBytes(asked.name, asked.name, well_formed(asked.text).encode(), charset="utf-8")
     else:
         try:
-            fetched = DocumentBytes(
-                asked.name, asked.name, base64.b64decode(asked.content or "", validate=True)
-            )
+            content = base64.b64decode(asked.content or "", validate=True)
         except ValueError:
             raise OperationError(msg("content: it is not base64"), field="content") from None
+        fetched = DocumentBytes(asked.name, asked.name, content)
     check_size(len(fetched.content))
     usual_suffix = fetched.suffix if asked.url else PurePosixPath(asked.name).suffix
     return replace(

@@ -11,16 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict
 
+from agent.abilities.mcp_servers import spec
 from agent.abilities.mcp_servers.connection import ServerConnection
 from agent.abilities.mcp_servers.results import read_result
-from agent.abilities.mcp_servers.spec import (
-    MCP_SERVERS,
-    McpTables,
-    ServerConfig,
-    ServerList,
-    ServerStatus,
-    ServerTool,
-)
 from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
@@ -61,8 +54,8 @@ class Arguments(Section):
     model_config = ConfigDict(extra="allow")
 
 
-class McpServers(Ability[McpTables]):
-    def __init__(self, ctx: Context, config: McpTables) -> None:
+class McpServers(Ability[spec.McpTables]):
+    def __init__(self, ctx: Context, config: spec.McpTables) -> None:
         super().__init__(ctx, config)
         self._connections: dict[str, ServerConnection] = {}
         self._tools: dict[str, dict[str, Tool[Any, Any]]] = {}
@@ -70,7 +63,7 @@ class McpServers(Ability[McpTables]):
         self._closing = Background()
         """The tasks that close servers. A stop would cancel the context's, and leave programs running."""
 
-    async def configure(self, config: McpTables) -> None:
+    async def configure(self, config: spec.McpTables) -> None:
         self._connect(config.mcp if self.ctx.is_on else {})
 
     async def start(self) -> None:
@@ -83,7 +76,7 @@ class McpServers(Ability[McpTables]):
         await self._closing.finish()
 
     def handlers(self) -> list[Handling]:
-        return [handle(MCP_SERVERS, self._overview)]
+        return [handle(spec.MCP_SERVERS, self._overview)]
 
     def tools(self, chat: Chat) -> list[Tool[Any, Any]]:
         return [tool for name in self._granted(chat) for tool in self._tools[name].values()]
@@ -102,7 +95,7 @@ class McpServers(Ability[McpTables]):
         away = [name for name, one in self._granted(run.chat).items() if not (one.client or one.tools)]
         return [f"These tool servers are not available just now: {', '.join(away)}."] if away else []
 
-    def _connect(self, wanted: dict[str, ServerConfig]) -> None:
+    def _connect(self, wanted: dict[str, spec.ServerConfig]) -> None:
         """Connect these servers and close all others. One is restarted only if its address has changed."""
         for name, connection in list(self._connections.items()):
             if name not in wanted or _address(wanted[name]) != _address(connection.config):
@@ -154,7 +147,7 @@ class McpServers(Ability[McpTables]):
         ]
 
     def _offer(
-        self, server: str, config: ServerConfig, tool: "types.Tool", about: str
+        self, server: str, config: spec.ServerConfig, tool: "types.Tool", about: str
     ) -> Tool[Arguments, Json]:
         only_reads = config.only_reads(tool.name, bool(tool.annotations and tool.annotations.read_only_hint))
         summary = well_formed(SECRETS.mask(tool.description or tool.name))[:MAX_DESCRIPTION_CHARS]
@@ -201,11 +194,11 @@ class McpServers(Ability[McpTables]):
             raise OperationError(f"{error}{warning}") from None
         return await read_result(run.chat, result)
 
-    async def _overview(self, caller: Caller, nothing: Nothing) -> ServerList:
+    async def _overview(self, caller: Caller, nothing: Nothing) -> spec.ServerList:
         return {"items": [self._status(name, one) for name, one in self._connections.items()]}
 
-    def _status(self, name: str, connection: ServerConnection) -> ServerStatus:
-        approval, tools = self.config.approval, list[ServerTool]()
+    def _status(self, name: str, connection: ServerConnection) -> spec.ServerStatus:
+        approval, tools = self.config.approval, list[spec.ServerTool]()
         for listed in connection.tools:
             tool = self._tools[name].get(listed.name)
             asks = tool is not None and approval.is_needed((tool.name,), tool.operation.effect != "reads")
@@ -221,7 +214,7 @@ class McpServers(Ability[McpTables]):
         }
 
 
-def _address(config: ServerConfig) -> Json:
+def _address(config: spec.ServerConfig) -> Json:
     """Return the keys that say how a server is started or reached."""
     return config.model_dump(include=_ADDRESS_KEYS)
 

@@ -45,13 +45,12 @@ async def read_result(chat: Chat, result: "CallToolResult") -> Json:
 
 
 async def _kept(chat: Chat, kind: str, data: str) -> Json:
+    """Store a file of the result, and return its id for the model, or why it was not stored."""
     try:
         if len(data) * 3 // 4 > media.MAX_BYTES:
             raise OperationError(f"it is over {media.MAX_BYTES // MIB} MiB")
-        return {
-            "type": kind[:30],
-            "id": await media.keep(chat, await asyncio.to_thread(base64.b64decode, data)),
-        }
+        content = await asyncio.to_thread(base64.b64decode, data)
+        return {"type": kind[:30], "id": await media.keep(chat, content)}
     except OperationError as error:
         return {"type": kind[:30], "error": str(error)}
     except ValueError:

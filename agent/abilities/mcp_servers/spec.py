@@ -81,13 +81,8 @@ class ServerConfig(Section):
             check_url(self.url, msg("an MCP server"), ("http", "https"), listens=False)
         for key in ("args", "env", "cwd") if self.url else ("headers",):
             if key in self.model_fields_set and getattr(self, key) not in (".", [], {}):
-                raise KeyedError(
-                    key,
-                    msg(
-                        "it does nothing together with `{other}`. Remove it",
-                        other="url" if self.url else "command",
-                    ),
-                )
+                other = "url" if self.url else "command"
+                raise KeyedError(key, msg("it does nothing together with `{other}`. Remove it", other=other))
         if not (self.personas or self.permissions):
             raise KeyedError(
                 "permissions", msg('no chat would have it. List presets or `personas`, or write ["all"]')

@@ -70,11 +70,8 @@ class Memory(Ability[MemoryTables]):
         for record in batch:
             if type(record) is OutcomeRecord and record.status == "ok":
                 action, verb = record.action, record.action.request.verb
-                if (
-                    verb in observed.LOOK_UPS
-                    and not action.probe
-                    and self.agent.chats.get(record.account, action.chat)
-                ):
+                is_look_up = verb in observed.LOOK_UPS and not action.probe
+                if is_look_up and self.agent.chats.get(record.account, action.chat):
                     self.service.unsaved.replies.append((record.account, action.chat, verb, record.frame))
                     self.service.save_soon()
 
@@ -83,11 +80,10 @@ class Memory(Ability[MemoryTables]):
         people = [line.speaker.user for line in reversed(asking) if line.speaker]
         people += [user for line in asking for user in mentioned(line.segments)]
         query = " ".join(line.text[:300] for line in [line for line in asking if line.address] or asking[-3:])
+        people = list(dict.fromkeys(people))
         try:
             viewer = await self.service.viewer_of(run)
-            briefing = Briefing(
-                viewer, run.chat.zone, query, list(dict.fromkeys(people)), run.transcript.shown
-            )
+            briefing = Briefing(viewer, run.chat.zone, query, people, run.transcript.shown)
             return await self.service.run(briefing.write)
         except OperationError as error:
             self.ctx.warn_rarely("agent", "memory", f"going on without memory: {error}")

@@ -48,37 +48,27 @@ class Briefing:
             if wishes := style_of(db, viewer, user):
                 yield "", 0, f"Only when you answer qq {user}, be: {wishes}."
         for item in islice(self._unsettled(db), 3):
-            yield (
-                f"due{item.id}",
-                item.version,
-                f"Unsettled for a day; settle or update it: {describe(item, viewer, self.zone)}",
-            )
+            line = describe(item, viewer, self.zone)
+            yield f"due{item.id}", item.version, f"Unsettled for a day; settle or update it: {line}"
         if facts := observed.group(db, viewer.account, viewer.chat):
             text = display_json(facts)
             yield "group", zlib.crc32(text.encode()), f"This group: {text}"
-        own, anywhere = (
-            ("account = ? AND chat = ?", viewer.account, viewer.chat),
-            ("account = ?", viewer.account),
-        )
-
-        def of_kinds(place: tuple[str, ...], *kinds: str) -> Iterator[Item]:
-            return store.find(
-                db, f"{place[0]} AND kind IN ({', '.join('?' * len(kinds))})", *place[1:], *kinds
-            )
-
+        own = "account = ? AND chat = ? AND kind IN (?, ?)", viewer.account, viewer.chat
+        anywhere = "account = ? AND kind IN (?, ?)", viewer.account
         sections: list[tuple[Iterable[Item], int]] = [
             ((item for item, hit in store.search(db, self.query, viewer.account) if hit.is_good), 5),
-            (of_kinds(own, *ACTIVE), 6),
+            (store.find(db, *own, *ACTIVE), 6),
             *((store.find(db, "kind = 'person' AND subject = ?", user), 4) for user in self.people[:8]),
-            (of_kinds(own, "group", "self"), 8),
-            (of_kinds(anywhere, *ACTIVE), 6),
-            (of_kinds(own, "event", "topic"), 10),
+            (store.find(db, *own, "group", "self"), 8),
+            (store.find(db, *anywhere, *ACTIVE), 6),
+            (store.find(db, *own, "event", "topic"), 10),
         ]
         for items, most in sections:
             for item in islice((item for item in items if judge(item, viewer).visible), most):
                 yield shown_key(item.id), item.version, describe(item, viewer, self.zone)
 
     def _unsettled(self, db: sqlite3.Connection) -> Iterator[Item]:
+        """Return the chat's running topics and jobs that are a day old, and not yet reminded of."""
         viewer = self.viewer
         where = "account = ? AND chat = ? AND kind IN (?, ?) AND updated < ?"
         items = list(
@@ -88,15 +78,14 @@ class Briefing:
 
 
 def shown_key(item_id: int) -> str:
+    """Return the key under which a transcript notes that it holds this item."""
     return f"memory{item_id}"
 
 
 def style_of(db: sqlite3.Connection, viewer: Viewer, user: str) -> str:
     """Return how a person wishes to be answered, as far as this chat may know."""
-    wishes = (
-        item for item in store.find(db, "kind = 'style' AND subject = ?", user) if judge(item, viewer).visible
-    )
-    return next((item.text for item in wishes), "")
+    wishes = store.find(db, "kind = 'style' AND subject = ?", user)
+    return next((item.text for item in wishes if judge(item, viewer).visible), "")
 
 
 def origin(item: Item, viewer: Viewer) -> str:

@@ -56,7 +56,5 @@ def forget(db: sqlite3.Connection, user: str) -> list[int]:
 
 
 def _is_theirs(item: Item, user: str) -> bool:
-    return item.chat == f"private:{user}" or user in {
-        *item.everyone,
-        *(source.user for source in item.sources),
-    }
+    people = {*item.everyone, *(source.user for source in item.sources)}
+    return item.chat == f"private:{user}" or user in people

@@ -32,6 +32,8 @@ class Sighting:
 
 @dataclass
 class Unsaved:
+    """What has been observed since the last write to the file."""
+
     sightings: list[Sighting] = field(default_factory=list)
     names: dict[tuple[str, str], str] = field(default_factory=dict)
     replies: list[tuple[str, str, str, bytes]] = field(default_factory=list)
@@ -121,15 +123,8 @@ def neighbours(db: sqlite3.Connection, account: str, chat: str, now: float) -> f
 
 def _sighting(account: str, chat: str, data: Json) -> Sighting:
     role = data.get("role") if data.get("role") in _ROLES and chat.startswith("group:") else None
-    return Sighting(
-        account,
-        chat,
-        as_id(data.get("user_id")),
-        _name(data.get("nickname")),
-        _name(data.get("card")),
-        role,
-        has_left=False,
-    )
+    names = _name(data.get("nickname")), _name(data.get("card"))
+    return Sighting(account, chat, as_id(data.get("user_id")), *names, role, has_left=False)
 
 
 def _name(value: Any) -> str | None:

@@ -15,16 +15,9 @@ from agent.abilities.memory.visibility import Viewer, judge, why_it_stays
 from agent.core.ability import AgentApi
 from agent.core.chat import Chat
 from agent.core.run import Run
+from agent.retrieval import memory_operations as shared
 from agent.retrieval import store as corpus
 from agent.retrieval.embedder import Embedder
-from agent.retrieval.memory_operations import (
-    MEMORY_SEARCH,
-    PRIVATE_NOTES,
-    MemoryHit,
-    MemoryHits,
-    MemorySearch,
-    PrivateNotes,
-)
 from agent.retrieval.sensitive import is_sensitive
 from hub.addons.addon import Handling, handle
 from hub.inputs import Nothing
@@ -45,8 +38,8 @@ class MemoryOperations:
             handle(spec.WHY, self._why),
             handle(spec.EDIT, self._edit),
             handle(spec.DELETE, self._delete),
-            handle(MEMORY_SEARCH, self._search),
-            handle(PRIVATE_NOTES, self._private_notes),
+            handle(shared.MEMORY_SEARCH, self._search),
+            handle(shared.PRIVATE_NOTES, self._private_notes),
         ]
 
     async def _list(self, caller: Caller, asked: spec.MemoryQuery) -> spec.MemoryPage:
@@ -64,17 +57,13 @@ class MemoryOperations:
         def read(db: sqlite3.Connection) -> spec.MemoryPage:
             if asked.query.strip():
                 hits = (item for item, _ in store.search(db, asked.query, None) if is_wanted(item))
-                return {
-                    "items": [self._shown(item) for item in islice(hits, asked.limit)],
-                    "next_before": None,
-                }
-            items = store.find(db, "id < ?", asked.before or 2**62, order="id")
-            page = list(islice(filter(is_wanted, items), asked.limit + 1))
-            more = page[asked.limit - 1].id if len(page) > asked.limit else None
-            return {
-                "items": [self._shown(item) for item in reversed(page[: asked.limit])],
-                "next_before": more,
-            }
+                page, more = list(islice(hits, asked.limit)), None
+            else:
+                items = store.find(db, "id < ?", asked.before or 2**62, order="id")
+                found = list(islice(filter(is_wanted, items), asked.limit + 1))
+                page = found[: asked.limit][::-1]
+                more = page[0].id if len(found) > asked.limit else None
+            return {"items": [self._shown(item) for item in page], "next_before": more}
 
         return await self._memory.run(read)
 
@@ -110,7 +99,7 @@ class MemoryOperations:
         await self._memory.withdraw([asked.id])
         return {"id": asked.id, "deleted": True}
 
-    async def _search(self, caller: Caller, asked: MemorySearch) -> MemoryHits:
+    async def _search(self, caller: Caller, asked: shared.MemorySearch) -> shared.MemoryHits:
         """Search what the caller's chat may see. A run's transcript notes what it is given."""
         memory, run = self._memory, self._agent.run_of(caller)
         if not (memory.rules.enabled and memory.db.path.exists()):
@@ -119,7 +108,7 @@ class MemoryOperations:
         if asked.vector and (chat := self._agent.chats.get(caller.account, caller.chat)):
             await self._embed_notes(chat, run)
 
-        def read(db: sqlite3.Connection) -> MemoryHits:
+        def read(db: sqlite3.Connection) -> shared.MemoryHits:
             hits = store.search(db, asked.query, caller.account, asked.vector)
             found = list(islice((pair for pair in hits if judge(pair[0], viewer).visible), asked.limit))
             if run:  # on this thread, so that a deletion which comes next finds the mark
@@ -128,7 +117,7 @@ class MemoryOperations:
 
         return await memory.run(read)
 
-    async def _private_notes(self, caller: Caller, asked: Nothing) -> PrivateNotes:
+    async def _private_notes(self, caller: Caller, asked: Nothing) -> shared.PrivateNotes:
         rules = self._memory.rules
 
         def read(db: sqlite3.Connection) -> list[str]:
@@ -151,7 +140,7 @@ class MemoryOperations:
         return shown
 
 
-def _hit(item: Item, score: float, viewer: Viewer) -> MemoryHit:
+def _hit(item: Item, score: float, viewer: Viewer) -> shared.MemoryHit:
     is_own = item.chat == viewer.chat
     return {
         "kind": "memory",

@@ -1,10 +1,9 @@
-"""The memory file as the addon and its operations use it from the loop."""
+"""Gives the addon and its operations the memory file, without blocking the loop."""
 
 import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -57,21 +56,17 @@ class MemoryService:
     async def viewer(self, account: str, chat: str, speaking: Iterable[str] = ()) -> Viewer:
         """Return all that `judge` needs to know of a chat in which these people are speaking."""
         listed, now = self._agent.chats.get(account, chat), time.time()
-        viewer = Viewer(
-            account,
-            chat,
-            self.rules,
-            now,
-            frozenset(speaking),
-            whitelisted=self.whitelisted(account),
-            is_official=bool(listed and listed.is_official),
-        )
+        rules, whitelisted = self.rules, self.whitelisted(account)
+        is_official = bool(listed and listed.is_official)
 
-        def with_people(db: sqlite3.Connection) -> Viewer:
+        def read(db: sqlite3.Connection) -> Viewer:
             members = observed.members(db, account, chat)
-            return replace(viewer, members=members, neighbours=observed.neighbours(db, account, chat, now))
+            neighbours = observed.neighbours(db, account, chat, now)
+            return Viewer(
+                account, chat, rules, now, frozenset(speaking), members, whitelisted, neighbours, is_official
+            )
 
-        return await self.run(with_people)
+        return await self.run(read)
 
     async def viewer_of(self, run: Run) -> Viewer:
         speaking = [line.speaker.user for line in run.batch if line.speaker]

@@ -62,26 +62,13 @@ def search(
 def save(db: sqlite3.Connection, item: Item) -> Item:
     # Masked here, since the connection could not recognise a secret in the gist or in the search words.
     item.text, item.tags = SECRETS.mask(item.text), [*map(SECRETS.mask, item.tags)]
-    row = (
-        item.account,
-        item.chat,
-        item.kind,
-        item.subject,
-        item.gist,
-        item.updated,
-        item.expires,
-        encode(item),
-    )
-    cursor = db.execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (item.id or None, *row))
+    columns = item.account, item.chat, item.kind, item.subject, item.gist, item.updated, item.expires
+    row = item.id or None, *columns, encode(item)
+    cursor = db.execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
     item.id = cursor.lastrowid or item.id
     if item.kind != "style":
-        corpus.put(
-            db,
-            item.id,
-            f"{item.account}/{item.chat}",
-            item.text,
-            " ".join((item.subject, *item.people, *item.tags)),
-        )
+        label = " ".join((item.subject, *item.people, *item.tags))
+        corpus.put(db, item.id, f"{item.account}/{item.chat}", item.text, label)
     return item
 
 
@@ -90,11 +77,11 @@ def add(db: sqlite3.Connection, new: Item, max_items: int) -> tuple[Item, bool]:
 
     It is merged only within its chat, so that a merge reveals nothing of another.
     """
-    place = "account = ? AND chat = ?", new.account, new.chat
-    remove(db, [item.id for item in find(db, f"{place[0]} AND expires <= ?", *place[1:], new.created)])
-    old = next(find(db, f"{place[0]} AND gist = ?", *place[1:], new.gist), None)
+    here, place = "account = ? AND chat = ?", (new.account, new.chat)
+    remove(db, [item.id for item in find(db, f"{here} AND expires <= ?", *place, new.created)])
+    old = next(find(db, f"{here} AND gist = ?", *place, new.gist), None)
     if old is None:
-        if db.execute(f"SELECT count(*) FROM items WHERE {place[0]}", place[1:]).fetchone()[0] >= max_items:
+        if db.execute(f"SELECT count(*) FROM items WHERE {here}", place).fetchone()[0] >= max_items:
             raise OperationError(f"this chat's memory is full, at {max_items} items. Remove some first")
         return save(db, new), False
     old.people, old.tags = _union(old.people, new.people), _union(old.tags, new.tags)

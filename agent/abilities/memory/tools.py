@@ -7,16 +7,8 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from agent.abilities.memory import observed, store
+from agent.abilities.memory import inputs, observed, store
 from agent.abilities.memory.briefing import describe, origin, shown_key, style_of
-from agent.abilities.memory.inputs import (
-    OPPOSITES,
-    AuditInput,
-    Marks,
-    MemoryInput,
-    PersonToolInput,
-    TopicInput,
-)
 from agent.abilities.memory.items import ACTIVE, Item, Kind, Source
 from agent.abilities.memory.visibility import Viewer, judge
 from agent.core.chat_line import ChatLine
@@ -25,6 +17,7 @@ from agent.core.tools.toolbox import CORE
 from agent.retrieval.sensitive import is_sensitive
 from hub.onebot.codec import Json
 from hub.operations import ANYONE, Operation, OperationError, Rank
+from storage.section import Section
 
 LISTED = 30
 
@@ -40,7 +33,7 @@ class MemoryTools:
     heard: list[ChatLine]
     """The last lines that the model saw in this chat."""
 
-    def memory(self, asked: MemoryInput) -> Json:
+    def memory(self, asked: inputs.MemoryInput) -> Json:
         if asked.op == "list":
             return self._list("kind = ?" if asked.kind else "kind != ?", asked.kind or "style")
         if asked.shareable and self.run.rank < Rank.SUPERUSER:
@@ -60,7 +53,7 @@ class MemoryTools:
         item.kind = "event" if asked.op == "settle" else item.kind
         return self._update(item, asked.text, asked, asked.shareable)
 
-    def person(self, asked: PersonToolInput) -> Json:
+    def person(self, asked: inputs.PersonToolInput) -> Json:
         viewer, asker = self.viewer, self.run.asker
         if asked.op == "list":
             here = observed.people(self.db, "account = ? AND chat = ?", viewer.account, viewer.chat)
@@ -69,7 +62,7 @@ class MemoryTools:
         if not user:
             raise OperationError("qq: say whom")
         if asked.op == "add":
-            return self._add("person", asked.text, Marks(sensitive=asked.sensitive), subject=user)
+            return self._add("person", asked.text, inputs.Marks(sensitive=asked.sensitive), subject=user)
         if asked.op == "style":
             if asker is None or user != asker.user or not asked.style:
                 raise OperationError(
@@ -84,7 +77,7 @@ class MemoryTools:
             "items": facts,
         }
 
-    def topic(self, asked: TopicInput) -> Json:
+    def topic(self, asked: inputs.TopicInput) -> Json:
         if asked.op == "list":
             return self._list("kind = ?", "topic")
         if asked.op == "save" and not asked.id:
@@ -97,15 +90,16 @@ class MemoryTools:
         if asked.op == "save":
             item.subject = asked.title or item.subject
             return self._update(item, asked.text, asked, shareable=False)
-        span = {"began": self._day(item.created), "ended": self._day(item.updated)}
         return {
             "title": item.subject,
             "from": origin(item, self.viewer),
             "people": item.people,
             "text": item.text,
-        } | span
+            "began": self._day(item.created),
+            "ended": self._day(item.updated),
+        }
 
-    def audit(self, asked: AuditInput) -> Json:
+    def audit(self, asked: inputs.AuditInput) -> Json:
         rules = self.viewer.rules
         if not asked.id:
             own = "SELECT kind, count(*) FROM items WHERE account = ? AND chat = ? GROUP BY kind"
@@ -125,7 +119,7 @@ class MemoryTools:
         sources = [source.message_id for source in item.sources]
         return result | {"by": item.author, "tags": item.tags, "source_messages": sources, "earlier": earlier}
 
-    def _add(self, kind: Kind, text: str, marks: Marks, **more: Any) -> Json:
+    def _add(self, kind: Kind, text: str, marks: inputs.Marks, **more: Any) -> Json:
         if not text:
             raise OperationError("text: say what to remember")
         viewer = self.viewer
@@ -134,7 +128,7 @@ class MemoryTools:
         item, is_merged = store.add(self.db, new, viewer.rules.max_items)
         return self._saved(item, "known already" if is_merged else "saved")
 
-    def _update(self, item: Item, text: str, marks: Marks, shareable: bool) -> Json:
+    def _update(self, item: Item, text: str, marks: inputs.Marks, shareable: bool) -> Json:
         # Permission to share was for the old words.
         item.shareable = shareable or (
             item.shareable and text in ("", item.text) and not marks.tags and item.kind != "topic"
@@ -144,7 +138,8 @@ class MemoryTools:
         self._mark(item, marks)
         return self._saved(store.save(self.db, item), "saved")
 
-    def _mark(self, item: Item, marks: Marks) -> None:
+    def _mark(self, item: Item, marks: inputs.Marks) -> None:
+        """Add sources and marks to an item. It becomes sensitive if the talk that it came from was."""
         lines = _sources(item.text, self.heard, self.run.shown)
         new = [Source(line.message_id, line.speaker.user) for line in lines if line.speaker]
         if new and all(source.message_id in self.recalled for source in new):
@@ -163,7 +158,7 @@ class MemoryTools:
         viewer = self.viewer
         kept = [wish for wish in style_of(self.db, viewer, user).split(", ") if wish and wish != "as usual"]
         for wish in wishes:
-            gone = next((pair for pair in OPPOSITES if wish in pair), set(kept))
+            gone = next((pair for pair in inputs.OPPOSITES if wish in pair), set(kept))
             kept = [old for old in kept if old not in gone]
             if wish != "as usual":
                 kept.append(wish)
@@ -181,6 +176,7 @@ class MemoryTools:
         return {"status": "saved", "style": text}
 
     def _identity(self, user: str) -> Json:
+        """Return what was seen of a person in this chat, or else only a nickname that it may know."""
         viewer = self.viewer
         places = observed.people(self.db, "account = ? AND user = ?", viewer.account, user)
         for seen in sorted(places, key=lambda seen: seen["chat"] != viewer.chat):
@@ -208,6 +204,7 @@ class MemoryTools:
         return item
 
     def _own(self, item_id: int) -> Item:
+        """Return an item, if this run may change it."""
         item = self._visible(item_id)
         if item.chat != self.viewer.chat:
             raise OperationError("another chat wrote this, so it cannot be changed here", "forbidden")
@@ -237,36 +234,20 @@ def _sources(text: str, heard: list[ChatLine], in_this_run: list[ChatLine]) -> l
     return (close or [line for line in in_this_run if line.speaker])[-5:]
 
 
+def _tool(name: str, takes: type[Section], summary: str) -> Operation[Any, Json]:
+    return Operation(name, takes, Json, summary, "changes", ANYONE)
+
+
+_MEMORY = _tool("memory", inputs.MemoryInput, "Keep one-line notes for later days.")
+_PERSON = _tool("person", inputs.PersonToolInput, "What you know of a person, and their wishes on style.")
+_TOPIC = _tool("topic", inputs.TopicInput, "Longer records of one matter, fetched by id.")
+_AUDIT = Operation(
+    "memory_audit", inputs.AuditInput, Json, "Where a note came from, and why you see it.", access=ANYONE
+)
+
 TOOLS: list[tuple[str, Operation[Any, Any], Callable[[MemoryTools, Any], Json]]] = [
-    (
-        CORE,
-        Operation("memory", MemoryInput, Json, "Keep one-line notes for later days.", "changes", ANYONE),
-        MemoryTools.memory,
-    ),
-    (
-        CORE,
-        Operation(
-            "person",
-            PersonToolInput,
-            Json,
-            "What you know of a person, and their wishes on style.",
-            "changes",
-            ANYONE,
-        ),
-        MemoryTools.person,
-    ),
-    (
-        "memory",
-        Operation(
-            "topic", TopicInput, Json, "Longer records of one matter, fetched by id.", "changes", ANYONE
-        ),
-        MemoryTools.topic,
-    ),
-    (
-        "memory",
-        Operation(
-            "memory_audit", AuditInput, Json, "Where a note came from, and why you see it.", access=ANYONE
-        ),
-        MemoryTools.audit,
-    ),
+    (CORE, _MEMORY, MemoryTools.memory),
+    (CORE, _PERSON, MemoryTools.person),
+    ("memory", _TOPIC, MemoryTools.topic),
+    ("memory", _AUDIT, MemoryTools.audit),
 ]

@@ -46,7 +46,7 @@ class MessageIndex:
         written: Callable[[], Awaitable[None]] | None = None,
         give_way: Callable[[], bool] = lambda: False,
     ) -> None:
-        """`written` waits for what a running hub has yet to put in the ledger."""
+        """`written` waits until the ledger is up to date. Indexing pauses while `give_way` is true."""
         self._folder, self._written, self._give_way = folder, written, give_way
         # One thread, so that nobody has the file open when `erase` has its turn.
         self._worker = ThreadPoolExecutor(1, "recall")
@@ -94,14 +94,9 @@ class MessageIndex:
                 if not problem and not is_complete:  # its tables are not there yet
                     break
                 if is_last_try or not isinstance(error, DamagedError):
-                    raise OperationError(
-                        msg(
-                            "cannot use {path} ({cause})",
-                            path=self._folder.recall_file,
-                            cause=problem or error,
-                        ),
-                        "unavailable",
-                    ) from None
+                    path, cause = self._folder.recall_file, problem or error
+                    text = msg("cannot use {path} ({cause})", path=path, cause=cause)
+                    raise OperationError(text, "unavailable") from None
         return {"items": [], "complete": False}
 
     async def unembedded(self, model: str, scope: str, limit: int) -> list[Unembedded]:
@@ -143,10 +138,8 @@ class MessageIndex:
             for suffix in ("", "-wal", "-shm"):
                 file.with_name(file.name + suffix).unlink(missing_ok=True)
         except OSError as error:
-            raise OperationError(
-                msg("cannot delete {path} ({cause}). Try again", path=file, cause=error.strerror),
-                "unavailable",
-            ) from None
+            text = msg("cannot delete {path} ({cause}). Try again", path=file, cause=error.strerror)
+            raise OperationError(text, "unavailable") from None
 
     async def _read(self, work: Callable[..., T], *arguments: Any) -> T:
         def read(index: Index) -> T:

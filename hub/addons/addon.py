@@ -113,7 +113,10 @@ class Addon(Generic[Config]):
         return Holdings()
 
     async def before_forget(self, traces: Traces) -> None:
-        """End all work that could write of this person again. The ledgers are rewritten next."""
+        """End all work that could write of this person again.
+
+        The addons that need it have done so, and the ledgers are rewritten next.
+        """
 
     async def forget(self, traces: Traces) -> None:
         """Remove all that it holds of a person. The ledgers, and the addons that need it, have done so."""

@@ -123,7 +123,7 @@ class Host:
             except Exception as error:
                 problems.append(_forget_problem(name, error))
 
-        for name, addon in addons.items():
+        for name, addon in reversed(addons.items()):
             await attempt(name, addon.before_forget)
         yield
         for name, addon in reversed(addons.items()):

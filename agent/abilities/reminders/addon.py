@@ -73,6 +73,9 @@ class Reminders(Ability[Tables]):
                 task.title, task.prompt = person.without(task.title), person.without(task.prompt)
                 self.store.save(task)
 
+    async def forget(self, traces: Traces) -> None:
+        await self.before_forget(traces)  # a run that had not ended yet may have set another
+
     def _tasks_of(self, user: str) -> list[Task]:
         return [task for task in self.store.all() if task.creator == user or task.chat == f"private:{user}"]
 

@@ -43,7 +43,10 @@ async def _call(run: Run, asked: TaskInput) -> Json:
             words = {"prompt": asked.prompt or asked.title, "title": asked.title}
             task = await chat.query(TASK_ADD, caller, chat=asked.target or chat.id, when=asked.when, **words)
             return _described(task, chat.zone)
-        await chat.query(TASK_RUN if asked.op == "run" else TASK_DELETE, run.caller, id=asked.id)
+        if asked.op == "run":
+            await chat.query(TASK_RUN, run.caller, id=asked.id)
+        else:
+            await chat.query(TASK_DELETE, run.caller, id=asked.id)
     except OperationError as error:
         if error.code != "unavailable" or asked.op == "run":
             raise

@@ -342,7 +342,7 @@ async def test_forget_asks_addons_that_are_off_and_extensions_forget_first(rig, 
     assert (counts["base"], counts["extension"], hooks_called("before_forget", "forget")) == (1, 1, [])
     await ask(rig, "forget", user=PERSON)
     assert hooks_called("start", "before_forget", "forget") == [
-        *("base.before_forget", "extension.before_forget", "extension.forget", "base.forget")
+        *("extension.before_forget", "base.before_forget", "extension.forget", "base.forget")
     ]
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from agent.core import commands
 from agent.core.abilities import Abilities
 from agent.core.ability import AgentApi
-from agent.core.chat import Chat, ChatStore
+from agent.core.chat import Chat
 from agent.core.chat_line import ChatLine
 from agent.core.config import AgentTables
 from agent.core.dispatcher import Dispatcher
@@ -18,9 +18,6 @@ from agent.core.listening import Listener
 from agent.core.managing.chats import ChatOperations
 from agent.core.managing.personas import PersonaOperations
 from agent.core.managing.runs import RunOperations
-from agent.core.managing.spending import QuotaOperations
-from agent.core.personas import Personas
-from agent.core.quotas import Quotas
 from agent.core.reply import media
 from agent.core.reply.sending import REPLY, reply
 from agent.core.run import Run
@@ -50,8 +47,6 @@ class Agent(Addon[AgentTables], AgentApi):
 
     def __init__(self, ctx: Context, config: AgentTables) -> None:
         super().__init__(ctx, config)
-        self._store, self._quotas = ChatStore(ctx.state), Quotas(ctx.state)
-        self._personas = Personas(ctx.folder.personas_file)
         self._journal = Journal(ctx.folder.runs_file)
         self._abilities = abilities = Abilities(ctx)
         self.models = Models(lambda: self.config.providers)
@@ -64,16 +59,14 @@ class Agent(Addon[AgentTables], AgentApi):
         self.toolbox = Toolbox(lambda chat: [*own_tools, *abilities.tools(chat)], abilities.approve)
         self._runner = Runner(ctx, self.models, abilities, self.toolbox, self._journal)
         self._dispatcher = Dispatcher(ctx, self._runner)
-        self.chats = Whitelist(
-            ctx, config, self._store, self._personas, self._quotas, self._dispatcher.retire
-        )
+        self.chats = Whitelist(ctx, config, self._dispatcher.retire)
         self._listener = Listener(ctx, self.chats, self._dispatcher, abilities)
-        self._eraser = Eraser(self.chats, self._store.transcripts, self._runner, self._journal)
+        self._eraser = Eraser(self.chats, self._runner, self._journal)
 
     async def configure(self, config: AgentTables) -> None:
         self.providers, self.zone = config.providers, config.agent.zone
         if config.is_on:
-            self._personas.create_file()
+            self.chats.store.personas.create_file()
         self.chats.configure(config)
         for chat in self.chats.all():
             self._dispatcher.advance(chat)
@@ -88,17 +81,12 @@ class Agent(Addon[AgentTables], AgentApi):
         await self._journal.close()
 
     def handlers(self) -> Iterator[Handling]:
-        yield from ChatOperations(
-            self.chats, self._personas, self._eraser, self._abilities, self.check, self.ctx.state
-        ).handlers()
+        yield from ChatOperations(self.chats, self._eraser, self._abilities, self.check).handlers()
         yield from RunOperations(self._runner, self._journal, self.ctx.last_seq).handlers()
-        yield from PersonaOperations(
-            self._personas, self.chats, self._store.choices, lambda: self.config.agent
-        ).handlers()
-        yield from QuotaOperations(self._quotas, self.chats, self.ctx.state, lambda: self.zone).handlers()
+        yield from PersonaOperations(self.chats).handlers()
 
     def commands(self) -> list[Command]:
-        return commands.chat_commands(self, self._personas)
+        return commands.chat_commands(self)
 
     def status_line(self, call: Invocation) -> str:
         return commands.status_line(self.chats, call)
@@ -109,11 +97,11 @@ class Agent(Addon[AgentTables], AgentApi):
     def check(self) -> Iterator[Finding]:
         if not self.ctx.is_on:  # the operation `agent` asks while it is off too
             return
-        config, library = self.config.agent, self._personas.all()
-        rows = [row for _, _, row in config.rows()]
-        if self._personas.problem:
+        config, personas = self.config.agent, self.chats.store.personas
+        library, rows = personas.all(), [row for _, _, row in config.rows()]
+        if personas.problem:
             cure = msg("Mend it and save again")
-            yield Finding("error", "agent", self._personas.problem, cure, code="bad_personas_file")
+            yield Finding("error", "agent", personas.problem, cure, code="bad_personas_file")
         named = {config.persona, *(row.persona for row in rows)}
         for key in sorted(key for key in named if key and key not in library):
             text = msg("there is no persona {key}, so the first is used", key=repr(key))
@@ -137,7 +125,7 @@ class Agent(Addon[AgentTables], AgentApi):
 
     async def forget(self, traces: Traces) -> None:
         await self._eraser.erase_runs(traces)  # work that was cancelled since has stored its run again
-        await media.forget(self._store.media_ids, self.ctx.folder.media, traces.user)
+        await media.forget(self.chats.store.media_ids, self.ctx.folder.media, traces.user)
 
     def wake(self, chat: Chat, cause: str, label: str, text: str) -> str:
         return self._dispatcher.wake(chat, chat.line(text, label, address=cause))

@@ -21,7 +21,6 @@ from hub.facts import AccountInfo
 from hub.onebot.codec import Json
 from hub.onebot.replies import Reply
 from hub.operations import Caller, Operation, Result
-from storage.state import StateStore
 from storage.translatable import msg
 
 AGENT = "agent"
@@ -35,9 +34,11 @@ MAX_RECALLED = 500
 
 
 class ChatStore:
-    """What the state file keeps of the chats. Each key begins with a chat's `key`."""
+    """What is stored for all chats. In the maps, each key begins with a chat's `key`."""
 
-    def __init__(self, state: StateStore) -> None:
+    def __init__(self, ctx: Context) -> None:
+        self.state = state = ctx.state
+        self.personas, self.quotas = Personas(ctx.folder.personas_file), Quotas(state)
         self.choices = state.map("agent-choices", MAX_STORED)
         """What `chat_set` has changed."""
         self.transcripts = state.map("agent-transcripts", MAX_STORED)
@@ -54,15 +55,14 @@ class Chat:
     def __init__(
         self,
         ctx: Context,
+        store: ChatStore,
         account: AccountInfo,
         chat: str,
         tables: AgentTables,
         row: ChatRow,
-        store: ChatStore,
-        personas: Personas,
-        quotas: Quotas,
     ) -> None:
-        self._ctx, self._store, self._personas, self.quotas = ctx, store, personas, quotas
+        self._ctx, self._store = ctx, store
+        self.personas, self.quotas = store.personas, store.quotas
         self.upstream, self.self_id, self.id = account.name, account.self_id, chat
         self.key = f"{account.self_id}/{chat}"
         self.blobs, self.media_ids = ctx.folder.media, store.media_ids
@@ -134,9 +134,8 @@ class Chat:
         self, action: str, params: Json, cause: int | None = None, as_hub: bool = False
     ) -> tuple[Status, Reply]:
         """Send an action from this chat's account. `cause` is the message in whose turn it is shown."""
-        return await self._ctx.send(
-            self.upstream, action, params, cause=cause, sender="hub" if as_hub else AGENT
-        )
+        sender = "hub" if as_hub else AGENT
+        return await self._ctx.send(self.upstream, action, params, cause=cause, sender=sender)
 
     def warn(self, text: str) -> None:
         """Warn the operator, unless the same was said within the last minute."""
@@ -182,7 +181,7 @@ class Chat:
         """The persona's key and the persona. The key is "" for one that only this chat has."""
         if fork := self.choices.get("fork"):
             return "", Persona.model_validate(fork)
-        return self._personas.get(self.choices.get("persona") or self.row.persona or self.config.persona)
+        return self.personas.get(self.choices.get("persona") or self.row.persona or self.config.persona)
 
     @property
     def is_use_unknown(self) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 from agent.core.ability import AgentApi
 from agent.core.chat import Chat
 from agent.core.operations import CHAT_CLEAR, CHAT_SET, QUOTA_GRANT, QUOTA_RESET
-from agent.core.personas import Personas
 from agent.core.whitelist import Whitelist
 from hub.commands.command import Command, Invocation
 from hub.i18n import translate
@@ -20,17 +19,11 @@ Handler = Callable[[Chat, Invocation, str], Awaitable[str]]
 """Takes the words after the command's name, and returns the answer."""
 
 
-def chat_commands(agent: AgentApi, personas: Personas) -> list[Command]:
+def chat_commands(agent: AgentApi) -> list[Command]:
     command = partial(_command, agent)
     return [
-        command("presets", ("预设", "preset"), "", msg("list the personas"), partial(_presets, personas)),
-        command(
-            "set_preset",
-            ("设置预设", "set_presets"),
-            "<name>",
-            msg("use a persona here"),
-            partial(_set_preset, personas),
-        ),
+        command("presets", ("预设", "preset"), "", msg("list the personas"), _presets),
+        command("set_preset", ("设置预设", "set_presets"), "<name>", msg("use a persona here"), _set_preset),
         command(
             "set_role", ("设置角色",), "<name> <text>", msg("a name and role for this chat only"), _set_role
         ),
@@ -59,9 +52,8 @@ def model_command(
 
     `choice` is the input of `chat_set`. `configured` gives the default, if that is not the chat's own model.
     """
-    return _command(
-        agent, name, aliases, "[model|number|default]", summary, partial(_model, choice, configured)
-    )
+    handler = partial(_model, choice, configured)
+    return _command(agent, name, aliases, "[model|number|default]", summary, handler)
 
 
 def status_line(chats: Whitelist, call: Invocation) -> str:
@@ -121,16 +113,16 @@ def _picked(options: list[str], words: str) -> str:
     return options[int(words) - 1] if is_number and words not in options else words
 
 
-async def _presets(personas: Personas, chat: Chat, call: Invocation, words: str) -> str:
+async def _presets(chat: Chat, call: Invocation, words: str) -> str:
     key, persona = chat.persona
-    menu = _menu(list(personas.all()), key)
+    menu = _menu(list(chat.personas.all()), key)
     return menu if key else f"{menu}\n→ " + call.tr("this chat's own: {name}", name=persona.name)
 
 
-async def _set_preset(personas: Personas, chat: Chat, call: Invocation, words: str) -> str:
-    key = _picked(list(personas.all()), words)
+async def _set_preset(chat: Chat, call: Invocation, words: str) -> str:
+    key = _picked(list(chat.personas.all()), words)
     if await _attempt(CHAT_SET, chat, call, persona=key):
-        return call.tr("Choose one of these:\n{menu}", menu=await _presets(personas, chat, call, ""))
+        return call.tr("Choose one of these:\n{menu}", menu=await _presets(chat, call, ""))
     return call.tr("This chat now uses the persona {key}.", key=key)
 
 
@@ -168,11 +160,9 @@ async def _model(
         return menu
     model = "" if words in ("default", "默认") else _picked(options, words)
     if error := await _attempt(CHAT_SET, chat, call, **{choice: model}):
-        return (
-            translate(error, call.language)
-            if error.code == "conflict"
-            else call.tr("There is no such model or provider.\n{menu}", menu=menu)
-        )
+        if error.code == "conflict":
+            return translate(error, call.language)
+        return call.tr("There is no such model or provider.\n{menu}", menu=menu)
     return call.tr("This chat now uses {model}.", model=chat.chosen_model(choice) or default or "-")
 
 

@@ -168,10 +168,7 @@ class AgentConfig(Section):
             upstream, model = row.upstream or self.upstream or upstreams[0], row.model or self.model
             check_model(f"{key}.model", row.model or "", providers)
             if upstream not in upstreams:
-                raise KeyedError(
-                    f"{key if row.upstream else 'agent'}.upstream",
-                    _one_of(upstreams),
-                )
+                raise KeyedError(f"{key if row.upstream else 'agent'}.upstream", _one_of(upstreams))
             if (upstream, chat) in seen:
                 raise KeyedError(key, msg("{chat} is listed twice. Keep one row", chat=chat))
             if not model and (row.mode or self.mode) != "observer":

@@ -42,7 +42,7 @@ class Dispatcher:
 
     def queue_errand(self, chat: Chat, line: ChatLine, errand: Errand) -> None:
         if chat.is_retired:
-            errand.run_ended.set_result("cancelled")
+            _end_errand(errand, "cancelled")
         else:
             chat.errands.append((line, errand))
             self.advance(chat)
@@ -67,9 +67,8 @@ class Dispatcher:
             elif due is None:
                 return
             elif due > now:
-                chat.timer = asyncio.get_running_loop().call_later(
-                    max(due - now, 0.002), self._on_timer, chat
-                )
+                wait_s = max(due - now, 0.002)
+                chat.timer = asyncio.get_running_loop().call_later(wait_s, self._on_timer, chat)
                 return
             elif skipped := chat.waking.sift(chat.mode):
                 self.skip(chat, skipped)

@@ -16,14 +16,14 @@ from hub.onebot.codec import Json
 from observe.history.person import FORGOTTEN, Person
 from storage.encoding import encode
 from storage.journal import Journal
-from storage.state import PersistentDict
 
 
 class Eraser:
     """Clears transcripts, and does the agent's part of `forget`."""
 
-    def __init__(self, chats: Whitelist, transcripts: PersistentDict, runner: Runner, runs: Journal) -> None:
-        self._chats, self._transcripts, self._runner, self._runs = chats, transcripts, runner, runs
+    def __init__(self, chats: Whitelist, runner: Runner, runs: Journal) -> None:
+        self._chats, self._runner, self._runs = chats, runner, runs
+        self._transcripts = chats.store.transcripts
 
     async def clear_transcript(self, chat: Chat) -> None:
         await self._runner.stop_runs(lambda run: run.chat is chat)
@@ -87,9 +87,8 @@ class _Theirs:
         return self.person.is_in(encode(value).decode())
 
     def line(self, line: ChatLine) -> bool:
-        return (line.speaker is not None and line.speaker.user == self.person.user) or self.person.is_in(
-            line.text
-        )
+        is_speaker = line.speaker is not None and line.speaker.user == self.person.user
+        return is_speaker or self.person.is_in(line.text)
 
     def transcript(self, key: str, transcript: Transcript) -> bool:
         # Where they spoke, a summary may tell of them without their number.
@@ -106,9 +105,8 @@ class _Theirs:
 
 def _without_prompts(person: Person, run: Json) -> Json:
     without = person.without
-    run = (
-        run | {key: without(run[key]) for key in ("asked", "error")} | {"said": [*map(without, run["said"])]}
-    )
+    said = [without(text) for text in run["said"]]
+    run = run | {"asked": without(run["asked"]), "error": without(run["error"]), "said": said}
     if "messages" in run:
         tools = [use | {"arguments": {}, "result": FORGOTTEN} for use in run["tools"]]
         run |= {"system": without(run["system"]), "messages": [], "tools": tools}

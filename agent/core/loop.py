@@ -16,7 +16,7 @@ from agent.core.reply.parts import ReplyInput
 from agent.core.reply.sending import reply
 from agent.core.run import Run
 from agent.core.run_record import RunState
-from agent.core.tools.toolbox import Toolbox, rank_to_see, withdraw_above
+from agent.core.tools.toolbox import Toolbox, rank_to_see, withdraw_results
 from agent.core.transcript import tool_result, with_pictures
 from agent.providers.models import Models
 from agent.providers.types import Completion, ModelError
@@ -60,7 +60,7 @@ class ModelLoop:
         record.system = prompt.system_prompt(
             chat.persona[1], chat.id, chat.self_id, chat.config.speak_assistant_text, more
         )
-        self._withdraw_for(self._run.batch)
+        withdraw_results(self._run.batch, transcript)
         await self._make_room()
         before = list(transcript.messages), transcript.recent, dict(transcript.shown)
         record.earlier_messages = len(transcript.messages)
@@ -136,15 +136,12 @@ class ModelLoop:
         self._run.batch += joined
         self._unshown += joined
         if joined:
-            self._withdraw_for(joined)
+            withdraw_results(joined, self._transcript)
 
     @property
     def _least_to_join(self) -> Rank:
         """The rank that may see all the run's tool results. Anybody lower waits for the next run."""
         return max((rank_to_see(use["result"]) for use in self._record.tools), default=Rank.MEMBER)
-
-    def _withdraw_for(self, lines: list[ChatLine]) -> None:
-        withdraw_above(min(line.rank for line in lines), self._run)
 
     async def _somebody_else_asks(self) -> bool:
         """Wait for a pending line that addresses the agent, and return whether it joined this run."""
@@ -166,10 +163,10 @@ class ModelLoop:
                 left_out.append(part)
                 continue
             if left_out:
-                problem = (
-                    f"a request for {self._chat.id} was refused, and passed without {' and '.join(left_out)}"
+                self._chat.warn(
+                    f"a request for {self._chat.id} was refused, and passed without "
+                    f"{' and '.join(left_out)}. See run {self._record.id}"
                 )
-                self._chat.warn(f"{problem}. See run {self._record.id}")
             transcript.was_refused, transcript.tokens = False, completion.context_tokens
             return completion
 
@@ -229,9 +226,6 @@ class ModelLoop:
                 deadline_s=chat.config.deadline_s,
                 cache_key=hashlib.sha256(chat.key.encode()).hexdigest()[:32],
             )
-            bill.service, bill.usage, bill.problem = (
-                completion.model,
-                completion.usage,
-                completion.passed_over,
-            )
+            bill.service, bill.usage = completion.model, completion.usage
+            bill.problem = completion.passed_over
         return completion

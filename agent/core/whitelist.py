@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 from agent.core.chat import Chat, ChatStore
 from agent.core.config import ALL, AgentTables, ChatRow
-from agent.core.personas import Personas
-from agent.core.quotas import Quotas
 from hub.addons.context import Context
 from hub.facts import AccountInfo
 from hub.operations import OperationError
@@ -18,24 +16,16 @@ _Place = tuple[str, str]
 class Whitelist:
     """Makes a Chat when it is first asked for, and calls `retire` when the config or the account drops it."""
 
-    def __init__(
-        self,
-        ctx: Context,
-        tables: AgentTables,
-        store: ChatStore,
-        personas: Personas,
-        quotas: Quotas,
-        retire: Callable[[Chat], None],
-    ) -> None:
-        self._ctx, self._tables, self._retire = ctx, tables, retire
-        self._store, self._personas, self._quotas = store, personas, quotas
+    def __init__(self, ctx: Context, tables: AgentTables, retire: Callable[[Chat], None]) -> None:
+        self._ctx, self._retire = ctx, retire
+        self.tables, self.store = tables, ChatStore(ctx)
         self._rows: dict[_Place, ChatRow] = {}
         self._listed: set[str] = set()
         self._chats: dict[_Place, Chat] = {}
 
     def configure(self, tables: AgentTables) -> None:
         default = tables.agent.upstream or tables.upstream[0].name
-        self._tables = tables
+        self.tables = tables
         self._rows = {(row.upstream or default, chat): row for _, chat, row in tables.agent.rows()}
         self._listed = {chat for _, chat in self._rows}
         for place, chat in list(self._chats.items()):
@@ -99,9 +89,7 @@ class Whitelist:
         if place in self._chats and self._chats[place].self_id != account.self_id:
             self._retire(self._chats.pop(place))
         if place not in self._chats:
-            self._chats[place] = Chat(
-                self._ctx, account, chat, self._tables, row, self._store, self._personas, self._quotas
-            )
+            self._chats[place] = Chat(self._ctx, self.store, account, chat, self.tables, row)
         return self._chats[place]
 
 

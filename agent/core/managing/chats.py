@@ -1,43 +1,41 @@
-"""Shows the agent's chats, and changes what one chat uses."""
+"""Shows the agent's chats and what they have used, and changes one chat's choices and quota."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any, cast
 
 from agent.core import operations
 from agent.core.abilities import Abilities
 from agent.core.chat import Chat
 from agent.core.erasing import Eraser
-from agent.core.operations import AgentChat, ChatChoice, ChatQuota
-from agent.core.personas import Personas
+from agent.core.managing.spending import summed
+from agent.core.operations import AgentChat, ChatChoice, ChatQuota, QuotaStanding
 from agent.core.whitelist import Whitelist
 from hub.addons.addon import Handling, handle
 from hub.findings import Finding
 from hub.inputs import Nothing
 from hub.operations import Caller, OperationError
-from storage.state import StateStore
 from storage.translatable import join, msg
 
 
 class ChatOperations:
     def __init__(
-        self,
-        chats: Whitelist,
-        personas: Personas,
-        eraser: Eraser,
-        abilities: Abilities,
-        check: Callable[[], Iterable[Finding]],
-        state: StateStore,
+        self, chats: Whitelist, eraser: Eraser, abilities: Abilities, check: Callable[[], Iterable[Finding]]
     ) -> None:
-        self._chats, self._personas, self._eraser = chats, personas, eraser
-        self._abilities, self._check, self._state = abilities, check, state
+        self._chats, self._eraser, self._abilities, self._check = chats, eraser, abilities, check
+        self._state = chats.store.state
 
     def handlers(self) -> list[Handling]:
         return [
             handle(operations.AGENT, self._overview),
             handle(operations.CHAT_SET, self._set),
             handle(operations.CHAT_CLEAR, self._clear),
+            handle(operations.QUOTA_RESET, self._reset_quota),
+            handle(operations.QUOTA_GRANT, self._grant_quota),
+            handle(operations.USAGE, self._usage),
         ]
 
     async def _overview(self, caller: Caller, nothing: Nothing) -> operations.AgentOverview:
@@ -49,10 +47,10 @@ class ChatOperations:
         }
 
     async def _set(self, caller: Caller, asked: operations.ChatChange) -> AgentChat:
-        chat = chosen_chat(self._chats, caller, asked)
+        chat = self._chosen(caller, asked)
         choices: dict[str, Any] = dict.fromkeys(chat.choices) if asked.reset else {}
         if asked.persona is not None:
-            _require_among("persona", asked.persona, self._personas.all())
+            _require_among("persona", asked.persona, chat.personas.all())
             choices |= {"persona": asked.persona, "fork": None}
         if asked.permission is not None:
             _require_among("permission", asked.permission, chat.config.presets)
@@ -65,37 +63,48 @@ class ChatOperations:
         chat.choose(**choices)
         if asked.name or asked.role:
             persona = chat.persona[1]
-            chat.choose(
-                fork={
-                    "name": asked.name or persona.name,
-                    "role": asked.role or persona.role,
-                    "style": persona.style,
-                }
-            )
+            name, role = asked.name or persona.name, asked.role or persona.role
+            chat.choose(fork={"name": name, "role": role, "style": persona.style})
         await self._state.confirm()
         return _described(chat)
 
     async def _clear(self, caller: Caller, asked: ChatChoice) -> AgentChat:
-        chat = chosen_chat(self._chats, caller, asked)
+        chat = self._chosen(caller, asked)
         await self._eraser.clear_transcript(chat)
         await self._state.confirm()
         return _described(chat)
 
+    async def _reset_quota(self, caller: Caller, asked: ChatChoice) -> QuotaStanding:
+        chat = self._chosen(caller, asked)
+        chat.quotas.reset_today(chat.key, chat.now().date())
+        await self._state.confirm()
+        return {**_quota_of(chat), "spent": chat.is_spent}
 
-def chosen_chat(chats: Whitelist, caller: Caller, asked: ChatChoice) -> Chat:
-    """Return the chat to change. A call from a chat may change only that chat. Raises OperationError."""
-    if not caller.is_operator and (asked.chat, asked.account) != (caller.chat, caller.account):
-        raise OperationError(
-            msg("{chat} may change only itself", chat=caller.chat), "forbidden", field="chat"
-        )
-    return chats.find(asked.chat, asked.account)
+    async def _grant_quota(self, caller: Caller, asked: operations.QuotaGrant) -> QuotaStanding:
+        chat = self._chosen(caller, asked)
+        if not chat.row.quota.is_set:
+            problem = msg("{chat} has no quota, so there is nothing to add to", chat=chat.id)
+            raise OperationError(problem, "conflict")
+        chat.quotas.grant(chat.key, chat.now().date(), asked.amount)
+        await self._state.confirm()
+        return {**_quota_of(chat), "spent": chat.is_spent}
+
+    async def _usage(self, caller: Caller, query: operations.UsageQuery) -> operations.UsageReport:
+        today = datetime.now(self._chats.tables.agent.zone).date()
+        return await asyncio.to_thread(summed, self._chats.store.quotas.charges(), today, query)
+
+    def _chosen(self, caller: Caller, asked: ChatChoice) -> Chat:
+        """Return the chat to change. A call from a chat may change only that chat. Raises OperationError."""
+        if not caller.is_operator and (asked.chat, asked.account) != (caller.chat, caller.account):
+            problem = msg("{chat} may change only itself", chat=caller.chat)
+            raise OperationError(problem, "forbidden", field="chat")
+        return self._chats.find(asked.chat, asked.account)
 
 
-def quota_of(chat: Chat) -> ChatQuota:
+def _quota_of(chat: Chat) -> ChatQuota:
     day, month = map(asdict, chat.quotas.used(chat.key, chat.now().date()))
-    return cast(
-        ChatQuota, {"chat": chat.id, "today": day, "month": month, "quota": chat.row.quota.model_dump()}
-    )
+    limits = chat.row.quota.model_dump()
+    return cast(ChatQuota, {"chat": chat.id, "today": day, "month": month, "quota": limits})
 
 
 def _require_among(field: str, name: str, known: Iterable[str]) -> None:
@@ -124,7 +133,7 @@ def _described(chat: Chat) -> AgentChat:
     is_running, is_awake = chat.waking.running, chat.waking.is_awake(time.monotonic())
     return {
         "account": chat.self_id,
-        **quota_of(chat),
+        **_quota_of(chat),
         "mode": chat.mode,
         "state": "quota" if chat.is_spent else "running" if is_running else "awake" if is_awake else "asleep",
         "waiting": len(chat.waking.pending) + len(chat.errands),

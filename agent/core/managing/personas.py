@@ -1,26 +1,21 @@
 """Lists, adds, changes and deletes personas."""
 
 import asyncio
-from collections.abc import Callable
 
 from agent.core import operations
-from agent.core.config import AgentConfig
 from agent.core.managing.persona_file import rewrite
 from agent.core.operations import PersonaItem
-from agent.core.personas import Persona, Personas
+from agent.core.personas import Persona
 from agent.core.whitelist import Whitelist
 from hub.addons.addon import Handling, handle
 from hub.inputs import Nothing
 from hub.operations import Caller, OperationError
-from storage.state import PersistentDict
 from storage.translatable import msg
 
 
 class PersonaOperations:
-    def __init__(
-        self, personas: Personas, chats: Whitelist, choices: PersistentDict, config: Callable[[], AgentConfig]
-    ) -> None:
-        self._personas, self._chats, self._choices, self._config = personas, chats, choices, config
+    def __init__(self, chats: Whitelist) -> None:
+        self._chats, self._personas, self._choices = chats, chats.store.personas, chats.store.choices
         self._changing = asyncio.Lock()
 
     def handlers(self) -> list[Handling]:
@@ -51,7 +46,7 @@ class PersonaOperations:
     async def _delete(self, caller: Caller, asked: operations.PersonaKey) -> operations.DeletedPersona:
         async with self._changing:
             self._require(asked.key)
-            config = self._config()
+            config = self._chats.tables.agent
             named = {config.persona: "agent"} | {row.persona: place for place, _, row in config.rows()}
             if asked.key in named:
                 raise OperationError(
@@ -88,7 +83,7 @@ class PersonaOperations:
             raise OperationError(problem, "not_found", field="key")
 
     def _items(self) -> list[PersonaItem]:
-        default, _ = self._personas.get(self._config().persona)
+        default, _ = self._personas.get(self._chats.tables.agent.persona)
         users = [(chat.persona[0], chat.id) for chat in self._chats.all()]
         return [
             {

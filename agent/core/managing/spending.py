@@ -1,57 +1,11 @@
-"""Reports what the chats have used, and lets a chat use more."""
+"""Adds up what the chats have used."""
 
-import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from datetime import date, datetime, timedelta, tzinfo
+from collections.abc import Iterable
+from datetime import date, timedelta
 
-from agent.core import operations
-from agent.core.chat import Chat
-from agent.core.managing.chats import chosen_chat, quota_of
-from agent.core.operations import ChatUsage, PurposeUsage, QuotaStanding, UsageQuery, UsageReport, UsageTotal
-from agent.core.quotas import Charges, Quotas
-from agent.core.whitelist import Whitelist
-from hub.addons.addon import Handling, handle
-from hub.operations import Caller, OperationError
-from storage.state import StateStore
-from storage.translatable import msg
-
-
-class QuotaOperations:
-    def __init__(
-        self, quotas: Quotas, chats: Whitelist, state: StateStore, zone: Callable[[], tzinfo]
-    ) -> None:
-        self._quotas, self._chats, self._state, self._zone = quotas, chats, state, zone
-
-    def handlers(self) -> list[Handling]:
-        return [
-            handle(operations.QUOTA_RESET, self._reset),
-            handle(operations.QUOTA_GRANT, self._grant),
-            handle(operations.USAGE, self._usage),
-        ]
-
-    async def _reset(self, caller: Caller, asked: operations.ChatChoice) -> QuotaStanding:
-        chat = chosen_chat(self._chats, caller, asked)
-        self._quotas.reset_today(chat.key, chat.now().date())
-        return await self._confirmed(chat)
-
-    async def _grant(self, caller: Caller, asked: operations.QuotaGrant) -> QuotaStanding:
-        chat = chosen_chat(self._chats, caller, asked)
-        if not chat.row.quota.is_set:
-            raise OperationError(
-                msg("{chat} has no quota, so there is nothing to add to", chat=chat.id), "conflict"
-            )
-        self._quotas.grant(chat.key, chat.now().date(), asked.amount)
-        return await self._confirmed(chat)
-
-    async def _confirmed(self, chat: Chat) -> QuotaStanding:
-        await self._state.confirm()
-        return {**quota_of(chat), "spent": chat.is_spent}
-
-    async def _usage(self, caller: Caller, query: UsageQuery) -> UsageReport:
-        return await asyncio.to_thread(
-            summed, self._quotas.charges(), datetime.now(self._zone()).date(), query
-        )
+from agent.core.operations import ChatUsage, PurposeUsage, UsageQuery, UsageReport, UsageTotal
+from agent.core.quotas import Charges
 
 
 def summed(charges: Iterable[Charges], today: date, query: UsageQuery) -> UsageReport:

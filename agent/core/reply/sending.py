@@ -23,6 +23,7 @@ MAX_REPLIES = 3
 """The limit for each message that addresses the agent, and for a run without such a message."""
 RETRIES = 2
 """How often in one run the model may try again after a reply has failed."""
+_FAILED = "failed replies"
 
 REPLY = Operation(
     "reply", ReplyInput, Json, "Say something in this chat. The only way to be heard.", "changes", ANYONE
@@ -51,7 +52,7 @@ async def send_all(run: Run, messages: list[Outgoing], makers: Makers, quote: st
     chat, results = run.chat, list[Json]()
     if run.replies >= MAX_REPLIES * max(sum(bool(line.address) for line in run.batch), 1):
         raise OperationError("nothing was sent: you have replied often enough in this run. End now")
-    if _retries_left(run) < 0:
+    if run.counts[_FAILED] > RETRIES:
         raise OperationError("nothing was sent: sending has failed too often. End now")
     run.replies += 1
     if run.errand and run.errand.mention and not any(message.segments for message in messages):
@@ -60,24 +61,20 @@ async def send_all(run: Run, messages: list[Outgoing], makers: Makers, quote: st
     has_failed = False
     for message in messages:
         if message.left_out or has_failed:
-            results.append(
-                {"status": "not sent", "reason": message.left_out or "the one before did not go through"}
-            )
+            reason = message.left_out or "the one before did not go through"
+            results.append({"status": "not sent", "reason": reason})
             continue
         if any(result["status"] == "sent" for result in results):
             await asyncio.sleep(chat.config.reply_gap_ms / 1000)
         results.append(result := await _send(run, message, makers, quote, earlier))
         has_failed = result["status"] in ("failed", "unknown", "partly sent")
         quote = "" if result["status"] == "sent" and message.segments else quote
-    if any(result["status"] == "failed" for result in results):
-        run.counts["failed replies"] += 1
-        advice = (
-            "You may try what failed once more, changed if need be"
-            if _retries_left(run) >= 0
-            else "Do not retry"
-        )
-        return {"messages": results, "note": advice}
-    return {"messages": results}
+    if all(result["status"] != "failed" for result in results):
+        return {"messages": results}
+    run.counts[_FAILED] += 1
+    if run.counts[_FAILED] > RETRIES:
+        return {"messages": results, "note": "Do not retry"}
+    return {"messages": results, "note": "You may try what failed once more, changed if need be"}
 
 
 async def require_own_message(run: Run, message_id: str) -> None:
@@ -110,15 +107,10 @@ def with_mention(segments: list[Segment], user: str) -> list[Segment]:
     return [segment("at", qq=user), text_segment(" "), *segments]
 
 
-def _retries_left(run: Run) -> int:
-    return RETRIES - run.counts["failed replies"]
-
-
 async def _send(run: Run, message: Outgoing, makers: Makers, quote: str, earlier: set[str]) -> Json:
     chat, errand = run.chat, run.errand
-    identity = hashlib.sha256(
-        dumps(message.attachment.model_dump() if message.attachment else message.segments)
-    ).hexdigest()
+    content = message.attachment.model_dump() if message.attachment else message.segments
+    identity = hashlib.sha256(dumps(content)).hexdigest()
     for_asker = f"{identity}/{run.asked_last}"
     if identity in earlier or for_asker in earlier:
         return {"status": "not sent", "reason": "you already sent this in this run"}
@@ -132,11 +124,8 @@ async def _send(run: Run, message: Outgoing, makers: Makers, quote: str, earlier
     except OperationError as error:
         return {"status": "not sent", "what": shown[:60], "reason": str(error)}
     if status in ("failed", "refused"):
-        return {
-            "status": "failed",
-            "what": shown[:60],
-            "reason": answer.reason or f"retcode {answer.retcode}",
-        }
+        reason = answer.reason or f"retcode {answer.retcode}"
+        return {"status": "failed", "what": shown[:60], "reason": reason}
     run.delivered.add(identity if status == "unknown" else for_asker)
     run.record.said.append(shown)
     message_id = as_id(answer.message_id)
@@ -151,11 +140,8 @@ async def _send(run: Run, message: Outgoing, makers: Makers, quote: str, earlier
         reason = f"{answer.reason}. Its beginning is in the chat: do not send that again"
         return {"status": "partly sent", "what": shown[:60], "id": message_id, "reason": reason}
     if status == "unknown":
-        return {
-            "status": "unknown",
-            "what": shown[:60],
-            "reason": "no confirmation came. It may have arrived: do not resend",
-        }
+        reason = "no confirmation came. It may have arrived: do not resend"
+        return {"status": "unknown", "what": shown[:60], "reason": reason}
     return {"status": "sent", "what": shown[:60], "id": message_id}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from agent.core.reply.parts import Outgoing
 from agent.core.reply.sending import send_all
 from agent.core.run import Run
-from agent.core.tools.toolbox import Tool
+from agent.core.tools.toolbox import Tool, open_tool
 from hub.addons.context import Context
 from hub.inputs import Nothing
 from hub.madeup import is_made_up
@@ -16,7 +16,7 @@ from hub.onebot.codec import Json
 from hub.onebot.ids import as_id
 from hub.onebot.message import Segment, escape, segment
 from hub.onebot.requests import parse_request
-from hub.operations import ANYONE, OPERATOR, Operation, OperationError, Rank
+from hub.operations import OPERATOR, OperationError, Rank
 from observe.ledgers.raw import frame_of
 from observe.operations.catalog import RAW
 from probes.catalog import CAPABILITIES, PROBE, ProbeResponse, ProbeResult
@@ -79,14 +79,11 @@ async def _invoke(ctx: Context, run: Run, asked: InvokeInput) -> Json:
         result = await ctx.call(PROBE, OPERATOR, **probe | {"bot": bot})
         as_stand_in |= result["user"] != probe.get("user")
         for response in result["responses"]:
-            is_here = response["chat"] == result["chat"] and response["action"] in POSTS
-            what = (
-                {"text": response["text"][:2000]}
-                if is_here
-                else {"action": response["action"], "done": False}
-            )
-            answers.append({"bot": bot, **what})
-            if is_here and response["action"] in MESSAGE_SENDS and response["status"] == "captured":
+            if response["chat"] != result["chat"] or response["action"] not in POSTS:
+                answers.append({"bot": bot, "action": response["action"], "done": False})
+                continue
+            answers.append({"bot": bot, "text": response["text"][:2000]})
+            if response["action"] in MESSAGE_SENDS and response["status"] == "captured":
                 here.append(response["seq"])
         posted += [_post(row, run.chat.id) for row in result["posted"]]
         if answers or any("text" in post and post["bot"] == bot for post in posted):
@@ -110,10 +107,8 @@ async def _invoke(ctx: Context, run: Run, asked: InvokeInput) -> Json:
 
 def _post(row: ProbeResponse, chat: str) -> Json:
     """Describe a write that reached QQ. Where it went and what it said stay hidden unless that is here."""
-    where = (
-        {"chat": "this chat", "text": row["text"][:2000]} if row["chat"] == chat else {"chat": "elsewhere"}
-    )
-    return {"bot": row["bot"], "action": row["action"], "status": row["status"], **where}
+    post = {"bot": row["bot"], "action": row["action"], "status": row["status"], "chat": "elsewhere"}
+    return post | {"chat": "this chat", "text": row["text"][:2000]} if row["chat"] == chat else post
 
 
 async def _segments(ctx: Context, run: Run, seq: int, command: str) -> list[Segment]:
@@ -151,17 +146,12 @@ async def _capabilities(ctx: Context, run: Run, nothing: Nothing) -> Json:
 
 
 def tools(ctx: Context) -> list[Tool[Any, Any]]:
-    listing = Operation(
-        "capabilities", Nothing, Json, "The commands that the other bots are known to answer.", access=ANYONE
-    )
-    predict = Operation(
-        "relay_probe", CommandInput, Json, "Which bot would answer a message. Sends nothing.", access=ANYONE
-    )
-    summary = "Run a bot's command for the person who asked, and get its answer."
+    bots = partial(open_tool, "bots")
+    listing = "The commands that the other bots are known to answer."
+    predicting = "Which bot would answer a message. Sends nothing."
+    invoking = "Run a bot's command for the person who asked, and get its answer."
     return [
-        Tool("bots", listing, partial(_capabilities, ctx)),
-        Tool("bots", predict, partial(_predict, ctx)),
-        Tool(
-            "bots", Operation("invoke", InvokeInput, Json, summary, "probes", ANYONE), partial(_invoke, ctx)
-        ),
+        bots("capabilities", Nothing, listing, partial(_capabilities, ctx)),
+        bots("relay_probe", CommandInput, predicting, partial(_predict, ctx)),
+        bots("invoke", InvokeInput, invoking, partial(_invoke, ctx), "probes"),
     ]

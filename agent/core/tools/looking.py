@@ -11,11 +11,11 @@ from agent.core.chat import MAX_RECALLED
 from agent.core.chat_line import RECALLS
 from agent.core.config import AgentTables
 from agent.core.run import Run
-from agent.core.tools.toolbox import CORE, Tool
+from agent.core.tools.toolbox import CORE, Tool, open_tool
 from hub.addons.context import Context
 from hub.inputs import Nothing
 from hub.onebot.codec import Json
-from hub.operations import ANYONE, Operation
+from hub.operations import Operation
 from observe.history.masking import without_url_keys
 from observe.operations.catalog import CAPTURE, CHATS, MEDIA, RAW, TIMELINE, TURNS
 from observe.operations.results import Page
@@ -87,22 +87,19 @@ async def _sessions(run: Run, nothing: Nothing) -> Json:
 
 
 def _history(view: Operation[Any, Page[Any]], summary: str) -> Tool[Look, Json]:
-    return Tool(
-        "history", Operation(view.name, Look, Json, summary, access=view.access), partial(_view, view, "")
-    )
+    operation = Operation(view.name, Look, Json, summary, access=view.access)
+    return Tool("history", operation, partial(_view, view, ""))
 
 
 def tools(ctx: Context) -> list[Tool[Any, Any]]:
-    context = Operation("context", Look, Json, "Read or search earlier messages of this chat.", access=ANYONE)
-    status = Operation("hub_status", Nothing, Json, "Whether the hub's links and bots are up.", access=ANYONE)
-    sessions = Operation("sessions", Nothing, Json, "The chats that you may read.", access=ANYONE)
+    messages, status = partial(_view, TIMELINE, "kind:message,send"), partial(_hub_status, ctx)
     return [
-        Tool(CORE, context, partial(_view, TIMELINE, "kind:message,send")),
+        open_tool(CORE, "context", Look, "Read or search earlier messages of this chat.", messages),
         _history(TIMELINE, "Messages, notices and bots' actions in this chat."),
         _history(TURNS, "Which bot answered each message and how fast, or why none did."),
         _history(RAW, "The OneBot frames of this chat."),
         _history(CAPTURE, "The actions that bots sent to this chat, with their results."),
         _history(MEDIA, "This chat's saved pictures, voice and files, with their hub-media: ids."),
-        Tool("history", status, partial(_hub_status, ctx)),
-        Tool("history", sessions, _sessions),
+        open_tool("history", "hub_status", Nothing, "Whether the hub's links and bots are up.", status),
+        open_tool("history", "sessions", Nothing, "The chats that you may read.", _sessions),
     ]

@@ -1,20 +1,21 @@
 """Tools that send OneBot actions: look-ups about this chat, and what its permission preset enables."""
 
 import re
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import Field
 
 from agent.core.run import Run
 from agent.core.tools import scope
-from agent.core.tools.toolbox import Intent, Tool
+from agent.core.tools.toolbox import Intent, Tool, open_tool
 from hub.config import Id
 from hub.inputs import Nothing
 from hub.onebot.classes import verb_of
 from hub.onebot.codec import Json, as_object, dumps, loads
 from hub.onebot.ids import wire_id
 from hub.onebot.replies import Reply
-from hub.operations import ANYONE, Operation, OperationError
+from hub.operations import OperationError
 from observe.history.masking import without_url_keys
 from storage.section import Section
 
@@ -73,53 +74,17 @@ class ActionTools:
         """By account and action, what the upstream's answers have shown."""
 
     def tools(self) -> list[Tool[Any, Any]]:
+        people, protocol = partial(open_tool, "people"), partial(open_tool, "protocol")
+        changing = partial(protocol, effect="changes")
         return [
-            Tool(
-                "people",
-                Operation("profile", MemberInput, Json, "Who somebody in this chat is.", access=ANYONE),
-                self._profile,
-            ),
-            Tool(
-                "people",
-                Operation("group", Nothing, Json, "This group's name and size.", access=ANYONE),
-                self._group,
-            ),
-            Tool(
-                "people",
-                Operation("members", MembersInput, Json, "This group's members.", access=ANYONE),
-                self._members,
-            ),
-            Tool(
-                "people",
-                Operation(
-                    "avatar",
-                    MemberInput,
-                    Json,
-                    "The URL of somebody's avatar, or of this chat's.",
-                    access=ANYONE,
-                ),
-                self._avatar,
-            ),
-            Tool(
-                "protocol",
-                Operation("caps", Nothing, Json, "The OneBot actions that you may use here.", access=ANYONE),
-                self._caps,
-            ),
-            Tool(
-                "protocol",
-                Operation(
-                    "call", ActionInput, Json, "Send a OneBot action about this chat.", "changes", ANYONE
-                ),
-                self._call,
-                vet=_vet_call,
-            ),
-            Tool(
-                "protocol",
-                Operation(
-                    "admin", AdminInput, Json, "Moderate this group, when an admin asks.", "changes", ANYONE
-                ),
-                self._admin,
-                vet=_vet_admin,
+            people("profile", MemberInput, "Who somebody in this chat is.", self._profile),
+            people("group", Nothing, "This group's name and size.", self._group),
+            people("members", MembersInput, "This group's members.", self._members),
+            people("avatar", MemberInput, "The URL of somebody's avatar, or of this chat's.", self._avatar),
+            protocol("caps", Nothing, "The OneBot actions that you may use here.", self._caps),
+            changing("call", ActionInput, "Send a OneBot action about this chat.", self._call, vet=_vet_call),
+            changing(
+                "admin", AdminInput, "Moderate this group, when an admin asks.", self._admin, vet=_vet_admin
             ),
         ]
 
@@ -153,7 +118,8 @@ class ActionTools:
         if not user:
             raise OperationError("qq: say whose")
         action = "get_group_member_info" if run.chat.is_group else "get_stranger_info"
-        return _person(await self._send(run, action, {"user_id": wire_id(user)}))
+        info = as_object(await self._send(run, action, {"user_id": wire_id(user)}))
+        return {key: value for key, value in info.items() if key in _PERSON_KEYS}
 
     async def _group(self, run: Run, nothing: Nothing) -> Json:
         _require_group(run)
@@ -226,7 +192,3 @@ def _says_unknown_action(reply: Reply) -> bool:
 def _require_group(run: Run) -> None:
     if not run.chat.is_group:
         raise OperationError("this is no group")
-
-
-def _person(data: Any) -> Json:
-    return {key: value for key, value in as_object(data).items() if key in _PERSON_KEYS}

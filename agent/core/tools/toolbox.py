@@ -5,12 +5,14 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import groupby
-from typing import Any, Generic
+from typing import Any, Generic, Literal
 
 from agent.core.chat import Chat
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.run_record import ToolUse
 from agent.core.tools.schemas import parameters_of
+from agent.core.transcript import Transcript
 from agent.providers.types import ToolCall
 from hub.onebot.codec import Json
 from hub.operations import ANYONE, Input, Operation, OperationError, Rank, Result
@@ -88,6 +90,19 @@ class Tool(Generic[Input, Result]):
         return await self.vet(run, given) if self.vet else Intent(arguments)
 
 
+def open_tool(
+    group: str,
+    name: str,
+    takes: type[Input],
+    summary: str,
+    handler: Callable[[Run, Input], Awaitable[Json]],
+    effect: Literal["reads", "probes", "changes"] = "reads",
+    vet: Callable[[Run, Input], Awaitable[Intent]] | None = None,
+) -> Tool[Input, Json]:
+    """Return a tool that is open to every rank. Its handler must keep it within the run's rights."""
+    return Tool(group, Operation(name, takes, Json, summary, effect, ANYONE), handler, vet=vet)
+
+
 class LoadInput(Section):
     groups: list[str] = []
     """The groups to load."""
@@ -123,11 +138,8 @@ class Toolbox:
             f"{group} ({about[group] or ', '.join(map(_short, names))})"
             for group, names in self.groups(chat).items()
         )
-        loader = Tool(
-            CORE,
-            Operation("tools", LoadInput, Json, f"Load more tools, by group: {listing}.", "changes", ANYONE),
-            self._load,
-        )
+        summary = f"Load more tools, by group: {listing}."
+        loader = open_tool(CORE, "tools", LoadInput, summary, self._load, "changes")
         return {tool.name: tool for tool in (*self._offered(chat), loader)}
 
     async def perform(self, run: Run, calls: list[ToolCall]) -> AsyncIterator[tuple[ToolCall, str]]:
@@ -148,10 +160,8 @@ class Toolbox:
 
     async def _one(self, run: Run, call: ToolCall) -> str:
         started = time.monotonic()
-        # At once, so that a run that waits, or was cut short, shows in which call.
-        run.record.tools.append(
-            use := ToolUse(name=call.name, arguments=call.arguments, result="", took_ms=0)
-        )
+        use = ToolUse(name=call.name, arguments=call.arguments, result="", took_ms=0)
+        run.record.tools.append(use)  # at once, so that a run that waits or was cut short shows in which call
         tool = self.tools(run.chat).get(call.name)
         access = tool.operation.access if tool else ANYONE
         mark = _ONLY_FOR.get(access.rank) if access.allows(run.caller) else None
@@ -203,9 +213,10 @@ def rank_to_see(result: str) -> Rank:
     return next((rank for rank, mark in _ONLY_FOR.items() if result.startswith(mark)), Rank.MEMBER)
 
 
-def withdraw_above(rank: Rank, run: Run) -> None:
-    """Blank out the results that this rank may not see. All in a chat share one transcript."""
-    for message in run.transcript.messages:
+def withdraw_results(lines: list[ChatLine], transcript: Transcript) -> None:
+    """Blank out the results that a speaker of these lines may not see. All in a chat share one transcript."""
+    rank = min(line.rank for line in lines)
+    for message in transcript.messages:
         if message["role"] == "tool" and (needed := rank_to_see(message["content"])) > rank:
             has_failed = message["content"].startswith('{"error":', len(_ONLY_FOR[needed]))
             ending = "ended in an error" if has_failed else "did run"

@@ -5,7 +5,7 @@ from typing import Any, Generic, Literal, NotRequired, TypeVar
 from pydantic import with_config
 from typing_extensions import TypedDict
 
-from hub.findings import Level
+from hub.findings import Finding, Level
 from hub.i18n import Language
 from hub.records import Fate, State
 from observe.turns.labels import Evidence
@@ -24,6 +24,12 @@ class FindingItem(TypedDict):
     cure: str
     code: str
     """The kind of trouble, such as `qq_logged_out`. It never changes, and is empty at the level `ok`."""
+
+
+def finding_item(finding: Finding) -> FindingItem:
+    return FindingItem(
+        level=finding.level, subject=finding.subject, text=finding.text, cure=finding.cure, code=finding.code
+    )
 
 
 class HealthReport(TypedDict):

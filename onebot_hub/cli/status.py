@@ -10,10 +10,9 @@ from hub.config import LinkConfig, UpstreamConfig
 from hub.findings import Finding
 from hub.i18n import tr, translate
 from hub.operations import OperationError
-from observe.health import finding_item
 from observe.health_labels import HUB_IS_OLDER, LEVEL_LABELS, summary, trouble_label
 from observe.operations import catalog
-from observe.operations.results import DoctorReport, FindingItem, HubStatus, PeerStatus
+from observe.operations.results import DoctorReport, FindingItem, HubStatus, PeerStatus, finding_item
 from onebot_hub.cli.calls import CliCall
 from onebot_hub.cli.operations import command_for
 from onebot_hub.cli.tables import STYLES, clock, console, line, print_json, show_rows, table, term

@@ -13,9 +13,8 @@ from hub.net.failures import Failure, diagnose
 from hub.net.socket import Socket
 from hub.operations import OPERATOR
 from observe.doctor import check_stopped
-from observe.health import finding_item
 from observe.operations.catalog import DOCTOR
-from observe.operations.results import FindingItem
+from observe.operations.results import FindingItem, finding_item
 from onebot_hub.config import Config
 from storage.background import spawn
 from storage.translatable import join, msg

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import time
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -13,7 +14,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from hub.findings import Finding
 from hub.i18n import set_language
 from hub.operations import OperationError
-from observe.health import Facts, LinkFacts, assess
+from hub.relay.link import Link
+from observe.health import Incidents, check_link
 from onebot_hub.cli import tables
 from onebot_hub.cli.status import show_status
 from onebot_hub.config import Config
@@ -373,24 +375,26 @@ async def test_a_jump_of_the_wall_clock_ages_nothing(rig, monkeypatch, pass_time
 
 
 @pytest.mark.parametrize(
-    ("facts", "found"),
+    ("state", "past", "found"),
     [
-        ({"queued": 500}, ["bot_stalled"]),
-        ({"queued": 500, "caught_up": 4998}, []),
-        ({"queued": 500, "is_catching_up": True}, []),
-        ({"queued": 500, "since": 4998}, []),
-        ({"queued": 5, "caught_up": 4998, "overflowed": 4999}, ["bot_stalled"]),
-        ({"problem": "disconnected: one of two", "reported": 4000}, ["connection_problem"]),
-        ({"problem": "disconnected: one of two", "reported": 1000}, []),
-        ({"state": "listening", "refusal": "wrong token", "refused": 4000}, ["connection_refused"]),
-        ({"state": "listening", "refusal": "wrong token", "refused": 1000}, ["not_connected"]),
-        ({"state": "listening", "refusal": "wrong token", "refused": 4000, "since": 4500}, ["not_connected"]),
+        ({"queued": 500}, {}, ["bot_stalled"]),
+        ({"queued": 500}, {"caught_up": 4998}, []),
+        ({"queued": 500, "is_catching_up": True}, {}, []),
+        ({"queued": 500, "since_tick": 4998}, {}, []),
+        ({"queued": 5}, {"caught_up": 4998, "overflowed": 4999}, ["bot_stalled"]),
+        ({"cause": "disconnected: one of two", "reported_tick": 4000}, {}, ["connection_problem"]),
+        ({"cause": "disconnected: one of two", "reported_tick": 1000}, {}, []),
+        ({"state": "listening"}, {"refusal": "wrong token", "refused": 4000}, ["connection_refused"]),
+        ({"state": "listening"}, {"refusal": "wrong token", "refused": 1000}, ["not_connected"]),
+        ({"state": "listening", "since_tick": 4500}, {"refusal": "no", "refused": 4000}, ["not_connected"]),
     ],
 )
-def test_what_is_wrong_with_a_link_depends_on_when_it_happened(facts, found):
-    link = {"name": "bot", "type": "ws-listen", "url": "ws://127.0.0.1:1", "state": "connected", "since": 0}
-    health = assess(Facts(links=[LinkFacts(**link | facts)]), now=5000)
-    assert [finding.code for finding in health.findings] == found
+def test_what_is_wrong_with_a_link_depends_on_when_it_happened(state, past, found):
+    link = Mock(Link, config=Mock(type="ws-listen"), origin=Mock(actions=0), url="ws://127.0.0.1:1")
+    link.configure_mock(name="bot", state="connected", since_tick=0, cause="", queued=0, is_catching_up=False)
+    link.configure_mock(**state)
+    findings = check_link(link, Incidents(**past), now=5000)
+    assert [finding.code for finding in findings if finding.level != "ok"] == found
 
 
 async def test_a_change_of_account_that_is_meant_can_be_confirmed(rig):

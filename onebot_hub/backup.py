@@ -5,6 +5,7 @@ Every file in the data folder is copied in the way that its kind needs, so a new
 
 import contextlib
 import os
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -16,14 +17,13 @@ from typing import IO
 from hub.library_messages import mark
 from hub.operations import OperationError
 from storage.atomic import DraftFile
+from storage.database import COMPANIONS, HEADER, open_existing
 from storage.folder import DataFolder
 from storage.section import MIB
 from storage.translatable import msg
 
 LOCK_PATIENCE_S = 30.0
 
-_SQLITE_HEADER = b"SQLite format 3\0"
-_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 _TEMPORARY = (".lock", ".part", ".draft")
 
 
@@ -81,7 +81,7 @@ class _Copier:
         return [
             path
             for path in _files_under(self._folder.path)
-            if path not in self._copied and not path.name.endswith(_TEMPORARY + _SQLITE_COMPANIONS)
+            if path not in self._copied and not path.name.endswith(_TEMPORARY + COMPANIONS)
         ]
 
     def _ledger_ends(self) -> list[tuple[Path, int]]:
@@ -119,8 +119,7 @@ class _Copier:
 
     def _add(self, path: Path, name: str, content: Path) -> None:
         with content.open("rb") as source, self._entry(path, name) as entry:
-            while chunk := source.read(MIB):
-                entry.write(chunk)
+            shutil.copyfileobj(source, entry, MIB)
 
     def _entry(self, path: Path, name: str) -> IO[bytes]:
         """Open an entry with the file's own mode and time, since retention goes by a media file's time."""
@@ -149,20 +148,19 @@ def _is_database(path: Path) -> bool:
     if not path.suffix and len(path.name) == 64:  # a blob must keep its bytes, whatever someone sent
         return False
     with path.open("rb") as file:
-        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+        return file.read(len(HEADER)) == HEADER
 
 
 def copy_database(path: Path, copy: Path) -> None:
+    """Write a consistent copy of a SQLite file that may be in use. Raises sqlite3.Error."""
     deadline = time.monotonic() + LOCK_PATIENCE_S
 
     def give_up_in_time(status: int, *_: int) -> None:
         if status != sqlite3.SQLITE_DONE and time.monotonic() > deadline:
             raise sqlite3.OperationalError(msg("it stayed locked for {seconds:g} s", seconds=LOCK_PATIENCE_S))
 
-    # Not read-only, which could not roll back what a crash left half done.
-    uri = f"{path.absolute().as_uri()}?mode=rw"
     with (
-        contextlib.closing(sqlite3.connect(uri, uri=True, timeout=min(1, LOCK_PATIENCE_S))) as source,
+        open_existing(path, timeout=min(1, LOCK_PATIENCE_S)) as source,
         contextlib.closing(sqlite3.connect(copy)) as target,
     ):
         target.execute("PRAGMA synchronous = OFF")

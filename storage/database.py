@@ -24,6 +24,9 @@ from storage.translatable import msg
 log = get_logger(__name__)
 
 LOCK_PATIENCE_S = 30
+HEADER = b"SQLite format 3\0"
+COMPANIONS = ("-wal", "-shm", "-journal")
+"""The endings of the files that SQLite keeps beside a database."""
 
 T = TypeVar("T")
 
@@ -71,13 +74,12 @@ def note_problem(path: Path, cause: Exception) -> FileError:
 def is_damage(error: Exception) -> bool:
     """Tell whether `error` comes from wrong bytes in a file, rather than from the disk or a lock."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    text = str(error)
     return (
         code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
         or isinstance(error, msgspec.DecodeError | UnicodeDecodeError)
-        or str(error).startswith(("Could not decode to UTF-8", "no such table", "no such column"))
-        or any(
-            words in str(error) for words in ("unsupported file format", "already exists", "duplicate column")
-        )
+        or text.startswith(("Could not decode to UTF-8", "no such table", "no such column"))
+        or any(words in text for words in ("unsupported file format", "already exists", "duplicate column"))
     )
 
 
@@ -139,6 +141,13 @@ def opened(path: Path, migrations: Sequence[str], migrate: bool = True) -> Itera
     """Give a connection for the block. It blocks, and raises FileError."""
     with using(path), contextlib.closing(connect(path, migrations, migrate)) as db:
         yield db
+
+
+def open_existing(path: Path, timeout: float = 5) -> contextlib.closing[sqlite3.Connection]:
+    """Give a plain connection for a block, without creating the file. Raises sqlite3.Error."""
+    # Not read-only, which could not roll back what a crash left half done.
+    uri = f"{path.absolute().as_uri()}?mode=rw"
+    return contextlib.closing(sqlite3.connect(uri, uri=True, timeout=timeout))
 
 
 class Database:

@@ -11,7 +11,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Protocol
 
-from storage.database import is_damage
+from storage.database import is_damage, open_existing
 from storage.ledger import Ledger, stamp_of
 from storage.log import get_logger
 
@@ -27,6 +27,7 @@ _FILES = """
 CREATE TABLE files (ledger TEXT, day TEXT, head BLOB, position INTEGER, PRIMARY KEY (ledger, day));
 """
 _HEAD_BYTES = 64
+_BEHIND = "the index cannot be brought up to date; queries miss the newest records"
 
 
 class DamagedError(sqlite3.DatabaseError):
@@ -48,6 +49,8 @@ class Layout(Protocol):
 
 
 class Index:
+    """Keeps a SQLite file in step with some ledgers, and builds it again when it is damaged or deleted."""
+
     def __init__(self, file: Path, ledgers: Sequence[Ledger], layout: Layout) -> None:
         """Index `ledgers` in this order, so that a line may refer to lines of the ledgers before its own."""
         self.file, self._ledgers, self._layout = file, ledgers, layout
@@ -88,9 +91,8 @@ class Index:
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """Give a connection that sees one consistent state. Any thread may call this."""
-        uri = f"{self.file.absolute().as_uri()}?mode=rw"
         try:
-            with contextlib.closing(sqlite3.connect(uri, uri=True)) as db:
+            with open_existing(self.file) as db:
                 db.execute("BEGIN")
                 yield db
         except sqlite3.DatabaseError as error:
@@ -114,7 +116,10 @@ class Index:
                         break
                 self.problem = ""
             except Exception as error:
-                self._recover(error)
+                self._disconnect()
+                if not self.problem:
+                    log.warning(_BEHIND, reason=error)
+                self.problem = str(error)
             del self._waiters[: len(waiters)]
             _resolve(waiters)
             self._wake.wait(RETRY_S if self.problem else LOOK_EVERY_S)
@@ -125,14 +130,6 @@ class Index:
             self._delete()  # Windows refuses during a query; then it is tried again
             del self._discards[: len(asked)]
             _resolve(asked)
-
-    def _recover(self, error: Exception) -> None:
-        self._disconnect()
-        if not self.problem:
-            log.warning(
-                "the index cannot be brought up to date; queries miss the newest records", reason=error
-            )
-        self.problem = str(error)
 
     def _steps(self) -> Iterator[None]:
         try:
@@ -254,7 +251,7 @@ def footprint(file: Path) -> dict[tuple[str, str], int]:
     The index is shared out over what it holds, so one that is behind the ledgers is still counted right.
     """
     try:
-        with contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=rw", uri=True)) as db:
+        with open_existing(file) as db:
             db.execute("BEGIN")
             pages, free, page_size = (
                 db.execute(f"PRAGMA {name}").fetchone()[0]

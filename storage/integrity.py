@@ -9,20 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from storage import database
 from storage.atomic import DraftFile
-from storage.database import (
-    FILE_ERRORS,
-    LOCK_PATIENCE_S,
-    DamagedFileError,
-    FileError,
-    is_damage,
-    note_problem,
-)
+from storage.database import LOCK_PATIENCE_S, DamagedFileError, FileError, is_damage, open_existing
 from storage.translatable import msg
 
 Row = tuple[Any, ...]
-
-_MAGIC = b"SQLite format 3\0"
 
 DAMAGED = ".damaged"
 """In the name of a file that `repair` has set aside."""
@@ -51,7 +43,7 @@ def check(file: DatabaseFile) -> FileError | None:
     if not file.path.is_file():
         return None
     try:
-        with _connected(file.path) as db:
+        with open_existing(file.path, LOCK_PATIENCE_S) as db:
             (report,) = db.execute("PRAGMA integrity_check(1)").fetchone()
             if report != "ok":
                 raise DamagedFileError(file.path, report.splitlines()[-1])
@@ -60,11 +52,10 @@ def check(file: DatabaseFile) -> FileError | None:
                 raise DamagedFileError(file.path, msg("its format number is lost"))
             for table in file.readers.keys() & tables:
                 if not all(_is_readable(file, table, row) for row in db.execute(f"SELECT * FROM {table}")):
-                    raise DamagedFileError(
-                        file.path, msg("an entry of its table {table} cannot be read", table=table)
-                    )
-    except FILE_ERRORS as error:
-        return note_problem(file.path, error)
+                    cause = msg("an entry of its table {table} cannot be read", table=table)
+                    raise DamagedFileError(file.path, cause)
+    except database.FILE_ERRORS as error:
+        return database.note_problem(file.path, error)
     return None
 
 
@@ -79,8 +70,8 @@ def repair(file: DatabaseFile) -> Repair:
     with DraftFile(path.with_suffix(".draft")) as draft:
         shutil.copy2(path, result.original)
         with path.open("r+b") as header:  # or one wrong byte there would hide all the rest
-            header.write(_MAGIC)
-        with _connected(path) as old, contextlib.closing(sqlite3.connect(draft.path)) as new:
+            header.write(database.HEADER)
+        with open_existing(path, LOCK_PATIENCE_S) as old, open_existing(draft.path) as new:
             try:
                 result.kept_rows = _copy(file, old, new)
             except (sqlite3.Error, UnicodeDecodeError) as error:
@@ -88,16 +79,11 @@ def repair(file: DatabaseFile) -> Repair:
                     raise
         if not result.kept_rows:  # the hub sets up an empty file afresh
             draft.file.truncate(0)
-        for companion in ("-wal", "-shm", "-journal"):
+        for companion in database.COMPANIONS:
             with contextlib.suppress(FileNotFoundError):
                 Path(f"{path}{companion}").replace(f"{result.original}{companion}")
         draft.replace(path)
     return result
-
-
-def _connected(path: Path) -> contextlib.closing[sqlite3.Connection]:
-    uri = f"{path.absolute().as_uri()}?mode=rw"
-    return contextlib.closing(sqlite3.connect(uri, uri=True, timeout=LOCK_PATIENCE_S))
 
 
 def _copy(file: DatabaseFile, old: sqlite3.Connection, new: sqlite3.Connection) -> int:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -17,25 +17,19 @@ FORMAT = 1
 _TORN_LINES = 100
 
 
-class Stamp(NamedTuple):
+class Stamp(msgspec.Struct, frozen=True, order=True):
     """A record's number and time. Both are 0 where there is no record."""
 
     seq: int = 0
     time: float = 0.0
 
 
-class _Stamped(msgspec.Struct):
-    seq: int
-    time: float = 0.0
-
-
 def stamp_of(line: bytes) -> Stamp:
     """Return the stamp of a ledger line, which is empty if the line was torn by a crash."""
     try:
-        record = msgspec.json.decode(line, type=_Stamped)
+        return msgspec.json.decode(line, type=Stamp)
     except ValueError:
         return Stamp()
-    return Stamp(record.seq, record.time)
 
 
 def day_of(time: float) -> str:

@@ -86,7 +86,7 @@ def plan(items: list[Deletable], config: RetentionConfig, now: float, spared_day
     todays_size = sum(item.size for item in young if item.day in spared_days)
     floods = _floods(past, cap / 2)
     # While today is a flood itself, ordinary days do not make room for it.
-    candidates = floods if todays_size > cap / 2 else floods + _raw_first(past, without=floods)
+    candidates = floods if todays_size > cap / 2 else floods + _raw_first(without(past, floods))
     if sum(item.size for item in candidates) < excess:
         return replace(result, blocking_size=todays_size)
     for item in candidates:
@@ -107,6 +107,11 @@ def delete(items: list[Deletable]) -> list[Deletable]:
     return gone
 
 
+def without(items: list[Deletable], others: list[Deletable]) -> list[Deletable]:
+    left_out = set(others)
+    return [item for item in items if item not in left_out]
+
+
 def _floods(items: list[Deletable], limit: float) -> list[Deletable]:
     """Return the items of days that are larger than `limit`. Their history counts only if it is so itself."""
     sizes: Counter[str] = Counter()
@@ -115,9 +120,8 @@ def _floods(items: list[Deletable], limit: float) -> list[Deletable]:
     return _raw_first([item for item in items if (item.size if item.is_history else sizes[item.day]) > limit])
 
 
-def _raw_first(items: list[Deletable], without: Collection[Deletable] = ()) -> list[Deletable]:
-    left_out = set(without)
-    return sorted((item for item in items if item not in left_out), key=lambda item: item.is_history)
+def _raw_first(items: list[Deletable]) -> list[Deletable]:
+    return sorted(items, key=lambda item: item.is_history)
 
 
 def _media(folder: DataFolder) -> Iterator[Deletable]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import msgspec
 
 from storage.ledger import day_of
-from storage.retention import DAY_S, Deletable, Plan, RetentionConfig, plan
+from storage.retention import DAY_S, Deletable, Plan, RetentionConfig, plan, without
 
 NOTICE_S = 600
 """How long lowered limits are announced before they delete anything."""
@@ -54,14 +54,14 @@ class Guard:
         wanted = plan(items, config, safe_now, spared)
         due = plan(items, _looser(config, baseline.limits), safe_now, spared)
         due.blocking_size = wanted.blocking_size
-        lowered = _without(wanted.items, due.items)
+        lowered = without(wanted.items, due.items)
         if not self._announced or self._announced[0] != config:
             self._announced = config, tick
         after_today = plan(items, config, safe_now, ()).over_cap if wanted.blocking_size else []
         if not (lowered or after_today) or self.notice_left_s(tick) <= 0:
             baseline.limits, self._announced, due, lowered = config.model_dump(), None, wanted, []
         later = plan(items, config, now, {day_of(now)}).too_old if baseline.jump_s else []
-        return Outlook(due, lowered, _without(later, wanted.items), after_today)
+        return Outlook(due, lowered, without(later, wanted.items), after_today)
 
     def history_cut_off(self, config: RetentionConfig, now: float) -> float:
         """Return the time before which history may be deleted by age; 0 if none may."""
@@ -94,8 +94,3 @@ def _looser(config: RetentionConfig, earlier: dict[str, float] | None) -> Retent
     return config.model_copy(
         update={key: max(value, limits[key]) if value and limits.get(key) else 0 for key, value in config}
     )
-
-
-def _without(items: list[Deletable], others: list[Deletable]) -> list[Deletable]:
-    left_out = set(others)
-    return [item for item in items if item not in left_out]

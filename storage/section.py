@@ -3,7 +3,6 @@
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler
-from pydantic.fields import FieldInfo
 
 MIB = 1024 * 1024
 
@@ -19,10 +18,6 @@ FILE_ONLY = _FileOnly()
 It is for what runs programs or opens folders, for which the admin token must not be enough.
 In the JSON schema such a key is `readOnly`.
 """
-
-
-def is_file_only(field: FieldInfo) -> bool:
-    return FILE_ONLY in field.metadata
 
 
 def _mark_secrets(schema: dict[str, Any], model: type[BaseModel]) -> None:

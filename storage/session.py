@@ -28,14 +28,15 @@ class Session:
         """Read what the last process left. It blocks, and changes nothing."""
         self._folder, self._reserved = folder, 0
         ends = {ledger: ledger.last_record() for ledger in folder.ledgers}
-        self.last_seq, self.last_time = max(ends.values())
+        last = max(ends.values())
+        self.last_seq, self.last_time = last.seq, last.time
         """Where numbering goes on, and when the last record was made: 0 if there is none."""
         self.gaps: dict[Ledger, Gap] = {}
         """What the last process could not write, nor say that it could not."""
         self.was_killed = False
+        self._marker: Path | None = None
         found = [match for path in folder.path.glob("*.lock") if (match := _MARKER.fullmatch(path.stem))]
         if not found:
-            self._marker = None
             return
         newest = max(found, key=lambda match: int(match[1] or match[2]))
         self._marker = folder.path / f"{newest[0]}.lock"
@@ -73,7 +74,7 @@ class Session:
         self._mark("-".join(map(str, ("stopped", last_seq, *counts))))
 
     def _mark(self, name: str) -> bool:
-        marker: Path = self._folder.path / f"{name}.lock"
+        marker = self._folder.path / f"{name}.lock"
         with contextlib.suppress(OSError):  # a read-only disk, which the ledgers report
             if self._marker and self._marker.exists():
                 self._marker.replace(marker)

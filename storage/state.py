@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import zlib
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, ItemsView
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,6 +27,7 @@ MIGRATIONS = (
 )
 
 T = TypeVar("T")
+_Entries = OrderedDict[str, Any]
 _Changes = dict[tuple[str, str], Any]
 
 
@@ -36,9 +37,8 @@ class PersistentDict:
     Any text is a safe key: half an emoji in it counts as U+FFFD, in memory as on the disk.
     """
 
-    def __init__(self, store: "StateStore", space: str, entries: dict[str, Any], capacity: int) -> None:
-        self._store, self._space, self._capacity = store, space, capacity
-        self._entries = OrderedDict(entries)
+    def __init__(self, store: "StateStore", space: str, entries: _Entries, capacity: int) -> None:
+        self._store, self._space, self._entries, self._capacity = store, space, entries, capacity
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -70,6 +70,8 @@ class PersistentDict:
 
 
 class StateStore:
+    """Holds the entries of every space in memory, and saves their changes to one SQLite file."""
+
     def __init__(self, path: Path | None) -> None:
         """Load the file; without a path nothing is saved. Raises FolderError if a newer version wrote it."""
         self._path = path
@@ -79,7 +81,7 @@ class StateStore:
         """Some of what was stored could not be read, so a missing entry proves nothing."""
         self.changes = 0
         """Counts every change, so that a caller can tell whether some work made any."""
-        self._maps: dict[str, PersistentDict] = {}
+        self._spaces: defaultdict[str, _Entries] = defaultdict(OrderedDict)
         self._wrappers: dict[str, object] = {}
         self._unsaved: _Changes = {}
         self._saving: asyncio.Task[None] | None = None
@@ -87,14 +89,12 @@ class StateStore:
         self._hurry = asyncio.Event()
         self._this_save, self._next_save = asyncio.Event(), asyncio.Event()
         self._this_save.set()
-        self._loaded: dict[str, dict[str, Any]] = {}
         if path and _has_content(path):
             self._load(path)
 
     def map(self, space: str, capacity: int) -> PersistentDict:
-        if space not in self._maps:
-            self._maps[space] = PersistentDict(self, space, self._loaded.pop(space, {}), capacity)
-        return self._maps[space]
+        """Return the entries stored under `space`. Every dict of one space shows the same entries."""
+        return PersistentDict(self, space, self._spaces[space], capacity)
 
     def shared(self, space: str, capacity: int, wrap: Callable[[PersistentDict], T]) -> T:
         """Return `wrap(map)`, made once, so that all users of that map share one object."""
@@ -136,10 +136,9 @@ class StateStore:
 
         No byte of these, or of anything removed before, stays in the file.
         """
-        for space in [*self._maps, *self._loaded]:
-            entries = self._maps[space].items() if space in self._maps else self._loaded[space].items()
-            for key in [key for key, value in entries if matches(space, key, value)]:
-                self._maps[space].remove(key) if space in self._maps else self._loaded[space].pop(key)
+        for space, entries in self._spaces.items():
+            for key in [key for key, value in entries.items() if matches(space, key, value)]:
+                del entries[key]
                 self.changed(space, key, None)
         await self.saved()
         if self._path and self._path.exists():
@@ -189,7 +188,7 @@ class StateStore:
                 has_table = db.execute("SELECT 1 FROM sqlite_master").fetchone()
                 for row in db.execute("SELECT * FROM kept ORDER BY rowid") if has_table else ():
                     try:
-                        self._loaded.setdefault(row[0], {})[row[1]] = value_of(row)
+                        self._spaces[row[0]][row[1]] = value_of(row)
                     except (ValueError, TypeError):
                         unreadable += 1
         except NewerFileError as error:
@@ -199,9 +198,8 @@ class StateStore:
             self._path, self.problem, self.is_incomplete = None, text_of(error), True
         if unreadable:
             self.is_incomplete = True
-            note_problem(
-                path, DamagedFileError(path, msg("{count} of its entries cannot be read", count=unreadable))
-            )
+            cause = msg("{count} of its entries cannot be read", count=unreadable)
+            note_problem(path, DamagedFileError(path, cause))
 
 
 def value_of(row: tuple[Any, ...]) -> Any:

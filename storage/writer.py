@@ -22,6 +22,7 @@ log = get_logger(__name__)
 
 MAX_QUEUED_BYTES = 256 * MIB
 RETRY_S = 1.0
+CLOSE_TIMEOUT_S = 10
 _TOGETHER_BYTES = 16 * MIB
 
 
@@ -116,11 +117,11 @@ class LedgerWriter:
             self._changed.notify()
         return marker
 
-    def close(self, patience_s: float = 10) -> None:
+    def close(self) -> None:
         with self._changed:
             self._closing = True
             self._changed.notify()
-        self._thread.join(patience_s)
+        self._thread.join(CLOSE_TIMEOUT_S)
 
     def _overflow(self, ledger: Ledger, gap: Gap) -> None:
         # The gap takes its turn in the queue, so that each ledger stays in order.
@@ -168,14 +169,12 @@ class LedgerWriter:
         """
         jobs, weight = [first], first.weight
         with self._changed:
-            while (
-                self._queue
-                and isinstance(job := self._queue[0], _Job)
-                and weight + job.weight < _TOGETHER_BYTES
-            ):
+            while self._queue and isinstance(job := self._queue[0], _Job):
+                weight += job.weight
+                if weight >= _TOGETHER_BYTES:
+                    break
                 self._queue.popleft()
                 jobs.append(job)
-                weight += job.weight
         return jobs
 
     def _write_all(self, jobs: list[_Job]) -> None:

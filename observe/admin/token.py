@@ -2,6 +2,7 @@
 
 import secrets
 
+from storage.atomic import write_atomic
 from storage.folder import DataFolder
 from storage.log import get_logger
 
@@ -22,8 +23,7 @@ def ensure_token(folder: DataFolder) -> str:
         return token
     token = secrets.token_hex(16)
     try:
-        folder.token_file.touch(mode=0o600)
-        folder.token_file.write_text(token, encoding="utf-8")
+        write_atomic(folder.token_file, token.encode())  # a new file is readable only by its owner
     except OSError as error:
         log.error("cannot save an admin token; set admin.token to use the API", reason=error.strerror)
     return token

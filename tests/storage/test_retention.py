@@ -56,7 +56,7 @@ def test_the_cap_takes_the_oldest_raw_and_media_first_and_counts_nothing_that_it
     put(folder, "timeline", 30, 100)
     put(folder, "raw", 1, 100)
     first = [put(folder, "raw", 3, 100), put(folder, "media", 2, 100)]
-    for path in (folder.state_file, folder.knowledge_file, folder.log_file):
+    for path in (folder.state_file, folder.path / "knowledge.sqlite", folder.log_file):
         path.write_bytes(b"x" * MIB)
     assert paths(planned(folder, max_total_mib=260 / KIB).over_cap) == first
 

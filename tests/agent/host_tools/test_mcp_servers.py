@@ -15,7 +15,7 @@ from agent.abilities.mcp_servers.connection import ServerConnection
 from agent.abilities.mcp_servers.spec import ServerConfig
 from onebot_hub.config import Config
 from storage import background
-from storage.section import is_file_only
+from storage.section import FILE_ONLY
 from tests.agent.host_tools import mcp_server
 from tests.rig import until
 from tests.rig.agent import SUPERUSER
@@ -306,6 +306,5 @@ def test_what_reaches_the_host_is_changed_only_in_the_file():
         tables["code"].annotation.model_fields["scopes"],
         tables["read_url"].annotation.model_fields["trusted_hosts"],
     ]
-    assert all(
-        map(is_file_only, [*(tables[name] for name in ("mcp", "skills", "shell", "approval")), *inner])
-    )
+    fields = [*(tables[name] for name in ("mcp", "skills", "shell", "approval")), *inner]
+    assert all(FILE_ONLY in field.metadata for field in fields)

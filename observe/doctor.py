@@ -45,9 +45,9 @@ def check_config(
     known = {one.name: (accounts or {}).get(one.name) or one.self_id or "" for one in upstreams}
     yield from _check_tokens([*upstreams, *links])
     duplicates = list(find_duplicates(links, known, broadcast))
-    yield from (duplicate.finding for duplicate in duplicates)
+    yield from duplicates
     # Advice on a link that should go would only lead away from removing it.
-    links = [link for link in links if all(link.name != duplicate.link for duplicate in duplicates)]
+    links = [link for link in links if all(link.name != duplicate.subject for duplicate in duplicates)]
     for link in links:
         yield from _check_link(link, links, known[link.upstream or upstreams[0].name], link.name in working)
     if triggers is None:
@@ -116,11 +116,8 @@ def _check_tokens(endpoints: Sequence[UpstreamConfig | LinkConfig]) -> Iterator[
     for endpoint in endpoints:
         if endpoint.type == "official":  # its webhook is checked by signatures
             continue
-        if (
-            endpoint.listens
-            and not is_loopback(endpoint.address.host)
-            and len(endpoint.token) < MIN_TOKEN_LENGTH
-        ):
+        is_exposed = endpoint.listens and not is_loopback(endpoint.address.host)
+        if is_exposed and len(endpoint.token) < MIN_TOKEN_LENGTH:
             text = msg("other machines can reach it, and its token is short enough to guess")
             cure = msg("Use a random token of {count} characters or more", count=MIN_TOKEN_LENGTH)
             yield Finding("warning", endpoint.name, text, cure, code="short_token")
@@ -158,9 +155,8 @@ def _check_answers(bots: set[str], triggers: Triggers) -> Iterator[Finding]:
         unanswered = [t for t in reliable if t.last_miss > last_hit or t.misses_in_a_row >= 3]
         if sum(trigger.misses_in_a_row for trigger in unanswered) >= 3:
             commands = " ".join(trigger.opening for trigger in unanswered[:5])
-            since = time.strftime(
-                "%m-%d %H:%M", time.localtime(max(trigger.last_hit for trigger in unanswered))
-            )
+            last_answer = max(trigger.last_hit for trigger in unanswered)
+            since = time.strftime("%m-%d %H:%M", time.localtime(last_answer))
             text = msg(
                 "it has stopped answering {commands} (last answer {time})", commands=commands, time=since
             )

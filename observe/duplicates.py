@@ -1,7 +1,6 @@
 """Finds links that lead to one and the same bot."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 from hub.config import LinkConfig
@@ -18,18 +17,12 @@ _PATHS_OF_ONE_BOT = (
 )
 
 
-@dataclass(frozen=True)
-class Duplicate:
-    link: str
-    """The link that the cure removes or changes."""
-    finding: Finding
-
-
 def find_duplicates(
     links: Sequence[LinkConfig], accounts: Mapping[str, str], broadcast: bool
-) -> Iterator[Duplicate]:
-    """Yield the links that bring a bot its events a second time, or that use another link's id there.
+) -> Iterator[Finding]:
+    """Yield an error for each link that brings a bot its events again, or uses another link's id there.
 
+    Its subject is the link that the cure removes or changes.
     `accounts` has each upstream's account by its name, the first upstream first; empty where not known.
     """
     default = next(iter(accounts))
@@ -44,11 +37,8 @@ def find_duplicates(
         is_same_address = not (kept.listens or extra.listens) and is_one_bot(kept.address, extra.address)
         if found & {kept.name, extra.name} or not (is_same_address or kept.bot_name == extra.bot_name):
             continue
-        ids_clash = (
-            is_same_address
-            and kept.type == extra.type == "ws-dial"
-            and announced_id(kept) == announced_id(extra)
-        )
+        both_dial = is_same_address and kept.type == extra.type == "ws-dial"
+        ids_clash = both_dial and announced_id(kept) == announced_id(extra)
         is_same_account = (kept.upstream or default) == (extra.upstream or default)
         is_repeat = is_same_account and not extra.probe_only and _overlap(kept.filter, extra.filter)
         clash = msg("duplicate id: {link} connects to the same bot as the same account", link=kept.name)
@@ -71,7 +61,7 @@ def find_duplicates(
         else:
             continue
         found.add(extra.name)
-        yield Duplicate(extra.name, finding)
+        yield finding
 
 
 def is_one_bot(one: Address, other: Address) -> bool:

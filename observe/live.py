@@ -18,27 +18,18 @@ from hub.upstreams.base import Upstream
 from hub.upstreams.sandbox import Sandbox
 from observe.health import Health
 from observe.history.operations import repeatedly
-from observe.operations import catalog
+from observe.operations import catalog, results
 from observe.operations.catalog import ActionRequest, SayInput, StatusQuery
-from observe.operations.results import (
-    ActionReply,
-    HubStatus,
-    LinkStatus,
-    OfficialIds,
-    PartsStatus,
-    PeerStatus,
-    SaidMessage,
-    SandboxStatus,
-    UpstreamStatus,
-)
-from observe.operations.status_filter import filter_rows
+from observe.operations.filters import filter_rows
 from storage.translatable import msg, text_of
 
 
 class LiveOperations:
     """Answers `status`, `call`, `say` and `official_ids` from the relay."""
 
-    def __init__(self, relay: Relay, health: Callable[[], Health], parts: Callable[[], PartsStatus]) -> None:
+    def __init__(
+        self, relay: Relay, health: Callable[[], Health], parts: Callable[[], results.PartsStatus]
+    ) -> None:
         self._relay, self._health, self._parts = relay, health, parts
         self._started, self._started_tick = time.time(), time.monotonic()
         self._version = version("onebot-hub")
@@ -50,7 +41,7 @@ class LiveOperations:
         registry.add(catalog.SAY, self._say)
         registry.add(catalog.OFFICIAL_IDS, self._official_ids)
 
-    def status(self) -> HubStatus:
+    def status(self) -> results.HubStatus:
         relay, health = self._relay, self._health()
         return {
             "running": True,
@@ -69,17 +60,17 @@ class LiveOperations:
             **self._parts(),
         }
 
-    async def _status(self, caller: Caller, query: StatusQuery) -> HubStatus:
+    async def _status(self, caller: Caller, query: StatusQuery) -> results.HubStatus:
         status = self.status()
         status["upstreams"] = filter_rows(status["upstreams"], query.filter)
         status["links"] = filter_rows(status["links"], query.filter)
         return status
 
-    async def _call(self, caller: Caller, call: ActionRequest) -> ActionReply:
+    async def _call(self, caller: Caller, call: ActionRequest) -> results.ActionReply:
         gate = self._relay.account_named(call.upstream).gate
-        return cast(ActionReply, await gate.call(self._operator, call.action, call.params))
+        return cast(results.ActionReply, await gate.call(self._operator, call.action, call.params))
 
-    async def _say(self, caller: Caller, say: SayInput) -> SaidMessage:
+    async def _say(self, caller: Caller, say: SayInput) -> results.SaidMessage:
         sandboxes = [
             account for account in self._relay.accounts.values() if isinstance(account.upstream, Sandbox)
         ]
@@ -95,7 +86,7 @@ class LiveOperations:
             raise OperationError(text_of(error)) from None
         return {"message_id": body["message_id"], "chat": say.chat, "user": user}
 
-    async def _official_ids(self, caller: Caller, query: Nothing) -> OfficialIds:
+    async def _official_ids(self, caller: Caller, query: Nothing) -> results.OfficialIds:
         from observe.operations.official import official_ids  # most hubs never load the official platform
 
         upstreams = [account.upstream.config for account in self._relay.accounts.values() if account.upstream]
@@ -106,7 +97,7 @@ def _age(tick: float) -> float:
     return round(time.monotonic() - tick, 3)
 
 
-def _peer_status(peer: Peer, kind: str, pending: int, is_up: bool) -> PeerStatus:
+def _peer_status(peer: Peer, kind: str, pending: int, is_up: bool) -> results.PeerStatus:
     return {
         "name": peer.name,
         "url": peer.url,
@@ -121,7 +112,7 @@ def _peer_status(peer: Peer, kind: str, pending: int, is_up: bool) -> PeerStatus
     }
 
 
-def _upstream_status(upstream: Upstream, is_up: bool) -> UpstreamStatus:
+def _upstream_status(upstream: Upstream, is_up: bool) -> results.UpstreamStatus:
     account = upstream.account
     status = {
         **_peer_status(upstream, upstream.config.type, account.gate.pending, is_up),
@@ -133,10 +124,10 @@ def _upstream_status(upstream: Upstream, is_up: bool) -> UpstreamStatus:
     }
     if isinstance(upstream, Sandbox):
         status["sandbox"] = _sandbox_status(upstream)
-    return cast(UpstreamStatus, status)
+    return cast(results.UpstreamStatus, status)
 
 
-def _sandbox_status(sandbox: Sandbox) -> SandboxStatus:
+def _sandbox_status(sandbox: Sandbox) -> results.SandboxStatus:
     world = sandbox.world
     people = {user: name for user, name in world.people.items() if user != world.self_id}
     return {
@@ -151,7 +142,7 @@ def _sandbox_status(sandbox: Sandbox) -> SandboxStatus:
     }
 
 
-def _link_status(link: Link, is_up: bool) -> LinkStatus:
+def _link_status(link: Link, is_up: bool) -> results.LinkStatus:
     origin = link.origin
     return {
         **_peer_status(link, link.config.type, origin.pending, is_up),

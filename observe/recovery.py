@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sqlite3
 from collections import defaultdict
 
 import msgspec
@@ -11,7 +12,8 @@ from hub.onebot.codec import Json
 from hub.records import Note, Outcome
 from hub.stream import Stream
 from observe.history.queries import History, Selection
-from observe.turns.model import TurnLine
+from observe.ledgers.raw import RawLine
+from observe.turns.model import Response, TurnLine
 from storage.encoding import encode_lines
 from storage.folder import DataFolder
 from storage.ledger import FORMAT, Ledger
@@ -91,26 +93,18 @@ class Recovery:
                     for bot, why in turn.silent.items()
                 }
                 for response in turn.responses:
-                    if response.status == "pending":  # the timeline is written first, and may know more
-                        row = db.execute(
-                            "SELECT outcome FROM timeline WHERE seq = ?", (response.seq,)
-                        ).fetchone()
-                        ending: Json = (
-                            msgspec.json.decode(row[0]) if row and row[0] else {"reason": NO_OUTCOME}
-                        )
-                        response.status = ending.get("status", "unknown")
-                        response.reason = ending.get("reason", "")
-                        response.message_id = ending.get("message_id")
+                    if response.status == "pending":
+                        _end_response(db, response)
         return turns, page["next_before"]
 
 
-class _RawLine(msgspec.Struct):
-    seq: int
-    kind: str
-    account: str = ""
-    link: str = ""
-    to: dict[str, list[str]] = {}
-    seqs: list[int] = []
+def _end_response(db: sqlite3.Connection, response: Response) -> None:
+    """Give a response the outcome in the timeline, which is written first, or else `unknown`."""
+    row = db.execute("SELECT outcome FROM timeline WHERE seq = ?", (response.seq,)).fetchone()
+    ending: Json = msgspec.json.decode(row[0]) if row and row[0] else {"reason": NO_OUTCOME}
+    response.status = ending.get("status", "unknown")
+    response.reason = ending.get("reason", "")
+    response.message_id = ending.get("message_id")
 
 
 def _still_held(raw: Ledger, last_seq: int) -> dict[tuple[str, str], list[int]]:
@@ -122,9 +116,9 @@ def _still_held(raw: Ledger, last_seq: int) -> dict[tuple[str, str], list[int]]:
             for _, text in raw.lines(day):
                 if b'"held":' in text or b'"note.caught_up"' in text or b'"note.dropped"' in text:
                     with contextlib.suppress(ValueError):  # torn by the crash
-                        line = msgspec.json.decode(text, type=_RawLine)
-                        ended.update((line.link, seq) for seq in line.seqs)
-                        if line.kind != "meta.heartbeat":  # those are never kept
+                        line = msgspec.json.decode(text, type=RawLine)
+                        ended.update((line.link, seq) for seq in line.seqs or ())
+                        if line.to and line.kind != "meta.heartbeat":  # those are never kept
                             held |= {(link, line.seq): line.account for link in line.to.get("held", ())}
     found = defaultdict(list)
     for (link, seq), account in sorted(held.items()):

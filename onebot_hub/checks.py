@@ -11,8 +11,8 @@ from storage.state import StateStore
 from storage.translatable import msg
 
 
-def check_config(config: Config) -> list[Finding]:
-    """Return what is probably not meant in `config`."""
+def check_filters(config: Config) -> list[Finding]:
+    """Return a warning for each part of a link's filter that is probably not meant."""
     return [
         Finding("warning", link.name, msg("filter: {warning}", warning=warning), code="filter_doubtful")
         for link in config.downstream

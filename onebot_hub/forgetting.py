@@ -17,8 +17,8 @@ from observe.history.forgetting import Forgetting
 from observe.history.person import Person
 from onebot_hub.databases import check_files, file_findings
 from onebot_hub.operations import ForgetInput, Forgotten
+from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
-from onebot_hub.upkeep import Recording
 from storage.encoding import encode
 from storage.integrity import DAMAGED
 from storage.state import StateStore

@@ -14,11 +14,11 @@ from observe import doctor
 from observe.health import NEVER, Health, HealthMonitor, check_parts
 from observe.live import LiveOperations
 from observe.operations.results import DoctorReport, PartsStatus, finding_item
-from onebot_hub.checks import check_config
+from onebot_hub.checks import check_filters
 from onebot_hub.databases import check_files
+from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
 from onebot_hub.sweeping import Sweeper
-from onebot_hub.upkeep import Recording
 from storage.log import get_logger
 from storage.translatable import msg
 
@@ -96,7 +96,7 @@ class HubHealth:
                 working=working,
                 triggers=self._recording.pairing.triggers,
             )
-            self._set_up_findings = [*found, *check_config(config)]
+            self._set_up_findings = [*found, *check_filters(config)]
             self._set_up, self._set_up_until = (config, accounts, working), now + SET_UP_EVERY_S
         return self._set_up_findings
 

@@ -25,9 +25,9 @@ from onebot_hub.config import Config
 from onebot_hub.forgetting import Forgetter
 from onebot_hub.health import HubHealth
 from onebot_hub.operations import FORGET, SWEEP
+from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
 from onebot_hub.sweeping import Sweeper
-from onebot_hub.upkeep import Recording
 from storage.background import Background
 from storage.folder import DataFolder
 from storage.secrets import SECRETS

@@ -110,12 +110,9 @@ def sandbox_config(links: list[dict[str, Any]], bot_url: str | None, bot_token: 
         raise ConfigError("--bot", "", explain(error.errors()[0], Config)[1]) from None
 
 
-def data_dir(config: Config, path: Path) -> Path:
-    return path.absolute().parent / Path(config.data_dir).expanduser()
-
-
 def data_folder(config: Config, path: Path) -> DataFolder:
-    return DataFolder(data_dir(config, path))
+    """Return the data folder of the hub whose config file is at `path`."""
+    return DataFolder(path.absolute().parent / Path(config.data_dir).expanduser())
 
 
 def listen_failure(error: ListenError, config: Config, path: Path) -> ConfigError:

@@ -15,10 +15,10 @@ from hub.net.address import Address, ListenError
 from observe.config import TOKEN_VARIABLE, reachable_url
 from onebot_hub.config import Config
 from onebot_hub.hub import Hub
-from onebot_hub.loading import ConfigError, data_dir, listen_failure
+from onebot_hub.loading import ConfigError, data_folder, listen_failure
 from onebot_hub.logs import logging_to
 from storage.background import spawn
-from storage.folder import DataFolder, FolderError
+from storage.folder import FolderError
 from storage.translatable import text_of
 
 T = TypeVar("T")
@@ -70,7 +70,7 @@ async def inspector_beside(hub: Hub, stop: asyncio.Event) -> AsyncIterator[None]
 @contextlib.asynccontextmanager
 async def started_hub(config: Config, path: Path, console: bool = True) -> AsyncIterator[Hub]:
     """Run a hub and its log for the block. Raises ConfigError if the data folder or a port is taken."""
-    folder = DataFolder(data_dir(config, path))
+    folder = data_folder(config, path)
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(folder.release)
         stack.enter_context(logging_to(folder.log_file, console, as_json=config.log_format == "json"))

@@ -11,7 +11,7 @@ import watchfiles
 from hub.findings import Finding
 from hub.net.address import ListenError
 from hub.stream import Stream
-from onebot_hub.checks import check_config
+from onebot_hub.checks import check_filters
 from onebot_hub.config import RESTART_KEYS, Config
 from onebot_hub.loading import ConfigError, listen_failure, load
 from storage.log import get_logger
@@ -52,7 +52,7 @@ class LiveConfig:
                 )
             return problem
         later = f"; {' and '.join(waiting)} will change only after a restart" if waiting else ""
-        findings = [*check_config(self.current), *self._retention_findings()]
+        findings = [*check_filters(self.current), *self._retention_findings()]
         warnings = "".join(f"; {finding.subject}: {finding.text}" for finding in findings)
         self._stream.note(
             "config", "", f"reloaded {self.path}{later}{warnings}", warn=bool(waiting or findings)

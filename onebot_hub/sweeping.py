@@ -11,7 +11,7 @@ import msgspec
 from hub.findings import Finding
 from hub.operations import Caller
 from onebot_hub.operations import FileCount, SweepInput, Swept
-from onebot_hub.upkeep import Recording
+from onebot_hub.recording import Recording
 from storage import retention
 from storage.folder import DataFolder
 from storage.ledger import day_of

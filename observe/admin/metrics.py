@@ -10,20 +10,16 @@ from prometheus_client.registry import Collector
 
 from observe.operations.results import HealthReport, HubStatus
 
-_PER_ROW = (
-    ("upstreams", "upstream_events", CounterMetricFamily, "events", "Events received."),
-    ("upstreams", "upstream_pending_actions", GaugeMetricFamily, "pending", "Actions not answered yet."),
-    (
-        "upstreams",
-        "upstream_last_message_timestamp_seconds",
-        GaugeMetricFamily,
-        "last_message",
-        "Last message.",
-    ),
-    ("links", "link_events", CounterMetricFamily, "sent", "Events written to the bot."),
-    ("links", "link_queued_events", GaugeMetricFamily, "queued", "Events waiting for the bot."),
-    ("links", "link_actions", CounterMetricFamily, "actions", "Actions from the bot."),
-    ("links", "link_action_errors", CounterMetricFamily, "errors", "Actions that failed or were refused."),
+_PER_UPSTREAM = (
+    ("upstream_events", CounterMetricFamily, "events", "Events received."),
+    ("upstream_pending_actions", GaugeMetricFamily, "pending", "Actions not answered yet."),
+    ("upstream_last_message_timestamp_seconds", GaugeMetricFamily, "last_message", "Last message."),
+)
+_PER_LINK = (
+    ("link_events", CounterMetricFamily, "sent", "Events written to the bot."),
+    ("link_queued_events", GaugeMetricFamily, "queued", "Events waiting for the bot."),
+    ("link_actions", CounterMetricFamily, "actions", "Actions from the bot."),
+    ("link_action_errors", CounterMetricFamily, "errors", "Actions that failed or were refused."),
 )
 
 
@@ -33,16 +29,8 @@ class _Snapshot(Collector):
 
     def collect(self) -> Iterator[Metric]:
         status = self._status
-        tables: dict[str, Sequence[Mapping[str, Any]]] = {
-            "upstreams": status["upstreams"],
-            "links": status["links"],
-        }
-        for table, name, family, key, description in _PER_ROW:
-            metric = family(f"onebot_hub_{name}", description, labels=["name"])
-            for row in tables[table]:
-                if row[key] is not None:
-                    metric.add_metric([row["name"]], row[key])
-            yield metric
+        yield from _per_row(status["upstreams"], _PER_UPSTREAM)
+        yield from _per_row(status["links"], _PER_LINK)
         up = GaugeMetricFamily("onebot_hub_up", "1 while messages can pass.", labels=["name", "type"])
         for row in (*status["upstreams"], *status["links"]):
             up.add_metric([row["name"], row["type"]], row["up"])
@@ -63,6 +51,15 @@ class _Snapshot(Collector):
         yield GaugeMetricFamily(
             "onebot_hub_index_behind_bytes", "Not indexed yet.", status["index"]["behind_bytes"]
         )
+
+
+def _per_row(rows: Sequence[Mapping[str, Any]], metrics: Sequence[tuple[Any, ...]]) -> Iterator[Metric]:
+    for name, family, key, description in metrics:
+        metric = family(f"onebot_hub_{name}", description, labels=["name"])
+        for row in rows:
+            if row[key] is not None:
+                metric.add_metric([row["name"]], row[key])
+        yield metric
 
 
 def _health(health: HealthReport) -> Iterator[Metric]:

@@ -90,12 +90,8 @@ class Forgetting:
     @property
     def _revisers(self) -> list[tuple[Ledger, _Revise]]:
         """Return each ledger with its reviser. Raw is first, since it finds more of their records."""
-        folder = self._folder
-        return [
-            (folder.raw, self._revise_raw),
-            (folder.turns, self._revise_turn),
-            (folder.timeline, self._revise_entry),
-        ]
+        raw, timeline, turns = self._folder.raw, self._folder.timeline, self._folder.turns
+        return [(raw, self._revise_raw), (turns, self._revise_turn), (timeline, self._revise_entry)]
 
     @property
     def _only_their_media(self) -> set[str]:
@@ -150,11 +146,8 @@ class Forgetting:
         return seq in self.seqs and abs(self.seqs[seq] - time) < SAME_RECORD_S
 
     def _is_gone(self, record: Json, *keys: str, clock: str = "time") -> bool:
-        if (
-            record.get("user")
-            and record["kind"].startswith("message")
-            and record["user"] != record["account"]
-        ):
+        user = record.get("user")
+        if user and record["kind"].startswith("message") and user != record["account"]:
             return self._is_theirs(record)  # a message says itself whose it is
         return self._is_theirs(record) or any(self._is_noted(record.get(key), record[clock]) for key in keys)
 

@@ -12,25 +12,12 @@ _NAME_KEYS = frozenset(
     | {"group_name", "chat_name", "operator_nick", "sendNickName", "sendMemberName", "peerName"}
 )
 _MEASURE_KEYS = frozenset(
-    {"v", "seq", "seqs", "ref", "turn", "run", "time", "interval", "retcode", "file_size", "size"}
-    | {"duration"}
+    {"v", "seq", "seqs", "ref", "turn", "run", "time", "interval", "retcode", "file_size", "size", "duration"}
 )
 # Left alone only in the hub's own fields: a card may keep a URL under `link`, or a number under `to`.
 _LEDGER_KEYS = frozenset(
-    {
-        "ledger",
-        "kind",
-        "link",
-        "bot",
-        "dir",
-        "to",
-        "action",
-        "status",
-        "evidence",
-        "origin",
-        "silent",
-        "media",
-    }
+    {"ledger", "kind", "link", "bot", "dir", "to", "action", "status", "evidence", "origin", "silent"}
+    | {"media"}
 )
 _WIRE_KEYS = frozenset({"post_type", "message_type", "sub_type", "type", "action", "status", "echo"})
 _PROTOCOL_WORD = re.compile(r"[A-Za-z_.]+")

@@ -3,8 +3,8 @@
 import base64
 import re
 from collections.abc import Iterator
-from typing import TypedDict
 
+from observe.operations.results import BodyReference
 from storage.blobs import PREFIX, Blobs
 
 SHORTEST_BODY = 8192
@@ -13,14 +13,6 @@ SHORTEST_BODY = 8192
 _WINDOW = 256 * 1024
 _START = re.compile(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1024}")
 _MORE = re.compile(rb"[A-Za-z0-9+/]*")
-
-
-class MovedBody(TypedDict):
-    """A body that was moved to the blob store."""
-
-    id: str
-    at: int
-    """Where, in characters, its `hub-media:` reference stands in the recorded frame."""
 
 
 def move_out(frame: bytes, blobs: Blobs) -> list[bytes | str]:
@@ -35,7 +27,7 @@ def move_out(frame: bytes, blobs: Blobs) -> list[bytes | str]:
     return [*pieces, frame[kept_from:]]
 
 
-def put_back(text: str, moved: list[MovedBody], blobs: Blobs) -> bytes:
+def put_back(text: str, moved: list[BodyReference], blobs: Blobs) -> bytes:
     """Return the frame with its bodies in place. Raises OSError when retention has deleted a body."""
     pieces: list[bytes] = []
     kept_from = 0

@@ -11,6 +11,7 @@ from hub.onebot.classes import SECRET_REPLIES, SECRET_REQUESTS
 from hub.onebot.codec import MalformedError, dumps, split
 from hub.records import ActionRecord, EventRecord, Fate, FrameRecord, Note, OutcomeRecord, Record
 from observe.ledgers import bodies
+from observe.operations.results import BodyReference
 from storage.blobs import PREFIX, Blobs
 from storage.encoding import encode_lines
 from storage.folder import DataFolder
@@ -41,7 +42,7 @@ class RawLine(msgspec.Struct, omit_defaults=True, gc=False):
     seqs: list[int] | None = None
     run: int | None = None
     withheld: bool = False
-    media: list[bodies.MovedBody] | None = None
+    media: list[BodyReference] | None = None
     frame: str | None = None
     frame_base64: str | None = None
 
@@ -101,7 +102,7 @@ class RawLedger:
 
     def _set_large_frame(self, line: RawLine, frame: bytes) -> None:
         parts: list[str] = []
-        media: list[bodies.MovedBody] = []
+        media: list[BodyReference] = []
         length = 0
         for piece in bodies.move_out(frame, self._folder.media):
             if isinstance(piece, str):

@@ -21,6 +21,7 @@ LONGEST_TEXT = 20_000
 MAX_LOOKUP_ENTRIES = 20_000
 EMPTY_MESSAGE = "[空消息]"
 """NapCat reports what it cannot convert, red packets among them, as an empty message."""
+_PLUMBING = ("access_token", "self_id", "_timeout", "group_id")
 
 
 class Timeline:
@@ -29,7 +30,8 @@ class Timeline:
     def __init__(self) -> None:
         self._names: OrderedDict[tuple[str, str, str], str] = OrderedDict()
         self._senders: OrderedDict[tuple[str, str], str] = OrderedDict()
-        self._unanswered_posts: dict[int, tuple[str, str, str, str]] = {}
+        self._unanswered_posts: dict[int, tuple[tuple[str, str, str], str]] = {}
+        """By `seq`: the account, chat and words of a post, and the bot that sent it."""
 
     def event(self, record: EventRecord) -> TimelineEntry:
         event, account = record.event, record.account
@@ -62,12 +64,8 @@ class Timeline:
     def action(self, action: Action, account: str) -> TimelineEntry:
         request, origin = action.request, action.origin
         if request.verb in POSTS:
-            self._unanswered_posts[action.seq] = (
-                account,
-                action.chat,
-                plain_text(request.segments),
-                origin.bot,
-            )
+            words = plain_text(request.segments).strip()
+            self._unanswered_posts[action.seq] = (account, action.chat, words), origin.bot
         kind = "action.quick" if request.verb == QUICK_OPERATION else f"action.{class_of(request.verb)}"
         named = mentioned(request.segments)
         text = _tidy(read_action(request, partial(self._name_of, account, action.chat, named)))
@@ -102,8 +100,7 @@ class Timeline:
             return bot
         # The echo often overtakes the reply that would give its id.
         wanted = (account, event.chat, event.text.strip())
-        posts = self._unanswered_posts.values()
-        return next((bot for owner, chat, text, bot in posts if (owner, chat, text.strip()) == wanted), "")
+        return next((bot for post, bot in self._unanswered_posts.values() if post == wanted), "")
 
 
 def read_action(request: Request, name_of: Namer = str) -> str:
@@ -116,9 +113,6 @@ def read_action(request: Request, name_of: Namer = str) -> str:
         return ""
     shown = [(key, value) for key, value in request.params.items() if key not in _PLUMBING]
     return " ".join(f"{key[:40]}={_brief(value)}" for key, value in shown[:12])
-
-
-_PLUMBING = ("access_token", "self_id", "_timeout", "group_id")
 
 
 def _tidy(text: str) -> str:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from hub.config import Id
 from hub.inputs import Chat, Nothing, Seq
 from hub.operations import ANYONE, Operation, Result
-from observe.operations.query_filter import parse_query
+from observe.operations.filters import parse_query, parse_status_filter
 from observe.operations.results import (
     ActionReply,
     ChatList,
@@ -27,7 +27,6 @@ from observe.operations.results import (
     TimelineItem,
     TurnItem,
 )
-from observe.operations.status_filter import parse_status_filter
 from storage.encoding import well_formed
 from storage.section import Section
 from storage.translatable import msg

@@ -52,6 +52,14 @@ class TurnLine(msgspec.Struct, gc=False):
     run: int | None = None
 
 
+class _Answers(msgspec.Struct):
+    """A turn's responses, kept so that one more costs the same however many there are."""
+
+    all: list[Response] = []
+    by_bot: dict[str, list[Response]] = {}
+    refused: Counter[str] = msgspec.field(default_factory=Counter)
+
+
 class Turn(msgspec.Struct, eq=False, gc=False):
     """A message and what bots did about it. Every `tick` and `now` is a reading of the monotonic clock."""
 
@@ -64,7 +72,7 @@ class Turn(msgspec.Struct, eq=False, gc=False):
     """By bot, the reason to give if it does not answer. Turns share this dict: replace it, never edit it."""
     changed_seq: int
     changed_time: float
-    answers: "_Answers | None" = None
+    answers: _Answers | None = None
     """None until the first one, since most turns never get any."""
     delivered_late: dict[str, float] | None = None
     """By bot, the tick at which it caught up with the message."""
@@ -136,17 +144,6 @@ class Turn(msgspec.Struct, eq=False, gc=False):
             kind, entry.user, entry.name, entry.message_id, text, entry.probe, copies, self.silent(),
             self.run,
         )  # fmt: skip
-
-
-class _Answers:
-    """A turn's responses, kept so that one more costs the same however many there are."""
-
-    __slots__ = ("all", "by_bot", "refused")
-
-    def __init__(self) -> None:
-        self.all: list[Response] = []
-        self.by_bot: dict[str, list[Response]] = {}
-        self.refused: Counter[str] = Counter()
 
 
 def seq_of(response: Response) -> int:

@@ -1,6 +1,6 @@
 """Follows the stream and keeps the recent turns up to date."""
 
-from collections import OrderedDict, deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
@@ -61,7 +61,7 @@ class Pairing:
     def __init__(self, triggers: Triggers, bot_of: Callable[[str], str]) -> None:
         self.triggers, self._bot_of = triggers, bot_of
         self._turns: OrderedDict[int, Turn] = OrderedDict()
-        self._by_chat: dict[tuple[str, str], deque[Turn]] = {}
+        self._by_chat: defaultdict[tuple[str, str], deque[Turn]] = defaultdict(deque)
         self._by_message: dict[tuple[str, str], Turn] = {}
         self._unsettled: deque[Turn] = deque()
         self._open: dict[int, tuple[Turn, Response]] = {}
@@ -125,11 +125,8 @@ class Pairing:
         place, wording = (entry.account, entry.chat, bot), _wording(action, entry)
         matches = [one for one in self._tentative.pop(place, ()) if now - one.tick < CORRECTABLE_FOR_S]
         turn, evidence, is_answer = self._named_cause(action, entry)
-        if (
-            turn is None
-            and action.origin.is_bot
-            and (match := self._guess(action, entry, now, response, wording))
-        ):
+        needs_guess = turn is None and action.origin.is_bot
+        if needs_guess and (match := self._guess(action, entry, now, response, wording)):
             matches = [*matches[1 - MAX_CORRECTABLE :], match]
         else:
             if turn is None:
@@ -226,11 +223,8 @@ class Pairing:
                 match.turn, match.is_learned = turn, False
                 self._attach(match.response, match.tick, turn, _evidence(match, turn), cause)
         for match, (turn, share) in verdicts:
-            if (
-                share >= CONFIDENT_SHARE
-                and not match.is_learned
-                and turn.answers_of(bot)[0] is match.response
-            ):
+            is_newly_sure = share >= CONFIDENT_SHARE and not match.is_learned
+            if is_newly_sure and turn.answers_of(bot)[0] is match.response:
                 self._learn_from(match, turn, bot)
 
     def _learn_from(self, match: TentativeMatch, turn: Turn, bot: str) -> None:
@@ -283,10 +277,7 @@ class Pairing:
         entry = turn.entry
         self._turns[entry.seq] = turn
         if is_candidate:
-            place = entry.account, entry.chat
-            if place not in self._by_chat:
-                self._by_chat[place] = deque()
-            self._by_chat[place].append(turn)
+            self._by_chat[entry.account, entry.chat].append(turn)
             self._guesser.count(turn)
         if len(self._turns) > MAX_TURNS:
             self._forget(self._turns.popitem(last=False)[1])

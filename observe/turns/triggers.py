@@ -69,8 +69,13 @@ class Trigger(msgspec.Struct, eq=False):
     """It rests on one weak guess, and may be a move in a game. It is not listed until a second answer."""
 
     @property
+    def is_edited(self) -> bool:
+        """Whether the operator has given it a verdict or a description."""
+        return bool(self.verdict or self.description)
+
+    @property
     def is_listed(self) -> bool:
-        return not self.is_tentative or bool(self.verdict or self.description)
+        return not self.is_tentative or self.is_edited
 
     @property
     def rate(self) -> float:
@@ -180,13 +185,12 @@ class Triggers:
     def restore(self, trigger: Trigger, before: Trigger | None) -> None:
         """Reset what was learned about a trigger to an earlier copy. What the operator set stays."""
         self._forget(trigger)
-        is_edited = bool(trigger.verdict or trigger.description)
-        kept = ("verdict", "description", "opening") if is_edited else ("verdict", "description")
+        kept = ("verdict", "description", "opening") if trigger.is_edited else ("verdict", "description")
         blank = Trigger(trigger.bot, trigger.opening, is_tentative=True)
         for field, value in msgspec.structs.asdict(before or blank).items():
             if field not in kept:
                 setattr(trigger, field, value)
-        if before or is_edited:
+        if before or trigger.is_edited:
             self._by_opening.setdefault(trigger.opening, {})[trigger.bot] = trigger
             self.save(trigger)
 
@@ -215,12 +219,7 @@ class Triggers:
         if self._observe(trigger, opening, answered=False):
             trigger.last_miss = now
         # One hit and then nothing was a coincidence, not a command.
-        if (
-            trigger.hits <= 1
-            and trigger.misses_in_a_row >= 5
-            and not trigger.verdict
-            and not trigger.description
-        ):
+        if trigger.hits <= 1 and trigger.misses_in_a_row >= 5 and not trigger.is_edited:
             self._forget(trigger)
         else:
             self.save(trigger)

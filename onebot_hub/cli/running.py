@@ -44,7 +44,7 @@ def check(config: ConfigOption = DEFAULT_CONFIG) -> None:
 
     from hub.terminal import printable
     from observe.health_labels import LEVEL_LABELS
-    from onebot_hub.checks import check_config, check_folder
+    from onebot_hub.checks import check_filters, check_folder
 
     loaded = load(config)
     print(tr("{path} is valid: preset {preset}", path=config, preset=loaded.preset))
@@ -56,7 +56,7 @@ def check(config: ConfigOption = DEFAULT_CONFIG) -> None:
         print(tr("  link      {about}", about=about))
     folder = data_folder(loaded, config)
     logging.disable()  # it would repeat the findings
-    for finding in [*check_config(loaded), *check_folder(loaded, folder)]:
+    for finding in [*check_filters(loaded), *check_folder(loaded, folder)]:
         text = tr("{text}. {cure}", text=finding.text, cure=finding.cure).rstrip()
         print(printable(translate(join(": ", [LEVEL_LABELS[finding.level], finding.subject, text]))))
 

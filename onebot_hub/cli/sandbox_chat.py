@@ -27,7 +27,7 @@ from onebot_hub.builtin import SPECS
 from onebot_hub.cli.agent_tables import usage
 from onebot_hub.cli.tables import line
 from onebot_hub.config import Config
-from onebot_hub.loading import ConfigError, data_dir, load, sandbox_config
+from onebot_hub.loading import ConfigError, data_folder, load, sandbox_config
 from onebot_hub.process import started_hub
 from storage.folder import DataFolder
 from storage.translatable import msg, text_of
@@ -49,7 +49,7 @@ async def talk(path: Path, in_group: bool, model: str, persona: str) -> None:
         # A file that does not exist, beside the real one: relative paths hold, and nothing can edit that one.
         own_path = path.with_name(f"{Path(temporary).name}.toml")
         config = config.model_copy(update={"data_dir": temporary})
-        own, theirs = DataFolder(Path(temporary)), DataFolder(data_dir(real, path))
+        own, theirs = DataFolder(Path(temporary)), data_folder(real, path)
         with contextlib.suppress(FileNotFoundError):
             shutil.copy(theirs.personas_file, own.personas_file)
         if knowledge.KnowledgeTables.of(config).is_on and (theirs.path / knowledge.FILE).exists():

@@ -126,7 +126,7 @@ async def examine_stopped(path: Path) -> list[FindingItem]:
     findings = await check_stopped(listeners, targets, {one.name: one.ca_file for one in endpoints})
     findings += check_config(config.upstream, config.downstream, config.broadcast)
     folder = data_folder(config, path)
-    findings += checks.check_config(config)
+    findings += checks.check_filters(config)
     findings += await asyncio.to_thread(checks.check_folder, config, folder)
     return [finding_item(finding) for finding in findings]
 

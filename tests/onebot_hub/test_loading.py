@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from onebot_hub.init import template
-from onebot_hub.loading import ConfigError, data_dir, load
+from onebot_hub.loading import ConfigError, data_folder, load
 from onebot_hub.process import started_hub
 from tests.rig.processes import ROOT, as_toml
 
@@ -113,7 +113,7 @@ def test_variables_are_filled_in_and_a_doubled_dollar_keeps_them_literal(path, m
 def test_ids_may_be_numbers_or_strings_and_data_lies_beside_the_file(path):
     path.write_text(UP + '[commands]\nsuperusers = [10001, "10002"]', encoding="utf-8")
     assert list(load(path).commands.superusers) == ["10001", "10002"]
-    assert data_dir(load(path), path) == path.parent / "data"
+    assert data_folder(load(path), path).path == path.parent / "data"
 
 
 @pytest.mark.parametrize("transport", ["ws-listen", "http"])

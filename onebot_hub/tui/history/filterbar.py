@@ -14,7 +14,7 @@ from textual.widgets import Input, Static
 
 from hub.filters.language import KEYS, FilterError, as_shown
 from hub.i18n import tr, translate
-from observe.operations.query_filter import STATUSES, parse_query
+from observe.operations.filters import STATUSES, parse_query
 from onebot_hub.tui import look
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession

@@ -9,8 +9,7 @@ from hub.filters.language import FilterError
 from hub.filters.matching import EventFilter
 from hub.i18n import translate
 from hub.onebot.events import Event
-from observe.operations.query_filter import parse_query
-from observe.operations.status_filter import parse_status_filter
+from observe.operations.filters import parse_query, parse_status_filter
 from tests.rig import FRAMES
 
 EVERYWHERE = [

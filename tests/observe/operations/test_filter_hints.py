@@ -1,7 +1,7 @@
 import pytest
 
 from hub.operations import OPERATOR, OperationError
-from observe.operations.status_filter import filter_rows
+from observe.operations.filters import filter_rows
 from tests.onebot_hub.settings import editing
 
 ROWS = [

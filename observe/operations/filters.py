@@ -1,4 +1,4 @@
-"""Applies a filter to the rows of `status`."""
+"""Reads the filters that queries and `status` take."""
 
 from functools import partial
 from typing import TypeVar, get_args
@@ -7,10 +7,21 @@ from hub.filters.hints import hints
 from hub.filters.language import KEY_TABLE, Filter, FilterError, Term, parse_filter, regex_finds, terms
 from hub.filters.matching import evaluate
 from hub.records import State
-from observe.operations.results import PeerStatus
+from observe.operations.results import ActionStatus, PeerStatus
+from observe.turns.labels import SILENCE_LABELS
 from storage.translatable import msg
 
 Row = TypeVar("Row", bound=PeerStatus)
+
+STATUSES = tuple(dict.fromkeys((*get_args(ActionStatus), "answered", "silent", *SILENCE_LABELS)))
+
+
+def parse_query(source: str) -> Filter:
+    """Return the filter's tree. Raises FilterError, also for one that parses but cannot be meant."""
+    tree = parse_filter(source)
+    if found := hints(tree, "history", STATUSES):
+        raise found[0]
+    return tree
 
 
 def parse_status_filter(source: str) -> Filter:

@@ -49,7 +49,9 @@ def test_context_follows_the_text_and_the_link_leads_it(tmp_path):
     assert line.endswith('WARNING [nonebot] 100% lost name="a b" seq=7\n')
 
 
-def test_json_lines_hold_the_context_and_no_secret(tmp_path):
+def test_json_lines_hold_the_context_and_no_secret(tmp_path, monkeypatch):
+    # pytest would capture the half emoji too, and its parallel workers cannot send that.
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
     SECRETS.add(['a-"long"-token'])
     with logs.logging_to(tmp_path / "hub.log", console=False, as_json=True):
         try:

@@ -141,7 +141,7 @@ async def test_a_hub_without_a_file_shows_its_config_and_saves_nothing(rig):
 
 async def test_neither_a_chat_nor_mcp_has_these_operations(rig):
     await start(rig)
-    for operation in spec.OPERATIONS:
+    for operation in spec.SPEC.operations:
         with pytest.raises(OperationError, match="operator only"):
             await rig.hub.operations.call(operation.name, Caller("10000", "private:1", "1", True), {})
         with pytest.raises(OperationError, match="no tool"):

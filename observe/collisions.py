@@ -126,7 +126,7 @@ def _term(opening: str, trigger: Trigger) -> str:
     """Return a term for the events that open so, as far as the bot of `trigger` is known to answer them."""
     if kind := _EVENT_KIND.fullmatch(opening):
         return f"kind:{kind[1]}"
-    spellings, runs_on, ends = {opening: None}, trigger.prefix_hits > 0, {r"\s\pZ": None}
+    spellings, runs_on, ends = {opening: None}, trigger.glued_hits > 0, {r"\s\pZ": None}
     for message, _ in trigger.examples:
         typed = message.lstrip()
         size = next((size for size in range(len(opening) + 1) if typed[:size].casefold() == opening), 0)

@@ -45,7 +45,7 @@ def grams_of(answer: str) -> set[str]:
 
 
 class Trigger(msgspec.Struct, eq=False):
-    """An opening that one bot answers. It is stored with these field names."""
+    """An opening that one bot answers. It is stored with these field names, so never rename one."""
 
     bot: str
     opening: str
@@ -62,9 +62,9 @@ class Trigger(msgspec.Struct, eq=False):
     """Pairs of characters, each with how regularly it occurs in this trigger's answers."""
     verdict: Literal["", "confirmed", "removed"] = ""
     description: str = ""
-    prefix_hits: float = 0
+    glued_hits: float = 0
     glued_seen: float = 0
-    """Recent messages that only begin with it; `prefix_hits` were answered, as 点歌稻香 but not 签到了吗."""
+    """Recent messages that only begin with it; `glued_hits` were answered, as 点歌稻香 but not 签到了吗."""
     is_tentative: bool = False
     """It rests on one weak guess, and may be a move in a game. It is not listed until a second answer."""
 
@@ -104,7 +104,7 @@ class Trigger(msgspec.Struct, eq=False):
         """Return `rate` for a message with this opening."""
         if not self.is_prefix_of(opening) or self.verdict == "removed":
             return self.rate
-        return (self.prefix_hits + 0.03) / (self.glued_seen + 0.3)
+        return (self.glued_hits + 0.03) / (self.glued_seen + 0.3)
 
     def suits(self, grams: set[str]) -> float:
         """Return how many times likelier this wording is as an answer to it than as any other answer."""
@@ -178,7 +178,7 @@ class Triggers:
         if (other := self.sibling(bot, opening)) is None:
             return self.ensure(bot, opening)
         self._forget(other)
-        other.opening, other.prefix_hits, other.glued_seen = _stem(opening, other.opening), 1, 1
+        other.opening, other.glued_hits, other.glued_seen = _stem(opening, other.opening), 1, 1
         self._by_opening.setdefault(other.opening, {})[bot] = other
         return other
 
@@ -266,9 +266,9 @@ class Triggers:
     def _observe(trigger: Trigger, opening: str, answered: bool) -> bool:
         """Count a message. Return False if it is chatter that only begins like the command."""
         if trigger.is_prefix_of(opening):
-            takes_arguments = trigger.prefix_hits > 0.15 * trigger.glued_seen
+            takes_arguments = trigger.glued_hits > 0.15 * trigger.glued_seen
             trigger.glued_seen = trigger.glued_seen * _DECAY + 1
-            trigger.prefix_hits = trigger.prefix_hits * _DECAY + answered
+            trigger.glued_hits = trigger.glued_hits * _DECAY + answered
             if not answered and not takes_arguments:
                 return False
         trigger.seen += 1

@@ -1,10 +1,16 @@
+import json
+import shutil
+from pathlib import Path
+
 import msgspec
 import pytest
 
 from observe.turns.triggers import Triggers
 from storage.secrets import SECRETS
+from storage.state import StateStore
 from tests.observe.stage import Stage
 from tests.rig import SELF_ID
+from tests.rig.processes import ROOT
 
 
 @pytest.fixture
@@ -149,3 +155,14 @@ def test_no_part_of_a_secret_is_learned(stage, before, prefix):
     asked = stage.hear([*before, {"type": "text", "data": {"text": prefix + secret}}])
     stage.say(f"[CQ:reply,id={asked}]{prefix}{secret}")
     assert saved(stage) and "sesame" not in str(saved(stage)).lower()
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "1ac0431"])
+def test_a_released_hubs_triggers_are_read_with_every_field(release, tmp_path):
+    sample = shutil.copy(ROOT / "tests/released" / release / "data/state.sqlite", tmp_path)
+    kept = StateStore(Path(sample)).map("triggers", 100)
+    triggers = Triggers(kept)
+    assert len(kept)
+    for _, stored in kept.items():
+        read = json.loads(msgspec.json.encode(triggers.get(stored["bot"], stored["opening"])))
+        assert {key: read.get(key) for key in stored} == stored

@@ -10,7 +10,7 @@ from hub.facts import LinkInfo
 from hub.onebot.classes import POSTS
 from hub.onebot.message import plain_text, quoted
 from hub.operations import OPERATOR
-from hub.rules.catalog import BOT_SWITCH, BOTS_OFF
+from hub.rules.spec import BOT_SWITCH, BOTS_OFF
 from observe.health_labels import summary
 from observe.operations.catalog import STATUS, TURNS
 from observe.operations.results import HubStatus, ResponseItem, TurnItem

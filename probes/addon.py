@@ -25,7 +25,7 @@ from probes.answers import answer
 from probes.capabilities import LearnedCommands
 from probes.catalog import CAPABILITIES, CAPABILITY, PROBE, ProbeInput, ProbeResult
 from probes.command import probe_command
-from probes.spec import ProbeTables
+from probes.config import ProbeTables
 
 if TYPE_CHECKING:
     from probes.prober import Prober
@@ -83,9 +83,6 @@ def _names_something_made_up(account: Account, action: Action) -> bool:
     ids = [params.get("group_id"), params.get("user_id"), *mentioned(request.segments)]
     if any(is_made_up(as_id(one)) for one in ids) or as_id(params.get("flag")).startswith(FLAG_PREFIX):
         return True
-    named = [
-        as_id(params.get("message_id") or params.get("id")),
-        quoted(request.segments),
-        *request.message_ids,
-    ]
+    own_id = as_id(params.get("message_id") or params.get("id"))
+    named = [own_id, quoted(request.segments), *request.message_ids]
     return any((account.made_up.get(message_id) or {}).get("probe") for message_id in named if message_id)

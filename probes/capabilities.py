@@ -7,13 +7,7 @@ from hub.operations import Caller, OperationError
 from hub.relay.relay import Relay, no_such_bot
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import Trigger, opening_of
-from probes.catalog import (
-    Capabilities,
-    CapabilitiesQuery,
-    Capability,
-    CapabilityEdit,
-    SharedCommand,
-)
+from probes.catalog import Capabilities, CapabilitiesQuery, Capability, CapabilityEdit, SharedCommand
 from storage.translatable import msg
 
 
@@ -43,21 +37,16 @@ class LearnedCommands:
         return {"items": [_capability(trigger) for trigger in triggers], "collisions": collisions}
 
     async def edit(self, caller: Caller, edit: CapabilityEdit) -> Capabilities:
-        trigger = self._triggers.get(edit.bot, edit.command) or self._triggers.get(
-            edit.bot, opening_of(edit.command)
-        )
+        bot, command, opening = edit.bot, edit.command, opening_of(edit.command)
+        trigger = self._triggers.get(bot, command) or self._triggers.get(bot, opening)
         if trigger is None:
-            is_known_bot = any(link.bot == edit.bot for link in self._relay.links())
-            if edit.set != "confirm" or not is_known_bot or not opening_of(edit.command):
-                raise OperationError(
-                    msg(
-                        "{bot} has no known command {command}. Confirming one adds it",
-                        bot=edit.bot,
-                        command=edit.command,
-                    ),
-                    "not_found",
+            is_known_bot = any(link.bot == bot for link in self._relay.links())
+            if edit.set != "confirm" or not is_known_bot or not opening:
+                text = msg(
+                    "{bot} has no known command {command}. Confirming one adds it", bot=bot, command=command
                 )
-            trigger = self._triggers.ensure(edit.bot, opening_of(edit.command))
+                raise OperationError(text, "not_found")
+            trigger = self._triggers.ensure(bot, opening)
         if edit.set:
             trigger.verdict = (
                 "confirmed" if edit.set == "confirm" else "removed" if edit.set == "remove" else ""

@@ -11,8 +11,7 @@ from hub.onebot.message import to_cq
 from hub.operations import OPERATOR, OperationError
 from observe.turns.labels import STATUS_LABELS
 from probes.catalog import NOT_CONNECTED, PROBE, ProbeResult
-from probes.config import Isolation, without_posting
-from probes.spec import ProbeTables
+from probes.config import Isolation, ProbeTables, without_posting
 from storage.translatable import msg, msg_in
 
 _SUCCEEDED = msg_in("a probe's post", "ok")

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from hub.addons.spec import Tables
 from storage.section import FILE_ONLY, Section
 
 Isolation = Literal["auto", "link", "virtual", "time", "off"]
@@ -39,3 +40,8 @@ class CodeConfig(Section):
     """Source folders by bot, as `{ nonebot = ["../bot/src"] }`, or a plain list. Relative to this file."""
     command_start: list[str] = ["/"]
     """NoneBot's `COMMAND_START`, which its source does not show."""
+
+
+class ProbeTables(Tables):
+    probe: ProbeConfig = ProbeConfig()
+    code: CodeConfig = CodeConfig()

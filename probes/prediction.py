@@ -15,10 +15,9 @@ from hub.relay.link import Link
 from hub.relay.routing import choose
 from observe.turns.triggers import Triggers, opening_of
 from probes.catalog import NOT_CONNECTED, PredictedAnswer, PredictedLink, ProbeInput, ProbeResult
-from probes.config import ANY_BOT
+from probes.config import ANY_BOT, ProbeTables
 from probes.scene import ProbeScene
 from probes.source import Matcher, scan
-from probes.spec import ProbeTables
 from storage.state import StateStore
 from storage.translatable import msg
 
@@ -45,6 +44,7 @@ async def predict(
     choose(record, {link: rules.watching(link) for link in links if link not in real}, broadcast=True)
     reach = [_reach(link, link in takers, record, scene) for link in links if link.bot in bots]
     addressed = scene.self_id in mentioned(event.segments)
+    is_to_me = addressed or not scene.group
     answers = list(_learned(event, addressed, triggers, bots))
     names = {link.bot for link in account.relay.links()}
     problems: list[str] = [
@@ -60,9 +60,7 @@ async def predict(
         bot = owner if owner != ANY_BOT else bots[0] if len({link.bot for link in links}) == 1 else "?"
         for folder in folders if event.is_message and (bot in bots or bot == "?") else ():
             matchers, unread = await asyncio.to_thread(scan, base, folder)
-            answers += _in_code(
-                bot, matchers, event.text.strip(), addressed or not scene.group, code.command_start
-            )
+            answers += _in_code(bot, matchers, event.text.strip(), is_to_me, code.command_start)
             problems += unread
     reached = {row["bot"] for row in reach if row["reaches"]} | {"?"}
     for answer in answers:
@@ -86,13 +84,10 @@ def _reach(link: Link, is_taker: bool, record: EventRecord, scene: ProbeScene) -
         why = _WHY[record.fates[link.name]]
         if record.fates[link.name] == "filtered" and not scene.is_real_chat:
             why = msg("its filter does not admit it in a made-up chat; name a real one")
+    elif link.state != "connected" and (held_s := link.config.catch_up_s):
+        why = msg("it is not connected; the event would wait {seconds:g} s for it", seconds=held_s)
     elif link.state != "connected":
-        held = link.config.catch_up_s
-        why = (
-            msg("it is not connected; the event would wait {seconds:g} s for it", seconds=held)
-            if held
-            else NOT_CONNECTED
-        )
+        why = NOT_CONNECTED
     return {"link": link.name, "bot": link.bot, "reaches": not why, "why": why}
 
 

@@ -26,13 +26,12 @@ from observe.turns.triggers import Trigger
 from probes import pacing
 from probes.capture import ProbeCapture
 from probes.catalog import PROBE, ProbeInput, ProbeResult, Step
-from probes.config import Isolation, ProbeConfig
+from probes.config import Isolation, ProbeConfig, ProbeTables
 from probes.prediction import predict
 from probes.quotes import with_copied_quote
 from probes.replaying import as_probe, turn_numbered
 from probes.results import ProbeReport
 from probes.scene import ProbeScene
-from probes.spec import ProbeTables
 from probes.targets import GRACE_S, ProbeTarget, links_of_process
 from probes.traces import fragments_of, telling_words
 from storage.translatable import join, msg
@@ -62,9 +61,8 @@ class Prober:
             asked, previous = await self._recorded(asked, asked.again)
         account, bots = self._audience(asked)
         if asked.predict:
-            return await predict(
-                account, bots, asked, self._pairing.triggers, config, self._ctx.config_folder
-            )
+            triggers, folder = self._pairing.triggers, self._ctx.config_folder
+            return await predict(account, bots, asked, triggers, config, folder)
         result = await self._probe(account, bots, asked, config.probe)
         if previous is not None:
             result["previous"] = previous
@@ -74,9 +72,8 @@ class Prober:
         """Return the input that repeats a recorded message, and the responses that it got then."""
         turn = await turn_numbered(self._run, seq)
         names = (name for name, account in self._relay.accounts.items() if account.self_id == turn["account"])
-        given = asked.model_dump(
-            exclude_unset=True, exclude_none=True, exclude=None if asked.text else {"text"}
-        )
+        unsaid = None if asked.text else {"text"}
+        given = asked.model_dump(exclude_unset=True, exclude_none=True, exclude=unsaid)
         recorded = await as_probe(self._run, turn) | {"upstream": next(names, None)}
         return PROBE.parse(recorded | given), turn["responses"]
 
@@ -128,9 +125,8 @@ class Prober:
                 await self._play(step, targets, asked, config, quiet_s)
             await _finish(targets)
         if not any(target.step_ticks for target in targets):
-            raise OperationError(
-                join("; ", (join(": ", [target.bot, target.skipped]) for target in targets)), "conflict"
-            )
+            reasons = (join(": ", [target.bot, target.skipped]) for target in targets)
+            raise OperationError(join("; ", reasons), "conflict")
         return report.result()
 
     def _leave(self) -> None:
@@ -192,10 +188,8 @@ class Prober:
 
     async def _hold(self, target: ProbeTarget, config: ProbeConfig) -> None:
         """Stop the chat's events, and let the bot finish with those that it already has."""
-        links = [link for link in target.account.links.values() if link.bot == target.bot]
-        target.hold = Hold(
-            [link for link in links if link.carries_events], target.scene.chat, config.max_queued
-        )
+        links = [link for link in target.own_links if link.carries_events]
+        target.hold = Hold(links, target.scene.chat, config.max_queued)
         self._relay.holds.add(target.hold)
         window_s = config.window_ms / 1000
         busy_s = pacing.busy_for(self._real_turns(target), target.bot, time.monotonic(), window_s)
@@ -229,9 +223,8 @@ class Prober:
             await asyncio.sleep(_POLL_S)
             await _check_connections(targets)
         for target, end in ends.items():
-            target.was_cut_off |= (
-                bool(target.actions) and end == target.step_ticks[-1] + pacing.LONGEST_STEP_S
-            )
+            if target.actions and end == target.step_ticks[-1] + pacing.LONGEST_STEP_S:
+                target.was_cut_off = True
 
     def _inject(self, step: Step, scene: ProbeScene, targets: list[ProbeTarget], config: ProbeConfig) -> None:
         account = targets[0].account

@@ -95,20 +95,7 @@ class ProbeReport:
                 "{bots} saw stand-ins for the real chat and user; only link and time can pose.", bots=names
             )
         for target in played:
-            if target.why_no_link:
-                yield msg(
-                    "{bot} was probed over its real link: {why}.", bot=target.bot, why=target.why_no_link
-                )
-            if max(len(target.actions), len(target.passed)) >= MAX_RESPONSES:
-                yield msg(
-                    "Only the first {count} actions of {bot} are shown.", count=MAX_RESPONSES, bot=target.bot
-                )
-            if target.was_cut_off:
-                yield msg(
-                    "{bot} had not finished after {seconds} s. What it does next may post.",
-                    bot=target.bot,
-                    seconds=LONGEST_STEP_S,
-                )
+            yield from _shortcomings(target)
         if any(target.hold and target.hold.overflowed for target in played):
             yield msg("The window was cut short, because probe.max_queued real events were waiting.")
 
@@ -151,6 +138,20 @@ class ProbeReport:
             "segments": [item["type"] for item in request.segments],
             "params": {} if request.verb in SECRET_REQUESTS else without_bulk(request.params),
         }
+
+
+def _shortcomings(target: ProbeTarget) -> Iterator[str]:
+    bot = target.bot
+    if target.why_no_link:
+        yield msg("{bot} was probed over its real link: {why}.", bot=bot, why=target.why_no_link)
+    if max(len(target.actions), len(target.passed)) >= MAX_RESPONSES:
+        yield msg("Only the first {count} actions of {bot} are shown.", count=MAX_RESPONSES, bot=bot)
+    if target.was_cut_off:
+        yield msg(
+            "{bot} had not finished after {seconds} s. What it does next may post.",
+            bot=bot,
+            seconds=LONGEST_STEP_S,
+        )
 
 
 def _responses(target: ProbeTarget) -> list[Observed]:

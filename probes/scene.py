@@ -103,12 +103,5 @@ class ProbeScene:
 
     def _notice(self, kind: str, **fields: object) -> Json:
         place = {"group_id": wire_id(self.group)} if self.group else {}
-        return compose.event(
-            self.self_id,
-            time.time(),
-            "notice",
-            notice_type=kind,
-            user_id=wire_id(self.user),
-            **place,
-            **fields,
-        )
+        fields = {"notice_type": kind, "user_id": wire_id(self.user), **place, **fields}
+        return compose.event(self.self_id, time.time(), "notice", **fields)

@@ -93,12 +93,8 @@ def scan(base: Path, scope: str) -> tuple[list[Matcher], list[str]]:
     problems: list[str] = []
     for count, file in enumerate(_python_files(folder)):
         if count >= MAX_FILES:
-            return matchers, [
-                *problems,
-                msg(
-                    "{folder} has over {count} files; the rest were not read", folder=folder, count=MAX_FILES
-                ),
-            ]
+            text = msg("{folder} has over {count} files; the rest were not read", folder=folder, count=count)
+            return matchers, [*problems, text]
         try:
             stat = file.stat()
             if stat.st_size > MAX_FILE_BYTES:
@@ -155,10 +151,8 @@ class _Reader:
         kind, prefixes = self._called(call), [""]
         group = self._resolve(call.func.value) if isinstance(call.func, ast.Attribute) else None
         if kind in _GROUP_METHODS and isinstance(group, ast.Call) and self._called(group) == "CommandGroup":
-            kind, prefixes = (
-                _GROUP_METHODS[kind],
-                [f"{word}." for arg in group.args[:1] for word in self._words(arg, True)],
-            )
+            kind = _GROUP_METHODS[kind]
+            prefixes = [f"{word}." for arg in group.args[:1] for word in self._words(arg, True)]
         if kind not in _FIRST_PARAMETER:
             return None
         keywords = {keyword.arg: keyword.value for keyword in call.keywords}
@@ -170,17 +164,16 @@ class _Reader:
         flags = "".join(flag for flag, signs in _FLAGS.items() if re.search(signs, rest))
         if kind == "on_alconna":  # it takes the arguments in the same string: "roll <dice>"
             words = [word.partition(" ")[0] for word in words]
-        needs_mention, has_permission = "to_me(" in rest, "permission" in keywords
+        is_spaced = kind == "on_alconna" and not self._is_compact(first)
         return Matcher(
             kind,
             tuple(filter(None, words)),
             self.file,
             call.lineno,
-            needs_mention,
-            has_permission,
-            flags,
-            needs_space="force_whitespace=True" in rest
-            or (kind == "on_alconna" and not self._is_compact(first)),
+            needs_mention="to_me(" in rest,
+            has_permission="permission" in keywords,
+            flags=flags,
+            needs_space=is_spaced or "force_whitespace=True" in rest,
         )
 
     def _is_compact(self, command: ast.expr | None) -> bool:

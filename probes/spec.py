@@ -1,15 +1,9 @@
 """The probes addon. It is always on, since a bot can answer a probe late, even after a restart."""
 
-from hub.addons.spec import Spec, Tables
+from hub.addons.spec import Spec
 from probes.catalog import CAPABILITIES, CAPABILITY, PROBE
-from probes.config import CodeConfig, ProbeConfig
+from probes.config import ProbeTables
 from storage.translatable import msg
-
-
-class ProbeTables(Tables):
-    probe: ProbeConfig = ProbeConfig()
-    code: CodeConfig = CodeConfig()
-
 
 SPEC = Spec(
     "probes",

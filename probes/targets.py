@@ -79,6 +79,10 @@ class ProbeTarget:
         """Whether the probe has ended, and under `time` its window too."""
         return self.is_closed and (self.hold is None or self.hold.released.is_set())
 
+    @property
+    def own_links(self) -> list[Link]:
+        return [link for link in self.account.links.values() if link.bot == self.bot]
+
     def add(self, observed: Observed) -> None:
         kept = self.passed if observed.doubt else self.actions
         kept[MAX_RESPONSES:] = [observed]
@@ -91,8 +95,7 @@ class ProbeTarget:
 
     async def connect(self, stand_ins: ProbeScene) -> None:
         """Turn the isolation that is wanted into one that can be had, or say why there is none."""
-        wanted = self.isolation
-        links = [link for link in self.account.links.values() if link.bot == self.bot]
+        wanted, links = self.isolation, self.own_links
         ready = [link for link in links if link.carries_events and link.state == "connected"]
         real = next((link for link in ready if not link.config.probe_only), None)
         if wanted in ("auto", "link"):
@@ -170,7 +173,7 @@ class ProbeTarget:
 
 def links_of_process(account: Account, bot: str) -> list[Link]:
     """Return the links, of any account, that are known to lead to this bot. get_bot() may pick any."""
-    links = [link for one in account.relay.accounts.values() for link in one.links.values()]
+    links = list(account.relay.links())
     dialled = [(link.bot, link.config.address) for link in links if not link.config.listens]
     own = [address for name, address in dialled if name == bot]
     names = {bot, *(name for name, address in dialled if any(is_one_bot(address, one) for one in own))}

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import Any, TypeVar
 
 from agent.core import commands
@@ -15,6 +16,7 @@ from agent.core.dispatcher import Dispatcher
 from agent.core.erasing import Eraser
 from agent.core.errand import Errand
 from agent.core.listening import Listener
+from agent.core.loop import ModelLoop
 from agent.core.managing.chats import ChatOperations
 from agent.core.managing.personas import PersonaOperations
 from agent.core.managing.runs import RunOperations
@@ -52,12 +54,12 @@ class Agent(Addon[AgentTables], AgentApi):
         self.models = Models(lambda: self.config.providers)
         own_tools: list[Tool[Any, Any]] = [
             Tool(CORE, REPLY, lambda run, asked: reply(run, asked, abilities.parts())),
-            *looking.tools(ctx),
+            *looking.tools(),
             *ActionTools().tools(),
             *bots.tools(ctx),
         ]
         self.toolbox = Toolbox(lambda chat: [*own_tools, *abilities.tools(chat)], abilities.approve)
-        self._runner = Runner(ctx, self.models, abilities, self.toolbox, self._journal)
+        self._runner = Runner(ctx, self._journal, partial(ModelLoop, self.models, abilities, self.toolbox))
         self._dispatcher = Dispatcher(ctx, self._runner)
         self.chats = Whitelist(ctx, config, self._dispatcher.retire)
         self._listener = Listener(ctx, self.chats, self._dispatcher, abilities)

@@ -83,7 +83,7 @@ class Chat:
 
     def configure(self, tables: AgentTables, row: ChatRow) -> None:
         self.config, self.providers, self.row = tables.agent, tables.providers, row
-        self.superusers = tables.commands.superusers
+        self.superusers, self.preset = tables.commands.superusers, tables.preset
         self.trusted_hosts = tables.read_url.trusted_hosts
         """The private hosts that a URL which the model chose may point to."""
 
@@ -106,8 +106,13 @@ class Chat:
         return not self.is_group and self.number in (self.superusers if trusted is None else trusted)
 
     @property
+    def account(self) -> AccountInfo:
+        """Its account as it is now."""
+        return self._ctx.account(self.upstream)
+
+    @property
     def is_official(self) -> bool:
-        return self._ctx.account(self.upstream).type == "official"
+        return self.account.type == "official"
 
     @property
     def is_online(self) -> bool:

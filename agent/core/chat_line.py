@@ -66,13 +66,10 @@ class ChatLine:
 
     def render(self, zone: tzinfo) -> str:
         """Return the line for the model. Names and text are JSON strings, so that nobody can forge a line."""
-        person = self.speaker
-        standing = f" {person.rank.name.lower()}" if person and person.rank else ""
-        who = (
-            f"{_quoted(SECRETS.mask(person.name)[:40])} (qq {person.user}{standing})"
-            if person
-            else f"[{self.label}]"
-        )
+        who = f"[{self.label}]"
+        if person := self.speaker:
+            standing = f" {person.rank.name.lower()}" if person.rank else ""
+            who = f"{_quoted(SECRETS.mask(person.name)[:40])} (qq {person.user}{standing})"
         parts = (
             datetime.fromtimestamp(self.time, zone).strftime("%H:%M"),
             self.message_id and f"#{self.message_id}",

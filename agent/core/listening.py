@@ -102,11 +102,8 @@ class Listener:
 
     def _grace_s(self, chat: Chat, record: EventRecord) -> float:
         """Return how long the bots that got this message have to answer it first."""
-        takers = {
-            link.bot
-            for link in self._ctx.account(chat.upstream).links
-            if link.state == "connected" and record.fates.get(link.name) in ("sent", "held")
-        }
+        connected = [link for link in chat.account.links if link.state == "connected"]
+        takers = {link.bot for link in connected if record.fates.get(link.name) in ("sent", "held")}
         if not takers:
             return 0
         # A command that a bot is known to answer slowly is given the time that it usually takes.

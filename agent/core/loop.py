@@ -41,7 +41,7 @@ class ModelLoop:
     """The conversation with the model during one run."""
 
     def __init__(
-        self, run: Run, models: Models, abilities: Abilities, toolbox: Toolbox, joining: Joining
+        self, models: Models, abilities: Abilities, toolbox: Toolbox, run: Run, joining: Joining
     ) -> None:
         self._run, self._models, self._joining = run, models, joining
         self._abilities, self._toolbox = abilities, toolbox
@@ -50,13 +50,10 @@ class ModelLoop:
         self._noted: list[tuple[Json, str]] = []
         """The messages of this run that carry notes, each with its text without them."""
 
-    async def run(self, limitations: str) -> RunState:
-        """Run to the end, and always leave the transcript usable. Raises ModelError and QuotaSpentError.
-
-        `limitations` tells the model what the upstream cannot do.
-        """
+    async def run(self) -> RunState:
+        """Run to the end, and always leave the transcript usable. Raises ModelError and QuotaSpentError."""
         chat, transcript, record = self._chat, self._transcript, self._record
-        more = [limitations, *(ability.instructions(chat) for ability in self._abilities)]
+        more = [chat.account.limitations, *(ability.instructions(chat) for ability in self._abilities)]
         record.system = prompt.system_prompt(
             chat.persona[1], chat.id, chat.self_id, chat.config.speak_assistant_text, more
         )

@@ -56,13 +56,9 @@ class Personas:
                 self._library, self.problem = _LIBRARY.validate_python(document) or self._library, ""
         except ValidationError as error:
             first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
+            place, why = ".".join(map(str, first["loc"])), validation_message(first)
             self._report(
-                msg(
-                    "{place}: {problem}. The keys are name, role, style and voice",
-                    place=place,
-                    problem=validation_message(first),
-                )
+                msg("{place}: {problem}. The keys are name, role, style and voice", place=place, problem=why)
             )
         except UnicodeDecodeError:
             self._report(msg("the file is not UTF-8. In Notepad: Save As, encoding UTF-8"))

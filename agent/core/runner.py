@@ -6,15 +6,12 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, TypeVar
 
-from agent.core.abilities import Abilities
 from agent.core.chat import AGENT, Chat
 from agent.core.chat_line import ChatLine
 from agent.core.errand import Errand
 from agent.core.loop import Joining, ModelLoop, QuotaSpentError
 from agent.core.run import Run
 from agent.core.run_record import UNDER_WAY, RunRecord
-from agent.core.tools.toolbox import Toolbox
-from agent.providers.models import Models
 from agent.providers.types import ModelError
 from hub.addons.context import Context
 from hub.records import Note
@@ -31,11 +28,8 @@ T = TypeVar("T")
 class Runner:
     """Owns the runs that are under way, and the work that they have left running."""
 
-    def __init__(
-        self, ctx: Context, models: Models, abilities: Abilities, toolbox: Toolbox, journal: Journal
-    ) -> None:
-        self._ctx, self._models, self._journal = ctx, models, journal
-        self._abilities, self._toolbox = abilities, toolbox
+    def __init__(self, ctx: Context, journal: Journal, new_loop: Callable[[Run, Joining], ModelLoop]) -> None:
+        self._ctx, self._journal, self._new_loop = ctx, journal, new_loop
         self._active: dict[Run, asyncio.Task[None]] = {}
         self._work: dict[asyncio.Task[Any], tuple[Run, str]] = {}
         """What `spawn_for` has started, each with its run and the person whom it concerns."""
@@ -116,8 +110,7 @@ class Runner:
         record = run.record
         await self._take_place(run)
         try:
-            loop = ModelLoop(run, self._models, self._abilities, self._toolbox, joining)
-            record.state = await loop.run(self._ctx.account(run.chat.upstream).limitations)
+            record.state = await self._new_loop(run, joining).run()
         except QuotaSpentError:
             record.state = "spoke" if record.said else "quota"
         except ModelError as error:

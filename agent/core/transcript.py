@@ -70,10 +70,9 @@ class Transcript(msgspec.Struct):
 
     def drop_recalled(self, message_ids: list[str]) -> None:
         """Blank out these messages, and every tool result that names one of them."""
-        ids = "|".join(map(re.escape, message_ids))
-        line = re.compile(rf"(^\d\d:\d\d| \+ quoting) #({ids})\b.*$", re.MULTILINE)
-        if not ids:
+        if not (ids := "|".join(map(re.escape, message_ids))):
             return
+        line = re.compile(rf"(^\d\d:\d\d| \+ quoting) #({ids})\b.*$", re.MULTILINE)
         self.recent = [text for text in self.recent if not line.search(text)]
         for message in self.messages:
             content = message.get("content")
@@ -87,10 +86,8 @@ class Transcript(msgspec.Struct):
         answered = set()
         for message in reversed(self.messages):
             if message["role"] != "tool":
-                open_ids = [
-                    call["id"] for call in message.get("tool_calls") or () if call["id"] not in answered
-                ]
-                self.messages += [tool_result(call_id, result) for call_id in open_ids]
+                called = [call["id"] for call in message.get("tool_calls") or ()]
+                self.messages += [tool_result(one, result) for one in called if one not in answered]
                 return
             answered.add(message["tool_call_id"])
 

@@ -63,9 +63,9 @@ class Waking:
         times = [line.tick + line.grace_s for line in self._addressed]
         if first.tick < self._awake_until:
             times.append(first.tick + max(config.batch_ms / 1000, first.grace_s))
-            times += [
-                line.tick + line.grace_s for line in self.pending[config.batch_size - 1 : config.batch_size]
-            ]
+            if len(self.pending) >= config.batch_size:
+                last = self.pending[config.batch_size - 1]
+                times.append(last.tick + last.grace_s)
         else:
             tick_s = config.active_tick_ms / 1000
             times.append(((first.tick + first.grace_s) // tick_s + 1) * tick_s)

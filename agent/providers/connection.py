@@ -2,8 +2,9 @@
 
 import asyncio
 import ssl
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import anyio.lowlevel
 import httpx2
@@ -49,24 +50,28 @@ class Connection:
         for headers in (dict.fromkeys(self._client.default_headers, openai.omit), own, key, config.headers):
             self._headers |= {name.title(): value for name, value in headers.items()}
 
+    async def get(self, path: str) -> httpx2.Response:
+        """Return the response, whatever its status. Raises AttemptError if none comes."""
+        return await self._send(self._client.get, path)
+
     async def post(self, path: str, body: Json) -> HttpResponse:
         """Send `body` without the config's secrets. Raises AttemptError if no answer comes."""
-        content = encode(masked(body))
-        try:
-            response = await self._client.post(
-                path, cast_to=httpx2.Response, content=content, options={"headers": self._headers}
-            )
-        except openai.APIStatusError as error:
-            response = error.response
-        except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
-            raise unreachable(error) from None
+        response = await self._send(partial(self._client.post, content=encode(masked(body))), path)
         return HttpResponse(response.status_code, response.headers, response.content)
 
     async def close(self) -> None:
         await self._client.close()
 
+    async def _send(self, method: Callable[..., Awaitable[httpx2.Response]], path: str) -> httpx2.Response:
+        try:
+            return await method(path, cast_to=httpx2.Response, options={"headers": self._headers})
+        except openai.APIStatusError as error:
+            return error.response
+        except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
+            raise _unreachable(error) from None
 
-def unreachable(error: BaseException) -> AttemptError:
+
+def _unreachable(error: BaseException) -> AttemptError:
     """Return the failure for an error of the connection, with the cure that fits it."""
     cause = error.__cause__ or error
     said = str(cause) or type(cause).__name__

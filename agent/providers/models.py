@@ -87,9 +87,8 @@ class Models:
             async with asyncio.timeout(seconds):
                 return await _with_retries(provider, model, request, time.monotonic() + seconds)
         except TimeoutError:
-            failure = AttemptError(
-                "timeout", msg("no answer in {seconds} s", seconds=format(max(seconds, 0), ".3g"))
-            )
+            waited = format(max(seconds, 0), ".3g")
+            failure = AttemptError("timeout", msg("no answer in {seconds} s", seconds=waited))
         except AttemptError as error:
             failure = error
         finally:

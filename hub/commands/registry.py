@@ -75,9 +75,8 @@ class Commands:
         if not segments or segments[0]["type"] != "text" or not event.chat.startswith(("group:", "private:")):
             return None
         text = value_text(segments[0]["data"].get("text")).lstrip()
-        if not text.startswith(config.prefix) or (
-            config.bypass_prefix and text.startswith(config.bypass_prefix)
-        ):
+        is_bypassed = config.bypass_prefix and text.startswith(config.bypass_prefix)
+        if is_bypassed or not text.startswith(config.prefix):
             return None
         body = text.removeprefix(config.prefix)
         name = body.split(maxsplit=1)[0] if body[:1].strip() else ""
@@ -148,12 +147,12 @@ def _after_address(segments: list[Segment], self_id: str) -> list[Segment]:
     quoting = False
     for index, item in enumerate(segments):
         kind, data = item["type"], item["data"]
+        is_own_mention = kind == "at" and as_id(data.get("qq")) == self_id
+        is_blank = kind == "text" and not value_text(data.get("text")).strip()
         if kind == "reply":
             quoting = True
-        elif kind == "at" and as_id(data.get("qq")) != self_id and quoting:
+        elif kind == "at" and quoting and not is_own_mention:
             quoting = False  # QQ adds a mention of the quoted author by itself
-        elif not (kind == "at" and as_id(data.get("qq")) == self_id) and (
-            kind != "text" or value_text(data.get("text")).strip()
-        ):
+        elif not (is_own_mention or is_blank):
             return segments[index:]
     return []

@@ -1,9 +1,59 @@
-"""The built-in rules. They are always on and read the preset as they decide, so a new one holds at once."""
+"""Declares the built-in rules, and the operations that switch a bot on or off in a chat."""
+
+from typing_extensions import TypedDict
 
 from hub.addons.spec import Spec
-from hub.rules.catalog import BOT_SWITCH, BOTS_OFF
+from hub.inputs import Chat
+from hub.operations import Access, Operation, Rank
+from storage.section import Section
 from storage.translatable import msg
 
+
+class BotsOffQuery(Section):
+    chat: Chat | None = None
+    """The chat, such as group:20001."""
+    upstream: str | None = None
+    """Which account, when there are several."""
+
+
+class BotSwitch(BotsOffQuery):
+    bot: str
+    """The bot."""
+    on: bool
+    """Whether it gets that chat's events and may post there."""
+
+
+class BotOff(TypedDict):
+    bot: str
+    chat: str
+
+
+class BotsOff(TypedDict):
+    items: list[BotOff]
+    """The bots that are switched off in the chat, or in any chat if none was given."""
+
+
+_SUPERUSERS = Access(Rank.SUPERUSER, models=False)
+
+BOTS_OFF = Operation(
+    "bots_off",
+    BotsOffQuery,
+    BotsOff,
+    msg("The bots that are switched off, and where."),
+    access=_SUPERUSERS,
+    errors=("conflict",),
+)
+BOT_SWITCH = Operation(
+    "bot_switch",
+    BotSwitch,
+    BotsOff,
+    msg("Switch a bot on or off in one chat."),
+    "changes",
+    access=_SUPERUSERS,
+    errors=("not_found", "conflict"),
+)
+
+# They are always on and read the preset as they decide, so a new one holds at once.
 SPECS = [
     Spec(
         "presets",

@@ -13,8 +13,8 @@ from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.relay import no_such_bot
 from hub.relay.rules import Refuse, Withhold
-from hub.rules.catalog import BOT_SWITCH, BOTS_OFF, BotsOff, BotsOffQuery, BotSwitch
 from hub.rules.rule import Rule
+from hub.rules.spec import BOT_SWITCH, BOTS_OFF, BotsOff, BotsOffQuery, BotSwitch
 from storage.translatable import msg
 
 MAX_BOTS = 100_000

@@ -13,7 +13,7 @@ import typer
 from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from hub.rules.catalog import BOT_SWITCH, BOTS_OFF, BotsOff
+from hub.rules.spec import BOT_SWITCH, BOTS_OFF, BotsOff
 from observe.operations.catalog import CALL, SAY
 from observe.operations.results import ActionReply
 from onebot_hub.cli.base import Entry

@@ -5,12 +5,9 @@ import time
 from dataclasses import asdict
 from typing import cast
 
-import httpx2
-import openai
-
 from agent.providers.arguments import decoded
 from agent.providers.config import ProviderConfig
-from agent.providers.connection import Connection, unreachable, warm_up
+from agent.providers.connection import Connection, warm_up
 from agent.providers.failures import CHECK_URL, AttemptError, refusal
 from agent.providers.models import Models, describe_failure
 from agent.providers.types import ModelError
@@ -35,40 +32,32 @@ _PING = {
 }
 
 
-class _Lister(Connection):
-    async def names(self) -> list[str]:
-        try:
-            response = await self._client.get(
-                "/models", cast_to=httpx2.Response, options={"headers": self._headers}
-            )
-        except openai.APIStatusError as error:
-            response = error.response
-        except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
-            raise unreachable(error) from None
-        document = decoded(response.text)
-        if response.status_code >= 300:
-            failure = refusal(response.status_code, response.headers, document, response.text)
-            failure.cure = _NO_LIST if failure.kind == "bad_request" else failure.cure
-            raise failure
-        rows = as_object(document).get("data", document)
-        if not isinstance(rows, list):
-            raise AttemptError("bad_request", msg("an answer that is no list of models"), _NO_LIST)
-        return sorted({name for row in rows if isinstance(name := as_object(row).get("id"), str)})
+async def _model_names(connection: Connection) -> list[str]:
+    response = await connection.get("/models")
+    document = decoded(response.text)
+    if response.status_code >= 300:
+        failure = refusal(response.status_code, response.headers, document, response.text)
+        failure.cure = _NO_LIST if failure.kind == "bad_request" else failure.cure
+        raise failure
+    rows = as_object(document).get("data", document)
+    if not isinstance(rows, list):
+        raise AttemptError("bad_request", msg("an answer that is no list of models"), _NO_LIST)
+    return sorted({name for row in rows if isinstance(name := as_object(row).get("id"), str)})
 
 
 async def list_models(name: str, config: ProviderConfig) -> ModelNames:
     try:
         await asyncio.to_thread(warm_up)
-        lister = await asyncio.to_thread(_Lister, config)
+        connection = await asyncio.to_thread(Connection, config)
         try:
             async with asyncio.timeout(LIST_DEADLINE_S):
-                return {"items": (await lister.names())[:MAX_MODELS]}
+                return {"items": (await _model_names(connection))[:MAX_MODELS]}
         except TimeoutError:
             raise AttemptError(
                 "timeout", msg("no answer in {seconds} s", seconds=LIST_DEADLINE_S), CHECK_URL
             ) from None
         finally:
-            await lister.close()
+            await connection.close()
     except AttemptError as failure:
         raise OperationError(describe_failure(name, failure, config), "bad_gateway") from None
 

@@ -36,9 +36,8 @@ async def run_suite(suite: Suite, run: RunOperation, overrides: Json) -> AsyncIt
     """Run each case as a probe, and yield how it ended."""
     for case in suite.case:
         started = time.monotonic()
-        stage = suite.defaults.model_dump(exclude_unset=True) | case.model_dump(
-            include=set(Stage.model_fields), exclude_unset=True
-        )
+        own = case.model_dump(include=set(Stage.model_fields), exclude_unset=True)
+        stage = suite.defaults.model_dump(exclude_unset=True) | own
         first, *later = (exchange.step.model_dump() for exchange in case.exchanges)
         try:
             result = await run(PROBE, **stage | overrides | first, then=later)
@@ -81,9 +80,8 @@ def _differences(case: Case, result: ProbeResult) -> list[str]:
         escaped = [row for row in result["posted"] if row["step"] == number and row["doubt"]]
         if missing := list(exchange.differences(own, escaped)):
             if case.then:
-                lines.append(
-                    msg("after {said!r}:", said=exchange.say or exchange.notice or msg("the picture"))
-                )
+                said = exchange.say or exchange.notice or msg("the picture")
+                lines.append(msg("after {said!r}:", said=said))
             lines += [join("", ["- ", difference]) for difference in missing]
             lines += [_got(response) for response in (*own, *escaped)] or [msg("+ got silence")]
     return lines
@@ -91,16 +89,12 @@ def _differences(case: Case, result: ProbeResult) -> list[str]:
 
 def _got(response: ProbeResponse) -> str:
     refusal = f" ({response['reason']})" if response["reason"] else ""
-    got, chat = (
-        msg("+ got {action} from {bot}", action=response["action"], bot=response["bot"]),
-        response["chat"],
-    )
-    if chat and not is_made_up(chat):
-        got = (
-            msg("{got} posted to {chat}", got=got, chat=chat)
-            if "doubt" in response
-            else msg("{got} to {chat}", got=got, chat=chat)
-        )
+    got = msg("+ got {action} from {bot}", action=response["action"], bot=response["bot"])
+    if (chat := response["chat"]) and not is_made_up(chat):
+        if "doubt" in response:
+            got = msg("{got} posted to {chat}", got=got, chat=chat)
+        else:
+            got = msg("{got} to {chat}", got=got, chat=chat)
     return join(": ", [got, f"{response['text']!r}{refusal}"])
 
 

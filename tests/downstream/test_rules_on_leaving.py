@@ -9,7 +9,7 @@ from downstream import catchup
 from hub.action import Origin
 from hub.operations import OPERATOR
 from hub.relay.holds import Hold
-from hub.rules.catalog import BOT_SWITCH
+from hub.rules.spec import BOT_SWITCH
 from tests.downstream.away import endings, push, reload, start_without_bots
 from tests.fates import dropped
 from tests.rig import group_message, private_message, until

@@ -9,10 +9,8 @@ from pydantic import Field
 
 from agent.core.chat import MAX_RECALLED
 from agent.core.chat_line import RECALLS
-from agent.core.config import AgentTables
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool, open_tool
-from hub.addons.context import Context
 from hub.inputs import Nothing
 from hub.onebot.codec import Json
 from hub.operations import Operation
@@ -71,10 +69,10 @@ def _brief(item: Json, run: Run) -> Json:
     return brief | {"time": f"{datetime.fromtimestamp(item['time'], run.chat.zone):%m-%d %H:%M:%S}"}
 
 
-async def _hub_status(ctx: Context, run: Run, nothing: Nothing) -> Json:
-    chat, account = run.chat, ctx.account(run.chat.upstream)
+async def _hub_status(run: Run, nothing: Nothing) -> Json:
+    chat, account = run.chat, run.chat.account
     return {
-        "preset": ctx.read(AgentTables).preset,
+        "preset": chat.preset,
         "upstream": account.state,
         "links": [{"bot": link.bot, "type": link.type, "state": link.state} for link in account.links],
         "you": {"mode": chat.mode, "model": chat.model, "permission": chat.permission},
@@ -91,8 +89,8 @@ def _history(view: Operation[Any, Page[Any]], summary: str) -> Tool[Look, Json]:
     return Tool("history", operation, partial(_view, view, ""))
 
 
-def tools(ctx: Context) -> list[Tool[Any, Any]]:
-    messages, status = partial(_view, TIMELINE, "kind:message,send"), partial(_hub_status, ctx)
+def tools() -> list[Tool[Any, Any]]:
+    messages = partial(_view, TIMELINE, "kind:message,send")
     return [
         open_tool(CORE, "context", Look, "Read or search earlier messages of this chat.", messages),
         _history(TIMELINE, "Messages, notices and bots' actions in this chat."),
@@ -100,6 +98,6 @@ def tools(ctx: Context) -> list[Tool[Any, Any]]:
         _history(RAW, "The OneBot frames of this chat."),
         _history(CAPTURE, "The actions that bots sent to this chat, with their results."),
         _history(MEDIA, "This chat's saved pictures, voice and files, with their hub-media: ids."),
-        open_tool("history", "hub_status", Nothing, "Whether the hub's links and bots are up.", status),
+        open_tool("history", "hub_status", Nothing, "Whether the hub's links and bots are up.", _hub_status),
         open_tool("history", "sessions", Nothing, "The chats that you may read.", _sessions),
     ]

@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from agent.core.managing.persona_file import rewrite
+from agent.core.managing.personas import rewrite
 from agent.core.managing.spending import summed
 from agent.core.operations import UsageQuery
 from agent.core.quotas import Charges

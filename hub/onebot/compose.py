@@ -15,6 +15,14 @@ def lifecycle(self_id: str, now: float) -> Json:
     return event(self_id, now, "meta_event", meta_event_type="lifecycle", sub_type="connect")
 
 
+def recall(self_id: str, now: float, message_id: int, user: str, group: str = "") -> Json:
+    """Return the notice that the account recalled a message, in `group` or in private."""
+    fields: Json = {"notice_type": "friend_recall"}
+    if group:
+        fields = {"notice_type": "group_recall", "group_id": wire_id(group), "operator_id": wire_id(self_id)}
+    return event(self_id, now, "notice", **fields, user_id=wire_id(user), message_id=message_id)
+
+
 def message(
     self_id: str,
     now: float,

@@ -3,7 +3,7 @@
 import time
 
 from hub.config import UpstreamConfig
-from hub.onebot.codec import Json, dumps
+from hub.onebot.codec import dumps
 from hub.onebot.events import read_envelope
 from hub.onebot.replies import ActionError, Reply
 from hub.onebot.requests import parse_request
@@ -18,9 +18,8 @@ class Sandbox(Upstream):
     def __init__(self, config: UpstreamConfig, account: Account) -> None:
         super().__init__(config, account)
         # From the clock, so that the ledgers do not see the same ids again after a restart.
-        self.world = World(
-            config.self_id or SELF_ID, self._push, first_id=int(time.time()) % 1_000_000 * 1000
-        )
+        first_id = int(time.time()) % 1_000_000 * 1000
+        self.world = World(config.self_id or SELF_ID, lambda event: self._emit(dumps(event)), first_id)
 
     @property
     def takes_actions(self) -> bool:
@@ -42,9 +41,6 @@ class Sandbox(Upstream):
         except ActionError as error:
             reply = Reply.failure(error.retcode, str(error))
         self._emit(reply.frame(request.echo))
-
-    def _push(self, event: Json) -> None:
-        self._emit(dumps(event))
 
     def _emit(self, frame: bytes) -> None:
         self.account.loop.call_soon(self.account.receive, frame, read_envelope(frame))

@@ -30,24 +30,17 @@ class Group:
     roles: dict[str, str]
 
 
-def _groups(self_id: str) -> dict[str, Group]:
-    def group(name: str, owner: str, *members: str) -> Group:
-        return Group(name, {owner: "owner", self_id: "admin"} | dict.fromkeys(members, "member"))
-
-    return {
-        "20001": group("摸鱼交流群", "10001", "30001", "30002", "30003", "30004"),
-        "20002": group("周末桌游局", "30003", "10001", "30001", "30002"),
-        "20003": group("插件测试", "10001", "30001", "30004"),
-    }
-
-
 class World:
     """The sandbox's chats. `report` is given the events that QQ would push."""
 
     def __init__(self, self_id: str, report: Callable[[Json], None], first_id: int) -> None:
         self.self_id = self_id
         self.people = PEOPLE | {self_id: SELF_NAME}
-        self.groups = _groups(self_id)
+        self.groups = {
+            "20001": self._new_group("摸鱼交流群", "10001", "30001", "30002", "30003", "30004"),
+            "20002": self._new_group("周末桌游局", "30003", "10001", "30001", "30002"),
+            "20003": self._new_group("插件测试", "10001", "30001", "30004"),
+        }
         self._report = report
         self._last_id = first_id
         self._messages: OrderedDict[str, Json] = OrderedDict()
@@ -96,6 +89,9 @@ class World:
                 return self._member(_required(params, "group_id"), _required(params, "user_id"))
         raise ActionError(Retcode.UNSUPPORTED, f"the sandbox does not have the action {request.verb}")
 
+    def _new_group(self, name: str, owner: str, *members: str) -> Group:
+        return Group(name, {owner: "owner", self.self_id: "admin"} | dict.fromkeys(members, "member"))
+
     def _send(self, request: Request, now: float) -> Json:
         if not request.chats or not request.segments:
             raise ActionError(Retcode.BAD_REQUEST, "a send needs a message, and a group_id or user_id")
@@ -103,9 +99,8 @@ class World:
             _required(request.params, "group_id" if "group" in request.verb else "user_id")
         segments = request.segments
         if request.verb in FORWARD_SENDS:
-            segments = [
-                segment("forward", id=str(self._last_id + 1), content=[node["data"] for node in segments])
-            ]
+            nodes = [node["data"] for node in segments]
+            segments = [segment("forward", id=str(self._last_id + 1), content=nodes)]
         return {"message_id": self._post(request.chats[0], self.self_id, segments, now)["message_id"]}
 
     def _post(self, chat: str, user: str, segments: list[Segment], now: float) -> Json:
@@ -139,18 +134,8 @@ class World:
     def _recall(self, params: Json, now: float) -> None:
         body = self._message(params)
         self._forget(str(body["message_id"]))
-        fields = {
-            "user_id": body["user_id"],
-            "message_id": body["message_id"],
-            "notice_type": "friend_recall",
-        }
-        if "group_id" in body:
-            fields |= {
-                "notice_type": "group_recall",
-                "group_id": body["group_id"],
-                "operator_id": body["self_id"],
-            }
-        self._report(compose.event(self.self_id, now, "notice", **fields))
+        user, group = as_id(body["user_id"]), as_id(body.get("group_id"))
+        self._report(compose.recall(self.self_id, now, body["message_id"], user, group))
 
     def _bundle(self, params: Json) -> Json:
         first = self._message({"message_id": params.get("id") or params.get("message_id")})["message"][0]

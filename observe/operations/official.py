@@ -22,7 +22,7 @@ def official_ids(state: StateStore, upstreams: Iterable[UpstreamConfig]) -> Offi
                 "number": int(directory.number(openid, remember=False)),
                 "openid": openid,
                 "name": directory.name(openid),
-                "earlier": [int(number) for number in directory.earlier_numbers(openid)],
+                "earlier": [int(number) for number in directory.numbers.earlier(openid)],
             }
             for kind, openid in directory.everyone()
         )

@@ -8,14 +8,14 @@ from typing import Any
 from hub.onebot import compose
 from hub.onebot.classes import MESSAGE_SENDS, UPLOADS
 from hub.onebot.codec import Json, as_flag
-from hub.onebot.ids import as_id, wire_id
-from hub.onebot.message import Segment, segment, value_text
+from hub.onebot.ids import as_id
+from hub.onebot.message import segment, value_text
 from hub.onebot.replies import ActionError, Retcode
 from hub.onebot.requests import Request
 from hub.upstreams.official.api import Api, Target
 from hub.upstreams.official.directory import SELF, Directory
 from hub.upstreams.official.errors import NOT_OPENED, OutcomeUnknownError, PlatformError
-from hub.upstreams.official.messages import KeptMessage, Messages, target_of
+from hub.upstreams.official.messages import Messages, target_of
 from hub.upstreams.official.sending import Sender
 from hub.upstreams.official.values import CHINA, as_text
 from storage.state import PersistentDict
@@ -37,8 +37,7 @@ class Actions:
         self._api, self._directory, self._messages = api, directory, messages
         self._sender, self._requests, self._emit = sender, requests, emit
         self.handlers: dict[str, Callable[[Request, float], Awaitable[Any]]] = {
-            **dict.fromkeys(MESSAGE_SENDS, self._send_message),
-            **dict.fromkeys(UPLOADS, self._send_file),
+            **dict.fromkeys(MESSAGE_SENDS | UPLOADS, self._send),
             "delete_msg": self._recall,
             "set_group_ban": self._mute,
             "set_group_kick": self._kick,
@@ -46,25 +45,17 @@ class Actions:
         }
         """By action. Each takes the request and its deadline, and may raise ActionError."""
 
-    async def _send_message(self, request: Request, deadline: float) -> Json:
-        return await self._send(request, request.segments, deadline)
-
-    async def _send_file(self, request: Request, deadline: float) -> Json:
-        file = segment("file", file=request.params.get("file"), name=request.params.get("name"))
-        return await self._send(request, [file], deadline)
-
-    async def _send(self, request: Request, segments: list[Segment], deadline: float) -> Json:
-        # What is meant for one person must never fall back to the group.
-        wanted = (
-            request.params.get("message_type") if request.verb == "send_msg" else request.verb.split("_")[1]
-        )
-        chats = [
-            chat for chat in request.chats if wanted not in ("group", "private") or chat.startswith(wanted)
-        ]
+    async def _send(self, request: Request, deadline: float) -> Json:
+        params, segments = request.params, request.segments
+        if request.verb in UPLOADS:
+            segments = [segment("file", file=params.get("file"), name=params.get("name"))]
+        chats = request.chats
+        wanted = params.get("message_type") if request.verb == "send_msg" else request.verb.split("_")[1]
+        if wanted in ("group", "private"):  # what is meant for one person must never fall back to the group
+            chats = [chat for chat in chats if chat.startswith(wanted)]
         if not chats:
-            raise ActionError(
-                Retcode.BAD_REQUEST, f"{'user_id' if wanted == 'private' else 'group_id'} is missing"
-            )
+            key = "user_id" if wanted == "private" else "group_id"
+            raise ActionError(Retcode.BAD_REQUEST, f"{key} is missing")
         number = await self._sender.send(self._directory.find_chat(chats[0]), segments, deadline)
         return {"message_id": int(number)}
 
@@ -72,9 +63,8 @@ class Actions:
         number = as_id(request.params.get("message_id"))
         message = self._messages.find(number)
         if not message["ids"]:
-            raise ActionError(
-                Retcode.FAILED, f"message {number} is recalled already, or known only from a quote"
-            )
+            reason = f"message {number} is recalled already, or known only from a quote"
+            raise ActionError(Retcode.FAILED, reason)
         failures = []
         for platform_id in message["ids"]:
             try:
@@ -84,26 +74,26 @@ class Actions:
             except ActionError as error:
                 failures.append(error)
         if failures:
-            left = (
-                f"{len(failures)} of its {len(message['ids'])} parts remain: " if message["ids"][1:] else ""
-            )
+            parts = len(message["ids"])
+            left = f"{len(failures)} of its {parts} parts remain: " if parts > 1 else ""
             raise ActionError(failures[0].retcode, f"{left}{failures[0]}")
-        self._emit(self._recall_notice(number, message))
-
-    def _recall_notice(self, number: str, message: KeptMessage) -> Json:
-        """The platform reports no recalls, but of this one the hub knows."""
-        directory, chat = self._directory, wire_id(self._directory.number(message["chat"]))
-        fields: Json = {"notice_type": "friend_recall", "user_id": chat}
+        # The platform reports no recalls, but of this one the hub knows.
+        directory = self._directory
+        user, group = directory.number(message["chat"]), ""
         if message["kind"] == "group":
-            author, own = wire_id(directory.number(message["sender"])), wire_id(directory.self_id)
-            fields = {"notice_type": "group_recall", "group_id": chat, "user_id": author, "operator_id": own}
-        return compose.event(directory.self_id, time.time(), "notice", **fields, message_id=int(number))
+            user, group = directory.number(message["sender"]), directory.number(message["chat"])
+        self._emit(compose.recall(directory.self_id, time.time(), int(number), user, group))
 
-    async def _mute(self, request: Request, deadline: float) -> None:
+    def _other_member(self, request: Request, deed: str) -> tuple[str, str]:
+        """Return the openids of the group and the member that the request names, unless that is the bot."""
         group = self._directory.find_group(request.params.get("group_id"))
         member = self._directory.find_user(request.params.get("user_id"), group)
         if member == SELF:
-            raise ActionError(Retcode.FAILED, "the bot cannot mute itself")
+            raise ActionError(Retcode.FAILED, f"the bot cannot {deed} itself")
+        return group, member
+
+    async def _mute(self, request: Request, deadline: float) -> None:
+        group, member = self._other_member(request, "mute")
         change = {"op": "del", "member_openid": member}
         if duration_s := _duration_s(request.params.get("duration")):
             until = datetime.fromtimestamp(time.time() + duration_s, CHINA).isoformat(timespec="seconds")
@@ -112,10 +102,7 @@ class Actions:
         await self._api.call("POST", path, {"members": [change]}, deadline=deadline)
 
     async def _kick(self, request: Request, deadline: float) -> None:
-        group = self._directory.find_group(request.params.get("group_id"))
-        member = self._directory.find_user(request.params.get("user_id"), group)
-        if member == SELF:
-            raise ActionError(Retcode.FAILED, "the bot cannot remove itself")
+        group, member = self._other_member(request, "remove")
         bans = _choice(request, "reject_add_request", default=False)
         body = {"member_openids": [member], "add_to_member_blacklist": bans}
         path = Target("group", group).path("batch_remove_members")
@@ -126,14 +113,12 @@ class Actions:
                 raise ActionError(Retcode.UNSUPPORTED, str(error)) from None
             raise
         if (result := as_text(answer.get("remove_members_result"))) != "success":
-            raise OutcomeUnknownError(
-                f"the platform did not confirm the removal: {result[:150] or 'no result'}"
-            )
+            said = result[:150] or "no result"
+            raise OutcomeUnknownError(f"the platform did not confirm the removal: {said}")
         self._directory.member_left(group, member)
         if bans and answer.get("add_to_member_blacklist_fail_openids"):
-            raise ActionError(
-                Retcode.FAILED, "the member was removed, but not blacklisted, and may join again"
-            )
+            reason = "the member was removed, but not blacklisted, and may join again"
+            raise ActionError(Retcode.FAILED, reason)
 
     async def _decide(self, request: Request, deadline: float) -> None:
         flag = as_id(request.params.get("flag"))

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import secrets
 from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import aclosing
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -25,11 +25,6 @@ _DONE, _EXPIRED = 2, 3
 _NONCE_BYTES = 12
 
 
-class Credentials(NamedTuple):
-    app_id: str
-    app_secret: str
-
-
 def decrypt(key: bytes, sealed: str) -> str:
     try:
         data = base64.b64decode(sealed)
@@ -38,15 +33,14 @@ def decrypt(key: bytes, sealed: str) -> str:
         raise PlatformError(msg("the secret that came back cannot be decrypted")) from None
 
 
-async def bind(site: str, show: Callable[[str], None]) -> Credentials:
-    """`show` gets each link to be scanned. Raises PlatformError."""
+async def bind(site: str, show: Callable[[str], None]) -> tuple[str, str]:
+    """Return the AppID and the AppSecret, or raise PlatformError. `show` gets each link to be scanned."""
     base = URL(site)
-    async with Http() as http:
+    async with aclosing(Http()) as http:
         for _ in range(CODES):
             key = secrets.token_bytes(32)
-            created = await _ask(
-                http, base / "lite/create_bind_task", {"key": base64.b64encode(key).decode()}
-            )
+            body = {"key": base64.b64encode(key).decode()}
+            created = await _ask(http, base / "lite/create_bind_task", body)
             task = as_handle(created.get("task_id"))
             if not task:
                 raise PlatformError(msg("{host} started no binding", host=base.host))
@@ -54,7 +48,7 @@ async def bind(site: str, show: Callable[[str], None]) -> Credentials:
             result = await _outcome(http, base / "lite/poll_bind_result", task)
             if as_count(result.get("status")) == _DONE:
                 secret = decrypt(key, as_text(result.get("bot_encrypt_secret")))
-                return Credentials(str(as_count(result.get("bot_appid"))), secret)
+                return str(as_count(result.get("bot_appid"))), secret
     raise PlatformError(msg("{count} codes expired without being scanned", count=CODES))
 
 

@@ -20,6 +20,7 @@ class Close(NamedTuple):
 _DISAGREEMENT = Close(
     "identify", msg("it does not understand the hub, which may need an upgrade"), wait_s=600
 )
+_NO_MESSAGES = msg("the bot may not receive group and private messages. Enable them in the console")
 
 _CLOSES = {
     ROUTINE: Close("resume", msg("the connection has aged out, as it does every half hour")),
@@ -28,13 +29,7 @@ _CLOSES = {
     **dict.fromkeys((4000, 4003, 4005, 4006, 4007), Close("identify", msg("the session is no longer valid"))),
     **dict.fromkeys(range(4900, 4914), Close("identify", msg("it had an internal error"))),
     **dict.fromkeys((4001, 4002, 4010, 4011, 4012), _DISAGREEMENT),
-    **dict.fromkeys(
-        (4013, 4014),
-        Close(
-            "fewer intents",
-            msg("the bot may not receive group and private messages. Enable them in the console"),
-        ),
-    ),
+    **dict.fromkeys((4013, 4014), Close("fewer intents", _NO_MESSAGES)),
     4914: Close("stop", msg("the bot is not listed, so only the sandbox takes it. Set sandbox = true")),
     4915: Close("stop", msg("the bot is banned. See the platform's console")),
 }

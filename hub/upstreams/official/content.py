@@ -44,9 +44,7 @@ class ContentReader:
         if mentioned(segments[:1]) == [own] and segments[1:] and segments[1]["type"] == "text":
             text = segments[1]["data"]["text"].lstrip(_SPACES)
             segments[1:2] = [text_segment(text)] if text else []
-        return (
-            segments + missing + [one for item in as_objects(body.get("attachments")) for one in _media(item)]
-        )
+        return segments + missing + [_media(item) for item in as_objects(body.get("attachments"))]
 
     def with_record(self, segments: list[Segment], body: Json) -> list[Segment]:
         """Adds the messages of a chat record, a line each. `content` has a summary of them at most."""
@@ -74,10 +72,9 @@ class ContentReader:
                 found[openid] = segment("at", qq=self._directory.self_id)
             elif openid:
                 self._directory.met(openid, mention, group)
-                name = as_text(mention.get("username"))
-                found[openid] = segment(
-                    "at", qq=self._directory.number(openid), **({"name": name} if name else {})
-                )
+                found[openid] = segment("at", qq=self._directory.number(openid))
+                if name := as_text(mention.get("username")):
+                    found[openid]["data"]["name"] = name
         return found
 
     def _text(self, content: str, mentions: dict[str, Segment]) -> list[Segment]:
@@ -144,7 +141,7 @@ def _card(card: Json, summary: str) -> list[Segment]:
     return _plain(text.removeprefix(summary))
 
 
-def _media(attachment: Json) -> list[Segment]:
+def _media(attachment: Json) -> Segment:
     family = as_text(attachment.get("content_type")).partition("/")[0]
     kind = {"image": "image", "video": "video", "voice": "record", "audio": "record"}.get(family, "file")
     url = as_text(attachment.get("voice_wav_url") or attachment.get("url"))
@@ -159,4 +156,4 @@ def _media(attachment: Json) -> list[Segment]:
         "file_size": str(as_count(attachment.get("size")) or ""),
         "text": as_text(attachment.get("asr_refer_text")),
     }
-    return [segment(kind, **{key: value for key, value in data.items() if value or key == "file"})]
+    return segment(kind, **{key: value for key, value in data.items() if value or key == "file"})

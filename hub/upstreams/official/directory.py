@@ -31,7 +31,7 @@ class Directory:
         self, state: StateStore, app_id: str, self_id: str, pins: Callable[[], Mapping[str, str]]
     ) -> None:
         self.self_id = self_id
-        self._numbers = Numbers(
+        self.numbers = Numbers(
             kept(state, app_id, "numbers", NEVER_FULL), kept(state, app_id, "pinned", NEVER_FULL), pins
         )
         self._people = kept(state, app_id, "people", NEVER_FULL)
@@ -39,19 +39,10 @@ class Directory:
         self._members = kept(state, app_id, "members", REMEMBERED_MEMBERS)
 
     def number(self, openid: str, remember: bool = True) -> str:
-        return self.self_id if self.is_self(openid) else self._numbers.of(openid, remember)
-
-    def earlier_numbers(self, openid: str) -> list[str]:
-        return self._numbers.earlier(openid)
-
-    def follow_pins(self) -> list[tuple[str, str, str]]:
-        return self._numbers.follow_pins()
+        return self.self_id if self.is_self(openid) else self.numbers.of(openid, remember)
 
     def aliases(self, user: str) -> set[str]:
-        return self._numbers.aliases(user, lambda openid: f"group:{openid}" not in self._chats)
-
-    def chat(self, target: Target) -> str:
-        return f"{target.kind}:{self.number(target.openid)}"
+        return self.numbers.aliases(user, lambda openid: f"group:{openid}" not in self._chats)
 
     def is_self(self, openid: str) -> bool:
         return openid == SELF or bool(_row(self._people, openid).get("self"))
@@ -77,7 +68,7 @@ class Directory:
 
     def forget(self, number: str) -> list[str]:
         """All but the number itself, which plugins' own data goes by. Returns the person's openids."""
-        openids = [openid for openid in self._numbers.openids(number) if openid in self._people]
+        openids = [openid for openid in self.numbers.openids(number) if openid in self._people]
         for openid in openids:
             self._people.put(openid, {})
             self._chats.remove(f"private:{openid}")
@@ -99,9 +90,11 @@ class Directory:
         return _row(self._chats, str(target)).get("allows_active") is False
 
     def name(self, openid: str, group: str = "") -> str:
-        return as_text(
-            (self.member(group, openid) or {}).get("name") or _row(self._people, openid).get("name")
-        )
+        name = _row(self._members, f"{group}/{openid}").get("name")
+        return as_text(name or _row(self._people, openid).get("name"))
+
+    def role(self, openid: str, group: str) -> str:
+        return as_text(_row(self._members, f"{group}/{openid}").get("role", "member"))
 
     def member(self, group: str, openid: str) -> Json | None:
         member: Json | None = self._members.get(f"{group}/{openid}")
@@ -134,8 +127,8 @@ class Directory:
             return SELF
         openids = self._openids(number, "user_id")
         seen = [openid for openid in openids if openid in self._people]
-        place = (self._members, f"{group}/") if group else (self._chats, "private:")
-        here = [openid for openid in seen if place[1] + openid in place[0]]
+        rows, prefix = (self._members, f"{group}/") if group else (self._chats, "private:")
+        here = [openid for openid in seen if prefix + openid in rows]
         return _only(here or seen[:1] or self._unseen(openids), f"user {number}")
 
     def find_chat(self, chat: str) -> Target:
@@ -149,7 +142,7 @@ class Directory:
     def _openids(self, number: Any, key: str) -> list[str]:
         if not as_id(number):
             raise ActionError(Retcode.BAD_REQUEST, f"{key} is missing")
-        return self._numbers.openids(as_id(number))
+        return self.numbers.openids(as_id(number))
 
     def _unseen(self, openids: list[str]) -> list[str]:
         """Pinned before they ever showed up, so that only the operator knows what they are."""

@@ -51,12 +51,8 @@ class Translator:
     def __init__(
         self, directory: Directory, messages: Messages, windows: Windows, requests: PersistentDict
     ) -> None:
-        self._directory, self._messages, self._windows, self._requests = (
-            directory,
-            messages,
-            windows,
-            requests,
-        )
+        self._directory, self._messages = directory, messages
+        self._windows, self._requests = windows, requests
         self._content = ContentReader(directory)
         self.handlers: dict[str, Callable[[Arrival], Json | None]] = {
             **dict.fromkeys(MESSAGE_EVENTS, self._message),
@@ -95,7 +91,7 @@ class Translator:
             chat=target.openid,
             sender=sender,
             name=directory.name(sender, group),
-            role=(directory.member(group, sender) or {}).get("role", "member"),
+            role=directory.role(sender, group),
             time=arrival.time,
             segments=quote + segments,
             ids=[platform_id],
@@ -174,9 +170,8 @@ class Translator:
         self._directory.met(arrival.chat.openid, as_object(arrival.body.get("author")))
         self._directory.note_chat(arrival.chat, present=True)
         self._open_window(arrival)
-        return self._event(
-            arrival, "notice", notice_type="friend_add", user_id=self._number(arrival.chat.openid)
-        )
+        user = self._number(arrival.chat.openid)
+        return self._event(arrival, "notice", notice_type="friend_add", user_id=user)
 
     def _friend_removed(self, arrival: Arrival) -> None:
         self._directory.met(arrival.chat.openid, {})

@@ -15,6 +15,7 @@ from hub.onebot.codec import Json, as_object, dumps
 from hub.relay.peer import Peer
 from hub.upstreams.official.api import Api
 from hub.upstreams.official.closes import ROUTINE, Close, close_for
+from hub.upstreams.official.directory import Directory
 from hub.upstreams.official.errors import PlatformError
 from hub.upstreams.official.intake import Intake
 from hub.upstreams.official.values import as_count, as_handle, as_text
@@ -85,9 +86,9 @@ class _GatewaySocket:
 
 
 class Gateway:
-    def __init__(self, api: Api, intake: Intake, peer: Peer) -> None:
+    def __init__(self, api: Api, intake: Intake, directory: Directory, peer: Peer) -> None:
         self.intents = MESSAGES | MEMBERS
-        self._api, self._intake, self._peer = api, intake, peer
+        self._api, self._intake, self._directory, self._peer = api, intake, directory, peer
         self._url = self._session = ""
         self._seq: int | None = None
         self._failures = self.lost_sessions = 0
@@ -115,9 +116,8 @@ class Gateway:
             problem = text_of(error)
         except (OSError, WebSocketException, EOFError, ValueError) as error:
             self._url = ""
-            problem = msg(
-                "cannot connect to the gateway ({reason}). Check the network", reason=type(error).__name__
-            )
+            reason = type(error).__name__
+            problem = msg("cannot connect to the gateway ({reason}). Check the network", reason=reason)
         except Exception:
             log.exception("the gateway connection failed", link=self._peer.name)
             problem = msg("an error in the hub; see its log")
@@ -190,9 +190,8 @@ class Gateway:
             return
         self._seq = None
         self._sessions.count()
-        await connection.send(
-            Op.IDENTIFY, {"token": token, "intents": self.intents, "shard": [0, 1], "properties": {}}
-        )
+        identity = {"token": token, "intents": self.intents, "shard": [0, 1], "properties": {}}
+        await connection.send(Op.IDENTIFY, identity)
 
     def _dispatch(self, connection: _GatewaySocket, payload: Json, frame: bytes) -> None:
         if type(payload.get("s")) is int:
@@ -205,16 +204,12 @@ class Gateway:
         if name == "READY":
             ready = as_object(payload.get("d"))
             self._session = as_handle(ready.get("session_id"))
-            self._intake.directory.met_self(as_object(ready.get("user")))
+            self._directory.met_self(as_object(ready.get("user")))
         connection.deadline.reschedule(None)
         self._failures = 0
         self._successes.count()
-        account = self._peer.account.self_id
-        if name == "READY":
-            text = msg("connected to the official gateway as account {account}", account=account)
-        else:
-            text = msg("resumed its session at the official gateway as account {account}", account=account)
-        self._peer.report("connected", text)
+        how = "connected to" if name == "READY" else "resumed its session at"
+        self._peer.report("connected", f"{how} the official gateway as account {self._peer.account.self_id}")
         if name == "READY" and heard_before is not None:
             self._note_loss(time.monotonic() - heard_before)
         if time.monotonic() < self._loss_shown_until:  # for `status` and `doctor`, past the routine resumes
@@ -252,18 +247,15 @@ class Gateway:
             self._api.tokens.refused(connection.token)
         elif close.step == "fewer intents" and self.intents != MESSAGES:
             self.intents = MESSAGES
-            close = Close(
-                "identify", msg("member and join-request events are not granted; going on without them")
-            )
+            meaning = msg("member and join-request events are not granted; going on without them")
+            close = Close("identify", meaning)
         elif close.step == "fewer intents":
             close = close._replace(step="stop")
         if close.step == "identify":
             self._session = ""
-        why = (
-            msg("{meaning} (code {code})", meaning=close.meaning, code=code)
-            if code
-            else connection.ended_because or close.meaning
-        )
+        why = connection.ended_because or close.meaning
+        if code:
+            why = msg("{meaning} (code {code})", meaning=close.meaning, code=code)
         text = msg("gateway: {why}", why=why)
         if close.step == "stop":
             text = msg("{text}. The hub will not try again until it is restarted", text=text)

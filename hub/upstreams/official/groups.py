@@ -104,9 +104,8 @@ class Groups:
         target = Target("group", group)
         info = await self._api.call("GET", target.path("info"))
         name, size = as_text(info.get("group_name"))[:LONGEST_NAME], as_count(info.get("group_member_num"))
-        self._directory.note_chat(
-            target, **({"name": name} if name else {}) | ({"size": size} if size else {})
-        )
+        facts: Json = {"name": name, "size": size}
+        self._directory.note_chat(target, **{key: fact for key, fact in facts.items() if fact})
 
     async def _ask_own_state(self, group: str) -> None:
         target = Target("group", group)

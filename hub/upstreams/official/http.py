@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping
-from typing import Self
 
 import aiohttp
 from yarl import URL
@@ -28,13 +27,7 @@ class Http:
             headers={"User-Agent": "onebot-hub", "Accept": "application/json"},
         )
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._session.close()
 
     async def exchange(
@@ -52,44 +45,33 @@ class Http:
         is_storage = isinstance(body, bytes)
         if isinstance(body, dict):
             body, headers = dumps(body), {"Content-Type": "application/json", **(headers or {})}
+        payload, host = body and aiohttp.BytesPayload(body), url.host
+        request = self._session.request(method, url, data=payload, headers=headers, allow_redirects=False)
         try:
-            async with (
-                asyncio.timeout(timeout_s),
-                self._session.request(
-                    method,
-                    url,
-                    data=body and aiohttp.BytesPayload(body),
-                    headers=headers,
-                    allow_redirects=False,
-                ) as response,
-            ):
+            async with asyncio.timeout(timeout_s), request as response:
                 answer = await _read(response)
         except aiohttp.ClientSSLError:
-            raise PlatformError(
-                msg("no trusted TLS connection to {host}. Check the system's clock", host=url.host)
-            ) from None
+            reason = msg("no trusted TLS connection to {host}. Check the system's clock", host=host)
+            raise PlatformError(reason) from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL):
-            raise PlatformError(
-                msg("cannot connect to {host}:{port}. Check the network", host=url.host, port=url.port)
-            ) from None
+            reason = msg("cannot connect to {host}:{port}. Check the network", host=host, port=url.port)
+            raise PlatformError(reason) from None
         except TimeoutError:
             reason = msg(
-                "timeout: {host} did not answer within {seconds:.0f} s", host=url.host, seconds=timeout_s
+                "timeout: {host} did not answer within {seconds:.0f} s", host=host, seconds=timeout_s
             )
             raise OutcomeUnknownError(reason, Retcode.TIMEOUT) from None
         except (aiohttp.ClientError, OSError):
-            raise OutcomeUnknownError(
-                msg("the connection to {host} broke before it answered", host=url.host)
-            ) from None
+            reason = msg("the connection to {host} broke before it answered", host=host)
+            raise OutcomeUnknownError(reason) from None
         if answer is None and 200 <= response.status < 300 and not is_storage:
-            raise OutcomeUnknownError(
-                msg(
-                    "{host} answered HTTP {status} with something other than JSON. Check its URL, and any "
-                    "proxy or firewall on the way",
-                    host=url.host,
-                    status=response.status,
-                )
+            reason = msg(
+                "{host} answered HTTP {status} with something other than JSON. Check its URL, and any "
+                "proxy or firewall on the way",
+                host=host,
+                status=response.status,
             )
+            raise OutcomeUnknownError(reason)
         return response.status, answer or {}
 
 

@@ -8,7 +8,6 @@ from hub.onebot.codec import Json, MalformedError, as_object, dumps, loads_objec
 from hub.onebot.events import read_envelope
 from hub.relay.account import Account
 from hub.upstreams.official.api import RecordFrame
-from hub.upstreams.official.directory import Directory
 from hub.upstreams.official.events import MESSAGE_EVENTS, Arrival, Translator
 from hub.upstreams.official.values import as_handle
 from storage.log import get_logger
@@ -22,14 +21,8 @@ _COUNTED_NAMES = 50
 
 class Intake:
     def __init__(
-        self,
-        account: Account,
-        directory: Directory,
-        translator: Translator,
-        seen: PersistentDict,
-        record: RecordFrame,
+        self, account: Account, translator: Translator, seen: PersistentDict, record: RecordFrame
     ) -> None:
-        self.directory = directory
         self.unknown: Counter[str] = Counter()
         self.duplicates = self.unreadable = 0
         self._account, self._translator, self._seen, self._record = account, translator, seen, record

@@ -1,7 +1,7 @@
 """Look-ups, answered from the directory. What is not known is empty or 0, never made up."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -22,75 +22,54 @@ WAIT_FOR_LIST_S = 10.0
 
 
 class Lookups:
-    def __init__(self, directory: Directory, messages: Messages, is_online: Callable[[], bool]) -> None:
-        self._directory, self._messages = directory, messages
-        about = {"app_name": "onebot-hub-official", "app_version": version("onebot-hub")}
-        self.handlers: dict[str, Callable[[Json], Any]] = {
-            "get_login_info": lambda _: {
-                "user_id": wire_id(directory.self_id),
-                "nickname": directory.name(SELF),
-            },
-            "get_status": lambda _: {"online": is_online(), "good": is_online()},
-            "get_version_info": lambda _: about | {"protocol_version": "v11"},
-            "can_send_image": lambda _: {"yes": True},
-            "can_send_record": lambda _: {"yes": True},
-            "get_msg": self._get_msg,
-            "get_stranger_info": self._get_stranger_info,
-            "get_friend_list": self._get_friend_list,
-        }
-        """By action. Each takes its parameters, and may raise ActionError."""
+    """Answers the actions that change nothing. About groups, it asks the platform first."""
 
-    def _get_msg(self, params: Json) -> Json:
-        number = params.get("message_id")
-        return self._messages.event(as_id(number), self._messages.find(number))
+    def __init__(
+        self, directory: Directory, messages: Messages, groups: Groups, is_online: Callable[[], bool]
+    ) -> None:
+        self._directory, self._messages, self._groups = directory, messages, groups
+        self._is_online = is_online
+        self._about = {"app_name": "onebot-hub-official", "app_version": version("onebot-hub")}
 
-    def _get_stranger_info(self, params: Json) -> Json:
-        user = params.get("user_id")
-        return compose.person(as_id(user), self._directory.name(self._directory.find_user(user)))
-
-    def _get_friend_list(self, params: Json) -> list[Json]:
-        directory = self._directory
-        names = {directory.number(openid): directory.name(openid) for openid in directory.chats("private")}
-        return [compose.person(number, name) | {"remark": ""} for number, name in names.items()]
-
-
-class GroupLookups:
-    """The look-ups for which the platform is asked first."""
-
-    def __init__(self, directory: Directory, groups: Groups) -> None:
-        self._directory, self._groups = directory, groups
-        self.handlers: dict[str, Callable[[Request, float], Awaitable[Any]]] = {
-            "get_group_info": self._get_group_info,
-            "get_group_list": self._get_group_list,
-            "get_group_member_info": self._get_group_member_info,
-            "get_group_member_list": self._get_group_member_list,
-        }
-        """By action. Each takes the request and its deadline, and may raise ActionError."""
-
-    async def _get_group_info(self, request: Request, deadline: float) -> Json:
-        group = self._directory.find_group(request.params.get("group_id"))
-        await self._groups.refresh_info([group], _patience(request, deadline, WAIT_S))
-        return self._group(as_id(request.params["group_id"]), group)
-
-    async def _get_group_list(self, request: Request, deadline: float) -> list[Json]:
-        directory = self._directory
-        await self._groups.refresh_info(directory.chats("group"), _patience(request, deadline, WAIT_S))
-        return [self._group(directory.number(group), group) for group in directory.chats("group")]
-
-    async def _get_group_member_info(self, request: Request, deadline: float) -> Json:
-        params = request.params
-        group = self._directory.find_group(params.get("group_id"))
-        openid = self._directory.find_user(params.get("user_id"), group)
-        await self._groups.refresh_member(group, openid, _patience(request, deadline, WAIT_S))
-        return self._member(as_id(params["group_id"]), group, as_id(params["user_id"]), openid)
-
-    async def _get_group_member_list(self, request: Request, deadline: float) -> list[Json]:
-        group = self._directory.find_group(request.params.get("group_id"))
-        await self._groups.refresh_members(group, _patience(request, deadline, WAIT_FOR_LIST_S))
-        return [
-            self._member(as_id(request.params["group_id"]), group, self._directory.number(openid), openid)
-            for openid in self._directory.members(group)
-        ]
+    async def answer(self, request: Request, deadline: float) -> Any:
+        """Return the `data` of the reply. Raises ActionError, also for an action that is no look-up."""
+        directory, groups, params = self._directory, self._groups, request.params
+        group_id, user_id, message_id = map(params.get, ("group_id", "user_id", "message_id"))
+        match request.verb:
+            case "get_login_info":
+                return {"user_id": wire_id(directory.self_id), "nickname": directory.name(SELF)}
+            case "get_status":
+                return {"online": self._is_online(), "good": self._is_online()}
+            case "get_version_info":
+                return self._about | {"protocol_version": "v11"}
+            case "can_send_image" | "can_send_record":
+                return {"yes": True}
+            case "get_msg":
+                return self._messages.event(as_id(message_id), self._messages.find(message_id))
+            case "get_stranger_info":
+                return compose.person(as_id(user_id), directory.name(directory.find_user(user_id)))
+            case "get_friend_list":
+                names = {directory.number(one): directory.name(one) for one in directory.chats("private")}
+                return [compose.person(number, name) | {"remark": ""} for number, name in names.items()]
+            case "get_group_info":
+                group = directory.find_group(group_id)
+                await groups.refresh_info([group], _patience(request, deadline, WAIT_S))
+                return self._group(as_id(group_id), group)
+            case "get_group_list":
+                await groups.refresh_info(directory.chats("group"), _patience(request, deadline, WAIT_S))
+                return [self._group(directory.number(group), group) for group in directory.chats("group")]
+            case "get_group_member_info":
+                group = directory.find_group(group_id)
+                openid = directory.find_user(user_id, group)
+                await groups.refresh_member(group, openid, _patience(request, deadline, WAIT_S))
+                return self._member(as_id(group_id), group, as_id(user_id), openid)
+            case "get_group_member_list":
+                group = directory.find_group(group_id)
+                await groups.refresh_members(group, _patience(request, deadline, WAIT_FOR_LIST_S))
+                openids = directory.members(group)
+                return [self._member(as_id(group_id), group, directory.number(one), one) for one in openids]
+        reason = f"the official platform does not have the action {request.verb}"
+        raise ActionError(Retcode.UNSUPPORTED, reason)
 
     def _group(self, group_id: str, group: str) -> Json:
         return compose.group_info(group_id, *self._directory.group(group)) | {"max_member_count": 0}
@@ -99,11 +78,10 @@ class GroupLookups:
         seen = self._directory.member(group, openid)
         if seen is None:
             raise ActionError(Retcode.FAILED, f"the hub has not seen user {user_id} in group {group_id}")
-        name, role = self._directory.name(openid, group), seen.get("role", "member")
+        name, role = self._directory.name(openid, group), self._directory.role(openid, group)
         times = {key: seen.get(key, 0) for key in ("join_time", "last_sent_time")}
-        return (
-            compose.member(group_id, user_id, name, role) | times | {"level": "0", "card_changeable": False}
-        )
+        member = compose.member(group_id, user_id, name, role)
+        return member | times | {"level": "0", "card_changeable": False}
 
 
 def _patience(request: Request, deadline: float, wait_s: float) -> Patience:

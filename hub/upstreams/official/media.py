@@ -99,9 +99,8 @@ def _path(source: str) -> Path:
     text = url2pathname(source.removeprefix("file://")) if source.startswith("file://") else source
     # Windows would log in to whatever server a path that starts with two slashes names.
     if "\0" in text or not Path(text).is_absolute() or Path(text).drive.startswith(("\\\\", "//")):
-        raise ActionError(
-            Retcode.BAD_REQUEST, "give an http URL, base64://, or the whole path of a local file"
-        )
+        reason = "give an http URL, base64://, or the whole path of a local file"
+        raise ActionError(Retcode.BAD_REQUEST, reason)
     return Path(text)
 
 

@@ -94,7 +94,7 @@ class Messages:
         body = compose.message(
             directory.self_id,
             message["time"],
-            chat=directory.chat(target_of(message)),
+            chat=f"{message['kind']}:{directory.number(message['chat'])}",
             user=directory.number(sender) if sender else "0",
             name=message["name"],
             role=message["role"],

@@ -187,9 +187,8 @@ class Sender:
         except OutcomeUnknownError:
             raise
         except PlatformError as error:
-            switch = (
-                ", which this chat has switched off" if self._directory.refuses_active(send.target) else ""
-            )
+            is_off = self._directory.refuses_active(send.target)
+            switch = ", which this chat has switched off" if is_off else ""
             reason = f"{why}, so it was tried as an active message{switch}: {error}"
             raise PlatformError(reason, error.codes, error.status) from None
 
@@ -231,7 +230,7 @@ class Sender:
             chat=send.target.openid,
             sender=SELF,
             name=self._directory.name(SELF),
-            role=(self._directory.member(send.target.openid, SELF) or {}).get("role", "member"),
+            role=self._directory.role(SELF, send.target.openid),
             time=time.time(),
             segments=[media.without_content(item) for item in segments],
             ids=send.ids,

@@ -1,14 +1,15 @@
 """Joins the parts into an upstream that takes OneBot actions and gives OneBot events."""
 
 import asyncio
+import re
 from functools import partial
-from typing import Any
 
 from hub.config import UpstreamConfig
-from hub.onebot.codec import Json, raw
+from hub.onebot.codec import Json, dumps, raw
 from hub.onebot.events import read_envelope
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.onebot.requests import Request, parse_request
+from hub.records import Direction
 from hub.relay.account import Account
 from hub.upstreams.base import Upstream
 from hub.upstreams.official.actions import Actions
@@ -20,9 +21,8 @@ from hub.upstreams.official.gateway import DELAYS_S, MEMBERS, Gateway
 from hub.upstreams.official.groups import Groups
 from hub.upstreams.official.http import Http
 from hub.upstreams.official.intake import REMEMBERED_EVENTS, Intake
-from hub.upstreams.official.lookups import GroupLookups, Lookups
+from hub.upstreams.official.lookups import Lookups
 from hub.upstreams.official.messages import Messages
-from hub.upstreams.official.recording import FrameRecorder
 from hub.upstreams.official.sending import PartlySentError, Sender
 from hub.upstreams.official.token import Tokens
 from hub.upstreams.official.webhook import Webhook, WebhookPorts
@@ -32,6 +32,10 @@ from storage.log import get_logger
 from storage.translatable import msg, text_of
 
 log = get_logger(__name__)
+
+_AUTH_TOKEN = re.compile(r'(auth_token(?:=|\\u003[dD]))(?:[^"\\]|\\[^"])*')
+"""A credential that the platform puts into each message event."""
+_OPENID = re.compile(r"\b[0-9A-F]{32}\b", re.ASCII)
 
 
 class OfficialUpstream(Upstream):
@@ -53,30 +57,23 @@ class OfficialUpstream(Upstream):
         self._ports = ports
         self._background = Background()
         self._unanswered_bytes = 0
-        state, app_id = account.state, config.app_id
+        state, app_id, self_id = account.state, config.app_id, config.self_id or config.app_id
         # Through `self.config`, which a reload replaces.
-        self._directory = directory = Directory(
-            state, app_id, config.self_id or app_id, lambda: self.config.pins
-        )
+        self._directory = directory = Directory(state, app_id, self_id, lambda: self.config.pins)
         windows = Windows(kept(state, app_id, "windows", REMEMBERED_CHATS), lambda: self.config.windows)
         self._messages = messages = Messages(state, app_id, directory)
         requests = kept(state, app_id, "requests", REMEMBERED_REQUESTS)
         seen = kept(state, app_id, "seen", REMEMBERED_EVENTS)
         translator = Translator(directory, messages, windows, requests)
+        self._intake = Intake(account, translator, seen, self._record)
         http = Http()
-        tokens = Tokens(config, http)
-        record = FrameRecorder(account, directory, tokens)
-        self._intake = Intake(account, directory, translator, seen, record)
-        self._api = api = Api(config, http, tokens, record)
-        self._gateway = None if config.listens else Gateway(api, self._intake, self)
+        self._api = api = Api(config, http, Tokens(config, http), self._record)
+        self._gateway = None if config.listens else Gateway(api, self._intake, directory, self)
         sender = Sender(api, directory, messages, windows, lambda: self.config)
         warn = partial(account.stream.warn_rarely, "group_lookup", account.name)
         self._groups = Groups(api, directory, self._background, warn)
-        self._actions = (
-            Actions(api, directory, messages, sender, requests, self._intake.emit).handlers
-            | GroupLookups(directory, self._groups).handlers
-        )
-        self._lookups = Lookups(directory, messages, self._is_online)
+        self._actions = Actions(api, directory, messages, sender, requests, self._intake.emit)
+        self._lookups = Lookups(directory, messages, self._groups, self._is_online)
 
     @property
     def config(self) -> UpstreamConfig:
@@ -123,9 +120,7 @@ class OfficialUpstream(Upstream):
         else:
             webhook = Webhook(self.config.app_secret, self._intake, self)
             self.url = str(self._ports.add(self.config.address, webhook))
-            self.report(
-                "listening", msg("listening on {url} for the official platform's webhook", url=self.url)
-            )
+            self.report("listening", f"listening on {self.url} for the official platform's webhook")
             self._background.supervise(f"asking for the bot's name on {self.name}", self._learn_own_name)
         self.account.gate.upstream_ready()
 
@@ -134,7 +129,7 @@ class OfficialUpstream(Upstream):
         if not self._gateway:
             self._ports.remove(self.config.address)
         await self._background.close()
-        await self._api.http.close()
+        await self._api.http.aclose()
         self.account.gate.upstream_lost(reason)
 
     def send(self, frame: bytes) -> None:
@@ -148,8 +143,17 @@ class OfficialUpstream(Upstream):
         """A webhook has no connection to show, and a bot that is told "offline" may not even send."""
         return self.state == "connected" or (self.state == "listening" and not self.problem)
 
+    def _record(self, direction: Direction, kind: str, frame: bytes) -> None:
+        """Put one of the platform's own frames into the raw ledger, without the credentials in it."""
+        text = _AUTH_TOKEN.sub(r"\1***", self._api.tokens.mask(frame.decode("latin-1"))).rstrip(" \t\r\n")
+        # Searching the ledger for a person, and forgetting them, go by the number.
+        numbers = {one: self._directory.number(one, remember=False) for one in _OPENID.findall(text)}
+        if numbers and text.endswith("}"):
+            text = f'{text[:-1]},"hub_numbers":{dumps(numbers).decode()}}}'
+        self.account.record_frame(self.name, direction, f"official.{kind}", text.encode("latin-1"))
+
     def _follow_pins(self) -> None:
-        for openid, old, new in self._directory.follow_pins():
+        for openid, old, new in self._directory.numbers.follow_pins():
             text = (
                 f"pins: {openid} is now {new}, and was {old}. Its history, memory, quotas and plugins' data "
                 f"stay under {old}. Where the config names {old}, as in whitelists and grants, write {new}"
@@ -157,8 +161,9 @@ class OfficialUpstream(Upstream):
             self.account.stream.note("renumbered", self.name, text, warn=True)
 
     async def _answer(self, request: Request, deadline: float, size: int) -> None:
+        perform = self._actions.handlers.get(request.verb, self._lookups.answer)
         try:
-            reply = Reply.success(await self._perform(request, deadline))
+            reply = Reply.success(await perform(request, deadline))
         except ActionError as error:
             reply = Reply.failure(error.retcode, f"onebot-hub: {error}")
             if isinstance(error, PartlySentError):
@@ -169,15 +174,6 @@ class OfficialUpstream(Upstream):
         self._unanswered_bytes -= size
         frame = reply.frame(request.echo)
         self.account.receive(frame, read_envelope(frame))
-
-    async def _perform(self, request: Request, deadline: float) -> Any:
-        if lookup := self._lookups.handlers.get(request.verb):
-            return lookup(request.params)
-        if action := self._actions.get(request.verb):
-            return await action(request, deadline)
-        raise ActionError(
-            Retcode.UNSUPPORTED, f"the official platform does not have the action {request.verb}"
-        )
 
     async def _learn_own_name(self) -> None:
         """Which also shows wrong credentials now, and not only at the first send."""

@@ -1,10 +1,13 @@
 """Events that the platform posts to the hub."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 
 from aiohttp import web
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hub.net.access import DeniedError
 from hub.net.http import start_server
@@ -12,7 +15,6 @@ from hub.net.listeners import Closer, Ports
 from hub.onebot.codec import Json, MalformedError, as_object, dumps, loads_object
 from hub.relay.peer import Peer
 from hub.upstreams.official.intake import Intake
-from hub.upstreams.official.signing import Signer
 from hub.upstreams.official.values import as_text
 from storage.section import MIB
 from storage.translatable import msg
@@ -21,6 +23,34 @@ LARGEST_BODY = 2 * MIB
 
 _DISPATCH, _HEARTBEAT, _HEARTBEAT_ACK, _ACK, _VALIDATION = 0, 1, 11, 12, 13
 _SIGNATURE, _TIMESTAMP = "X-Signature-Ed25519", "X-Signature-Timestamp"
+_SEED_BYTES = 32
+_SECONDS = re.compile(r"[0-9]{1,20}")
+_PLAIN_TOKEN = re.compile(r"[A-Za-z0-9_-]{1,128}")
+
+
+class Signer:
+    """Checks and makes Ed25519 signatures. Both sides derive one key pair from the app secret."""
+
+    def __init__(self, secret: str) -> None:
+        if not secret:
+            raise ValueError("the app secret is empty")
+        self._key = Ed25519PrivateKey.from_private_bytes((secret.encode() * _SEED_BYTES)[:_SEED_BYTES])
+        self.public_key = self._key.public_key()
+
+    def is_genuine(self, signature: str, timestamp: str, body: bytes) -> bool:
+        if not _SECONDS.fullmatch(timestamp):
+            return False
+        try:
+            self.public_key.verify(bytes.fromhex(signature), timestamp.encode() + body)
+        except (InvalidSignature, ValueError):
+            return False
+        return True
+
+    def answer_challenge(self, timestamp: str, plain_token: str) -> str | None:
+        """Anybody may ask, and events are signed in the same layout. So nothing with a brace is signed."""
+        if not _SECONDS.fullmatch(timestamp) or not _PLAIN_TOKEN.fullmatch(plain_token):
+            return None
+        return self._key.sign(f"{timestamp}{plain_token}".encode()).hex()
 
 
 class Webhook:
@@ -40,9 +70,8 @@ class Webhook:
         if payload.get("op") == _VALIDATION:  # the one call that may come unsigned
             return self._validate(as_object(payload.get("d")))
         if not is_signed:
-            raise DeniedError(
-                HTTPStatus.UNAUTHORIZED, msg("no signature. A proxy must pass {header} on", header=_SIGNATURE)
-            )
+            reason = msg("no signature. A proxy must pass {header} on", header=_SIGNATURE)
+            raise DeniedError(HTTPStatus.UNAUTHORIZED, reason)
         if self._peer.state != "connected":
             self._peer.report("connected", msg("the platform has reached the webhook"))
         if payload.get("op") == _HEARTBEAT:
@@ -55,9 +84,8 @@ class Webhook:
         token = as_text(challenge.get("plain_token"))
         signature = self._signer.answer_challenge(str(challenge.get("event_ts")), token)
         if signature is None:
-            raise DeniedError(
-                HTTPStatus.BAD_REQUEST, msg("the validation request is not of the platform's form")
-            )
+            reason = msg("the validation request is not of the platform's form")
+            raise DeniedError(HTTPStatus.BAD_REQUEST, reason)
         self._peer.account.stream.warn_rarely("webhook", self.name, "answered a webhook validation request")
         return {"plain_token": token, "signature": signature}
 

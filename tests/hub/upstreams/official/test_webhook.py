@@ -3,7 +3,7 @@ import json
 import aiohttp
 import pytest
 
-from hub.upstreams.official.signing import Signer
+from hub.upstreams.official.webhook import Signer
 from tests.rig import free_port, until
 from tests.rig.official import SECRET
 

@@ -1,6 +1,5 @@
 """Finds what a link's filter keeps out although its author may not expect it. These are only warnings."""
 
-import contextlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -22,15 +21,13 @@ def missed_requests(source: str) -> Iterator[str]:
     if all(_is_lost_by_chat(tree, kind) for kind in _ABOUT_THE_ACCOUNT):
         whole = source.strip() if len(source) <= _LONGEST_PRINTED else msg("<the present filter>")
         operand = join("", ["(", whole, ")"]) if isinstance(tree, AnyOf) else whole
-        yield (
-            msg(
-                "it keeps out friend requests, invitations to other groups and bot_offline, which "
-                "come from none of its chats. If this bot handles them, write: {whole} or "
-                "kind:request.friend,request.group.invite,bot_offline. If not, say so by writing: "
-                "{operand} -kind:request.friend",
-                whole=whole,
-                operand=operand,
-            )
+        yield msg(
+            "it keeps out friend requests, invitations to other groups and bot_offline, which "
+            "come from none of its chats. If this bot handles them, write: {whole} or "
+            "kind:request.friend,request.group.invite,bot_offline. If not, say so by writing: "
+            "{operand} -kind:request.friend",
+            whole=whole,
+            operand=operand,
         )
 
 
@@ -89,6 +86,7 @@ def _with_closing_spelled_out(source: str) -> str:
             if any(" -kind:" in one for one in spelled):
                 changes.append((term, f"({' or '.join(spelled)})"))
     cure = rewritten(source, changes)
-    with contextlib.suppress(FilterError):  # nested too deep by now
+    try:
         return "" if _closed_chat_types(parse_filter(cure)) else cure
-    return ""
+    except FilterError:  # nested too deep by now
+        return ""

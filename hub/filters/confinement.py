@@ -42,20 +42,16 @@ def confinement_warnings(source: str) -> Iterator[str]:
             not confinement.admits_chat(chat) for chat, _ in groups
         )
         if not is_blacklist:
-            yield (
-                msg(
-                    "only_filtered_chats is set, but the bot may act in any group that the filter does "
-                    "not name. Limit it to its groups, as in group:20001,20002, or set "
-                    "only_filtered_chats = false"
-                )
+            yield msg(
+                "only_filtered_chats is set, but the bot may act in any group that the filter does "
+                "not name. Limit it to its groups, as in group:20001,20002, or set "
+                "only_filtered_chats = false"
             )
     elif evaluate(tree, _holds_for_a_message_in_any_group) is not False:
-        yield (
-            msg(
-                "the bot gets messages from groups that the filter does not name, and "
-                "only_filtered_chats refuses its answers there. Name the chats, as in group:20001 or "
-                "private:10001, or set only_filtered_chats = false"
-            )
+        yield msg(
+            "the bot gets messages from groups that the filter does not name, and "
+            "only_filtered_chats refuses its answers there. Name the chats, as in group:20001 or "
+            "private:10001, or set only_filtered_chats = false"
         )
 
 

@@ -42,38 +42,39 @@ _KIND_PARTS = sorted({part for kind in KINDS for part in kind.split(".")})
 _ONE_EACH = ("chat", "user", "account", "link")
 """No record has two of these. A turn can have several bots, actions and statuses."""
 _LONGEST_QUOTE = 80
+_MOST_HINTS = 5
 
 
 def link_filter_warnings(text: str, is_confined: bool = False) -> list[str]:
-    """Return what to tell the operator about a link's filter. `is_confined` is its `only_filtered_chats`."""
-    try:
-        mistakes = [text_of(hint) for hint in hints(parse_link_filter(text), "link")]
-    except FilterError as error:
-        return [text_of(error)]
+    """Return what to tell the operator about a valid filter. `is_confined` is its `only_filtered_chats`."""
+    mistakes = link_filter_mistakes(text)
     if is_confined:  # such a link is meant to miss what is outside its chats
         return [*mistakes, *closed_chats(text)]
     return mistakes or list(missed_requests(text))
 
 
 def link_filter_mistakes(text: str) -> list[str]:
-    """Return the reasons why a link's filter cannot be meant."""
+    """Return the first few reasons why a link's filter cannot be meant."""
     try:
-        return [text_of(hint) for hint in hints(parse_link_filter(text), "link")]
+        tree = parse_link_filter(text)
     except FilterError as error:
         return [text_of(error)]
-
-
-def hints(tree: Filter, place: Place, statuses: Collection[str] = ()) -> list[FilterError]:
-    """Return the first few mistakes in a filter. `statuses` are the values that `status:` has there."""
-    found: dict[str, FilterError] = {}
-    for hint in _all_hints(tree, place, statuses):
-        found.setdefault(str(hint), hint)
-        if len(found) == 5:
+    found: list[str] = []
+    for hint in _hints(tree, "link", ()):
+        if hint not in found:
+            found.append(hint)
+        if len(found) == _MOST_HINTS:
             break
-    return list(found.values())
+    return found
 
 
-def _all_hints(tree: Filter, place: Place, statuses: Collection[str]) -> Iterator[FilterError]:
+def refuse_mistakes(tree: Filter, place: Place, statuses: Collection[str]) -> None:
+    """Raise FilterError for a filter's first mistake. `statuses` are the values that `status:` has there."""
+    if hint := next(_hints(tree, place, statuses), None):
+        raise FilterError(hint)
+
+
+def _hints(tree: Filter, place: Place, statuses: Collection[str]) -> Iterator[str]:
     after_minus = set(_starts_after_minus(tree))
     for term, is_negated in signed_terms(tree):
         sign = "-" if term.start in after_minus else ""
@@ -99,7 +100,7 @@ def _starts_after_minus(tree: Filter) -> Iterator[int]:
             yield from _starts_after_minus(part)
 
 
-def _word_hints(word: str, sign: str, place: Place) -> Iterator[FilterError]:
+def _word_hints(word: str, sign: str, place: Place) -> Iterator[str]:
     """Yield a hint for a bare word that looks like something other than text."""
     narrow = unicodedata.normalize("NFKC", word).lower()
     narrow = re.sub("^[–—−]+", "-", narrow)
@@ -118,39 +119,28 @@ def _word_hints(word: str, sign: str, place: Place) -> Iterator[FilterError]:
     elif re.match(r"\^[/#]", word):
         meant = [f'{sign}re:"{word}"']
     if meant:
-        wrong, literal, meant = _short(sign + word), _short(f"{sign}text:{word}"), [*map(_short, meant)]
-        yield FilterError(
-            msg(
-                "{wrong} is read as text. Write {meant}; to search for it, write {literal}",
-                wrong=wrong,
-                meant=_one_or_other(meant),
-                literal=literal,
-            )
+        first, *other = map(_short, meant)
+        yield msg(
+            "{wrong} is read as text. Write {meant}; to search for it, write {literal}",
+            wrong=_short(sign + word),
+            meant=msg("{one} or {other}", one=first, other=other[0]) if other else first,
+            literal=_short(f"{sign}text:{word}"),
         )
     elif place == "link" and word.startswith("@"):
-        yield FilterError(
-            msg(
-                'a link cannot be filtered by mentions such as {word}. For typed text, write {sign}"{word}"',
-                word=word,
-                sign=sign,
-            )
+        yield msg(
+            'a link cannot be filtered by mentions such as {word}. For typed text, write {sign}"{word}"',
+            word=word,
+            sign=sign,
         )
 
 
-def _one_or_other(spellings: Sequence[str]) -> str:
-    first, *others = spellings
-    return msg("{one} or {other}", one=first, other=_one_or_other(others)) if others else first
-
-
-def _kind_hints(term: Term, is_for_events: bool) -> Iterator[FilterError]:
+def _kind_hints(term: Term, is_for_events: bool) -> Iterator[str]:
     for value in term.values:
         if known := kinds_named(value):
             if is_for_events and known.isdisjoint(EVENT_KINDS):
-                yield FilterError(
-                    msg(
-                        "kind:{value} is for queries. A link gets kind:message,notice,request,meta",
-                        value=value,
-                    )
+                yield msg(
+                    "kind:{value} is for queries. A link gets kind:message,notice,request,meta",
+                    value=value,
                 )
             continue
         nearest = _nearest_kind(value)
@@ -173,7 +163,7 @@ def _nearest_kind(value: str) -> str:
     return ""
 
 
-def _status_hints(term: Term, sign: str, statuses: Collection[str]) -> Iterator[FilterError]:
+def _status_hints(term: Term, sign: str, statuses: Collection[str]) -> Iterator[str]:
     for value in term.values:
         if value in statuses:
             continue
@@ -182,12 +172,12 @@ def _status_hints(term: Term, sign: str, statuses: Collection[str]) -> Iterator[
             yield _unknown(term, value, nearest, statuses)
         elif len(term.values) == 1 and (opposite := _nearest(value[denial.end() :], statuses, 0.75)):
             wrong, meant = _short(f"{sign}status:{value}"), f"{'' if sign else '-'}status:{opposite}"
-            yield FilterError(msg("{wrong} is not known. Did you mean {meant}?", wrong=wrong, meant=meant))
+            yield msg("{wrong} is not known. Did you mean {meant}?", wrong=wrong, meant=meant)
         else:
             yield _unknown(term, value, "", statuses)
 
 
-def _action_hints(term: Term) -> Iterator[FilterError]:
+def _action_hints(term: Term) -> Iterator[str]:
     for value in term.values:
         # Any name can be sent, so only one that is nearly a known one is a mistake.
         if value not in CLASS_OF and (nearest := _nearest(verb_of(value), CLASS_OF, 0.85)):
@@ -198,28 +188,23 @@ def _nearest(value: str, known: Iterable[str], likeness: float) -> str:
     return "".join(difflib.get_close_matches(value.lower(), known, 1, likeness))
 
 
-def _unknown(term: Term, value: str, nearest: str, usual: Iterable[str]) -> FilterError:
+def _unknown(term: Term, value: str, nearest: str, usual: Iterable[str]) -> str:
     """The spellings that it shows replace the whole term, which may be a list."""
     key = term.key
     meant = _short(f"{key}:{','.join(nearest if one == value else one for one in term.values)}")
-    advice = (
-        msg("Did you mean {meant}?", meant=meant)
-        if nearest
-        else msg("Try one of {usual}.", usual=", ".join(usual))
-    )
-    value, literal = _short(value), f'{key}:"{_short(",".join(term.values))}"'
-    return FilterError(
-        msg(
-            "{key}:{value} is not known. {advice} To use it as it is, write {literal}",
-            key=key,
-            value=value,
-            advice=advice,
-            literal=literal,
-        )
+    advice = msg("Try one of {usual}.", usual=", ".join(usual))
+    if nearest:
+        advice = msg("Did you mean {meant}?", meant=meant)
+    return msg(
+        "{key}:{value} is not known. {advice} To use it as it is, write {literal}",
+        key=key,
+        value=_short(value),
+        advice=advice,
+        literal=f'{key}:"{_short(",".join(term.values))}"',
     )
 
 
-def _clashes(tree: Filter) -> Iterator[FilterError]:
+def _clashes(tree: Filter) -> Iterator[str]:
     """Yield a hint where terms together hold for nothing, or for everything."""
     if isinstance(tree, Term):
         return
@@ -234,32 +219,23 @@ def _clashes(tree: Filter) -> Iterator[FilterError]:
     if isinstance(tree, AnyOf):
         if pair := _exclusive_pair(negated):
             one, other = (f"-{_short(term.source)}" for term in pair)
-            yield FilterError(
-                msg(
-                    "{one} or {other} holds for everything. To leave out both, write {one} {other}",
-                    one=one,
-                    other=other,
-                )
-            )
-    elif pair := _exclusive_pair(plain):
-        one, other, either = (
-            _short(pair[0].source),
-            _short(pair[1].source),
-            _short(_either(*pair, len(parts) > 2)),
-        )
-        yield FilterError(
-            msg(
-                "nothing is both {one} and {other}. For either, write {either}",
+            yield msg(
+                "{one} or {other} holds for everything. To leave out both, write {one} {other}",
                 one=one,
                 other=other,
-                either=either,
             )
+    elif pair := _exclusive_pair(plain):
+        one, other = (_short(term.source) for term in pair)
+        either = _short(_either(*pair, is_among_others=len(parts) > 2))
+        yield msg(
+            "nothing is both {one} and {other}. For either, write {either}",
+            one=one,
+            other=other,
+            either=either,
         )
     elif cancelled := _cancelled(plain, negated):
         one, other = (_short(term.source) for term in cancelled)
-        yield FilterError(
-            msg("nothing is both {one} and -{other}. Leave one of them out", one=one, other=other)
-        )
+        yield msg("nothing is both {one} and -{other}. Leave one of them out", one=one, other=other)
 
 
 def _flattened(tree: All | AnyOf) -> list[Filter]:

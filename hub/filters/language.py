@@ -148,22 +148,15 @@ def parse_filter(source: str, max_length: int = MAX_LENGTH) -> Filter:
     try:
         tree = _parser().parse(source)
     except lark.UnexpectedCharacters as error:
-        raise FilterError(
-            msg("the quote at column {column} of the filter is not closed", column=error.column)
-        ) from None
+        mistake = msg("the quote at column {column} of the filter is not closed", column=error.column)
     except lark.UnexpectedToken as error:
+        value, column = error.token.value, error.column
+        mistake = msg("unexpected {value!r} at column {column} of the filter", value=value, column=column)
         if error.token.type == "$END":
-            raise FilterError(
-                msg("the filter ends too early: a term or a closing bracket is missing")
-            ) from None
-        raise FilterError(
-            msg(
-                "unexpected {value!r} at column {column} of the filter",
-                value=error.token.value,
-                column=error.column,
-            )
-        ) from None
-    return _build(tree, source, depth=0)
+            mistake = msg("the filter ends too early: a term or a closing bracket is missing")
+    else:
+        return _build(tree, source, depth=0)
+    raise FilterError(mistake)
 
 
 def terms(tree: Filter) -> list[Term]:
@@ -225,14 +218,12 @@ def compile_regex(pattern: str) -> Any:
     try:
         return re2.compile(spelled, options)
     except re2.error as error:
-        reason = error.args[0].decode(errors="replace")
-        raise FilterError(
-            msg(
-                "bad regex {pattern!r}: {reason}. Look-arounds and back-references are not available",
-                pattern=pattern,
-                reason=reason,
-            )
-        ) from None
+        mistake = msg(
+            "bad regex {pattern!r}: {reason}. Look-arounds and back-references are not available",
+            pattern=pattern,
+            reason=error.args[0].decode(errors="replace"),
+        )
+        raise FilterError(mistake) from None
 
 
 @cache
@@ -269,20 +260,16 @@ def _is_quoted(value: str) -> bool:
 def _term(source: str, start: int) -> Term:
     key, value = _split(source)
     if key not in KEYS:
-        nearest = difflib.get_close_matches(key, KEYS, 1)
-        hint = (
-            msg("Did you mean {key}:?", key=nearest[0])
-            if nearest
-            else msg("The keys are {keys}.", keys=", ".join(KEYS))
+        hint = msg("The keys are {keys}.", keys=", ".join(KEYS))
+        if nearest := difflib.get_close_matches(key, KEYS, 1):
+            hint = msg("Did you mean {key}:?", key=nearest[0])
+        mistake = msg(
+            'unknown filter key {key}:. {hint} To search for it as text, write "{source}"',
+            key=key,
+            hint=hint,
+            source=source,
         )
-        raise FilterError(
-            msg(
-                'unknown filter key {key}:. {hint} To search for it as text, write "{source}"',
-                key=key,
-                hint=hint,
-                source=source,
-            )
-        )
+        raise FilterError(mistake)
     regex = _SHOWN_REGEX.match(value) if key == "shown" else None
     if regex:
         value = regex[1]

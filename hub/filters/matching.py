@@ -3,19 +3,9 @@
 from collections.abc import Callable
 from functools import lru_cache
 
+from hub.filters import language
 from hub.filters.kinds import IN_NO_CHAT, is_part_of, kinds_named
-from hub.filters.language import (
-    KEY_TABLE,
-    MAX_LINK_LENGTH,
-    All,
-    Filter,
-    FilterError,
-    Not,
-    Term,
-    parse_filter,
-    regex_finds,
-    terms,
-)
+from hub.filters.language import KEY_TABLE, All, Filter, FilterError, Not, Term, regex_finds
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
 from storage.translatable import msg
@@ -38,8 +28,8 @@ class EventFilter:
 @lru_cache(maxsize=16)  # a reload reads each filter several times, and a long one takes a while
 def parse_link_filter(source: str) -> Filter:
     """Return the tree of a link's filter, or raise FilterError."""
-    tree = parse_filter(source, MAX_LINK_LENGTH)
-    for term in terms(tree):
+    tree = language.parse_filter(source, language.MAX_LINK_LENGTH)
+    for term in language.terms(tree):
         if not KEY_TABLE[term.key].on_links:
             allowed = ", ".join(f"{name}:" for name, key in KEY_TABLE.items() if key.on_links)
             raise FilterError(

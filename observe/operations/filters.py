@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TypeVar, get_args
 
-from hub.filters.hints import hints
+from hub.filters.hints import refuse_mistakes
 from hub.filters.language import KEY_TABLE, Filter, FilterError, Term, parse_filter, regex_finds, terms
 from hub.filters.matching import evaluate
 from hub.records import State
@@ -19,8 +19,7 @@ STATUSES = tuple(dict.fromkeys((*get_args(ActionStatus), "answered", "silent", *
 def parse_query(source: str) -> Filter:
     """Return the filter's tree. Raises FilterError, also for one that parses but cannot be meant."""
     tree = parse_filter(source)
-    if found := hints(tree, "history", STATUSES):
-        raise found[0]
+    refuse_mistakes(tree, "history", STATUSES)
     return tree
 
 
@@ -33,8 +32,7 @@ def parse_status_filter(source: str) -> Filter:
             raise FilterError(
                 msg("{term} is about records, not links. status takes {keys}", term=term.source, keys=allowed)
             )
-    if found := hints(tree, "status", get_args(State)):
-        raise found[0]
+    refuse_mistakes(tree, "status", get_args(State))
     return tree
 
 

@@ -108,9 +108,8 @@ class ApiLink(Link):
                 raise web.HTTPRequestEntityTooLarge(MAX_FRAME_BYTES, request.content_length or 0)
             frame = await _action_frame(request, name)
         except web.HTTPRequestEntityTooLarge:
-            gate.reject(
-                self.origin, Retcode.TOO_LARGE, f"the request is over {MAX_FRAME_BYTES // MIB} MiB", respond
-            )
+            reason = f"the request is over {MAX_FRAME_BYTES // MIB} MiB"
+            gate.reject(self.origin, Retcode.TOO_LARGE, reason, respond)
             return HTTPStatus.REQUEST_ENTITY_TOO_LARGE
         except web.RequestPayloadError:
             reason = "malformed action: the body cannot be read as its headers describe it"
@@ -152,9 +151,8 @@ def _typed(key: str, value: str) -> Any:
         with contextlib.suppress(MalformedError):
             parsed = loads(value.encode())
             parts = parsed if isinstance(parsed, list) else [parsed]
-            if key != "message" or (
-                parts and all(isinstance(part, dict) and "type" in part for part in parts)
-            ):
+            are_segments = parts and all(isinstance(part, dict) and "type" in part for part in parts)
+            if key != "message" or are_segments:
                 return parsed
     return value
 

@@ -17,11 +17,10 @@ MAX_UNSENT_BYTES = 2 * MAX_FRAME_BYTES
 class BotSession:
     """Writes events and replies to one socket, and queues the events that it cannot take yet."""
 
-    def __init__(self, link: CatchUpLink, socket: Socket, carries_events: bool) -> None:
-        self.link, self.socket, self.carries_events = link, socket, carries_events
+    def __init__(self, link: CatchUpLink, socket: Socket) -> None:
+        self.link, self.socket = link, socket
         self.outbox = Outbox()
         self.pacer = Pacer(link, self._drain)
-        self.greeted = False
         self._trusted = True
         self._unconfirmed: deque[tuple[int, list[int]]] = deque()
         self._unconfirmed_count = 0
@@ -30,7 +29,7 @@ class BotSession:
 
     def greet(self, lifecycle: bytes, backlog: Outbox) -> None:
         """Send the lifecycle frame, and take over the backlog."""
-        self.greeted, self.outbox = True, backlog
+        self.outbox = backlog
         self.socket.write_text(lifecycle)
         if backlog:
             self.pacer.begin(backlog)

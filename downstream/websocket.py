@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from functools import partial
 from http import HTTPStatus
 
 from downstream.catchup import CatchUpLink
@@ -92,10 +93,10 @@ class SocketLink(CatchUpLink):
     async def _serve(self, socket: Socket, role: str) -> None:
         if self._stopping:  # a redial that got through while the old socket was closing
             return
-        session = BotSession(self, socket, carries_events=role != "api")
+        session = BotSession(self, socket)
         self._sessions.append(session)
         self.handshake = socket.response  # probes tell frameworks apart by it
-        greeting = spawn(f"greeting {self.name}", self._greet(session))
+        greeting = spawn(f"greeting {self.name}", self._greet(session, role))
         gate, origin = self.account.gate, self.origin
         reason: str = msg("an error in the hub; see its log")
         try:
@@ -108,8 +109,8 @@ class SocketLink(CatchUpLink):
             greeting.cancel()
             self._forget(session, reason)
 
-    async def _greet(self, session: BotSession) -> None:
-        if not session.carries_events:
+    async def _greet(self, session: BotSession, role: str) -> None:
+        if role == "api":
             self.account.stream.note("link.api", self.name, "opened a socket for actions only")
             return
         if not self.self_id:
@@ -117,9 +118,8 @@ class SocketLink(CatchUpLink):
         lifecycle = dumps(compose.lifecycle(await self._known_self_id(), time.time()))
         self.trim_backlog()
         backlog, self.backlog = self.backlog, Outbox()
-        self.report(
-            "connected", f"connected; events to catch up on: {backlog.count}" if backlog else "connected"
-        )
+        text = f"connected; events to catch up on: {backlog.count}" if backlog else "connected"
+        self.report("connected", text)
         self.account.record_frame(self.name, "out", "meta.lifecycle.connect", lifecycle)
         self._listeners.append(session)
         session.greet(lifecycle, backlog)
@@ -139,11 +139,8 @@ class SocketLink(CatchUpLink):
                 self.backlog = unsent
                 self.backlog.forget_heartbeats()
         if not self._stopping:
-            self.report(
-                "connected" if self._listeners else self.idle,
-                msg("disconnected: {reason}", reason=reason),
-                is_problem=True,
-            )
+            text = msg("disconnected: {reason}", reason=reason)
+            self.report("connected" if self._listeners else self.idle, text, is_problem=True)
             self.trim_backlog()
 
 
@@ -168,26 +165,17 @@ class ListeningLink(SocketLink):
     def _admit(self, headers: Mapping[str, str]) -> None:
         limit = self.account.config.limits.connections
         if len(self._sessions) >= limit:
-            raise DeniedError(
-                HTTPStatus.TOO_MANY_REQUESTS,
-                msg("this link has its {limit} connections already", limit=limit),
-            )
+            reason = msg("this link has its {limit} connections already", limit=limit)
+            raise DeniedError(HTTPStatus.TOO_MANY_REQUESTS, reason)
 
 
 class DiallingLink(SocketLink):
     """A link that dials its bot, and dials again whenever the socket is lost."""
 
     def start(self) -> None:
-        self._dialling = supervise(f"dialling {self.name}", self._dial)
-
-    async def _dial(self) -> None:
-        await keep_dialling(
-            self.config,
-            self._headers,
-            lambda socket: self._serve(socket, "universal"),
-            self.report_unreachable,
-            ADVICE,
-        )
+        url, ca_file, serve = self.config.url, self.config.ca_file, partial(self._serve, role="universal")
+        dial = partial(keep_dialling, url, ca_file, self._headers, serve, self.report_unreachable, ADVICE)
+        self._dialling = supervise(f"dialling {self.name}", dial)
 
     async def stop(self, reason: str) -> None:
         await super().stop(reason)

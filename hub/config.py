@@ -26,9 +26,8 @@ def qq_number(value: Any) -> str:
 
 def _token(value: str) -> str:
     if not (value.isascii() and value.isprintable()):
-        raise ValueError(
-            msg("may hold only ASCII letters, digits and punctuation, since it travels in a header")
-        )
+        cure = msg("may hold only ASCII letters, digits and punctuation, since it travels in a header")
+        raise ValueError(cure)
     return value.strip()
 
 
@@ -79,9 +78,8 @@ def check_platform_url(key: str, url: str) -> None:
     except KeyedError as error:
         raise KeyedError(key, text_of(error)) from None
     if address.scheme == "http" and not is_loopback(address.host):
-        raise KeyedError(
-            key, msg("credentials travel to it, so it needs https:// unless it is on this machine")
-        )
+        cure = msg("credentials travel to it, so it needs https:// unless it is on this machine")
+        raise KeyedError(key, cure)
     if "?" in url:
         raise KeyedError(key, msg("it may not have a ? part"))
 
@@ -117,9 +115,8 @@ class Endpoint(Section):
         except CaFileError as error:
             raise KeyedError("ca_file", diagnose(error).text) from None
         if context is None:
-            raise KeyedError(
-                "ca_file", msg("only a wss:// or https:// url has a certificate to check. Remove it")
-            )
+            cure = msg("only a wss:// or https:// url has a certificate to check. Remove it")
+            raise KeyedError("ca_file", cure)
         return self
 
     @model_validator(mode="after")
@@ -134,14 +131,12 @@ class Endpoint(Section):
         schemes = (plain,) if self.listens else (plain, f"{plain}s")
         address = check_url(self.url, self.type, schemes, self.listens)
         if self.listens and not self.token and not is_loopback(address.host):
-            raise KeyedError(
-                "token",
-                msg(
-                    "a listener on {host} can be reached from other machines, so it needs a token. Set "
-                    "one, or listen on 127.0.0.1",
-                    host=address.host,
-                ),
+            cure = msg(
+                "a listener on {host} can be reached from other machines, so it needs a token. Set one, or "
+                "listen on 127.0.0.1",
+                host=address.host,
             )
+            raise KeyedError("token", cure)
         return self
 
 
@@ -220,9 +215,8 @@ class UpstreamConfig(Endpoint):
         if self.type != "official":
             for key in _OFFICIAL_KEYS:
                 if getattr(self, key) != type(self).model_fields[key].default:
-                    raise KeyedError(
-                        key, msg('only type = "official" has this key, and this is "{type}"', type=self.type)
-                    )
+                    cure = msg('only type = "official" has this key, and this is "{type}"', type=self.type)
+                    raise KeyedError(key, cure)
             return self
         for key in ("app_id", "app_secret"):
             if not getattr(self, key):
@@ -233,26 +227,21 @@ class UpstreamConfig(Endpoint):
         if not self.app_id.isdecimal() or not 0 < int(self.app_id) < 2**53:
             raise KeyedError("app_id", msg("must be the bot's AppID, a number such as 102000001"))
         if self.url:
-            check_url(
-                self.url, msg("the webhook (without `url`, the gateway is used)"), ("http",), listens=True
-            )
+            webhook = msg("the webhook (without `url`, the gateway is used)")
+            check_url(self.url, webhook, ("http",), listens=True)
         if self.token:
-            raise KeyedError(
-                "token", msg("the official platform has none. Remove it; `app_secret` does its job")
-            )
+            cure = msg("the official platform has none. Remove it; `app_secret` does its job")
+            raise KeyedError("token", cure)
         if self.api_url:
             check_platform_url("api_url", self.api_url)
         check_platform_url("token_url", self.token_url)
         for openid, number in self.pins.items():
             if openid.isdecimal() and len(openid) < 20:
-                raise KeyedError(
-                    "pins",
-                    msg("{openid} is no openid. `onebot-hub admin official ids` lists them", openid=openid),
-                )
+                cure = msg("{openid} is no openid. `onebot-hub admin official ids` lists them", openid=openid)
+                raise KeyedError("pins", cure)
             if len(number) > 11 or number == (self.self_id or self.app_id):
-                raise KeyedError(
-                    "pins", msg("{number} must be a real QQ number, and not the bot's own", number=number)
-                )
+                cure = msg("{number} must be a real QQ number, and not the bot's own", number=number)
+                raise KeyedError("pins", cure)
         if not all(Path(folder).is_absolute() for folder in self.file_dirs):
             raise KeyedError("file_dirs", msg("give each folder's whole path"))
         return self
@@ -321,20 +310,15 @@ class LinkConfig(Endpoint):
         for entry in entries or ():
             # Implementations add actions of their own, so any name that looks like one passes.
             if entry not in CLASSES and entry not in CLASS_OF and ("_" not in entry or "*" in entry):
-                nearest = difflib.get_close_matches(entry, [*CLASSES, *CLASS_OF], 1)
-                hint = (
-                    msg("Did you mean {nearest!r}?", nearest=nearest[0])
-                    if nearest
-                    else msg("The classes: {classes}", classes=", ".join(CLASSES))
-                )
-                raise ValueError(
-                    msg(
-                        "{entry!r} is neither a class nor the name of an action. {hint}",
-                        entry=entry,
-                        hint=hint,
-                    )
-                )
+                raise ValueError(_no_such_action(entry))
         return entries and [verb_of(entry) for entry in entries]
+
+
+def _no_such_action(entry: str) -> str:
+    hint = msg("The classes: {classes}", classes=", ".join(CLASSES))
+    if nearest := difflib.get_close_matches(entry, [*CLASSES, *CLASS_OF], 1):
+        hint = msg("Did you mean {nearest!r}?", nearest=nearest[0])
+    return msg("{entry!r} is neither a class nor the name of an action. {hint}", entry=entry, hint=hint)
 
 
 class Limits(Section):

@@ -8,7 +8,6 @@ from hub.madeup import is_made_up
 from hub.onebot.classes import MESSAGE_SENDS, QUICK_OPERATION, only_reads
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, quoted
-from hub.records import Note
 from hub.relay.account import Account
 from hub.relay.link import Link
 from observe.turns.guessing import COMMAND_WITHIN_S
@@ -131,9 +130,7 @@ def _take(target: ProbeTarget, action: Action) -> None:
 
 def _note_passed(account: Account, action: Action, doubt: str) -> None:
     text = f"{action.request.verb} was let through during a probe, and may be the probe's: {doubt}"
-    account.stream.publish(
-        Note(account=account.self_id, link=action.origin.link, kind=PASSED_NOTE, text=text, seqs=[action.seq])
-    )
+    account.record_note(action.origin.link, PASSED_NOTE, text, [action.seq])
 
 
 def _belongs(target: ProbeTarget, action: Action) -> bool:

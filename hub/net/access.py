@@ -18,17 +18,15 @@ class DeniedError(Exception):
 def check_access(token: str, headers: Mapping[str, str], query_token: str = "") -> None:
     if not token:
         if _from_foreign_page(headers):
-            raise DeniedError(
-                HTTPStatus.FORBIDDEN, msg("a web page may not use a listener that has no token")
-            )
+            reason = msg("a web page may not use a listener that has no token")
+            raise DeniedError(HTTPStatus.FORBIDDEN, reason)
         return
     authorization = headers.get("Authorization", "").strip()
     scheme, _, rest = authorization.partition(" ")
     offered = [rest.strip() if scheme.lower() in ("bearer", "token") else authorization, query_token]
     if not any(offered):
-        raise DeniedError(
-            HTTPStatus.UNAUTHORIZED, msg("no token was sent; enter the one from the hub's config")
-        )
+        reason = msg("no token was sent; enter the one from the hub's config")
+        raise DeniedError(HTTPStatus.UNAUTHORIZED, reason)
     if not any(hmac.compare_digest(one.encode(errors="replace"), token.encode()) for one in offered):
         raise DeniedError(HTTPStatus.FORBIDDEN, msg("wrong token; enter the one from the hub's config"))
 

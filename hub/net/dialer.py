@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from typing import Protocol
 
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus, WebSocketException
@@ -20,16 +19,6 @@ OPEN_TIMEOUT_S = 60.0
 """Long, because Yunzai holds the upgrade open until it has finished starting."""
 
 
-class DialTarget(Protocol):
-    """The keys of an upstream or a link that say where to dial and whom to trust there."""
-
-    @property
-    def url(self) -> str: ...
-
-    @property
-    def ca_file(self) -> str: ...
-
-
 def backoff() -> Iterator[float]:
     delay = FIRST_DELAY_S
     while True:
@@ -42,7 +31,8 @@ def bearer(token: str) -> dict[str, str]:
 
 
 async def keep_dialling(
-    target: DialTarget,
+    url: str,
+    ca_file: str,
     headers: Callable[[], Awaitable[Mapping[str, str]]],
     serve: Callable[[Socket], Awaitable[None]],
     failed: Callable[[Failure], None],
@@ -53,9 +43,9 @@ async def keep_dialling(
     while True:
         try:
             socket = await connect(
-                target.url,
+                url,
                 additional_headers=await headers(),
-                ssl=tls_context(target.url, target.ca_file),
+                ssl=tls_context(url, ca_file),
                 user_agent_header="onebot-hub",
                 create_connection=DialledSocket,
                 open_timeout=OPEN_TIMEOUT_S,
@@ -64,11 +54,8 @@ async def keep_dialling(
             )
         except InvalidStatus as error:
             status = error.response.status_code
-            failed(
-                Failure(
-                    msg("refused with HTTP {status}", status=status), advice.get(status, msg("Check the url"))
-                )
-            )
+            cure = advice.get(status, msg("Check the url"))
+            failed(Failure(msg("refused with HTTP {status}", status=status), cure))
         except (OSError, WebSocketException, EOFError) as error:
             failed(diagnose(error))
         else:

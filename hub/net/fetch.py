@@ -60,13 +60,12 @@ class _PublicOnly(AbstractResolver):
         if self._key:
             fake_ip.note_refusal(host, self._key)
             cure = msg("Have the proxy give real addresses, or add the host to {key}", key=self._key)
-        return FetchError(
-            msg(
-                "{host} is not a public address: a proxy in fake-IP mode answered for it. {cure}",
-                host=host,
-                cure=cure,
-            )
+        text = msg(
+            "{host} is not a public address: a proxy in fake-IP mode answered for it. {cure}",
+            host=host,
+            cure=cure,
         )
+        return FetchError(text)
 
     async def close(self) -> None:
         await self._resolver.close()
@@ -101,9 +100,8 @@ async def fetch_typed(
                 _check(target, trusted_hosts)
                 async with http.get(target, allow_redirects=False, headers=_HEADERS) as response:
                     if response.status not in (301, 302, 303, 307, 308):
-                        return Fetched(
-                            await _read(response, max_bytes), response.content_type, response.charset
-                        )
+                        chunks = await _read(response, max_bytes)
+                        return Fetched(chunks, response.content_type, response.charset)
                     target = target.join(URL(response.headers.get("Location", "")))
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise FetchError(msg("the download failed ({reason})", reason=type(error).__name__)) from None

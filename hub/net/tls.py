@@ -23,13 +23,8 @@ def tls_context(url: str, ca_file: str) -> ssl.SSLContext | None:
     except ssl.SSLError:
         raise CaFileError(msg("{ca_file} holds no certificate in PEM form", ca_file=ca_file)) from None
     except (OSError, ValueError) as error:
-        raise CaFileError(
-            msg(
-                "cannot read {ca_file} ({reason})",
-                ca_file=ca_file,
-                reason=mark(getattr(error, "strerror", str(error))),
-            )
-        ) from None
+        reason = mark(getattr(error, "strerror", str(error)))
+        raise CaFileError(msg("cannot read {ca_file} ({reason})", ca_file=ca_file, reason=reason)) from None
 
 
 @cache

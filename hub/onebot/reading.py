@@ -112,9 +112,8 @@ def _read(kind: str, data: Json, name_of: Namer) -> str:
     match kind:
         case "at":
             user = as_id(data.get("qq"))
-            return (
-                "@全体成员" if user == "all" else f"@{_short(data.get('name')).lstrip('@') or name_of(user)}"
-            )
+            name = "全体成员" if user == "all" else _short(data.get("name")).lstrip("@") or name_of(user)
+            return f"@{name}"
         case "face":
             name = _short(as_object(data.get("raw")).get("faceText")).strip("/[]")
             face = _short(data.get("id"))

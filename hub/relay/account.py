@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hub import madeup
 from hub.onebot.codec import MalformedError
 from hub.onebot.events import Envelope, Event, read_envelope
-from hub.records import Direction, EventRecord, FrameRecord
+from hub.records import Direction, EventRecord, FrameRecord, Note
 from hub.relay.gate import Gate
 from hub.relay.link import Link
 from hub.relay.routing import route
@@ -62,9 +62,8 @@ class Account:
             return
         if self.self_id:
             self.fan_out()
-            self.stream.note(
-                "account", self.name, f"the account changed from {self.self_id} to {self_id}", warn=True
-            )
+            text = f"the account changed from {self.self_id} to {self_id}"
+            self.stream.note("account", self.name, text, warn=True)
             self.gate.refuse_unsent("upstream is now another account")
             for link in self.links.values():
                 link.account_changed()
@@ -136,6 +135,11 @@ class Account:
                 secret=secret,
             )
         )
+
+    def record_note(self, link: str, kind: str, text: str, seqs: list[int], reason: str = "") -> None:
+        """Record what became of the records with these numbers. Nothing is logged."""
+        note = Note(account=self.self_id, link=link, kind=kind, text=text, seqs=seqs, reason=reason)
+        self.stream.publish(note)
 
     def _note_login(self, was_online: bool | None) -> None:
         if not self.vitals.is_online:

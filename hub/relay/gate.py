@@ -8,24 +8,17 @@ import asyncio
 import re
 import time
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from hub.action import Action, Origin, Respond, Status
-from hub.onebot import quick
-from hub.onebot.classes import (
-    FORWARD_SENDS,
-    POSTS,
-    QUICK_OPERATION,
-    SECRET_REPLIES,
-    SECRET_REQUESTS,
-    STREAMS,
-)
+from hub.onebot import classes, quick
+from hub.onebot.classes import POSTS
 from hub.onebot.codec import Json, as_object, loads_object, split
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.onebot.requests import BadRequestError, Request, parse_request, request_frame
-from hub.records import ActionRecord, Note, OutcomeRecord
+from hub.records import ActionRecord, OutcomeRecord
 from hub.relay.budget import SendBudget
 from hub.relay.echoes import Echoes
 from hub.relay.link import LinkOrigin
@@ -137,7 +130,7 @@ class Gate:
             return
         self._account.record_frame(upstream, "in", "reply", frame, action.seq, secret)
         reply = Reply(split(frame))
-        if action.request.verb in STREAMS and reply.is_partial:
+        if action.request.verb in classes.STREAMS and reply.is_partial:
             part = reply.frame(action.request.echo)
             self._account.record_frame(action.origin.link, "out", "reply", part, action.seq)
             self._start_clock(action, str(echo))
@@ -178,16 +171,15 @@ class Gate:
         if origin.pending > limits.pending_actions or origin.pending_bytes > MAX_PENDING_BYTES:
             most = f"{limits.pending_actions} actions or {MAX_PENDING_BYTES // MIB} MiB"
             raise ActionError(Retcode.TOO_MANY, f"this link already has {most} pending")
-        if request.verb == QUICK_OPERATION:
+        if request.verb == classes.QUICK_OPERATION:
             self._expand(action)
             return
         if not self._apply_rules(action):
             return
         if request.size + _ECHO_BYTES > account.max_action_mib * MIB:
             size = f"{request.size / MIB:.1f} MiB, and upstream takes {account.max_action_mib:g} MiB at most"
-            raise ActionError(
-                Retcode.TOO_LARGE, f"the action is too large: {size}. Send a URL or a path instead"
-            )
+            reason = f"the action is too large: {size}. Send a URL or a path instead"
+            raise ActionError(Retcode.TOO_LARGE, reason)
         if request.verb in POSTS:
             self.posts[origin.bot] += 1
             self._spend(action)
@@ -266,17 +258,15 @@ class Gate:
         account, upstream, request = self._account, self._account.upstream, action.request
         if upstream is None or not upstream.takes_actions:
             self._waiting[action] = None
-            action.set_timer(
-                self._loop.call_later(account.config.limits.upstream_wait_s, self._give_up, action)
-            )
+            wait_s = account.config.limits.upstream_wait_s
+            action.set_timer(self._loop.call_later(wait_s, self._give_up, action))
         elif upstream.unsent_bytes > MAX_PENDING_BYTES:
             self._fail(action, "refused", Retcode.UPSTREAM_AWAY, "not sent: upstream has stopped reading")
         else:
-            echo = self._echoes.issue(action, secret=request.verb in SECRET_REPLIES)
+            echo = self._echoes.issue(action, secret=request.verb in classes.SECRET_REPLIES)
             frame = request.frame(echo)
-            self._account.record_frame(
-                account.name, "out", "action", frame, action.seq, request.verb in SECRET_REQUESTS
-            )
+            is_secret = request.verb in classes.SECRET_REQUESTS
+            account.record_frame(account.name, "out", "action", frame, action.seq, is_secret)
             self._start_clock(action, echo)
             if not request.moves_media:  # which may rightly take minutes
                 account.vitals.asked(time.monotonic())
@@ -319,7 +309,8 @@ class Gate:
             if reply.failed and not whole.failed:
                 status = "unknown" if request.verb in POSTS else "failed"
             elif reply is not whole:
-                self._note_narrowed(action)
+                text = f"the reply to {request.verb} was cut down to the chats of this link's filter"
+                self._account.record_note(origin.link, "narrowed", text, [action.seq], reason="filtered")
         link = origin if isinstance(origin, LinkOrigin) else None
         shown = link.rewriter.reply(reply) if link and link.rewriter and action.parent is None else reply
         frame = shown.frame(request.echo)
@@ -350,31 +341,14 @@ class Gate:
                 origin.errors += 1
             origin.latencies_ms.append((record.tick - action.tick) * 1000)
 
-    def _note_narrowed(self, action: Action) -> None:
-        text = f"the reply to {action.request.verb} was cut down to the chats of this link's filter"
-        account, link = self._account, action.origin.link
-        account.stream.publish(
-            Note(
-                account=account.self_id,
-                link=link,
-                kind="narrowed",
-                text=text,
-                seqs=[action.seq],
-                reason="filtered",
-            )
-        )
-
 
 def _asked_timeout_s(request: Request) -> float:
     """Return the timeout that the bot asked for: NoneBot's `_timeout` (s), or NapCat's `timeout` (ms)."""
-    asked: list[tuple[Any, int]] = [
-        (request.params.get("_timeout"), 1),
-        (request.params.get("timeout"), 1000),
-    ]
-    seconds = [
-        min(value, LONGEST_TIMEOUT_S * unit) / unit for value, unit in asked if type(value) in (int, float)
-    ]
-    return max([0.0, *seconds])
+    seconds = 0.0
+    for key, per_second in (("_timeout", 1), ("timeout", 1000)):
+        if type(value := request.params.get(key, 0)) in (int, float):
+            seconds = max(seconds, min(value, LONGEST_TIMEOUT_S * per_second) / per_second)
+    return seconds
 
 
 def _may_have_run(action: Action, reply: Reply) -> bool:
@@ -382,7 +356,8 @@ def _may_have_run(action: Action, reply: Reply) -> bool:
     if reply.retcode in (Retcode.UPSTREAM_LOST, Retcode.TIMEOUT):  # from the official upstream or another hub
         return True
     request, reason = action.request, reply.reason
-    is_forward = request.verb in FORWARD_SENDS or any(item["type"] == "node" for item in request.segments)
+    has_nodes = any(item["type"] == "node" for item in request.segments)
+    is_forward = has_nodes or request.verb in classes.FORWARD_SENDS
     return request.verb in POSTS and bool(
         _POST_UNCONFIRMED.search(reason) or (is_forward and _FORWARD_UNCONFIRMED in reason)
     )

@@ -10,7 +10,7 @@ from hub.action import Origin
 from hub.config import LinkConfig
 from hub.filters.confinement import Confinement
 from hub.filters.matching import EventFilter
-from hub.records import Fate, Note
+from hub.records import Fate
 from hub.relay.batch import Batch
 from hub.relay.link_rewriter import LinkRewriter
 from hub.relay.peer import Peer
@@ -128,24 +128,11 @@ class Link(Peer):
             return
         if real := len(set(seqs).difference(self.probe_seqs)):
             self.dropped[reason] += real
-        stream, why = self.account.stream, DROP_REASONS[reason]
-        text = f"{len(seqs)} {'event' if len(seqs) == 1 else 'events'} dropped: {why}"
-        if stream.is_news("dropped", self.name, reason):
+        text = f"{len(seqs)} {'event' if len(seqs) == 1 else 'events'} dropped: {DROP_REASONS[reason]}"
+        if self.account.stream.is_news("dropped", self.name, reason):
             (log.info if reason in WITHHELD else log.warning)(text, link=self.name)
-        stream.publish(
-            Note(
-                account=self.account.self_id,
-                link=self.name,
-                kind="dropped",
-                text=text,
-                seqs=seqs,
-                reason=reason,
-            )
-        )
+        self.account.record_note(self.name, "dropped", text, seqs, reason)
 
     def caught_up(self, seqs: list[int]) -> None:
         """Record that events whose fate was `held` have gone out."""
-        text = f"{len(seqs)} held events sent"
-        self.account.stream.publish(
-            Note(account=self.account.self_id, link=self.name, kind="caught_up", text=text, seqs=seqs)
-        )
+        self.account.record_note(self.name, "caught_up", f"{len(seqs)} held events sent", seqs)

@@ -46,6 +46,5 @@ class Relay:
 def no_such_bot(name: str | None, bots: Iterable[str]) -> OperationError:
     """Return the error for an operation's `bot` that is none of `bots`."""
     names = ", ".join(sorted(set(bots))) or msg("none")
-    return OperationError(
-        msg("no bot {name!r}. There are: {bots}", name=name, bots=names), "not_found", "bot"
-    )
+    text = msg("no bot {name!r}. There are: {bots}", name=name, bots=names)
+    return OperationError(text, "not_found", "bot")

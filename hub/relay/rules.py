@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NoReturn
 from hub.action import Action
 from hub.onebot.events import Event
 from hub.onebot.replies import ActionError, Reply, Retcode
-from hub.records import EventRecord, Note
+from hub.records import EventRecord
 from hub.relay.link import Link
 from storage.log import get_logger
 
@@ -203,6 +203,4 @@ def _note_failure(rule: str, account: "Account", link: str, seqs: list[int]) -> 
     kind, text = "rule_failed", f"the rule {rule} failed; see the hub's log"
     if account.stream.is_news(kind, link, rule):
         log.exception("a rule failed", link=link, part=f"the rule {rule}")
-    account.stream.publish(
-        Note(account=account.self_id, link=link, kind=kind, text=text, seqs=seqs, reason=rule)
-    )
+    account.record_note(link, kind, text, seqs, reason=rule)

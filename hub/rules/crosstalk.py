@@ -13,7 +13,7 @@ from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS, POSTS, class_of
 from hub.onebot.codec import Json, dumps
 from hub.onebot.events import Event
 from hub.onebot.replies import ActionError, Reply, Retcode
-from hub.records import EventRecord, Note
+from hub.records import EventRecord
 from hub.relay.account import Account
 from hub.rules.rule import Rule
 
@@ -105,16 +105,7 @@ class Crosstalk(Rule[Tables]):
             return
         text = f"bots keep answering each other in {action.chat}; this send is not shown to the others"
         self.ctx.warn_rarely("loop", link, text)
-        self.ctx.publish(
-            Note(
-                account=account.self_id,
-                link=link,
-                kind="not_shown",
-                text=text,
-                seqs=[action.seq],
-                reason="loop",
-            )
-        )
+        account.record_note(link, "not_shown", text, [action.seq], reason="loop")
 
 
 def _fields(account: Account, action: Action) -> Json:

@@ -203,25 +203,18 @@ class ListeningUpstream(SocketUpstream):
 
     async def _accept(self, socket: Socket, headers: Mapping[str, str], role: str) -> None:
         role = headers.get("X-Client-Role", role).lower()
-        await self._serve(
-            socket, role if role in ("api", "event") else "universal", as_id(headers.get("X-Self-ID"))
-        )
+        self_id = as_id(headers.get("X-Self-ID"))
+        await self._serve(socket, role if role in ("api", "event") else "universal", self_id)
 
 
 class DiallingUpstream(SocketUpstream):
     """An upstream that dials the implementation, and dials again whenever the socket is lost."""
 
     def start(self) -> None:
-        self._dialling = supervise(f"dialling {self.name}", self._dial)
-
-    async def _dial(self) -> None:
-        await keep_dialling(
-            self.config,
-            self._headers,
-            lambda socket: self._serve(socket, "universal", ""),
-            self.report_unreachable,
-            _ADVICE,
-        )
+        serve = partial(self._serve, role="universal", self_id="")
+        url, ca_file = self.config.url, self.config.ca_file
+        dial = partial(keep_dialling, url, ca_file, self._headers, serve, self.report_unreachable, _ADVICE)
+        self._dialling = supervise(f"dialling {self.name}", dial)
 
     async def stop(self, reason: str) -> None:
         await super().stop(reason)

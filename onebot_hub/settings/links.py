@@ -80,7 +80,8 @@ async def _dial(link: LinkConfig) -> Finding:
     def failed(why: Failure) -> None:
         found.put_nowait(_unreachable(link, why))
 
-    dialling = spawn(f"trying {link.name}", keep_dialling(link, headers, stay, failed, ADVICE))
+    dial = keep_dialling(link.url, link.ca_file, headers, stay, failed, ADVICE)
+    dialling = spawn(f"trying {link.name}", dial)
     try:
         async with asyncio.timeout(PATIENCE_S):
             return await found.get()

@@ -46,9 +46,8 @@ class CredentialsFile:
         keys = {"app_id": app_id, "app_secret": app_secret}
         if table.get("type") != "official":
             # Removed and added again, so that the comment on the old type goes too.
-            text = _with_keys(
-                text, row, {key: None for key in ("type", "url", "token", "self_id") if key in table}
-            )
+            old_keys = [key for key in ("type", "url", "token", "self_id") if key in table]
+            text = _with_keys(text, row, dict.fromkeys(old_keys))
             keys = {"type": "official", **keys}
         text = _with_keys(text, row, keys)
         if not snapshot.version:
@@ -78,9 +77,8 @@ class CredentialsFile:
         else:
             chosen = [named[self._upstream]] if self._upstream in named else []
         if len(chosen) != 1:
-            raise ConfigError(
-                self._path, "upstream", msg("give --upstream with one of: {names}", names=", ".join(named))
-            )
+            cure = msg("give --upstream with one of: {names}", names=", ".join(named))
+            raise ConfigError(self._path, "upstream", cure)
         if tables[chosen[0]].get("type") != "official" and not self._may_replace:
             cure = msg(
                 "it is no official upstream. Give --replace to turn it into one, "

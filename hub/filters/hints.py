@@ -195,12 +195,13 @@ def _unknown(term: Term, value: str, nearest: str, usual: Iterable[str]) -> str:
     advice = msg("Try one of {usual}.", usual=", ".join(usual))
     if nearest:
         advice = msg("Did you mean {meant}?", meant=meant)
+    literal = f'{key}:"{_short(",".join(term.values))}"'
     return msg(
         "{key}:{value} is not known. {advice} To use it as it is, write {literal}",
         key=key,
         value=_short(value),
         advice=advice,
-        literal=f'{key}:"{_short(",".join(term.values))}"',
+        literal=literal,
     )
 
 

@@ -22,9 +22,8 @@ def keys_of(file: Path) -> dict[str, Any]:
     text = read_source(file)
     lines = list(parse_stream(io.StringIO(text)))
     if ".env" not in file.name and (bad := next((one for one in lines if one.error), None)):
-        raise ConfigError(
-            file, "", msg("line {line} is not KEY=value. {cure}", line=bad.original.line, cure=WHAT_TO_GIVE)
-        )
+        cause = msg("line {line} is not KEY=value. {cure}", line=bad.original.line, cure=WHAT_TO_GIVE)
+        raise ConfigError(file, "", cause)
     values: dict[str, Any] = dict(dotenv_values(stream=io.StringIO(text)))
     earlier = set(os.environ)
     for line in filter(lambda one: one.key, lines):
@@ -33,9 +32,8 @@ def keys_of(file: Path) -> dict[str, Any]:
             if not isinstance(part, Variable) or part.name in earlier:
                 continue
             if part.default is None:  # dotenv gives it as empty, though the bot's environment may have it
-                values[key] = Unknown(
-                    file, msg("it needs the variable {name}, which is not set here", name=part.name)
-                )
+                cause = msg("it needs the variable {name}, which is not set here", name=part.name)
+                values[key] = Unknown(file, cause)
             elif isinstance(values[key], str):
                 values[key] = Assumed(values[key], part.name, msg("the default in {name}", name=file.name))
         earlier.add(key)

@@ -28,10 +28,8 @@ def read_implementation(path: Path) -> Implementation:
     try:
         document = json5.loads(read_source(path))  # all three programs allow comments and trailing commas
     except (ValueError, RecursionError) as error:
-        cause = _json_mistake(error)
-        raise ConfigError(
-            path, "", msg("not valid JSON: {cause}. Give {files}", cause=cause, files=FILES)
-        ) from None
+        cause = msg("not valid JSON: {cause}. Give {files}", cause=_json_mistake(error), files=FILES)
+        raise ConfigError(path, "", cause) from None
     keys = document if isinstance(document, dict) else {}
     if isinstance(keys.get("network"), dict):
         found = read_napcat(keys["network"], path)
@@ -40,11 +38,8 @@ def read_implementation(path: Path) -> Implementation:
     elif any(key.lower() in ("implementations", "implementation") for key in keys):
         found = read_lagrange(keys, path)
     else:
-        raise ConfigError(
-            path,
-            "",
-            msg('it has no "network" part, nor "ob11" or "Implementations". Give {files}', files=FILES),
-        )
+        cause = msg('it has no "network" part, nor "ob11" or "Implementations". Give {files}', files=FILES)
+        raise ConfigError(path, "", cause)
     if not (found.clients or found.servers):
         cause = msg("no WebSocket entry is switched on")
         if found.http:
@@ -70,11 +65,9 @@ def _json_mistake(error: Exception) -> str:
 def _only_file_in(folder: Path) -> Path:
     found = sorted(path for pattern in _PATTERNS for path in folder.glob(pattern))
     if len(found) > 1:
-        raise ConfigError(
-            folder, "", msg("it has several accounts. Give one of: {files}", files=", ".join(map(str, found)))
-        )
+        cause = msg("it has several accounts. Give one of: {files}", files=", ".join(map(str, found)))
+        raise ConfigError(folder, "", cause)
     if not found:
-        raise ConfigError(
-            folder, "", msg("it has none of {files}. Give the file, or the folder that holds it", files=FILES)
-        )
+        cause = msg("it has none of {files}. Give the file, or the folder that holds it", files=FILES)
+        raise ConfigError(folder, "", cause)
     return found[0]

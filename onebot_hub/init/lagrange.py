@@ -70,9 +70,8 @@ def read_lagrange(document: dict[str, Any], path: Path) -> Implementation:
             found.clients.append(_client(validated(_Reverse, keys, path, "Implementations"), label, path))
         elif kind == "ForwardWebSocket":
             server = validated(_Forward, keys, path, "Implementations")
-            found.servers.append(
-                ServerEntry(url=url_of_listener(server.host, server.port), token=server.token)
-            )
+            url = url_of_listener(server.host, server.port)
+            found.servers.append(ServerEntry(url=url, token=server.token))
         elif kind in ("Http", "HttpPost"):
             found.http.append(kind)
     return found
@@ -91,9 +90,8 @@ def _client(keys: _Reverse, label: int | str, path: Path) -> ClientEntry:
             raise ValueError(msg("Host is only a name or an address, and Suffix starts with /"))
         socket_url(url)
     except ValueError as error:
-        raise ConfigError(
-            path, "Implementations", msg("Host, Port and Suffix make {url}: {error}", url=url, error=error)
-        ) from None
+        cause = msg("Host, Port and Suffix make {url}: {error}", url=url, error=error)
+        raise ConfigError(path, "Implementations", cause) from None
     return _ReverseClient(
         url=url,
         token=keys.token,

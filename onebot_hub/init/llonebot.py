@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from hub.config import Token
-from onebot_hub.init.connections import ClientEntry, Implementation, MessageFormat, ServerEntry
+from onebot_hub.init import sources
+from onebot_hub.init.connections import ClientEntry, Implementation, ServerEntry
 from onebot_hub.init.sources import CamelKeys, Host, Name, Port, SocketUrl, url_of_listener, validated
 from onebot_hub.loading import ConfigError
 from storage.translatable import msg
@@ -18,21 +19,12 @@ class _LLEntry(CamelKeys):
     enable: bool | None = None
 
 
-class _LLSocket(_LLEntry):
-    token: Token = ""
-    message_format: MessageFormat = "array"
-    report_self_message: bool = False
+class _LLSocket(sources.SocketKeys):
     filter: Any = None
 
     @property
     def shared(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "token": self.token,
-            "message_format": self.message_format,
-            "has_own_messages": self.report_self_message,
-            "has_filter": bool(self.filter),
-        }
+        return super().shared | {"has_filter": bool(self.filter)}
 
 
 class _LLClient(_LLSocket):
@@ -63,9 +55,8 @@ class _FlatLayout(CamelKeys):
 def read_llonebot(document: dict[str, Any], path: Path) -> Implementation:
     switches = validated(_OneBotPart, document["ob11"], path, "ob11")
     if not switches.enable or document.get("enableLLOB") is False:
-        raise ConfigError(
-            path, "ob11.enable", msg("OneBot 11 is switched off in LLOneBot. Switch it on first")
-        )
+        cause = msg("OneBot 11 is switched off in LLOneBot. Switch it on first")
+        raise ConfigError(path, "ob11.enable", cause)
     if switches.connect is None:
         # Until version 5 the token stood at the top level.
         keys = {"token": document.get("token", "")} | document["ob11"]
@@ -84,20 +75,7 @@ def _from_list(rows: list[dict[str, Any]], path: Path) -> Implementation:
     for entry, row in chosen:
         # LLOneBot's own upgrade from the flat layout leaves an entry that is switched on and has no URL.
         if entry.type == "ws-reverse" and row.get("url") != "":
-            client = validated(_LLClient, row, path, "ob11.connect")
-            which = f'"{client.name}"' if client.name else msg("that points at your bot")
-            place = msg(
-                "LLOneBot: WebUI > OneBot 11 > the WebSocket反向 (ws-reverse) entry {which}", which=which
-            )
-            found.clients.append(
-                ClientEntry(
-                    url=client.url,
-                    place=place,
-                    url_field="连接地址 (url)",
-                    interval_field="",
-                    **client.shared,
-                )
-            )
+            found.clients.append(_client(validated(_LLClient, row, path, "ob11.connect")))
         elif entry.type == "ws":
             server = validated(_LLServer, row, path, "ob11.connect")
             found.servers.append(ServerEntry(url=url_of_listener(server.host, server.port), **server.shared))
@@ -106,12 +84,20 @@ def _from_list(rows: list[dict[str, Any]], path: Path) -> Implementation:
     return found
 
 
+def _client(keys: _LLClient) -> ClientEntry:
+    which = f'"{keys.name}"' if keys.name else msg("that points at your bot")
+    place = msg("LLOneBot: WebUI > OneBot 11 > the WebSocket反向 (ws-reverse) entry {which}", which=which)
+    return ClientEntry(
+        url=keys.url, place=place, url_field="连接地址 (url)", interval_field="", **keys.shared
+    )
+
+
 def _from_flat(flat: _FlatLayout, path: Path) -> Implementation:
     found = Implementation("LLOneBot")
     for url in filter(str.strip, flat.urls) if flat.enable_ws_reverse else ():
         found.clients.append(
             ClientEntry(
-                url=validated(_LLClient, {"type": "ws-reverse", "url": url}, path, "ob11").url,
+                url=validated(_LLClient, {"url": url}, path, "ob11").url,
                 token=flat.token,
                 place=msg("LLOneBot: its settings > 反向 WebSocket (reverse WebSocket)"),
                 url_field=msg("反向 WebSocket 监听地址 (wsHosts or wsReverseUrls)"),

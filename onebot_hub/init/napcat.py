@@ -5,9 +5,8 @@ from typing import Any
 
 from pydantic import Field
 
-from hub.config import Token
 from onebot_hub.init.connections import ClientEntry, Implementation, MessageFormat, ServerEntry
-from onebot_hub.init.sources import CamelKeys, Host, Name, Port, SocketUrl, url_of_listener, validated
+from onebot_hub.init.sources import CamelKeys, Host, Port, SocketKeys, SocketUrl, url_of_listener, validated
 from storage.translatable import msg
 
 _HTTP = ("httpClients", "httpServers", "httpSseServers")
@@ -15,22 +14,10 @@ _HTTP = ("httpClients", "httpServers", "httpSseServers")
 
 class _NapCatEntry(CamelKeys):
     enable: bool = False
-    name: Name = ""
 
 
-class _NapCatSocket(_NapCatEntry):
-    token: Token = ""
-    message_post_format: MessageFormat = "array"
-    report_self_message: bool = False
-
-    @property
-    def shared(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "token": self.token,
-            "message_format": self.message_post_format,
-            "has_own_messages": self.report_self_message,
-        }
+class _NapCatSocket(SocketKeys):
+    message_format: MessageFormat = Field(default="array", alias="messagePostFormat")
 
 
 class _NapCatClient(_NapCatSocket):
@@ -56,15 +43,13 @@ def read_napcat(network: dict[str, Any], path: Path) -> Implementation:
         if isinstance(entries, list)
     }
     sockets = validated(_Network, network | enabled, path)
-    return Implementation(
-        "NapCat",
-        [_client(entry) for entry in sockets.websocket_clients],
-        [
-            ServerEntry(url=url_of_listener(one.host, one.port), **one.shared)
-            for one in sockets.websocket_servers
-        ],
-        [str(entry.get("name", kind)) for kind in _HTTP for entry in enabled.get(kind, ())],
-    )
+    clients = [_client(entry) for entry in sockets.websocket_clients]
+    servers = [
+        ServerEntry(url=url_of_listener(one.host, one.port), **one.shared)
+        for one in sockets.websocket_servers
+    ]
+    http = [str(entry.get("name", kind)) for kind in _HTTP for entry in enabled.get(kind, ())]
+    return Implementation("NapCat", clients, servers, http)
 
 
 def _client(entry: _NapCatClient) -> ClientEntry:

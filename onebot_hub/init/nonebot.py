@@ -97,13 +97,12 @@ def read_nonebot(path: Path, ask: Asker | None = None, given: Mapping[str, str] 
     if version not in ("1", "2"):
         raise ConfigError(path, "VERSION", msg("must be 1 or 2"))
     if start.inits and not start.addresses:
-        settler.notes.append(
-            msg(
-                "{path} does not start the server itself. If a command such as uvicorn does, its host "
-                "and port count: check them against the old URL.",
-                path=start.path,
-            )
+        note = msg(
+            "{path} does not start the server itself. If a command such as uvicorn does, its host and port "
+            "count: check them against the old URL.",
+            path=start.path,
         )
+        settler.notes.append(note)
     if version == "1":
         return _read_version_1(folder, file if file and _is_python(file) else None, start, settler)
     path = file if file and not _is_python(file) else folder / ".env"
@@ -134,22 +133,20 @@ def _version(folder: Path, file: Path | None, start: Start, notes: list[str]) ->
         return {"VERSION": "2"}
     if not module.is_file():
         if not (env_files or start.inits):
-            raise ConfigError(
-                folder, "", msg("it has no .env, .env.prod or config.py. {cure}", cure=WHAT_TO_GIVE)
-            )
+            cause = msg("it has no .env, .env.prod or config.py. {cure}", cure=WHAT_TO_GIVE)
+            raise ConfigError(folder, "", cause)
         return {"VERSION": "2" if env_files else unsure}
     is_like_2 = any(_tells_of_nonebot(keys_of(one)) for one in env_files)
     if _imports_defaults(module):
         return {"VERSION": unsure if is_like_2 else "1"}
     if is_like_2 or env_files or start.inits:
         return {"VERSION": "2" if is_like_2 else unsure}
-    notes.append(
-        msg(
-            "This was taken for NoneBot 1 only because of {module}. If it is NoneBot 2, delete "
-            "the file just written and run init again with --set VERSION=2.",
-            module=module,
-        )
+    note = msg(
+        "This was taken for NoneBot 1 only because of {module}. If it is NoneBot 2, delete the file just "
+        "written and run init again with --set VERSION=2.",
+        module=module,
     )
+    notes.append(note)
     return {"VERSION": "1"}
 
 
@@ -181,13 +178,12 @@ def _read_version_1(folder: Path, file: Path | None, start: Start, settler: Sett
     else:
         keys = start.of_inits(DEFAULTS_OF_1, passed)
         if path.is_file() and not sources & {path, "?"}:
-            settler.notes.append(
-                msg(
-                    "{path} does not pass {name} to nonebot.init, so what it does pass was used.",
-                    path=start.path,
-                    name=path.name,
-                )
+            note = msg(
+                "{path} does not pass {name} to nonebot.init, so what it does pass was used.",
+                path=start.path,
+                name=path.name,
             )
+            settler.notes.append(note)
         path = next((one for one in sources if isinstance(one, Path)), start.path)
     settings = validated(_Version1, settler.settle(tuple(DEFAULTS_OF_1), keys, start.address()), path)
     url = url_of_listener(settings.host, settings.port, "/ws/")
@@ -204,9 +200,8 @@ def _module_settings(path: Path) -> dict[str, Any]:
         if isinstance(inner, Names) and not isinstance(inner, Module) and inner.outer:
             for key in DEFAULTS_OF_1.keys() & inner.values.keys():
                 if keys.get(key, DEFAULTS_OF_1[key]) == DEFAULTS_OF_1[key]:
-                    keys[key] = Unknown(
-                        path, msg("it depends on whether the class {name} is the config", name=name)
-                    )
+                    cause = msg("it depends on whether the class {name} is the config", name=name)
+                    keys[key] = Unknown(path, cause)
     if not (keys or _imports_defaults(path)):
         raise ConfigError(path, "", msg("it has none of NoneBot's settings. {cure}", cure=WHAT_TO_GIVE))
     return keys

@@ -54,9 +54,8 @@ def parse(path: Path) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):  # such as those on a backslash in a string
             return ast.parse(content)
     except SyntaxError as error:
-        raise ConfigError(
-            path, "", msg("not valid Python: line {line}: {reason}", line=error.lineno, reason=error.msg)
-        ) from None
+        cause = msg("not valid Python: line {line}: {reason}", line=error.lineno, reason=error.msg)
+        raise ConfigError(path, "", cause) from None
     except (ValueError, RecursionError, MemoryError):
         raise ConfigError(path, "", msg("not valid Python. Is it saved as UTF-8?")) from None
 
@@ -123,7 +122,7 @@ class Program:
             pass
         finally:
             self._depth = depth
-        scope.spoil(Unknown(scope.path, msg("the file is too involved to follow")))
+        scope.mark_unknown(Unknown(scope.path, msg("the file is too involved to follow")))
         return False
 
     def _block(self, body: Sequence[ast.stmt], scope: Names) -> None:
@@ -141,7 +140,7 @@ class Program:
                 self._assign([target], value, scope)
             case ast.AugAssign(target=target):
                 if isinstance(changed := self._value(target, scope), Names):
-                    changed.spoil(unknown)
+                    changed.mark_unknown(unknown)
                 self._store(target, unknown, scope)
             case ast.Delete(targets=targets):
                 for one in targets:
@@ -160,7 +159,7 @@ class Program:
                 members = Names(scope.path, outer=scope)
                 self._block(node.body, members)
                 if node.bases or node.decorator_list:
-                    members.spoil(unknown)
+                    members.mark_unknown(unknown)
                 scope.values[node.name] = members
             case ast.If() if ast.unparse(node.test) in _MAIN_TESTS:
                 self._block(node.body if _look_up("__name__", scope) == "__main__" else node.orelse, scope)
@@ -212,7 +211,7 @@ class Program:
                 if "__all__" in module.values:
                     listed = module.values["__all__"]
                     if not isinstance(listed, list | tuple):
-                        scope.spoil(unknown)
+                        scope.mark_unknown(unknown)
                         continue
                     public = {name: value for name, value in module.values.items() if name in listed}
                 scope.update(Names(module.path, public, module.rest), unknown)
@@ -220,7 +219,7 @@ class Program:
                 for name in ("init", "run", "get_bot", "get_driver", "get_asgi", "get_app"):
                     scope.values[name] = External(f"nonebot.{name}", unknown)
             elif node.level or node.module not in sys.stdlib_module_names:
-                scope.spoil(unknown)
+                scope.mark_unknown(unknown)
 
     def _assign(self, targets: list[ast.expr], node: ast.expr, scope: Names) -> None:
         match targets, node:
@@ -250,7 +249,7 @@ class Program:
         elif isinstance(owner, Names) and isinstance(key, str):
             owner.values[key] = self._branch or value
         elif isinstance(owner, Names):
-            owner.spoil(unknown)
+            owner.mark_unknown(unknown)
 
     def _value(self, node: ast.expr, scope: Names) -> Any:
         unknown = _unknown(scope, node)
@@ -316,11 +315,8 @@ class Program:
         # NoneBot reads .env without exporting it, so a default beats it unless the script has loaded it.
         written = self._dotenv(".env").get(key)
         if written is not None and not (is_known(default) and default is not None):
-            return (
-                Assumed(plain(written), key, msg("its value in .env"))
-                if is_known(plain(written))
-                else written
-            )
+            value = plain(written)
+            return Assumed(value, key, msg("its value in .env")) if is_known(value) else written
         source = msg("the default in the Python file")
         if written is not None and written != str(default):
             source = msg(
@@ -369,7 +365,7 @@ class Program:
                 for other in (*arguments, keywords):
                     owner.update(other, unknown)
             case _ if name != "get":
-                owner.spoil(unknown)
+                owner.mark_unknown(unknown)
         return unknown
 
     def _result(self, call: Call, scope: Names, unknown: Unknown) -> Any:
@@ -401,7 +397,7 @@ class Program:
             case "setattr", [owner, key, value]:
                 self._put(owner, key, value, unknown)
             case "exec", _:
-                scope.spoil(unknown)
+                scope.mark_unknown(unknown)
         return External(f"{call.function.name}()", unknown)
 
     def _load_dotenv(self, call: Call, unknown: Unknown) -> None:
@@ -409,7 +405,7 @@ class Program:
         if isinstance(name, External) and name.name == "dotenv.find_dotenv()":
             name = ".env"
         if not isinstance(name, str):
-            self._environment.spoil(unknown)
+            self._environment.mark_unknown(unknown)
             return
         overrides = call.keywords.get("override") is True
         for key, value in self._dotenv(name).items():
@@ -429,9 +425,8 @@ class Program:
             value = self._value(default, function.scope) if default and is_used else unknown
             scope.values[parameter.arg] = keywords.get(parameter.arg, value)
         others = {key: value for key, value in keywords.values.items() if key not in scope.values}
-        scope.values |= {
-            parameter.arg: value for parameter, value in zip(positional, arguments, strict=False)
-        }
+        for parameter, argument in zip(positional, arguments, strict=False):
+            scope.values[parameter.arg] = argument
         if spec.vararg:
             scope.values[spec.vararg.arg] = unknown
         if spec.kwarg:
@@ -441,9 +436,8 @@ class Program:
 
 
 def _unknown(scope: Names, node: ast.stmt | ast.expr) -> Unknown:
-    return Unknown(
-        scope.path, msg("it depends on line {line}, and init does not run the file", line=node.lineno)
-    )
+    cause = msg("it depends on line {line}, and init does not run the file", line=node.lineno)
+    return Unknown(scope.path, cause)
 
 
 def _look_up(name: str, scope: Names, default: Any = None) -> Any:

@@ -6,11 +6,12 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from hub.config import KeyedError, check_url
+from hub.config import Token, check_url
 from hub.library_messages import mark
 from hub.validation import validation_message
+from onebot_hub.init.connections import MessageFormat
 from onebot_hub.loading import ConfigError
-from storage.translatable import edited, msg, text_of
+from storage.translatable import edited, msg
 
 MAX_SOURCE_KIB = 256
 
@@ -24,9 +25,8 @@ def read_bytes(path: Path) -> bytes:
     except OSError as error:
         raise ConfigError(path, "", msg("cannot be read: {reason}", reason=mark(error.strerror))) from None
     if len(content) > MAX_SOURCE_KIB * 1024:
-        raise ConfigError(
-            path, "", msg("it is larger than {kib} KiB, so it is not the right file", kib=MAX_SOURCE_KIB)
-        )
+        cause = msg("it is larger than {kib} KiB, so it is not the right file", kib=MAX_SOURCE_KIB)
+        raise ConfigError(path, "", cause)
     return content
 
 
@@ -34,19 +34,15 @@ def read_source(path: Path) -> str:
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise ConfigError(
-            path, "", msg("the file is not UTF-8. In Notepad: Save As, encoding UTF-8")
-        ) from None
+        cause = msg("the file is not UTF-8. In Notepad: Save As, encoding UTF-8")
+        raise ConfigError(path, "", cause) from None
 
 
 def socket_url(url: str) -> str:
     """Raises ValueError."""
     if not url.strip().isprintable():
         raise ValueError(msg("not a URL: it has a control character"))
-    try:
-        check_url(url.strip(), msg("a WebSocket"), ("ws", "wss"), listens=False)
-    except KeyedError as error:
-        raise ValueError(text_of(error)) from None
+    check_url(url.strip(), msg("a WebSocket"), ("ws", "wss"), listens=False)
     return url.strip()
 
 
@@ -72,6 +68,21 @@ Name = Annotated[str, BeforeValidator(lambda name: "" if name is None else str(n
 
 class CamelKeys(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+
+
+class SocketKeys(CamelKeys):
+    """The keys that a WebSocket entry has in both NapCat and LLOneBot."""
+
+    name: Name = ""
+    token: Token = ""
+    message_format: MessageFormat = "array"
+    report_self_message: bool = False
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        """The same as arguments for a `SocketEntry`."""
+        keys = self.model_dump(include={"name", "token", "message_format"})
+        return keys | {"has_own_messages": self.report_self_message}
 
 
 def validated(model: type[Model], keys: Any, path: Path, within: str = "") -> Model:

@@ -125,13 +125,9 @@ def _is_nonebots(call: Call, program: Program) -> bool:
 
 def _overrides(call: Call, host: Any, port: Any) -> dict[str, Any]:
     """Leaves out what changes nothing: None, and NoneBot's own setting passed back to it."""
-    given = {"HOST": host, "PORT": port}
-    return {
-        key: as_setting(value, call.function.unknown.path)
-        for key, value in given.items()
-        if value and not (isinstance(value, External) and value.name.lower() in _own_names(key))
-    }
-
-
-def _own_names(key: str) -> list[str]:
-    return [f"{config}.{key.lower()}" for config in _CONFIGS]
+    overrides = {}
+    for key, value in (("HOST", host), ("PORT", port)):
+        own_names = [f"{config}.{key.lower()}" for config in _CONFIGS]
+        if value and not (isinstance(value, External) and value.name.lower() in own_names):
+            overrides[key] = as_setting(value, call.function.unknown.path)
+    return overrides

@@ -46,14 +46,14 @@ class Names:
     def get(self, name: Any, default: Any = None) -> Any:
         return self.values.get(name, self.rest or default)
 
-    def spoil(self, unknown: Unknown) -> None:
+    def mark_unknown(self, unknown: Unknown) -> None:
         """Records that any of its data may have changed. Imports and functions are taken to stay."""
         self.rest = unknown
         self.values |= {name: unknown for name, value in self.values.items() if not is_code(value)}
 
     def update(self, other: Any, unknown: Unknown) -> None:
         if not isinstance(other, Names) or other.rest:
-            self.spoil(other.rest if isinstance(other, Names) and other.rest else unknown)
+            self.mark_unknown(other.rest if isinstance(other, Names) and other.rest else unknown)
         if isinstance(other, Names):
             self.values |= other.values
 

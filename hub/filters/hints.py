@@ -189,7 +189,7 @@ def _nearest(value: str, known: Iterable[str], likeness: float) -> str:
 
 
 def _unknown(term: Term, value: str, nearest: str, usual: Iterable[str]) -> str:
-    """The spellings that it shows replace the whole term, which may be a list."""
+    """Return the hint for an unknown value. Its spellings replace the whole term, which may be a list."""
     key = term.key
     meant = _short(f"{key}:{','.join(nearest if one == value else one for one in term.values)}")
     advice = msg("Try one of {usual}.", usual=", ".join(usual))

@@ -206,7 +206,7 @@ def regex_finds(pattern: str, text: str) -> bool:
 
 @lru_cache(maxsize=256)
 def compile_regex(pattern: str) -> Any:
-    """RE2 runs in time linear in the text, so no pattern can hang the relay."""
+    """Compile with RE2, which runs in time linear in the text, so that no pattern can hang the relay."""
     import re2
 
     options = re2.Options()

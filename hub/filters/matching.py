@@ -39,7 +39,7 @@ def parse_link_filter(source: str) -> Filter:
 
 
 def evaluate(tree: Filter, holds: Callable[[Term], bool | None]) -> bool | None:
-    """Three-valued: None is "cannot be told from what is known"."""
+    """Return whether the filter holds, or None if that cannot be told from what `holds` knows."""
     if isinstance(tree, Term):
         return holds(tree)
     if isinstance(tree, Not):
@@ -108,7 +108,7 @@ def holds_for_chat(term: Term, chat: str) -> bool | None:
 
 
 def can_occur_in(chat_kind: str, value: str) -> bool:
-    """Asking for `bot_offline` or friend requests must not open every group to a confined link."""
+    """Return whether such a chat has that kind of event. `kind:bot_offline` must not open every group."""
     elsewhere = {*IN_NO_CHAT, "request.friend"} if chat_kind == "group" else {*IN_NO_CHAT}
     known = kinds_named(value)
     return not chat_kind or not known or not known <= elsewhere

@@ -118,7 +118,7 @@ def _check(url: URL, trusted: Collection[str]) -> None:
 
 
 def _require_public(host: str, address: str) -> None:
-    """Names the host only: what it resolves to would let a member map the hub's network."""
+    """Raise FetchError for a private address. It names only the host, so no member can map the network."""
     if not is_public(address) or _is_own(address):
         raise FetchError(msg("{host} is not a public address", host=host))
 
@@ -135,7 +135,7 @@ def is_public(text: str) -> bool:
 
 
 def _is_own(address: str) -> bool:
-    """A server's own public address leads to its ports from behind its firewall. This sends no packet."""
+    """Return whether it is this machine's address, which leads past its firewall. This sends no packet."""
     try:
         with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_DGRAM) as route:
             route.connect((address, 9))

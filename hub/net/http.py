@@ -13,7 +13,7 @@ from hub.net.address import Address, ListenError
 async def start_server(
     app: web.Application, host: str, port: int, **options: Any
 ) -> tuple[int, Callable[[], Awaitable[None]]]:
-    """Its port, and what stops it. `options` are aiohttp's for a runner. Raises OSError."""
+    """Return the port and a function that stops it, or raise OSError. `options` are for aiohttp's runner."""
     runner = web.AppRunner(app, access_log=None, **options)  # a query can hold a token
     await runner.setup()
     try:
@@ -26,7 +26,7 @@ async def start_server(
 
 @contextlib.asynccontextmanager
 async def serving(app: web.Application, address: Address, **options: Any) -> AsyncIterator[Address]:
-    """Yields the address with the port that it got. Raises ListenError."""
+    """Yield the address with the port that it got. Raises ListenError."""
     try:
         port, stop = await start_server(app, *address.endpoint, **options)
     except OSError as error:

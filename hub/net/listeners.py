@@ -28,7 +28,7 @@ class Ports(ABC, Generic[Route]):
         self._open: dict[tuple[str, int], tuple[int, Closer]] = {}
 
     async def reserve(self, addresses: Iterable[Address]) -> None:
-        """Binding is apart from routing, so that a reload can fail before it has changed anything."""
+        """Bind the ports without routing yet, so that a reload can fail before it has changed anything."""
         for address in addresses:
             if address.endpoint not in self._open:
                 try:
@@ -38,7 +38,7 @@ class Ports(ABC, Generic[Route]):
                     raise ListenError(address, error) from None
 
     def add(self, address: Address, route: Route) -> Address:
-        """Returns the address really in use, which differs when port 0 asked for any free one."""
+        """Return the address really in use, which differs when port 0 asked for any free one."""
         self._routes[address.endpoint][address.path] = route
         return replace(address, port=self._open[address.endpoint][0])
 

@@ -38,7 +38,7 @@ OPTIONS: dict[str, Any] = {
 
 
 def text_frames(messages: list[bytes], masked: bool) -> bytes:
-    """`Frame.serialize` copies each payload three times and asks the system for every mask."""
+    """Frame the messages. `Frame.serialize` would copy each three times and ask the system for every mask."""
     bit, masks = (0x80, secrets.token_bytes(4 * len(messages))) if masked else (0, b"")
     parts: list[bytes] = []
     for index, message in enumerate(messages):

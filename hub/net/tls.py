@@ -34,7 +34,7 @@ def _trusting_the_system() -> ssl.SSLContext:
 
 @lru_cache(maxsize=32)
 def _trusting(ca_file: str, changed_ns: int) -> ssl.SSLContext:
-    """`changed_ns` makes the cache miss once the file has been renewed."""
+    """Return a context that trusts the file. `changed_ns` makes the cache miss once it has been renewed."""
     # Not the default context: from Python 3.13 on it refuses most home-made CAs for lacking an extension.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # the peer's own certificate is enough

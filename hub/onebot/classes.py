@@ -104,7 +104,7 @@ _SUFFIXES = re.compile(r"(_async|_rate_limited)+\Z")
 
 
 def verb_of(name: str) -> str:
-    """The action that `name` really asks for."""
+    """Return the action that `name` really asks for."""
     return _SUFFIXES.sub("", name)
 
 

@@ -54,7 +54,7 @@ def raw(value: Any) -> msgspec.Raw:
 
 
 def split(frame: bytes) -> Fields:
-    """An object's top-level fields, their values left as bytes. `dumps` joins them again."""
+    """Return an object's top-level fields, with their values left as bytes. `dumps` joins them again."""
     try:
         fields = _decode_fields(frame)
         check_text(frame)
@@ -74,5 +74,5 @@ def as_object(value: Any) -> Json:
 
 
 def as_flag(value: Any) -> bool:
-    """HTTP queries, and some bots, spell booleans as text."""
+    """Return a value as a boolean, which HTTP queries and some bots spell as text."""
     return value is True or value in (1, "1", "true", "True")

@@ -34,7 +34,7 @@ def message(
     segments: list[Segment],
     role: str = "member",
 ) -> Json:
-    """The result also serves as the answer to `get_msg`, as it does in NapCat."""
+    """Return a message event. It also serves as the answer to `get_msg`, as it does in NapCat."""
     address = chat_params(chat)
     sender = person(user, name)
     if "group_id" in address:

@@ -39,7 +39,7 @@ _decode_envelope = msgspec.json.Decoder(Envelope).decode
 
 
 def read_envelope(frame: bytes) -> Envelope:
-    """Raises MalformedError for what is not a JSON object."""
+    """Return a frame's top-level fields, or raise MalformedError if it is no JSON object."""
     try:
         check_text(frame)
         return _decode_envelope(frame)

@@ -10,7 +10,7 @@ _CHAT = re.compile(r"(group|private|guild):[0-9A-Za-z_/-]+")
 
 
 def as_id(value: Any) -> str:
-    """Empty for anything that is no id, including the 0 that implementations use for "nobody"."""
+    """Return an id as a string, or "" for anything else, including the 0 that stands for "nobody"."""
     if type(value) is int:
         return str(value) if value else ""
     if type(value) is str and value != "0" and len(value) < 200 and value.isascii():
@@ -19,7 +19,7 @@ def as_id(value: Any) -> str:
 
 
 def wire_id(text: str) -> int | str:
-    """An id as events carry it: a number where it is one."""
+    """Return an id as events carry it: as a number where it is one."""
     return int(text) if _NUMBER.fullmatch(text) else text
 
 
@@ -32,7 +32,7 @@ def private_chat(user_id: Any) -> str:
 
 
 def parse_chat(text: str) -> str:
-    """A chat as a person types it."""
+    """Return the chat that a person has typed, or raise ValueError."""
     chat = "".join(text.replace("：", ":").split())
     if not _CHAT.fullmatch(chat):
         raise ValueError(msg("write a chat as group:20001 or private:30001"))
@@ -40,6 +40,6 @@ def parse_chat(text: str) -> str:
 
 
 def chat_params(chat: str) -> dict[str, Any]:
-    """The parameters that address `send_msg` to a chat."""
+    """Return the parameters that address `send_msg` to a chat."""
     kind, _, number = chat.partition(":")
     return {"message_type": kind, "group_id" if kind == "group" else "user_id": wire_id(number)}

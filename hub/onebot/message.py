@@ -31,7 +31,7 @@ def unescape(text: str) -> str:
 
 
 def parse_cq(source: str) -> list[Segment]:
-    """A malformed code stays text, as it does in NapCat and NoneBot."""
+    """Return a CQ string's segments. A malformed code stays text, as it does in NapCat and NoneBot."""
     # No regex: this has to stay linear and quick on a 50 MiB base64 picture.
     first, *pieces = source.split("[CQ:")
     segments: list[Segment] = []
@@ -80,14 +80,14 @@ def to_cq(segments: list[Segment]) -> str:
 
 
 def value_text(value: Any) -> str:
-    """A segment's value as the standard wants it: a string."""
+    """Return a segment's value as a string, as the standard wants it."""
     if type(value) is str:
         return value
     return "" if value is None else dumps(value).decode()
 
 
 def segments_of(message: Any, literal: bool = False) -> list[Segment]:
-    """`literal` is an action's `auto_escape`: a string is then plain text."""
+    """Return the segments of a message in any form. With `literal` (`auto_escape`), a string is just text."""
     if type(message) is str:
         return [text_segment(message)] if literal else parse_cq(message)
     if type(message) is dict:
@@ -112,7 +112,7 @@ def mentioned(segments: list[Segment]) -> list[str]:
 
 
 def quoted(segments: list[Segment]) -> str:
-    """The id of the message that this one replies to, or an empty string."""
+    """Return the id of the message that this one replies to, or an empty string."""
     for item in segments:
         if item["type"] == "reply":
             return as_id(item["data"].get("id"))

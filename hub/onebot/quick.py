@@ -7,7 +7,7 @@ DEFAULT_BAN_S = 30 * 60
 
 
 def expand(context: Json, operation: Json) -> list[tuple[str, Json]]:
-    """The actions, as name and parameters, that `operation` asks for in answer to the event `context`."""
+    """Return the names and parameters of the actions that `operation` asks for on the event `context`."""
     if "request_type" in context:
         return _answer_request(context, operation)
     # Some bots give every event the same answer, heartbeats and their own messages included.

@@ -94,7 +94,7 @@ def read_segments(segments: list[Segment], name_of: Namer = str) -> str:
 
 
 def read_notice(kind: str, body: Json, name_of: Namer = str) -> str:
-    """For anything that is not a message. An unknown kind shows itself."""
+    """Return the text for an event that is no message. An unknown kind is shown by its name."""
     known = kind if as_id(body.get("user_id")) else f"{kind}.everyone"
     while known and known not in _NOTICES:
         known = known.rpartition(".")[0]

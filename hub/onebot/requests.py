@@ -102,7 +102,7 @@ def request_frame(name: str, params: Json) -> bytes:
 
 
 def parse_request(frame: bytes) -> Request:
-    """Raises BadRequestError, with the echo if there is one to be found."""
+    """Return the action in a frame, or raise BadRequestError, with the echo if one can be found."""
     echo = None
     try:
         if len(frame) > MAX_VALUES and frame.count(b",") > MAX_VALUES:
@@ -124,7 +124,7 @@ def parse_request(frame: bytes) -> Request:
 
 
 def _salvage_echo(frame: bytes) -> msgspec.Raw | None:
-    """Without its echo a failure is ignored by the bot, which then waits out its own timeout."""
+    """Find a malformed frame's echo. Without it the bot ignores the failure and waits for its timeout."""
     found = _SIMPLE_ECHO.search(frame[-512:]) or _SIMPLE_ECHO.search(frame[:512])
     try:
         return msgspec.Raw(dumps(loads(found[1]))) if found else None

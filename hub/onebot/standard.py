@@ -56,7 +56,7 @@ _YEAR_5000 = 10**11
 
 
 def standardize(body: Json, as_string: bool) -> Json | None:
-    """None for what the standard does not have, which includes the account's own messages."""
+    """Return the event in standard form, or None if it has none, as for the account's own messages."""
     post_type = body.get("post_type")
     type_key = f"{post_type}_type"
     kind = f"{post_type}.{body.get(type_key)}"

@@ -34,7 +34,7 @@ class ClientEntry(SocketEntry):
     interval_ms: int | None = None
 
     def changes_to(self, url: str) -> list[FieldChange]:
-        """Returns what makes it dial `url` instead."""
+        """Return what makes it dial `url` instead."""
         return [(self.url_field, self.url, url)]
 
 

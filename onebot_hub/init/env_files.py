@@ -18,7 +18,7 @@ WHAT_TO_GIVE = msg("Give NoneBot 2's .env or NoneBot 1's config.py, or its folde
 
 
 def keys_of(file: Path) -> dict[str, Any]:
-    """Returns the file's values by their keys in upper case. One may be `Unknown` or `Assumed`."""
+    """Return the file's values by their keys in upper case. One may be `Unknown` or `Assumed`."""
     text = read_source(file)
     lines = list(parse_stream(io.StringIO(text)))
     if ".env" not in file.name and (bad := next((one for one in lines if one.error), None)):

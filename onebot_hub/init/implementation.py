@@ -23,7 +23,7 @@ _PATTERNS = (
 
 
 def read_implementation(path: Path) -> Implementation:
-    """Reads the file, or the one such file in the program's folder."""
+    """Read the file, or the one such file in the program's folder."""
     path = _only_file_in(path) if path.is_dir() else path
     try:
         document = json5.loads(read_source(path))  # all three programs allow comments and trailing commas

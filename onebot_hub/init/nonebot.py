@@ -85,7 +85,7 @@ class _Version2(_BothVersions):
 
 
 def read_nonebot(path: Path, ask: Asker | None = None, given: Mapping[str, str] | None = None) -> NoneBot:
-    """Reads its folder or settings file. A setting that neither they nor `given` tell needs `ask`."""
+    """Read its folder or settings file. A setting that neither they nor `given` tell needs `ask`."""
     folder, file = (path, None) if path.is_dir() else (path.parent, path)
     if file and not (file.name == ".env" and (folder / ".env.prod").is_file()):
         read_bytes(file)  # names a file that is missing or too large
@@ -120,7 +120,7 @@ def _is_python(path: Path) -> bool:
 
 
 def _version(folder: Path, file: Path | None, start: Start, notes: list[str]) -> dict[str, Any]:
-    """Returns `VERSION` by the strongest evidence that there is."""
+    """Return `VERSION` by the strongest evidence that there is."""
     module = _config_module(folder)
     env_files = [folder / ".env", *sorted(folder.glob(".env.*"))]
     env_files = [one for one in env_files if one.is_file() and one.name != ".env.example"]
@@ -191,7 +191,7 @@ def _read_version_1(folder: Path, file: Path | None, start: Start, settler: Sett
 
 
 def _module_settings(path: Path) -> dict[str, Any]:
-    """Returns the settings of a config module of which no script says how it is used."""
+    """Return the settings of a config module of which no script says how it is used."""
     if not path.exists():
         return {}
     module = Program(path, is_script=False).main
@@ -208,7 +208,7 @@ def _module_settings(path: Path) -> dict[str, Any]:
 
 
 def _read_version_2(path: Path, start: Start, settler: Settler, is_sure: bool) -> NoneBot:
-    """With `is_sure`, the folder is known to be a NoneBot, which may then have only defaults."""
+    """Read a NoneBot 2. With `is_sure` the folder is known to be one, and may have only defaults."""
     exported = start.of_inits(("ENVIRONMENT", *_KEYS_OF_2), lambda call, key: call.environment.get(key))
     passed = start.of_inits((*_KEYS_OF_2, "_ENV_FILE"), lambda call, key: call.keywords.get(key.lower()))
     for layer in (exported, passed):  # `**` of something unknown: one spelling of each key is asked for
@@ -256,7 +256,7 @@ def _tells_of_nonebot(keys: dict[str, Any]) -> bool:
 
 
 def _env_files(path: Path, named: Any, exported: dict[str, Any], settler: Settler) -> list[Path]:
-    """Returns the files that NoneBot tries, in its order. Later ones win."""
+    """Return the files that NoneBot tries, in its order. Later ones win."""
     base = path.with_name(".env")
     if path.name.startswith(".env."):
         return [base, path]

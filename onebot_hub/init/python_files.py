@@ -78,14 +78,14 @@ class Program:
         self.main = self._load(path, "__main__" if is_script else path.stem)
 
     def enter_uncalled(self) -> None:
-        """Follows the main file's methods, and functions that a library calls: `typer.run(main)`."""
+        """Follow the main file's methods, and functions that a library calls: `typer.run(main)`."""
         for function in list(self._functions):
             if not function.is_called and function.scope.path == self.main.path:
                 unknown = _unknown(function.scope, function.node)
                 self._enter(function, [], Names(self.main.path, rest=unknown), unknown)
 
     def module(self, name: str, unknown: Unknown, within: Path | None = None) -> Any:
-        """Returns what importing `name` gives, after following it if it is in the bot's folder."""
+        """Return what importing `name` gives, after following it if it is in the bot's folder."""
         parts = name.split(".") if name else []
         base = (within or self.folder).joinpath(*parts)
         if within or parts[0] not in ("nonebot", *sys.stdlib_module_names):
@@ -111,7 +111,7 @@ class Program:
         return module
 
     def _follow(self, body: list[ast.stmt], scope: Names) -> bool:
-        """Follows a module or a function. Returns False if it was too much to follow."""
+        """Follow a module or a function. Returns False if it was too much to follow."""
         depth = self._depth
         try:
             if depth < _DEEPEST and self._steps < _MOST_STEPS:
@@ -181,7 +181,7 @@ class Program:
                 self._either([[], *(case.body for case in node.cases)], scope, unknown)
 
     def _either(self, branches: Sequence[Sequence[ast.stmt]], scope: Names, unknown: Unknown) -> None:
-        """Follows every branch. A name on which they disagree becomes unknown."""
+        """Follow every branch. A name on which they disagree becomes unknown."""
         before, outcomes = scope.values, []
         outer, self._branch = self._branch, unknown
         for branch in branches:
@@ -285,7 +285,7 @@ class Program:
         return unknown
 
     def _mapping(self, pairs: list[tuple[Any, ast.expr]], scope: Names, unknown: Unknown) -> Names:
-        """Returns a dict's items or a call's keywords. The key None stands for `**`."""
+        """Return a dict's items or a call's keywords. The key None stands for `**`."""
         names = Names(scope.path)
         for key, node in pairs:
             if isinstance(key, str):
@@ -369,7 +369,7 @@ class Program:
         return unknown
 
     def _result(self, call: Call, scope: Names, unknown: Unknown) -> Any:
-        """Returns what an external call gives, for the few whose effect is known."""
+        """Return what an external call gives, for the few whose effect is known."""
         match call.function.name, call.arguments:
             case "os.getenv", [str(key), *_]:
                 return self._item(self._environment, key, call.argument(1, "default"))

@@ -40,7 +40,7 @@ _LANGUAGE = msg("The hub's language: zh, en")
 
 
 def ask(answers: Answers) -> None:
-    """Fills in what is missing."""
+    """Fill in what is missing."""
     print(tr("Enter skips a question, or takes what is in [brackets]."))
     if not answers.has_a_side:
         answers.implementation = _ask(_IMPLEMENTATION, lambda typed: read_implementation(_path(typed)))
@@ -55,7 +55,7 @@ def ask(answers: Answers) -> None:
 
 
 def ask_setting(key: str, unknown: Unknown) -> str:
-    """Asks for a setting of NoneBot's that its files do not tell. Enter alone does not skip this one."""
+    """Ask for a setting of NoneBot's that its files do not tell. Enter alone does not skip this one."""
     print(f"\n{printable(str(unknown.path))}: {key}: {printable(translate(unknown.cause))}")
     print(tr("What is its value? Type - if it is not set there."))
     typed: str = typer.prompt("", prompt_suffix="> ").strip()
@@ -75,7 +75,7 @@ def _ask(question: str, understand: Callable[[str], T], default: str = "") -> T 
 
 
 def _path(typed: str) -> Path:
-    """Explorer's "Copy as path", and a file dropped on a terminal, come with quotes."""
+    """Return a typed path. Explorer's "Copy as path", and a file dropped on a terminal, come with quotes."""
     return Path(os.path.expanduser(typed.removeprefix("& ").strip("\"'")))  # noqa: PTH111 - Path's can raise
 
 

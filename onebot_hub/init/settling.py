@@ -21,7 +21,7 @@ class Settler:
         self.notes: list[str] = []
 
     def settle(self, keys: tuple[str, ...], *layers: Mapping[str, Any]) -> dict[str, Any]:
-        """Returns the keys that are set, with nothing unknown. A later layer wins."""
+        """Return the keys that are set, with nothing unknown. A later layer wins."""
         known: dict[str, Any] = {}
         missing: dict[str, Unknown] = {}
         for key in keys:

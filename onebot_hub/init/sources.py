@@ -39,7 +39,7 @@ def read_source(path: Path) -> str:
 
 
 def socket_url(url: str) -> str:
-    """Raises ValueError."""
+    """Return a WebSocket URL without spaces around it, or raise ValueError."""
     if not url.strip().isprintable():
         raise ValueError(msg("not a URL: it has a control character"))
     check_url(url.strip(), msg("a WebSocket"), ("ws", "wss"), listens=False)
@@ -47,7 +47,7 @@ def socket_url(url: str) -> str:
 
 
 def url_of_listener(host: str, port: int, path: str = "") -> str:
-    """How a program on the same machine reaches it."""
+    """Return the URL at which a program on the same machine reaches a listener."""
     host = host.strip().strip("[]")
     host = "127.0.0.1" if host in ("", "0.0.0.0", "*", "+") else "::1" if host == "::" else host
     return f"ws://[{host}]:{port}{path}" if ":" in host else f"ws://{host}:{port}{path}"

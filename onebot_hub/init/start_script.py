@@ -33,7 +33,7 @@ class Start:
     versions: set[int] = field(default_factory=set)
 
     def of_inits(self, keys: Iterable[str], read: Callable[[Call, str], Any]) -> dict[str, Any]:
-        """Returns what `read` finds for each key in the calls of `nonebot.init`, leaving out None."""
+        """Return what `read` finds for each key in the calls of `nonebot.init`, leaving out None."""
         agreed = {key: self._agreed([read(call, key) for call in self.inits]) for key in keys}
         return {key: as_setting(value, self.path) for key, value in agreed.items() if value is not None}
 
@@ -48,7 +48,7 @@ class Start:
 
 
 def read_start(folder: Path) -> Start:
-    """Reads the scripts with the usual names, or every script if none of those starts the server."""
+    """Read the scripts with the usual names, or every script if none of those starts the server."""
     others = [
         path
         for path in sorted(folder.glob("*.py"))
@@ -124,7 +124,7 @@ def _is_nonebots(call: Call, program: Program) -> bool:
 
 
 def _overrides(call: Call, host: Any, port: Any) -> dict[str, Any]:
-    """Leaves out what changes nothing: None, and NoneBot's own setting passed back to it."""
+    """Leave out what changes nothing: None, and NoneBot's own setting passed back to it."""
     overrides = {}
     for key, value in (("HOST", host), ("PORT", port)):
         own_names = [f"{config}.{key.lower()}" for config in _CONFIGS]

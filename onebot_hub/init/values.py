@@ -47,7 +47,7 @@ class Names:
         return self.values.get(name, self.rest or default)
 
     def mark_unknown(self, unknown: Unknown) -> None:
-        """Records that any of its data may have changed. Imports and functions are taken to stay."""
+        """Record that any of its data may have changed. Imports and functions are taken to stay."""
         self.rest = unknown
         self.values |= {name: unknown for name, value in self.values.items() if not is_code(value)}
 
@@ -82,7 +82,7 @@ def plain(value: Any) -> Any:
 
 
 def as_setting(value: Any, path: Path) -> Any:
-    """Returns plain data, an `Assumed` or an `Unknown`."""
+    """Return plain data, an `Assumed` or an `Unknown`."""
     if isinstance(value, External):
         return value.unknown
     return Unknown(path, msg("it is not a plain value")) if isinstance(value, Names | Function) else value

@@ -97,7 +97,7 @@ def wire(qq: Implementation | None, bot: NoneBot | None) -> Wiring:
 
 
 def _choose(qq: Implementation, bot: NoneBot | None) -> tuple[SocketEntry, bool]:
-    """Returns the connection to step into, and whether it is that of `bot`."""
+    """Return the connection to step into, and whether it is that of `bot`."""
     entries: list[SocketEntry] = [*qq.clients, *qq.servers]
     if bot is None:
         return entries[0], False
@@ -113,7 +113,7 @@ def _choose(qq: Implementation, bot: NoneBot | None) -> tuple[SocketEntry, bool]
 
 
 def _may_dial(client: ClientEntry, bot: NoneBot) -> bool:
-    """On another machine the port alone says little, so the path must be NoneBot's too."""
+    """Return whether the entry may be this bot's. On another machine its path must match too."""
     if not bot.url or _port(client.url) != _port(bot.url):
         return False
     return _is_local(client.url) or Address.parse(client.url).path in bot.paths
@@ -149,7 +149,7 @@ def _implementation_dials(program: str, entry: ClientEntry, bot: NoneBot | None,
 
 
 def _add_spare_link(wiring: Wiring, program: str, entry: ClientEntry, chosen: SocketEntry) -> None:
-    """Adds a link, switched off, that gives the entry's bot what it gets today as far as the hub can."""
+    """Add a link, switched off, that gives the entry's bot what it gets today as far as the hub can."""
     name = _link_name(entry, wiring.links)
     link = {"name": name, "type": "ws-dial", "url": _from_the_host(entry.url), "token": entry.token}
     wiring.notes.append(_SPARE_LINK.filled(program=program, entry=entry.name or entry.url, name=name))

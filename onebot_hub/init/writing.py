@@ -37,7 +37,7 @@ def refuse_existing(path: Path) -> None:
 
 
 def create_private(path: Path, text: str) -> None:
-    """Writes a new file that only its owner can read, and leaves none if that fails."""
+    """Write a new file that only its owner can read, and leaves none if that fails."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -52,7 +52,7 @@ def create_private(path: Path, text: str) -> None:
 
 
 def write_config(path: Path, answers: Answers | None = None) -> str:
-    """Returns the instructions to print."""
+    """Return the instructions to print."""
     answers = answers or Answers()
     wiring = wire(answers.implementation, answers.nonebot) if answers.has_a_side else None
     refuse_existing(path)
@@ -81,7 +81,7 @@ def _text(answers: Answers, wiring: Wiring | None) -> str:
 
 
 def _literal(table: Table) -> Table:
-    """So that a token with ${NAME} in it is not taken for an environment variable."""
+    """Escape each ${NAME}, so that a token with one in it is not taken for an environment variable."""
     return {
         key: re.sub(r"\$\{[A-Za-z_]\w*\}", r"$\g<0>", value) if isinstance(value, str) else value
         for key, value in table.items()

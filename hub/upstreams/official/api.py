@@ -55,7 +55,7 @@ class Api:
         timeout_s: float = TIMEOUT_S,
         deadline: float = math.inf,
     ) -> Json:
-        """Raises PlatformError. Only a request that was turned away for its token is made again.
+        """Return the answer, or raise PlatformError. Only a request refused for its token is made again.
 
         None starts after `deadline`, on the loop's clock.
         """

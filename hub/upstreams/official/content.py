@@ -31,7 +31,7 @@ class ContentReader:
         self._directory = directory
 
     def read(self, body: Json, group: str = "", addressed: bool = False) -> list[Segment]:
-        """`addressed`: the event's name says that the bot was mentioned, which nothing in it may show."""
+        """Return a message's segments. With `addressed` the bot was mentioned, even if no tag shows it."""
         mentions = self._mentions(body, group)
         own = self._directory.self_id
         content = as_text(body.get("content"))
@@ -47,7 +47,7 @@ class ContentReader:
         return segments + missing + [_media(item) for item in as_objects(body.get("attachments"))]
 
     def with_record(self, segments: list[Segment], body: Json) -> list[Segment]:
-        """Adds the messages of a chat record, a line each. `content` has a summary of them at most."""
+        """Add the messages of a chat record, a line each. `content` has a summary of them at most."""
         if segments and body.get("message_type") not in _RECORDS:
             return segments
         segments, todo = list(segments), as_objects(body.get("msg_elements"))[::-1]
@@ -61,7 +61,7 @@ class ContentReader:
         return _without_repeats(segments, self._directory.self_id)
 
     def _mentions(self, body: Json, group: str) -> dict[str, Segment]:
-        """By openid."""
+        """Return the `at` segments of the message's mentions, by openid."""
         found = {}
         for mention in as_objects(body.get("mentions")):
             openid = openid_of(mention)
@@ -86,7 +86,7 @@ class ContentReader:
         return segments + _plain(content[start:])
 
     def _tag(self, tag: re.Match[str], mentions: dict[str, Segment]) -> list[Segment] | None:
-        """None for what only looks like a tag."""
+        """Return the segments for a tag, or None if it only looks like one."""
         if tag["all"]:
             return [segment("at", qq="all")]
         if tag["face_type"]:
@@ -105,7 +105,7 @@ def _plain(text: str) -> list[Segment]:
 
 
 def _without_repeats(segments: list[Segment], own: str) -> list[Segment]:
-    """The platform sometimes doubles the bot's tag."""
+    """Join adjacent texts, and keep one mention of the bot: the platform sometimes doubles its tag."""
     kept: list[Segment] = []
     for item in segments:
         if mentioned([item]) != [own] or own not in mentioned(kept):
@@ -127,13 +127,13 @@ def _face(kind: str, face: str, ext: str) -> list[Segment]:
 
 
 def _without_mention(item: Segment) -> Segment:
-    """Whoever passes a record on does not address those who are mentioned in it."""
+    """Turn a mention into text. Whoever passes a record on does not address those mentioned in it."""
     data = item["data"]
     return text_segment(f"@{data.get('name') or data['qq']} ") if item["type"] == "at" else item
 
 
 def _card(card: Json, summary: str) -> list[Segment]:
-    """What the summary leaves out."""
+    """Return the text of a card that its summary leaves out."""
     fields, text = as_object(card.get("fields")), summary
     for words in map(as_text, (card.get("prompt"), *map(fields.get, ("title", "desc", "jump_url")))):
         if words not in text:

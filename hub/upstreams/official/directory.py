@@ -22,7 +22,7 @@ _ROLES = ("owner", "admin", "member")
 
 
 def kept(state: StateStore, app_id: str, name: str, capacity: int) -> PersistentDict:
-    """By AppID, since openids and message ids mean nothing to another bot."""
+    """Return a stored dict of one AppID's. Openids and message ids mean nothing to another bot."""
     return state.map(f"official/{app_id}/{name}", capacity)
 
 
@@ -53,7 +53,7 @@ class Directory:
         self.met(SELF, profile)
 
     def met(self, openid: str, profile: Json, group: str = "", **facts: Any) -> None:
-        """`profile` is an author or a mention. What it leaves out stays as it was."""
+        """Keep what an author's or a mention's `profile` says. What it leaves out stays as it was."""
         openid = SELF if self.is_self(openid) else openid
         name = as_text(profile.get("username"))[:LONGEST_NAME]
         named = {"name": name} if name else {}
@@ -67,7 +67,7 @@ class Directory:
         self._members.remove(f"{group}/{openid}")
 
     def forget(self, number: str) -> list[str]:
-        """All but the number itself, which plugins' own data goes by. Returns the person's openids."""
+        """Forget a person, and return their openids. The number stays, since plugins' data goes by it."""
         openids = [openid for openid in self.numbers.openids(number) if openid in self._people]
         for openid in openids:
             self._people.put(openid, {})
@@ -106,23 +106,23 @@ class Directory:
         return [SELF, *(openid for openid in seen if not self.is_self(openid))]
 
     def chats(self, kind: Literal["group", "private"]) -> list[str]:
-        """The openids of those that the bot is still in."""
+        """Return the openids of the chats of this kind that the bot is still in."""
         rows = ((key.partition(":"), row) for key, row in self._chats.items())
         return [openid for (its_kind, _, openid), row in rows if its_kind == kind and row.get("present")]
 
     def everyone(self) -> Iterator[tuple[str, str]]:
-        """`group` or `user`, and the openid."""
+        """Yield `group` or `user`, and the openid, for all that have been seen."""
         yield from (("group", key[6:]) for key, _ in self._chats.items() if key.startswith("group:"))
         yield from (("user", openid) for openid, _ in self._people.items() if not self.is_self(openid))
 
     def find_group(self, number: Any) -> str:
-        """Raises ActionError, as do the other two."""
+        """Return a group's openid. Like `find_user` and `find_chat`, it may raise ActionError."""
         openids = self._openids(number, "group_id")
         seen = [openid for openid in openids if f"group:{openid}" in self._chats]
         return _only(seen or self._unseen(openids), f"group {number}")
 
     def find_user(self, number: Any, group: str = "") -> str:
-        """Of one person's several openids, the one seen in `group`, or else in private."""
+        """Return a person's openid. Of several, it is the one seen in `group`, or else in private."""
         if as_id(number) == self.self_id:
             return SELF
         openids = self._openids(number, "user_id")
@@ -145,7 +145,7 @@ class Directory:
         return self.numbers.openids(as_id(number))
 
     def _unseen(self, openids: list[str]) -> list[str]:
-        """Pinned before they ever showed up, so that only the operator knows what they are."""
+        """Return those that were pinned but have never shown up, and so may be users or groups."""
         return [one for one in openids if one not in self._people and f"group:{one}" not in self._chats]
 
 

@@ -89,7 +89,7 @@ class OutcomeUnknownError(PlatformError):
 
 
 def failure_in(status: int, body: Json) -> PlatformError | None:
-    """The status alone does not tell: the token service fails with 200, and 201 and 202 come with errors."""
+    """Return an answer's error, if any. The token service fails with 200, and 201 and 202 carry errors."""
     given = [body[key] for key in ("code", "err_code") if body.get(key) not in (None, 0, "0", "")]
     if status in (200, 204) and not given:
         return None

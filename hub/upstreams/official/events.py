@@ -112,7 +112,7 @@ class Translator:
         return [segment("reply", id=number)] if number else []
 
     def _unseen_message(self, target: Target, ref: str, element: Json) -> KeptMessage:
-        """Frameworks look each quoted message up, so it is kept with the little that the quote tells."""
+        """Return a quoted message with the little that the quote tells, since frameworks look each one up."""
         author = as_object(element.get("author"))
         sender, name = openid_of(author), as_text(author.get("username"))
         if author.get("bot") is True and name and name == self._directory.name(SELF):
@@ -222,7 +222,7 @@ def _scene(body: Json) -> dict[str, str]:
 
 
 def _comment(verification: Json) -> str:
-    """Questions and answers in the words that QQ gives other implementations, which plugins search for."""
+    """Return a join request's text, in the words that other implementations give and plugins search for."""
     answers = [
         f"问题：{as_text(item.get('question'))}\n答案：{as_text(item.get('answer'))}"
         for item in as_objects(verification.get("review_qa_list"))

@@ -98,7 +98,7 @@ class Gateway:
         self._sessions, self._successes = _Pace(*SESSIONS), _Pace(*SUCCESSES)
 
     async def run(self) -> None:
-        """Returns only when the platform has said that there is no use in trying again."""
+        """Return only when the platform has said that there is no use in trying again."""
         while (close := await self._attempt()).step != "stop":
             waits_s = [DELAYS_S[min(self._failures, len(DELAYS_S) - 1)], close.wait_s, self._successes.wait_s]
             wait_s = max(*waits_s, 0 if self._session else self._sessions.wait_s)
@@ -216,7 +216,7 @@ class Gateway:
             self._peer.problem = self._loss
 
     def _note_loss(self, gap_s: float) -> None:
-        """A new session replays nothing, and the platform does not say how much there was."""
+        """Record that events may be lost. A new session replays nothing, and nobody says how many."""
         self.lost_sessions += 1
         start = time.strftime("%m-%d %H:%M:%S", time.localtime(time.time() - gap_s))
         self._loss = msg(

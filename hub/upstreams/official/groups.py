@@ -134,7 +134,7 @@ class Groups:
             cursor = following
 
     async def _page_of_members(self, group: str, cursor: str) -> Json:
-        """Waits out the rate limit: a large group has more pages than one minute allows."""
+        """Wait out the rate limit: a large group has more pages than one minute allows."""
         path = Target("group", group).path("members")
         if cursor:
             path += f"?cursor={quote(cursor, safe='', errors='replace')}"

@@ -38,7 +38,7 @@ class Http:
         headers: Mapping[str, str] | None = None,
         timeout_s: float = TIMEOUT_S,
     ) -> tuple[int, Json]:
-        """The status, and the answer if it is a JSON object. No error holds more of the URL than its host.
+        """Return the status and the JSON object that came. No error holds more of the URL than its host.
 
         A success with another body is a proxy's or a firewall's. Only storage, which takes bytes, gives one.
         """

@@ -33,7 +33,7 @@ class Numbers:
         return [number for number in self._used(openid) if number != self.of(openid, remember=False)]
 
     def follow_pins(self) -> list[tuple[str, str, str]]:
-        """Each openid whose number in use has changed since the last call, with the old and the new one."""
+        """Return each openid whose number has changed since the last call, with the old and the new one."""
         changes = []
         for openid in sorted({*self._pins(), *dict(self._pinned.items())}):
             used, number = self._used(openid), self.of(openid, remember=False)
@@ -43,7 +43,7 @@ class Numbers:
         return changes
 
     def aliases(self, number: str, is_person: Callable[[str], bool]) -> set[str]:
-        """All that the person with this number has gone by, but for a pin that is now somebody else's."""
+        """Return every number that this person has gone by, except a pin that is now somebody else's."""
         named = list(filter(is_person, self.openids(number))) or [
             openid for openid, used in self._pinned.items() if number in used and is_person(openid)
         ]
@@ -54,7 +54,7 @@ class Numbers:
         return numbers - {*pins.values()} | own_pins
 
     def openids(self, number: str) -> list[str]:
-        """Several when one person's openids are pinned together. A stand-in works after a pin too."""
+        """Return a number's openids: several if they are pinned together. A stand-in outlives a pin."""
         if number in self._openids:
             return [self._openids[number]]
         return [openid for openid, pinned in self._pins().items() if pinned == number]

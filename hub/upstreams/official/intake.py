@@ -28,7 +28,7 @@ class Intake:
         self._account, self._translator, self._seen, self._record = account, translator, seen, record
 
     def read(self, frame: bytes) -> Json:
-        """Empty for a frame that is no JSON object."""
+        """Return the frame's JSON object, or record the frame as unreadable and return an empty one."""
         try:
             return loads_object(frame)
         except MalformedError as error:

@@ -85,7 +85,7 @@ class Lookups:
 
 
 def _patience(request: Request, deadline: float, wait_s: float) -> Patience:
-    """Waits half of the action's time at most, so that the answer from the directory is still in time."""
+    """Allow half of the action's time at most, so that the answer from the directory is still in time."""
     now = asyncio.get_running_loop().time()
     max_age_s = FRESH_WITHOUT_CACHE_S if as_flag(request.params.get("no_cache")) else FRESH_S
     return Patience(max_age_s, now + min(wait_s, (deadline - now) / 2))

@@ -42,7 +42,7 @@ class Media:
 
 
 async def load(item: Segment, config: UpstreamConfig) -> Media:
-    """Raises ActionError."""
+    """Return the URL or the bytes that a media segment refers to, or raise ActionError."""
     kind, data = item["type"], item["data"]
     source, url = value_text(data.get("file")), value_text(data.get("url"))
     name = value_text(data.get("name") or data.get("filename"))
@@ -63,7 +63,7 @@ async def load(item: Segment, config: UpstreamConfig) -> Media:
 
 
 def without_content(item: Segment) -> Segment:
-    """For remembering a message that was sent."""
+    """Return the segment without its inline data, for remembering a message that was sent."""
     if not _INLINE.match(value_text(item["data"].get("file"))):
         return item
     return segment(item["type"], **item["data"] | {"file": ""})
@@ -105,7 +105,7 @@ def _path(source: str) -> Path:
 
 
 def _read(path: Path, kind: str, folders: list[str]) -> bytes:
-    """The config file lies on this disk too, so a path alone does not make a file fit to post."""
+    """Read a file if it may be posted. The config file lies on this disk too, so a path is not enough."""
     try:
         path = path.resolve()
         if not path.is_file():

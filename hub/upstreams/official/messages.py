@@ -63,7 +63,7 @@ class Messages:
         return message
 
     def find(self, number: Any) -> KeptMessage:
-        """Raises ActionError."""
+        """Return the message with this number, or raise ActionError."""
         if not as_id(number):
             raise ActionError(Retcode.BAD_REQUEST, "message_id is missing")
         if message := self.get(as_id(number)):
@@ -79,7 +79,7 @@ class Messages:
             self._kept.put(number, message | {"ids": [one for one in message["ids"] if one != platform_id]})
 
     def forget(self, user: str, openids: list[str]) -> None:
-        """What a person said, was told in private, or is mentioned in."""
+        """Forget what a person said, was told in private, or is mentioned in."""
         for number, message in list(self._kept.items()):
             if {message["sender"], message["chat"]} & {*openids} or user in mentioned(message["segments"]):
                 self._unlist(self._kept.remove(number))
@@ -89,7 +89,7 @@ class Messages:
             self._by_ref.pop(key, None)
 
     def event(self, number: str, message: KeptMessage) -> Json:
-        """Also the answer to `get_msg`."""
+        """Return the message as a OneBot event, which is also the answer to `get_msg`."""
         directory, sender = self._directory, message["sender"]
         body = compose.message(
             directory.self_id,

@@ -28,7 +28,7 @@ class MessagePart:
     media: Segment | None = None
 
     def halves(self) -> list["MessagePart"]:
-        """For a text that the platform found too long. Empty when that cannot be the trouble."""
+        """Split a text that the platform found too long. Return no parts if it is too short for that."""
         if len(self.text) < SHORTEST_SPLIT:
             return []
         middle = len(self.text) // 2
@@ -38,7 +38,7 @@ class MessagePart:
 
 
 def lay_out(segments: list[Segment], config: UpstreamConfig, person: Person) -> list[MessagePart]:
-    """Raises ActionError for a message that could be sent only in part."""
+    """Return the parts to send, or raise ActionError for a message that could be sent only in part."""
     parts: list[MessagePart] = []
     words: list[Segment] = []
     for item in segments:
@@ -111,5 +111,5 @@ def _as_markdown(item: Segment, person: Person) -> str:
 
 
 def _defused(text: str) -> str:
-    """A bot that repeats what someone typed must not mention people or draw buttons with it."""
+    """Break up tags, so that a bot which repeats what someone typed mentions nobody and draws no button."""
     return _LOOKS_LIKE_TAG.sub("<\u200b", text)

@@ -67,7 +67,7 @@ class Sender:
         self._under_way: dict[asyncio.Future[None], Target] = {}
 
     async def send(self, target: Target, segments: list[Segment], deadline: float) -> str:
-        """The message's number. Raises ActionError."""
+        """Send a message and return its number, or raise ActionError."""
         parts = lay_out(segments, self._config(), partial(self._person, target))
         send = _Send(target, deadline, deque(parts))
         original = self._messages.get(quoted(segments))
@@ -122,7 +122,7 @@ class Sender:
             raise ActionError(retcode, f"{what}: {error}") from None
 
     async def _send_next(self, send: _Send) -> None:
-        """Takes the first part off the queue, or puts in its place a form that the platform may take."""
+        """Take the first part off the queue, or puts in its place a form that the platform may take."""
         part = send.parts[0]
         try:
             answer = await self._post(send, self._body(send, part))
@@ -193,7 +193,7 @@ class Sender:
             raise PlatformError(reason, error.codes, error.status) from None
 
     async def _call_in_window(self, send: _Send, body: Json) -> Json:
-        """Tries again after a passing error, with the same `msg_id` and `msg_seq`.
+        """Try again after a passing error, with the same `msg_id` and `msg_seq`.
 
         The platform takes that pair once. It promises no such thing for an `event_id` or an active message.
         """

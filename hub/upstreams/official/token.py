@@ -35,7 +35,7 @@ class Tokens:
         self._issued: deque[str] = deque(maxlen=8)
 
     async def get(self) -> str:
-        """Raises PlatformError."""
+        """Return a valid token, or raise PlatformError."""
         if not self._is_valid:
             await self._renew_if_due()
         if not self._is_valid:
@@ -43,7 +43,7 @@ class Tokens:
         return self._token
 
     def refused(self, token: str) -> None:
-        """Of many requests that failed with one token, only the first has it fetched again."""
+        """Drop a refused token. Of many requests that failed with it, only the first has it renewed."""
         if token == self._token:
             self._token, self._expires, self._renew_at = "", 0.0, 0.0
 
@@ -54,7 +54,7 @@ class Tokens:
             await asyncio.sleep(min(max(self._renew_at - time.monotonic(), SHORTEST_PAUSE_S), 10))
 
     def mask(self, text: str) -> str:
-        """For all that the platform says, which may quote what it was sent."""
+        """Hide the secret and the tokens in a text from the platform, which may quote what it was sent."""
         for secret in (self._config.app_secret, *self._issued):
             if len(secret) >= _SHORTEST_MASKED:
                 text = text.replace(secret, "***")

@@ -98,7 +98,7 @@ async def _upload_chunks(api: Api, target: Target, media: Media, deadline: float
 
 
 async def _put(api: Api, url: str, chunk: bytes) -> Json:
-    """Without the bot's token: the URL is a storage service's, and carries its own key."""
+    """Upload one chunk, without the bot's token: the URL is a storage service's, and has its own key."""
     try:
         address = URL(url, encoded=True)
         is_usable = address.scheme in ("https", api.base.scheme) and bool(address.host and address.port)

@@ -140,7 +140,7 @@ class OfficialUpstream(Upstream):
         self._background.spawn(f"answering an action on {self.name}", answering)
 
     def _is_online(self) -> bool:
-        """A webhook has no connection to show, and a bot that is told "offline" may not even send."""
+        """Count a listening webhook as online too, since a bot that is told "offline" may not even send."""
         return self.state == "connected" or (self.state == "listening" and not self.problem)
 
     def _record(self, direction: Direction, kind: str, frame: bytes) -> None:
@@ -176,7 +176,7 @@ class OfficialUpstream(Upstream):
         self.account.receive(frame, read_envelope(frame))
 
     async def _learn_own_name(self) -> None:
-        """Which also shows wrong credentials now, and not only at the first send."""
+        """Ask for the bot's name. This also shows wrong credentials now, and not only at the first send."""
         while True:
             try:
                 self._directory.met_self(await self._api.call("GET", "/users/@me"))

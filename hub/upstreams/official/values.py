@@ -14,13 +14,13 @@ def as_text(value: Any) -> str:
 
 
 def as_handle(value: Any) -> str:
-    """An openid, message id or the like, fit to be stored and put in a URL. Empty for anything else."""
+    """Return an openid, message id or the like if it is fit to be stored and put in a URL, or else ""."""
     text = as_text(value)
     return text if len(text) <= _LONGEST_ID and text.isascii() and text.isprintable() else ""
 
 
 def as_count(value: Any) -> int:
-    """Sizes and lifetimes come as numbers or as strings. 0 for anything else."""
+    """Return a size or a lifetime, which comes as a number or as a string, or 0 for anything else."""
     text = str(value)
     return int(text) if text.isascii() and text.isdecimal() and len(text) < 16 else 0
 
@@ -30,7 +30,7 @@ def as_objects(value: Any) -> list[Json]:
 
 
 def as_time(value: Any, default: float) -> float:
-    """Messages have RFC 3339, notices have seconds."""
+    """Return a time in seconds. Messages have RFC 3339, and notices have seconds."""
     if seconds := as_count(value):
         return seconds
     try:

@@ -47,7 +47,7 @@ class Signer:
         return True
 
     def answer_challenge(self, timestamp: str, plain_token: str) -> str | None:
-        """Anybody may ask, and events are signed in the same layout. So nothing with a brace is signed."""
+        """Sign a challenge, but none with a brace: anybody may ask, and events are signed the same way."""
         if not _SECONDS.fullmatch(timestamp) or not _PLAIN_TOKEN.fullmatch(plain_token):
             return None
         return self._key.sign(f"{timestamp}{plain_token}".encode()).hex()
@@ -59,7 +59,7 @@ class Webhook:
         self._signer, self._intake, self._peer = Signer(app_secret), intake, peer
 
     def answer(self, headers: Mapping[str, str], body: bytes) -> Json:
-        """Raises DeniedError."""
+        """Return the answer to one of the platform's requests, or raise DeniedError."""
         is_signed = _SIGNATURE in headers
         if is_signed and not self._signer.is_genuine(headers[_SIGNATURE], headers.get(_TIMESTAMP, ""), body):
             raise DeniedError(HTTPStatus.FORBIDDEN, msg("wrong signature. Check app_secret"))

@@ -38,7 +38,7 @@ class Windows:
             self._kept.put(str(target), [*usable, new][-PER_CHAT:])
 
     def take(self, target: Target, preferred: str = "") -> Json | None:
-        """What makes a send a reply: to the preferred message if it has room, else to the newest."""
+        """Return the keys that make a send a reply: to `preferred` if it has room, else to the newest."""
         now = self._now()
         usable = [window for window in self._pool(target) if self._is_usable(target, window, now)]
         if not usable:
@@ -48,7 +48,7 @@ class Windows:
         return {window["field"]: window["id"], "msg_seq": window["seq"] + 1}
 
     def give_back(self, target: Target, taken: Json) -> None:
-        """The send was refused for its content. Its `msg_seq` is not used again all the same."""
+        """Return a reply to its window, after a refusal of its content. Its `msg_seq` stays used."""
         for window in self._pool(target):
             if window["id"] == taken.get(window["field"]):
                 self._change(target, window["id"], used=window["used"] - 1)

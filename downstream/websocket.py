@@ -173,9 +173,11 @@ class DiallingLink(SocketLink):
     """A link that dials its bot, and dials again whenever the socket is lost."""
 
     def start(self) -> None:
-        url, ca_file, serve = self.config.url, self.config.ca_file, partial(self._serve, role="universal")
-        dial = partial(keep_dialling, url, ca_file, self._headers, serve, self.report_unreachable, ADVICE)
-        self._dialling = supervise(f"dialling {self.name}", dial)
+        self._dialling = supervise(f"dialling {self.name}", self._dial)
+
+    async def _dial(self) -> None:
+        config, serve = self.config, partial(self._serve, role="universal")
+        await keep_dialling(config.url, config.ca_file, self._headers, serve, self.report_unreachable, ADVICE)
 
     async def stop(self, reason: str) -> None:
         await super().stop(reason)

@@ -71,7 +71,7 @@ class Link(Peer):
         super().__init__(config.name, config, account)
         self.bot = config.bot_name
         self.origin = LinkOrigin(config.name, self.bot, is_bot=True, probe_only=config.probe_only)
-        if LinkRewriter.is_needed(config):
+        if config.delivery != "transparent" or config.virtualize_message_id:
             self.origin.rewriter = LinkRewriter(config, lambda: account.self_id, account.state)
         self.sent = 0
         self.dropped: Counter[str] = Counter()

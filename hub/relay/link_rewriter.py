@@ -57,10 +57,6 @@ class LinkRewriter:
     def __init__(self, config: LinkConfig, real_id: Callable[[], str], state: StateStore) -> None:
         self._config, self._real_id, self._state = config, real_id, state
 
-    @staticmethod
-    def is_needed(config: LinkConfig) -> bool:
-        return config.delivery != "transparent" or config.virtualize_message_id
-
     def event(self, event: Event) -> bytes | None:
         """Return the event's frame for this link, or None if it has no standard form."""
         body: Json | None = self._outward(event.body)

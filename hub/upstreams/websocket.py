@@ -211,10 +211,12 @@ class DiallingUpstream(SocketUpstream):
     """An upstream that dials the implementation, and dials again whenever the socket is lost."""
 
     def start(self) -> None:
-        serve = partial(self._serve, role="universal", self_id="")
+        self._dialling = supervise(f"dialling {self.name}", self._dial)
+
+    async def _dial(self) -> None:
         url, ca_file = self.config.url, self.config.ca_file
-        dial = partial(keep_dialling, url, ca_file, self._headers, serve, self.report_unreachable, _ADVICE)
-        self._dialling = supervise(f"dialling {self.name}", dial)
+        serve = partial(self._serve, role="universal", self_id="")
+        await keep_dialling(url, ca_file, self._headers, serve, self.report_unreachable, _ADVICE)
 
     async def stop(self, reason: str) -> None:
         await super().stop(reason)

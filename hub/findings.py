@@ -1,4 +1,4 @@
-"""What a check of the hub found."""
+"""Defines what a check of the hub reports: a trouble and its cure, or that all is well."""
 
 from dataclasses import dataclass, field
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Messages, users and groups that exist only in the hub."""
+"""Makes and keeps the messages, users and groups that exist only in the hub."""
 
 import secrets
 import time

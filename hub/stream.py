@@ -1,4 +1,4 @@
-"""The one stream of records."""
+"""Carries every record from the relay to its listeners. There is no other way to listen."""
 
 import asyncio
 import time

@@ -1,1 +1,1 @@
-"""Ledgers, queries, the admin API and the inspector."""
+"""Records what the relay does, and shows it: ledgers, turns, queries, health and the admin API."""

@@ -1,4 +1,4 @@
-"""JSON that any reader accepts, even when a value holds half an emoji."""
+"""Encodes JSON that any reader accepts, even when a value holds half an emoji."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The data folder: its layout, its permissions and its one owner."""
+"""Names the files in the data folder, and locks the folder for one hub."""
 
 from pathlib import Path
 

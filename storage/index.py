@@ -1,4 +1,4 @@
-"""A SQLite index that follows ledgers from behind. Deleting it loses nothing."""
+"""Indexes ledgers in SQLite, on a thread and a little behind them. Deleting the index loses nothing."""
 
 import contextlib
 import heapq
@@ -49,8 +49,6 @@ class Layout(Protocol):
 
 
 class Index:
-    """Keeps a SQLite file in step with some ledgers, and builds it again when it is damaged or deleted."""
-
     def __init__(self, file: Path, ledgers: Sequence[Ledger], layout: Layout) -> None:
         """Index `ledgers` in this order, so that a line may refer to lines of the ledgers before its own."""
         self.file, self._ledgers, self._layout = file, ledgers, layout

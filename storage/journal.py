@@ -1,4 +1,4 @@
-"""Numbered documents that change while they are young, in a SQLite file of their own."""
+"""Keeps numbered JSON documents, such as the records of the agent's runs, in a SQLite file."""
 
 import sqlite3
 from collections.abc import Callable

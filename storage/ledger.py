@@ -1,4 +1,4 @@
-"""A ledger: one JSONL file a day, appended to, and rewritten only to forget."""
+"""Reads and writes a ledger: one JSONL file a day, which is rewritten only to forget a person."""
 
 import contextlib
 import mmap

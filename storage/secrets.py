@@ -69,7 +69,7 @@ class Secrets:
 
     def mask_json(self, document: bytes) -> bytes:
         """Return a JSON document masked inside its strings, so that it stays valid. Mostly just a search."""
-        if not self.occur_in(document):
+        if not self._occur_in(document):
             return document
         value = json.loads(document)  # msgspec refuses half an emoji
         masked = self.mask_value(value)
@@ -77,13 +77,20 @@ class Secrets:
 
     def mask_lines(self, lines: bytes) -> bytes:
         """Return JSON lines masked as `mask_json` does."""
-        if not self.occur_in(lines):
+        if not self._occur_in(lines):
             return lines
         return b"\n".join(map(self.mask_json, lines.split(b"\n")))
 
-    def occur_in(self, document: bytes) -> bool:
+    def _occur_in(self, document: bytes) -> bool:
         """Tell whether encoded JSON may hold something to mask."""
         return any(needle in document for needle in self._in_json)
+
+
+def mask_exactly(text: str, secrets: Iterable[str]) -> str:
+    """Return `text` without `secrets`, however short. It is for a service's answer, which may quote them."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
 
 
 def _masked(text: str, spellings: tuple[str, ...]) -> str:

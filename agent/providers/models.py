@@ -15,7 +15,7 @@ from agent.providers.types import Completion, Kind, ModelError
 from hub.onebot.codec import Json
 from storage.background import Background
 from storage.log import get_logger
-from storage.secrets import MASK, SECRETS
+from storage.secrets import SECRETS, mask_exactly
 from storage.translatable import join, msg, text_of
 
 log = get_logger(__name__)
@@ -155,9 +155,7 @@ async def _with_retries(provider: Provider, model: str, request: ModelRequest, d
 def describe_failure(name: str, failure: AttemptError, config: ProviderConfig) -> str:
     """Return the failure as a sentence, with the start of the provider's own words and the cure."""
     # Masked here, since a cut could leave half of a key. A key that is short, or not saved yet, counts too.
-    said = SECRETS.mask(failure.said)
-    for secret in sorted(config.secrets(), key=len, reverse=True):
-        said = said.replace(secret, MASK)
+    said = mask_exactly(SECRETS.mask(failure.said), config.secrets())
     said = "".join(one for one in " ".join(said.split())[:LONGEST_QUOTE] if one.isprintable())
     quoted = f' "{said}"' if said else ""
     return msg(

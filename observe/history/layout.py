@@ -1,4 +1,4 @@
-"""The index's tables, and how ledger lines become rows."""
+"""Defines the index's tables, and turns ledger lines into their rows."""
 
 import contextlib
 import re

@@ -1,4 +1,4 @@
-"""The raw ledger: one line for every record of the stream."""
+"""Writes the raw ledger, which has one line for every record of the stream."""
 
 import base64
 import re

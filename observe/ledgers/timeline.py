@@ -1,4 +1,4 @@
-"""The timeline: what was said and done, as a person would read it."""
+"""Makes the timeline's lines: what was said and done, as a person would read it."""
 
 from collections import OrderedDict
 from functools import partial

@@ -229,12 +229,12 @@ class Triggers:
         if evicted:
             self._forget(msgspec.convert(evicted, Trigger))
 
-    def forget_examples(self, is_meant: Callable[[str, str], bool]) -> None:
-        """Remove the examples that `is_meant(message, answer)` picks, and guesses that rest only on them."""
+    def forget_examples(self, matches: Callable[[str, str], bool]) -> None:
+        """Remove the examples that `matches(message, answer)` picks, and guesses that rest only on them."""
         for callback in self.on_erasure:
             callback()
         for trigger in self._all():
-            others = [example for example in trigger.examples if not is_meant(*example)]
+            others = [example for example in trigger.examples if not matches(*example)]
             if others != trigger.examples:
                 trigger.examples, trigger.habits = others, {}
                 if others or trigger.is_live or trigger.verdict:

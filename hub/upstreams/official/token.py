@@ -10,6 +10,7 @@ from hub.config import UpstreamConfig
 from hub.upstreams.official.errors import PlatformError, failure_in
 from hub.upstreams.official.http import Http
 from hub.upstreams.official.values import as_count, as_handle, as_text
+from storage.secrets import mask_exactly
 from storage.translatable import msg, text_of
 
 RENEW_AT_S = 45.0
@@ -55,10 +56,8 @@ class Tokens:
 
     def mask(self, text: str) -> str:
         """Hide the secret and the tokens in a text from the platform, which may quote what it was sent."""
-        for secret in (self._config.app_secret, *self._issued):
-            if len(secret) >= _SHORTEST_MASKED:
-                text = text.replace(secret, "***")
-        return text
+        secrets = (self._config.app_secret, *self._issued)
+        return mask_exactly(text, [secret for secret in secrets if len(secret) >= _SHORTEST_MASKED])
 
     @property
     def _is_valid(self) -> bool:

@@ -79,6 +79,11 @@ def trouble_label(peer: PeerStatus) -> str | None:
     return msg_in("peer state", "failing")
 
 
+def with_cure(text: str, cure: str) -> str:
+    """Return a finding's text, followed by its cure if it has one."""
+    return msg("{problem}. {cure}", problem=text, cure=cure) if cure else text
+
+
 def _headline(finding: FindingItem, health: HealthReport) -> str:
     if finding["code"] in _ABSENT:
         return _UPSTREAM_AWAY if finding["subject"] in health["upstreams"] else _BOT_AWAY

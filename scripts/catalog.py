@@ -13,6 +13,7 @@ from babel.messages.pofile import read_po, write_po
 from onebot_hub.builtin import all_operations
 from onebot_hub.config import Config
 from onebot_hub.settings.shapes import Shape, shape_of
+from onebot_hub.terms import TERMS
 
 ROOT = Path(__file__).resolve().parent.parent
 PACKAGES = ("onebot_hub", "agent", "probes", "observe", "downstream", "hub", "storage")
@@ -28,12 +29,12 @@ def source_files() -> list[Path]:
 def wanted_messages() -> set[tuple[str | None, str]]:
     """Return the context and the text of each message that needs a translation.
 
-    Those are the ones that the source marks, and the descriptions of config keys and of operations' inputs.
+    Those are the ones that the source marks, the terms, and the descriptions of config keys and of inputs.
     """
     marked = [found for path in source_files() for found in extract_from_file("python", path, KEYWORDS)]
     inputs = [field for operation in all_operations() for field in operation.input.model_fields.values()]
     described = [*_descriptions(shape_of(Config)), *(field.description or "" for field in inputs)]
-    wanted = {(context, text) for _, text, _, context in marked}
+    wanted = {(context, text) for _, text, _, context in marked} | {("term", word) for word in TERMS}
     return wanted | {(None, " ".join(text.split())) for text in described if text}
 
 

@@ -10,24 +10,16 @@ import typer
 from hub.i18n import set_language, tr
 from hub.operations import OperationError
 from hub.terminal import printable
-from onebot_hub.cli import running
-from onebot_hub.cli.base import Entry
+from onebot_hub.cli import running as running
+from onebot_hub.cli.base import Entry as Entry
 from onebot_hub.cli.language import config_path, operator_language
 from onebot_hub.cli.parser import RootCommand, show_help
 from onebot_hub.loading import ConfigError
 from storage.translatable import msg
 
-
-class _Root(RootCommand):
-    def tree(self, first_word: str = "") -> Entry:
-        if first_word == "run":  # the other commands would stay in a running hub's memory for nothing
-            return Entry("", children={"run": running.run})
-        from onebot_hub.cli.tree import build_tree
-
-        return build_tree()
-
-
-cli = typer.Typer(cls=_Root, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+cli = typer.Typer(
+    cls=RootCommand, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 
 
 def _print_version(asked: bool) -> None:

@@ -18,48 +18,36 @@ from agent.core.operations import (
     UsageTotal,
 )
 from agent.core.run_record import ModelCall, RunDetail, RunSummary
-from hub.i18n import tr, translate
-from onebot_hub.cli.tables import clock, console, line, more_hint, section, table, term
+from hub.i18n import tr
+from onebot_hub.cli.tables import clock, console, line, more_hint, section, table
+from onebot_hub.terms import marked, term
 from storage.encoding import display_json
 from storage.translatable import msg
+
+_NO_CHATS = msg(
+    "The agent is in no chat: agent.groups and agent.privates are empty, or upstream is not up yet."
+)
 
 
 def usage(used: RunSummary | ModelCall | UsageTotal) -> str:
     """Return the tokens and the cost in a few words."""
-    text = tr(
-        "{input} in ({cached} cached), {output} out",
-        input=used["input"],
-        cached=used["cached"],
-        output=used["output"],
-    )
+    sent, cached, output = used["input"], used["cached"], used["output"]
+    text = tr("{input} in ({cached} cached), {output} out", input=sent, cached=cached, output=output)
     return text + tr(", cost {cost:.4f}", cost=used["cost"]) if used["cost"] else text
 
 
 def chats(*items: AgentChat) -> None:
-    rows = [
-        (
-            one["chat"],
-            term(one["mode"]),
-            term(one["state"]),
-            one["model"],
-            one["persona"],
-            one["permission"],
-            *_quota_use(one),
-        )
-        for one in items
-    ]
+    rows = []
+    for one in items:
+        setup = one["model"], one["persona"], one["permission"]
+        rows.append((one["chat"], term(one["mode"]), marked(one["state"]), *setup, *_quota_use(one)))
     table(msg("chat|mode|state|model|persona|permission|today|this month"), rows)
 
 
 def overview(result: AgentOverview) -> None:
     chats(*result["items"])
     if not result["items"]:
-        line(
-            tr(
-                "The agent is in no chat: agent.groups and agent.privates are empty, "
-                "or upstream is not up yet."
-            )
-        )
+        line(_NO_CHATS)
     if result["tasks"]:
         console.print()
         tasks(cast(list[TaskInfo], result["tasks"]))  # the agent's core cannot name an ability's type
@@ -97,7 +85,7 @@ def tasks(items: list[TaskInfo]) -> None:
     rows = []
     for task in items:
         state = "" if task["state"] == "waiting" else task["state"]
-        result = ": ".join(translate(term(word)) for word in (state, task["last_result"]) if word)
+        result = ": ".join(term(word) for word in (state, task["last_result"]) if word)
         time = clock(task["next_run"] or task["due"] or task["last_run"])
         rows.append((task["id"], task["chat"], task["when"], time, result, task["title"] or task["prompt"]))
     table(msg("task|chat|when|time|last result|title"), rows)
@@ -138,7 +126,9 @@ def runs(page: RunPage) -> None:
     rows = []
     for run in page["items"]:
         said, time = run["error"] or " / ".join(run["said"]), clock(run["started"])
-        rows.append((run["id"], time, run["chat"], term(run["cause"]), term(run["state"]), usage(run), said))
+        rows.append(
+            (run["id"], time, run["chat"], term(run["cause"]), marked(run["state"]), usage(run), said)
+        )
     table(msg("run|time|chat|cause|state|tokens|said"), rows)
     if not rows:
         line(tr("No runs. `onebot-hub history turns` says for each message why the agent did not wake."))
@@ -147,19 +137,16 @@ def runs(page: RunPage) -> None:
 
 
 def run_detail(run: RunDetail) -> None:
-    cause, state = translate(term(run["cause"])), translate(term(run["state"]))
+    cause, state = term(run["cause"]), term(run["state"])
     head = tr("Run {id} in {chat} at {time}", id=run["id"], chat=run["chat"], time=clock(run["started"]))
     line(f"{head}: {cause}, {state}. {usage(run)}")
     if run["error"]:
         line(run["error"], "red")
     console.print()
-    table(
-        msg("call|model|ms|tokens|error"),
-        [
-            (term(one["purpose"]), one["model"], one["took_ms"], usage(one), one["error"])
-            for one in run["calls"]
-        ],
-    )
+    rows = [
+        (term(one["purpose"]), one["model"], one["took_ms"], usage(one), one["error"]) for one in run["calls"]
+    ]
+    table(msg("call|model|ms|tokens|error"), rows)
     section(term("system"), run["system"])
     if run["earlier_messages"]:
         section(tr("({count} messages of earlier runs)", count=run["earlier_messages"]), "")
@@ -175,12 +162,8 @@ def run_detail(run: RunDetail) -> None:
 
 def waiting_calls(result: WaitingCalls) -> None:
     for one in result["items"]:
-        who = tr(
-            "run {run} in {chat}, for {askers}",
-            run=one["run"],
-            chat=one["chat"],
-            askers=", ".join(one["askers"]),
-        )
+        askers = ", ".join(one["askers"])
+        who = tr("run {run} in {chat}, for {askers}", run=one["run"], chat=one["chat"], askers=askers)
         line(tr("{code}: {who}, until {time}", code=one["code"], who=who, time=clock(one["expires"])), "bold")
         line(f"  {one['call']}")
     if result["items"]:
@@ -191,17 +174,13 @@ def waiting_calls(result: WaitingCalls) -> None:
 
 def servers(result: ServerList) -> None:
     for server in result["items"]:
-        line(f"{server['name']}: {translate(term(server['state']))}", "bold")
+        line(f"{server['name']}: {term(server['state'])}", "bold")
         if server["problem"]:
             line(server["problem"], "yellow")
-        rows = [
-            (
-                tool["name"],
-                tool["offered_as"] or tr("(not offered)"),
-                tr("needed") if tool["needs_approval"] else "",
-            )
-            for tool in server["tools"]
-        ]
+        rows = []
+        for tool in server["tools"]:
+            approval = tr("needed") if tool["needs_approval"] else ""
+            rows.append((tool["name"], tool["offered_as"] or tr("(not offered)"), approval))
         table(msg("tool|offered as|approval"), rows)
     if not result["items"]:
         line(tr("No MCP server is in use: that needs an [mcp.NAME] table, and a chat for the agent."))

@@ -1,24 +1,23 @@
 """One use of a command that calls an operation."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic
+from typing import Any, Generic
 
-from hub.i18n import current_language, tr
+from hub.i18n import tr
 from hub.library_messages import mark
 from hub.onebot.codec import Json
 from hub.operations import OPERATOR, Operation, OperationError, Registry, Result
+from onebot_hub.cli.base import HubOptions
 from onebot_hub.cli.tables import aside, print_json
 from probes.replaying import RunOperation
 from storage.section import MIB
 from storage.translatable import msg
 
-if TYPE_CHECKING:
-    from observe.admin.client import Client
-
 TELL_EVERY_S = 5.0
+RETRY_S = 1
 
 
 @dataclass(frozen=True)
@@ -28,38 +27,42 @@ class CliCall(Generic[Result]):
     operation: Operation[Any, Result]
     arguments: Json
     printer: Callable[[Result], None]
-    config: Path
-    url: str | None
-    token: str
+    hub: HubOptions
     json: bool
     follow: bool = False
 
-    def client(self) -> "Client":
-        return connect(self.config, self.url, self.token)
-
     async def result(self) -> Result:
         """Call the operation. If a stopped hub's ledgers must be indexed first, say how far that is."""
-        async with self.client() as client:
+        async with self.hub.client() as client:
             call = asyncio.create_task(client.run(self.operation, **self.arguments))
             while not (await asyncio.wait([call], timeout=TELL_EVERY_S))[0]:
                 if left := client.unindexed_bytes:
                     aside(tr("Indexing the ledgers: {size:.0f} MiB to go", size=left / MIB))
             return call.result()
 
+    async def watch(self) -> AsyncIterator[tuple[Result, bool]]:
+        """Yield the result and each change, across restarts, with whether it is a connection's first."""
+        from observe.admin.client import HubDownError
+
+        is_down = False
+        async with self.hub.client() as client:
+            while True:
+                try:
+                    is_first = True
+                    async for result in client.watch(self.operation, **self.arguments):
+                        yield result, is_first
+                        is_first = is_down = False
+                except HubDownError as error:
+                    if not is_down:
+                        aside(tr("{problem}. Waiting for it...", problem=error))
+                    is_down = True
+                    await asyncio.sleep(RETRY_S)
+
     def show(self, result: Result) -> None:
         if self.json:
             print_json(result)
         else:
             self.printer(result)
-
-
-def connect(config: Path, url: str | None, token: str) -> "Client":
-    """Return a client whose results come in the operator's language."""
-    from onebot_hub.clients import client_for
-
-    client = client_for(config, url, token)
-    client.language = None if current_language() == "en" else current_language()
-    return client
 
 
 def run_in(registry: Registry) -> RunOperation:
@@ -77,6 +80,5 @@ def write_new(path: Path, content: bytes, replace: bool = False) -> None:
         with path.open("wb" if replace else "xb") as file:
             file.write(content)
     except OSError as error:
-        raise OperationError(
-            msg("cannot write {path}: {reason}", path=path, reason=mark(error.strerror))
-        ) from None
+        text = msg("cannot write {path}: {reason}", path=path, reason=mark(error.strerror))
+        raise OperationError(text) from None

@@ -49,23 +49,18 @@ def backup(
     is_elsewhere = bool(named.anchor) or ".." in named.parts
     files = back_up(config, data_folder(loaded, config), Path("data") if is_elsewhere else named, target)
     size = decimal(target.stat().st_size)
-    line(
-        tr(
-            "Wrote {path}: {files} files, {size}, with your tokens and chats",
-            path=target,
-            files=files,
-            size=size,
-        )
+    wrote = tr(
+        "Wrote {path}: {files} files, {size}, with your tokens and chats", path=target, files=files, size=size
     )
+    line(wrote)
     line(tr("To restore it, unpack it into an empty folder and run the hub there."))
     if is_elsewhere:
-        line(
-            tr(
-                'First set data_dir = "data" in its {file}, which still names {path}',
-                file=config.name,
-                path=loaded.data_dir,
-            )
+        advice = tr(
+            'First set data_dir = "data" in its {file}, which still names {path}',
+            file=config.name,
+            path=loaded.data_dir,
         )
+        line(advice)
 
 
 @command(msg("Save what can be read of each damaged SQLite file. The hub must be stopped."))
@@ -90,14 +85,13 @@ def repair(config: ConfigOption = DEFAULT_CONFIG) -> None:
             except (OSError, sqlite3.Error) as cause:
                 text = msg("cannot repair {path} ({problem}). Nothing is lost", path=file.path, problem=cause)
                 raise OperationError(text) from None
-            line(
-                tr(
-                    "{problem}. {rows} rows are kept; it holds {holds}.",
-                    problem=error.text,
-                    rows=done.kept_rows,
-                    holds=file.holds,
-                )
+            kept = tr(
+                "{problem}. {rows} rows are kept; it holds {holds}.",
+                problem=error.text,
+                rows=done.kept_rows,
+                holds=file.holds,
             )
+            line(kept)
             line(tr("  The original is now {path}. Delete that once you are content.", path=done.original))
     for _, error in troubled:
         if not isinstance(error, DamagedFileError):
@@ -108,17 +102,11 @@ def repair(config: ConfigOption = DEFAULT_CONFIG) -> None:
 
 def _show_swept(result: Swept) -> None:
     deleted, due = result["deleted"], result["due"]
-    if deleted["files"]:
+    if files := deleted["files"]:
+        line(tr("Deleted {files} files ({size:.1f} MiB).", files=files, size=deleted["bytes"] / MIB))
+    if files := due["files"]:
         line(
-            tr("Deleted {files} files ({size:.1f} MiB).", files=deleted["files"], size=deleted["bytes"] / MIB)
-        )
-    if due["files"]:
-        line(
-            tr(
-                "The next sweep deletes {files} files ({size:.1f} MiB).",
-                files=due["files"],
-                size=due["bytes"] / MIB,
-            )
+            tr("The next sweep deletes {files} files ({size:.1f} MiB).", files=files, size=due["bytes"] / MIB)
         )
     for warning in result["warnings"]:
         line(tr("Warning: {text}.", text=warning))
@@ -133,7 +121,7 @@ async def _forget(
 ) -> None:
     given = FORGET.parse(call.arguments)
     if not given.preview and not yes and has_terminal():
-        async with call.client() as client:
+        async with call.hub.client() as client:
             _show_forgotten(await client.run(FORGET, user=given.user, preview=True))
         if not typer.confirm(tr("Remove all that? This cannot be undone")):
             raise OperationError(msg("nothing was removed"))

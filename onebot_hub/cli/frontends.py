@@ -10,33 +10,22 @@ from hub.i18n import set_language, tr
 from hub.net.address import Address, ListenError, is_loopback
 from hub.operations import OperationError
 from observe.config import reachable_url
-from onebot_hub.cli.base import (
-    DEFAULT_CONFIG,
-    ConfigOption,
-    TokenOption,
-    UrlOption,
-    command,
-    require_terminal,
-)
+from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, HubOptions, command, require_terminal
 from onebot_hub.cli.tables import aside
 from onebot_hub.loading import language_of
 from storage.translatable import msg
 
-DEFAULT_WEB_PORT = 8770
-
 
 @command(msg("Open the inspector, on a running or a stopped hub."))
-def tui(config: ConfigOption = DEFAULT_CONFIG, url: UrlOption = None, token: TokenOption = "") -> None:
-    from onebot_hub.clients import client_for
-
-    client = client_for(config, url, token, patience_s=2)
+def tui(hub: HubOptions) -> None:
+    client = hub.client(patience_s=2)
     require_terminal()
     from onebot_hub.process import stop_signals
     from onebot_hub.tui.app import Inspector
 
     async def inspect() -> None:
         async with client:
-            inspector = Inspector(client, language_of(config))
+            inspector = Inspector(client, language_of(hub.config))
             with stop_signals() as stop:  # so that being ended from outside restores the terminal
                 leaving = asyncio.create_task(stop.wait())
                 leaving.add_done_callback(lambda _: inspector.exit() if stop.is_set() else None)
@@ -47,42 +36,28 @@ def tui(config: ConfigOption = DEFAULT_CONFIG, url: UrlOption = None, token: Tok
 
 @command(msg("Serve the inspector to a browser, behind the admin token."))
 def web(
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help=msg("Its port."))
-    ] = DEFAULT_WEB_PORT,
+    hub: HubOptions,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help=msg("Its port."))] = 8770,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help=msg("0.0.0.0 lets others in."))] = "127.0.0.1",
-    config: ConfigOption = DEFAULT_CONFIG,
-    url: UrlOption = None,
-    token: TokenOption = "",
 ) -> None:
-    from onebot_hub.clients import client_for
     from onebot_hub.process import stop_signals
     from onebot_hub.web.served_hub import ServedHub
     from onebot_hub.web.server import WebServer
 
-    client_for(config, url, token)  # so that a wrong --url is reported here, and not in each tab
-    server = WebServer(ServedHub(config, url, token))
+    hub.client()  # so that a wrong --url is reported here, and not in each tab
+    server = WebServer(ServedHub(hub.config, hub.url, hub.token))
     try:
         address = Address.parse(str(Address("http", host.strip("[]"), port, "")))
     except ValueError:
         raise OperationError(msg("--host: give only an address, such as 127.0.0.1 or 0.0.0.0")) from None
 
     async def serve() -> None:
+        in_file = tr("the admin token ([admin] in {path})", path=hub.config)
+        token = tr("that hub's admin token") if hub.url else in_file
         with stop_signals() as stop:
             async with server.serving(address) as listening:
-                key = (
-                    tr("that hub's admin token")
-                    if url
-                    else tr("the admin token ([admin] in {path})", path=config)
-                )
-                print(
-                    tr(
-                        "Open {url} and enter {token}. Ctrl-C ends it.",
-                        url=reachable_url(listening),
-                        token=key,
-                    ),
-                    flush=True,
-                )
+                url = reachable_url(listening)
+                print(tr("Open {url} and enter {token}. Ctrl-C ends it.", url=url, token=token), flush=True)
                 if not is_loopback(address.host):
                     aside(tr("warning: other machines can connect, and nothing is encrypted"))
                 await stop.wait()
@@ -100,17 +75,13 @@ def web(
 
 @command(msg("Serve the operations to an MCP client, over stdio. Reading and probing only, by default."))
 def mcp(
+    hub: HubOptions,
     allow_send: Annotated[
         bool, typer.Option("--allow-send", help=msg("Also offer the tools that send or change."))
     ] = False,
-    config: ConfigOption = DEFAULT_CONFIG,
-    url: UrlOption = None,
-    token: TokenOption = "",
 ) -> None:
-    from onebot_hub.clients import client_for
-
     set_language("en")  # a program reads all that it writes
-    client = client_for(config, url, token, patience_s=20)
+    client = hub.client(patience_s=20)
     from onebot_hub.mcp import serve
 
     with contextlib.suppress(KeyboardInterrupt):

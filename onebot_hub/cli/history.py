@@ -10,35 +10,15 @@ import typer
 from hub.i18n import current_language, tr, translate
 from hub.onebot.classes import POSTS
 from hub.operations import Operation
-from observe.operations import catalog
-from observe.operations.results import (
-    ChatList,
-    Export,
-    MediaItem,
-    Page,
-    RawItem,
-    Stats,
-    TimelineItem,
-    TurnItem,
-)
-from observe.turns.labels import EVIDENCE_LABELS, SILENCE_LABELS
+from observe.operations import catalog, results
+from observe.operations.results import MediaItem, Page, RawItem, TimelineItem, TurnItem
+from observe.turns.labels import EVIDENCE_LABELS
+from onebot_hub.cli import tables
 from onebot_hub.cli.base import Entry
 from onebot_hub.cli.calls import CliCall, write_new
-from onebot_hub.cli.follow import follow
 from onebot_hub.cli.operations import command_for
-from onebot_hub.cli.tables import (
-    Row,
-    aside,
-    clock,
-    console,
-    line,
-    more_hint,
-    outcome,
-    print_json,
-    show_rows,
-    table,
-    term,
-)
+from onebot_hub.cli.tables import Row, aside, clock, console, line, outcome, print_json, table
+from onebot_hub.terms import marked, silence
 from storage.encoding import encode_lines
 from storage.translatable import msg
 
@@ -75,13 +55,13 @@ def _turn_rows(turn: TurnItem) -> list[Row]:
     rows: list[Row] = [(*_place(turn), turn["name"] or turn["user"], mark + asked)]
     for response in turn["responses"]:
         text = _action_text(response["action"], response["text"])
-        evidence = (
-            response["evidence"] if current_language() == "en" else EVIDENCE_LABELS[response["evidence"]]
-        )
-        how = f"  [{response['latency_ms']:.0f} ms, {translate(evidence)}]"
+        evidence: str = response["evidence"]
+        if current_language() != "en":
+            evidence = translate(EVIDENCE_LABELS[response["evidence"]])
+        how = f"  [{response['latency_ms']:.0f} ms, {evidence}]"
         trouble = "" if response["status"] == "ok" else outcome(response["status"], response["reason"])
         rows.append(("", "", "", f"↳ {response['bot']}", text + how + trouble))
-    if silent := "; ".join(f"{bot}: {translate(SILENCE_LABELS[why])}" for bot, why in turn["silent"].items()):
+    if silent := "; ".join(f"{bot}: {silence(why)}" for bot, why in turn["silent"].items()):
         rows.append(("", "", "", tr("· silent"), silent))
     return rows
 
@@ -98,7 +78,7 @@ def raw_rows(item: RawItem) -> list[Row]:
 
 def _capture_rows(item: TimelineItem) -> list[Row]:
     detail = item["text"] + (f"  <{item['reason']}>" if item.get("reason") else "")
-    return [(*_place(item), item["bot"], item["action"], term(item["status"]), item.get("took_ms"), detail)]
+    return [(*_place(item), item["bot"], item["action"], marked(item["status"]), item.get("took_ms"), detail)]
 
 
 def _media_rows(item: MediaItem) -> list[Row]:
@@ -113,10 +93,8 @@ def _view(
     def show(page: Page[Item]) -> None:
         table(headings, [row for item in page["items"] for row in rows_of(item)])
         if before := page.get("next_before"):
-            aside(more_hint(before))
-        if not page["items"]:
-            aside(tr("Nothing matches."))
-        _remark(page.get("hint"), page.get("complete", True))
+            aside(tables.more_hint(before))
+        _remark(page.get("hint"), page.get("complete", True), is_empty=not page["items"])
 
     async def run(call: CliCall[Page[Item]]) -> None:
         if call.follow:
@@ -130,7 +108,7 @@ def _view(
 async def _follow_items(call: CliCall[Page[Item]], rows_of: Callable[[Item], list[Row]]) -> None:
     printed_up_to, is_hinted = 0, False
     shown: OrderedDict[int, set[Row]] = OrderedDict()
-    async for page, is_first in follow(call):
+    async for page, is_first in call.watch():
         since = printed_up_to if is_first else 0
         items = [item for item in page["items"] if item["seq"] > since]
         if since and page.get("next_before") and len(items) == len(page["items"]):
@@ -157,35 +135,34 @@ def _is_pending(item: Mapping[str, object]) -> bool:
 
 def _print_new_rows(rows: list[Row], shown: set[Row]) -> None:
     if new := [row for row in rows if row not in shown]:
-        show_rows(dict.fromkeys([rows[0], *new]), FOLLOW_WIDTHS)
+        tables.show_rows(dict.fromkeys([rows[0], *new]), FOLLOW_WIDTHS)
         shown.update(new)
 
 
-def _remark(hint: str | None, is_complete: bool) -> None:
+def _remark(hint: str | None, is_complete: bool, is_empty: bool = False) -> None:
+    if is_empty:
+        aside(tr("Nothing matches."))
     if hint:
         aside(hint)
     if not is_complete:
         aside(tr("The index is still catching up, so the newest records may be missing."))
 
 
-def _show_chats(result: ChatList) -> None:
+def _show_chats(result: results.ChatList) -> None:
     rows = [(one["chat"], one["account"], clock(one["time"]), one["name"]) for one in result["items"]]
     table(msg("chat|account|time|name"), rows)
-    if not result["items"]:
-        aside(tr("Nothing matches."))
-    _remark(None, result["complete"])
+    _remark(None, result["complete"], is_empty=not rows)
 
 
-def _show_stats(stats: Stats) -> None:
-    line(
-        tr(
-            "{messages} messages and {actions} actions; {answered} of {turns} turns answered",
-            messages=stats["messages"],
-            actions=stats["actions"],
-            answered=stats["answered"],
-            turns=stats["turns"],
-        )
+def _show_stats(stats: results.Stats) -> None:
+    totals = tr(
+        "{messages} messages and {actions} actions; {answered} of {turns} turns answered",
+        messages=stats["messages"],
+        actions=stats["actions"],
+        answered=stats["answered"],
+        turns=stats["turns"],
     )
+    line(totals)
     bots = [
         (one["bot"], one["actions"], one["failed"], one["refused"], one["mean_ms"]) for one in stats["bots"]
     ]
@@ -203,7 +180,7 @@ def _show_stats(stats: Stats) -> None:
 
 
 async def _export(
-    call: CliCall[Export],
+    call: CliCall[results.Export],
     output: Annotated[Path | None, typer.Option(metavar="FILE", help=msg("Write to this new file."))] = None,
 ) -> None:
     result = await call.result()

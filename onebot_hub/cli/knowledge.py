@@ -7,7 +7,7 @@ PDF does not take its time.
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Annotated
 
 import typer
@@ -17,16 +17,8 @@ from agent.abilities.knowledge.spec import DocumentInfo, KnowledgeTables
 from hub.i18n import tr
 from hub.operations import OperationError, Registry
 from hub.relay.presets import PRESETS
-from onebot_hub.cli.base import (
-    DEFAULT_CONFIG,
-    ConfigOption,
-    Entry,
-    JsonOption,
-    TokenOption,
-    UrlOption,
-    command,
-)
-from onebot_hub.cli.calls import connect, run_in
+from onebot_hub.cli.base import Entry, HubOptions, JsonOption, command
+from onebot_hub.cli.calls import run_in
 from onebot_hub.cli.tables import aside, clock, line, print_json, table
 from onebot_hub.loading import data_folder, load
 from probes.replaying import RunOperation
@@ -37,7 +29,7 @@ SpaceOption = Annotated[str | None, typer.Option("--space", metavar="NAME", help
 
 @dataclass(frozen=True)
 class _Base:
-    """A way to the knowledge base."""
+    """The operations of the knowledge base, in this process or in the hub behind --url."""
 
     run: RunOperation
     tables: KnowledgeTables | None = None
@@ -48,17 +40,18 @@ class _Base:
 
 
 @contextlib.asynccontextmanager
-async def _opened(path: Path, url: str | None, token: str) -> AsyncIterator[_Base]:
-    if url:
-        async with connect(path, url, token) as client:
+async def _opened(hub: HubOptions) -> AsyncIterator[_Base]:
+    if hub.url:
+        async with hub.client() as client:
             yield _Base(client.run)
         return
     from agent.abilities.knowledge.library import MIGRATIONS
     from agent.abilities.knowledge.operations import KnowledgeBase
     from storage.database import Database
 
-    config, registry = load(path), Registry()
-    tables, db = KnowledgeTables.of(config), Database(data_folder(config, path).path / spec.FILE, MIGRATIONS)
+    config, registry = load(hub.config), Registry()
+    tables = KnowledgeTables.of(config)
+    db = Database(data_folder(config, hub.config).path / spec.FILE, MIGRATIONS)
     for one in KnowledgeBase(db, lambda: tables, lambda: PRESETS[config.preset].hub_posts).handlers():
         registry.add(one.operation, one.handler)
     try:
@@ -69,17 +62,12 @@ async def _opened(path: Path, url: str | None, token: str) -> AsyncIterator[_Bas
 
 @command(msg("Add text, Markdown, HTML or PDF. Adding something again brings it up to date."), spec.ADD)
 async def _add(
+    hub: HubOptions,
     sources: Annotated[list[str], typer.Argument(metavar="FILE|FOLDER|URL...")],
     space: Annotated[str, typer.Option(metavar="NAME", help=msg("The space to put them in."))] = "default",
     encoding: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME", help=msg("Read text in this encoding, such as gbk, instead of guessing.")
-        ),
+        str, typer.Option(metavar="NAME", help=spec.NewDocument.model_fields["encoding"].description)
     ] = "",
-    config: ConfigOption = DEFAULT_CONFIG,
-    url: UrlOption = None,
-    token: TokenOption = "",
 ) -> None:
     from agent.abilities.knowledge.operations import chosen_codec
     from onebot_hub.cli.knowledge_adding import add_all, embed_all
@@ -89,19 +77,17 @@ async def _add(
     except ValueError as error:
         raise OperationError(msg("--space: {problem}", problem=error)) from None
     codec = chosen_codec(encoding, "--encoding")
-    async with _opened(config, url, token) as base:
+    async with _opened(hub) as base:
         is_read = await add_all(base.run, space, sources, codec)
         is_embedded = await embed_all(base.run, space)
         documents = await base.documents(space)
     if documents and not documents[0]["granted"]:
-        file = tr("that hub's config") if url else config
-        line(
-            tr(
-                "No chat may search the space {space} yet. To let all, add this to {file}:",
-                space=space,
-                file=file,
-            )
+        text = tr(
+            "No chat may search the space {space} yet. To let all, add this to {file}:",
+            space=space,
+            file=tr("that hub's config") if hub.url else hub.config,
         )
+        line(text)
         key = space if space.isascii() else f'"{space}"'
         print(f'\n[knowledge.spaces.{key}]\nchats = ["all"]')
     if not (is_read and is_embedded):
@@ -109,14 +95,8 @@ async def _add(
 
 
 @command(spec.LIST.summary, spec.LIST)
-async def _list(
-    space: SpaceOption = None,
-    json: JsonOption = False,
-    config: ConfigOption = DEFAULT_CONFIG,
-    url: UrlOption = None,
-    token: TokenOption = "",
-) -> None:
-    async with _opened(config, url, token) as base:
+async def _list(hub: HubOptions, space: SpaceOption = None, json: JsonOption = False) -> None:
+    async with _opened(hub) as base:
         items = await base.documents(space)
     if json:
         print_json({"items": items})
@@ -124,11 +104,8 @@ async def _list(
     embeds = base.tables.recall.embedding_model if base.tables else any(item["embedded"] for item in items)
     rows = []
     for item in items:
-        passages = (
-            tr("{passages} ({embedded} embedded)", passages=item["passages"], embedded=item["embedded"])
-            if embeds
-            else item["passages"]
-        )
+        counts = tr("{passages} ({embedded} embedded)", passages=item["passages"], embedded=item["embedded"])
+        passages = counts if embeds else item["passages"]
         searchers = ", ".join(item["granted"]) or tr("nobody")
         rows.append((item["id"], item["space"], searchers, passages, clock(item["added"]), item["origin"]))
     table(msg("id|space|searched by|passages|time|source"), rows)
@@ -138,14 +115,12 @@ async def _list(
 
 @command(spec.SEARCH.summary, spec.SEARCH)
 async def _search(
+    hub: HubOptions,
     query: Annotated[list[str], typer.Argument(metavar="QUESTION")],
     space: SpaceOption = None,
     json: JsonOption = False,
-    config: ConfigOption = DEFAULT_CONFIG,
-    url: UrlOption = None,
-    token: TokenOption = "",
 ) -> None:
-    async with _opened(config, url, token) as base:
+    async with _opened(hub) as base:
         if space and not await base.documents(space):
             raise OperationError(msg("--space: there are no documents in {space!r}", space=space))
         found = await base.run(spec.SEARCH, query=" ".join(query), space=space)
@@ -167,13 +142,11 @@ async def _search(
     spec.REMOVE,
 )
 async def _remove(
+    hub: HubOptions,
     sources: Annotated[list[str], typer.Argument(metavar="ID|FILE|FOLDER|URL...")],
     space: SpaceOption = None,
-    config: ConfigOption = DEFAULT_CONFIG,
-    url: UrlOption = None,
-    token: TokenOption = "",
 ) -> None:
-    async with _opened(config, url, token) as base:
+    async with _opened(hub) as base:
         known = await base.documents(space)
         removed = await base.run(spec.REMOVE, ids=[one for given in sources for one in _ids_of(given, known)])
     for item in removed["items"]:

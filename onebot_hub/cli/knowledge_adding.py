@@ -32,9 +32,8 @@ async def add_all(run: RunOperation, space: str, given: list[str], encoding: str
         await run(spec.REMOVE, ids=[known[where] for where in gone])
     for where in gone:
         line(tr("Removed {origin}, which is no longer there", origin=where))
-    if others := Counter(
-        origin.suffix or tr("without a suffix") for origin in found if origin.is_passed_over
-    ):
+    others = Counter(origin.suffix or tr("without a suffix") for origin in found if origin.is_passed_over)
+    if others:
         kinds = ", ".join(f"{count} {kind}" for kind, count in others.most_common())
         line(tr("Passed over files of other kinds: {kinds}", kinds=kinds))
     if not origins and not gone:
@@ -66,18 +65,11 @@ def _describe(added: spec.DocumentAdded) -> str:
     if (read := added["read"]) is None:
         return tr("unchanged")
     status = msg("updated") if added["status"] == "updated" else msg("added")
-    passages = (
-        msg("1 passage") if read["passages"] == 1 else msg("{passages} passages", passages=read["passages"])
-    )
+    count, blank, pages = read["passages"], read["blank_pages"], read["pages"]
+    passages = msg("1 passage") if count == 1 else msg("{passages} passages", passages=count)
     parts = [tr("{status}, {passages}", status=status, passages=passages)]
-    if read["blank_pages"]:
-        parts.append(
-            tr(
-                "{blank_pages} of {pages} pages have no text",
-                blank_pages=read["blank_pages"],
-                pages=read["pages"],
-            )
-        )
+    if blank:
+        parts.append(tr("{blank_pages} of {pages} pages have no text", blank_pages=blank, pages=pages))
     if read["encoding"]:
         how = tr("read as {encoding}", encoding=read["encoding"])
         if read["encoding"] != "utf-8" and read["sample"]:
@@ -93,21 +85,13 @@ async def embed_all(run: RunOperation, space: str) -> bool:
     while True:
         batch = await run(spec.EMBED, space=space)
         done, tokens, cost = done + batch["embedded"], tokens + batch["tokens"], cost + batch["cost"]
+        left = batch["left"]
         if "problem" in batch:
-            left = tr(
-                "{left} passages are found by their words only, until you run this again.", left=batch["left"]
-            )
-            aside(tr("error: {problem}", problem=join(" ", [batch["problem"], left])))
+            advice = tr("{left} passages are found by their words only, until you run this again.", left=left)
+            aside(tr("error: {problem}", problem=join(" ", [batch["problem"], advice])))
             return False
         if batch["embedded"]:
             spent = tr("{count} tokens", count=tokens) + (tr(", cost {cost:.4f}", cost=cost) if cost else "")
-            line(
-                tr(
-                    "Embedded {done}/{total} passages ({spent})",
-                    done=done,
-                    total=done + batch["left"],
-                    spent=spent,
-                )
-            )
-        if not (batch["left"] and batch["embedded"]):
+            line(tr("Embedded {done}/{total} passages ({spent})", done=done, total=done + left, spent=spent))
+        if not (left and batch["embedded"]):
             return True

@@ -13,8 +13,9 @@ from hub.i18n import tr
 from hub.onebot.codec import Json
 from onebot_hub.cli.calls import CliCall, write_new
 from onebot_hub.cli.operations import command_for
-from onebot_hub.cli.tables import Row, aside, clock, console, line, more_hint, section, table, term, yes_or_no
+from onebot_hub.cli.tables import Row, aside, clock, console, line, more_hint, section, table, yes_or_no
 from onebot_hub.loading import WHEREABOUTS, data_folder, load
+from onebot_hub.terms import term
 from storage.encoding import encode_lines
 from storage.folder import DataFolder
 from storage.translatable import msg
@@ -34,7 +35,7 @@ async def _list_or_export(
         return
     items: list[MemoryItem] = []
     arguments = {"limit": EXPORT_PAGE} | call.arguments
-    async with call.client() as client:
+    async with call.hub.client() as client:
         while True:
             page = await client.run(call.operation, **arguments)
             items = page["items"] + items
@@ -54,18 +55,10 @@ def _show_page(page: MemoryPage) -> None:
 
 
 def _show_items(*items: MemoryItem) -> None:
-    rows = [
-        (
-            one["id"],
-            clock(one["updated"]),
-            one["chat"],
-            one["kind"],
-            one["subject"],
-            one["text"][:200],
-            _marks(one),
-        )
-        for one in items
-    ]
+    rows = []
+    for one in items:
+        time, text = clock(one["updated"]), one["text"][:200]
+        rows.append((one["id"], time, one["chat"], one["kind"], one["subject"], text, _marks(one)))
     table(msg("id|time|chat|kind|about|text|marks"), rows)
 
 
@@ -80,19 +73,16 @@ def _show_detail(item: MemoryDetail) -> None:
     if item["kind"] == "topic":
         section(tr("whole"), item["text"])
     console.print()
-    table(
-        msg("chat|sees it|because"),
-        [(one["chat"], yes_or_no(one["visible"]), one["why"]) for one in item["chats"]],
-    )
+    verdicts = [(one["chat"], yes_or_no(one["visible"]), one["why"]) for one in item["chats"]]
+    table(msg("chat|sees it|because"), verdicts)
     sources = [
         tr("#{message_id} by {user}", message_id=source["message_id"], user=source["user"])
         for source in item["sources"]
     ]
     section(tr("source messages"), ", ".join(sources) or tr("none"))
     for old in reversed(item["earlier"]):
-        section(
-            tr("{time}, by the {author}", time=clock(old["time"]), author=term(old["author"])), old["text"]
-        )
+        written = tr("{time}, by the {author}", time=clock(old["time"]), author=term(old["author"]))
+        section(written, old["text"])
 
 
 async def _recall(call: CliCall[Recalled]) -> None:
@@ -101,10 +91,8 @@ async def _recall(call: CliCall[Recalled]) -> None:
     try:
         result = await call.result()
     except HubDownError:
-        if (
-            call.url
-            or not (folder := data_folder(load(call.config, only=WHEREABOUTS), call.config)).path.is_dir()
-        ):
+        path = call.hub.config
+        if call.hub.url or not (folder := data_folder(load(path, only=WHEREABOUTS), path)).path.is_dir():
             raise
         result = await _recall_from_ledgers(folder, call.arguments)
     call.show(result)

@@ -63,7 +63,7 @@ def _bind(
 
 
 async def _list_ids(call: CliCall[OfficialIds]) -> None:
-    call.show(await call.result() if call.url else _ids_on_file(call.config))
+    call.show(await call.result() if call.hub.url else _ids_on_file(call.hub.config))
 
 
 def _ids_on_file(path: Path) -> OfficialIds:
@@ -73,9 +73,8 @@ def _ids_on_file(path: Path) -> OfficialIds:
 
     config = load(path)
     if not any(upstream.type == "official" for upstream in config.upstream):
-        raise ConfigError(
-            path, "upstream", msg('none has type = "official". Run `onebot-hub admin official bind`')
-        )
+        cure = msg('none has type = "official". Run `onebot-hub admin official bind`')
+        raise ConfigError(path, "upstream", cure)
     try:
         state = StateStore(data_folder(config, path).state_file)
     except FolderError as error:
@@ -84,17 +83,10 @@ def _ids_on_file(path: Path) -> OfficialIds:
 
 
 def _show_ids(result: OfficialIds) -> None:
-    rows = [
-        (
-            one["upstream"],
-            one["kind"],
-            one["number"],
-            one["openid"],
-            one["name"],
-            ", ".join(map(str, one["earlier"])),
-        )
-        for one in result["items"]
-    ]
+    rows = []
+    for one in result["items"]:
+        earlier = ", ".join(map(str, one["earlier"]))
+        rows.append((one["upstream"], one["kind"], one["number"], one["openid"], one["name"], earlier))
     table(msg("upstream|kind|number|openid|name|earlier"), rows)
     if not result["items"]:
         aside(tr("Nobody has written to the bot yet."))
@@ -115,9 +107,8 @@ def _scanned(bind_url: str) -> tuple[str, str]:
     except KeyedError as error:
         raise OperationError(msg("--bind-url: {problem}", problem=error)) from None
     except PlatformError as error:
-        raise OperationError(
-            msg("{problem}. To type the credentials in instead, give --app-id", problem=error)
-        ) from None
+        text = msg("{problem}. To type the credentials in instead, give --app-id", problem=error)
+        raise OperationError(text) from None
 
 
 def _show_code(link: str) -> None:

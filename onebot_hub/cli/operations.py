@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import inspect
 from collections.abc import Callable, Coroutine
-from dataclasses import replace
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -15,38 +14,18 @@ from pydantic.fields import FieldInfo
 from hub.onebot.codec import Json, MalformedError, loads
 from hub.onebot.ids import wire_id
 from hub.operations import Operation, OperationError, Result
-from onebot_hub.cli.base import (
-    DEFAULT_CONFIG,
-    ConfigOption,
-    Entry,
-    JsonOption,
-    TokenOption,
-    UrlOption,
-    command,
-)
+from onebot_hub.cli.base import Entry, HubOptions, JsonOption, Parameters, for_typer, parameters_of
 from onebot_hub.cli.calls import CliCall
-from onebot_hub.cli.follow import follow
 from onebot_hub.cli.tables import show_any
 from storage.translatable import msg
 
-_Parameters = dict[str, tuple[Any, Any]]
-"""By name, each parameter's annotation and default."""
-
-_FOLLOW: _Parameters = {
-    "follow": (Annotated[bool, typer.Option("--follow", help=msg("Go on printing what comes."))], False)
-}
-_SHARED: _Parameters = {
-    "json": (JsonOption, False),
-    "config": (ConfigOption, DEFAULT_CONFIG),
-    "url": (UrlOption, None),
-    "token": (TokenOption, ""),
-}
+_FollowOption = Annotated[bool, typer.Option("--follow", help=msg("Go on printing what comes."))]
 _NOT_GIVEN: tuple[object, ...] = (None, [], ())
 
 
 async def call_and_show(call: CliCall[Result]) -> None:
     if call.follow:
-        async for result, _ in follow(call):
+        async for result, _ in call.watch():
             call.show(result)
     else:
         call.show(await call.result())
@@ -67,39 +46,27 @@ def command_for(
     fields = operation.input.model_fields
     if words is None:
         words = tuple(name for name in fields if fields[name].is_required() or name in ("filter", "query"))
-    _, *further = inspect.signature(run).parameters.values()
-    own = {one.name: (one.annotation, one.default) for one in further}
-    shared = (_FOLLOW if operation.follows else {}) | _SHARED
+    own = {name: one for name, one in parameters_of(run).items() if name != "call"}
+    shared: Parameters = {"follow": (_FollowOption, False)} if operation.follows else {}
+    shared |= {"json": (JsonOption, False), "hub": (HubOptions, None)}
 
     def function(**given: Any) -> None:
-        call = CliCall(
-            operation, _arguments(fields, given), printer, **{name: given[name] for name in shared}
-        )
+        options = {name: given[name] for name in shared}
+        call = CliCall(operation, _arguments(fields, given), printer, **options)
         with contextlib.suppress(KeyboardInterrupt):
             asyncio.run(run(call, **{name: given[name] for name in own}))
 
-    taken = {*own, *shared, "help"}
+    taken = {*own, *parameters_of(HubOptions), *shared, "help"} - {"hub"}
     inputs = {f"{name}_word": _argument(name, fields[name], name == words[-1]) for name in words}
     inputs |= {f"{name}_option": _option(name, field, name in taken) for name, field in fields.items()}
-    _declare(function, {name: (annotation, None) for name, annotation in inputs.items()} | own | shared)
-    return replace(command(operation.summary, operation)(function), takes_filter="filter" in words)
-
-
-def _declare(function: Any, parameters: _Parameters) -> None:
-    function.__annotations__ = {name: annotation for name, (annotation, _) in parameters.items()}
-    function.__signature__ = inspect.Signature(
-        [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
-            for name, (annotation, default) in parameters.items()
-        ]
-    )
+    callback = for_typer(function, {name: (kind, None) for name, kind in inputs.items()} | own | shared)
+    return Entry(operation.summary, callback, operation=operation.name, takes_filter="filter" in words)
 
 
 def _argument(name: str, field: FieldInfo, is_last: bool) -> Any:
     many = is_last and (name == "filter" or _takes_many(field))
-    return Annotated[
-        list[str] | None if many else str | None, typer.Argument(metavar=name.upper(), help=field.description)
-    ]
+    argument = typer.Argument(metavar=name.upper(), help=field.description)
+    return Annotated[list[str] | None if many else str | None, argument]
 
 
 def _option(name: str, field: FieldInfo, is_taken: bool) -> Any:
@@ -120,9 +87,8 @@ def _forms(field: FieldInfo) -> tuple[Any, ...]:
 
 
 def _is_object(annotation: Any) -> bool:
-    return get_origin(annotation) is dict or (
-        inspect.isclass(annotation) and issubclass(annotation, BaseModel)
-    )
+    is_model = inspect.isclass(annotation) and issubclass(annotation, BaseModel)
+    return is_model or get_origin(annotation) is dict
 
 
 def _takes_many(field: FieldInfo) -> bool:

@@ -15,6 +15,7 @@ from hub.library_messages import mark
 from hub.terminal import printable
 from onebot_hub.cli.base import Entry
 from onebot_hub.cli.help import help_text, usage_line
+from onebot_hub.cli.running import run
 from storage.translatable import msg
 
 # Typer exports no base class of its contexts, commands and formatters, so the overrides take Any.
@@ -54,26 +55,22 @@ class _Command(TyperCommand):
 class RootCommand(TyperGroup):
     """The program itself, which finds the command for the first words."""
 
-    def tree(self, first_word: str = "") -> Entry:
-        """Return the tree of commands, or at least the part of it that starts with `first_word`."""
-        raise NotImplementedError
-
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        formatter.write(help_text(ctx, self.tree(), formatter.width))
+        formatter.write(help_text(ctx, _tree(), formatter.width))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         with _usage_errors(ctx, None):
             return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: Any) -> list[str]:
-        return list(self.tree().children)
+        return list(_tree().children)
 
     def get_command(self, ctx: Any, cmd_name: str) -> _Command | None:
-        entry = self.tree(cmd_name).children.get(cmd_name)
+        entry = _tree(cmd_name).children.get(cmd_name)
         return build_command(entry) if entry else None
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str, _Command, list[str]]:
-        entry, path, words = self.tree(args[0]), list[str](), args
+        entry, path, words = _tree(args[0]), list[str](), args
         while entry.children and words and not (path and words[0].startswith("-")):
             # `memory edit` searches for a word, and only `memory edit 12` is the subcommand.
             if entry.function and build_command(entry).accepts(words):
@@ -88,18 +85,19 @@ class RootCommand(TyperGroup):
         return " ".join(path), build_command(entry), words
 
 
+def _tree(first_word: str = "") -> Entry:
+    """Return the tree of commands, or at least the part of it that starts with `first_word`."""
+    if first_word == "run":  # the other commands would stay in a running hub's memory for nothing
+        return Entry("", children={"run": run})
+    from onebot_hub.cli.tree import build_tree
+
+    return build_tree()
+
+
 def show_help(ctx: typer.Context) -> None:
     """End a group that was given no command."""
     print(ctx.get_help(), file=sys.stderr)
     raise typer.Exit(2)
-
-
-def walk(group: Entry) -> Iterator[tuple[str, Entry]]:
-    """Yield each command and group below this one that the help lists, with its words, as in `task add`."""
-    for name, child in group.children.items():
-        if not child.hidden:
-            yield name, child
-            yield from ((f"{name} {path}", entry) for path, entry in walk(child))
 
 
 def build_command(entry: Entry) -> _Command:
@@ -116,7 +114,7 @@ def build_command(entry: Entry) -> _Command:
 def _guesses(group: Entry, typo: str) -> list[str]:
     """Return the listed commands that a word resembles, by their last word or their operation's name."""
     paths: dict[str, list[str]] = {}
-    for path, entry in walk(group):
+    for path, entry in group.walk():
         for name in {path.rpartition(" ")[2], entry.operation} - {""}:
             paths.setdefault(name, []).append(path)
     names = [typo] if typo in paths else difflib.get_close_matches(typo.lower(), paths, 2, 0.7)
@@ -126,9 +124,8 @@ def _guesses(group: Entry, typo: str) -> list[str]:
 def _no_such_command(word: str, guesses: list[str]) -> str:
     if not guesses:
         return msg("No such command {word!r}.", word=word)
-    return msg(
-        "No such command {word!r}. Did you mean {guesses}?", word=word, guesses=", ".join(map(repr, guesses))
-    )
+    listed = ", ".join(map(repr, guesses))
+    return msg("No such command {word!r}. Did you mean {guesses}?", word=word, guesses=listed)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,8 @@
 """Prints the result of a probe or a prediction, and the commands that bots are known to answer."""
 
 from hub.i18n import tr, translate
-from onebot_hub.cli.tables import Row, aside, console, line, outcome, table, term, yes_or_no
+from onebot_hub.cli.tables import Row, aside, console, line, outcome, table, yes_or_no
+from onebot_hub.terms import marked, term
 from probes.catalog import Capabilities, ProbeResponse, ProbeResult
 from probes.suites.running import describe_post
 from storage.translatable import msg
@@ -45,24 +46,20 @@ def show_probe(result: ProbeResult) -> None:
 
 def _text(response: ProbeResponse, own_chat: str) -> str:
     elsewhere = tr("(to {chat}) ", chat=response["chat"]) if response["chat"] not in ("", own_chat) else ""
-    trouble = (
-        "" if response["status"] in ("captured", "ok") else outcome(response["status"], response["reason"])
-    )
-    return elsewhere + response["text"] + trouble
+    text = elsewhere + response["text"]
+    if response["status"] in ("captured", "ok"):
+        return text
+    return text + outcome(response["status"], response["reason"])
 
 
 def _show_prediction(result: ProbeResult) -> None:
-    table(
-        msg("link|reached|why not"),
-        [(one["link"], yes_or_no(one["reaches"]), one["why"]) for one in result["links"]],
-    )
+    links = [(one["link"], yes_or_no(one["reaches"]), one["why"]) for one in result["links"]]
+    table(msg("link|reached|why not"), links)
     console.print()
     rows = []
     for one in result["answers"]:
-        evidence = (
-            one["evidence"] if one["reached"] else tr("{evidence} (not reached)", evidence=one["evidence"])
-        )
-        rows.append((one["bot"], one["command"], term(one["source"]), evidence))
+        why = one["evidence"] if one["reached"] else tr("{evidence} (not reached)", evidence=one["evidence"])
+        rows.append((one["bot"], one["command"], term(one["source"]), why))
     table(msg("bot|command|source|evidence"), rows)
     if not rows:
         line(tr("No known command matches."))
@@ -76,7 +73,9 @@ def show_capabilities(result: Capabilities) -> None:
         examples = [f"{one['message']} → {one['answer']}" for one in item["examples"][-1:]]
         about = ". ".join(filter(None, (item["description"], *examples)))
         answered = f"{item['hits']}/{item['seen']}"
-        rows.append((item["bot"], item["command"], term(item["state"]), answered, item["latency_ms"], about))
+        rows.append(
+            (item["bot"], item["command"], marked(item["state"]), answered, item["latency_ms"], about)
+        )
     table(msg("bot|command|state|answered|ms|example"), rows)
     if not rows:
         aside(tr("Nothing is learned yet: commands come from real turns and from probes."))

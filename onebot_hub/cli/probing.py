@@ -121,7 +121,7 @@ async def _record(call: CliCall[ProbeResult], path: Path, turns: str, limit: int
 
 @contextlib.asynccontextmanager
 async def _running_hub(call: CliCall[ProbeResult]) -> AsyncIterator[RunOperation]:
-    async with call.client() as client:
+    async with call.hub.client() as client:
         client.language = None  # its results go into a suite or into JUnit XML, which programs read
         yield client.run
 

@@ -43,7 +43,7 @@ def check(config: ConfigOption = DEFAULT_CONFIG) -> None:
     import logging
 
     from hub.terminal import printable
-    from observe.health_labels import LEVEL_LABELS
+    from observe.health_labels import LEVEL_LABELS, with_cure
     from onebot_hub.checks import check_filters, check_folder
 
     loaded = load(config)
@@ -57,7 +57,7 @@ def check(config: ConfigOption = DEFAULT_CONFIG) -> None:
     folder = data_folder(loaded, config)
     logging.disable()  # it would repeat the findings
     for finding in [*check_filters(loaded), *check_folder(loaded, folder)]:
-        text = tr("{text}. {cure}", text=finding.text, cure=finding.cure).rstrip()
+        text = with_cure(finding.text, finding.cure)
         print(printable(translate(join(": ", [LEVEL_LABELS[finding.level], finding.subject, text]))))
 
 

@@ -15,13 +15,12 @@ from agent.core.config import AgentTables, ChatRow, check_model
 from agent.core.operations import AGENT, RUN_DETAIL
 from agent.core.personas import Personas
 from hub.config import KeyedError
-from hub.i18n import tr, translate
+from hub.i18n import tr
 from hub.onebot.classes import POSTS
 from hub.onebot.message import escape
 from hub.operations import OPERATOR, Registry
 from hub.records import ActionRecord, Record
 from observe.operations.catalog import SAY, TURNS
-from observe.turns.labels import SILENCE_LABELS
 from onebot_hub.backup import copy_database
 from onebot_hub.builtin import SPECS
 from onebot_hub.cli.agent_tables import usage
@@ -29,6 +28,7 @@ from onebot_hub.cli.tables import line
 from onebot_hub.config import Config
 from onebot_hub.loading import ConfigError, data_folder, load, sandbox_config
 from onebot_hub.process import started_hub
+from onebot_hub.terms import silence
 from storage.folder import DataFolder
 from storage.translatable import msg, text_of
 
@@ -133,7 +133,7 @@ async def _report_outcome(operations: Registry) -> None:
         if run["error"]:
             line(run["error"], "red")
     elif (why := turn["silent"].get("agent", "command")) != "command":
-        line(f"({translate(SILENCE_LABELS[why])})", "dim")
+        line(f"({silence(why)})", "dim")
 
 
 def _print_posts(name: str, records: list[Record]) -> None:

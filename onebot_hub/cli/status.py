@@ -10,53 +10,32 @@ from hub.config import LinkConfig, UpstreamConfig
 from hub.findings import Finding
 from hub.i18n import tr, translate
 from hub.operations import OperationError
-from observe.health_labels import HUB_IS_OLDER, LEVEL_LABELS, summary, trouble_label
-from observe.operations import catalog
-from observe.operations.results import DoctorReport, FindingItem, HubStatus, PeerStatus, finding_item
+from observe.health_labels import HUB_IS_OLDER, LEVEL_LABELS, summary, trouble_label, with_cure
+from observe.operations import catalog, results
+from observe.operations.results import DoctorReport, FindingItem, finding_item
 from onebot_hub.cli.calls import CliCall
 from onebot_hub.cli.operations import command_for
-from onebot_hub.cli.tables import STYLES, clock, console, line, print_json, show_rows, table, term
+from onebot_hub.cli.tables import STYLES, Row, clock, console, line, print_json, show_rows, table
 from onebot_hub.loading import data_folder, load
+from onebot_hub.terms import marked
 from storage.translatable import msg, text_of
 
 
-def show_status(result: HubStatus) -> None:
+def show_status(result: results.HubStatus) -> None:
     if not (health := result.get("health")):
         raise OperationError(msg("{problem}, or add --json", problem=HUB_IS_OLDER))
-    version, preset, since = result["version"], result["preset"], clock(result["started"])
-    line(
-        tr(
-            "onebot-hub {version}, preset {preset}, up since {since}",
-            version=version,
-            preset=preset,
-            since=since,
-        )
+    head = tr(
+        "onebot-hub {version}, preset {preset}, up since {since}",
+        version=result["version"],
+        preset=result["preset"],
+        since=clock(result["started"]),
     )
+    line(head)
     line(summary(health), STYLES[health["level"]])
     console.print()
-    table(
-        msg("upstream|type|state|account|events|last message"),
-        [
-            (*_peer(one), one["account"], one["events"], clock(one["last_message"]))
-            for one in result["upstreams"]
-        ],
-    )
+    table(msg("upstream|type|state|account|events|last message"), map(_upstream, result["upstreams"]))
     console.print()
-    table(
-        msg("link|type|state|sent|queued|dropped|actions|errors|ms"),
-        [
-            (
-                *_peer(link),
-                link["sent"],
-                link["queued"],
-                sum(link["dropped"].values()),
-                link["actions"],
-                link["errors"],
-                link["latency_ms"],
-            )
-            for link in result["links"]
-        ],
-    )
+    table(msg("link|type|state|sent|queued|dropped|actions|errors|ms"), map(_link, result["links"]))
     if findings := [*health["findings"], *health["notes"]]:
         console.print()
         _show_findings(findings)
@@ -70,23 +49,26 @@ def show_status(result: HubStatus) -> None:
             line(f"{upstream['name']}: {text}", "yellow")
 
 
-def _peer(peer: PeerStatus) -> tuple[str, str, str]:
-    return peer["name"], peer["type"], trouble_label(peer) or term(peer["state"])
+def _upstream(one: results.UpstreamStatus) -> Row:
+    return *_peer(one), one["account"], one["events"], clock(one["last_message"])
+
+
+def _link(one: results.LinkStatus) -> Row:
+    dropped = sum(one["dropped"].values())
+    return *_peer(one), one["sent"], one["queued"], dropped, one["actions"], one["errors"], one["latency_ms"]
+
+
+def _peer(peer: results.PeerStatus) -> tuple[str, str, str]:
+    return peer["name"], peer["type"], trouble_label(peer) or marked(peer["state"])
 
 
 def _show_findings(findings: list[FindingItem]) -> None:
     """Print one line for each. A table would fold a cure that is meant to be copied."""
-    rows = [(LEVEL_LABELS[one["level"]], one["subject"], _with_cure(one)) for one in findings]
+    rows = [
+        (LEVEL_LABELS[one["level"]], one["subject"], with_cure(one["text"], one["cure"])) for one in findings
+    ]
     subject_width = max((cell_len(translate(one["subject"])) for one in findings), default=0)
     show_rows(rows, (cell_len(translate(LEVEL_LABELS["warning"])), subject_width))
-
-
-def _with_cure(finding: FindingItem) -> str:
-    return (
-        tr("{text}. {cure}", text=finding["text"], cure=finding["cure"])
-        if finding["cure"]
-        else finding["text"]
-    )
 
 
 async def _doctor(call: CliCall[DoctorReport]) -> None:
@@ -97,9 +79,9 @@ async def _doctor(call: CliCall[DoctorReport]) -> None:
         report = await call.result()
         findings = report["items"]
     except HubDownError:
-        if call.url:
+        if call.hub.url:
             raise
-        findings = await examine_stopped(call.config)
+        findings = await examine_stopped(call.hub.config)
     except OperationError as error:
         cure = msg("Give the url and token in [admin] of the config that the hub runs on")
         findings = [finding_item(Finding("error", "admin", text_of(error), cure, code="admin_refused"))]
@@ -117,10 +99,8 @@ async def examine_stopped(path: Path) -> list[FindingItem]:
     from onebot_hub import checks
 
     config = load(path)
-    endpoints: list[UpstreamConfig | LinkConfig] = [
-        *config.upstream,
-        *(link for link in config.downstream if link.enabled),
-    ]
+    links = [link for link in config.downstream if link.enabled]
+    endpoints: list[UpstreamConfig | LinkConfig] = [*config.upstream, *links]
     targets = [(one.name, one.address) for one in endpoints if one.type in ("ws-dial", "http-post")]
     listeners = [(key, address) for key, _, address in config.listeners()]
     findings = await check_stopped(listeners, targets, {one.name: one.ca_file for one in endpoints})

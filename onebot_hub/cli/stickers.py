@@ -14,7 +14,7 @@ from storage.translatable import msg
 
 async def _import(call: CliCall[StickersImported]) -> None:
     # The hub has another working folder. Behind --url it may be on another machine, too.
-    if "folder" in call.arguments and not call.url:
+    if "folder" in call.arguments and not call.hub.url:
         call.arguments["folder"] = str(Path.cwd() / call.arguments["folder"])
     call.show(await call.result())
 
@@ -34,17 +34,10 @@ def _show_page(page: StickerPage) -> None:
 
 
 def _show_items(*items: StickerItem) -> None:
-    rows = [
-        (
-            one["id"],
-            one["chat"],
-            tr("shared") if one["shared"] else "",
-            one["uses"],
-            " ".join(one["tags"]),
-            one["description"],
-        )
-        for one in items
-    ]
+    rows = []
+    for one in items:
+        shared, tags = tr("shared") if one["shared"] else "", " ".join(one["tags"])
+        rows.append((one["id"], one["chat"], shared, one["uses"], tags, one["description"]))
     table(msg("id|chat|shared|uses|tags|description"), rows)
 
 

@@ -11,8 +11,9 @@ from rich.text import Text
 
 from hub.i18n import tr, translate
 from hub.terminal import printable
+from onebot_hub.terms import term
 from storage.encoding import display_json, encode
-from storage.translatable import Translatable, msg, text_of
+from storage.translatable import msg, text_of
 
 Row = Sequence[object]
 
@@ -107,15 +108,9 @@ def clock(moment: float | None) -> str:
     return time.strftime("%m-%d %H:%M:%S", time.localtime(moment)) if moment else tr("never")
 
 
-def term(word: str) -> str:
-    """Mark one of the hub's fixed words, such as a state, so that it is shown translated."""
-    return Translatable(word, {}, "term")
-
-
 def outcome(status: str, reason: str | None) -> str:
     """Return what follows the text of an action that did not succeed."""
-    status = translate(term(status))
-    return f"  <{status}: {reason}>" if reason else f"  <{status}>"
+    return f"  <{term(status)}: {reason}>" if reason else f"  <{term(status)}>"
 
 
 def yes_or_no(value: bool) -> str:

@@ -21,7 +21,6 @@ from onebot_hub.cli import (
 )
 from onebot_hub.cli.base import Entry
 from onebot_hub.cli.operations import command_for
-from onebot_hub.cli.parser import walk
 from onebot_hub.cli.tables import print_json
 from onebot_hub.settings import spec as settings
 from storage.translatable import msg
@@ -88,7 +87,7 @@ def build_tree() -> Entry:
         for name, entry in entries.items():
             root.children[name] = replace(entry, section=section, children=dict(entry.children))
     _add_other_operations(root)
-    aliases = {entry.operation: entry for _, entry in walk(root) if entry.operation} | _ALIASES
+    aliases = {entry.operation: entry for _, entry in root.walk() if entry.operation} | _ALIASES
     for operation in builtin.all_operations():
         if operation.name not in aliases and not operation.access.internal:
             aliases[operation.name] = command_for(operation)
@@ -99,7 +98,7 @@ def build_tree() -> Entry:
 
 def _add_other_operations(root: Entry) -> None:
     """Put each operation without a command beside its addon's others, or in a group named after it."""
-    groups = {entry.operation: path.partition(" ")[0] for path, entry in walk(root)}
+    groups = {entry.operation: path.partition(" ")[0] for path, entry in root.walk()}
     for spec in builtin.SPECS:
         name = next((groups[one.name] for one in spec.operations if one.name in groups), _dashed(spec.name))
         for operation in spec.operations:

@@ -73,13 +73,12 @@ async def run_demo(
                     await asyncio.wait_for(stop.wait(), seconds)
             events = sum(account.events for account in hub.relay.accounts.values())
             actions = sum(link.origin.actions for link in hub.relay.links())
-    print(
-        tr(
-            "Relayed {events} events and {actions} actions. For your own account: onebot-hub init",
-            events=events,
-            actions=actions,
-        )
+    text = tr(
+        "Relayed {events} events and {actions} actions. For your own account: onebot-hub init",
+        events=events,
+        actions=actions,
     )
+    print(text)
 
 
 @contextlib.asynccontextmanager

@@ -13,9 +13,9 @@ from textual.widgets import Button, Input, Static
 
 from hub.filters.language import KEYS
 from hub.i18n import tr, translate
+from onebot_hub.terms import filter_meaning
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.safe import one_line, plain
-from onebot_hub.tui.terms import filter_meaning
 from onebot_hub.tui.view import ScrollPane
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from rich.text import Text
 from hub.i18n import tr, translate
 from observe.health_labels import summary, trouble_label
 from observe.operations.results import HealthReport, PeerStatus
+from onebot_hub.terms import term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import remark
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.terms import term
 
 
 def headline(health: HealthReport) -> Text:

@@ -6,11 +6,11 @@ from rich.text import Text
 
 from hub.i18n import tr
 from observe.operations.results import HubStatus, PeerStatus
+from onebot_hub.terms import term
 from onebot_hub.tui import health, look
 from onebot_hub.tui.columns import Column, Table, dotted, fit, remark
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import TextView, sections
 from storage.translatable import msg, msg_in
 

@@ -3,7 +3,7 @@
 import re
 
 from onebot_hub import builtin
-from onebot_hub.cli.parser import build_command, walk
+from onebot_hub.cli.parser import build_command
 from onebot_hub.cli.tree import build_tree
 from tests.manual.blocks import PAGES, READMES, assert_current, bullets, paragraphs, text_of
 
@@ -28,7 +28,7 @@ def row(path, entry):
 
 def commands():
     tree, sections = build_tree(), {}
-    for path, entry in walk(tree):
+    for path, entry in tree.walk():
         if entry.function:
             sections.setdefault(tree.children[path.split()[0]].section, []).append(row(path, entry))
     return paragraphs(
@@ -41,7 +41,7 @@ def test_the_page_is_current():
 
 
 def test_the_manual_shows_only_listed_commands_and_real_options():
-    entries, faults = dict(walk(build_tree())), []
+    entries, faults = dict(build_tree().walk()), []
     for page in {*READMES, *PAGES} - {"docs/extending.md"}:  # that one shows an addon's command
         for line in re.findall(r"(?m)(?:`|^|\$ |hub |bin/)onebot-hub ([a-z][^`#\n]*)", text_of(page)):
             paths = [path for path in entries if f"{line} ".startswith(f"{path} ")]

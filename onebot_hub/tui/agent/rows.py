@@ -8,13 +8,13 @@ from agent.core.operations import AgentChat
 from agent.core.run_record import RunSummary
 from hub.i18n import tr
 from observe.operations.results import TurnItem
+from onebot_hub.terms import silence, term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table
 from onebot_hub.tui.detail.run import state, took
 from onebot_hub.tui.history.rows import CHAT, TIME, ChatNamer, RowLayout, place, said, speaker
 from onebot_hub.tui.managing.standing import nearest
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.terms import silence, term
 from storage.translatable import msg, msg_in
 
 _CHATS = (

@@ -13,12 +13,12 @@ from textual.widgets.tree import TreeNode
 from hub.i18n import tr, translate
 from hub.onebot.codec import MalformedError, loads
 from observe.operations.results import RawItem
+from onebot_hub.terms import term
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted, fit
 from onebot_hub.tui.detail.folding import FoldingTree
 from onebot_hub.tui.history.rows import kind_colour
 from onebot_hub.tui.safe import escaped, exact_json, one_line, pasteable, plain
-from onebot_hub.tui.terms import term
 from storage.translatable import msg_in
 
 STEP = 200

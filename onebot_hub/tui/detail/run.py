@@ -14,12 +14,12 @@ from agent.core.operations import CANCEL, RUN_DETAIL
 from agent.core.run_record import UNDER_WAY, ModelCall, RunDetail, RunSummary, ToolUse
 from hub.i18n import tr
 from hub.operations import OperationError
+from onebot_hub.terms import term
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column, Table, dotted, remark
 from onebot_hub.tui.dialogs import confirm
 from onebot_hub.tui.safe import escaped, exact_json, paragraph, plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import TextScreen, reported, sections
 from storage.encoding import display_json
 from storage.translatable import msg, msg_in

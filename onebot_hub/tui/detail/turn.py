@@ -7,12 +7,12 @@ from textual.widgets.tree import TreeNode
 
 from hub.i18n import tr
 from observe.operations.results import TimelineItem, TurnItem
+from onebot_hub.terms import ending, pairing, silence, term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.detail.folding import FoldingTree
 from onebot_hub.tui.history.rows import said, speaker
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.terms import ending, pairing, silence, term
 
 MAX_LINES = 200
 _COLUMNS = (

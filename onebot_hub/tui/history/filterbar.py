@@ -15,10 +15,10 @@ from textual.widgets import Input, Static
 from hub.filters.language import KEYS, FilterError, as_shown
 from hub.i18n import tr, translate
 from observe.operations.filters import STATUSES, parse_query
+from onebot_hub.terms import filter_meaning
 from onebot_hub.tui import look
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.terms import filter_meaning
 
 _LAST_TERM = re.compile(r"(?:^|[\s(!|-])([a-z]+)(:?)([^\s()]*)$")
 _VALUES = {

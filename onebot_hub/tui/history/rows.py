@@ -12,11 +12,11 @@ from typing_extensions import TypeIs
 from hub.i18n import tr
 from hub.onebot.classes import POSTS
 from observe.operations.results import RawItem, ResponseItem, TimelineItem, TurnItem
+from onebot_hub.terms import silence, term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column
 from onebot_hub.tui.history.window import Row
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.terms import silence, term
 from storage.translatable import msg, msg_in
 
 ChatNamer = Callable[[str], str]

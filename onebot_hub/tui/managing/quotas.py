@@ -8,6 +8,7 @@ from textual.widgets import OptionList
 
 from agent.core.operations import AGENT, QUOTA_GRANT, QUOTA_RESET, AgentChat, QuotaStanding
 from hub.i18n import tr
+from onebot_hub.terms import term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table
 from onebot_hub.tui.form import Field, FormDialog, Values
@@ -18,7 +19,6 @@ from onebot_hub.tui.managing.limits import edit_limits
 from onebot_hub.tui.managing.standing import Period, Standing, granted_measure, nearest, standings
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import reported
 from storage.translatable import msg, msg_in
 

@@ -9,6 +9,7 @@ from textual.widgets import OptionList
 from agent.abilities.reminders.spec import TASK_ADD, TASK_DELETE, TASK_EDIT, TASK_RUN, TASKS, TaskInfo
 from agent.core.operations import AGENT
 from hub.i18n import tr
+from onebot_hub.terms import term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, dotted
 from onebot_hub.tui.form import Field, FormDialog, Values
@@ -18,7 +19,6 @@ from onebot_hub.tui.managing import keys
 from onebot_hub.tui.managing.quotas import NO_CHATS
 from onebot_hub.tui.safe import paragraph, plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.terms import term
 from storage.translatable import msg, msg_in
 
 _SCHEDULES = msg(

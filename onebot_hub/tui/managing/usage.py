@@ -9,13 +9,13 @@ from textual import work
 from agent.core.operations import USAGE, UsageReport
 from hub.i18n import tr
 from hub.operations import OperationError
+from onebot_hub.terms import term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.managing import charts, keys
 from onebot_hub.tui.managing.standing import Measure
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import TextView, heading
 
 RELOAD_EVERY_S = 5

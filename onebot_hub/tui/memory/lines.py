@@ -9,11 +9,11 @@ from rich.text import Text
 from agent.abilities.memory.spec import ChatVerdict, MemoryItem
 from hub.i18n import tr
 from observe.operations.results import TimelineItem
+from onebot_hub.terms import term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import dotted, fit
 from onebot_hub.tui.history.rows import ChatNamer, said, speaker
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.terms import term
 from storage.translatable import msg, msg_in
 
 KINDS: dict[str, str] = {

@@ -7,13 +7,13 @@ from rich.text import Text
 from textual.message import Message
 
 from hub.i18n import tr
+from onebot_hub.terms import term
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column
 from onebot_hub.tui.dialogs import Prompt
 from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.terms import term
 from probes.catalog import CAPABILITIES, CAPABILITY, Capability
 from storage.translatable import msg
 

@@ -12,11 +12,11 @@ from textual.widgets import Button, Input, Select, Static
 from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
+from onebot_hub.terms import term
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.probing import results
 from onebot_hub.tui.safe import one_line, paragraph, plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import BaseView, FittedText, ScrollPane
 from probes.catalog import PROBE
 from storage.translatable import msg, msg_in

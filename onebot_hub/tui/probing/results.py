@@ -8,10 +8,10 @@ from rich.text import Text
 from hub.i18n import tr
 from hub.onebot.classes import POSTS
 from observe.operations.results import ResponseItem
+from onebot_hub.terms import term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.terms import term
 from onebot_hub.tui.view import heading
 from probes.catalog import ProbeResponse, ProbeResult
 

@@ -9,12 +9,12 @@ from rich.text import Text
 
 from hub.i18n import tr, translate
 from onebot_hub.settings.spec import DiffLine, KeyFacts, KeyProblem, Node
+from onebot_hub.terms import term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, dotted
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.settings.staging import KeyPath, Staging
 from onebot_hub.tui.settings.tables import TABLES
-from onebot_hub.tui.terms import term
 from storage.translatable import msg, msg_in
 
 COLUMNS = (Column("", 25, share=1), Column("", 20, share=3), Column("", 20, share=5, needs=100))

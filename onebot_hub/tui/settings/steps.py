@@ -8,6 +8,7 @@ from textual.app import App
 from agent.core.operations import PERSONAS
 from hub.i18n import tr
 from hub.operations import OperationError
+from observe.health_labels import with_cure
 from observe.operations.catalog import CHATS
 from onebot_hub.settings.spec import LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST, Node
 from onebot_hub.tui import look
@@ -193,5 +194,4 @@ def _new_name(table: Node, typed: str) -> str:
 
 
 def _finding(level: str, text: str, cure: str = "") -> Text:
-    sentence = tr("{problem}. {cure}", problem=text, cure=cure) if cure else text
-    return plain(f"{_MARKS[level]} ", look.colour_of(level)) + plain(sentence)
+    return plain(f"{_MARKS[level]} ", look.colour_of(level)) + plain(with_cure(text, cure))

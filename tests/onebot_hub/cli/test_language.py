@@ -11,7 +11,6 @@ from rich.cells import cell_len
 
 from hub.i18n import lookup
 from onebot_hub.cli.language import config_path, operator_language
-from onebot_hub.cli.parser import walk
 from onebot_hub.cli.tree import build_tree
 from tests.rig.processes import ROOT
 
@@ -67,7 +66,7 @@ def test_the_config_is_found_among_the_words():
 def test_every_help_screen_is_chinese_and_fits_the_terminal(typed, chinese, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     english = []
-    for path in ("", *dict(walk(build_tree()))):
+    for path in ("", *dict(build_tree().walk())):
         code, out, _ = typed(*path.split(), "--help")
         assert code == 0 and out.startswith("用法") and "Options" not in out
         assert max(map(cell_len, out.splitlines()[1:])) <= 80, path

@@ -11,7 +11,6 @@ from hub.addons.spec import Spec
 from hub.operations import ADDONS_ONLY, Operation
 from onebot_hub import builtin
 from onebot_hub.cli.calls import CliCall
-from onebot_hub.cli.parser import walk
 from onebot_hub.cli.tree import build_tree
 from storage.section import Section
 from tests.rig.processes import ROOT, environment
@@ -46,7 +45,7 @@ def test_the_first_screen_is_short(typed):
 
 
 def test_every_operation_is_listed_in_some_group():
-    offered = {entry.operation for _, entry in walk(build_tree())}
+    offered = {entry.operation for _, entry in build_tree().walk()}
     assert [one.name for one in builtin.all_operations() if one.name not in offered] == []
 
 

@@ -18,9 +18,8 @@ from hub import records
 from hub.filters.language import KEYS
 from hub.i18n import DOMAIN, LOCALES, lookup, translate
 from observe.turns import triggers
-from onebot_hub import tui
+from onebot_hub import terms, tui
 from onebot_hub.config import Config
-from onebot_hub.tui import terms
 from onebot_hub.tui.keys import DIGITS, VIEWS
 from onebot_hub.tui.memory import lines
 from probes.catalog import Role

@@ -1,0 +1,55 @@
+"""Translates the hub's short words, such as states. Results hold them in English, for programs to compare."""
+
+from hub.filters.language import KEYS
+from hub.i18n import lookup, tr, translate
+from observe.turns.labels import EVIDENCE_LABELS, SILENCE_LABELS, STATUS_LABELS
+from storage.translatable import Translatable
+
+_BY_TOPIC = {
+    "a peer": ("connected", "connecting", "listening", "waiting", "offline", "off"),
+    "an action": ("ok", "pending", "failed", "refused", "unknown", "captured"),
+    "a frame": ("sent", "dropped", "filtered", "held", "standby", "solo"),
+    "a dropped frame": ("expired", "closed", "unconfirmed", "rejected", "too_deep", "preset"),
+    "a full queue": ("outbox_full", "catch_up_full"),
+    "a probe": ("auto", "link", "virtual", "time", "member", "admin", "owner"),
+    "a bot's command": ("candidate", "active", "confirmed", "faded", "removed", "learned", "code"),
+    "the agent in a chat": ("awake", "asleep", "quota", "observer", "assist", "only observing"),
+    "a run": ("queued", "running", "waiting_approval", "spoke", "silent", "cancelled", "interrupted"),
+    "its cause": ("mention", "quote", "name", "private", "chatter", "tick", "task", "relay"),
+    "a model call": ("answer", "compaction", "embedding"),
+    "a model call for media": ("vision", "recognition", "transcription", "drawing", "speech"),
+    "an author": ("agent", "operator", "system", "user", "assistant"),
+}
+TERMS = {word for words in _BY_TOPIC.values() for word in words}
+"""The catalog has each of these in the context `term`, since most of them also have other meanings."""
+
+
+def marked(word: str) -> str:
+    """Return one of the hub's words, or a sentence that it has stored in English, marked for translation."""
+    return Translatable(word, {}, "term" if word in TERMS else "")
+
+
+def term(word: str) -> str:
+    """Return what `marked` does, in the current language. An unknown word stays as it is."""
+    return translate(marked(word))
+
+
+def silence(why: str) -> str:
+    """Return why a bot did not answer, in words."""
+    return translate(SILENCE_LABELS.get(why, why))
+
+
+def pairing(evidence: str) -> str:
+    """Return why a response is taken to belong to its turn, in words."""
+    told = tr("paired by {evidence}", evidence=EVIDENCE_LABELS.get(evidence, evidence))
+    return {"unprompted": "", "run": tr("sent by the run that it woke")}.get(evidence, told)
+
+
+def ending(status: str) -> str:
+    """Return how an action ended, in words."""
+    return translate(STATUS_LABELS.get(status, status))
+
+
+def filter_meaning(key: str) -> str:
+    """Return what a key of the filter language selects."""
+    return lookup(KEYS[key]).replace("`", "")

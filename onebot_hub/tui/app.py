@@ -15,11 +15,8 @@ from observe.admin.client import Client
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.dialogs import Help
 from onebot_hub.tui.main import MainScreen
-from onebot_hub.tui.managing import keys as managing_keys
-from onebot_hub.tui.memory import keys as memory_keys
 from onebot_hub.tui.safe import one_line
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.settings import keys as settings_keys
 
 
 class KeyCommands(SystemCommandsProvider):
@@ -63,12 +60,9 @@ class Inspector(App[None]):
     def _follow_language(self) -> None:
         """Switch to the hub's language, but not under a dialog, where something may be half typed."""
         status, screen = self.session.status, self.screen_stack[-1] if self.screen_stack else None
-        if (
-            status
-            and status.get("language", current_language()) != current_language()
-            and isinstance(screen, MainScreen)
-        ):
-            self._set_language(status["language"])
+        language = status.get("language") if status else None
+        if language and language != current_language() and isinstance(screen, MainScreen):
+            self._set_language(language)
             self._follow_status()  # a stream keeps the language that it was opened in
             self.switch_screen(MainScreen(self.session, str(screen.view.id)))
 
@@ -82,9 +76,7 @@ class Inspector(App[None]):
         self.notify(tr("Copied {count:,} characters", count=len(text)), timeout=2)
 
     def action_help(self) -> None:
-        self.push_screen(
-            Help(keys.SECTIONS | memory_keys.SECTIONS | managing_keys.SECTIONS | settings_keys.SECTIONS)
-        )
+        self.push_screen(Help())
 
     def action_command_palette(self) -> None:
         if not isinstance(self.screen, CommandPalette):
@@ -98,6 +90,5 @@ class Inspector(App[None]):
                 if binding.action != "app.command_palette" and node.check_action(binding.action, ()):
                     key = self.get_key_display(binding.with_key(binding.key.split(",")[0]))
                     run = partial(self.run_action, binding.action, node)
-                    yield SystemCommand(
-                        translate(binding.description), f"{translate(binding.tooltip)} ({key})", run
-                    )
+                    explanation = f"{translate(binding.tooltip)} ({key})"
+                    yield SystemCommand(translate(binding.description), explanation, run)

@@ -49,8 +49,8 @@ def fit(text: Text, width: int, right: bool = False) -> Text:
 
 
 def dotted(*parts: Text | str) -> Text:
-    """Join the parts with dots. A string is not made printable, so pass outside text through `plain`."""
-    texts = [part if isinstance(part, Text) else Text(translate(part), look.MUTED) for part in parts if part]
+    """Join the parts with dots. Empty ones are left out, and a string is shown muted."""
+    texts = [part if isinstance(part, Text) else plain(part, look.MUTED) for part in parts if part]
     return Text.assemble(("  ·  ", look.FAINT)).join(texts)
 
 

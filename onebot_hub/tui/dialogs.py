@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from rich.table import Table
 from textual import events, on
 from textual.app import App, ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import VerticalGroup
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, Static
@@ -84,16 +84,15 @@ class Prompt(Dialog[str]):
 class Help(Dialog[None]):
     BINDINGS = [Binding("question_mark", "dismiss")]
 
-    def __init__(self, sections: Mapping[str, list[BindingType]]) -> None:
+    def __init__(self) -> None:
         super().__init__(tr("Help"))
-        self._sections = sections
 
     def fields(self) -> ComposeResult:
         rules = tr(
             "Terms side by side must all hold. Use or, not (or -) and brackets; a comma gives several values."
         )
         with ScrollPane():
-            for title, bindings in self._sections.items():
+            for title, bindings in keys.SECTIONS.items():
                 explanations = {self._spelled(one): one.tooltip for one in keys.explained(bindings)}
                 yield from _section(title, explanations)
             yield from _section(tr("Filters"), {f"{key}:": filter_meaning(key) for key in KEYS} | {"": rules})

@@ -28,9 +28,8 @@ class ExportDialog(Dialog[None]):
         self._client, self._about, self._selection, self._ledger = client, about, selection, ledger
         self._path = Input(f"onebot-hub-{look.clock(time.time(), '%Y%m%d-%H%M%S')}.jsonl", compact=True)
         self._mask = Checkbox(tr("Mask ids and names (what people wrote stays)"), compact=True)
-        self._all = Checkbox(
-            tr("From all three ledgers"), ledger == "all", disabled=ledger == "all", compact=True
-        )
+        is_all = ledger == "all"
+        self._all = Checkbox(tr("From all three ledgers"), is_all, disabled=is_all, compact=True)
         self._note = Static()
         self._is_busy = False
 

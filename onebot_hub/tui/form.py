@@ -60,6 +60,9 @@ class Field:
         return area
 
 
+Fields = dict[str, Field]
+
+
 class FormDialog(Dialog[T], inherit_bindings=False):
     """Closes with the result of `submit`, or with None. Here `q` is a letter, and does not go back."""
 
@@ -69,7 +72,7 @@ class FormDialog(Dialog[T], inherit_bindings=False):
     def __init__(
         self,
         title: str,
-        fields: dict[str, Field],
+        fields: Fields,
         submit: Callable[[Values], Awaitable[T]],
         verb: str = msg("Save"),
         about: str = "",
@@ -77,12 +80,8 @@ class FormDialog(Dialog[T], inherit_bindings=False):
     ) -> None:
         """With `only_changes`, submit only edited fields, so that others' edits of the rest survive."""
         super().__init__(title)
-        self._fields, self._submit, self._verb, self._only_changes = (
-            fields,
-            submit,
-            translate(verb),
-            only_changes,
-        )
+        self._fields, self._submit = fields, submit
+        self._verb, self._only_changes = translate(verb), only_changes
         self.inputs = {name: one.widget() for name, one in fields.items()}
         self._about, self._note = Static(paragraph(about, look.MUTED), id="about"), Static(id="note")
         self._about.set_class(any(one.about for one in fields.values()), "changing")

@@ -17,7 +17,6 @@ from onebot_hub.tui.history.filterbar import FilterBar
 from onebot_hub.tui.history.paged import PagedView
 from onebot_hub.tui.history.rowlist import RowList
 from onebot_hub.tui.history.rows import HistoryItem, RowLayout
-from onebot_hub.tui.history.window import is_clipped
 from onebot_hub.tui.probing.again import AgainScreen
 from onebot_hub.tui.safe import escaped, exact_json, pasteable
 from onebot_hub.tui.session import InspectorSession
@@ -42,10 +41,8 @@ class HistoryView(PagedView[Item]):
         return super().selection() | {"filter": self._bar.filter}
 
     async def follow(self) -> None:
-        arguments = self._selection | {"limit": window.PAGE}
-        await keep_following(
-            self.session.client, self._operation, arguments, self._take_page, self._show_error
-        )
+        client, arguments = self.session.client, self._selection | {"limit": window.PAGE}
+        await keep_following(client, self._operation, arguments, self._take_page, self._show_error)
 
     async def fetch(self, before: int, limit: int) -> Page[Item] | None:
         return await self.ask(self._operation, **self._selection, before=before, limit=limit)
@@ -68,19 +65,15 @@ class HistoryView(PagedView[Item]):
             self.app.push_screen(AgainScreen(self.session, item))
 
     def action_export(self) -> None:
-        about = tr(
-            "What the {view} view matches, as JSONL.",
-            view=translate(keys.VIEWS[self._operation.name]).lower(),
-        )
+        view = translate(keys.VIEWS[self._operation.name]).lower()
+        about = tr("What the {view} view matches, as JSONL.", view=view)
         self.app.push_screen(ExportDialog(self.session.client, about, self._selection, self._operation.name))
 
-    def action_copy(self, whole: bool) -> None:
-        if item := self.rows.current:
-            self._copy(item, whole)
-
     @work
-    async def _copy(self, item: Item, whole: bool) -> None:
-        if is_clipped(item):
+    async def action_copy(self, whole: bool) -> None:
+        if (item := self.rows.current) is None:
+            return
+        if window.is_clipped(item):
             seq = item["seq"]
             page = await self.ask(self._operation, filter=f"seq:{seq}", before=seq + 1, limit=1)
             if not page or not page["items"]:

@@ -21,34 +21,36 @@ VIEWS = {
 DIGITS = dict(zip(VIEWS, "1234567890", strict=True))
 
 
-def key(keys: str, action: str, label: str, explanation: str = "", show: bool = False) -> Binding:
+def key(keys: str, action: str, label: str, explanation: str = "") -> Binding:
     """Return a binding. With an `explanation`, the help page and the command palette list it."""
-    return Binding(keys, action, label, show=show, tooltip=explanation)
+    return Binding(keys, action, label, show=False, tooltip=explanation)
+
+
+def shown(keys: str, action: str, label: str, explanation: str = "") -> Binding:
+    """Return what `key` does, for a binding that the footer shows too."""
+    return Binding(keys, action, label, tooltip=explanation)
+
+
+def _go_to(view: str) -> Binding:
+    explanation = msg("Go to the {view} view", view=edited(VIEWS[view], str.lower))
+    return key(DIGITS[view], f"view('{view}')", VIEWS[view], explanation)
 
 
 APP: list[BindingType] = [
-    key("question_mark,f1", "app.help", msg("Help"), msg("Keys and filters"), show=True),
+    shown("question_mark,f1", "app.help", msg("Help"), msg("Keys and filters")),
     key("colon", "app.command_palette", msg("Commands"), msg("The command palette; also ctrl+p")),
     key("Q,ctrl+c", "app.quit", msg("Quit now"), msg("Close the inspector without a question")),
 ]
 MAIN: list[BindingType] = [
-    *(
-        key(
-            DIGITS[view],
-            f"view('{view}')",
-            title,
-            msg("Go to the {view} view", view=edited(title, str.lower)),
-        )
-        for view, title in VIEWS.items()
-    ),
-    key("c", "chats", msg("Chats"), msg("Choose a chat, or put the list away"), show=True),
-    key("i", "say", msg("Say"), msg("Chat as a member of the sandbox"), show=True),
-    key("q", "leave", msg("Quit"), msg("Close the inspector"), show=True),
-    key("escape", "focus_view", msg("Leave"), show=True),
+    *map(_go_to, VIEWS),
+    shown("c", "chats", msg("Chats"), msg("Choose a chat, or put the list away")),
+    shown("i", "say", msg("Say"), msg("Chat as a member of the sandbox")),
+    shown("q", "leave", msg("Quit"), msg("Close the inspector")),
+    shown("escape", "focus_view", msg("Leave")),
 ]
-BACK: list[BindingType] = [replace(key("escape,q", "dismiss", msg("Back"), show=True), key_display="q")]
+BACK: list[BindingType] = [replace(shown("escape,q", "dismiss", msg("Back")), key_display="q")]
 ROWS: list[BindingType] = [
-    key("enter", "open", msg("Open"), msg("Open the row: its turn and its frames"), show=True),
+    shown("enter", "open", msg("Open"), msg("Open the row: its turn and its frames")),
     key("j,down", "move(1)", msg("Down"), msg("The next row")),
     key("k,up", "move(-1)", msg("Up"), msg("The row before; older history loads as you go")),
     key("space,pagedown,ctrl+f", "page(1)", msg("Page down"), msg("A page on")),
@@ -58,56 +60,52 @@ ROWS: list[BindingType] = [
     key("F", "follow", msg("Follow"), msg("Pause, or follow again")),
 ]
 SEARCH: list[BindingType] = [
-    key("slash", "search", msg("Search"), msg("Find text among the rows"), show=True),
+    shown("slash", "search", msg("Search"), msg("Find text among the rows")),
     key("n", "find(-1)", msg("Older match"), msg("The next match further back")),
     key("N", "find(1)", msg("Newer match"), msg("The next match further on")),
     key("z", "clear", msg("Clear"), msg("Drop the filter and the search")),
 ]
 HISTORY: list[BindingType] = [
-    key("f", "filter", msg("Filter"), msg("Show only what matches; tab completes"), show=True),
-    key("r", "again", msg("Probe"), msg("Send this message again as a probe"), show=True),
+    shown("f", "filter", msg("Filter"), msg("Show only what matches; tab completes")),
+    shown("r", "again", msg("Probe"), msg("Send this message again as a probe")),
     key("y", "copy(False)", msg("Copy"), msg("Copy the text, or the frame")),
     key("Y", "copy(True)", msg("Copy record"), msg("Copy the whole record as JSON")),
-    key("x", "export", msg("Export"), msg("Write what matches to a JSONL file"), show=True),
+    shown("x", "export", msg("Export"), msg("Write what matches to a JSONL file")),
 ]
+UP_DOWN: list[BindingType] = [Binding("j", "cursor_down", show=False), Binding("k", "cursor_up", show=False)]
 TREE: list[BindingType] = [
-    Binding("j", "cursor_down", show=False),
-    Binding("k", "cursor_up", show=False),
+    *UP_DOWN,
     Binding("g", "scroll_home", show=False),
     Binding("G", "scroll_end", show=False),
-    key("space", "toggle_node", msg("Fold"), msg("Fold or unfold"), show=True),
+    shown("space", "toggle_node", msg("Fold"), msg("Fold or unfold")),
     key("h,left", "fold", msg_in("tree", "Close"), msg("Fold, or go to the parent")),
     key("l,right", "unfold", msg("Unfold"), msg("Unfold")),
 ]
 FRAMES: list[BindingType] = [key("e", "unfold_all", msg("Unfold all"), msg("Unfold all below the cursor"))]
 DETAIL: list[BindingType] = [
-    key("tab", "app.focus_next", msg("Pane"), msg("Between the turn and its frames"), show=True),
-    key("J", "neighbour(1)", msg("Next"), msg("Open the next row"), show=True),
+    shown("tab", "app.focus_next", msg("Pane"), msg("Between the turn and its frames")),
+    shown("J", "neighbour(1)", msg("Next"), msg("Open the next row")),
     key("K", "neighbour(-1)", msg("Previous"), msg("Open the row before")),
     key("a", "run", msg("Run"), msg("Open the agent's run that read this message")),
-    key("y", "copy", msg("Copy"), msg("Copy the text, frame or value under the cursor"), show=True),
-    key("x", "export", msg("Export"), msg("Write this turn and its frames to a JSONL file"), show=True),
-    key("r", "again", msg("Probe"), msg("Send this message again as a probe"), show=True),
+    shown("y", "copy", msg("Copy"), msg("Copy the text, frame or value under the cursor")),
+    shown("x", "export", msg("Export"), msg("Write this turn and its frames to a JSONL file")),
+    shown("r", "again", msg("Probe"), msg("Send this message again as a probe")),
 ]
 PROBE: list[BindingType] = [
-    key("ctrl+r", "send(False)", msg("Send probe"), msg("Send the probe; also enter"), show=True),
-    key("ctrl+y", "send(True)", msg("Predict"), msg("Say who would answer, delivering nothing"), show=True),
+    shown("ctrl+r", "send(False)", msg("Send probe"), msg("Send the probe; also enter")),
+    shown("ctrl+y", "send(True)", msg("Predict"), msg("Say who would answer, delivering nothing")),
 ]
-AGAIN: list[BindingType] = [key("r", "send", msg("Once more"), msg("Send the probe once more"), show=True)]
+AGAIN: list[BindingType] = [shown("r", "send", msg("Once more"), msg("Send the probe once more"))]
 CAPABILITIES: list[BindingType] = [
-    key("r", "try", msg("Probe"), msg("Put its example in the probe panel"), show=True),
-    key("a", "set('confirm')", msg("Confirm"), msg("Confirm that the bot has this command"), show=True),
-    key("d", "set('remove')", msg("Remove"), msg("Strike it from what the bot answers"), show=True),
-    key("u", "set('reset')", msg("Reset"), msg("Let the evidence decide again"), show=True),
-    key("e", "describe", msg("Describe"), msg("Write what it does"), show=True),
+    shown("r", "try", msg("Probe"), msg("Put its example in the probe panel")),
+    shown("a", "set('confirm')", msg("Confirm"), msg("Confirm that the bot has this command")),
+    shown("d", "set('remove')", msg("Remove"), msg("Strike it from what the bot answers")),
+    shown("u", "set('reset')", msg("Reset"), msg("Let the evidence decide again")),
+    shown("e", "describe", msg("Describe"), msg("Write what it does")),
 ]
 AGENT: list[BindingType] = [
-    key(
-        "w",
-        "swap",
-        msg("Runs/decisions"),
-        msg("Between the runs, and what it decided on each message"),
-        show=True,
+    shown(
+        "w", "step(1)", msg("Runs/decisions"), msg("Between the runs, and what it decided on each message")
     ),
     key("A", "answer", msg("Approval"), msg("Read a waiting call, and approve or deny it")),
 ]
@@ -115,11 +113,8 @@ DECISIONS: list[BindingType] = [  # the footer has no room for these two
     Binding("r", "again", show=False),
     Binding("x", "export", show=False),
 ]
-CANCEL: list[BindingType] = [
-    key("X", "cancel", msg("Cancel"), msg("Stop a queued or running run"), show=True)
-]
-RUN: list[BindingType] = [key("y", "copy", msg("Copy"), msg("Copy the opened run as JSON"), show=True)]
-UP_DOWN: list[BindingType] = [Binding("j", "cursor_down", show=False), Binding("k", "cursor_up", show=False)]
+CANCEL: list[BindingType] = [shown("X", "cancel", msg("Cancel"), msg("Stop a queued or running run"))]
+RUN: list[BindingType] = [shown("y", "copy", msg("Copy"), msg("Copy the opened run as JSON"))]
 CHOICES: list[BindingType] = [
     *UP_DOWN,
     Binding("space", "page_down", show=False),
@@ -127,7 +122,7 @@ CHOICES: list[BindingType] = [
     Binding("G", "last", show=False),
 ]
 QUERY: list[BindingType] = [
-    key("slash", "search", msg("Search"), msg("By words, or by a question"), show=True),
+    shown("slash", "search", msg("Search"), msg("By words, or by a question")),
     key("z", "clear", msg("Clear"), msg("Drop the filter and the search")),
 ]
 FORM: list[BindingType] = [
@@ -143,15 +138,73 @@ SCROLL: list[BindingType] = [
     Binding("g", "scroll_home", show=False),
     Binding("G", "scroll_end", show=False),
 ]
+_CHANGE_MEMORY: list[BindingType] = [
+    shown("e", "edit", msg("Edit"), msg("Correct its text, tags, expiry or mark")),
+    shown("d", "delete", msg("Delete"), msg("Delete it with all its versions")),
+]
+MEMORY: list[BindingType] = [
+    *QUERY,
+    shown("f", "filter", msg("Filter"), msg("By kind, by person, or by the chat that may see it")),
+    key("enter", "open", msg("Open"), msg("Its versions and sources, and who sees it")),
+    *_CHANGE_MEMORY,
+    key("x", "export", msg("Export"), msg_in("memory", "Write what matches to a JSONL file")),
+    shown("X", "forget", msg("Forget"), msg("Remove a person from memory and history")),
+]
+_SUPPOSE = shown(
+    "v", "suppose", msg("Visible in"), msg("In an opened item: ask whether any chat would see it")
+)
+MEMORY_ITEM: list[BindingType] = [*BACK, *_CHANGE_MEMORY, _SUPPOSE]
+PARTS: list[BindingType] = [
+    key("w,right", "step(1)", msg("Next part"), msg("Personas, tasks, quotas, stickers, usage")),
+    key("W,left", "step(-1)", msg("Previous part"), msg("The part before")),
+]
+PERSONAS: list[BindingType] = [
+    shown("a", "add", msg("Add"), msg("Add a persona")),
+    shown("e", "edit", msg("Edit"), msg("Edit it; the file keeps its comments")),
+    shown("d", "delete", msg("Delete"), msg("Delete the persona")),
+]
+TASKS: list[BindingType] = [
+    shown("a", "add", msg("Add"), msg("Schedule a task")),
+    shown("e", "edit", msg("Edit"), msg("Change its schedule or its words")),
+    shown("r", "fire", msg("Run now"), msg("Run it now, and leave its schedule")),
+    shown("d", "delete", msg("Delete"), msg("Delete the task")),
+]
+QUOTAS: list[BindingType] = [
+    shown("e", "limits", msg("Limits"), msg("Change its limits in the config file")),
+    shown("a", "grant", msg("Grant"), msg("Allow this chat more")),
+    shown("u", "reset", msg_in("quota", "Reset"), msg("Take today's use off its quota")),
+]
+STICKERS: list[BindingType] = [
+    *QUERY,
+    shown("a", "import", msg("Import"), msg("Add a folder's pictures")),
+    shown("s", "share", msg("Share"), msg("Let every chat send it, or take that back")),
+    shown("d", "delete", msg("Delete"), msg("Delete the sticker")),
+]
+USAGE: list[BindingType] = [
+    shown("t", "measure", msg("Tokens/cost"), msg("Between tokens and cost")),
+    shown("p", "period", msg("Period"), msg("The last 7, 30 or 60 days")),
+]
+SETTINGS: list[BindingType] = [
+    key("l,right", "open", msg("Open"), msg("Open the table, or edit the key; also enter")),
+    shown("h,left,escape,backspace", "up", msg("Back"), msg("The table above")),
+    Binding("q", "back", show=False),
+    shown("a", "add", msg_in("settings", "Add"), msg("Add an entry to this list")),
+    shown("space", "switch", msg("On/off"), msg("Flip the switch, or switch the link on or off")),
+    shown("d", "remove", msg_in("settings", "Remove"), msg("Remove the entry, or give the key its default")),
+    shown("u", "undo", msg("Undo"), msg("Undo this row's changes")),
+    key("U", "discard", msg_in("all changes", "Discard"), msg("Undo all changes")),
+    shown("t", "test", msg("Test"), msg("Test the link or the provider, saved or not")),
+    shown("m", "models", msg("Models"), msg("List the provider's models")),
+    shown("w", "offered_whitelist", msg("Whitelist")),  # the footer lists it only where it has room
+    key("w", "whitelist", msg("Whitelist"), msg("Choose the agent's chats from those seen")),
+    shown("slash", "find", msg("Find"), msg("Find a key by its words")),
+    shown("s", "save", msg("Save"), msg("See the diff, then save")),
+]
 
+_ALL_VIEWS = msg("Overview, Timeline, Turns, Raw, Probe, Capabilities, Agent, Memory, Manage, Settings")
 SECTIONS: dict[str, list[BindingType]] = {
     msg("Anywhere"): [
-        key(
-            f"1…{[*DIGITS.values()][-1]}",
-            "",
-            msg("Views"),
-            msg("Overview, Timeline, Turns, Raw, Probe, Capabilities, Agent, Memory, Manage, Settings"),
-        ),
+        key("1…0", "", msg("Views"), _ALL_VIEWS),
         *MAIN[len(VIEWS) :],
         *APP,
     ],
@@ -160,6 +213,14 @@ SECTIONS: dict[str, list[BindingType]] = {
     msg("Probe (esc leaves the form)"): PROBE,
     msg("Capabilities"): CAPABILITIES,
     msg("Agent"): [*AGENT, *CANCEL, *RUN],
+    msg("Memory"): [*MEMORY, _SUPPOSE],
+    msg("Manage"): PARTS,
+    msg("Manage: personas"): PERSONAS,
+    msg("Manage: tasks"): TASKS,
+    msg("Manage: quotas"): QUOTAS,
+    msg("Manage: stickers"): STICKERS,
+    msg("Manage: usage"): USAGE,
+    msg("Settings"): SETTINGS,
 }
 
 

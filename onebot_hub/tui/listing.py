@@ -17,7 +17,7 @@ from hub.operations import Operation, OperationError
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column, Table, dotted
 from onebot_hub.tui.dialogs import confirm
-from onebot_hub.tui.form import Field, FormDialog, Values
+from onebot_hub.tui.form import Fields, FormDialog, Values
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import BaseView, FittedText, ScrollPane
@@ -129,7 +129,7 @@ class Listing(BaseView, Generic[Item]):
 
     def cursor_moved(self) -> None:
         """Redraw the pane, after the cursor has moved or the row under it has changed."""
-        self.pane_text.refresh(layout=True)
+        self.pane_text.redraw()
 
     def _pane_lines(self, width: int) -> Iterable[Text]:
         return self.facts(self.current, width) if self.current else ()
@@ -146,13 +146,7 @@ class Listing(BaseView, Generic[Item]):
         confirm(self.app, verb, question, partial(self.change, operation, **arguments))
 
     def edit(
-        self,
-        title: str,
-        fields: dict[str, Field],
-        operation: Operation[Any, Any],
-        /,
-        about: str = "",
-        **which: Any,
+        self, title: str, fields: Fields, operation: Operation[Any, Any], /, about: str = "", **which: Any
     ) -> None:
         """Open a form, and call `operation` with `which` and the fields that were changed."""
 
@@ -186,9 +180,8 @@ class SearchedListing(Listing[Item]):
         return {key: value for key, value in (("query", self._query), ("chat", self.chat)) if value}
 
     def compose(self) -> ComposeResult:
-        yield HorizontalGroup(
-            Static(tr("search"), classes="label"), self._input, self._conditions, id="query"
-        )
+        label = Static(tr("search"), classes="label")
+        yield HorizontalGroup(label, self._input, self._conditions, id="query")
         yield from super().compose()
 
     def enter(self) -> None:

@@ -1,18 +1,14 @@
 """The main screen: tabs, the view in sight, and what the history views share."""
 
-from typing import Any
-
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, HorizontalGroup, Vertical
 from textual.widgets import Button, ContentSwitcher, Input, OptionList, Select, Static
 
 from hub.i18n import tr, translate
-from hub.operations import Operation
-from observe.health_labels import LEVEL_LABELS
+from observe.health_labels import LEVEL_LABELS, summary
 from observe.operations.catalog import RAW, TIMELINE, TURNS
-from observe.operations.results import Page
-from onebot_hub.tui import health, keys, look
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.agent.view import AgentView
 from onebot_hub.tui.chats import ChatSidebar
 from onebot_hub.tui.dialogs import confirm
@@ -25,7 +21,7 @@ from onebot_hub.tui.probing.capabilities import CapabilitiesView
 from onebot_hub.tui.probing.panel import ProbeView
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.say import SayLine
-from onebot_hub.tui.session import InspectorSession
+from onebot_hub.tui.session import InspectorSession, State
 from onebot_hub.tui.settings.view import SettingsView
 from onebot_hub.tui.tabs import Tabs
 from onebot_hub.tui.view import BaseView, Footer, FooterScreen
@@ -34,15 +30,12 @@ from storage.translatable import msg
 WIDE = 110
 BRAND_CELLS = 13
 STATE_FITS, STATE_CELLS = 100, 13
-FIRST_VIEW = "timeline"
-_HISTORIES: tuple[Operation[Any, Page[Any]], ...] = (TIMELINE, TURNS, RAW)
-_STATE_WORDS: dict[str, str] = {
-    "connecting": msg("connecting"),
-    "live": msg("live"),
-    "stopped": msg("stopped"),
-    "lost": msg("no hub"),
+_STATES: dict[State, tuple[str, str]] = {
+    "connecting": (msg("connecting"), look.MUTED),
+    "live": (msg("live"), look.GOOD),
+    "stopped": (msg("stopped"), look.WARN),
+    "lost": (msg("no hub"), look.BAD),
 }
-_STATE_COLOURS = {"connecting": look.MUTED, "live": look.GOOD, "stopped": look.WARN, "lost": look.BAD}
 
 
 class MainScreen(FooterScreen):
@@ -50,13 +43,21 @@ class MainScreen(FooterScreen):
     AUTO_FOCUS = ""
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]
 
-    def __init__(self, session: InspectorSession, first: str = FIRST_VIEW) -> None:
-        super().__init__()
-        self._session, self._chat = session, ""
-        self._probe = ProbeView(session)
-        histories = [HistoryView(session, one.name, LAYOUTS[one.name], one) for one in _HISTORIES]
-        views = [Overview(session), *histories, self._probe, CapabilitiesView(session), AgentView(session)]
-        views += [MemoryView(session), ManageView(session), SettingsView(session)]
+    def __init__(self, session: InspectorSession, first: str = "timeline") -> None:
+        super().__init__(session)
+        self._chat, self._probe = "", ProbeView(session, "probe")
+        views = [
+            Overview(session, "overview"),
+            HistoryView(session, "timeline", LAYOUTS["timeline"], TIMELINE),
+            HistoryView(session, "turns", LAYOUTS["turns"], TURNS),
+            HistoryView(session, "raw", LAYOUTS["raw"], RAW),
+            self._probe,
+            CapabilitiesView(session, "capabilities"),
+            AgentView(session, "agent"),
+            MemoryView(session, "memory"),
+            ManageView(session, "manage"),
+            SettingsView(session, "settings"),
+        ]
         self._views = {str(view.id): view for view in views}
         self.view: BaseView = self._views[first]
         self._tabs, self._chats, self._say = Tabs(), ChatSidebar(), SayLine(session)
@@ -76,23 +77,21 @@ class MainScreen(FooterScreen):
         yield Footer()
 
     def on_mount(self) -> None:
-        self._session.watchers.append(self._hub_changed)
+        self.session.watchers.append(self._hub_changed)
         self.action_view(str(self.view.id))
 
     def on_unmount(self) -> None:
-        self._session.watchers.remove(self._hub_changed)
+        self.session.watchers.remove(self._hub_changed)
 
-    def on_resize(self) -> None:
-        self._fit_tabs()
-
+    @on(events.Resize)
     def _fit_tabs(self) -> None:
         width = self.app.size.width
         spare = self._tabs.show(str(self.view.id), width - (STATE_CELLS if width >= STATE_FITS else 2))
         self.query_one("#brand").display = spare >= BRAND_CELLS
 
     def _show_state(self) -> None:
-        session, state = self._session, self._session.state
-        colour, word, notice = _STATE_COLOURS[state], _STATE_WORDS[state], None
+        session, state = self.session, self.session.state
+        (word, colour), notice = _STATES[state], None
         if state == "stopped":
             notice = plain(tr("hub stopped, history only. It is picked up again when it starts"), colour)
         elif state == "lost":
@@ -101,7 +100,7 @@ class MainScreen(FooterScreen):
             colour, word = look.colour_of(found["level"]), LEVEL_LABELS[found["level"]]
             # One absent bot is not worth a line of every view.
             if not (found["upstream"] and found["recording"]) and not isinstance(self.view, Overview):
-                notice = health.banner(found)
+                notice = plain(tr("{summary}. Press 1 for more", summary=summary(found)), look.BAD)
         label = translate(word) if self.size.width >= STATE_FITS else ""  # the colour says it too
         self._state.update(plain(f"{'●' if state == 'live' else '○'} {label}".strip(), colour), layout=False)
         self._banner.display = notice is not None
@@ -109,11 +108,10 @@ class MainScreen(FooterScreen):
             self._banner.update(notice)
 
     def _hub_changed(self) -> None:
-        session = self._session
         self._show_state()
-        self._chats.show(session.chats, self._chat)
+        self._chats.show(self.session.chats, self._chat)
         self._say.hub_changed()
-        can_say = bool(session.sandboxes) and self.view.IS_BY_CHAT
+        can_say = bool(self.session.sandboxes) and self.view.IS_BY_CHAT
         if can_say != self._say.display:
             if self._say.has_focus_within:
                 self.view.focus_content()

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from hub.i18n import tr
-from observe.operations.results import HubStatus, PeerStatus
+from hub.i18n import tr, translate
+from observe.health_labels import summary, trouble_label
+from observe.operations.results import HealthReport, HubStatus, PeerStatus
 from onebot_hub.terms import term
-from onebot_hub.tui import health, look
+from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table, dotted, fit, remark
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import TextView, sections
 from storage.translatable import msg, msg_in
 
@@ -44,23 +44,20 @@ _LINKS = (
 
 
 class Overview(TextView):
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "overview")
-
     def hub_changed(self) -> None:
-        self.text.refresh(layout=True)
+        self.text.redraw()
 
     def lines(self, width: int) -> Iterator[Text]:
         status = self.session.status
         if status is None:
             yield plain(tr("This needs a running hub."), look.MUTED)
             return
-        yield health.headline(status["health"])
+        yield plain(summary(status["health"]), look.colour_of(status["health"]["level"]))
         parts = {
             tr("Upstream"): self._upstreams(status, Table(_UPSTREAMS, width)),
             tr("Hub"): self._hub(status, width),
             tr("Bots"): self._links(status, Table(_LINKS, width)),
-            tr("Findings"): health.findings(status["health"]),
+            tr("Findings"): _findings(status["health"]),
         }
         yield from sections(parts, width)
 
@@ -88,10 +85,8 @@ class Overview(TextView):
             plain(tr("{records} records", records=look.count(ledgers["seq"]))),
             plain(tr("{count} lost", count=ledgers["lost"]), look.BAD) if ledgers["lost"] else "",
         )
-        for label, counter, colour in (
-            (tr("events"), "events", look.ACCENT),
-            (tr("actions"), "actions", look.GOOD),
-        ):
+        totals = (tr("events"), "events", look.ACCENT), (tr("actions"), "actions", look.GOOD)
+        for label, counter, colour in totals:
             room = max(width - 33, 1)
             rates = self.session.rates.of("", counter)[-room:]
             peak = plain(tr("peak {rate}/s", rate=look.count(max(rates, default=0))), look.MUTED)
@@ -128,12 +123,28 @@ class Overview(TextView):
 
 
 def _peer(name: Text, peer: PeerStatus) -> list[Text]:
-    return [
-        name,
-        health.state(peer),
-        plain(peer["type"], look.MUTED),
-        plain(look.span(peer["for_s"]), look.MUTED),
-    ]
+    since = plain(look.span(peer["for_s"]), look.MUTED)
+    return [name, _state(peer), plain(peer["type"], look.MUTED), since]
+
+
+def _state(peer: PeerStatus) -> Text:
+    """Return the state of an upstream or link, which is "connected" only while messages can pass."""
+    if trouble := trouble_label(peer):
+        return plain(f"○ {translate(trouble)}", look.BAD)
+    mark = "●" if peer["state"] == "connected" else "○"
+    return plain(f"{mark} {term(peer['state'])}", look.colour_of(peer["state"]))
+
+
+def _findings(health: HealthReport) -> Iterator[Text]:
+    """Yield the lines of the findings with their cures, and then those of the notes."""
+    if not health["findings"]:
+        yield plain("✓ ", look.GOOD) + plain(tr("The doctor finds nothing wrong."), look.MUTED)
+    for finding in health["findings"]:
+        yield plain(f"! {finding['subject']}: ", look.colour_of(finding["level"])) + plain(finding["text"])
+        if finding["cure"]:
+            yield remark(finding["cure"], look.MUTED)
+    for note in health["notes"]:
+        yield plain(f"· {note['subject']}: {note['text']}", look.MUTED)
 
 
 def _rate(rates: list[float]) -> Text:

@@ -33,12 +33,8 @@ class SayLine(HorizontalGroup):
         )
 
     def compose(self) -> ComposeResult:
-        yield from (
-            self._who,
-            Static(translate(msg_in("place", "in")), classes="label"),
-            self._where,
-            self.input,
-        )
+        label = Static(translate(msg_in("place", "in")), classes="label")
+        yield from (self._who, label, self._where, self.input)
 
     def hub_changed(self) -> None:
         worlds = self._session.sandboxes
@@ -53,9 +49,8 @@ class SayLine(HorizontalGroup):
             for chat, (name, members) in chats.items():
                 if members:
                     self._members[upstream, chat] = members
-                    options.append(
-                        (plain(f"{name} ({upstream})" if len(worlds) > 1 else name), (upstream, chat))
-                    )
+                    label = f"{name} ({upstream})" if len(worlds) > 1 else name
+                    options.append((plain(label), (upstream, chat)))
         before = self._where.selection
         self._where.set_options(options)
         if before in self._members:

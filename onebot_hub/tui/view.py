@@ -8,7 +8,7 @@ from rich.text import Text
 from textual import widgets
 from textual.app import App, ComposeResult
 from textual.binding import ActiveBinding
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import HorizontalGroup, Vertical, VerticalScroll
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import ContentSwitcher, Static
@@ -75,16 +75,30 @@ class TextView(BaseView):
         self.query_one(ScrollPane).focus()
 
 
+class PartTitle(Static):
+    ALLOW_SELECT = False
+
+    def on_click(self) -> None:
+        self.query_ancestor(SwitchingView).switch_to(str(self.name))
+
+
 class SwitchingView(BaseView):
-    """A view that shows one of several inner views at a time, in a ContentSwitcher."""
+    """A view that shows one of its parts at a time, each a view with a title."""
 
     IS_BY_CHAT = True
 
-    def __init__(self, session: InspectorSession, name: str, first: BaseView) -> None:
+    def __init__(self, session: InspectorSession, name: str, parts: Mapping[str, BaseView]) -> None:
         super().__init__(session, name)
-        self.part = first
+        self._parts, self.part = parts, next(iter(parts.values()))
+
+    def compose_parts(self, *beside_titles: Widget) -> ComposeResult:
+        titles = (PartTitle(translate(title), name=title) for title in self._parts)
+        yield HorizontalGroup(*titles, *beside_titles, id="parts")
+        yield ContentSwitcher(*self._parts.values(), initial=self.part.id)
 
     def enter(self) -> None:
+        for title in self.query(PartTitle):
+            title.set_class(self._parts[str(title.name)] is self.part, "current")
         self.part.chat = self.chat
         self.part.enter()
 
@@ -98,10 +112,14 @@ class SwitchingView(BaseView):
     def hub_changed(self) -> None:
         self.part.hub_changed()
 
-    def switch_to(self, part: BaseView) -> None:
+    def action_step(self, step: int) -> None:
+        at = list(self._parts.values()).index(self.part) + step
+        self.switch_to(list(self._parts)[at % len(self._parts)])
+
+    def switch_to(self, title: str) -> None:
         self.leave()
-        self.part = part
-        self.query_one(ContentSwitcher).current = part.id
+        self.part = self._parts[title]
+        self.query_one(ContentSwitcher).current = self.part.id
         self.focus_content()
         self.enter()
 
@@ -111,10 +129,15 @@ class FittedText(Widget):
 
     def __init__(self, draw: Callable[[int], Iterable[Text]]) -> None:
         super().__init__()
-        self.draw = draw
+        self._draw = draw
+
+    def redraw(self, draw: Callable[[int], Iterable[Text]] | None = None) -> None:
+        """Lay the text out again, from now on with `draw` if that is given."""
+        self._draw = draw or self._draw
+        self.refresh(layout=True)
 
     def render(self) -> Text:
-        return Text("\n").join(self.draw(self.size.width))
+        return Text("\n").join(self._draw(self.size.width))
 
 
 class ScrollPane(VerticalScroll):
@@ -129,17 +152,17 @@ class Footer(widgets.Footer):
 class FooterScreen(Screen[None]):
     """A screen whose footer shows its keys in the current language."""
 
+    def __init__(self, session: InspectorSession) -> None:
+        super().__init__()
+        self.session = session
+
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
-        return {
-            key: ActiveBinding(
-                node,
-                replace(binding, description=translate(binding.description)),
-                enabled,
-                translate(tooltip),
-            )
-            for key, (node, binding, enabled, tooltip) in super().active_bindings.items()
-        }
+        active = {}
+        for key, (node, binding, enabled, tooltip) in super().active_bindings.items():
+            translated = replace(binding, description=translate(binding.description))
+            active[key] = ActiveBinding(node, translated, enabled, translate(tooltip))
+        return active
 
 
 class TextScreen(FooterScreen):
@@ -148,8 +171,8 @@ class TextScreen(FooterScreen):
     AUTO_FOCUS = "ScrollPane"
 
     def __init__(self, session: InspectorSession) -> None:
-        super().__init__()
-        self.session, self.top, self.text = session, Static(classes="top"), FittedText(self.lines)
+        super().__init__(session)
+        self.top, self.text = Static(classes="top"), FittedText(self.lines)
 
     def lines(self, width: int) -> Iterable[Text]:
         raise NotImplementedError

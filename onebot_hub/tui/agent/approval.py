@@ -42,7 +42,7 @@ class ApprovalDialog(Dialog[str]):
         facts = (
             plain(self._chat),
             plain(tr("run {id}", id=request["run"])),
-            plain(tr("for {askers}", askers=", ".join(request["askers"])), look.MUTED),
+            tr("for {askers}", askers=", ".join(request["askers"])),
             tr("expires {until}", until=look.stamp(request["expires"])),
             tr("{length:,} characters", length=len(request["call"])),
         )

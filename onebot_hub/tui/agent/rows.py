@@ -12,7 +12,7 @@ from onebot_hub.terms import silence, term
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table
 from onebot_hub.tui.detail.run import state, took
-from onebot_hub.tui.history.rows import CHAT, TIME, ChatNamer, RowLayout, place, said, speaker
+from onebot_hub.tui.history.rows import CHAT, TIME, TURN_HEAD, ChatNamer, RowLayout, place, said, speaker
 from onebot_hub.tui.managing.standing import nearest
 from onebot_hub.tui.safe import plain
 from storage.translatable import msg, msg_in
@@ -54,13 +54,12 @@ def chats(items: list[AgentChat], name_of: ChatNamer, width: int) -> Iterator[Te
 
 def _run(run: RunRow, name_of: ChatNamer) -> list[Text]:
     outcome = plain(run["error"], look.BAD) or plain(" ".join(run["said"]), look.BRIGHT)
-    asked = plain(look.short_quote(run["asked"]))
     return [
         plain(run["id"], look.FAINT),
         *place(run["started"], run["chat"], name_of),
         plain(term(run["cause"]), look.MUTED),
         state(run["state"]),
-        asked,
+        plain(look.short_quote(run["asked"])),
         outcome,
         plain(look.count(run["input"] + run["output"]), look.MUTED),
         plain(f"{run['cached'] / run['input']:.0%}" if run["input"] else "", look.MUTED),
@@ -94,12 +93,5 @@ RUNS = RowLayout(
     _run,
 )
 DECISIONS = RowLayout(
-    (
-        TIME,
-        CHAT._replace(needs=70),
-        Column(msg("who"), 6, share=1),
-        Column(msg("message"), 14, share=5),
-        Column(msg("decision"), 24, share=5),
-    ),
-    _decision,
+    (*TURN_HEAD, Column(msg("message"), 14, share=5), Column(msg("decision"), 24, share=5)), _decision
 )

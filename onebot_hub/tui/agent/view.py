@@ -3,9 +3,8 @@
 import asyncio
 
 from rich.text import Text
-from textual import events, on, work
+from textual import on, work
 from textual.app import ComposeResult
-from textual.widgets import ContentSwitcher, Static
 
 from agent.abilities.approval.spec import APPROVALS, APPROVE, DENY, WaitingCall
 from agent.core.operations import AGENT, RUNS, AgentChat, RunPage
@@ -33,9 +32,6 @@ NEWEST_RUNS = 100
 class RunList(PagedView[rows.RunRow]):
     BINDINGS = keys.CANCEL
     EMPTY = msg("The agent has not woken yet.")
-
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "runs", rows.RUNS)
 
     async def follow(self) -> None:
         """Poll the newest page, since runs have no stream."""
@@ -73,10 +69,7 @@ class DecisionList(HistoryView[TurnItem]):
     """Lists the turns of the agent's chats, with what it decided on each."""
 
     BINDINGS = keys.DECISIONS
-
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "decisions", rows.DECISIONS, TURNS)
-        self.whitelist: list[str] = []
+    whitelist: tuple[str, ...] = ()
 
     def selection(self) -> Json:
         scope = f"chat:{','.join(self.whitelist)}" if self.whitelist else "seq:0"  # no record has that number
@@ -88,35 +81,27 @@ class DecisionList(HistoryView[TurnItem]):
 class AgentView(SwitchingView):
     BINDINGS = keys.AGENT
 
-    def __init__(self, session: InspectorSession) -> None:
-        self._runs, self._decisions = RunList(session), DecisionList(session)
-        super().__init__(session, "agent", self._runs)
+    def __init__(self, session: InspectorSession, name: str) -> None:
+        self._runs = RunList(session, "runs", rows.RUNS)
+        self._decisions = DecisionList(session, "decisions", rows.DECISIONS, TURNS)
+        super().__init__(session, name, {msg("Runs"): self._runs, msg("Decisions"): self._decisions})
         self._chats: list[AgentChat] = []
         self._waiting: list[WaitingCall] = []
         """The calls that wait for approval, oldest first."""
         self._notice = plain(tr("Reading history…"), look.MUTED)
-        self._table, self._titles = FittedText(self._lines), Static(id="lists")
+        self._table = FittedText(self._lines)
 
     def compose(self) -> ComposeResult:
-        yield from (ScrollPane(self._table, id="chats"), self._titles)
-        yield ContentSwitcher(self._runs, self._decisions, initial=self.part.id)
+        yield ScrollPane(self._table, id="chats")
+        yield from self.compose_parts()
 
     def enter(self) -> None:
-        titles = (
-            plain(title, f"bold {look.ACCENT}" if one is self.part else look.FAINT)
-            for title, one in ((tr("Runs"), self._runs), (tr("Decisions"), self._decisions))
-        )
-        self._titles.update(Text("   ").join(titles))
         self._reload()
         super().enter()
 
     def hub_changed(self) -> None:
         self._table.refresh()  # a chat may have got its name
         super().hub_changed()
-
-    @on(events.Click, "#lists")
-    def action_swap(self) -> None:
-        self.switch_to(self._decisions if self.part is self._runs else self._runs)
 
     def action_answer(self) -> None:
         async def answered(answer: str | None) -> None:
@@ -128,9 +113,8 @@ class AgentView(SwitchingView):
             self.notify(tr("No call is waiting for approval."))
             return
         current = self._runs.rows.current if self.part is self._runs else None
-        request = next(
-            (one for one in self._waiting if current and one["run"] == current["id"]), self._waiting[0]
-        )
+        of_current = (one for one in self._waiting if current and one["run"] == current["id"])
+        request = next(of_current, self._waiting[0])
         self.app.push_screen(ApprovalDialog(request, self.session.name_of), answered)
 
     def _lines(self, width: int) -> list[Text]:
@@ -148,17 +132,13 @@ class AgentView(SwitchingView):
                 self._chats, self._waiting, self._notice = [], [], plain(error, look.BAD)
             else:
                 self._chats = result["items"]
-                self._notice = plain(
-                    result["problem"]
-                    if self._chats
-                    else tr("The agent is off: no chat is listed in agent.groups or agent.privates."),
-                    look.WARN,
-                )
-                self._set_whitelist(sorted({chat["chat"] for chat in self._chats}))
-            self._table.refresh(layout=True)
+                off_notice = tr("The agent is off: no chat is listed in agent.groups or agent.privates.")
+                self._notice = plain(result["problem"] if self._chats else off_notice, look.WARN)
+                self._set_whitelist(tuple(sorted({chat["chat"] for chat in self._chats})))
+            self._table.redraw()
             await asyncio.sleep(RELOAD_EVERY_S)
 
-    def _set_whitelist(self, whitelist: list[str]) -> None:
+    def _set_whitelist(self, whitelist: tuple[str, ...]) -> None:
         if whitelist != self._decisions.whitelist:
             self._decisions.whitelist = whitelist
             if self.part is self._decisions:

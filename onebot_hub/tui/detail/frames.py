@@ -57,12 +57,9 @@ class FrameTree(FoldingTree[Value]):
         is_first = not self._frames
         for item in items:
             if item["seq"] not in self._frames:
-                label = _title(item, items[0]["time"])
-                self._frames[item["seq"]] = self.root.add(label, _content(item))
-        count = len(self._frames)
-        self.border_subtitle = (
-            tr("{count:,} in all", count=count) if count else tr("Its frames are no longer kept.")
-        )
+                self._frames[item["seq"]] = self.root.add(_title(item, items[0]["time"]), _content(item))
+        total = tr("{count:,} in all", count=len(self._frames))
+        self.border_subtitle = total if self._frames else tr("Its frames are no longer kept.")
         if is_first:
             self.reveal(opened)
 
@@ -95,10 +92,8 @@ class FrameTree(FoldingTree[Value]):
             return
         value, start, room = node.data.value, node.data.start, self._room_under(node)
         if isinstance(value, dict | list):
-            end = start + STEP
-            for key, inner in islice(
-                value.items() if isinstance(value, dict) else enumerate(value), start, end
-            ):
+            end, pairs = start + STEP, value.items() if isinstance(value, dict) else enumerate(value)
+            for key, inner in islice(pairs, start, end):
                 self._add(node, key, inner, room)
         else:
             value, end = value if isinstance(value, str) else exact_json(value), start + _PIECE
@@ -108,12 +103,12 @@ class FrameTree(FoldingTree[Value]):
             node.add(plain(tr("… {count:,} more", count=len(value) - end), look.MUTED), Value(value, end))
 
     def _add(self, parent: TreeNode[Value], key: str | int, value: Any, room: int) -> None:
-        name = (
-            plain(key, look.FAINT)
-            if isinstance(key, int)
-            else plain(exact_json(key[:100])[1:-1], look.ACCENT)
-        )
-        label = name + plain(": ", look.FAINT) + _preview(value, room)
+        if isinstance(key, int):
+            name = plain(key, look.FAINT)
+        else:
+            name = plain(exact_json(key[:100])[1:-1], look.ACCENT)
+        preview = plain(_json_start(value, room), _COLOURS.get(type(value), look.VIOLET))
+        label = name + plain(": ", look.FAINT) + preview
         is_long = isinstance(value, str) and label.cell_len > room - 2
         label.truncate(room - 2, overflow="ellipsis")
         if is_long or (isinstance(value, dict | list) and value):
@@ -126,10 +121,6 @@ class FrameTree(FoldingTree[Value]):
         while node.parent:
             node, room = node.parent, room - self.guide_depth
         return max(room, 30)
-
-
-def _preview(value: Any, room: int) -> Text:
-    return plain(_json_start(value, room), _COLOURS.get(type(value), look.VIOLET))
 
 
 def _json_start(value: Any, room: int) -> str:
@@ -159,13 +150,10 @@ def _title(item: RawItem, start: float) -> Text:
     direction = translate(_DIRECTIONS.get(item.get("dir", ""), ""))
     way = f"{direction} {item.get('link', '')}".strip()
     kind = plain(item["kind"], kind_colour(item["kind"]))
-    fates = [
-        plain(f"{term(fate)}: {', '.join(links)}", look.MUTED) for fate, links in item.get("to", {}).items()
-    ]
+    fates = [f"{term(fate)}: {', '.join(links)}" for fate, links in item.get("to", {}).items()]
+    withheld = tr("credentials withheld") if item.get("withheld") else ""
     return Text.assemble(
         fit(plain(f"+{look.millis((item['time'] - start) * 1000)}", look.MUTED), 9),
         fit(kind, max(kind.cell_len + 2, 16)),
-        dotted(
-            plain(way), *fates, tr("credentials withheld") if item.get("withheld") else "", f"#{item['seq']}"
-        ),
+        dotted(plain(way), *fates, withheld, f"#{item['seq']}"),
     )

@@ -68,11 +68,9 @@ class RunScreen(TextScreen):
     def lines(self, width: int) -> Iterable[Text]:
         return _lines(self._run, width) if self._run else ()
 
-    def on_mount(self) -> None:
-        self._follow()
-
     @work
-    async def _follow(self) -> None:
+    async def on_mount(self) -> None:
+        """Load the run, again and again while it is under way."""
         while self._run is None or is_active(self._run):
             try:
                 run = await self.session.client.run(RUN_DETAIL, id=self._run_id)
@@ -82,7 +80,7 @@ class RunScreen(TextScreen):
                 self._describe(run)
                 if run != self._run:
                     self._run = run
-                    self.text.refresh(layout=True)
+                    self.text.redraw()
                     self.refresh_bindings()
             await asyncio.sleep(RELOAD_EVERY_S)
 
@@ -108,19 +106,15 @@ def _lines(run: RunDetail, width: int) -> Iterator[Text]:
     yield from (plain("↳ ", look.FAINT) + _clipped(text, look.GOOD) for text in run["said"])
     if run["error"]:
         yield plain(run["error"], look.BAD)
-    yield dotted(
-        plain(tr("woken by {cause}", cause=term(run["cause"])), look.MUTED), plain(run["model"], look.MUTED)
+    yield dotted(tr("woken by {cause}", cause=term(run["cause"])), run["model"])
+    usage = tr(
+        "{input:,} tokens in, {cached:,} of them cached; {output:,} out; cost {cost:.4f}",
+        input=run["input"],
+        cached=run["cached"],
+        output=run["output"],
+        cost=run["cost"],
     )
-    yield plain(
-        tr(
-            "{input:,} tokens in, {cached:,} of them cached; {output:,} out; cost {cost:.4f}",
-            input=run["input"],
-            cached=run["cached"],
-            output=run["output"],
-            cost=run["cost"],
-        ),
-        look.MUTED,
-    )
+    yield plain(usage, look.MUTED)
     parts: dict[str, Iterable[Text]] = {
         tr("Model calls"): _model_calls(run["calls"], Table(_CALLS, width)),
         tr("Tool calls"): _tool_calls(run["tools"]),
@@ -135,14 +129,10 @@ def _model_calls(calls: list[ModelCall], table: Table) -> Iterator[Text]:
         yield table.heading()
     for call in calls:
         tokens = map(look.count, (call["input"], call["cached"], call["output"]))
-        cells = [
-            call["model"],
-            term(call["purpose"]),
-            *tokens,
-            f"{call['cost']:.4f}",
-            look.millis(call["took_ms"]),
-        ]
-        yield table.line([plain(cell) for cell in cells])
+        cost, time = f"{call['cost']:.4f}", look.millis(call["took_ms"])
+        yield table.line(
+            [plain(cell) for cell in (call["model"], term(call["purpose"]), *tokens, cost, time)]
+        )
         if call["error"]:
             yield remark(call["error"], look.BAD)
 

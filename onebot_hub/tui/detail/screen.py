@@ -27,19 +27,17 @@ from onebot_hub.tui.view import Footer, FooterScreen
 MAX_RECORDS = 200
 MAX_FRAMES = 1000
 
+Neighbour = Callable[[int, int], HistoryItem | None]
+"""Returns the row that is some steps away from the one with a `seq`."""
+
 
 class DetailScreen(FooterScreen):
     BINDINGS = [*keys.BACK, *keys.DETAIL]
     AUTO_FOCUS = "TurnTree"
 
-    def __init__(
-        self,
-        session: InspectorSession,
-        item: HistoryItem,
-        neighbour: Callable[[int, int], HistoryItem | None],
-    ) -> None:
-        super().__init__()
-        self._session, self._item, self._neighbour = session, item, neighbour
+    def __init__(self, session: InspectorSession, item: HistoryItem, neighbour: Neighbour) -> None:
+        super().__init__(session)
+        self._item, self._neighbour = item, neighbour
         self._turn: TurnItem | None = None
         self._entries: dict[int, TimelineItem] | None = None
         self._turn_tree, self._frames, self._top = TurnTree(), FrameTree(), Static(classes="top")
@@ -71,13 +69,13 @@ class DetailScreen(FooterScreen):
     @work
     async def _follow(self) -> None:
         arguments = {"filter": turn_filter(self._item), "limit": 1}
-        await keep_following(self._session.client, TURNS, arguments, self._take_page, self._describe)
+        await keep_following(self.session.client, TURNS, arguments, self._take_page, self._describe)
 
     async def _take_page(self, page: Page[TurnItem], is_first: bool) -> None:
         if not is_first and not page["items"]:
             return
         self._turn = page["items"][-1] if page["items"] else None
-        client = self._session.client
+        client = self.session.client
         entries, frames = await asyncio.gather(
             client.run(TIMELINE, filter=self._records, limit=MAX_RECORDS),
             client.run(RAW, filter=self._records, limit=MAX_FRAMES),
@@ -93,10 +91,10 @@ class DetailScreen(FooterScreen):
         chat, message_id = item.get("chat", ""), item.get("message_id")
         line = dotted(
             plain(error or "", look.BAD),
-            plain(self._session.chats.get(chat, ""), f"bold {look.BRIGHT}"),
-            plain(chat, look.MUTED),
+            plain(self.session.chats.get(chat, ""), f"bold {look.BRIGHT}"),
+            chat,
             look.stamp(item["time"]),
-            "" if message_id is None else plain(f"id {message_id}", look.MUTED),
+            "" if message_id is None else f"id {message_id}",
             plain(tr("probe"), look.VIOLET) if item.get("probe") else "",
         )
         self._top.update(line)
@@ -114,11 +112,11 @@ class DetailScreen(FooterScreen):
 
     def action_run(self) -> None:
         if self._turn and (run := self._turn.get("run")):
-            self.app.push_screen(RunScreen(self._session, run))
+            self.app.push_screen(RunScreen(self.session, run))
 
     def action_neighbour(self, step: int) -> None:
         if item := self._neighbour(self._item["seq"], step):
-            self.app.switch_screen(DetailScreen(self._session, item, self._neighbour))
+            self.app.switch_screen(DetailScreen(self.session, item, self._neighbour))
 
     def action_copy(self) -> None:
         if self._frames.has_focus:
@@ -128,9 +126,8 @@ class DetailScreen(FooterScreen):
             self.app.copy_to_clipboard(pasteable(told.data.text))
 
     def action_export(self) -> None:
-        self.app.push_screen(
-            ExportDialog(self._session.client, tr("These records, as JSONL."), {"filter": self._records})
-        )
+        about = tr("These records, as JSONL.")
+        self.app.push_screen(ExportDialog(self.session.client, about, {"filter": self._records}))
 
     def action_again(self) -> None:
-        self.app.push_screen(AgainScreen(self._session, self._item))
+        self.app.push_screen(AgainScreen(self.session, self._item))

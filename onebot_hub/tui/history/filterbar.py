@@ -105,15 +105,12 @@ class FilterBar(VerticalGroup):
 
     def show_hint(self, is_hinted: bool) -> None:
         """Show or hide the hint that `shown:` also searches names, placeholders and notices."""
-        spelling = as_shown(self.filter) if is_hinted else ""
-        self._hint = (
-            tr(
+        self._hint = ""
+        if is_hinted and (spelling := as_shown(self.filter)):
+            self._hint = tr(
                 "Only typed text was searched. For names, placeholders and notices too, write: {filter}",
                 filter=spelling,
             )
-            if spelling
-            else ""
-        )
         if not self.has_focus_within:
             self._say(self._hint, look.WARN)
 

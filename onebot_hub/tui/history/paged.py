@@ -100,30 +100,26 @@ class PagedView(BaseView, Generic[Row]):
 
     def _show(self) -> None:
         empty = tr("Nothing matches.") if self.chat or self._bar.filter else self.EMPTY
-        self.rows.placeholder = (
-            "" if self._problem else translate(empty if self._is_loaded else tr("Reading history…"))
-        )
+        notice = translate(empty) if self._is_loaded else tr("Reading history…")
+        self.rows.placeholder = "" if self._problem else notice
         self.rows.sync()
         self._describe()
 
     def _describe(self) -> None:
         window, item = self.window, self.rows.current
-        mode = plain(tr("history"), look.MUTED)
-        if self.session.state == "live":
-            mode = (
-                plain(tr("following"), look.GOOD)
-                if self.rows.is_following
-                else plain(tr("paused, G for the newest"), look.WARN)
-            )
+        if self.session.state != "live":
+            mode = plain(tr("history"), look.MUTED)
+        elif self.rows.is_following:
+            mode = plain(tr("following"), look.GOOD)
+        else:
+            mode = plain(tr("paused, G for the newest"), look.WARN)
         more = "+" if window.has_older or window.page_ends else ""
+        position = tr("{at:,} of {rows:,}{more}", at=self.rows.cursor + 1, rows=len(window.rows), more=more)
         line = dotted(
             plain(self._problem, look.BAD) or mode,
             "" if self._is_complete else plain(tr("index catching up"), look.WARN),
             plain(self.session.name_of(self.chat), look.ACCENT),
-            tr("{at:,} of {rows:,}{more}", at=self.rows.cursor + 1, rows=len(window.rows), more=more)
-            if item
-            else "",
-            look.stamp(item["time"]) if item else "",
+            *((position, look.stamp(item["time"])) if item else ()),
         )
         self._line.update(line, layout=False)
 
@@ -165,10 +161,11 @@ class PagedView(BaseView, Generic[Row]):
         self.rows.wanted = re.compile(re.escape(text), re.IGNORECASE) if text else None
         self.focus_content()
         self.rows.refresh()
-        self._find(-1, skip=0)
+        self.action_find(-1, skip=0)
 
     @work(group="find", exclusive=True)
-    async def _find(self, step: int, skip: int) -> None:
+    async def action_find(self, step: int, skip: int = 1) -> None:
+        """Move to the nearest older (-1) or newer (1) match, at least `skip` rows from the cursor."""
         window, text = self.window, self._bar.search
         if not text or not window.rows:
             return
@@ -183,11 +180,10 @@ class PagedView(BaseView, Generic[Row]):
             await self._extend(step)
             # Compare the edges, since scrolling may have loaded the same page first.
             if not window.rows or window.rows[0 if step < 0 else -1]["seq"] == edge:
-                self.notify(
-                    tr("No older row has “{text}”", text=text)
-                    if step < 0
-                    else tr("No newer row has “{text}”", text=text)
-                )
+                if step < 0:
+                    self.notify(tr("No older row has “{text}”", text=text))
+                else:
+                    self.notify(tr("No newer row has “{text}”", text=text))
                 return
             start = window.index(edge)
             if window.rows[start]["seq"] == edge:
@@ -214,9 +210,6 @@ class PagedView(BaseView, Generic[Row]):
 
     def action_search(self) -> None:
         self._bar.edit_search()
-
-    def action_find(self, step: int) -> None:
-        self._find(step, skip=1)
 
     def action_clear(self) -> None:
         self._bar.clear()

@@ -126,13 +126,8 @@ def _turn(turn: TurnItem, name_of: ChatNamer) -> list[Text]:
             if why != "ignored"
         ]
         answer = Text(", ").join(unusual) or plain(tr("silent"), look.FAINT)
-    return [
-        *place(turn["time"], turn["chat"], name_of),
-        speaker(turn),
-        _marks(turn) + said(turn),
-        answer,
-        plain(latency, look.MUTED),
-    ]
+    asked = speaker(turn), _marks(turn) + said(turn)
+    return [*place(turn["time"], turn["chat"], name_of), *asked, answer, plain(latency, look.MUTED)]
 
 
 def _trouble(status: str, is_probe: bool) -> Text:
@@ -174,6 +169,7 @@ def kind_colour(kind: str) -> str:
 
 
 TIME, CHAT = Column(msg("time"), 8), Column(msg("chat"), 10, share=1)
+TURN_HEAD = TIME, CHAT._replace(needs=70), Column(msg("who"), 6, share=1)
 LAYOUTS: dict[str, RowLayout[Any]] = {
     "timeline": RowLayout(
         (TIME, CHAT, Column(msg("who"), 10, share=1), Column(msg("text"), 20, share=12), Column("", 1)),
@@ -181,9 +177,7 @@ LAYOUTS: dict[str, RowLayout[Any]] = {
     ),
     "turns": RowLayout(
         (
-            TIME,
-            CHAT._replace(needs=70),
-            Column(msg("who"), 6, share=1),
+            *TURN_HEAD,
             Column(msg("message"), 14, share=6),
             Column(msg("answer"), 18, share=8),
             Column(msg_in("latency", "after"), 6, right=True),

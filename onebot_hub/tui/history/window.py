@@ -116,9 +116,8 @@ def is_clipped(item: Mapping[str, Any]) -> bool:
 
 
 def _long_texts(item: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        key: item[key] for key in ("text", "frame", "frame_base64") if len(item.get(key, "")) >= MAX_CHARS
-    }
+    keys = "text", "frame", "frame_base64"
+    return {key: item[key] for key in keys if len(item.get(key, "")) >= MAX_CHARS}
 
 
 def _clipped(item: Row) -> Row:

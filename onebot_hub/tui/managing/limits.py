@@ -41,11 +41,9 @@ async def edit_limits(app: App[Any], session: InspectorSession, chat: AgentChat)
             raise error_of(problem)
 
     name = session.name_of(chat["chat"])
-    title = (
-        tr("Limits of {chat}, and of each other chat without a row", chat=name)
-        if row["name"] == "all"
-        else tr("Limits of {chat}", chat=name)
-    )
+    title = tr("Limits of {chat}", chat=name)
+    if row["name"] == "all":
+        title = tr("Limits of {chat}, and of each other chat without a row", chat=name)
     fields = {key["name"]: field_for(key, _LABELS.get(key["name"], key["name"])) for key in quota["children"]}
     if await fill_in(app, title, fields, stage):
         await Steps(app, session, staging).save()
@@ -54,11 +52,8 @@ async def edit_limits(app: App[Any], session: InspectorSession, chat: AgentChat)
 def _row_of(chat: AgentChat, staging: Staging, upstreams: list[UpstreamStatus]) -> Node:
     kind, _, number = chat["chat"].partition(":")
     own = {upstream["name"] for upstream in upstreams if upstream["account"] == chat["account"]}
-    rows = {
-        one.number: one.row
-        for one in candidates(staging, [], upstreams)
-        if one.kind == kind and one.upstream in own
-    }
+    listed = candidates(staging, [], upstreams)
+    rows = {one.number: one.row for one in listed if one.kind == kind and one.upstream in own}
     if row := rows.get(number) or rows.get("all"):
         return row
     raise OperationError(tr("The config file no longer lists this chat"))

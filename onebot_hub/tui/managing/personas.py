@@ -8,13 +8,11 @@ from textual.widgets import OptionList
 
 from agent.core.operations import PERSONA_ADD, PERSONA_DELETE, PERSONA_EDIT, PERSONAS, PersonaItem
 from hub.i18n import tr
-from onebot_hub.tui import look
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column
 from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.listing import Listing
-from onebot_hub.tui.managing import keys
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.session import InspectorSession
 from storage.translatable import msg, msg_in
 
 
@@ -27,9 +25,6 @@ class PersonasView(Listing[PersonaItem]):
         Column(msg("used in"), 14, share=2),
         Column(msg_in("persona", "role"), 14, share=5),
     )
-
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "personas")
 
     async def fetch(self) -> list[PersonaItem]:
         result = await self.session.client.run(PERSONAS)
@@ -48,12 +43,8 @@ class PersonasView(Listing[PersonaItem]):
         return Text(", ").join([*default, *chats])
 
     def cells(self, item: PersonaItem) -> list[Text]:
-        return [
-            plain(item["key"], look.BRIGHT),
-            plain(item["name"]),
-            self._users(item),
-            plain(item["role"][:200]),
-        ]
+        key, role = plain(item["key"], look.BRIGHT), plain(item["role"][:200])
+        return [key, plain(item["name"]), self._users(item), role]
 
     def facts(self, item: PersonaItem, width: int) -> Iterator[Text]:
         for label, text in (
@@ -67,15 +58,11 @@ class PersonasView(Listing[PersonaItem]):
 
     def action_add(self) -> None:
         async def add(values: Values) -> PersonaItem:
-            return await self.session.client.run(
-                PERSONA_ADD, **values | {"name": values["name"].strip() or None}
-            )
+            name = values["name"].strip() or None
+            return await self.session.client.run(PERSONA_ADD, **values | {"name": name})
 
-        fields = {
-            "key": Field(msg_in("persona", "key"), hint=tr("what the config and /set_preset call it")),
-            **_fields(),
-        }
-        self.open_form(FormDialog(tr("New persona"), fields, add))
+        key = Field(msg_in("persona", "key"), hint=tr("what the config and /set_preset call it"))
+        self.open_form(FormDialog(tr("New persona"), {"key": key, **_fields()}, add))
 
     @on(OptionList.OptionSelected)
     def action_edit(self) -> None:

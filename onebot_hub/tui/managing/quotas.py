@@ -9,16 +9,15 @@ from textual.widgets import OptionList
 from agent.core.operations import AGENT, QUOTA_GRANT, QUOTA_RESET, AgentChat, QuotaStanding
 from hub.i18n import tr
 from onebot_hub.terms import term
-from onebot_hub.tui import look
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column, Table
 from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import Listing
-from onebot_hub.tui.managing import charts, keys
+from onebot_hub.tui.managing import charts
 from onebot_hub.tui.managing.limits import edit_limits
 from onebot_hub.tui.managing.standing import Period, Standing, granted_measure, nearest, standings
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import reported
 from storage.translatable import msg, msg_in
 
@@ -34,15 +33,11 @@ class QuotasView(Listing[AgentChat]):
     COLUMNS = (
         CHAT._replace(share=2),
         Column(msg("state"), 8),
-        *(
-            column
-            for period in _PERIODS.values()
-            for column in (Column(period, 15, right=True), Column("", 4, share=2))
-        ),
+        Column(_PERIODS["day"], 15, right=True),
+        Column("", 4, share=2),
+        Column(_PERIODS["month"], 15, right=True),
+        Column("", 4, share=2),
     )
-
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "quotas")
 
     async def fetch(self) -> list[AgentChat]:
         chats = (await self.session.client.run(AGENT))["items"]
@@ -79,36 +74,28 @@ class QuotasView(Listing[AgentChat]):
                 yield table.line(cells)
 
     @on(OptionList.OptionSelected)
-    def action_limits(self) -> None:
-        if item := self.current:
-            self._edit_limits(item)
-
     @work(group="limits", exclusive=True)
-    async def _edit_limits(self, item: AgentChat) -> None:
-        await reported(self.app, edit_limits(self.app, self.session, item), timeout_s=10)
-        self.reload()
+    async def action_limits(self) -> None:
+        if item := self.current:
+            await reported(self.app, edit_limits(self.app, self.session, item), timeout_s=10)
+            self.reload()
 
     def action_grant(self) -> None:
         if item := self.current:
 
             async def grant(values: Values) -> QuotaStanding:
-                return await self.session.client.run(
-                    QUOTA_GRANT, **_place(item), amount=values["amount"].strip()
-                )
+                amount = values["amount"].strip()
+                return await self.session.client.run(QUOTA_GRANT, **_place(item), amount=amount)
 
             title = tr("Allow {chat} more", chat=self.session.name_of(item["chat"]))
-            about = tr(
-                "In {measure}, on top of today's and this month's limits.",
-                measure=_MEASURES[granted_measure(item["quota"])],
-            )
+            measure = _MEASURES[granted_measure(item["quota"])]
+            about = tr("In {measure}, on top of today's and this month's limits.", measure=measure)
             self.open_form(FormDialog(title, {"amount": Field(tr("amount"))}, grant, tr("Grant"), about))
 
     def action_reset(self) -> None:
         if item := self.current:
-            question = tr(
-                "Take today's use off the quota of {chat}? The usage charts keep it.",
-                chat=self.session.name_of(item["chat"]),
-            )
+            chat = self.session.name_of(item["chat"])
+            question = tr("Take today's use off the quota of {chat}? The usage charts keep it.", chat=chat)
             self.confirm(msg_in("quota", "Reset"), question, QUOTA_RESET, **_place(item))
 
 

@@ -7,14 +7,12 @@ from rich.text import Text
 
 from agent.abilities.stickers.spec import DELETE, IMPORT, SHARE, STICKERS, StickerItem, StickersImported
 from hub.i18n import tr
-from onebot_hub.tui import look
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column, dotted
 from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import SearchedListing
-from onebot_hub.tui.managing import keys
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.session import InspectorSession
 from storage.translatable import msg, msg_in
 
 
@@ -28,9 +26,6 @@ class StickersView(SearchedListing[StickerItem]):
         Column("", 6),
         Column(msg_in("sticker", "uses"), 4, right=True),
     )
-
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "stickers")
 
     async def search(self, **arguments: Any) -> list[StickerItem]:
         return (await self.session.client.run(STICKERS, **arguments))["items"]
@@ -50,16 +45,11 @@ class StickersView(SearchedListing[StickerItem]):
     def facts(self, item: StickerItem, width: int) -> Iterator[Text]:
         yield paragraph(item["description"], look.BRIGHT)
         when = look.minute(item["time"])
-        origin = (
-            tr("imported {when}", when=when)
-            if item["imported"]
-            else tr("sent by {user}, {when}", user=item["user"], when=when)
-        )
-        yield dotted(
-            plain(item["id"], look.FAINT),
-            plain(origin, look.MUTED),
-            plain(" ".join(item["tags"]), look.VIOLET),
-        )
+        if item["imported"]:
+            origin = tr("imported {when}", when=when)
+        else:
+            origin = tr("sent by {user}, {when}", user=item["user"], when=when)
+        yield dotted(plain(item["id"], look.FAINT), origin, plain(" ".join(item["tags"]), look.VIOLET))
         yield plain(item["path"], look.MUTED)
 
     def action_import(self) -> None:
@@ -67,9 +57,8 @@ class StickersView(SearchedListing[StickerItem]):
             # Explorer's "copy as path" puts quotes around it.
             folder = values["folder"].strip().strip('"')
             result = await self.session.client.run(IMPORT, folder=folder, chat=values["chat"] or None)
-            self.notify(
-                tr("Added {added}; {known} were there already", added=result["added"], known=result["known"])
-            )
+            added, known = result["added"], result["known"]
+            self.notify(tr("Added {added}; {known} were there already", added=added, known=known))
             if skipped := result["skipped"]:
                 told = tr("Skipped {count}: {first}", count=len(skipped), first="; ".join(skipped[:3]))
                 self.notify(told, severity="warning", timeout=15)

@@ -10,15 +10,13 @@ from agent.abilities.reminders.spec import TASK_ADD, TASK_DELETE, TASK_EDIT, TAS
 from agent.core.operations import AGENT
 from hub.i18n import tr
 from onebot_hub.terms import term
-from onebot_hub.tui import look
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column, dotted
 from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import Listing
-from onebot_hub.tui.managing import keys
 from onebot_hub.tui.managing.quotas import NO_CHATS
 from onebot_hub.tui.safe import paragraph, plain
-from onebot_hub.tui.session import InspectorSession
 from storage.translatable import msg, msg_in
 
 _SCHEDULES = msg(
@@ -38,9 +36,6 @@ class TasksView(Listing[TaskInfo]):
         Column(msg_in("task", "last"), 9),
     )
 
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "tasks")
-
     async def fetch(self) -> list[TaskInfo]:
         return (await self.session.client.run(TASKS, chat=self.chat or None))["items"]
 
@@ -59,12 +54,10 @@ class TasksView(Listing[TaskInfo]):
     def facts(self, item: TaskInfo, width: int) -> Iterator[Text]:
         yield paragraph(item["prompt"], look.BRIGHT)
         creator, chat = term(item["creator"]) or "?", self.session.name_of(item["made_in"])
-        origin = plain(tr("set by {creator} in {chat}", creator=creator, chat=chat), look.MUTED)
+        origin = tr("set by {creator} in {chat}", creator=creator, chat=chat)
         yield dotted(plain(item["id"], look.FAINT), plain(item["when"]), origin)
-        yield dotted(
-            tr("last fired {when}", when=look.minute(item["last_run"])) if item["last_run"] else "",
-            _result(item),
-        )
+        fired = tr("last fired {when}", when=look.minute(item["last_run"])) if item["last_run"] else ""
+        yield dotted(fired, _result(item))
 
     @work
     async def action_add(self) -> None:
@@ -105,10 +98,8 @@ class TasksView(Listing[TaskInfo]):
             self.confirm(tr("Delete"), question, TASK_DELETE, id=item["id"])
 
     def _names(self, item: TaskInfo) -> dict[str, str]:
-        return {
-            "title": look.clipped(item["title"] or item["prompt"]),
-            "chat": self.session.name_of(item["chat"]),
-        }
+        title = look.clipped(item["title"] or item["prompt"])
+        return {"title": title, "chat": self.session.name_of(item["chat"])}
 
 
 def _result(task: TaskInfo) -> Text:

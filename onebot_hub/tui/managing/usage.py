@@ -10,9 +10,9 @@ from agent.core.operations import USAGE, UsageReport
 from hub.i18n import tr
 from hub.operations import OperationError
 from onebot_hub.terms import term
-from onebot_hub.tui import look
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column, Table, dotted
-from onebot_hub.tui.managing import charts, keys
+from onebot_hub.tui.managing import charts
 from onebot_hub.tui.managing.standing import Measure
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
@@ -32,8 +32,8 @@ _BARS = (
 class UsageView(TextView):
     BINDINGS = keys.USAGE
 
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "usage")
+    def __init__(self, session: InspectorSession, name: str) -> None:
+        super().__init__(session, name)
         self._measure: Measure = "tokens"
         self._days = PERIODS[0]
         self._usage: UsageReport | None = None
@@ -43,7 +43,7 @@ class UsageView(TextView):
         self._reload()
 
     def on_resize(self) -> None:
-        self.text.refresh(layout=True)
+        self.text.redraw()
 
     @work(exclusive=True)
     async def _reload(self) -> None:
@@ -52,12 +52,12 @@ class UsageView(TextView):
                 self._usage = await self.session.client.run(USAGE, days=self._days, chat=self.chat or None)
             except OperationError as error:
                 self._usage, self._notice = None, self.error_line(error)
-            self.text.refresh(layout=True)
+            self.text.redraw()
             await asyncio.sleep(RELOAD_EVERY_S)
 
     def action_measure(self) -> None:
         self._measure = "cost" if self._measure == "tokens" else "tokens"
-        self.text.refresh(layout=True)
+        self.text.redraw()
 
     def action_period(self) -> None:
         self._days = PERIODS[(PERIODS.index(self._days) + 1) % len(PERIODS)]
@@ -76,12 +76,10 @@ class UsageView(TextView):
             tr("cost {cost}", cost=charts.amount(total["cost"], "cost")),
         )
         if not total[measure]:
-            yield plain(
-                tr("All cost is 0. Give prices in the provider's `prices`.")
-                if total["calls"] and measure == "cost"
-                else tr("No model was called in these days."),
-                look.MUTED,
-            )
+            if total["calls"] and measure == "cost":
+                yield plain(tr("All cost is 0. Give prices in the provider's `prices`."), look.MUTED)
+            else:
+                yield plain(tr("No model was called in these days."), look.MUTED)
             return
         yield heading(tr("Tokens by day") if measure == "tokens" else tr("Cost by day"), width)
         values, labels = [day[measure] for day in days], [day["day"][5:] for day in days]

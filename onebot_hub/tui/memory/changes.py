@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from functools import partial
 from typing import Any
 
 from textual.app import App
@@ -26,9 +27,8 @@ def correction(app: App[Any], session: InspectorSession, item: MemoryItem) -> Fo
     async def save(changes: Values) -> MemoryItem:
         given: Json = dict(changes)
         if "text" in changes:
-            given["text"] = (
-                changes["text"].strip() if item["kind"] == "topic" else " ".join(changes["text"].split())
-            )
+            text = changes["text"]
+            given["text"] = text.strip() if item["kind"] == "topic" else " ".join(text.split())
         if "tags" in changes:
             given["tags"] = [tag.strip() for tag in re.split("[,，、]", changes["tags"]) if tag.strip()]
         if "expires" in changes:
@@ -38,14 +38,11 @@ def correction(app: App[Any], session: InspectorSession, item: MemoryItem) -> Fo
             app.notify(tr("It holds a listed word or a number, so it stays sensitive"), severity="warning")
         return saved
 
+    expires = look.minute(item["expires"]) if item["expires"] else ""
     fields = {
         "text": Field(tr("text"), item["text"], lines=6),
         "tags": Field(tr("tags"), ", ".join(item["tags"]), tr("separated by commas")),
-        "expires": Field(
-            tr("expires"),
-            look.minute(item["expires"]) if item["expires"] else "",
-            tr("never; or 12h, 30d, 2026-01-31"),
-        ),
+        "expires": Field(tr("expires"), expires, tr("never; or 12h, 30d, 2026-01-31")),
         "mark": Field(tr("mark"), lines.mark_of(item), choices=lines.MARKS),
     }
     about = tr(
@@ -56,19 +53,17 @@ def correction(app: App[Any], session: InspectorSession, item: MemoryItem) -> Fo
 
 
 def delete_question(item: MemoryItem) -> str:
-    return tr(
-        "Delete memory {id} with all its versions? “{text}”", id=item["id"], text=look.clipped(item["text"])
-    )
+    text = look.clipped(item["text"])
+    return tr("Delete memory {id} with all its versions? “{text}”", id=item["id"], text=text)
 
 
 def export(app: App[Any], session: InspectorSession, selection: Json) -> FormDialog[None]:
     async def write(values: Values) -> None:
-        page = await session.client.run_in_english(MEMORY, **selection, limit=MAX_ITEMS)
+        fetch = partial(session.client.run_in_english, MEMORY, **selection, limit=MAX_ITEMS)
+        page = await fetch()
         items = page["items"]
         while page["next_before"]:
-            page = await session.client.run_in_english(
-                MEMORY, **selection, limit=MAX_ITEMS, before=page["next_before"]
-            )
+            page = await fetch(before=page["next_before"])
             items = page["items"] + items
         path = await asyncio.to_thread(write_new, values["file"], items)
         app.notify(tr("Wrote {count:,} records to {path}", count=len(items), path=path))
@@ -90,17 +85,16 @@ async def forget(app: App[Any], session: InspectorSession, suggested: str) -> No
     fields = {"user": Field(tr("QQ number"), suggested)}
     about = tr("Removes them from memory, transcripts, tasks, the index and all history, in every account.")
     found = await app.push_screen_wait(FormDialog(tr("Forget a person"), fields, look_up, tr("Go on"), about))
-    if not found or not await app.push_screen_wait(
-        Confirm(tr("Forget"), _forget_question(found), needs_key=True)
-    ):
+    if not found:
+        return
+    if not await app.push_screen_wait(Confirm(tr("Forget"), _forget_question(found), needs_key=True)):
         return
     user = found["user"]
     app.notify(tr("Forgetting {user}…", user=user), timeout=2)
     if result := await reported(app, session.client.run(FORGET, user=user), timeout_s=30):
         session.chats.pop(f"private:{user}", None)
-        app.notify(
-            tr("{user} is forgotten: {records:,} records are removed", user=user, records=result["records"])
-        )
+        records = result["records"]
+        app.notify(tr("{user} is forgotten: {records:,} records are removed", user=user, records=records))
 
 
 def _forget_question(found: Forgotten) -> str:

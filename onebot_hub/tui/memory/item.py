@@ -11,11 +11,11 @@ from hub.i18n import tr
 from hub.operations import OperationError
 from observe.operations.catalog import TIMELINE
 from observe.operations.results import TimelineItem
-from onebot_hub.tui import look
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import dotted
 from onebot_hub.tui.dialogs import Confirm
 from onebot_hub.tui.form import Field, FormDialog, Values
-from onebot_hub.tui.memory import changes, keys, lines
+from onebot_hub.tui.memory import changes, lines
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import TextScreen, reported, sections
@@ -25,7 +25,7 @@ _FIT_FOR_A_FILTER = re.compile(r"[\w.-]+")
 
 
 class ItemScreen(TextScreen):
-    BINDINGS = keys.ITEM
+    BINDINGS = keys.MEMORY_ITEM
 
     def __init__(self, session: InspectorSession, item: MemoryItem) -> None:
         super().__init__(session)
@@ -49,7 +49,7 @@ class ItemScreen(TextScreen):
         title = plain(tr("Memory {id}", id=item["id"]), f"bold {look.BRIGHT}")
         chat = plain(self.session.name_of(item["chat"]))
         self.top.update(dotted(title, problem, lines.kind(item), chat, lines.mark(item)))
-        self.text.refresh(layout=True)
+        self.text.redraw()
 
     async def _fetch_sources(self) -> list[TimelineItem]:
         item = self._item
@@ -99,4 +99,4 @@ class ItemScreen(TextScreen):
         form = FormDialog(tr("Would a chat see it?"), fields, ask, tr("Ask"))
         if verdict := await self.app.push_screen_wait(form):
             self._verdicts = [verdict, *self._verdicts]
-            self.text.refresh(layout=True)
+            self.text.redraw()

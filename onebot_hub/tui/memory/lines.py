@@ -64,7 +64,7 @@ def summary(item: MemoryItem, width: int | None = None) -> Iterator[Text]:
         yield from (fit(line, width) for line in (first, *rest) if line)
     yield dotted(
         _written(item["author"], item["updated"]),
-        plain(tr("concerns {people}", people=", ".join(people(item))), look.MUTED) if people(item) else "",
+        tr("concerns {people}", people=", ".join(people(item))) if people(item) else "",
         plain(" ".join(f"#{tag}" for tag in item["tags"]), look.VIOLET),
         tr("until {when}", when=look.minute(item["expires"])) if item["expires"] else "",
     )

@@ -13,12 +13,12 @@ from agent.abilities.memory.spec import DELETE, MEMORY, WHY, MemoryDetail, Memor
 from hub.i18n import tr
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from onebot_hub.tui import look
+from onebot_hub.tui import keys, look
 from onebot_hub.tui.columns import Column
 from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import SearchedListing
-from onebot_hub.tui.memory import changes, keys, lines
+from onebot_hub.tui.memory import changes, lines
 from onebot_hub.tui.memory.item import ItemScreen
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
@@ -30,7 +30,7 @@ _SHOWN_CHARS = 200
 
 
 class MemoryView(SearchedListing[MemoryItem]):
-    BINDINGS = keys.LIST
+    BINDINGS = keys.MEMORY
     EMPTY, PANE = msg("The agent remembers nothing yet."), msg("Enter for versions and sources, x to export")
     COLUMNS = (
         Column(msg("id"), 5, right=True),
@@ -41,8 +41,8 @@ class MemoryView(SearchedListing[MemoryItem]):
         Column(msg("mark"), 9),
     )
 
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "memory")
+    def __init__(self, session: InspectorSession, name: str) -> None:
+        super().__init__(session, name)
         self._filter: Values = {}
         self._detail: MemoryDetail | None = None
 
@@ -80,7 +80,7 @@ class MemoryView(SearchedListing[MemoryItem]):
         if item := self.current:
             with contextlib.suppress(OperationError):  # it is gone, or the list says what is wrong
                 self._detail = await self.session.client.run(WHY, id=item["id"])
-            self.pane_text.refresh(layout=True)
+            self.pane_text.redraw()
 
     @on(OptionList.OptionSelected)
     def action_open(self) -> None:

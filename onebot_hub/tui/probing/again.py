@@ -26,8 +26,8 @@ class AgainScreen(FooterScreen):
     AUTO_FOCUS = "#now"
 
     def __init__(self, session: InspectorSession, item: HistoryItem) -> None:
-        super().__init__()
-        self._client, self._item = session.client, item
+        super().__init__(session)
+        self._item = item
         self._top, self._asked = Static(classes="top"), Static(id="asked")
         self._then, self._now = Static(), Static()
         self._caveats = FittedText(lambda _: ())
@@ -46,32 +46,29 @@ class AgainScreen(FooterScreen):
     def on_mount(self) -> None:
         self.action_send()
 
-    def action_send(self) -> None:
-        if not self._is_busy:
-            self._is_busy = True
-            self._describe(Text())
-            self._now.update(plain(tr("Waiting for the bots to go quiet…"), look.MUTED))
-            self._send()
-
     def _describe(self, verdict: Text) -> None:
         self._top.update(dotted(plain(tr("Again, as a probe"), f"bold {look.BRIGHT}"), verdict))
 
     @work
-    async def _send(self) -> None:
-        seq = head_seq(self._item)
+    async def action_send(self) -> None:
+        if self._is_busy:
+            return
+        self._is_busy = True
+        self._describe(Text())
+        self._now.update(plain(tr("Waiting for the bots to go quiet…"), look.MUTED))
+        client, seq = self.session.client, head_seq(self._item)
         try:
             # The row may be an answer or a frame; what is sent again is the message behind it.
-            for turn in (await self._client.run(TURNS, filter=turn_filter(self._item), limit=1))["items"]:
+            for turn in (await client.run(TURNS, filter=turn_filter(self._item), limit=1))["items"]:
                 seq = turn["seq"]
                 self._asked.update(speaker(turn) + "  " + said(turn))
                 self._then.update(Text("\n").join(results.answers(turn["responses"])))
-            result = await self._client.run(PROBE, again=seq)
+            result = await client.run(PROBE, again=seq)
         except OperationError as error:
             self._now.update(plain(error, look.BAD))
         else:
             self._then.update(Text("\n").join(results.answers(result["previous"])))
             self._now.update(Text("\n").join(results.bot_actions(result)))
             self._describe(results.verdict(result))
-            self._caveats.draw = partial(results.caveats, result)
-            self._caveats.refresh(layout=True)
+            self._caveats.redraw(partial(results.caveats, result))
         self._is_busy = False

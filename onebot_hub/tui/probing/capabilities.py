@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rich.text import Text
+from textual import work
 from textual.message import Message
 
 from hub.i18n import tr
@@ -37,8 +38,8 @@ class CapabilitiesView(Listing[Capability]):
         text: str
         bot: str
 
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "capabilities")
+    def __init__(self, session: InspectorSession, name: str) -> None:
+        super().__init__(session, name)
         self._collisions: dict[str, list[str]] = {}
 
     async def fetch(self) -> list[Capability]:
@@ -69,9 +70,8 @@ class CapabilitiesView(Listing[Capability]):
         if item["description"]:
             yield plain(item["description"])
         for example in item["examples"]:
-            yield (
-                plain(example["message"], look.BRIGHT) + plain("  ↳ ", look.FAINT) + plain(example["answer"])
-            )
+            answer = plain("  ↳ ", look.FAINT) + plain(example["answer"])
+            yield plain(example["message"], look.BRIGHT) + answer
         if item["last_hit"]:
             yield plain(tr("last answered {when}", when=look.stamp(item["last_hit"])[:-4]), look.MUTED)
 
@@ -84,16 +84,12 @@ class CapabilitiesView(Listing[Capability]):
         if item := self.current:
             self._edit(item, set=verdict)
 
-    def action_describe(self) -> None:
+    @work
+    async def action_describe(self) -> None:
         if item := self.current:
-
-            def save(text: str | None) -> None:
-                if text is not None:
-                    self._edit(item, description=text)
-
-            self.app.push_screen(
-                Prompt(tr("Describe {command}", command=item["command"]), item["description"]), save
-            )
+            prompt = Prompt(tr("Describe {command}", command=item["command"]), item["description"])
+            if (text := await self.app.push_screen_wait(prompt)) is not None:
+                self._edit(item, description=text)
 
     def _edit(self, item: Capability, **change: str) -> None:
         self.change(CAPABILITY, bot=item["bot"], command=item["command"], **change)

@@ -1,10 +1,8 @@
 """The probe panel: a made-up message, and what the bots would send."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
 
-from rich.text import Text
-from textual import on, work
+from textual import work
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.widgets import Button, Input, Select, Static
@@ -36,14 +34,13 @@ _INTRO = msg(
     "Enter gives the message to the bots and captures what they would send.\n"
     "Ctrl+Y only predicts who would answer, and delivers nothing."
 )
-_BLANKS = {"chat": msg("made up; or group:20001"), "user": msg("made up; or 30001")}
 
 
 class ProbeView(BaseView):
     BINDINGS = keys.PROBE
 
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "probe")
+    def __init__(self, session: InspectorSession, name: str) -> None:
+        super().__init__(session, name)
         self._text = Input(placeholder=tr("such as /roll 2d6"), compact=True, select_on_focus=False)
         self._bots: list[str] = []
         self._choices: dict[str, Select[str]] = {
@@ -54,7 +51,8 @@ class ProbeView(BaseView):
             ),
         }
         self._blanks = {
-            key: Input(placeholder=translate(hint), compact=True) for key, hint in _BLANKS.items()
+            "chat": Input(placeholder=tr("made up; or group:20001"), compact=True),
+            "user": Input(placeholder=tr("made up; or 30001"), compact=True),
         }
         self._result = FittedText(lambda _: [paragraph(_INTRO, look.MUTED)])
         self._is_busy = False
@@ -93,12 +91,11 @@ class ProbeView(BaseView):
         self._text.action_end()
         self._choices["bot"].value = bot if bot in self._bots else Select.NULL
 
-    @on(Input.Submitted)
-    def _submitted(self) -> None:
-        self.action_send(False)
-
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.action_send(event.button.name == "predict")
+
+    def on_input_submitted(self) -> None:
+        self.action_send(False)
 
     def action_send(self, predict: bool) -> None:
         if not self._text.value.strip():
@@ -107,19 +104,15 @@ class ProbeView(BaseView):
             given = {key: choice.selection for key, choice in self._choices.items()}
             given |= {key: blank.value.strip() for key, blank in self._blanks.items()}
             self._is_busy = True
-            self._show(lambda _: [plain(tr("Waiting for the bots to go quiet…"), look.MUTED)])
+            self._result.redraw(lambda _: [plain(tr("Waiting for the bots to go quiet…"), look.MUTED)])
             self._send({key: value for key, value in given.items() if value}, predict)
 
     @work
     async def _send(self, given: Json, predict: bool) -> None:
         try:
             result = await self.session.client.run(PROBE, text=self._text.value, predict=predict, **given)
-            self._show(partial(results.prediction if predict else results.outcome, result))
+            self._result.redraw(partial(results.prediction if predict else results.outcome, result))
         except OperationError as error:
             problem = plain(error, look.BAD)
-            self._show(lambda _: [problem])
+            self._result.redraw(lambda _: [problem])
         self._is_busy = False
-
-    def _show(self, draw: Callable[[int], Iterable[Text]]) -> None:
-        self._result.draw = draw
-        self._result.refresh(layout=True)

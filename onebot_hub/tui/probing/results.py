@@ -29,8 +29,7 @@ def bot_actions(result: ProbeResult) -> Iterator[Text]:
     posted = result.get("posted", [])
     for row in posted:
         outcome = tr("posted to {chat}: {status}", chat=row["chat"] or "QQ", status=term(row["status"]))
-        remarks = [plain(remark, look.MUTED) for remark in (row["reason"], row["doubt"]) if remark]
-        yield from _write(row, plain(outcome, f"bold {look.BAD}"), *remarks)
+        yield from _write(row, plain(outcome, f"bold {look.BAD}"), row["reason"], row["doubt"])
     shown = {row["seq"] for row in posted}
     own_chats = {bot["bot"]: bot.get("chat") for bot in result["bots"]}
     for response in sorted(result["responses"], key=lambda response: response["bot"]):
@@ -41,14 +40,13 @@ def bot_actions(result: ProbeResult) -> Iterator[Text]:
     active = {row["bot"] for row in (*posted, *result["responses"])}
     for bot in result["bots"]:
         if bot["skipped"]:
-            yield dotted(
-                look.bot(bot["bot"]), plain(tr("skipped: {reason}", reason=bot["skipped"]), look.WARN)
-            )
+            skipped = plain(tr("skipped: {reason}", reason=bot["skipped"]), look.WARN)
+            yield dotted(look.bot(bot["bot"]), skipped)
         elif bot["bot"] not in active:
             yield dotted(look.bot(bot["bot"]), tr("silent"))
 
 
-def _write(row: ResponseItem | ProbeResponse, *remarks: Text) -> Iterator[Text]:
+def _write(row: ResponseItem | ProbeResponse, *remarks: Text | str) -> Iterator[Text]:
     action = plain(row["action"], look.MUTED if row["action"] in POSTS else look.ACCENT)
     yield dotted(look.bot(row["bot"]), action, look.millis(row["latency_ms"]))
     if remarks:
@@ -61,7 +59,7 @@ def caveats(result: ProbeResult, width: int) -> Iterator[Text]:
     yield heading(tr("What this cannot promise"), width)
     yield dotted(
         plain(tr("isolation {isolation}", isolation=term(result["isolation"])), look.VIOLET),
-        plain(tr("as {user} in {chat}", user=result["user"], chat=result["chat"]), look.MUTED),
+        tr("as {user} in {chat}", user=result["user"], chat=result["chat"]),
     )
     if result.get("posted") == []:  # an older hub does not say
         yield plain(tr("Nothing was posted."), look.GOOD)
@@ -80,15 +78,14 @@ def outcome(result: ProbeResult, width: int) -> Iterator[Text]:
 def prediction(result: ProbeResult, width: int) -> Iterator[Text]:
     yield heading(tr("Links"), width)
     for link in result["links"]:
-        verdict = (
-            plain(tr("would get it"), look.GOOD)
-            if link["reaches"]
-            else plain(tr("would not get it"), look.WARN)
-        )
-        yield dotted(plain(link["link"], look.BRIGHT), verdict, plain(link["why"], look.MUTED))
+        if link["reaches"]:
+            verdict = plain(tr("would get it"), look.GOOD)
+        else:
+            verdict = plain(tr("would not get it"), look.WARN)
+        yield dotted(plain(link["link"], look.BRIGHT), verdict, link["why"])
     yield from (Text(), heading(tr("Likely answers"), width))
     for answer in result["answers"]:
-        why = plain(f"{term(answer['source'])}, {answer['evidence']}", look.MUTED)
+        why = f"{term(answer['source'])}, {answer['evidence']}"
         yield dotted(look.bot(answer["bot"]), plain(answer["command"], look.BRIGHT), why)
     if not result["answers"]:
         yield plain(tr("No known command fits."), look.MUTED)
@@ -99,14 +96,9 @@ def verdict(result: ProbeResult) -> Text:
     """Return whether a message that was sent again got the same answer. After a post that is unknown."""
     if result.get("posted"):
         return plain(tr("something was posted"), f"bold {look.BAD}")
-    return (
-        plain(tr("same answer"), look.GOOD) if _is_same(result) else plain(tr("different answer"), look.WARN)
-    )
-
-
-def _is_same(result: ProbeResult) -> bool:
-    """Return whether the old and new answers match. A mention in a made-up chat may count as different."""
-    return _gist(result["previous"]) == _gist(result["responses"])
+    if _gist(result["previous"]) == _gist(result["responses"]):
+        return plain(tr("same answer"), look.GOOD)
+    return plain(tr("different answer"), look.WARN)  # a mention in a made-up chat may be the difference
 
 
 def _gist(responses: Sequence[ResponseItem | ProbeResponse]) -> list[tuple[str, str, str]]:

@@ -1,7 +1,7 @@
 """The boxes in which settings are typed, chosen and reviewed."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.text import Text
 from textual import on, work
@@ -14,21 +14,11 @@ from hub.operations import OperationError
 from onebot_hub.settings.spec import KeyFacts
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.dialogs import Dialog
-from onebot_hub.tui.form import Field, FormDialog, Values
+from onebot_hub.tui.form import Field, Fields, FormDialog, Values
 from onebot_hub.tui.safe import one_line, plain
 from onebot_hub.tui.settings import rows
 from onebot_hub.tui.settings.staging import FileChangedError
 from onebot_hub.tui.view import ScrollPane
-
-T = TypeVar("T")
-
-
-class SettingsDialog(Dialog[T]):
-    """A dialog whose size `settings.tcss` sets."""
-
-    def hint(self, text: str) -> None:
-        box = self.query_one(".box")
-        box.border_subtitle = f"{text}   {box.border_subtitle}"
 
 
 def first_text(key: KeyFacts) -> str:
@@ -49,7 +39,7 @@ def field_for(key: KeyFacts, label: str) -> Field:
 
 
 async def fill_in(
-    app: App[Any], title: str, fields: dict[str, Field], stage: Callable[[Values], Awaitable[None]]
+    app: App[Any], title: str, fields: Fields, stage: Callable[[Values], Awaitable[None]]
 ) -> bool:
     """Open a form, and return whether `stage` accepted what was typed."""
 
@@ -68,19 +58,16 @@ class Choices(OptionList):
     BINDINGS = keys.UP_DOWN
 
 
-class Picker(SettingsDialog[int]):
+class Picker(Dialog[int]):
     """Closes with the index of the chosen line. A long list is narrowed by typing."""
 
     SHORT = 8
     AUTO_FOCUS = "Input, Choices"
     BINDINGS = [
-        Binding(key, f"move('{action}')")
-        for key, action in (
-            ("down", "cursor_down"),
-            ("up", "cursor_up"),
-            ("pagedown", "page_down"),
-            ("pageup", "page_up"),
-        )
+        Binding("down", "move('cursor_down')"),
+        Binding("up", "move('cursor_up')"),
+        Binding("pagedown", "move('page_down')"),
+        Binding("pageup", "move('page_up')"),
     ]
 
     def __init__(self, title: str, lines: Sequence[Text], first: int = 0, about: Text | None = None):
@@ -118,15 +105,13 @@ class Picker(SettingsDialog[int]):
             self.dismiss(self._shown[self._list.highlighted])
 
 
-class ReportDialog(SettingsDialog[bool]):
+class ReportDialog(Dialog[bool]):
     """Shows what `lines` returns. With a `verb` it has a button, and closes with True if that is pressed."""
 
     AUTO_FOCUS = "ScrollPane"
     BINDINGS = [Binding("y,enter", "accept"), Binding("n", "dismiss(False)")]
 
-    def __init__(
-        self, title: str, lines: Callable[[], Awaitable[list[Text]]], verb: str | None = None
-    ) -> None:
+    def __init__(self, title: str, lines: Callable[[], Awaitable[list[Text]]], verb: str = "") -> None:
         super().__init__(title)
         self._lines, self._verb = lines, verb
         self._text = Static(plain(tr("Testing…"), look.MUTED))
@@ -141,7 +126,7 @@ class ReportDialog(SettingsDialog[bool]):
     async def on_mount(self) -> None:
         try:
             self._text.update(Text("\n").join(await self._lines()))
-            self._button.display = self._verb is not None
+            self._button.display = bool(self._verb)
         except OperationError as error:
             self._text.update(plain(f"✗ {translate(error)}", look.BAD))
 

@@ -67,9 +67,8 @@ def _value(node: Node) -> Text:
         return plain(", ".join(child["name"] for child in held) or "–", look.NORMAL if held else look.FAINT)
     values = {child["name"]: child.get("value") for child in held}
     if address := values.get("url") or values.get("base_url"):
-        off = (
-            plain(msg_in("settings", "off"), look.WARN) + "  " if values.get("enabled") == "false" else Text()
-        )
+        is_off = values.get("enabled") == "false"
+        off = plain(msg_in("settings", "off"), look.WARN) + "  " if is_off else Text()
         return off + plain(f"{values['type']}  " if "type" in values else "", look.MUTED) + plain(address)
     told = [text for child in held if child.get("value") != node["name"] and (text := _briefly(child))]
     return plain("  ".join(told) or "–", look.MUTED if told else look.FAINT)
@@ -103,12 +102,8 @@ def facts(node: KeyFacts) -> Iterator[Text]:
     if is_leaf(node):
         kind = " | ".join(node["choices"]) or f"{translate(_KINDS[node['kind']])} {node['limits']}".strip()
         default = tr("default: {value}", value=node["default"] or tr("unset"))
-        parts.append(
-            tr("a secret, never shown; may be ${{{name}}}", name=msg("VARIABLE"))
-            if node["is_secret"]
-            else plain(kind, look.MUTED)
-        )
-        parts.append(tr("required") if node["is_required"] else plain(default, look.MUTED))
+        secret = tr("a secret, never shown; may be ${{{name}}}", name=msg("VARIABLE"))
+        parts += [secret if node["is_secret"] else kind, tr("required") if node["is_required"] else default]
     if parts:
         yield dotted(*parts)
 

@@ -18,8 +18,8 @@ from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.settings import rows, whitelist
 from onebot_hub.tui.settings.dialogs import Picker, ReportDialog, field_for, fill_in, first_text
-from onebot_hub.tui.settings.staging import KeyPath, Staging, path_of
-from onebot_hub.tui.settings.tables import ANY_NAMING, NAMINGS
+from onebot_hub.tui.settings.staging import Staging, path_of
+from onebot_hub.tui.settings.tables import naming_of
 
 _MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
 _NAME, _VALUE = "entry name", "entry value"
@@ -129,9 +129,8 @@ class Steps:
 
     async def test_provider(self, provider: str) -> None:
         used, _, model = self._staging.value("agent", "model").partition("/")
-        prompt = Prompt(
-            tr("Which model of {name}? One call is billed", name=provider), model if used == provider else ""
-        )
+        question = tr("Which model of {name}? One call is billed", name=provider)
+        prompt = Prompt(question, model if used == provider else "")
         if model := (await self._app.push_screen_wait(prompt) or "").strip():
             await self._test_model(provider, model)
 
@@ -139,18 +138,15 @@ class Steps:
         async def lines() -> list[Text]:
             result = await self._staging.ask(PROVIDER_TEST, name=provider, model=model)
             tokens = result["usage"]["input"] + result["usage"]["output"]
-            answered = tr(
-                "answered in {took}, with {tokens} tokens",
-                took=look.millis(result["latency_ms"]),
-                tokens=tokens,
-            )
+            took = look.millis(result["latency_ms"])
+            answered = tr("answered in {took}, with {tokens} tokens", took=took, tokens=tokens)
             if result["calls_tools"]:
                 return [_finding("ok", answered), _finding("ok", tr("it calls tools"))]
             warning = tr("it did not call the tool as asked, and the agent speaks only through one")
             return [_finding("ok", answered), _finding("warning", warning)]
 
         name = f"{provider}/{model}"
-        verb = None if self._staging.value("agent", "model") == name else tr("Use as agent.model")
+        verb = "" if self._staging.value("agent", "model") == name else tr("Use as agent.model")
         if await self._app.push_screen_wait(ReportDialog(tr("Test {name}", name=name), lines, verb)):
             await self._staging.stage({("agent", "model"): name})
 
@@ -174,13 +170,6 @@ class Steps:
         if agreed := await self._app.push_screen_wait(Confirm(tr("Discard"), question)):
             await self._staging.undo(())
         return bool(agreed)
-
-
-def naming_of(table: KeyPath) -> tuple[str, str]:
-    """Return the label and the meaning of an entry's name in `table`."""
-    # A table in `model_extra_body` is named after a model, and holds what `extra_body` does.
-    name = "extra_body" if table[2:-1] == ("model_extra_body",) else str(table[-1])
-    return NAMINGS.get(name, ANY_NAMING)
 
 
 def _new_name(table: Node, typed: str) -> str:

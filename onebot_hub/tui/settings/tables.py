@@ -56,3 +56,10 @@ TABLES = {
     "probe": msg("Probes."),
 }
 """The descriptions of the file's main tables, for those that the hub does not describe."""
+
+
+def naming_of(table: tuple[str | int, ...]) -> tuple[str, str]:
+    """Return the label and the meaning of an entry's name in `table`."""
+    # A table in `model_extra_body` is named after a model, and holds what `extra_body` does.
+    name = "extra_body" if table[2:-1] == ("model_extra_body",) else str(table[-1])
+    return NAMINGS.get(name, ANY_NAMING)

@@ -13,11 +13,11 @@ from hub.i18n import tr, translate
 from hub.operations import OperationError
 from observe.operations.results import PeerStatus
 from onebot_hub.settings.spec import Node
-from onebot_hub.tui import look
-from onebot_hub.tui.columns import Table, dotted
+from onebot_hub.tui import keys, look
+from onebot_hub.tui.columns import Table
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.settings import keys, rows
+from onebot_hub.tui.settings import rows
 from onebot_hub.tui.settings.dialogs import Choices
 from onebot_hub.tui.settings.staging import FileChangedError, KeyPath, Staging, path_of
 from onebot_hub.tui.settings.steps import Steps
@@ -31,10 +31,10 @@ _stagings: WeakKeyDictionary[InspectorSession, Staging] = WeakKeyDictionary()
 
 
 class SettingsView(BaseView):
-    BINDINGS = keys.VIEW
+    BINDINGS = keys.SETTINGS
 
-    def __init__(self, session: InspectorSession) -> None:
-        super().__init__(session, "settings")
+    def __init__(self, session: InspectorSession, name: str) -> None:
+        super().__init__(session, name)
         self._staging = _stagings.setdefault(session, Staging(session.client))
         self._paths: list[KeyPath] = []
         self._states: dict[str, str] | None = None
@@ -77,9 +77,6 @@ class SettingsView(BaseView):
         if was != states or not self._staging.nodes:
             self._show()
 
-    def on_resize(self) -> None:
-        self._show()
-
     @work(group="read", exclusive=True)
     async def _read(self) -> None:
         try:
@@ -106,6 +103,7 @@ class SettingsView(BaseView):
             self._is_busy = False
         self._show()
 
+    @on(events.Resize)
     def _show(self) -> None:
         staging = self._staging
         if not self._list.is_attached:  # an answer can come while the screen is being taken down
@@ -147,9 +145,8 @@ class SettingsView(BaseView):
         if staging.diff:
             unsaved = tr("unsaved changes: {count}. s shows and saves them", count=len(staging.diff))
             return plain(f"● {unsaved}", look.WARN)
-        return dotted(
-            tr("nothing unsaved") if staging.file else tr("no config file, so nothing can be saved")
-        )
+        saved = tr("nothing unsaved") if staging.file else tr("no config file, so nothing can be saved")
+        return plain(saved, look.MUTED)
 
     def _explain(self) -> None:
         node = self._current or self._table
@@ -213,9 +210,8 @@ class SettingsView(BaseView):
             self._staging.cursor = (*path_of(node), -1)
             self._show()
         elif node["is_file_only"]:
-            self.notify(
-                tr("{key}: can be changed only in the config file", key=node["key"]), severity="warning"
-            )
+            text = tr("{key}: can be changed only in the config file", key=node["key"])
+            self.notify(text, severity="warning")
         else:
             self._do(partial(self._steps.edit, node))
 

@@ -14,8 +14,9 @@ from observe.operations.results import ChatItem, UpstreamStatus
 from onebot_hub.settings.spec import Node
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import fit
+from onebot_hub.tui.dialogs import Dialog
 from onebot_hub.tui.safe import plain
-from onebot_hub.tui.settings.dialogs import Choices, SettingsDialog
+from onebot_hub.tui.settings.dialogs import Choices
 from onebot_hub.tui.settings.staging import KeyPath, Staging, path_of
 from storage.translatable import msg
 
@@ -75,7 +76,7 @@ def _usual_upstream(staging: Staging) -> str:
     return staging.value("agent", "upstream") or staging.value("upstream", 0, "name")
 
 
-class WhitelistDialog(SettingsDialog[list[Candidate]]):
+class WhitelistDialog(Dialog[list[Candidate]]):
     """Closes with the chats whose tick was changed."""
 
     AUTO_FOCUS = "Choices"
@@ -92,21 +93,20 @@ class WhitelistDialog(SettingsDialog[list[Candidate]]):
         yield Button(tr("Stage"), compact=True)
 
     def on_mount(self) -> None:
-        self.hint(tr("space: tick   enter: stage"))
+        self.query_one(".box").border_subtitle = tr("space: tick   enter: stage") + "   " + tr("esc closes")
 
     def _line(self, at: int) -> Text:
         chat = self._chats[at]
         is_on = chat.is_listed != (at in self._flipped)
         own = [key for key in chat.row["children"] if key["is_set"]][1:] if chat.row else []
-        return Text("  ").join(
-            [
-                plain("[✓]", look.GOOD) if is_on else plain("[ ]", look.FAINT),
-                fit(plain(f"{'#' if chat.kind == 'group' else '@'} {chat.number}", look.MUTED), 14),
-                plain(_EVERY[chat.kind] if chat.number == "all" else chat.name, look.BRIGHT),
-                plain(chat.upstream if self._names_upstreams else "", look.MUTED),
-                plain(tr("has its own keys") if own else "", look.FAINT),
-            ]
-        )
+        cells = [
+            plain("[✓]", look.GOOD) if is_on else plain("[ ]", look.FAINT),
+            fit(plain(f"{'#' if chat.kind == 'group' else '@'} {chat.number}", look.MUTED), 14),
+            plain(_EVERY[chat.kind] if chat.number == "all" else chat.name, look.BRIGHT),
+            plain(chat.upstream if self._names_upstreams else "", look.MUTED),
+            plain(tr("has its own keys") if own else "", look.FAINT),
+        ]
+        return Text("  ").join(cells)
 
     @on(OptionList.OptionSelected)
     def action_tick(self) -> None:

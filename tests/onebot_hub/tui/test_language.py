@@ -39,6 +39,7 @@ SHOW_THEIR_FIRST = {
     "plain",
     "paragraph",
     "heading",
+    "dotted",
     "Text",
     "Static",
     "Button",
@@ -106,7 +107,11 @@ def test_no_text_is_given_to_a_widget_in_one_language():
     fixed = []
     for place, name, call in calls_of():
         shown = (
-            call.args[:1] if name in SHOW_THEIR_FIRST else call.args[2:] if name in ("Binding", "key") else []
+            call.args[:1]
+            if name in SHOW_THEIR_FIRST
+            else call.args[2:]
+            if name in ("Binding", "key", "shown")
+            else []
         )
         shown += [
             one.value

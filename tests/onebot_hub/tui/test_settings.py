@@ -6,7 +6,7 @@ from onebot_hub.config import Config
 from onebot_hub.loading import load
 from onebot_hub.settings.shapes import shape_of
 from onebot_hub.tui.settings import tables
-from onebot_hub.tui.settings.steps import naming_of
+from onebot_hub.tui.settings.tables import naming_of
 from tests.onebot_hub.settings.editing import start
 from tests.onebot_hub.tui.driving import inspecting
 from tests.rig import free_port, group_message, private_message

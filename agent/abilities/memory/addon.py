@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from agent.abilities.memory import erasing, observed
-from agent.abilities.memory.briefing import Briefing
+from agent.abilities.memory.briefing import brief
 from agent.abilities.memory.operations import MemoryOperations
 from agent.abilities.memory.service import MemoryService
 from agent.abilities.memory.spec import MemoryTables
@@ -82,9 +82,7 @@ class Memory(Ability[MemoryTables]):
         query = " ".join(line.text[:300] for line in [line for line in asking if line.address] or asking[-3:])
         people = list(dict.fromkeys(people))
         try:
-            viewer = await self.service.viewer_of(run)
-            briefing = Briefing(viewer, run.chat.zone, query, people, run.transcript.shown)
-            return await self.service.run(briefing.write)
+            return await self.service.view_of(run, lambda view: brief(view, query, people))
         except OperationError as error:
             self.ctx.warn_rarely("agent", "memory", f"going on without memory: {error}")
             return []
@@ -100,5 +98,5 @@ class Memory(Ability[MemoryTables]):
             await self.service.run(corpus.scrub)
 
     async def _call(self, work: Callable[[MemoryTools, Any], Json], run: Run, asked: Any) -> Json:
-        viewer, recalled, heard = await self.service.viewer_of(run), run.chat.recalled, list(run.chat.shown)
-        return await self.service.run(lambda db: work(MemoryTools(db, run, viewer, recalled, heard), asked))
+        tools = partial(MemoryTools, run, run.chat.recalled, list(run.chat.shown))
+        return await self.service.view_of(run, lambda view: work(tools(view), asked))

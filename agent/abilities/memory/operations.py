@@ -8,10 +8,10 @@ from typing import cast
 import msgspec
 
 from agent.abilities.memory import spec, store
-from agent.abilities.memory.briefing import origin, shown_key
 from agent.abilities.memory.items import LONGEST_LINE, Item
 from agent.abilities.memory.service import MemoryService
-from agent.abilities.memory.visibility import Viewer, judge, why_it_stays
+from agent.abilities.memory.view import ChatView
+from agent.abilities.memory.visibility import judge, why_it_stays
 from agent.core.ability import AgentApi
 from agent.core.chat import Chat
 from agent.core.run import Run
@@ -43,8 +43,9 @@ class MemoryOperations:
         ]
 
     async def _list(self, caller: Caller, asked: spec.MemoryQuery) -> spec.MemoryPage:
-        accounts = await self._memory.run(_accounts) if asked.visible_in else []
-        viewers = [await self._memory.viewer(account, asked.visible_in or "") for account in accounts]
+        chat = asked.visible_in or ""
+        accounts = await self._memory.run(_accounts) if chat else []
+        viewers = [await self._memory.view(account, chat, lambda view: view.viewer) for account in accounts]
 
         def is_wanted(item: Item) -> bool:
             return (
@@ -70,9 +71,10 @@ class MemoryOperations:
     async def _why(self, caller: Caller, asked: spec.WhyInput) -> spec.MemoryDetail:
         item = await self._memory.run(_existing, asked.id)
         chats = [asked.chat] if asked.chat else sorted(self._memory.whitelisted(item.account) | {item.chat})
+        speaking = [asked.speaking] if asked.speaking else []
         verdicts: list[spec.ChatVerdict] = []
         for chat in chats:
-            viewer = await self._memory.viewer(item.account, chat, [asked.speaking] if asked.speaking else [])
+            viewer = await self._memory.view(item.account, chat, lambda view: view.viewer, speaking)
             visible, why = judge(item, viewer)
             verdicts.append({"chat": chat, "visible": visible, "why": why})
         return {**self._shown(item), "chats": verdicts}
@@ -104,18 +106,14 @@ class MemoryOperations:
         memory, run = self._memory, self._agent.run_of(caller)
         if not (memory.rules.enabled and memory.db.path.exists()):
             return {"items": []}
-        viewer = await (memory.viewer_of(run) if run else memory.viewer(caller.account, caller.chat))
         if asked.vector and (chat := self._agent.chats.get(caller.account, caller.chat)):
             await self._embed_notes(chat, run)
 
-        def read(db: sqlite3.Connection) -> shared.MemoryHits:
-            hits = store.search(db, asked.query, caller.account, asked.vector)
-            found = list(islice((pair for pair in hits if judge(pair[0], viewer).visible), asked.limit))
-            if run:  # on this thread, so that a deletion which comes next finds the mark
-                run.transcript.shown.update({shown_key(item.id): item.version for item, _ in found})
-            return {"items": [_hit(item, hit.score, viewer) for item, hit in found]}
+        def read(view: ChatView) -> shared.MemoryHits:
+            found = islice(view.search(asked.query, asked.vector), asked.limit)
+            return {"items": [_hit(view.show(item), hit.score, view) for item, hit in found]}
 
-        return await memory.run(read)
+        return await (memory.view_of(run, read) if run else memory.view(caller.account, caller.chat, read))
 
     async def _private_notes(self, caller: Caller, asked: Nothing) -> shared.PrivateNotes:
         rules = self._memory.rules
@@ -140,13 +138,13 @@ class MemoryOperations:
         return shown
 
 
-def _hit(item: Item, score: float, viewer: Viewer) -> shared.MemoryHit:
-    is_own = item.chat == viewer.chat
+def _hit(item: Item, score: float, view: ChatView) -> shared.MemoryHit:
+    is_own = item.chat == view.viewer.chat
     return {
         "kind": "memory",
         "id": item.id,
         "message_id": wire_id(item.sources[-1].message_id) if is_own and item.sources else None,
-        "from": origin(item, viewer),
+        "from": view.origin(item),
         "time": item.updated,
         "text": f"{item.subject}: {item.text[:500]}" if item.subject else item.text,
         "score": score,

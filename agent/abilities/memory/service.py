@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from agent.abilities.memory import observed, store
-from agent.abilities.memory.briefing import shown_key
 from agent.abilities.memory.spec import FILE, MemoryConfig
+from agent.abilities.memory.view import ChatView, shown_key
 from agent.abilities.memory.visibility import Viewer
 from agent.core.ability import AgentApi
 from agent.core.run import Run
@@ -18,7 +18,7 @@ from hub.operations import storage_errors
 
 T = TypeVar("T")
 
-SAVE_SIGHTINGS_AFTER_S = 2
+SAVE_AFTER_S = 2
 
 
 class MemoryService:
@@ -41,9 +41,7 @@ class MemoryService:
     def save_soon(self) -> None:
         """Have `unsaved` written shortly, together with whatever else is observed until then."""
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(
-                SAVE_SIGHTINGS_AFTER_S, self.save_observations
-            )
+            self._timer = asyncio.get_running_loop().call_later(SAVE_AFTER_S, self.save_observations)
 
     def save_observations(self) -> None:
         """Queue `unsaved` for writing, ahead of all later work on the file."""
@@ -53,24 +51,32 @@ class MemoryService:
         if unsaved != self.unsaved:
             self.db.run_later(partial(observed.save, unsaved=unsaved))
 
-    async def viewer(self, account: str, chat: str, speaking: Iterable[str] = ()) -> Viewer:
-        """Return all that `judge` needs to know of a chat in which these people are speaking."""
-        listed, now = self._agent.chats.get(account, chat), time.time()
+    async def view(
+        self,
+        account: str,
+        chat: str,
+        work: Callable[[ChatView], T],
+        speaking: Iterable[str] = (),
+        shown: dict[str, int] | None = None,
+    ) -> T:
+        """Run `work` as `run` does, on what a chat may see while these people are speaking in it."""
+        listed, now, zone = self._agent.chats.get(account, chat), time.time(), self._agent.zone
         rules, whitelisted = self.rules, self.whitelisted(account)
         is_official = bool(listed and listed.is_official)
 
-        def read(db: sqlite3.Connection) -> Viewer:
+        def read(db: sqlite3.Connection) -> T:
             members = observed.members(db, account, chat)
             neighbours = observed.neighbours(db, account, chat, now)
-            return Viewer(
+            viewer = Viewer(
                 account, chat, rules, now, frozenset(speaking), members, whitelisted, neighbours, is_official
             )
+            return work(ChatView(db, viewer, zone, {} if shown is None else shown))
 
         return await self.run(read)
 
-    async def viewer_of(self, run: Run) -> Viewer:
+    async def view_of(self, run: Run, work: Callable[[ChatView], T]) -> T:
         speaking = [line.speaker.user for line in run.batch if line.speaker]
-        return await self.viewer(run.chat.self_id, run.chat.id, speaking)
+        return await self.view(run.chat.self_id, run.chat.id, work, speaking, run.transcript.shown)
 
     def whitelisted(self, account: str) -> frozenset[str]:
         return frozenset(chat.id for chat in self._agent.chats.all() if chat.self_id == account)

@@ -1,16 +1,13 @@
-"""The model's tools for memory. They read what `judge` allows, and change only what their chat wrote."""
+"""The model's tools for memory. They read through a `ChatView`, and change only what their chat wrote."""
 
-import sqlite3
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from agent.abilities.memory import inputs, observed, store
-from agent.abilities.memory.briefing import describe, origin, shown_key, style_of
 from agent.abilities.memory.items import ACTIVE, Item, Kind, Source
-from agent.abilities.memory.visibility import Viewer, judge
+from agent.abilities.memory.view import ChatView
+from agent.abilities.memory.visibility import judge
 from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE
@@ -22,16 +19,13 @@ from storage.section import Section
 LISTED = 30
 
 
-@dataclass
 class MemoryTools:
     """The tools' handlers. An instance serves one call, on the store's thread."""
 
-    db: sqlite3.Connection
-    run: Run
-    viewer: Viewer
-    recalled: list[str]
-    heard: list[ChatLine]
-    """The last lines that the model saw in this chat."""
+    def __init__(self, run: Run, recalled: list[str], heard: list[ChatLine], view: ChatView) -> None:
+        """`heard` has the last lines that the model saw in this chat."""
+        self.run, self.recalled, self.heard = run, recalled, heard
+        self.view, self.db, self.viewer = view, view.db, view.viewer
 
     def memory(self, asked: inputs.MemoryInput) -> Json:
         if asked.op == "list":
@@ -70,12 +64,7 @@ class MemoryTools:
                 )
             return self._set_style(user, list(asked.style))
         facts = self._list("kind = 'person' AND subject = ?", user)["items"]
-        return {
-            "qq": user,
-            "seen": self._identity(user),
-            "style": style_of(self.db, viewer, user),
-            "items": facts,
-        }
+        return {"qq": user, "seen": self._identity(user), "style": self.view.style_of(user), "items": facts}
 
     def topic(self, asked: inputs.TopicInput) -> Json:
         if asked.op == "list":
@@ -84,7 +73,7 @@ class MemoryTools:
             if not asked.title:
                 raise OperationError("title: give the topic one")
             return self._add("topic", asked.text, asked, subject=asked.title)
-        item = self._visible(asked.id) if asked.op == "get" else self._own(asked.id)
+        item = self.view.get(asked.id) if asked.op == "get" else self._own(asked.id)
         if item.kind != "topic":
             raise OperationError(f"item {item.id} is no topic")
         if asked.op == "save":
@@ -92,11 +81,11 @@ class MemoryTools:
             return self._update(item, asked.text, asked, shareable=False)
         return {
             "title": item.subject,
-            "from": origin(item, self.viewer),
+            "from": self.view.origin(item),
             "people": item.people,
             "text": item.text,
-            "began": self._day(item.created),
-            "ended": self._day(item.updated),
+            "began": self.view.day(item.created),
+            "ended": self.view.day(item.updated),
         }
 
     def audit(self, asked: inputs.AuditInput) -> Json:
@@ -109,12 +98,12 @@ class MemoryTools:
                 "private_facts": rules.private_facts,
                 "written_here": counts,
             }
-        item = self._visible(asked.id)
-        result: Json = {"item": self._line(item), "visible_because": judge(item, self.viewer).why}
+        item = self.view.get(asked.id)
+        result: Json = {"item": self.view.describe(item), "visible_because": judge(item, self.viewer).why}
         if item.chat != self.viewer.chat:  # an earlier wording may have been sensitive
             return result
         earlier = [
-            {"text": old.text, "by": old.author, "date": self._day(old.time)} for old in item.earlier[-5:]
+            {"text": old.text, "by": old.author, "date": self.view.day(old.time)} for old in item.earlier[-5:]
         ]
         sources = [source.message_id for source in item.sources]
         return result | {"by": item.author, "tags": item.tags, "source_messages": sources, "earlier": earlier}
@@ -126,7 +115,7 @@ class MemoryTools:
         new = Item(viewer.account, viewer.chat, kind, text, created=viewer.now, updated=viewer.now, **more)
         self._mark(new, marks)
         item, is_merged = store.add(self.db, new, viewer.rules.max_items)
-        return self._saved(item, "known already" if is_merged else "saved")
+        return {"status": "known already" if is_merged else "saved", "id": self.view.show(item).id}
 
     def _update(self, item: Item, text: str, marks: inputs.Marks, shareable: bool) -> Json:
         # Permission to share was for the old words.
@@ -136,7 +125,8 @@ class MemoryTools:
         item.sensitive |= is_sensitive(item.text, self.viewer.rules.sensitive_words)
         item.reword(text or item.text, "agent", self.viewer.now)
         self._mark(item, marks)
-        return self._saved(store.save(self.db, item), "saved")
+        self.view.show(store.save(self.db, item))
+        return {"status": "saved", "id": item.id}
 
     def _mark(self, item: Item, marks: inputs.Marks) -> None:
         """Add sources and marks to an item. It becomes sensitive if the talk that it came from was."""
@@ -156,7 +146,7 @@ class MemoryTools:
 
     def _set_style(self, user: str, wishes: list[str]) -> Json:
         viewer = self.viewer
-        kept = [wish for wish in style_of(self.db, viewer, user).split(", ") if wish and wish != "as usual"]
+        kept = [wish for wish in self.view.style_of(user).split(", ") if wish and wish != "as usual"]
         for wish in wishes:
             gone = next((pair for pair in inputs.OPPOSITES if wish in pair), set(kept))
             kept = [old for old in kept if old not in gone]
@@ -183,45 +173,26 @@ class MemoryTools:
             if seen["chat"] == viewer.chat:
                 return self._seen(seen)
             name = seen.get("nickname", "")
-            if name and judge(Item(viewer.account, seen["chat"], "identity", name), viewer).visible:
+            if name and self.view.sees(Item(viewer.account, seen["chat"], "identity", name)):
                 return {"nickname": name}
         return {}
 
     def _seen(self, person: Json) -> Json:
-        when = {"last_seen": self._day(person["last_seen"])} if "last_seen" in person else {}
+        when = {"last_seen": self.view.day(person["last_seen"])} if "last_seen" in person else {}
         return {key: value for key, value in person.items() if key != "chat"} | when
 
     def _list(self, where: str, value: str) -> Json:
-        items = store.find(self.db, f"account = ? AND {where}", self.viewer.account, value)
-        newest = list(islice((item for item in items if judge(item, self.viewer).visible), LISTED))
-        return {"items": [self._line(item) for item in reversed(newest)]}
-
-    def _visible(self, item_id: int) -> Item:
-        item = store.get(self.db, item_id)
-        if item is None or not judge(item, self.viewer).visible:  # one answer, so that ids tell nothing
-            raise OperationError(f"you remember no item {item_id}")
-        self.run.transcript.shown[shown_key(item.id)] = item.version
-        return item
+        newest = list(islice(self.view.find(f"account = ? AND {where}", self.viewer.account, value), LISTED))
+        return {"items": [self.view.describe(self.view.show(item)) for item in reversed(newest)]}
 
     def _own(self, item_id: int) -> Item:
         """Return an item, if this run may change it."""
-        item = self._visible(item_id)
+        item = self.view.get(item_id)
         if item.chat != self.viewer.chat:
             raise OperationError("another chat wrote this, so it cannot be changed here", "forbidden")
         if item.author == "operator" and self.run.rank < Rank.SUPERUSER:
             raise OperationError("the operator wrote this, so it stays", "forbidden")
         return item
-
-    def _line(self, item: Item) -> str:
-        self.run.transcript.shown[shown_key(item.id)] = item.version
-        return describe(item, self.viewer, self.run.chat.zone)
-
-    def _saved(self, item: Item, status: str) -> Json:
-        self.run.transcript.shown[shown_key(item.id)] = item.version
-        return {"status": status, "id": item.id}
-
-    def _day(self, moment: float) -> str:
-        return f"{datetime.fromtimestamp(moment, self.run.chat.zone):%Y-%m-%d}"
 
 
 def _sources(text: str, heard: list[ChatLine], in_this_run: list[ChatLine]) -> list[ChatLine]:

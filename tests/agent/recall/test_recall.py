@@ -243,9 +243,7 @@ async def test_the_visibility_functions_have_the_last_word_on_messages_and_notes
     await scene.use("memory", {"op": "add", "text": "团建在五月"})
     before = await shown(scene, "团建")
     assert "千岛湖" in before and "五月" in before
-    monkeypatch.setattr(
-        "agent.abilities.memory.operations.judge", lambda item, viewer: Visibility(False, "no")
-    )
+    monkeypatch.setattr("agent.abilities.memory.view.judge", lambda item, viewer: Visibility(False, "no"))
     monkeypatch.setattr("agent.abilities.recall.addon.may_see", lambda caller, words, message: False)
     assert json.loads(await shown(scene, "团建")) == {"items": []}
 

@@ -1,5 +1,7 @@
 """Has the vision model put a picture into words."""
 
+from collections.abc import Callable
+
 from agent.core.ability import AgentApi
 from agent.core.chat import Chat
 from agent.core.paying import estimate
@@ -9,7 +11,6 @@ from agent.media.service import data_url
 from agent.media.tables import VisionConfig, VisionMode
 from agent.providers.types import ModelError
 from hub.addons.context import Context
-from hub.addons.spec import Borrowed, Tables
 
 MAX_CHARS = 800
 
@@ -21,26 +22,18 @@ PICTURE_TASK = (
 )
 
 
-class _VisionTables(Tables):
-    vision: Borrowed[VisionConfig]
-
-
 class Vision:
     """Tells how each chat sees pictures, and calls its vision model."""
 
-    def __init__(self, ctx: Context, agent: AgentApi) -> None:
-        self._ctx, self._agent = ctx, agent
-
-    @property
-    def config(self) -> VisionConfig:
-        return self._ctx.read(_VisionTables).vision
+    def __init__(self, ctx: Context, agent: AgentApi, config: Callable[[], VisionConfig]) -> None:
+        self._ctx, self._agent, self._config = ctx, agent, config
 
     def model(self, chat: Chat) -> str:
         """Return the chat's vision model, or "" if it has none."""
-        return chat.chosen_model("vision_model") or self.config.model
+        return chat.chosen_model("vision_model") or self._config().model
 
     def mode(self, chat: Chat) -> VisionMode:
-        return self.config.mode or ("describe" if self.model(chat) else "off")
+        return self._config().mode or ("describe" if self.model(chat) else "off")
 
     async def describe(self, run: Run, model: str, still: bytes, task: str = PICTURE_TASK) -> str:
         """Return the model's description of a JPEG. It sees no chat text, so chats can share the result."""
@@ -52,7 +45,7 @@ class Vision:
         estimated = estimate(run.chat, model, len(task.encode()), pictures=1)
         async with service_call(run, "vision", model, None, estimated) as bill:
             completion = await self._agent.models.complete(
-                [model], messages, [], deadline_s=self.config.deadline_s, cache_key=""
+                [model], messages, [], deadline_s=self._config().deadline_s, cache_key=""
             )
             bill.usage = completion.usage
             if not (text := completion.text.strip()):

@@ -58,21 +58,19 @@ class _Message:
 class Perception(Ability[PerceptionTables]):
     def __init__(self, ctx: Context, config: PerceptionTables) -> None:
         super().__init__(ctx, config)
-        self._pictures = PictureReader(ctx, self.agent)
+        self._pictures = PictureReader(ctx, self.agent, lambda: self.config)
         self._transcriptions = TextCache(ctx.state, "voice-findings")
 
     def commands(self) -> list[Command]:
-        summary = msg("show or change the vision model")
-        return [
-            model_command(
-                self.agent,
-                "vmodel",
-                ("视觉模型", "识图模型"),
-                summary,
-                choice="vision_model",
-                configured=lambda: self.config.vision.model,
-            )
-        ]
+        command = model_command(
+            self.agent,
+            "vmodel",
+            ("视觉模型", "识图模型"),
+            msg("show or change the vision model"),
+            choice="vision_model",
+            configured=lambda: self.config.vision.model,
+        )
+        return [command]
 
     def tools(self, chat: Chat) -> Iterable[Tool[Any, Any]]:
         return [self._pictures.tool] if self._takes_pictures(chat) else []
@@ -93,7 +91,7 @@ class Perception(Ability[PerceptionTables]):
                 line.recall()
 
     async def forget(self, traces: Traces) -> None:
-        self._pictures.cache.forget(traces.user)
+        await self._pictures.forget(traces.user)
         self._transcriptions.forget(traces.user)
 
     @property
@@ -117,9 +115,8 @@ class Perception(Ability[PerceptionTables]):
         except OperationError:
             return None
         whose = f" of qq {user}" if user else ""
-        line.details.append(
-            Detail(f"quoting #{message_id}{whose}", SECRETS.mask(earlier.text)[:MAX_QUOTE_CHARS])
-        )
+        text = SECRETS.mask(earlier.text)[:MAX_QUOTE_CHARS]
+        line.details.append(Detail(f"quoting #{message_id}{whose}", text))
         return _Message(line, earlier, user, "quoted")
 
     async def _hear(self, run: Run, message: _Message) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
 
 from agent.abilities.perception import upstream
 from agent.abilities.perception.cache import TextCache
@@ -16,10 +17,7 @@ from agent.media.describing import Vision
 from hub.addons.context import Context
 from hub.onebot.codec import Json
 from hub.operations import ANYONE, Operation, OperationError
-from storage.log import get_logger
 from storage.section import Section
-
-log = get_logger(__name__)
 
 _LATE = "picture"
 """The label of a line that tells what was found after the run had gone on."""
@@ -39,17 +37,17 @@ _WAIT = Operation(
 
 
 class PictureReader:
-    def __init__(self, ctx: Context, agent: AgentApi) -> None:
-        self._ctx, self._agent = ctx, agent
-        self.vision = Vision(ctx, agent)
-        self.cache = TextCache(ctx.state, "picture-findings")
+    def __init__(self, ctx: Context, agent: AgentApi, tables: Callable[[], PerceptionTables]) -> None:
+        self._ctx, self._agent, self._tables = ctx, agent, tables
+        self.vision = Vision(ctx, agent, lambda: tables().vision)
+        self._cache = TextCache(ctx.state, "picture-findings")
         self.tool = Tool(CORE, _WAIT, self._wait)
         self._tasks: dict[PictureJob, asyncio.Task[None]] = {}
         self._late: set[PictureJob] = set()
 
     async def show(self, run: Run, found: list[FoundPicture]) -> None:
         """Add what each picture shows to its line. What takes over `wait_ms` gets a later line."""
-        config = self.vision.config
+        config = self._tables().vision
         room = max(config.max_per_run - run.counts["pictures shown"], 0)
         by_need = sorted(found, key=lambda pair: (not pair[0].address, -pair[0].seq))
         jobs = by_need[:room]
@@ -63,12 +61,20 @@ class PictureReader:
         for line, count in Counter(line for line, _ in by_need[room:]).items():
             line.details.append(Detail(f"{count} not looked at"))
 
+    async def forget(self, user: str) -> None:
+        """Drop what was seen in a person's pictures. A job that is left to finish would put it back."""
+        theirs = [task for job, task in self._tasks.items() if job.user == user]
+        for task in theirs:
+            task.cancel()
+        await asyncio.gather(*theirs, return_exceptions=True)
+        self._cache.forget(user)
+
     async def _wait(self, run: Run, asked: WaitInput) -> Json:
         chat = run.chat
         if asked.source:
             self._late.update(self._start(job) for job in await self._jobs_for(run, asked.source.strip()))
         awaited = [job for job in self._late if job.run.chat is chat]
-        await self._finish(awaited, self.vision.config.deadline_s)
+        await self._finish(awaited, self._tables().vision.deadline_s)
         lines = [line for line in chat.context if line.label == _LATE]
         result: Json = {"still_being_looked_at": sum(job in self._late for job in awaited)}
         if self.vision.mode(chat) == "segment":  # few providers take a picture in a tool's result
@@ -81,7 +87,7 @@ class PictureReader:
         return result
 
     async def _jobs_for(self, run: Run, source: str) -> list[PictureJob]:
-        room = self.vision.config.max_per_run - run.counts["pictures asked for"]
+        room = self._tables().vision.max_per_run - run.counts["pictures asked for"]
         if room <= 0:
             raise OperationError("you have looked at enough pictures in this run")
         if source.lstrip("#-").isdecimal():
@@ -108,9 +114,9 @@ class PictureReader:
 
     async def _perform(self, job: PictureJob) -> None:
         try:
-            await job.perform(self._ctx.read(PerceptionTables), self.vision, self.cache)
+            await job.perform(self._tables(), self.vision, self._cache)
         except Exception:
-            log.exception("looking at a picture failed", run=job.run.record.id)
+            self._ctx.log.exception("looking at a picture failed", run=job.run.record.id)
             job.fail("an error in the hub")
 
     def _end(self, job: PictureJob, task: asyncio.Task[None]) -> None:

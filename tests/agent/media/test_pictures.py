@@ -1,5 +1,6 @@
 import pytest
 
+from agent.core.addon import Agent
 from tests.agent.media.files import animation, b64, broken, huge_png, is_near, picture
 from tests.agent.media.services import KEY, answer
 from tests.agent.media.stage import VISION, media_id, part, pictures_in, results, service_calls, told
@@ -236,3 +237,26 @@ async def test_a_description_under_way_does_not_bring_a_forgotten_person_back(st
     await until(lambda: not stage.eyes.hanging)
     assert (await stage.operate("runs"))["items"] == []
     assert "30001" not in told(await stage.ask(user=30002))
+
+
+async def test_nor_does_a_description_that_starts_while_they_are_being_forgotten(stage, monkeypatch):
+    await stage.open(vision=HASTY)
+    stage.eyes.script(slow := hangs(says("她的自拍")))
+    before_forget, forget, runs = Agent.before_forget, Agent.forget, []
+
+    async def then_show_a_picture(agent, traces):
+        await before_forget(agent, traces)
+        runs.append(await stage.show([stage.image(picture())]))
+        await until(lambda: stage.eyes.hanging)
+
+    async def after_the_description(agent, traces):
+        slow.release()
+        await stage.run_with(runs[0], "vision")
+        await forget(agent, traces)
+
+    monkeypatch.setattr(Agent, "before_forget", then_show_a_picture)
+    monkeypatch.setattr(Agent, "forget", after_the_description)
+    await stage.say("在吗")
+    await stage.operate("forget", user=30001)
+    await stage.rig.stop_hub()
+    assert stage.files_with("她的自拍".encode()) == []

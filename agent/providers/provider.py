@@ -56,7 +56,7 @@ class Provider:
         api = responses_api if config.api == "responses" else chat_api
         body = self.body(model, request, more)
         size = len(encode(body))
-        connection = await self._connection()
+        connection = await self.connection()
         try:
             reply = await connection.post(api.PATH, body)
         except asyncio.CancelledError:  # the provider bills a request that nobody waited for
@@ -95,7 +95,7 @@ class Provider:
     def _author(self, model: str) -> str:
         return f"{self.name}/{model}@{short_id(self.config.api + self.config.base_url)}"
 
-    async def _connection(self) -> "Connection":
+    async def connection(self) -> "Connection":
         self._opening = self._opening or asyncio.create_task(asyncio.to_thread(_connect, self.config))
         opened = await asyncio.shield(self._opening)  # other chats may be waiting for it too
         if isinstance(opened, AttemptError):
@@ -105,8 +105,9 @@ class Provider:
 
 
 def _connect(config: ProviderConfig) -> "Connection | AttemptError":
-    from agent.providers.connection import Connection
+    from agent.providers.connection import Connection, warm_up
 
+    warm_up()
     try:
         return Connection(config)
     except AttemptError as failure:

@@ -11,6 +11,7 @@ from agent.providers.arguments import decoded
 from agent.providers.config import ProviderConfig
 from agent.providers.failures import CHECK_URL, AttemptError, refusal
 from agent.providers.models import describe_failure
+from agent.providers.provider import Provider
 from agent.providers.types import Usage
 from agent.retrieval.types import Vector
 from storage.encoding import encode
@@ -18,7 +19,7 @@ from storage.secrets import SECRETS
 from storage.translatable import msg
 
 if TYPE_CHECKING:
-    from agent.providers.connection import Connection, HttpResponse
+    from agent.providers.connection import HttpResponse
 
 BATCH = 10
 """The most that every provider takes."""
@@ -56,8 +57,8 @@ class EmbeddingEndpoint:
     def __init__(self, model: str, config: ProviderConfig) -> None:
         """`model` is `provider/model`."""
         self.model, self.config = model, config
-        self._name = model.partition("/")[2]
-        self._opening: asyncio.Task[Connection | AttemptError] | None = None
+        provider, _, self._name = model.partition("/")
+        self._provider = Provider(provider, config)
 
     async def embed(self, texts: Sequence[str], deadline_s: float) -> tuple[list[Vector], Usage]:
         """Return a vector for each of up to `BATCH` texts, and what they cost. Raises EmbeddingError."""
@@ -72,9 +73,7 @@ class EmbeddingEndpoint:
             raise EmbeddingError(self._describe(failure), is_billed=failure.kind == "timeout") from None
 
     async def close(self) -> None:
-        if self._opening and not isinstance(opened := await self._opening, AttemptError):
-            with contextlib.suppress(OSError):
-                await opened.close()
+        await self._provider.close()
 
     async def _ask_singly(self, texts: Sequence[str], deadline_s: float) -> tuple[list[Vector], Usage]:
         """Ask for one text at a time, so that one which is always refused does not hold up the rest."""
@@ -91,10 +90,7 @@ class EmbeddingEndpoint:
         return vectors, total
 
     async def _ask(self, texts: Sequence[str], deadline_s: float) -> tuple[list[Vector], Usage]:
-        self._opening = self._opening or asyncio.create_task(asyncio.to_thread(_connect, self.config))
-        connection = await asyncio.shield(self._opening)
-        if isinstance(connection, AttemptError):
-            raise connection
+        connection = await self._provider.connection()
         whole = map(SECRETS.mask, texts)  # before the cut, which could leave half of a key
         given = [text.encode(errors="replace")[:MAX_TEXT_BYTES].decode(errors="ignore") for text in whole]
         body = {"model": self._name, "input": given, "encoding_format": "float"}
@@ -102,9 +98,8 @@ class EmbeddingEndpoint:
             async with asyncio.timeout(deadline_s):
                 answer = _parse_answer(await connection.post("/embeddings", body), len(given))
         except TimeoutError:
-            raise AttemptError(
-                "timeout", msg("no answer in {seconds:g} s", seconds=deadline_s), msg("Check the provider")
-            ) from None
+            problem = msg("no answer in {seconds:g} s", seconds=deadline_s)
+            raise AttemptError("timeout", problem, msg("Check the provider")) from None
         counts = answer.usage or _Counts()
         counted = max(counts.prompt_tokens or 0, counts.total_tokens or 0, 0)
         tokens = counted or len(encode(given)) // 3 + 1
@@ -118,16 +113,6 @@ class EmbeddingEndpoint:
         cures |= dict.fromkeys(("unavailable", "rate_limit"), msg("If it lasts, check the provider"))
         failure.cure = cures.get(failure.kind, failure.cure)
         return describe_failure(self.model, failure, self.config)
-
-
-def _connect(config: ProviderConfig) -> "Connection | AttemptError":
-    from agent.providers.connection import Connection, warm_up
-
-    warm_up()
-    try:
-        return Connection(config)
-    except AttemptError as failure:
-        return failure
 
 
 def _parse_answer(reply: "HttpResponse", wanted: int) -> _Answer:

@@ -7,8 +7,8 @@ import numpy as np
 
 from agent.retrieval import bm25, vector_ranking
 from agent.retrieval.arrays import Ids, Scores, parse_ids, sql_list
-from agent.retrieval.binary_index import BinaryIndex
 from agent.retrieval.types import Hit, Vector
+from agent.retrieval.vector_ranking import BinaryIndex
 
 MEANING_WEIGHT = 0.5
 GOOD_SHARE = 0.25

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from agent.retrieval.types import Hit, Unembedded, Vector
 
 if TYPE_CHECKING:
-    from agent.retrieval.binary_index import BinaryIndex
+    from agent.retrieval.vector_ranking import BinaryIndex
 
 SCHEMA = """
 CREATE TABLE retrieval_scopes (
@@ -40,15 +40,8 @@ def load() -> None:
     importlib.import_module("agent.retrieval.ranking")
 
 
-def put(
-    db: sqlite3.Connection,
-    id: int,  # noqa: A002
-    scope: str,
-    text: str,
-    label: str = "",
-    context: str = "",
-) -> None:
-    """Add or replace a document. `label` says whose or what it is; `context` is searched at a low weight."""
+def put(db: sqlite3.Connection, key: int, scope: str, text: str, label: str = "", context: str = "") -> None:
+    """Add or replace the document with the id `key`. `label` says whose it is; `context` weighs little."""
     from agent.retrieval.bm25 import packed
     from agent.retrieval.words import words
 
@@ -56,9 +49,9 @@ def put(
     every, length = list({*own, *named, *around}), own.total()
     whole = (f"{label}: {text}" if label else text).encode(errors="replace").decode()
     embedded = db.execute(
-        "SELECT model, signs, vector FROM retrieval_documents WHERE id = ? AND text = ?", (id, whole)
+        "SELECT model, signs, vector FROM retrieval_documents WHERE id = ? AND text = ?", (key, whole)
     ).fetchone()
-    remove(db, [id])
+    remove(db, [key])
     db.execute(
         "INSERT INTO retrieval_scopes (name, documents, length) VALUES (?1, 1, ?2)"
         " ON CONFLICT (name) DO UPDATE SET documents = documents + 1, length = length + ?2",
@@ -67,12 +60,12 @@ def put(
     (number,) = db.execute("SELECT id FROM retrieval_scopes WHERE name = ?", (scope,)).fetchone()
     db.execute(
         "INSERT INTO retrieval_documents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (id, number, length, whole, " ".join(every), *(embedded or ("", None, None))),
+        (key, number, length, whole, " ".join(every), *(embedded or ("", None, None))),
     )
     counts = {word: packed(own[word], word in named, around[word], length) for word in every}
     db.execute(  # OR FAIL spares SQLite a copy of each page, kept to undo this one statement
         "INSERT OR FAIL INTO retrieval_words SELECT ?, key, ?, value FROM json_each(?)",
-        (number, id, json.dumps(counts, ensure_ascii=False)),
+        (number, key, json.dumps(counts, ensure_ascii=False)),
     )
 
 

@@ -17,9 +17,8 @@ from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
 from agent.core.tools.toolbox import Intent, Tool
-from agent.host_tools.excerpts import MAX_TEXT_CHARS, truncate
+from agent.host_tools.excerpts import MAX_TEXT_CHARS, fitting, truncate
 from agent.host_tools.folders import ConfinedFolder, read_text
-from agent.retrieval.results import fitting
 from hub.addons.context import Context
 from hub.inputs import Nothing
 from hub.onebot.codec import Json

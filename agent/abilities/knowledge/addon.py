@@ -10,8 +10,8 @@ from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
+from agent.host_tools.excerpts import fitting
 from agent.retrieval.embedder import Embedder
-from agent.retrieval.results import fitting
 from hub.addons.addon import Handling
 from hub.addons.context import Context
 from hub.onebot.codec import Json
@@ -26,13 +26,8 @@ class KnowledgeQuestion(Section):
     """A question or key words, in the documents' language."""
 
 
-_TOOL = Operation(
-    "knowledge",
-    KnowledgeQuestion,
-    Json,
-    "Search the operator's documents for passages to cite.",
-    access=ANYONE,
-)
+_SUMMARY = "Search the operator's documents for passages to cite."
+_TOOL = Operation("knowledge", KnowledgeQuestion, Json, _SUMMARY, access=ANYONE)
 _INSTRUCTIONS = (
     "Look up with onebot_knowledge what the documents may answer, and name the source that you use."
 )

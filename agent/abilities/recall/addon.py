@@ -13,9 +13,9 @@ from agent.core.ability import Ability
 from agent.core.chat import Chat
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool
+from agent.host_tools.excerpts import fitting
 from agent.retrieval.embedder import Embedder
 from agent.retrieval.memory_operations import MEMORY_SEARCH, MemoryHit
-from agent.retrieval.results import fitting
 from agent.retrieval.sensitive import is_sensitive
 from hub import inputs
 from hub.addons.addon import Handling, Traces, handle
@@ -134,14 +134,5 @@ def _brief(hit: MessageHit | MemoryHit, chat: Chat) -> Json:
     return {key: value for key, value in brief.items() if value}
 
 
-_TOOL = Tool(
-    CORE,
-    Operation(
-        "recall",
-        RecallQuestion,
-        Json,
-        "Search all earlier messages and your notes. Best first.",
-        access=ANYONE,
-    ),
-    _call,
-)
+_SUMMARY = "Search all earlier messages and your notes. Best first."
+_TOOL = Tool(CORE, Operation("recall", RecallQuestion, Json, _SUMMARY, access=ANYONE), _call)

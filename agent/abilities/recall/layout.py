@@ -1,4 +1,4 @@
-"""The recall index's tables, and which lines of the timeline become documents."""
+"""Defines the recall index's tables, and decides which lines of the timeline become documents."""
 
 import contextlib
 import re

@@ -20,7 +20,7 @@ from storage.index import DamagedError, Index
 from storage.translatable import msg
 
 if TYPE_CHECKING:
-    from agent.retrieval.binary_index import BinaryIndex
+    from agent.retrieval.vector_ranking import BinaryIndex
 
 T = TypeVar("T")
 
@@ -151,7 +151,7 @@ class MessageIndex:
         return await asyncio.wrap_future(reading)
 
     def _find(self, db: sqlite3.Connection, search: Search) -> list[MessageHit]:
-        from agent.retrieval.binary_index import BinaryIndex  # here, since it loads numpy
+        from agent.retrieval.vector_ranking import BinaryIndex  # here, since it loads numpy
 
         caller, self._binary_index = search.caller, self._binary_index or BinaryIndex()
         scopes = [

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.retrieval import store, vector_ranking
-from agent.retrieval.binary_index import BinaryIndex
 from agent.retrieval.types import Unembedded, Vector
+from agent.retrieval.vector_ranking import BinaryIndex
 
 
 def new_store(file=":memory:"):

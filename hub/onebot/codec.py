@@ -73,6 +73,10 @@ def as_object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
 def as_flag(value: Any) -> bool:
     """Return a value as a boolean, which HTTP queries and some bots spell as text."""
     return value is True or value in (1, "1", "true", "True")

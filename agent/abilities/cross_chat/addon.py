@@ -1,4 +1,4 @@
-"""The tool `onebot_session`: one chat's agent hands something to another's, which decides for itself."""
+"""Offers the tool `onebot_session`, by which one chat's agent hands something to another's."""
 
 import time
 import zlib
@@ -42,14 +42,8 @@ class SessionInput(Section):
     """#message ids of this chat, to hand on as they are."""
 
 
-_SESSION = Operation(
-    "session",
-    SessionInput,
-    Json,
-    "Write to your self in another chat, who decides what to do with it.",
-    "changes",
-    ANYONE,
-)
+_SUMMARY = "Write to your self in another chat, who decides what to do with it."
+_SESSION = Operation("session", SessionInput, Json, _SUMMARY, "changes", ANYONE)
 
 
 class CrossChat(Ability[CrossTables]):
@@ -73,7 +67,7 @@ class CrossChat(Ability[CrossTables]):
         return [f"Chats that onebot_session reaches: {listing}"]
 
     async def forget(self, traces: Traces) -> None:
-        self._channels.clear()
+        self._channels = Channels()
 
     async def _session(self, run: Run, asked: SessionInput) -> Json:
         chat, config, now = run.chat, self.config.cross, time.monotonic()
@@ -104,7 +98,7 @@ class CrossChat(Ability[CrossTables]):
         else:
             target = self._target(run, asked.target)
             channel = self._channels.between(chat.self_id, chat.id, target, now, config)
-        self._channels.check(channel, chat.id, now, config)
+        channel.require_room(chat.id, now, config)
         other = self.agent.chats.get(chat.self_id, channel.other(chat.id))
         if other is None:
             raise not_passed_on("the agent is no longer in that chat")

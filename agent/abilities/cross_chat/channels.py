@@ -49,6 +49,13 @@ class Channel:
             return "expired"
         return "cold" if now - self.last > config.silence_s else ""
 
+    def require_room(self, chat: str, now: float, config: CrossConfig) -> None:
+        """Raise OperationError unless this chat may write another line on it."""
+        if ending := self.ending(now, config):
+            raise not_passed_on(f"the channel is {ending}")
+        if not self.left(chat, config):
+            raise not_passed_on("you have used your lines on this channel")
+
 
 class Channels:
     """All channels. They are not stored, so a restart ends them."""
@@ -83,18 +90,8 @@ class Channels:
         found.is_closed = not found.left(chat, config)
         return found
 
-    def check(self, channel: Channel, chat: str, now: float, config: CrossConfig) -> None:
-        """Raise OperationError unless this chat may write another line on the channel."""
-        if ending := channel.ending(now, config):
-            raise not_passed_on(f"the channel is {ending}")
-        if not channel.left(chat, config):
-            raise not_passed_on("you have used your lines on this channel")
-
     def add(self, channel: Channel, line: ChannelLine, now: float) -> None:
         channel.lines.append(line)
         channel.last = now
         if channel not in self._channels:
             self._channels.append(channel)
-
-    def clear(self) -> None:
-        self._channels = []

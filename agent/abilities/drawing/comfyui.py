@@ -9,7 +9,7 @@ from agent.media.calls import ServiceError
 from agent.media.service import Service
 from agent.providers.arguments import decoded
 from agent.providers.types import Usage
-from hub.onebot.codec import Json, as_object
+from hub.onebot.codec import Json, as_list, as_object
 from hub.onebot.message import value_text
 
 FIRST_POLL_S = 0.05
@@ -54,9 +54,8 @@ async def _queue(service: Service, graph: Json, job: str) -> str:
     if answer.status == 400:
         refused = as_object(decoded(answer.body))
         errors = [refused.get("error")]
-        errors += [
-            one for node in as_object(refused.get("node_errors")).values() for one in _listed(node, "errors")
-        ]
+        for node in map(as_object, as_object(refused.get("node_errors")).values()):
+            errors += as_list(node.get("errors"))
         said = (f"{one.get('message', '')} {one.get('details', '')}" for one in map(as_object, errors))
         raise ServiceError("bad_request", f"the workflow was refused: {'; '.join(said)}")
     return value_text((await answer.document()).get("prompt_id")) or job  # an old ComfyUI picks its own
@@ -89,7 +88,7 @@ async def _queue_holding(service: Service, job: str) -> str:
     """Return the name of the queue that holds the job, or "" if none does."""
     queue = await (await service.get("/queue")).document()
     for place in ("queue_running", "queue_pending"):
-        if any(isinstance(row, list) and row[1:2] == [job] for row in _listed(queue, place)):
+        if any(as_list(row)[1:2] == [job] for row in as_list(queue.get(place))):
             return place
     return ""
 
@@ -107,22 +106,12 @@ async def _withdraw(service: Service, job: str) -> None:
 def _picture_in(entry: Json) -> Json:
     status = as_object(entry.get("status"))
     if status.get("status_str") == "error":
-        told = [
-            as_object(pair[-1]) for pair in _listed(status, "messages") if isinstance(pair, list) and pair
-        ]
-        said = (
-            f"{one.get('node_type')}: {one['exception_message']}"
-            for one in told
-            if "exception_message" in one
-        )
+        told = [as_object(pair[-1]) for pair in map(as_list, as_list(status.get("messages"))) if pair]
+        errors = [one for one in told if "exception_message" in one]
+        said = (f"{one.get('node_type')}: {one['exception_message']}" for one in errors)
         raise ServiceError("unavailable", f"the workflow failed: {next(said, 'it was interrupted')}")
-    outputs = as_object(entry.get("outputs")).values()
-    files = [as_object(file) for output in outputs for file in _listed(output, "images")]
+    outputs = map(as_object, as_object(entry.get("outputs")).values())
+    files = [as_object(file) for output in outputs for file in as_list(output.get("images"))]
     if not files:
         raise ServiceError("bad_request", "the workflow made no picture. It needs a SaveImage node")
     return next((file for file in files if file.get("type") == "output"), files[-1])  # before a preview
-
-
-def _listed(document: object, key: str) -> list[object]:
-    value = as_object(document).get(key)
-    return value if isinstance(value, list) else []

@@ -7,7 +7,7 @@ from agent.media.service import Service, data_url, from_base64
 from agent.providers.billing import billed
 from agent.providers.types import Usage
 from hub.net.fetch import FetchError, fetch
-from hub.onebot.codec import Json, as_object
+from hub.onebot.codec import Json, as_list, as_object
 from hub.onebot.message import value_text
 
 
@@ -28,8 +28,8 @@ async def paint(
         body |= {"image": [data_url("image/jpeg", picture)]} if picture else {}
         answer = await service.post("/images/generations", json=body)
     document = await answer.document()
-    made = document.get("data") or document.get("images")
-    first = as_object(made[0]) if isinstance(made, list) and made else {}
+    made = as_list(document.get("data") or document.get("images"))
+    first = as_object(made[0]) if made else {}
     content = await from_base64(first.get("b64_json"))
     if not content and not first.get("url"):
         raise answer.failure()

@@ -1,4 +1,4 @@
-"""Memory as an ability of the agent."""
+"""Gives the agent its notes and the tools that write them, and observes who is in each chat."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""The inputs of the memory tools."""
+"""Declares the inputs of the memory tools."""
 
 import re
 import time

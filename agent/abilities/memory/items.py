@@ -1,4 +1,4 @@
-"""A memory item as it is stored."""
+"""Defines a memory item as it is stored."""
 
 import re
 import unicodedata

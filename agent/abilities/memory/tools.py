@@ -1,4 +1,4 @@
-"""The model's tools for memory. They read through a `ChatView`, and change only what their chat wrote."""
+"""Answers the memory tools. They read through a `ChatView`, and change only what their chat wrote."""
 
 from collections.abc import Callable
 from itertools import islice

@@ -7,7 +7,7 @@ from typing import Any
 from agent.abilities.perception import upstream
 from agent.abilities.perception.cards import CARDS, read_card
 from agent.core.run import Run
-from hub.onebot.codec import Json, as_object
+from hub.onebot.codec import Json, as_list, as_object
 from hub.onebot.message import Segment, segments_of, value_text
 from hub.onebot.reading import read_segments
 from storage.secrets import SECRETS
@@ -52,16 +52,15 @@ class BundleReader:
         self.room -= len(line) + 1
 
     async def _nodes(self, data: Json) -> list[Any]:
-        if isinstance(data.get("content"), list) and data["content"]:
-            return list(data["content"])
+        if inline := as_list(data.get("content")):
+            return inline
         seconds = self._started + upstream.LOOKUP_S - time.monotonic()
         if self._lookups == MAX_LOOKUPS or seconds <= 0 or not data.get("id"):
             return []
         self._lookups += 1
         ids = dict.fromkeys(("id", "message_id"), value_text(data["id"]))  # implementations differ
         answer = await upstream.ask(self.run, "get_forward_msg", ids, seconds)
-        nodes = answer.get("messages") or answer.get("message")
-        return nodes if isinstance(nodes, list) else []
+        return as_list(answer.get("messages") or answer.get("message"))
 
 
 def _message(node: Json) -> tuple[str, list[Segment]]:

@@ -4,7 +4,7 @@ import html
 import re
 
 from agent.providers.arguments import decoded
-from hub.onebot.codec import as_object
+from hub.onebot.codec import as_list, as_object
 from hub.onebot.message import Segment, value_text
 from storage.secrets import SECRETS
 
@@ -35,8 +35,7 @@ def read_card(item: Segment) -> str:
 
 def _fields(part: object) -> list[str]:
     fields = as_object(part)
-    previews = fields.get("news")  # of a bundle that came as a card
     found = [fields.get(key) for key in _WORDS]
-    found += [as_object(one).get("text") for one in previews] if isinstance(previews, list) else []
+    found += [as_object(one).get("text") for one in as_list(fields.get("news"))]  # a bundle's previews
     found.append(next((fields[key] for key in _LINKS if fields.get(key)), None))
     return [field for field in found if isinstance(field, str)]

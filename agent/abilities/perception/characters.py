@@ -1,14 +1,13 @@
 """Names the anime characters in a picture."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 from agent.abilities.perception.spec import AnimeConfig
 from agent.core.run import Run
 from agent.media.calls import ServiceError, service_call
 from agent.media.service import Service
 from agent.providers.types import Kind, Usage
-from hub.onebot.codec import as_object
+from hub.onebot.codec import as_list, as_object
 from hub.operations import OperationError
 
 DEADLINE_S = 15
@@ -48,7 +47,7 @@ async def _anime_recognize(config: AnimeConfig, still: bytes) -> list[str]:
     found = (await answer.document()).get("characters")
     if not isinstance(found, list):
         raise answer.failure()
-    return [str(pair[0]).replace("_", " ") for pair in found if isinstance(pair, list) and pair]
+    return [str(pair[0]).replace("_", " ") for pair in found if as_list(pair)]
 
 
 async def _animetrace(config: AnimeConfig, still: bytes) -> list[str]:
@@ -59,8 +58,8 @@ async def _animetrace(config: AnimeConfig, still: bytes) -> list[str]:
         said = document.get("zh_message") or document.get("message")
         raise ServiceError(_ANIMETRACE_KINDS.get(str(code), "unavailable"), f"code {code} {said}")
     names = []
-    for box in map(as_object, _listed(document.get("data"))):
-        for best in map(as_object, _listed(box.get("character"))[:1]):
+    for box in map(as_object, as_list(document.get("data"))):
+        for best in map(as_object, as_list(box.get("character"))[:1]):
             doubt = ", unsure" if box.get("not_confident") else ""
             names.append(f"{best.get('character')} ({best.get('work')}{doubt})")
     return names
@@ -68,10 +67,6 @@ async def _animetrace(config: AnimeConfig, still: bytes) -> list[str]:
 
 def _upload(still: bytes) -> dict[str, tuple[str, bytes, str]]:
     return {"file": ("picture.jpg", still, "image/jpeg")}
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 _RECOGNISERS: dict[str, Recogniser] = {"anime-recognize": _anime_recognize, "animetrace": _animetrace}

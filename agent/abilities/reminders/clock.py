@@ -1,4 +1,4 @@
-"""The time that tasks go by: the wall clock, except that a great jump is not believed at once."""
+"""Keeps the time that tasks go by: the wall clock, except that a great jump is not believed at once."""
 
 import sys
 import time

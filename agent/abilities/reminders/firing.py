@@ -1,4 +1,4 @@
-"""One try at a task. Whatever it must not do twice is marked on disk first."""
+"""Guards one try at a task. Whatever it must not do twice is marked on disk first."""
 
 import asyncio
 from collections.abc import Callable

@@ -82,7 +82,8 @@ class TaskRunner:
 
     def findings(self) -> Iterator[Finding]:
         """Yield the missed tasks, and a jump of the clock that is not believed yet."""
-        for task in filter(None, map(self._tasks.get, sorted(self._tasks.missed))):
+        missed = [task for task in self._tasks.all() if task.state == "missed"]
+        for task in sorted(missed, key=lambda task: task.id):
             text = msg(
                 "task {id} in {chat} was missed: {reason}",
                 id=task.id,
@@ -126,11 +127,8 @@ class TaskRunner:
     def _obstacle(self, task: Task, chat: Chat | None) -> str:
         """Return why the task cannot fire just now, or "" if it can."""
         if chat is None or chat.is_retired:
-            return (
-                _OFFLINE
-                if self._agent.chats.awaits_upstream(task.chat)
-                else msg("the chat is not whitelisted")
-            )
+            is_listed = self._agent.chats.awaits_upstream(task.chat)
+            return _OFFLINE if is_listed else msg("the chat is not whitelisted")
         if chat.skip_reason and not (chat.skip_reason == "quota" and self._goes_plainly(task, chat)):
             return chat.quota_problem if chat.skip_reason == "quota" else SILENCE_LABELS[chat.skip_reason]
         if not chat.is_online:
@@ -192,14 +190,12 @@ class TaskRunner:
             task.failures += 1
         is_mute = result == "silent" and not task.may_post_plainly
         if task.failures >= (MAX_SILENT_RUNS if is_mute else MAX_FAILURES):
-            self._tasks.give_up(
-                task,
-                msg("{count} tries posted nothing; the last: {result}", count=task.failures, result=result),
-            )
+            why = msg("{count} tries posted nothing; the last: {result}", count=task.failures, result=result)
+            self._tasks.give_up(task, why)
             return
         self._tasks.save(task)
-        is_ready = self._obstacle(task, chat) or (not was_plain and self._goes_plainly(task, chat))
-        if result in ("failed", "silent") and not is_ready:
+        needs_no_pause = self._obstacle(task, chat) or (not was_plain and self._goes_plainly(task, chat))
+        if result in ("failed", "silent") and not needs_no_pause:
             pause_s = AFTER_FAILURE_S[min(task.failures, len(AFTER_FAILURE_S)) - 1]
             self._not_before[task.id] = time.monotonic() + pause_s
             self._tasks.note(task, f"posted nothing ({result}), and is tried again in {pause_s} s", warn=True)

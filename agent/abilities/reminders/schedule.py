@@ -1,4 +1,4 @@
-"""The ways to say when a task fires."""
+"""Parses a task's `when`, and works out its next time."""
 
 import re
 import unicodedata

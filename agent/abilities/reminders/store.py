@@ -37,8 +37,6 @@ class TaskStore:
         self.clock = TaskClock(self._kept_clock.get("seen") if self._tasks else None)
         self._loaded = set(self._tasks)
         """The ids whose schedule an earlier process started."""
-        self.missed = {task.id for task in self.all() if task.state == "missed"}
-        """The ids of those that wait for the operator."""
 
     def all(self) -> list[Task]:
         return list(self._tasks.values())
@@ -49,13 +47,11 @@ class TaskStore:
     def require_room(self, task: Task, limit: int) -> None:
         """Raise OperationError if the task's chat has `limit` tasks already, or the hub has MAX_TASKS."""
         if sum((one.account, one.chat) == (task.account, task.chat) for one in self.all()) >= limit:
-            raise OperationError(
-                msg("{chat} has its {count} tasks already. Remove one first", chat=task.chat, count=limit)
-            )
+            text = msg("{chat} has its {count} tasks already. Remove one first", chat=task.chat, count=limit)
+            raise OperationError(text)
         if len(self._kept) >= MAX_TASKS:
-            raise OperationError(
-                msg("the hub has its {count} tasks already. Remove one first", count=MAX_TASKS)
-            )
+            text = msg("the hub has its {count} tasks already. Remove one first", count=MAX_TASKS)
+            raise OperationError(text)
 
     async def add(self, task: Task) -> None:
         """Start a task's schedule from now, in place of any task with its id. Raises OperationError."""
@@ -66,9 +62,8 @@ class TaskStore:
             now = time.time() if schedule.seconds is None else self.clock.now()
             next_run = schedule.next_time(now, self._zone)
         except (ValueError, OverflowError) as error:
-            raise OperationError(
-                msg("when: {problem}. Write {forms}", problem=error, forms=FORMS), field="when"
-            ) from None
+            text = msg("when: {problem}. Write {forms}", problem=error, forms=FORMS)
+            raise OperationError(text, field="when") from None
         if next_run is None or next_run > now + FURTHEST_S:
             raise OperationError(msg("when: that time has passed, or is over ten years away"), field="when")
         task.created, task.next_run = now, next_run
@@ -84,22 +79,16 @@ class TaskStore:
                     self.save(old)
                 else:
                     self.remove(task.id)
-            raise OperationError(
-                msg("the task is not set: {problem}", problem=error), "unavailable"
-            ) from None
+            text = msg("the task is not set: {problem}", problem=error)
+            raise OperationError(text, "unavailable") from None
 
     def save(self, task: Task) -> None:
         """Store a task as it is."""
         self._tasks[task.id] = task
-        if task.state == "missed":
-            self.missed.add(task.id)
-        else:
-            self.missed.discard(task.id)
         self._kept.put(task.id, task.info())
 
     def remove(self, task_id: str) -> None:
         self._tasks.pop(task_id, None)
-        self.missed.discard(task_id)
         self._kept.remove(task_id)
 
     def recover(self) -> None:

@@ -1,4 +1,4 @@
-"""A task as it is stored: a prompt that wakes a chat's agent at set times."""
+"""Defines a task as it is stored: a prompt that wakes a chat's agent at set times."""
 
 import secrets
 import time

@@ -1,4 +1,4 @@
-"""The tool `onebot_task`, which calls the operations on tasks with the rights of its run."""
+"""Offers the tool `onebot_task`, which calls the operations on tasks with the rights of its run."""
 
 from dataclasses import replace
 from datetime import datetime, tzinfo

@@ -78,13 +78,10 @@ class TtsConfig(Section):
         for key in ("gpt_weights", "sovits_weights"):
             lacking = [name for name, voice in self.voices.items() if not getattr(voice, key)]
             if 0 < len(lacking) < len(self.voices):
-                raise KeyedError(
-                    f"voices.{lacking[0]}.{key}",
-                    msg(
-                        "missing, so it would speak with another voice's. "
-                        "Give it for every voice, or for none"
-                    ),
+                problem = msg(
+                    "missing, so it would speak with another voice's. Give it for every voice, or for none"
                 )
+                raise KeyedError(f"voices.{lacking[0]}.{key}", problem)
 
 
 class SpeakingTables(ServiceTables):

@@ -1,4 +1,4 @@
-"""The speech services. Each turns a `SpeechRequest` into sound, or raises ServiceError."""
+"""Calls the speech services. Each function turns a `SpeechRequest` into sound, or raises ServiceError."""
 
 import asyncio
 import json
@@ -11,7 +11,7 @@ from agent.media.calls import ServiceError
 from agent.media.service import Service, ServiceResponse, data_url, from_base64
 from agent.providers.types import Kind
 from hub.file_types import sound_type
-from hub.onebot.codec import Json, as_object
+from hub.onebot.codec import Json, as_list, as_object
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ async def _mimo(request: SpeechRequest) -> bytes:
     answer = await request.post(
         "/chat/completions", {"model": request.model, "messages": messages, "audio": audio}
     )
-    choices = (await answer.document()).get("choices")
-    choice = as_object(choices[0]) if isinstance(choices, list) and choices else {}
+    choices = as_list((await answer.document()).get("choices"))
+    choice = as_object(choices[0]) if choices else {}
     if sound := await from_base64(as_object(as_object(choice.get("message")).get("audio")).get("data")):
         return sound
     raise answer.failure()
@@ -157,12 +157,11 @@ def _objects(body: bytes) -> Iterator[Json]:
 
 def _merged(body: Json, more: Json) -> Json:
     """Merge `more` into `body` at every depth, so that it can add to MiniMax's `voice_setting`."""
-    return body | {
-        key: _merged(body[key], value)
-        if isinstance(body.get(key), dict) and isinstance(value, dict)
-        else value
-        for key, value in more.items()
-    }
+    merged = body | more
+    for key, value in more.items():
+        if isinstance(body.get(key), dict) and isinstance(value, dict):
+            merged[key] = _merged(body[key], value)
+    return merged
 
 
 SYNTHESISERS: dict[str, Synthesiser] = {

@@ -132,10 +132,10 @@ def test_a_channel_goes_cold_or_expires(times, ending):
     channels, config = Channels(), CrossConfig()
     channel = channels.between("10000", "group:1", "group:2", 0, config)
     for now in (0, *times[:-1]):
-        channels.check(channel, "group:1", now, config)
+        channel.require_room("group:1", now, config)
         channels.add(channel, ChannelLine("group:1", "…", {}), now)
     with pytest.raises(OperationError, match=ending):
-        channels.check(channel, "group:2", times[-1], config)
+        channel.require_room("group:2", times[-1], config)
 
 
 async def test_a_group_cannot_use_a_trusted_chat_to_read_others(scene):

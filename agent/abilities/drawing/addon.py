@@ -29,7 +29,10 @@ from hub.file_types import picture_type
 from hub.onebot.codec import Json
 from hub.operations import ANYONE, Operation, OperationError
 from storage.encoding import well_formed
+from storage.log import get_logger
 from storage.section import Section
+
+log = get_logger(__name__)
 
 CAUSE = "drawing"
 MAX_UNFINISHED = 5000
@@ -73,9 +76,9 @@ class Drawing(Ability[DrawingTables]):
             f"{name} (takes a source)" if one.picture_node else name for name, one in usable.items()
         ]
         for problem in problems.values():
-            self.ctx.log.warning("a workflow cannot be used", reason=problem)
+            log.warning("a workflow cannot be used", reason=problem)
         if not (usable or problems):
-            self.ctx.log.warning("the folder holds no workflow", folder=folder)
+            log.warning("the folder holds no workflow", folder=folder)
 
     def tools(self, chat: Chat) -> Iterable[Tool[Any, Any]]:
         takes = DrawInput

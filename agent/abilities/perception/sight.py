@@ -17,7 +17,10 @@ from agent.media.describing import Vision
 from hub.addons.context import Context
 from hub.onebot.codec import Json
 from hub.operations import ANYONE, Operation, OperationError
+from storage.log import get_logger
 from storage.section import Section
+
+log = get_logger(__name__)
 
 _LATE = "picture"
 """The label of a line that tells what was found after the run had gone on."""
@@ -38,7 +41,7 @@ _WAIT = Operation(
 
 class PictureReader:
     def __init__(self, ctx: Context, agent: AgentApi, tables: Callable[[], PerceptionTables]) -> None:
-        self._ctx, self._agent, self._tables = ctx, agent, tables
+        self._agent, self._tables = agent, tables
         self.vision = Vision(ctx, agent, lambda: tables().vision)
         self._cache = TextCache(ctx.state, "picture-findings")
         self.tool = Tool(CORE, _WAIT, self._wait)
@@ -116,7 +119,7 @@ class PictureReader:
         try:
             await job.perform(self._tables(), self.vision, self._cache)
         except Exception:
-            self._ctx.log.exception("looking at a picture failed", run=job.run.record.id)
+            log.exception("looking at a picture failed", run=job.run.record.id)
             job.fail("an error in the hub")
 
     def _end(self, job: PictureJob, task: asyncio.Task[None]) -> None:

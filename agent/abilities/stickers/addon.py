@@ -33,8 +33,11 @@ from hub.onebot.message import Segment, plain_text, segment
 from hub.operations import Caller, OperationError
 from storage.blobs import PREFIX
 from storage.encoding import encode
+from storage.log import get_logger
 from storage.section import MIB
 from storage.translatable import msg
+
+log = get_logger(__name__)
 
 MAX_OFFERED = 4
 MAX_LOGGED = 10
@@ -128,9 +131,9 @@ class Stickers(Ability[spec.StickersTables]):
     async def _import_and_log(self) -> None:
         try:
             if added := (await self._import_configured())["added"]:
-                self.ctx.log.info("imported stickers", count=added)
+                log.info("imported stickers", count=added)
         except OperationError as error:
-            self.ctx.log.warning("cannot import stickers.folder", reason=str(error))
+            log.warning("cannot import stickers.folder", reason=str(error))
 
     async def _describe_some(self, run: Run) -> None:
         """Start describing a few imported stickers. The run pays, since an import has no chat to charge."""
@@ -161,7 +164,7 @@ class Stickers(Ability[spec.StickersTables]):
         folder = self.ctx.config_folder / self.config.stickers.folder
         result = await import_folder(self._library, folder, EVERYWHERE, self.config.vision, revives=False)
         for problem in result["skipped"][:MAX_LOGGED]:
-            self.ctx.log.warning("a file is not imported as a sticker", reason=problem)
+            log.warning("a file is not imported as a sticker", reason=problem)
         return result
 
     async def _list(self, caller: Caller, asked: spec.StickersQuery) -> spec.StickerPage:

@@ -16,6 +16,7 @@ _BY_TOPIC = {
     "the agent in a chat": ("awake", "asleep", "quota", "observer", "assist", "only observing"),
     "a run": ("queued", "running", "waiting_approval", "spoke", "silent", "cancelled", "interrupted"),
     "its cause": ("mention", "quote", "name", "private", "chatter", "tick", "task", "relay"),
+    "a task": ("due", "sending", "missed"),
     "a model call": ("answer", "compaction", "embedding"),
     "a model call for media": ("vision", "recognition", "transcription", "drawing", "speech"),
     "an author": ("agent", "operator", "system", "user", "assistant"),
@@ -41,8 +42,8 @@ def silence(why: str) -> str:
 
 def pairing(evidence: str) -> str:
     """Return why a response is taken to belong to its turn, in words."""
-    told = tr("paired by {evidence}", evidence=EVIDENCE_LABELS.get(evidence, evidence))
-    return {"unprompted": "", "run": tr("sent by the run that it woke")}.get(evidence, told)
+    paired = tr("paired by {evidence}", evidence=EVIDENCE_LABELS.get(evidence, evidence))
+    return {"unprompted": "", "run": tr("sent by the run that it woke")}.get(evidence, paired)
 
 
 def ending(status: str) -> str:

@@ -6,17 +6,7 @@ from typing import cast
 from agent.abilities.approval.spec import WaitingCalls
 from agent.abilities.mcp_servers.spec import ServerList
 from agent.abilities.reminders.spec import TaskInfo
-from agent.core.operations import (
-    AgentChat,
-    AgentOverview,
-    ChatQuota,
-    PersonaItem,
-    QuotaStanding,
-    QuotaUse,
-    RunPage,
-    UsageReport,
-    UsageTotal,
-)
+from agent.core import operations
 from agent.core.run_record import ModelCall, RunDetail, RunSummary
 from hub.i18n import tr
 from onebot_hub.cli.tables import clock, console, line, more_hint, section, table
@@ -29,14 +19,14 @@ _NO_CHATS = msg(
 )
 
 
-def usage(used: RunSummary | ModelCall | UsageTotal) -> str:
+def usage(used: RunSummary | ModelCall | operations.UsageTotal) -> str:
     """Return the tokens and the cost in a few words."""
     sent, cached, output = used["input"], used["cached"], used["output"]
     text = tr("{input} in ({cached} cached), {output} out", input=sent, cached=cached, output=output)
     return text + tr(", cost {cost:.4f}", cost=used["cost"]) if used["cost"] else text
 
 
-def chats(*items: AgentChat) -> None:
+def chats(*items: operations.AgentChat) -> None:
     rows = []
     for one in items:
         setup = one["model"], one["persona"], one["permission"]
@@ -44,7 +34,7 @@ def chats(*items: AgentChat) -> None:
     table(msg("chat|mode|state|model|persona|permission|today|this month"), rows)
 
 
-def overview(result: AgentOverview) -> None:
+def overview(result: operations.AgentOverview) -> None:
     chats(*result["items"])
     if not result["items"]:
         line(_NO_CHATS)
@@ -55,7 +45,7 @@ def overview(result: AgentOverview) -> None:
         line(result["problem"], "yellow")
 
 
-def quota(chat: QuotaStanding) -> None:
+def quota(chat: operations.QuotaStanding) -> None:
     today, month = _quota_use(chat)
     text = tr("{chat}: {today} today, {month} this month.", chat=chat["chat"], today=today, month=month)
     if extra := chat["today"]["extra"]:
@@ -63,7 +53,7 @@ def quota(chat: QuotaStanding) -> None:
     line(text + tr(" The quota is still spent.") if chat["spent"] else text)
 
 
-def _quota_use(chat: ChatQuota) -> tuple[str, str]:
+def _quota_use(chat: operations.ChatQuota) -> tuple[str, str]:
     """Return what a chat has used today and this month, each against its limits."""
     limits = chat["quota"]
     return (
@@ -72,7 +62,7 @@ def _quota_use(chat: ChatQuota) -> tuple[str, str]:
     )
 
 
-def _against(used: QuotaUse, max_tokens: int, max_cost: float) -> str:
+def _against(used: operations.QuotaUse, max_tokens: int, max_cost: float) -> str:
     """Return the tokens and the cost that were used, each with its limit if it has one."""
     count = f"{used['tokens']:.0f}" + (f"/{max_tokens}" if max_tokens else "")
     text = tr("{count} tokens", count=count)
@@ -93,7 +83,7 @@ def tasks(items: list[TaskInfo]) -> None:
         line(tr("There are no tasks."), "dim")
 
 
-def personas(items: list[PersonaItem], problem: str = "") -> None:
+def personas(items: list[operations.PersonaItem], problem: str = "") -> None:
     rows = []
     for one in items:
         key = tr("{key} (default)", key=one["key"]) if one["default"] else one["key"]
@@ -103,7 +93,7 @@ def personas(items: list[PersonaItem], problem: str = "") -> None:
         line(problem, "yellow")
 
 
-def usage_report(report: UsageReport) -> None:
+def usage_report(report: operations.UsageReport) -> None:
     _usage_table(msg("day|calls|input|cached|output|cost"), [(one["day"], one) for one in report["items"]])
     _usage_table(msg("chat|calls|input|cached|output|cost"), [(one["chat"], one) for one in report["chats"]])
     purposes = [(term(one["purpose"]), one) for one in report["purposes"]]
@@ -111,7 +101,7 @@ def usage_report(report: UsageReport) -> None:
     line(tr("Since {day}: {usage}", day=report["items"][0]["day"], usage=usage(report["total"])))
 
 
-def _usage_table(headings: str, totals: Sequence[tuple[str, UsageTotal]]) -> None:
+def _usage_table(headings: str, totals: Sequence[tuple[str, operations.UsageTotal]]) -> None:
     rows = [
         (name, used["calls"], used["input"], used["cached"], used["output"], f"{used['cost']:.4f}")
         for name, used in totals
@@ -122,7 +112,7 @@ def _usage_table(headings: str, totals: Sequence[tuple[str, UsageTotal]]) -> Non
         console.print()
 
 
-def runs(page: RunPage) -> None:
+def runs(page: operations.RunPage) -> None:
     rows = []
     for run in page["items"]:
         said, time = run["error"] or " / ".join(run["said"]), clock(run["started"])

@@ -37,11 +37,10 @@ def help_text(ctx: typer.Context, entry: Entry, width: int) -> str:
     names_width = max((len(name) for rows in sections.values() for name, _ in rows), default=0)
     for heading, rows in sections.items():
         lines += ["", heading, *_two_columns(rows, names_width, width)]
-    shown = [one for one in ctx.command.get_params(ctx) if isinstance(one, TyperArgument | TyperOption)]
+    parameters = ctx.command.get_params(ctx)
+    shown = [one for one in parameters if isinstance(one, TyperArgument | TyperOption) and not one.hidden]
     for heading, kind in ((tr("Arguments:"), TyperArgument), (tr("Options:"), TyperOption)):
-        if rows := [
-            (_label(one), _meaning(one)) for one in shown if isinstance(one, kind) and not one.hidden
-        ]:
+        if rows := [(_label(one), _meaning(one)) for one in shown if isinstance(one, kind)]:
             labels_width = max((len(label) for label, _ in rows if len(label) <= MAX_LABEL_WIDTH), default=0)
             lines += ["", heading, *_two_columns(rows, labels_width, width)]
     return "\n".join(lines)

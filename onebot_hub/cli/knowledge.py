@@ -164,9 +164,8 @@ def _ids_of(given: str, known: list[DocumentInfo]) -> list[int]:
         if item["origin"] == where or ("://" not in where and PurePath(item["origin"]).is_relative_to(where))
     ]
     if not ids or not given:
-        raise OperationError(
-            msg("nothing was removed: {name!r} is not in `onebot-hub knowledge list`", name=given)
-        )
+        text = msg("nothing was removed: {name!r} is not in `onebot-hub knowledge list`", name=given)
+        raise OperationError(text)
     return ids
 
 

@@ -141,9 +141,8 @@ async def _own_hub(bot_url: str, bot_token: str) -> AsyncIterator[RunOperation]:
                     break
                 await asyncio.sleep(0.05)
             if link.state != "connected":
-                problem = edited(
-                    link.problem or msg("no answer"), lambda text: text.replace("`token`", "--bot-token")
-                )
+                problem = link.problem or msg("no answer")
+                problem = edited(problem, lambda text: text.replace("`token`", "--bot-token"))
                 raise OperationError(msg("--bot: {problem}", problem=problem))
             yield run_in(hub.operations)
 

@@ -40,21 +40,19 @@ LATER_GAP_S = 3.0
 
 
 @contextlib.asynccontextmanager
-async def demo_hub(bot_url: str | None, bot_token: str, language: Language = "zh") -> AsyncIterator[Hub]:
+async def _demo_hub(bot_url: str | None, bot_token: str, language: Language) -> AsyncIterator[Hub]:
     """Run the demo's hub, bots and chatter for the block. `bot_url` adds the user's own bot."""
     async with contextlib.AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onebot-hub-demo-")))
-        dialled = await stack.enter_async_context(
-            serve(lambda socket: bots.run_bot(socket, bots.dice), "127.0.0.1", 0)
-        )
+        dice = serve(lambda socket: bots.run_bot(socket, bots.dice), "127.0.0.1", 0)
+        dialled = await stack.enter_async_context(dice)
         port = next(iter(dialled.sockets)).getsockname()[1]
         links: list[dict[str, Any]] = [
             {"name": "dice", "type": "ws-dial", "url": f"ws://127.0.0.1:{port}/"},
             {"name": "helper", "type": "ws-listen", "url": "ws://127.0.0.1:0/helper"},
         ]
-        config = sandbox_config(
-            links, bot_url, bot_token, language=language, commands={"superusers": [10001]}
-        )
+        commands = {"superusers": [10001]}
+        config = sandbox_config(links, bot_url, bot_token, language=language, commands=commands)
         hub = await stack.enter_async_context(started_hub(config, folder / "config.toml", console=False))
         socket = await stack.enter_async_context(connect(hub.relay.link("helper").url, proxy=None))
         for job in (bots.run_bot(socket, bots.helper), _chatter(hub)):
@@ -67,7 +65,7 @@ async def run_demo(
 ) -> None:
     """Show the demo in the inspector or as printed lines, until Ctrl-C or the end of `seconds`."""
     with stop_signals() as stop:
-        async with demo_hub(bot_url, bot_token, language) as hub:
+        async with _demo_hub(bot_url, bot_token, language) as hub:
             async with inspector_beside(hub, stop) if with_inspector else _printing(hub):
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), seconds)

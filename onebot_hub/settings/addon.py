@@ -53,9 +53,8 @@ class Settings(RelayAddon[spec.NoTables]):
         else:
             snapshot = Snapshot("", self._live.current.model_dump(exclude_defaults=True), NO_FILE)
         if asked.edits and not asked.version:
-            raise OperationError(
-                msg("version: missing. Give the one that `settings` returned"), field="version"
-            )
+            text = msg("version: missing. Give the one that `settings` returned")
+            raise OperationError(text, field="version")
         if asked.version and asked.version != snapshot.version:
             raise self._file.changed()
         return snapshot, Draft(snapshot.document, asked.edits)
@@ -73,12 +72,12 @@ class Settings(RelayAddon[spec.NoTables]):
             config, text = await asyncio.to_thread(_rewrite, snapshot, draft)
             written = await asyncio.to_thread(self._file.write_beside, text)
             try:
-                await self._put_to_use(config, written, snapshot.version, draft)
+                await self._apply_then_save(config, written, snapshot.version, draft)
             finally:
                 await asyncio.to_thread(written.discard)
             return {"diff": list(Form(draft, "en").diff())}
 
-    async def _put_to_use(self, config: Config, written: DraftFile, version: str, draft: Draft) -> None:
+    async def _apply_then_save(self, config: Config, written: DraftFile, version: str, draft: Draft) -> None:
         """Apply the config and then save it, so that a file whose port is taken is never left behind."""
         running = self._live.current
         if problem := await self._live.reload(config):
@@ -139,18 +138,15 @@ def _entry(draft: Draft, model: type[Model], table: Any, missing: str) -> Model:
 
 
 def _rewrite(snapshot: Snapshot, draft: Draft) -> tuple[Config, str]:
+    """Return the edited config and the file's new text, once that text is seen to mean this config."""
     if snapshot.version == NO_FILE:
-        raise OperationError(
-            msg("this hub runs without a config file. Write one with `onebot-hub init`"), "not_saved"
-        )
+        why = msg("this hub runs without a config file. Write one with `onebot-hub init`")
+        raise OperationError(why, "not_saved")
     if isinstance(draft.outcome, list):
         raise OperationError(_nothing_saved(draft.outcome[0].message))
-    try:
+    with contextlib.suppress(ValueError, LookupError):
         text = rewritten(snapshot.text, draft.changes())
         if draft.validated(Config, tomllib.loads(text.removeprefix("\ufeff"))) == draft.outcome:
             return draft.outcome, text
-    except (ValueError, LookupError):
-        pass
-    raise OperationError(
-        msg("the way this table is written cannot be edited safely. Change it in the file"), "not_saved"
-    )
+    why = msg("the way this table is written cannot be edited safely. Change it in the file")
+    raise OperationError(why, "not_saved")

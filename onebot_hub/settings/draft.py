@@ -70,9 +70,8 @@ class Draft:
             if not isinstance(old, dict) or old.get("filter") != row.get("filter"):
                 source = config.downstream[number].filter  # with its variables filled in
                 key = dotted_key(("downstream", number, "filter"))
-                yield from (
-                    Problem(key, self.redactor.message(text)) for text in link_filter_mistakes(source)
-                )
+                for text in link_filter_mistakes(source):
+                    yield Problem(key, self.redactor.message(text))
 
     def validated(self, model: type[Model], table: Any) -> Model | list[Problem]:
         try:
@@ -132,9 +131,8 @@ class Draft:
         if not _can_be_written(new):
             raise _refusal(at, msg("TOML cannot hold a null or half a character"))
         if shown != old and any(MASK in text for text in texts_in(new)):
-            raise _refusal(
-                at, msg("{mask} stands for a secret, which is not shown. Type the whole value", mask=MASK)
-            )
+            why = msg("{mask} stands for a secret, which is not shown. Type the whole value", mask=MASK)
+            raise _refusal(at, why)
         if not shape.is_secret and references(new) - references(old):
             why = msg("this key is no secret, so the variable's value would be shown. Write it in the file")
             raise _refusal(at, why)
@@ -149,7 +147,7 @@ def compacted(value: Any) -> Any:
 
 
 def is_blank(shape: Shape, value: Any) -> bool:
-    """Tell whether the file means the same without `value`. A row or a named entry always matters."""
+    """Return whether the file means the same without `value`. A row or a named entry always matters."""
     if value is None or shape.is_leaf:
         return value is None
     held = shape.opened(value)
@@ -176,7 +174,7 @@ def _is_same(one: Any, other: Any) -> bool:
 
 
 def _are_tables(rows: Shape, document: Any, at: KeyPath) -> bool:
-    """Tell whether the rows at this path are all tables, among which no shorthand can stand."""
+    """Return whether the rows at this path are all tables, among which no shorthand can stand."""
     for step in at:
         document = document.get(step) if isinstance(document, dict) else None
     held = rows.opened(document).values()

@@ -40,9 +40,8 @@ class ConfigFile:
         return Snapshot(content.decode(), document, hmac.new(self._salt, content, "sha256").hexdigest()[:24])
 
     def changed(self) -> OperationError:
-        return OperationError(
-            msg("{name} has changed since it was read. Nothing was saved", name=self.path.name), "conflict"
-        )
+        text = msg("{name} has changed since it was read. Nothing was saved", name=self.path.name)
+        return OperationError(text, "conflict")
 
     def write_beside(self, text: str) -> DraftFile:
         """Write `text` to a draft beside the config file, for `replace_with`."""
@@ -68,12 +67,10 @@ class ConfigFile:
             raise self._unwritable(error) from None
 
     def _unwritable(self, error: OSError) -> OperationError:
-        return OperationError(
-            msg(
-                "cannot write {path}: {reason}. Nothing was saved. The hub must be able to write "
-                "the file and its folder; in a container, mount the folder, not the file",
-                path=self.path,
-                reason=mark(error.strerror),
-            ),
-            "not_saved",
+        text = msg(
+            "cannot write {path}: {reason}. Nothing was saved. The hub must be able to write "
+            "the file and its folder; in a container, mount the folder, not the file",
+            path=self.path,
+            reason=mark(error.strerror),
         )
+        return OperationError(text, "not_saved")

@@ -67,9 +67,8 @@ class Form:
             number = sum(other < step for other in now) if isinstance(step, int) else step
             child = shape.child(step)
             assert child
-            node["children"].append(
-                self._node(child, (*path, step), (*place, number), was.get(step), now.get(step))
-            )
+            inner = self._node(child, (*path, step), (*place, number), was.get(step), now.get(step))
+            node["children"].append(inner)
         if shape.entry:
             node["entry"] = self._new_entry(shape.entry)
         return node
@@ -140,9 +139,8 @@ class Form:
 
 
 def _in_order(table: Shape) -> list[str]:
-    return [key for key in FIRST_KEYS if key in table.fields] + [
-        key for key in table.fields if key not in FIRST_KEYS
-    ]
+    first = [key for key in FIRST_KEYS if key in table.fields]
+    return first + [key for key in table.fields if key not in first]
 
 
 def _overlap(one: KeyPath, other: KeyPath) -> bool:

@@ -62,20 +62,16 @@ async def _dial(link: LinkConfig) -> Finding:
                 why = await socket.run(lambda frame: None, PATIENCE_S)
         except TimeoutError:
             await socket.finish("it was only a test")
-            found.put_nowait(
-                Finding("ok", link.name, msg("{address} accepts the connection", address=link.address))
-            )
+            text = msg("{address} accepts the connection", address=link.address)
+            found.put_nowait(Finding("ok", link.name, text))
         else:
             cure = msg(
                 "A bot that takes only its own account, as Koishi does, refuses the test's, {self_id}. "
                 "To test it, give it a second account and set `probe_self_id` to that",
                 self_id=self_id,
             )
-            found.put_nowait(
-                Finding(
-                    "warning", link.name, msg("it answered, and then: {why}", why=why), cure, code="hangs_up"
-                )
-            )
+            text = msg("it answered, and then: {why}", why=why)
+            found.put_nowait(Finding("warning", link.name, text, cure, code="hangs_up"))
 
     def failed(why: Failure) -> None:
         found.put_nowait(_unreachable(link, why))

@@ -102,11 +102,11 @@ def _shape(schema: Json, definitions: Json, outer: Shape) -> Shape:
 def _field(name: str, table: Json, definitions: Json, outer: Shape) -> Shape:
     schema = table["properties"][name]
     shape = _shape(schema, definitions, outer)
+    is_text = schema.get("type") == "string" and shape.kind == "text"
     return replace(
         shape,
         description=" ".join(schema.get("description", "").split()),
         default=None if shape.kind == "table" else schema.get("default"),
         is_required=name in table.get("required", ()),
-        is_secret=shape.is_secret
-        or (schema.get("type") == "string" and shape.kind == "text" and is_secret_name(name)),
+        is_secret=shape.is_secret or (is_text and is_secret_name(name)),
     )

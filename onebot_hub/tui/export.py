@@ -57,15 +57,15 @@ class ExportDialog(Dialog[None]):
             self._note.update(plain(error, look.BAD))
         else:
             count = len(result["items"])
-            self.notify(
-                tr(
+            if result["next_before"]:
+                text = tr(
                     "Wrote the newest {count:,} records to {path}. Filter to reach older ones",
                     count=count,
                     path=path,
                 )
-                if result["next_before"]
-                else tr("Wrote {count:,} records to {path}", count=count, path=path)
-            )
+            else:
+                text = tr("Wrote {count:,} records to {path}", count=count, path=path)
+            self.notify(text)
             self.dismiss()
         self._is_busy = False
 

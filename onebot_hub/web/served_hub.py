@@ -12,7 +12,7 @@ from storage.translatable import msg
 
 class ServedHub:
     def __init__(self, config: Path, url: str | None, token: str) -> None:
-        """Raises ConfigError or OperationError when there is no token to ask for."""
+        """Find the admin token. Raises ConfigError or OperationError if there is none."""
         self.config, self.url, self._given = config, url, token
         self._token = token if url else self._read_token()
         if not self._token and url:

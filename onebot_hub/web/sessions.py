@@ -18,7 +18,7 @@ MAX_SESSIONS = 8
 MAX_CELLS = 1000
 """The most columns, or rows, that a tab may ask for."""
 QUIT_PATIENCE_S = 3
-TOKEN_LOOK_S = 1.0
+CHECK_TOKEN_EVERY_S = 1.0
 
 _WEB_DRIVER = {
     "TEXTUAL_DRIVER": "textual.drivers.web_driver:WebDriver",
@@ -50,18 +50,12 @@ class _InspectorProcess(AppService):
         return self._child.stdin
 
     async def start(self, width: int, height: int) -> None:
-        command = (
-            sys.executable,
-            "-P",
-            "-m",
-            "onebot_hub.web.inspector",
-            self._hub.config,
-            self._hub.url or "",
-        )
+        command = sys.executable, "-P", "-m", "onebot_hub.web.inspector"
+        arguments = self._hub.config, self._hub.url or ""
         # The token is no argument, which every user of the machine could list.
         own = {"COLUMNS": str(_cells(width)), "ROWS": str(_cells(height)), TOKEN_VARIABLE: self._token}
         self._child = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, env=os.environ | _WEB_DRIVER | own
+            *command, *arguments, stdin=PIPE, stdout=PIPE, env=os.environ | _WEB_DRIVER | own
         )
         self._forwarding = spawn("an inspector's output", self.run())
 
@@ -96,7 +90,7 @@ class _InspectorProcess(AppService):
 
 
 class Sessions(Server):
-    """The open tabs."""
+    """Serves the WebSocket of each open tab, until the admin token changes."""
 
     def __init__(self, hub: ServedHub) -> None:
         super().__init__("")
@@ -127,7 +121,7 @@ class Sessions(Server):
 
     async def _close_when_revoked(self, socket: web.WebSocketResponse, token: str) -> None:
         while True:
-            await asyncio.sleep(TOKEN_LOOK_S)
+            await asyncio.sleep(CHECK_TOKEN_EVERY_S)
             if self.hub.token() != token:
                 await socket.close(code=1008, message=b"the admin token has changed")
                 return

@@ -157,7 +157,7 @@ async def test_only_the_token_signs_in_and_only_for_the_servers_own_pages(http):
 
 
 async def test_a_new_token_ends_open_tabs_and_a_broken_file_opens_nothing(http, rig, monkeypatch):
-    monkeypatch.setattr(sessions, "TOKEN_LOOK_S", 0.02)
+    monkeypatch.setattr(sessions, "CHECK_TOKEN_EVERY_S", 0.02)
     monkeypatch.setattr(sessions, "QUIT_PATIENCE_S", 0.05)
     monkeypatch.setattr(sessions, "MAX_SESSIONS", 1)
     await status_of(http.post("/", data={"token": ADMIN_TOKEN}))

@@ -77,14 +77,14 @@ class RunScreen(TextScreen):
             except OperationError as error:
                 self.top.update(plain(error, look.BAD))
             else:
-                self._describe(run)
+                self._update_title(run)
                 if run != self._run:
                     self._run = run
                     self.text.redraw()
                     self.refresh_bindings()
             await asyncio.sleep(RELOAD_EVERY_S)
 
-    def _describe(self, run: RunDetail) -> None:
+    def _update_title(self, run: RunDetail) -> None:
         title = plain(tr("run {id}", id=run["id"]), f"bold {look.BRIGHT}")
         chat = plain(self.session.name_of(run["chat"]))
         self.top.update(dotted(title, state(run["state"]), chat, look.stamp(run["started"]), took(run)))

@@ -51,7 +51,7 @@ class DetailScreen(FooterScreen):
             self._turn = self._item
             self._turn_tree.show(self._turn, {})
         self._frames.border_subtitle = tr("Reading history…")
-        self._describe()
+        self._update_title()
         self._follow()
 
     def on_resize(self) -> None:
@@ -69,7 +69,7 @@ class DetailScreen(FooterScreen):
     @work
     async def _follow(self) -> None:
         arguments = {"filter": turn_filter(self._item), "limit": 1}
-        await keep_following(self.session.client, TURNS, arguments, self._take_page, self._describe)
+        await keep_following(self.session.client, TURNS, arguments, self._take_page, self._update_title)
 
     async def _take_page(self, page: Page[TurnItem], is_first: bool) -> None:
         if not is_first and not page["items"]:
@@ -84,9 +84,9 @@ class DetailScreen(FooterScreen):
         self._turn_tree.show(self._turn, self._entries)
         self._frames.show(frames["items"], opened=self._item["seq"])
         self.refresh_bindings()
-        self._describe()
+        self._update_title()
 
-    def _describe(self, error: OperationError | None = None) -> None:
+    def _update_title(self, error: OperationError | None = None) -> None:
         item = self._turn or self._item
         chat, message_id = item.get("chat", ""), item.get("message_id")
         line = dotted(
@@ -122,8 +122,8 @@ class DetailScreen(FooterScreen):
         if self._frames.has_focus:
             if (node := self._frames.cursor_node) and node.data:
                 self.app.copy_to_clipboard(node.data.copied())
-        elif (told := self._turn_tree.cursor_node) and told.data:
-            self.app.copy_to_clipboard(pasteable(told.data.text))
+        elif (leaf := self._turn_tree.cursor_node) and leaf.data:
+            self.app.copy_to_clipboard(pasteable(leaf.data.text))
 
     def action_export(self) -> None:
         about = tr("These records, as JSONL.")

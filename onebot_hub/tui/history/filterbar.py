@@ -101,7 +101,7 @@ class FilterBar(VerticalGroup):
     def edit_search(self) -> None:
         self.add_class("searching")
         self._search.focus()
-        self._say(tr("Enter finds the nearest older row; then n for older, N for newer"))
+        self._show_note(tr("Enter finds the nearest older row; then n for older, N for newer"))
 
     def show_hint(self, is_hinted: bool) -> None:
         """Show or hide the hint that `shown:` also searches names, placeholders and notices."""
@@ -112,7 +112,7 @@ class FilterBar(VerticalGroup):
                 filter=spelling,
             )
         if not self.has_focus_within:
-            self._say(self._hint, look.WARN)
+            self._show_note(self._hint, look.WARN)
 
     def clear(self) -> None:
         self.filter = self.search = ""
@@ -123,21 +123,21 @@ class FilterBar(VerticalGroup):
         if self.app.app_focus and not self.has_focus_within:
             self._filter.value, self._search.value = self.filter, self.search
             self.set_class(bool(self.search), "searching")
-            self._say(self._hint, look.WARN)
+            self._show_note(self._hint, look.WARN)
 
     @on(Input.Changed, "#filter")
     def _explain(self) -> None:
         if self._filter.has_focus:
             term = _LAST_TERM.search(self._filter.value)
             key = term[1] if term and term[2] and term[1] in KEYS else ""
-            self._say(f"{key}: {filter_meaning(key)}" if key else " ".join(f"{key}:" for key in KEYS))
+            self._show_note(f"{key}: {filter_meaning(key)}" if key else " ".join(f"{key}:" for key in KEYS))
 
     @on(Input.Submitted, "#filter")
     def _apply(self) -> None:
         try:
             parse_query(self._filter.value)
         except FilterError as error:
-            self._say(translate(error), look.BAD)
+            self._show_note(translate(error), look.BAD)
         else:
             self.filter = self._filter.value.strip()
             self.post_message(self.Filtered())
@@ -147,6 +147,6 @@ class FilterBar(VerticalGroup):
         self.search = self._search.value
         self.post_message(self.Searched())
 
-    def _say(self, text: str, colour: str = look.MUTED) -> None:
+    def _show_note(self, text: str, colour: str = look.MUTED) -> None:
         self._note.update(plain(text, colour))
         self._note.display = bool(text)

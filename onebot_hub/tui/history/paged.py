@@ -77,7 +77,7 @@ class PagedView(BaseView, Generic[Row]):
         if status and status["index"]["behind_bytes"] < CAUGHT_UP_BYTES:
             self._is_complete = True
         self.rows.refresh()  # a chat may have got its name
-        self._describe()
+        self._update_status_line()
 
     @work(group="follow", exclusive=True)
     async def _follow_in_worker(self) -> None:
@@ -103,9 +103,9 @@ class PagedView(BaseView, Generic[Row]):
         notice = translate(empty) if self._is_loaded else tr("Reading history…")
         self.rows.placeholder = "" if self._problem else notice
         self.rows.sync()
-        self._describe()
+        self._update_status_line()
 
-    def _describe(self) -> None:
+    def _update_status_line(self) -> None:
         window, item = self.window, self.rows.current
         if self.session.state != "live":
             mode = plain(tr("history"), look.MUTED)
@@ -125,7 +125,7 @@ class PagedView(BaseView, Generic[Row]):
 
     @on(RowList.Moved)
     def _moved(self) -> None:
-        self._describe()
+        self._update_status_line()
         top = self.rows.scroll_offset.y
         if self.rows.is_following:
             if self.window.page_ends:

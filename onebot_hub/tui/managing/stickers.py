@@ -60,8 +60,8 @@ class StickersView(SearchedListing[StickerItem]):
             added, known = result["added"], result["known"]
             self.notify(tr("Added {added}; {known} were there already", added=added, known=known))
             if skipped := result["skipped"]:
-                told = tr("Skipped {count}: {first}", count=len(skipped), first="; ".join(skipped[:3]))
-                self.notify(told, severity="warning", timeout=15)
+                text = tr("Skipped {count}: {first}", count=len(skipped), first="; ".join(skipped[:3]))
+                self.notify(text, severity="warning", timeout=15)
             return result
 
         chats = {"": tr("every chat"), **self.session.chat_names()}

@@ -46,7 +46,7 @@ class AgainScreen(FooterScreen):
     def on_mount(self) -> None:
         self.action_send()
 
-    def _describe(self, verdict: Text) -> None:
+    def _update_title(self, verdict: Text) -> None:
         self._top.update(dotted(plain(tr("Again, as a probe"), f"bold {look.BRIGHT}"), verdict))
 
     @work
@@ -54,7 +54,7 @@ class AgainScreen(FooterScreen):
         if self._is_busy:
             return
         self._is_busy = True
-        self._describe(Text())
+        self._update_title(Text())
         self._now.update(plain(tr("Waiting for the bots to go quiet…"), look.MUTED))
         client, seq = self.session.client, head_seq(self._item)
         try:
@@ -69,6 +69,6 @@ class AgainScreen(FooterScreen):
         else:
             self._then.update(Text("\n").join(results.answers(result["previous"])))
             self._now.update(Text("\n").join(results.bot_actions(result)))
-            self._describe(results.verdict(result))
+            self._update_title(results.verdict(result))
             self._caveats.redraw(partial(results.caveats, result))
         self._is_busy = False

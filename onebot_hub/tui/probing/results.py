@@ -19,7 +19,7 @@ from probes.catalog import ProbeResponse, ProbeResult
 def answers(responses: list[ResponseItem]) -> Iterator[Text]:
     """Yield the lines of recorded responses."""
     for response in sorted(responses, key=lambda response: response["bot"]):
-        yield from _write(response)
+        yield from _response(response)
     if not responses:
         yield plain(tr("No answer."), look.MUTED)
 
@@ -29,14 +29,14 @@ def bot_actions(result: ProbeResult) -> Iterator[Text]:
     posted = result.get("posted", [])
     for row in posted:
         outcome = tr("posted to {chat}: {status}", chat=row["chat"] or "QQ", status=term(row["status"]))
-        yield from _write(row, plain(outcome, f"bold {look.BAD}"), row["reason"], row["doubt"])
+        yield from _response(row, plain(outcome, f"bold {look.BAD}"), row["reason"], row["doubt"])
     shown = {row["seq"] for row in posted}
     own_chats = {bot["bot"]: bot.get("chat") for bot in result["bots"]}
     for response in sorted(result["responses"], key=lambda response: response["bot"]):
         if response["seq"] not in shown:
             is_astray = response.get("by_timing") and response["chat"] not in ("", own_chats[response["bot"]])
             held = plain(tr("held on its way to {chat}", chat=response["chat"]), look.WARN)
-            yield from _write(response, held) if is_astray else _write(response)
+            yield from _response(response, held) if is_astray else _response(response)
     active = {row["bot"] for row in (*posted, *result["responses"])}
     for bot in result["bots"]:
         if bot["skipped"]:
@@ -46,7 +46,7 @@ def bot_actions(result: ProbeResult) -> Iterator[Text]:
             yield dotted(look.bot(bot["bot"]), tr("silent"))
 
 
-def _write(row: ResponseItem | ProbeResponse, *remarks: Text | str) -> Iterator[Text]:
+def _response(row: ResponseItem | ProbeResponse, *remarks: Text | str) -> Iterator[Text]:
     action = plain(row["action"], look.MUTED if row["action"] in POSTS else look.ACCENT)
     yield dotted(look.bot(row["bot"]), action, look.millis(row["latency_ms"]))
     if remarks:

@@ -70,8 +70,8 @@ def _value(node: Node) -> Text:
         is_off = values.get("enabled") == "false"
         off = plain(msg_in("settings", "off"), look.WARN) + "  " if is_off else Text()
         return off + plain(f"{values['type']}  " if "type" in values else "", look.MUTED) + plain(address)
-    told = [text for child in held if child.get("value") != node["name"] and (text := _briefly(child))]
-    return plain("  ".join(told) or "–", look.MUTED if told else look.FAINT)
+    briefs = [text for child in held if child.get("value") != node["name"] and (text := _briefly(child))]
+    return plain("  ".join(briefs) or "–", look.MUTED if briefs else look.FAINT)
 
 
 def _briefly(node: Node) -> str:

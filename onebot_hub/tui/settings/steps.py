@@ -1,4 +1,4 @@
-"""What each key of the settings view does, as a run of dialogs. All may raise OperationError."""
+"""Leads through the dialogs behind each key of the settings view. Any step may raise OperationError."""
 
 from typing import Any
 

@@ -88,7 +88,7 @@ class SettingsView(BaseView):
         self._show()
 
     @work
-    async def _do(self, step: Callable[[], Awaitable[object]]) -> None:
+    async def _run_step(self, step: Callable[[], Awaitable[object]]) -> None:
         """Run a step, unless one is running: a second would act on nodes that the first will replace."""
         if self._is_busy:
             return
@@ -213,7 +213,7 @@ class SettingsView(BaseView):
             text = tr("{key}: can be changed only in the config file", key=node["key"])
             self.notify(text, severity="warning")
         else:
-            self._do(partial(self._steps.edit, node))
+            self._run_step(partial(self._steps.edit, node))
 
     @on(events.Click, "#where")
     def action_up(self) -> None:
@@ -228,45 +228,45 @@ class SettingsView(BaseView):
         if len(self._staging.cursor) > 1:
             self.action_up()
         else:
-            self._do(quit_without_saving)
+            self._run_step(quit_without_saving)
 
     def action_add(self) -> None:
         if table := self._list_at_cursor():
-            self._do(partial(self._steps.add, table))
+            self._run_step(partial(self._steps.add, table))
 
     def action_switch(self) -> None:
         if node := self._switch_at_cursor():
-            self._do(partial(self._steps.edit, node))
+            self._run_step(partial(self._steps.edit, node))
 
     def action_remove(self) -> None:
-        self._do(partial(self._staging.stage, {self._staging.cursor: None}))
+        self._run_step(partial(self._staging.stage, {self._staging.cursor: None}))
 
     def action_undo(self) -> None:
-        self._do(partial(self._staging.undo, self._staging.cursor))
+        self._run_step(partial(self._staging.undo, self._staging.cursor))
 
     def action_discard(self) -> None:
-        self._do(self._steps.discard)
+        self._run_step(self._steps.discard)
 
     def action_test(self) -> None:
         if link := self._entry_of("downstream"):
-            self._do(partial(self._steps.test_link, link["name"]))
+            self._run_step(partial(self._steps.test_link, link["name"]))
         elif provider := self._entry_of("providers"):
-            self._do(partial(self._steps.test_provider, provider["name"]))
+            self._run_step(partial(self._steps.test_provider, provider["name"]))
 
     def action_models(self) -> None:
         if provider := self._entry_of("providers"):
-            self._do(partial(self._steps.list_models, provider["name"]))
+            self._run_step(partial(self._steps.list_models, provider["name"]))
 
     def action_whitelist(self) -> None:
-        self._do(self._steps.choose_chats)
+        self._run_step(self._steps.choose_chats)
 
     action_offered_whitelist = action_whitelist
 
     def action_find(self) -> None:
-        self._do(self._steps.find)
+        self._run_step(self._steps.find)
 
     def action_save(self) -> None:
-        self._do(self._steps.save)
+        self._run_step(self._steps.save)
 
 
 def _takes_entries(node: Node) -> bool:

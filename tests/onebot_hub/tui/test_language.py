@@ -12,6 +12,7 @@ from babel.messages.pofile import read_po
 from agent.abilities.memory.items import Item, Kind
 from agent.abilities.memory.spec import MemoryConfig
 from agent.abilities.memory.visibility import Viewer, judge
+from agent.abilities.reminders.spec import TaskState
 from agent.core import run_record
 from agent.core.config import Mode
 from hub import records
@@ -39,7 +40,6 @@ SHOW_THEIR_FIRST = {
     "plain",
     "paragraph",
     "heading",
-    "dotted",
     "Text",
     "Static",
     "Button",
@@ -113,6 +113,7 @@ def test_no_text_is_given_to_a_widget_in_one_language():
             if name in ("Binding", "key", "shown")
             else []
         )
+        shown += call.args if name == "dotted" else []
         shown += [
             one.value
             for one in call.keywords
@@ -134,6 +135,7 @@ def test_the_hubs_own_words_are_all_known():
         Mode,
         Isolation,
         Role,
+        TaskState,
     )
     assert {word for kind in kinds for word in get_args(kind)} - set(terms.TERMS) == set()
     assert set(lines.KINDS) == set(get_args(Kind))

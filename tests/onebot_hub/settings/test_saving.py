@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from hub.operations import Caller, OperationError
-from onebot_hub import mcp
 from onebot_hub.loading import load
 from onebot_hub.settings import spec
 from tests.onebot_hub.settings.editing import ask, nodes_of, start
+from tests.onebot_hub.test_mcp import error_of, session
 from tests.rig import free_port, group_message, until
 from tests.rig.peers import DialledBot
 
@@ -144,5 +144,6 @@ async def test_neither_a_chat_nor_mcp_has_these_operations(rig):
     for operation in spec.SPEC.operations:
         with pytest.raises(OperationError, match="operator only"):
             await rig.hub.operations.call(operation.name, Caller("10000", "private:1", "1", True), {})
-        with pytest.raises(OperationError, match="no tool"):
-            mcp._check(operation.name, {}, allow_send=True)
+    async with session(rig, "--allow-send") as client:
+        for operation in spec.SPEC.operations:
+            assert "no tool" in await error_of(client, operation.name)

@@ -66,7 +66,8 @@ async def test_decisions_say_why_it_did_not_wake_in_its_own_chats(scene):
     await scene.turn(await scene.say("闲聊"))
     run = await scene.ask("在吗", fails(401))
     async with inspecting(scene.rig, size=(120, 30)) as ui:
-        await ui.press("7", "w")
+        await ui.press("7")
+        await ui.click("Decisions")
         await ui.sees("asleep, and not addressed", f"run {run['id']}  its run failed", without=["别处的话"])
         await ui.press("f")
         await ui.enter("闲聊 or 别处")

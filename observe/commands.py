@@ -60,7 +60,7 @@ class HubCommands(RelayAddon[Tables]):
                 words.append(SILENCE_LABELS["off"])
             elif not any(link.admits_chat(chat) for link in links):
                 words.append(SILENCE_LABELS["filtered"])
-            lines.append(f"{bot}: {', '.join(map(call.tr, words))}")
+            lines.append(f"{bot}: {', '.join(map(call.translate, words))}")
         return "\n".join(lines) or call.tr("No bot is configured.")
 
     async def _bot(self, call: Invocation) -> str:
@@ -94,15 +94,15 @@ def _describe_turn(turn: TurnItem, call: Invocation) -> str:
     else:
         heading = f"{turn['name'] or turn['user']}: {turn['text'][:MAX_QUOTED_CHARS]}"
     lines = [_describe_response(response, call) for response in turn["responses"]]
-    lines += [f"{bot}: {call.tr(SILENCE_LABELS[why])}" for bot, why in turn["silent"].items()]
+    lines += [f"{bot}: {call.translate(SILENCE_LABELS[why])}" for bot, why in turn["silent"].items()]
     return "\n".join([heading, *(lines or [call.tr("No bot got it.")])])
 
 
 def _describe_response(response: ResponseItem, call: Invocation) -> str:
     is_ok = response["status"] == "ok"
-    details = [f"{response['latency_ms']:.0f} ms", call.tr(EVIDENCE_LABELS[response["evidence"]])]
+    details = [f"{response['latency_ms']:.0f} ms", call.translate(EVIDENCE_LABELS[response["evidence"]])]
     if not is_ok:
-        details.append(call.tr(STATUS_LABELS[response["status"]]))
+        details.append(call.translate(STATUS_LABELS[response["status"]]))
     # An answer may have gone to another chat, and the details of other actions may name one.
     is_posted_here = is_ok and response["chat"] == call.event.chat and response["action"] in POSTS
     what = response["text"][:MAX_QUOTED_CHARS] if is_posted_here else response["action"]

@@ -74,7 +74,7 @@ def _posts(result: ProbeResult, call: Invocation) -> Iterator[str]:
         # It may be a real answer in somebody else's chat, which a group must not read.
         is_readable = call.event.chat in (row["chat"], f"private:{call.event.user}")
         text = f": {row['text'][:100]}" if is_readable else ""
-        outcome = call.tr(STATUS_LABELS.get(row["status"], _SUCCEEDED))
+        outcome = call.translate(STATUS_LABELS.get(row["status"], _SUCCEEDED))
         what = f"{row['bot']} {row['action']} → {row['chat'] or 'QQ'} ({outcome}){text}"
         yield call.tr("Posted: {what}", what=what)
 
@@ -93,4 +93,4 @@ def _answers(result: ProbeResult, call: Invocation) -> Iterator[str]:
             continue
         # Never `skipped` itself, which can name addresses.
         label = {"": _SILENT, NOT_CONNECTED: _OFFLINE}.get(bot["skipped"], msg("could not be probed"))
-        yield f"{bot['bot']}: {call.tr(label)}"
+        yield f"{bot['bot']}: {call.translate(label)}"

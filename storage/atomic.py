@@ -47,9 +47,10 @@ class DraftFile:
         with contextlib.suppress(FileNotFoundError):
             old = target.stat()
             if sys.platform != "win32":
-                with contextlib.suppress(PermissionError):  # only root can give a file away
+                with contextlib.suppress(OSError):  # only root can give a file away
                     os.chown(self.path, old.st_uid, old.st_gid)
-            self.path.chmod(stat.S_IMODE(old.st_mode))
+            with contextlib.suppress(OSError):  # FAT and some network shares have no modes
+                self.path.chmod(stat.S_IMODE(old.st_mode))
         for _ in range(REPLACE_TRIES):
             with contextlib.suppress(PermissionError):  # Windows refuses while the target is being read
                 self.path.replace(target)

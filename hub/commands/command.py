@@ -35,9 +35,12 @@ class Invocation:
         )
 
     def tr(self, template: str, /, **values: Any) -> str:
-        """Return an English literal, or a text made by `msg`, in the hub's language."""
-        marked = template if isinstance(template, Translatable) else Translatable(template, values)
-        return translate(marked, self.language)
+        """Return `template` in the hub's language, with `values` put in. The template must be a literal."""
+        return self.translate(Translatable(template, values))
+
+    def translate(self, text: str) -> str:
+        """Return a text made by `msg` in the hub's language."""
+        return translate(text, self.language)
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ class Commands:
         for command in self._commands:
             aliases = f" ({command.aliases[0]})" if command.aliases and call.language == "zh" else ""
             usage = f"{call.prefix}{command.name} {command.usage}".strip()
-            lines.append(f"{usage}{aliases} - {call.tr(command.summary)}")
+            lines.append(f"{usage}{aliases} - {call.translate(command.summary)}")
         return "\n".join(lines)
 
 

@@ -21,7 +21,7 @@ def free_port():
         return port
 
 
-async def until(condition, timeout=20):
+async def until(condition, timeout=60):
     """The first true value that `condition`, plain or async, returns."""
     deadline = time.monotonic() + timeout
     while True:

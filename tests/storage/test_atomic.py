@@ -1,3 +1,4 @@
+import errno
 import os
 import stat
 import sys
@@ -25,6 +26,18 @@ def test_a_symbolic_link_stays_one(tmp_path):
     (tmp_path / "link").symlink_to("real")
     write_atomic(tmp_path / "link", b"new")
     assert (tmp_path / "link").is_symlink() and (tmp_path / "real").read_bytes() == b"new"
+
+
+@pytest.mark.parametrize("number", [errno.EPERM, errno.ENOTSUP])
+def test_a_file_system_without_modes_or_owners_still_takes_the_new_content(tmp_path, monkeypatch, number):
+    def refuse(*_, **__):
+        raise OSError(number, os.strerror(number))
+
+    (tmp_path / "file").write_bytes(b"old")
+    monkeypatch.setattr(os, "chmod", refuse)
+    monkeypatch.setattr(os, "chown", refuse, raising=False)
+    write_atomic(tmp_path / "file", b"new")
+    assert (tmp_path / "file").read_bytes() == b"new"
 
 
 def test_a_full_disk_leaves_the_old_content_and_no_draft(tmp_path, monkeypatch):

@@ -20,6 +20,7 @@ from observe.admin.wire import API, VIA_HEADER, ErrorBody, encode_in, general_co
 from observe.operations.results import HubStatus
 from storage.folder import DataFolder
 from storage.log import get_logger
+from storage.section import MIB
 from storage.translatable import msg, text_of
 
 log = get_logger(__name__)
@@ -157,6 +158,11 @@ def _as_operation_error(request: web.Request, error: Exception) -> OperationErro
         return error
     if isinstance(error, DeniedError):
         return OperationError(text_of(error), "unauthorized" if error.status == 401 else "wrong_token")
+    if isinstance(error, web.HTTPRequestEntityTooLarge):
+        text = msg(
+            "the request is over {limit} MiB; a file counts a third more", limit=MAX_FRAME_BYTES // MIB
+        )
+        return OperationError(text, "too_large")
     if isinstance(error, web.HTTPException):
         text = msg("{reason}. Operations are POST /api/v1/<name>", reason=error.reason)
         return OperationError(text, general_code(error.status))

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import io
 import json
 
 import pytest
@@ -104,6 +105,13 @@ async def test_every_error_has_a_code_and_names_the_input_at_fault(rig):
         status, text = await request(rig, method, f"/api/v1/{path}", **options)
         body = json.loads(text)
         assert (status, body["code"], body.get("field")) == wanted and body["error"]
+
+
+async def test_a_request_that_is_too_large_is_told_the_limit(rig):
+    await rig.start_hub()
+    status, text = await request(rig, "POST", "/api/v1/status", data=io.BytesIO(bytes(65 * 2**20)))
+    body = json.loads(text)
+    assert (status, body["code"]) == (413, "too_large") and "over 64 MiB" in body["error"]
 
 
 async def test_the_hub_itself_refuses_a_model_what_takes_a_person(rig):

@@ -20,7 +20,7 @@ class BotSwitch(BotsOffQuery):
     bot: str
     """The bot."""
     on: bool
-    """Whether it gets that chat's events and may post there."""
+    """With `on` or true, it gets that chat's events and may post there. With `off` or false, neither."""
 
 
 class BotOff(TypedDict):

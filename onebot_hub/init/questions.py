@@ -50,7 +50,7 @@ def ask(answers: Answers) -> None:
         answers.implementation = Implementation(clients=[ClientEntry(url=url, token=token)])
     known = " ".join(map(str, answers.nonebot.superusers if answers.nonebot else ()))
     answers.superusers = _ask(_SUPERUSERS, _numbers, known) or []
-    answers.language = _ask(_LANGUAGE, _language, answers.language) or answers.language
+    answers.language = _ask(_LANGUAGE, _language, "zh") or "zh"
     print()
 
 

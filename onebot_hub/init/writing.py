@@ -24,7 +24,8 @@ class Answers:
     implementation: Implementation | None = None
     nonebot: NoneBot | None = None
     superusers: list[int] = field(default_factory=list)
-    language: Language = "zh"
+    language: Language | None = None
+    """None if nobody was asked. The key is then left out, so that the command line follows the system."""
 
     @property
     def has_a_side(self) -> bool:
@@ -68,8 +69,10 @@ def write_config(path: Path, answers: Answers | None = None) -> str:
 
 
 def _text(answers: Answers, wiring: Wiring | None) -> str:
-    document: Any = tomlkit.parse(template(*(secrets.token_hex(16) for _ in range(3))))
-    document["language"] = answers.language
+    text = template(*(secrets.token_hex(16) for _ in range(3)))
+    if answers.language:
+        text = text.replace('# language = "zh"', f'language = "{answers.language}"  ')
+    document: Any = tomlkit.parse(text)
     document["commands"]["superusers"] = answers.superusers
     if wiring is None:
         return tomlkit.dumps(document)

@@ -206,6 +206,13 @@ def test_in_a_terminal_enter_alone_gives_the_plain_file(setup, terminal):
     assert (config.language, config.commands.superusers, config.downstream[0].name) == ("zh", [], "nonebot")
 
 
+def test_the_language_is_stated_only_if_somebody_chose_it(setup, terminal):
+    assert "language" in setup.init(typed="\n" * 5).model_fields_set
+    setup.path.unlink()
+    config = setup.init("--yes")
+    assert config.language == "zh" and "language" not in config.model_fields_set
+
+
 def test_a_wrong_answer_is_asked_again(setup, terminal):
     napcat, env = setup.write("Nap Cat/onebot11_1.json", napcat_json(client())), setup.write(".env", ENV)
     answers = ["nowhere", f'"{napcat}"', str(env), "me", "１０００２，10003", "fr", "EN"]

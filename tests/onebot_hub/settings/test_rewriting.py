@@ -138,7 +138,7 @@ def test_a_changed_value_changes_nothing_else():
 
 def test_new_keys_and_tables_leave_each_comment_with_its_table():
     after = saved(TEMPLATE, {"broadcast": "false", "downstream.0.enabled": "false", "downstream.1": KOISHI})
-    assert "zh | en\nbroadcast = false\n\n# For the inspector" in after
+    assert "| fabric\nbroadcast = false\n\n# For the inspector" in after
     assert 'token = "bot-secret"\nenabled = false\n# catch_up_s' in after
     assert '只许它做这些\n\n[[downstream]]\nname = "koishi"\n' in after
     assert '5140/onebot"\n\n# Commands in QQ' in after

@@ -10,7 +10,7 @@ from storage.translatable import msg
 
 _ANY_GROUP = "group:0"
 """Stands for the groups that no filter names."""
-_CHATS_REMEMBERED = 4096
+_MAX_CACHED_CHATS = 4096
 
 
 class Confinement(EventFilter):
@@ -22,7 +22,7 @@ class Confinement(EventFilter):
 
     def __init__(self, source: str) -> None:
         super().__init__(source)
-        self._is_open = lru_cache(_CHATS_REMEMBERED)(lambda chat: _holds(self._tree, chat) is not False)
+        self._is_open = lru_cache(_MAX_CACHED_CHATS)(lambda chat: _holds(self._tree, chat) is not False)
 
     def admits_chat(self, chat: str) -> bool:
         return self._is_open(chat)

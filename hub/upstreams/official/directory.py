@@ -13,7 +13,7 @@ from hub.upstreams.official.values import as_text
 from storage.state import PersistentDict, StateStore
 
 NEVER_FULL = sys.maxsize
-REMEMBERED_MEMBERS = 100_000
+MAX_MEMBERS = 100_000
 LONGEST_NAME = 200
 SELF = "self"
 """Stands for the bot wherever an openid is expected, since the platform seldom tells the bot's own."""
@@ -36,7 +36,7 @@ class Directory:
         )
         self._people = kept(state, app_id, "people", NEVER_FULL)
         self._chats = kept(state, app_id, "chats", NEVER_FULL)
-        self._members = kept(state, app_id, "members", REMEMBERED_MEMBERS)
+        self._members = kept(state, app_id, "members", MAX_MEMBERS)
 
     def number(self, openid: str, remember: bool = True) -> str:
         return self.self_id if self.is_self(openid) else self.numbers.of(openid, remember)

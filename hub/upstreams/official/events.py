@@ -19,7 +19,7 @@ from hub.upstreams.official.windows import Windows
 from storage.state import PersistentDict
 
 MESSAGE_EVENTS = ("GROUP_AT_MESSAGE_CREATE", "GROUP_MESSAGE_CREATE", "C2C_MESSAGE_CREATE")
-REMEMBERED_REQUESTS = 1000
+MAX_KEPT_REQUESTS = 1000
 
 _QUOTE = 103
 

@@ -26,7 +26,7 @@ PAUSE_S = 60.0
 MAX_PAGES = 200
 """Of 30 members each, which is more than QQ's largest group has."""
 MAX_PAUSES = 10
-MAX_REMEMBERED = 20_000
+MAX_ANSWER_TIMES = 20_000
 
 
 class Patience(NamedTuple):
@@ -97,7 +97,7 @@ class Groups:
                 return
         self._answered_at.pop(key, None)
         self._answered_at[key] = clock()
-        if len(self._answered_at) > MAX_REMEMBERED:
+        if len(self._answered_at) > MAX_ANSWER_TIMES:
             del self._answered_at[next(iter(self._answered_at))]
 
     async def _ask_info(self, group: str) -> None:

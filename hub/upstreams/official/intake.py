@@ -15,7 +15,7 @@ from storage.state import PersistentDict
 
 log = get_logger(__name__)
 
-REMEMBERED_EVENTS = 20_000
+MAX_SEEN_EVENTS = 20_000
 _COUNTED_NAMES = 50
 
 

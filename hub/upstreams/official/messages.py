@@ -13,7 +13,7 @@ from hub.upstreams.official.api import Target
 from hub.upstreams.official.directory import SELF, Directory, kept
 from storage.state import StateStore
 
-REMEMBERED = 5000
+MAX_MESSAGES = 5000
 LARGEST_KEPT = 32 * 1024
 LAST_NUMBER = 2**30 - 1
 """The hub's made-up messages have the numbers above."""
@@ -43,7 +43,7 @@ def target_of(message: KeptMessage) -> Target:
 class Messages:
     def __init__(self, state: StateStore, app_id: str, directory: Directory) -> None:
         self._directory = directory
-        self._kept = kept(state, app_id, "messages", REMEMBERED)
+        self._kept = kept(state, app_id, "messages", MAX_MESSAGES)
         self._counter = kept(state, app_id, "counter", 1)
         self._by_ref = {key: number for number, message in self._kept.items() for key in _ref_keys(message)}
         # From the clock at first, so that old ledgers do not see the same ids again if the state is lost.
@@ -68,7 +68,7 @@ class Messages:
             raise ActionError(Retcode.BAD_REQUEST, "message_id is missing")
         if message := self.get(as_id(number)):
             return message
-        reason = f"message {number} is not among the last {REMEMBERED}, and the platform keeps no history"
+        reason = f"message {number} is not among the last {MAX_MESSAGES}, and the platform keeps no history"
         raise ActionError(Retcode.FAILED, reason)
 
     def with_ref(self, target: Target, ref: str) -> str | None:

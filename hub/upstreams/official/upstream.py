@@ -16,17 +16,17 @@ from hub.upstreams.official.actions import Actions
 from hub.upstreams.official.api import Api
 from hub.upstreams.official.directory import Directory, kept
 from hub.upstreams.official.errors import PlatformError
-from hub.upstreams.official.events import REMEMBERED_REQUESTS, Translator
+from hub.upstreams.official.events import MAX_KEPT_REQUESTS, Translator
 from hub.upstreams.official.gateway import DELAYS_S, MEMBERS, Gateway
 from hub.upstreams.official.groups import Groups
 from hub.upstreams.official.http import Http
-from hub.upstreams.official.intake import REMEMBERED_EVENTS, Intake
+from hub.upstreams.official.intake import MAX_SEEN_EVENTS, Intake
 from hub.upstreams.official.lookups import Lookups
 from hub.upstreams.official.messages import Messages
 from hub.upstreams.official.sending import PartlySentError, Sender
 from hub.upstreams.official.token import Tokens
 from hub.upstreams.official.webhook import Webhook, WebhookPorts
-from hub.upstreams.official.windows import REMEMBERED_CHATS, Windows
+from hub.upstreams.official.windows import MAX_CHATS, Windows
 from storage.background import Background
 from storage.log import get_logger
 from storage.translatable import msg, text_of
@@ -60,10 +60,10 @@ class OfficialUpstream(Upstream):
         state, app_id, self_id = account.state, config.app_id, config.self_id or config.app_id
         # Through `self.config`, which a reload replaces.
         self._directory = directory = Directory(state, app_id, self_id, lambda: self.config.pins)
-        windows = Windows(kept(state, app_id, "windows", REMEMBERED_CHATS), lambda: self.config.windows)
+        windows = Windows(kept(state, app_id, "windows", MAX_CHATS), lambda: self.config.windows)
         self._messages = messages = Messages(state, app_id, directory)
-        requests = kept(state, app_id, "requests", REMEMBERED_REQUESTS)
-        seen = kept(state, app_id, "seen", REMEMBERED_EVENTS)
+        requests = kept(state, app_id, "requests", MAX_KEPT_REQUESTS)
+        seen = kept(state, app_id, "seen", MAX_SEEN_EVENTS)
         translator = Translator(directory, messages, windows, requests)
         self._intake = Intake(account, translator, seen, self._record)
         http = Http()

@@ -9,7 +9,7 @@ from hub.onebot.codec import Json
 from hub.upstreams.official.api import Target
 from storage.state import PersistentDict
 
-REMEMBERED_CHATS = 2000
+MAX_CHATS = 2000
 PER_CHAT = 12
 
 Field = Literal["msg_id", "event_id"]

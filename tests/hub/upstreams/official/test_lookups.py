@@ -44,7 +44,7 @@ def test_numbers_are_exact_in_javascript_and_longer_than_any_qq_number():
 
 
 async def test_old_messages_make_room_but_their_senders_are_never_forgotten(scene, platform, monkeypatch):
-    monkeypatch.setattr(messages, "REMEMBERED", 2)
+    monkeypatch.setattr(messages, "MAX_MESSAGES", 2)
     await scene.start()
     first = await scene.hear(platform.private_message("first", user=BOB))
     for _ in range(2):

@@ -13,6 +13,9 @@ def validation_message(detail: "ErrorDetails") -> str:
     values = detail.get("ctx", {})
     if isinstance(cause := values.get("error"), Exception):
         return text_of(cause)
+    if " or " in values.get("expected", ""):
+        others, _, last = values["expected"].rpartition(" or ")
+        values = {"expected": msg("{others} or {last}", others=others, last=last)}
     english, template = detail["msg"], _templates().get(detail["type"])
     return Translatable(str(template), values, english=english) if template else english
 

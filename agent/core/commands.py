@@ -184,7 +184,7 @@ async def _quota(chat: Chat, call: Invocation, words: str) -> str:
         case ["reset" | "重置"]:
             await _attempt(QUOTA_RESET, chat, call)
         case ["reset" | "重置", amount] if amount.replace(".", "", 1).isdecimal():
-            if error := await _attempt(QUOTA_GRANT, chat, call, amount=float(amount)):
+            if float(amount) and (error := await _attempt(QUOTA_GRANT, chat, call, amount=float(amount))):
                 return translate(error, call.language) if error.code == "conflict" else usage
         case _:
             return usage

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from storage.encoding import plain
+from storage.translatable import msg
 
 Json = dict[str, Any]
 Fields = dict[str, msgspec.Raw]
@@ -30,15 +31,15 @@ def loads(frame: bytes | msgspec.Raw) -> Any:
         except ValueError:
             return json.loads(bytes(frame).decode())
     except RecursionError:
-        raise MalformedError("the JSON is nested too deeply") from None
+        raise MalformedError(msg("the JSON is nested too deeply")) from None
     except ValueError as error:
-        raise MalformedError(f"not valid JSON: {error}") from None
+        raise MalformedError(msg("not valid JSON: {problem}", problem=error)) from None
 
 
 def loads_object(frame: bytes | msgspec.Raw) -> Json:
     value = loads(frame)
     if not isinstance(value, dict):
-        raise MalformedError("not a JSON object")
+        raise MalformedError(msg("not a JSON object"))
     return value
 
 

@@ -32,6 +32,9 @@ _COUNTED = {
     "edited": msg("lines of other people, which lose only the number or mention"),
     "notes": msg("memory notes"),
     "transcripts": msg("transcripts, which start afresh"),
+    "runs": msg("runs of the agent"),
+    "tasks": msg("scheduled tasks"),
+    "stickers": msg("stickers that they sent"),
 }
 
 

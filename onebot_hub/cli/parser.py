@@ -39,11 +39,13 @@ class _Command(TyperCommand):
 
     def accepts(self, words: list[str]) -> bool:
         """Return whether these words are a valid use of this command itself."""
+        ctx = typer.Context(self, help_option_names=[])
         try:
-            super().parse_args(typer.Context(self, help_option_names=[]), list(words))
+            super().parse_args(ctx, list(words))
         except typer.TyperException:
             return False
-        return True
+        # In `memory recall --query x`, the first word cannot be the query.
+        return not (words[0] in self.entry.children and ctx.params.get("query_option"))
 
     def list_commands(self, ctx: Any) -> list[str]:
         return list(self.entry.children)

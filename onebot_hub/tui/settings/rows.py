@@ -43,7 +43,7 @@ def in_order(table: Node) -> list[Node]:
 
 def description(node: KeyFacts) -> str:
     text = node["description"] or translate(TABLES.get(str(node.get("key")), ""))
-    return _LINK.sub(r"\1 (docs/\2)", text).replace("`", "")
+    return _LINK.sub(r"\1 (docs/reference/\2)", text).replace("reference/../", "").replace("`", "")
 
 
 def cells(node: Node, has_problem: bool, state: str) -> list[Text]:

@@ -63,6 +63,7 @@ def test_a_group_without_a_command_shows_its_help_and_fails(typed):
         ("agent quota grant group:1 500", "quota_grant group:1 500"),
         ("memory edit 12 --text 新", "memory_edit 12 --text 新"),
         ("memory recall 发票", "recall 发票"),
+        ("memory recall --query 发票", "recall 发票"),
         ("admin sweep --agree", "sweep --agree"),
     ],
 )

@@ -4,9 +4,9 @@ import logging
 import time
 from collections.abc import Iterator
 
+from hub.addons.faults import in_words, type_and_place
 from hub.findings import Finding
-from storage.secrets import SECRETS
-from storage.translatable import msg
+from storage.translatable import Translatable, msg, text_of
 
 SHOWN_FOR_S = 24 * 3600
 MAX_PARTS = 20
@@ -23,8 +23,10 @@ class Crashes(logging.Handler):
         if record.exc_info and (error := record.exc_info[1]):
             part = getattr(record, "part", "hub")
             count = self._by_part.pop(part, (0,))[0] + 1
-            what = SECRETS.mask(record.getMessage()).partition("\n")[0][:200]
-            self._by_part[part] = count, time.monotonic(), f"{what} ({type(error).__name__})"
+            # The log's own line is not used, since it is only in English.
+            is_worded = isinstance(text_of(error), Translatable)
+            what = in_words(error) if is_worded else type_and_place(error)
+            self._by_part[part] = count, time.monotonic(), what
             if len(self._by_part) > MAX_PARTS:
                 del self._by_part[next(iter(self._by_part))]
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, create_model, model_validator
 
+from hub.addons.faults import type_and_place
 from hub.addons.spec import Spec, check_specs
 from hub.commands.config import CommandsConfig
 from hub.config import KeyedError, LinkConfig, RelayConfig, UpstreamConfig
@@ -115,8 +116,19 @@ class CoreConfig(RelayConfig):
 
     @model_validator(mode="after")
     def _check_addons(self) -> Self:
+        """Try every hook of each addon's tables, so that a config on which one raises is never used."""
         for spec in SPECS:
-            spec.config.of(self).check(SPECS)
+            tables = spec.config.of(self)
+            try:
+                tables.check(SPECS)
+                _ = tables.is_on, list(tables.secrets())
+            except KeyedError:
+                raise
+            except Exception as error:
+                # The error's message is left out, since this config's secrets are not masked yet.
+                problem = type_and_place(error)
+                text = msg("the addon {name} failed: {error}", name=spec.name, error=problem)
+                raise KeyedError(next(iter(tables.owned()), ""), text) from None
         return self
 
     @model_validator(mode="after")

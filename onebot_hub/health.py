@@ -20,6 +20,7 @@ from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
 from onebot_hub.sweeping import Sweeper
 from storage.log import get_logger
+from storage.secrets import SECRETS
 from storage.translatable import msg
 
 log = get_logger(__name__)
@@ -80,7 +81,9 @@ class HubHealth:
         except Exception as error:  # one check that fails must not blind all the surfaces
             if self._relay.stream.is_news("health", "", repr(error)):
                 log.warning("a check of the hub's health failed", exc_info=True)
-            text = msg("a check failed, so other trouble may be hidden: {error}", error=repr(error))
+            text = msg(
+                "a check failed, so other trouble may be hidden: {error}", error=SECRETS.mask(repr(error))
+            )
             return [Finding("error", "hub", text, code="check_failed")]
 
     def _check_set_up(self, now: float) -> list[Finding]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import watchfiles
 
+from hub.addons.faults import type_and_place
 from hub.findings import Finding
 from hub.net.address import ListenError
 from hub.stream import Stream
@@ -51,6 +52,9 @@ class LiveConfig:
                     "{problem}. It is this hub that has it, so this change needs a restart", problem=problem
                 )
             return problem
+        except Exception as error:
+            log.exception("applying a config failed")
+            return _fault(error)
         later = f"; {' and '.join(waiting)} will change only after a restart" if waiting else ""
         findings = [*check_filters(self.current), *self._retention_findings()]
         warnings = "".join(f"; {finding.subject}: {finding.text}" for finding in findings)
@@ -68,6 +72,8 @@ class LiveConfig:
                 found = await asyncio.to_thread(load, self.path)
             except ConfigError as error:
                 found = text_of(error)
+            except Exception as error:  # no file is a reason to stop relaying
+                found = _fault(error)
             if found == self.current and not self.problem:  # the settings view applies before it saves
                 seen = found
             # Saving again without a change retries a config whose port was taken.
@@ -76,6 +82,10 @@ class LiveConfig:
                 self.problem = found if isinstance(found, str) else await self.reload(found)
                 if self.problem:
                     self._stream.note("config", "", f"{self.problem}. The running config stays", warn=True)
+
+
+def _fault(error: Exception) -> str:
+    return msg("a fault of the hub kept the config from use: {error}", error=type_and_place(error))
 
 
 async def _times_to_look(path: Path, stop: asyncio.Event) -> AsyncIterator[bool]:

@@ -73,11 +73,11 @@ class Ability(Addon[Config]):
         self.agent = ctx.needed(AgentApi)  # type: ignore[type-abstract]
 
     def tools(self, chat: Chat) -> Iterable[Tool[Any, Any]]:
-        """Return its tools. They must not vary between requests, or the provider's cache is lost."""
+        """Return tools that its spec names. If they vary between requests, the provider's cache is lost."""
         return ()
 
     def instructions(self, chat: Chat) -> str:
-        """Return what it adds to the system prompt. That must not vary either."""
+        """Return what it adds to the system prompt. That must not vary between requests."""
         return ""
 
     def parts(self) -> Mapping[str, PartMaker]:

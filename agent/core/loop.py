@@ -53,7 +53,7 @@ class ModelLoop:
     async def run(self) -> RunState:
         """Run to the end, and always leave the transcript usable. Raises ModelError and QuotaSpentError."""
         chat, transcript, record = self._chat, self._transcript, self._record
-        more = [chat.account.limitations, *(ability.instructions(chat) for ability in self._abilities)]
+        more = [chat.account.limitations, *self._abilities.instructions(chat)]
         record.system = prompt.system_prompt(
             chat.persona[1], chat.id, chat.self_id, chat.config.speak_assistant_text, more
         )

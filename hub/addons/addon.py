@@ -64,6 +64,8 @@ class Addon(Generic[Config]):
 
     stops_last: ClassVar[bool] = False
     """When the hub ends, it runs until the upstreams and links have closed, as a rule must."""
+    stays_on: ClassVar[bool] = False
+    """If `configure` fails on a reload, it keeps its last config and runs on, as a rule must."""
 
     def __init__(self, ctx: Context, config: Config) -> None:
         self.ctx, self.config = ctx, config

@@ -9,20 +9,25 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from hub.addons import faults
 from hub.addons.addon import Addon, Holdings, Traces
 from hub.addons.in_relay import Core, RelayContext
-from hub.addons.spec import LoadError, Spec
+from hub.addons.spec import LoadError, Spec, Tables
 from hub.commands.command import Invocation
 from hub.filters.matching import EventFilter
 from hub.findings import Finding
 from hub.operations import Caller, Handler, OperationError
 from hub.records import EventRecord, Record
-from storage.background import report_crash
 from storage.folder import StorageError
 from storage.log import get_logger
-from storage.translatable import join, msg, text_of
+from storage.translatable import join, msg
 
 log = get_logger(__name__)
+
+START_WITHIN_S = 120
+"""The limit for `configure` and for `start`. A hook that hangs would hold up every later reload."""
+STOP_WITHIN_S = 30
+"""The limit for `before_stop`, `stop` and `close`, and for an addon's cancelled tasks to end."""
 
 
 class _Slot:
@@ -35,6 +40,8 @@ class _Slot:
         self.loading = asyncio.Lock()
         self.problem = ""
         """Why it failed under the running config, if it did."""
+        self.good_config: Tables | None = None
+        """The last config that it could follow."""
 
 
 class Host:
@@ -90,7 +97,7 @@ class Host:
                     raise LoadError(f"the spec and the handlers of {name} differ in {', '.join(sorted(odd))}")
                 core.loaded[slot.spec] = addon
                 try:
-                    await addon.configure(addon.config)
+                    await _follow_config(addon)
                 except BaseException:
                     await self._unload(slot)  # or its operations would answer from a half-built addon
                     raise
@@ -102,7 +109,8 @@ class Host:
         for name in self._slots:
             addon = await self._load_for_caller(name)
             try:
-                held.append(await addon.holdings(traces))
+                with faults.stray_cancellation_as_error():
+                    held.append(await addon.holdings(traces))
             except Exception as error:
                 text = msg("nothing was removed: {problem}", problem=_forget_problem(name, error))
                 raise OperationError(text, "unavailable") from None
@@ -119,7 +127,8 @@ class Host:
 
         async def attempt(name: str, hook: Callable[[Traces], Awaitable[None]]) -> None:
             try:
-                await hook(traces)
+                with faults.stray_cancellation_as_error():
+                    await hook(traces)
             except Exception as error:
                 problems.append(_forget_problem(name, error))
 
@@ -137,21 +146,23 @@ class Host:
         for name, slot in self._slots.items():
             files = [self._core.folder.path / file.name for file in slot.spec.files if file.expires]
             if slot.spec in self._core.loaded or any(file.exists() for file in files):
-                with _reported(f"retention in the addon {name}"):
+                with faults.reported(name):
                     await (await self.load(name)).prune(before)
 
     def findings(self) -> Iterator[Finding]:
         """Yield the addons that failed, and what the running ones find wrong."""
         for name, slot in self._slots.items():
+            addon = self._core.running.get(slot.spec)
             if slot.problem:
-                text = msg("this addon failed, and is off: {problem}", problem=slot.problem)
+                if addon:
+                    text = msg(
+                        "this addon failed, and keeps its last config: {problem}", problem=slot.problem
+                    )
+                else:
+                    text = msg("this addon failed, and is off: {problem}", problem=slot.problem)
                 yield Finding("error", name, text, code="addon_failed")
-            elif addon := self._core.running.get(slot.spec):
-                try:
-                    yield from addon.check()
-                except Exception as error:
-                    text = msg("a check failed, so other trouble may be hidden: {error}", error=repr(error))
-                    yield Finding("error", name, text, code="check_failed")
+            if addon:
+                yield from faults.checked(name, addon.check)
 
     async def stop(self) -> None:
         """Stop all addons but those that stop last."""
@@ -165,25 +176,38 @@ class Host:
             await self._unload(slot)
 
     async def _configure(self, slot: _Slot, is_wanted: bool) -> None:
-        """Configure an addon if it is loaded, and start it if it is wanted. Stop it if either fails."""
+        """Configure an addon if it is loaded, and start it if it is wanted."""
         slot.problem = ""
         try:
-            if loaded := self._core.loaded.get(slot.spec):
-                await loaded.configure(loaded.config)
-            if is_wanted and all(self._slots[name].ctx.is_on for name in slot.spec.needs):
-                await self._start(slot)
+            with faults.stray_cancellation_as_error():
+                if loaded := self._core.loaded.get(slot.spec):
+                    await _follow_config(loaded)
+                if is_wanted and all(self._slots[name].ctx.is_on for name in slot.spec.needs):
+                    await self._start(slot)
+                    slot.good_config = self[slot.spec.name].config
         except Exception as error:
-            log.warning("an addon failed, and is off", addon=slot.spec.name, exc_info=True)
-            slot.problem = text_of(error) or type(error).__name__
+            slot.problem = faults.in_words(error)
+            await self._give_up(slot, error)
+
+    async def _give_up(self, slot: _Slot, error: Exception) -> None:
+        """Stop an addon that failed. If that would stop a rule, give it its last good config instead."""
+        name, addon = slot.spec.name, self._core.running.get(slot.spec)
+        if addon and any(self[one].stays_on for one in self._with_dependents(lambda other: other is slot)):
+            log.warning("an addon failed, and keeps its last config", addon=name, exc_info=error)
+            addon.config = slot.good_config
+            with faults.reported(name):
+                await _follow_config(addon)  # it may have taken up a part of the new one
+        else:
+            log.warning("an addon failed, and is off", addon=name, exc_info=error)
             await self._stop(lambda other: other is slot)
 
     async def _unload(self, slot: _Slot) -> None:
-        work = f"closing the addon {slot.spec.name}"
+        name = slot.spec.name
         if addon := self._core.loaded.pop(slot.spec, None):
-            with _reported(work):
-                await addon.close()
-        with _reported(work):
-            await slot.ctx.close()
+            await _wind_down(name, addon.close)
+        await _wind_down(name, slot.ctx.undo)
+        with faults.reported(name):
+            await slot.ctx.close()  # without a limit, since its databases may still be writing
 
     def _switched_on(self, config: BaseModel) -> list[_Slot]:
         on: dict[str, _Slot] = {}
@@ -209,7 +233,8 @@ class Host:
         status_line = partial(_status_line, addon)
         core.commands.status_lines.append(status_line)
         ctx.on_stop(partial(core.commands.status_lines.remove, status_line))
-        await addon.start()
+        async with faults.bounded("start", START_WITHIN_S):
+            await addon.start()
         if type(addon).on_records is not Addon.on_records:
             narrowing = EventFilter(slot.spec.filter) if slot.spec.filter else None
             subscriber = partial(_deliver, addon, narrowing)
@@ -218,30 +243,33 @@ class Host:
         running = core.running | {slot.spec: addon}
         core.running = {one.spec: running[one.spec] for one in self._slots.values() if one.spec in running}
 
+    def _with_dependents(self, is_meant: Callable[[_Slot], bool]) -> dict[str, _Slot]:
+        """Return the running addons that are meant, and those that need them."""
+        found: dict[str, _Slot] = {}
+        for name, slot in self._slots.items():
+            if slot.ctx.is_on and (is_meant(slot) or found.keys() & slot.spec.needs):
+                found[name] = slot
+        return found
+
     async def _stop(self, is_meant: Callable[[_Slot], bool]) -> None:
         """Stop the running addons that are meant, and before them those that need them."""
-        ending: dict[str, _Slot] = {}
-        for name, slot in self._slots.items():
-            if slot.ctx.is_on and (is_meant(slot) or ending.keys() & slot.spec.needs):
-                ending[name] = slot
+        ending = self._with_dependents(is_meant)
         for name in reversed(ending):
-            with _reported(f"stopping the addon {name}"):
-                await self[name].before_stop()
+            await _wind_down(name, self[name].before_stop)
         for name, slot in reversed(ending.items()):
             slot.ctx.is_on = False
             self._core.running.pop(slot.spec, None)
-            with _reported(f"stopping the addon {name}"):
-                try:
-                    await self[name].stop()
-                finally:
-                    await slot.ctx.undo()
+            try:
+                await _wind_down(name, self[name].stop)
+            finally:
+                await _wind_down(name, slot.ctx.undo)
 
     async def _load_for_caller(self, name: str) -> Addon[Any]:
         try:
             return await self.load(name)
         except Exception as error:
             log.warning("an addon cannot be loaded", addon=name, exc_info=True)
-            text = msg("the addon {name} cannot be loaded: {error}", name=name, error=error)
+            text = msg("the addon {name} cannot be loaded: {error}", name=name, error=faults.in_words(error))
             raise OperationError(text, "unavailable") from None
 
     async def _answer(self, name: str, operation: str, caller: Caller, asked: Any) -> Any:
@@ -249,18 +277,28 @@ class Host:
         return await self._slots[name].handlers[operation](caller, asked)
 
 
+async def _follow_config(addon: Addon[Any]) -> None:
+    async with faults.bounded("configure", START_WITHIN_S):
+        await addon.configure(addon.config)
+
+
+async def _wind_down(name: str, hook: Callable[[], Awaitable[None]]) -> None:
+    """Run one step of an addon's stop. If it raises or hangs, report that and go on."""
+    with faults.reported(name):
+        async with faults.bounded(hook.__name__, STOP_WITHIN_S):
+            await hook()
+
+
 def _deliver(addon: Addon[Any], narrowing: EventFilter | None, batch: list[Record]) -> None:
     if narrowing:
         batch = [one for one in batch if isinstance(one, EventRecord) and narrowing.admits(one.event)]
     if batch and addon.ctx.is_on:
-        try:
+        with faults.reported(addon.ctx.spec.name):
             addon.on_records(batch)
-        except Exception as error:
-            report_crash(f"the addon {addon.ctx.spec.name}", error)
 
 
 def _status_line(addon: Addon[Any], call: Invocation) -> str:
-    with _reported(f"the status line of the addon {addon.ctx.spec.name}"):
+    with faults.reported(addon.ctx.spec.name):
         return addon.status_line(call)
     return ""
 
@@ -269,13 +307,4 @@ def _forget_problem(name: str, error: Exception) -> str:
     """Log an addon's failure in `forget`, and return it in words."""
     is_bug = not isinstance(error, OperationError | StorageError | OSError)
     log.warning("an addon failed to forget", addon=name, reason=str(error), exc_info=is_bug)
-    return msg("the addon {name} failed: {error}", name=name, error=text_of(error) or type(error).__name__)
-
-
-@contextlib.contextmanager
-def _reported(work: str) -> Iterator[None]:
-    """Report an error in the block instead of raising it, so that one addon's fault spares the others."""
-    try:
-        yield
-    except Exception as error:
-        report_crash(work, error)
+    return msg("the addon {name} failed: {error}", name=name, error=faults.in_words(error))

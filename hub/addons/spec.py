@@ -13,6 +13,8 @@ from storage.section import Section
 
 T = TypeVar("T")
 
+TOOL_PREFIX = "onebot_"
+
 _BORROWED = "borrowed"
 Borrowed = Annotated[T, _BORROWED]
 """Marks a field of `Tables` that the core or another addon owns: `language: Borrowed[Language]`."""
@@ -83,12 +85,16 @@ class Spec:
     """The addons that it extends. They come before it in the list, and it is on only while they are."""
     operations: Sequence[Operation[Any, Any]] = ()
     tools: Sequence[str] = ()
-    """The names of the tools that it can offer a model, so that a config which names one can be checked."""
+    """The only tools that it may offer a model, as `onebot_` and an operation's name. One may end in `*`."""
     files: Sequence[DataFile] = ()
     filter: str = ""
     """A link's filter. With one, `on_records` gets only the events that it admits, and no other records."""
     order: int = 0
     """Rules with a lower number run first."""
+
+    def names_tool(self, name: str) -> bool:
+        """Return whether `tools` has this name, or a pattern that fits it."""
+        return any(_covers(pattern, name) for pattern in self.tools)
 
 
 def check_specs(specs: Sequence[Spec], tables: Iterable[str], operations: Iterable[str]) -> None:
@@ -112,3 +118,20 @@ def check_specs(specs: Sequence[Spec], tables: Iterable[str], operations: Iterab
         for name in spec.config.model_fields:
             if ("table", name) not in owners:
                 raise LoadError(f"the addon {spec.name} borrows the table {name}, which nobody owns")
+    _check_tools(specs)
+
+
+def _check_tools(specs: Sequence[Spec]) -> None:
+    owners: dict[str, str] = {}
+    for spec in specs:
+        for name in spec.tools:
+            if not name.startswith(TOOL_PREFIX):
+                raise LoadError(f"the tool {name} of the addon {spec.name} must be {TOOL_PREFIX}{name}")
+            for other, owner in owners.items():
+                if _covers(name, other) or _covers(other, name):
+                    raise LoadError(f"the tool {name} is declared by {owner} and by {spec.path}")
+            owners[name] = spec.path
+
+
+def _covers(pattern: str, tool: str) -> bool:
+    return tool.startswith(pattern[:-1]) if pattern.endswith("*") else tool == pattern

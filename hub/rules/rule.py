@@ -9,6 +9,7 @@ class Rule(RelayAddon[Config], Hooks):
     """An addon whose `Hooks` the relay calls while it is on, in the `order` of its spec."""
 
     stops_last = True
+    stays_on = True
 
     async def start(self) -> None:
         """Join the relay. A rule that overrides this must call it."""

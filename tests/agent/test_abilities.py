@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 from agent.abilities.approval.addon import Approval
 from agent.abilities.reminders.addon import Reminders
 from agent.core import listening
+from agent.core.tools.toolbox import CORE, open_tool
+from hub.inputs import Nothing
 from tests.rig.model import calls
 
 
@@ -16,7 +19,7 @@ async def scene(scene):
     """Expect a traceback in the log, which would fail any other test."""
     yield scene
     await scene.rig.stop_hub()
-    assert "Traceback" in scene.rig.log
+    assert "Traceback" in scene.rig.log or "LoadError" in scene.rig.log
     (scene.rig.data / "hub.log").write_bytes(b"")
 
 
@@ -33,6 +36,72 @@ async def test_an_ability_that_raises_costs_the_others_and_the_agent_nothing(sce
     assert (await scene.ask("第二句"))["state"] == "silent"
     assert seen == ["第一句", "第二句"] and "第一句" in scene.last_prompt
     assert "the addon reminders" in crashed_parts(scene)
+
+
+def broken(self, *arguments):
+    raise RuntimeError("broken")
+
+
+async def broken_later(self, *arguments):
+    raise RuntimeError("broken")
+
+
+@pytest.mark.parametrize("hook", ["tools", "instructions", "visibility_rules", "parts", "prepare", "notes"])
+async def test_a_run_goes_on_without_an_ability_that_raises(scene, monkeypatch, hook):
+    monkeypatch.setattr(Reminders, hook, broken_later if hook in ("prepare", "notes") else broken)
+    await scene.start()
+    run = await scene.ask("说话", calls("onebot_reply", text="你好"))
+    assert (run["state"], scene.posts) == ("spoke", ["你好"])
+    assert "the addon reminders" in crashed_parts(scene)
+
+
+async def test_no_transcript_is_kept_while_an_ability_cannot_tell_its_visibility_rules(scene, monkeypatch):
+    await scene.start()
+
+    async def keeps_a_result():
+        await scene.use("context")
+        await scene.ask()
+        return any(message["role"] == "tool" for message in scene.model.requests[-1]["messages"])
+
+    assert await keeps_a_result()
+    monkeypatch.setattr(Reminders, "visibility_rules", broken)
+    assert not await keeps_a_result()
+
+
+async def test_the_overview_outlives_an_ability_that_raises(scene, monkeypatch):
+    monkeypatch.setattr(Reminders, "check", broken)
+    monkeypatch.setattr(Reminders, "tasks", broken)
+    await scene.start()
+    overview = await scene.operate("agent")
+    assert overview["tasks"] == [] and "a check failed" in overview["problem"]
+    assert "the addon reminders" in crashed_parts(scene)
+
+
+@pytest.mark.parametrize(
+    ("names", "problem"),
+    [
+        (["task", "reply"], "its spec does not name the tool onebot_reply"),
+        (["task", "task"], "it offers the tool onebot_task twice"),
+    ],
+)
+async def test_an_ability_cannot_replace_a_tool(scene, monkeypatch, names, problem):
+    async def answer(number, run, asked):
+        return {"number": number}
+
+    tools = [open_tool(CORE, name, Nothing, "Acts.", partial(answer, n)) for n, name in enumerate(names)]
+    monkeypatch.setattr(Reminders, "tools", lambda self, chat: tools)
+    await scene.start()
+    assert await scene.use("task") == {"number": 0}
+    await scene.use("reply", {"text": "你好"})
+    assert scene.posts == ["你好"]
+    assert f"the addon reminders {problem}" in crashed_parts(scene)
+
+
+async def test_no_tool_runs_if_an_approver_raises(scene, monkeypatch):
+    monkeypatch.setattr(Approval, "approve", broken_later)
+    await scene.start()
+    assert "needs approval" in (await scene.use("reply", {"text": "你好"}))["error"] and not scene.posts
+    assert "the addon approval" in crashed_parts(scene)
 
 
 async def test_a_record_that_cannot_be_read_costs_only_itself(scene, monkeypatch):

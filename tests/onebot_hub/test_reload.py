@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from agent.abilities.shell.spec import SPEC as SHELL
 from onebot_hub import reload
 from tests.fates import dropped, taken_in
 from tests.rig import free_port, group_message, until
@@ -138,6 +139,36 @@ async def test_an_invalid_file_is_reported_and_the_running_config_stays(rig, fol
     assert problem in await rig.logs("The running config stays")
     assert rig.hub.config is running
     await save(rig)
+
+
+def fail(*arguments):
+    raise RuntimeError("a-new-secret")
+
+
+@pytest.mark.parametrize("hook", ["check", "secrets", "is_on"])
+async def test_a_config_on_which_an_addon_raises_is_refused(rig, follow, monkeypatch, hook):
+    await follow()
+    running = rig.hub.config
+    with monkeypatch.context() as patch:
+        patch.setattr(SHELL.config, hook, property(fail) if hook == "is_on" else fail)
+        write(rig, as_toml(rig.document | {"language": "en"}))
+        await rig.logs(f"shell: the addon shell failed: RuntimeError at {__name__}:")
+        assert rig.hub.config is running and "a-new-secret" not in rig.log
+        rig.document["preset"] = "shadow"
+        write(rig, as_toml(rig.document))
+    await until(lambda: rig.hub.config.preset == "shadow" and not rig.hub.live_config.problem)
+
+
+@pytest.mark.parametrize("step", ["onebot_hub.reload.load", "hub.addons.host.Host.prepare"])
+async def test_a_fault_in_a_reload_does_not_end_the_following(rig, follow, monkeypatch, step):
+    await follow()
+    rig.document["preset"] = "shadow"
+    with monkeypatch.context() as patch:
+        patch.setattr(step, fail)
+        write(rig, as_toml(rig.document))
+        await rig.logs("a fault of the hub kept the config from use: RuntimeError")
+    await save(rig)
+    (rig.data / "hub.log").write_bytes(b"")  # the fixture takes a traceback for a failure
 
 
 async def test_a_taken_port_changes_nothing_and_saving_again_retries(rig, follow):

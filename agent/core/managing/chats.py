@@ -39,10 +39,10 @@ class ChatOperations:
         ]
 
     async def _overview(self, caller: Caller, nothing: Nothing) -> operations.AgentOverview:
-        findings = [*self._check(), *(finding for one in self._abilities for finding in one.check())]
+        findings = [*self._check(), *self._abilities.findings()]
         return {
             "items": [_described(chat) for chat in self._chats.all()],
-            "tasks": [task for one in self._abilities for task in one.tasks()],
+            "tasks": self._abilities.tasks(),
             "problem": join("; ", [finding.text for finding in findings]),
         }
 

@@ -14,6 +14,7 @@ from agent.core.run_record import ToolUse
 from agent.core.tools.schemas import parameters_of
 from agent.core.transcript import Transcript
 from agent.providers.types import ToolCall
+from hub.addons.spec import TOOL_PREFIX
 from hub.onebot.codec import Json
 from hub.operations import ANYONE, Input, Operation, OperationError, Rank, Result
 from storage.encoding import display_json
@@ -69,7 +70,7 @@ class Tool(Generic[Input, Result]):
 
     @property
     def name(self) -> str:
-        return f"onebot_{self.operation.name}"
+        return TOOL_PREFIX + self.operation.name
 
     @property
     def schema(self) -> Json:
@@ -225,7 +226,7 @@ def withdraw_results(lines: list[ChatLine], transcript: Transcript) -> None:
 
 
 def _short(name: str) -> str:
-    return name.removeprefix("onebot_")
+    return name.removeprefix(TOOL_PREFIX)
 
 
 def _text(result: Mapping[str, object]) -> str:

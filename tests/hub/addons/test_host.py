@@ -2,21 +2,27 @@
 
 import asyncio
 import logging
+import re
 import time
 
 import pytest
 from typing_extensions import TypedDict
 
+from hub.addons import host
 from hub.addons.addon import Addon, Holdings, handle
 from hub.addons.spec import Borrowed, DataFile, LoadError, Spec, Tables, check_specs
 from hub.commands.command import Command
 from hub.commands.config import CommandsConfig
 from hub.findings import Finding
+from hub.i18n import translate
 from hub.inputs import Nothing
 from hub.operations import OPERATOR, Operation, OperationError
 from hub.records import EventRecord
+from hub.relay.rules import Withhold
+from hub.rules.rule import Rule
 from onebot_hub.builtin import SPECS
 from onebot_hub.config import Config
+from storage.secrets import SECRETS
 from tests.hub.commands.test_commands import BOSS, command, is_ignored, typed
 from tests.observe.asking import arrive, ask
 from tests.rig import Rig, group_message, until
@@ -298,6 +304,10 @@ class ClashingTables(Tables):
         ([spy(name, files=[DataFile("x.sqlite", "")]) for name in "ab"], "the file x.sqlite is declared by"),
         ([spy("a", needs=["b"]), spy("b")], "a needs b, which is not listed before it"),
         ([spy("a", config=BorrowingTables)], "borrows the table extra, which nobody owns"),
+        ([spy(name, tools=["onebot_x"]) for name in "ab"], "the tool onebot_x is declared by"),
+        ([spy("a", tools=["onebot_x*"]), spy("b", tools=["onebot_xy"])], "the tool onebot_xy is declared by"),
+        ([spy("a", tools=["onebot_xy"]), spy("b", tools=["onebot_x*"])], r"onebot_x\* is declared by"),
+        ([spy("a", tools=["roll"])], "the tool roll of the addon a must be onebot_roll"),
     ],
 )
 def test_specs_that_contradict_each_other_fail_the_load(specs, problem):
@@ -366,3 +376,113 @@ async def test_forget_goes_on_past_an_addon_that_fails_says_so_and_can_be_run_ag
     assert "mine" not in str(await rig.ledger("timeline"))
     faults.clear()
     assert (await ask(rig, "forget", user=PERSON))["counts"]["broken"] == 1
+
+
+async def hang(self, *arguments):
+    await asyncio.Event().wait()
+
+
+async def await_a_cancelled_task(self, *arguments):
+    task = asyncio.create_task(asyncio.Event().wait())
+    task.cancel()
+    await task
+
+
+MISBEHAVIOURS = [(hang, "did not finish within 0.5 s"), (await_a_cancelled_task, "was cancelled")]
+
+
+@pytest.mark.parametrize(("method", "problem"), MISBEHAVIOURS)
+@pytest.mark.parametrize("hook", ["configure", "start"])
+async def test_a_start_that_hangs_or_is_cancelled_has_failed(rig, start, monkeypatch, hook, method, problem):
+    await start(spy("broken"), commands=OFF)
+    monkeypatch.setattr(host, "START_WITHIN_S", 0.5)
+    monkeypatch.setattr(Spy, hook, method)
+    await switch(rig, ON)
+    (finding,) = await troubles(rig)
+    assert (finding["subject"], finding["code"]) == ("broken", "addon_failed") and problem in finding["text"]
+
+
+@pytest.mark.parametrize(("method", "problem"), MISBEHAVIOURS)
+@pytest.mark.parametrize("hook", ["before_stop", "stop", "close"])
+async def test_a_stop_that_hangs_or_is_cancelled_holds_up_no_reload_and_no_exit(
+    rig, start, monkeypatch, hook, method, problem
+):
+    await start(spy("broken"))
+    monkeypatch.setattr(host, "STOP_WITHIN_S", 0.5)
+    monkeypatch.setattr(Spy, hook, method)
+    await switch(rig, OFF)
+    if hook != "close":
+        (finding,) = await troubles(rig)
+        assert finding["subject"] == "the addon broken" and problem in finding["text"]
+    await switch(rig, ON)
+    assert await command(rig, "/broken") == "here is broken"
+    await rig.stop_hub()
+    assert problem in rig.log
+
+
+async def test_a_real_cancellation_is_not_taken_for_a_fault(rig, start, monkeypatch):
+    await start(spy("slow"), commands=OFF)
+    monkeypatch.setattr(Spy, "start", hang)
+    reloading = asyncio.create_task(switch(rig, ON))
+    await until(lambda: "slow.configure" in calls)
+    reloading.cancel()
+    await asyncio.wait([reloading])
+    assert reloading.cancelled()
+
+
+@pytest.mark.parametrize("hook", ["configure", "start", "check", "holdings", "forget"])
+async def test_a_secret_in_an_error_is_masked(rig, start, monkeypatch, hook):
+    def report(self, called):
+        if called == hook:
+            raise RuntimeError("refused: a-secret-key")
+
+    SECRETS.add(["a-secret-key"])
+    monkeypatch.setattr(Spy, "report", report)
+    await start(spy("broken"))
+    await arrive(rig, group_message("mine", user=PERSON))
+    texts = [one["text"] for one in await troubles(rig)]
+    try:
+        await rig.hub.operations.call("forget", OPERATOR, {"user": PERSON})
+    except OperationError as error:
+        texts.append(error)
+    shown = [translate(text, language) for text in texts for language in ("en", "zh")]
+    assert shown and all("refused: ***" in text for text in shown)
+
+
+async def test_a_crash_is_told_in_either_language_with_its_addon_and_its_place(rig, start):
+    await start(spy("broken"))
+    faults.add("broken.status_line")
+    await command(rig, "/status")
+    (finding,) = await troubles(rig)
+    assert finding["subject"] == "the addon broken"
+    assert re.match(rf"RuntimeError at {__name__}:\d+; 1 such errors", finding["text"])
+    chinese = " ".join(translate(finding[key], "zh") for key in ("subject", "text"))
+    assert set(re.findall(r"[A-Za-z][\w.]+", chinese, re.ASCII)) == {"broken", "RuntimeError", __name__}
+
+
+class Censor(Spy, Rule):
+    """Withholds the messages that are as long as `max_reply_chars`."""
+
+    start = Rule.start
+
+    async def configure(self, config):
+        self.length = config.commands.max_reply_chars
+        self.report("configure")
+
+    def on_event(self, link, event):
+        return Withhold() if len(event.text) == self.length else None
+
+
+@pytest.mark.parametrize("broken", ["censor", "base"])
+async def test_a_rule_that_cannot_follow_a_reload_keeps_withholding(rig, start, broken):
+    bot = rig.bot()
+    await start(spy("base"), spy("censor", "Censor", needs=["base"]), commands=ON | {"max_reply_chars": 500})
+    faults.add(f"{broken}.configure")
+    await switch(rig, ON | {"max_reply_chars": 600})
+    assert rig.hub.addons[broken].config.commands.max_reply_chars == 500
+    await arrive(rig, group_message("x" * (500 if broken == "censor" else 600)), group_message("open"))
+    assert await until(lambda: bot.texts) == ["open"]
+    async with cured(rig, "addon_failed", "keeps its last config: broken configure"):
+        faults.clear()
+        await switch(rig, ON | {"max_reply_chars": 600})
+    assert rig.hub.addons[broken].config.commands.max_reply_chars == 600

@@ -1,0 +1,79 @@
+"""Keeps an addon's fault from spreading, and puts it in words for the operator."""
+
+import asyncio
+import contextlib
+import traceback
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+
+from hub.findings import Finding
+from storage.background import report_crash
+from storage.secrets import SECRETS
+from storage.translatable import edited, msg, text_of
+
+
+def report(addon: str, error: BaseException) -> None:
+    """Log an addon's error, so that `doctor` shows it under the addon's name."""
+    report_crash(msg("the addon {name}", name=addon), error)
+
+
+@contextlib.contextmanager
+def reported(addon: str) -> Iterator[None]:
+    """Report an error in the block instead of raising it, so that one addon's fault spares the others."""
+    try:
+        with stray_cancellation_as_error():
+            yield
+    except Exception as error:
+        report(addon, error)
+
+
+@contextlib.contextmanager
+def stray_cancellation_as_error() -> Iterator[None]:
+    """Raise RuntimeError for a CancelledError, unless somebody is cancelling this task.
+
+    A hook that awaits a cancelled task raises one, which would end whoever called the hook.
+    """
+    try:
+        yield
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise RuntimeError(msg("work that it waited for was cancelled")) from error
+
+
+@contextlib.asynccontextmanager
+async def bounded(hook: str, seconds: float) -> AsyncIterator[None]:
+    """Cancel the block after `seconds`, and then raise a TimeoutError that names the hook."""
+    limit = asyncio.timeout(seconds)
+    try:
+        async with limit:
+            with stray_cancellation_as_error():
+                yield
+    except TimeoutError as error:
+        if not limit.expired():
+            raise
+        text = msg("`{hook}` did not finish within {seconds:g} s", hook=hook, seconds=seconds)
+        raise TimeoutError(text) from error
+
+
+def checked(addon: str, check: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
+    """Yield what an addon's `check` finds, and one more finding if it raises."""
+    try:
+        yield from check()
+    except (Exception, asyncio.CancelledError) as error:
+        shown = SECRETS.mask(repr(error))
+        text = msg("a check failed, so other trouble may be hidden: {error}", error=shown)
+        yield Finding("error", addon, text, code="check_failed")
+
+
+def in_words(error: BaseException) -> str:
+    """Return an error's message with the secrets masked, or its type if it has no message."""
+    return edited(text_of(error), SECRETS.mask) or type(error).__name__
+
+
+def type_and_place(error: BaseException) -> str:
+    """Return an error's type and the line that raised it. Unlike its message, they can hold no secret."""
+    if not (frames := list(traceback.walk_tb(error.__traceback__))):
+        return type(error).__name__
+    frame, line = frames[-1]
+    place = f"{frame.f_globals.get('__name__')}:{line}"
+    return msg("{error} at {place}", error=type(error).__name__, place=place)

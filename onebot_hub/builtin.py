@@ -1,22 +1,8 @@
 """The one list of built-in addons, and of all operations."""
 
+from importlib import import_module
 from typing import Any
 
-from agent.abilities.approval import spec as approval
-from agent.abilities.cross_chat import spec as cross_chat
-from agent.abilities.drawing import spec as drawing
-from agent.abilities.files import spec as files
-from agent.abilities.knowledge import spec as knowledge
-from agent.abilities.mcp_servers import spec as mcp_servers
-from agent.abilities.memory import spec as memory
-from agent.abilities.perception import spec as perception
-from agent.abilities.read_url import spec as read_url
-from agent.abilities.recall import spec as recall
-from agent.abilities.reminders import spec as reminders
-from agent.abilities.shell import spec as shell
-from agent.abilities.skills import spec as skills
-from agent.abilities.speaking import spec as speaking
-from agent.abilities.stickers import spec as stickers
 from agent.core import spec as agent
 from hub.addons.spec import Spec
 from hub.operations import Operation
@@ -27,6 +13,25 @@ from onebot_hub.operations import FORGET, SWEEP
 from onebot_hub.settings import spec as settings
 from probes import spec as probes
 
+ABILITIES = [
+    "reminders",
+    "memory",
+    "recall",
+    "knowledge",
+    "perception",
+    "stickers",
+    "drawing",
+    "speaking",
+    "cross_chat",
+    "approval",
+    "mcp_servers",
+    "skills",
+    "read_url",
+    "files",
+    "shell",
+]
+"""The folders of `agent/abilities`. Their order is the order of a model's tools."""
+
 SPECS: list[Spec] = [
     *rules.SPECS,
     observe.COMMANDS,
@@ -34,23 +39,9 @@ SPECS: list[Spec] = [
     probes.SPEC,
     settings.SPEC,
     agent.SPEC,
-    reminders.SPEC,
-    memory.SPEC,
-    recall.SPEC,
-    knowledge.SPEC,
-    perception.SPEC,
-    stickers.SPEC,
-    drawing.SPEC,
-    speaking.SPEC,
-    cross_chat.SPEC,
-    approval.SPEC,
-    mcp_servers.SPEC,
-    skills.SPEC,
-    read_url.SPEC,
-    files.SPEC,
-    shell.SPEC,
+    *(import_module(f"agent.abilities.{name}.spec").SPEC for name in ABILITIES),
 ]
-"""An addon comes after those that it needs. The order of the abilities is the order of a model's tools."""
+"""An addon comes after those that it needs."""
 
 CORE_OPERATIONS: tuple[Operation[Any, Any], ...] = (*catalog.OPERATIONS, FORGET, SWEEP)
 

@@ -1,38 +1,40 @@
 """The page on adding things: its examples run as they are written, and the reference finds a new addon."""
 
-import json
 import re
+import shutil
 
-from tests.manual.blocks import text_of
+import pytest
+
+from scripts.catalog import PACKAGES
+from tests.manual.blocks import ROOT, text_of
 from tests.onebot_hub.test_addons import python
-from tests.rig import free_port
 
 TRY_THE_EXAMPLES = """
-import asyncio, json, pathlib
-from dice.spec import ROLL, SPEC
-from hub.addons.spec import Spec
-from onebot_hub.builtin import SPECS
+import pytest
+from scripts import catalog
+from tests.rig import group_message, private_message, until
+from tests.rig.agent import Scene
+from tests.rig.cures import troubles
 
-SPECS += [SPEC, Spec("no_private_games", "dice.rule:NoPrivateGames")]
-SPECS += [Spec("dice_tool", "dice.ability:DiceForTheAgent", needs=["agent"], tools=["onebot_dice_roll"])]
+@pytest.mark.parametrize("enabled", [True, False])
+async def test_the_ability(rig, enabled):
+    scene = await Scene(rig).prepare()
+    rig.document["dice"] = {"enabled": enabled}
+    await scene.start()
+    rolled = await scene.use("dice_roll", {"sides": 1})
+    assert rolled == ({"number": 1} if enabled else {"error": "there is no tool onebot_dice_roll"})
+    assert await scene.operate("dice_roll", sides=1) == {"number": 1}
+    assert await troubles(rig) == []
 
-from hub.operations import OPERATOR
-from onebot_hub.config import Config
-from onebot_hub.process import started_hub
+async def test_the_rule(rig):
+    games = rig.bot(name="games")
+    await rig.start()
+    await rig.qq.push(private_message("private"))
+    await rig.qq.push(group_message("public"))
+    assert await until(lambda: games.texts) == ["public"]
 
-async def main():
-    link = {"name": "games", "type": "ws-listen", "url": "ws://127.0.0.1:%d/games"}
-    config = Config(upstream=[{"type": "sandbox"}], downstream=[link], admin={"url": "%s"})
-    async with started_hub(config, pathlib.Path("config.toml"), console=False) as hub:
-        for chat in ("private:30001", "group:20001"):
-            await hub.operations.call("say", OPERATOR, {"text": "hi", "chat": chat, "user": 30001})
-        while len(turns := (await hub.operations.call("turns", OPERATOR, {}))["items"]) < 2:
-            await asyncio.sleep(0.05)
-        tools = (await hub.addons.load("dice_tool")).tools(None)
-        rolled = await hub.operations.run(ROLL, OPERATOR, sides=1)
-    print(json.dumps([rolled, [turn["silent"] for turn in turns], [tool.name for tool in tools]]))
-
-asyncio.run(main())
+def test_the_catalog():
+    assert {(None, "Roll a die."), (None, "How many sides the die has.")} <= catalog.wanted_messages()
 """
 
 PRINT_THE_REFERENCE = """
@@ -42,17 +44,41 @@ print(test_keys.config_keys(), test_operations.Page().text(), test_command_line.
 """
 
 
-async def test_the_examples_run(rig):
-    (rig.folder / "dice").mkdir()
-    for path, source in re.findall(r"```python\n# (\S+)\n(.*?)```", text_of("docs/extending.md"), re.DOTALL):
-        (rig.folder / path).write_text(source, encoding="utf-8")
-    done = await python(rig.folder, "-c", TRY_THE_EXAMPLES % (free_port(), rig.document["admin"]["url"]))
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == [
-        {"number": 1},
-        [{"games": "filtered"}, {"games": "offline"}],
-        ["onebot_dice_roll"],
-    ]
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the repository, in which somebody has done what the page says and nothing else."""
+    for folder in (*PACKAGES, "docs", "scripts", "tests"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    page = text_of("docs/extending.md")
+    for path, source in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_text(source, encoding="utf-8")
+    for path, before, added in re.findall(r"```diff\n# (\S+)\n (.*\n)\+(.*\n)```", page):
+        source = (tmp_path / path).read_text(encoding="utf-8")
+        assert source.count(before) == 1
+        (tmp_path / path).write_text(source.replace(before, before + added), encoding="utf-8")
+    return tmp_path
+
+
+async def test_the_examples_run(checkout):
+    (checkout / "tests/test_examples.py").write_text(TRY_THE_EXAMPLES, encoding="utf-8")
+    done = await python(checkout, "-m", "pytest", "--basetemp=temp", "tests/test_examples.py")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+async def test_renewing_the_reference_finds_the_example_although_it_is_off(checkout, monkeypatch):
+    monkeypatch.setenv("UPDATE_SNAPSHOTS", "1")
+    tests = [f"tests/manual/test_{name}.py" for name in ("in_chats", "operations", "keys", "command_line")]
+    done = await python(checkout, "-m", "pytest", "--basetemp=temp", "-k", "is_current", *tests)
+    assert done.returncode == 0, done.stdout + done.stderr
+    for page, words in [
+        ("agent-tools", "`onebot_dice_roll`: Roll a die."),
+        ("operations", "### dice_roll"),
+        ("config", "Let the agent roll dice."),
+        ("cli", "`dice roll`"),
+    ]:
+        assert words in (checkout / f"docs/reference/{page}.md").read_text(encoding="utf-8")
 
 
 async def test_the_reference_pages_find_an_addon_by_its_spec(tmp_path):

@@ -1,27 +1,30 @@
 """The pages on the agent's tools and on the commands in QQ, from a hub that has every ability."""
 
+import pytest
+
 from hub.i18n import translate
 from hub.operations import Rank
 from onebot_hub import builtin
 from tests.manual.blocks import assert_current, bullets, paragraphs, table
 from tests.rig.agent import Scene
 
-WITH_NOTHING_TO_LIST = {"mcp_servers"}
 
-
-async def start_with_everything(rig):
+@pytest.fixture
+async def agent(rig, monkeypatch):
+    """The agent of a hub in which every addon is on, whichever key would switch it on."""
     scene = await Scene(rig).prepare()
+    for spec in builtin.SPECS:
+        monkeypatch.setattr(spec.config, "is_on", True)
+        for name, field in spec.config.owned().items():
+            if "enabled" in getattr(field.annotation, "model_fields", ()):
+                rig.document[name] = {"enabled": True}
+    # These abilities offer nothing until they have something to work with.
     (rig.folder / "skill").mkdir()
     (rig.folder / "skill/SKILL.md").write_text("---\nname: a\ndescription: b\n---\n", encoding="utf-8")
-    rig.document |= {table: {"enabled": True} for table in ("cross", "stickers", "read_url", "shell")}
     rig.document |= {table: {"model": "fake/one"} for table in ("vision", "imagegen", "tts")}
     rig.document["knowledge"] = {"spaces": {"default": {"chats": ["all"]}}}
     rig.document |= {"skills": {"folders": ["skill"]}, "code": {"scopes": ["skill"]}}
     await scene.start()
-    abilities = [spec for spec in builtin.SPECS if "agent" in spec.needs]
-    assert {
-        spec.name for spec in abilities if not spec.config.of(rig.hub.config).is_on
-    } == WITH_NOTHING_TO_LIST
     await scene.ask()
     return rig.hub.addons["agent"]
 
@@ -40,12 +43,14 @@ def tools_page(agent):
     return paragraphs(part for group, rows in groups.items() for part in (f"## {group}", bullets(rows)))
 
 
-async def test_the_page_of_tools_is_current(rig):
-    assert_current("docs/reference/agent-tools.md", "tools", tools_page(await start_with_everything(rig)))
+async def test_the_page_of_tools_is_current(agent):
+    offered = agent.toolbox.tools(agent.chats.all()[0])
+    declared = {name for spec in builtin.SPECS for name in spec.tools if not name.endswith("*")}
+    assert offered.keys() == declared, "if a tool needs more config than a switch, add that to the fixture"
+    assert_current("docs/reference/agent-tools.md", "tools", tools_page(agent))
 
 
-async def test_the_table_of_commands_is_current(rig):
-    await start_with_everything(rig)
+async def test_the_table_of_commands_is_current(rig, agent):
     rows = [
         (
             f"`{f'/{one.name} {one.usage}'.strip()}`",

@@ -2,6 +2,8 @@
 
 from typing import get_args
 
+import pytest
+
 from hub.operations import COMMON_ERRORS, STATUSES, Code, Rank
 from observe.admin.openapi import openapi_document
 from onebot_hub import builtin
@@ -95,6 +97,7 @@ class Page:
     def inputs(self, operation, schema):
         rows, repeated = [], {}
         for name, inner in schema.get("properties", {}).items():
+            assert "description" in inner, f"the input {name} of the operation {operation} needs a docstring"
             facts = [type_of(inner)]
             if name in schema.get("required", ()):
                 facts.append("required")
@@ -121,6 +124,11 @@ class Page:
 
 def test_the_page_is_current():
     assert_current("docs/reference/operations.md", "operations", Page().text())
+
+
+def test_an_input_without_a_docstring_is_named():
+    with pytest.raises(AssertionError, match="the input sides of the operation dice_roll needs a docstring"):
+        Page().inputs("dice_roll", {"properties": {"sides": {"type": "integer"}}})
 
 
 async def test_a_hub_serves_exactly_these_operations(rig):

@@ -1,7 +1,5 @@
 """The pages on the agent's tools and on the commands in QQ, from a hub that has every ability."""
 
-import pytest
-
 from hub.i18n import translate
 from hub.operations import Rank
 from onebot_hub import builtin
@@ -9,9 +7,8 @@ from tests.manual.blocks import assert_current, bullets, paragraphs, table
 from tests.rig.agent import Scene
 
 
-@pytest.fixture
-async def agent(rig, monkeypatch):
-    """The agent of a hub in which every addon is on, whichever key would switch it on."""
+async def start_with_everything(rig, monkeypatch):
+    """Return the agent of a hub in which every addon is on, whichever key would switch it on."""
     scene = await Scene(rig).prepare()
     for spec in builtin.SPECS:
         monkeypatch.setattr(spec.config, "is_on", True)
@@ -43,14 +40,16 @@ def tools_page(agent):
     return paragraphs(part for group, rows in groups.items() for part in (f"## {group}", bullets(rows)))
 
 
-async def test_the_page_of_tools_is_current(agent):
+async def test_the_page_of_tools_is_current(rig, monkeypatch):
+    agent = await start_with_everything(rig, monkeypatch)
     offered = agent.toolbox.tools(agent.chats.all()[0])
     declared = {name for spec in builtin.SPECS for name in spec.tools if not name.endswith("*")}
-    assert offered.keys() == declared, "if a tool needs more config than a switch, add that to the fixture"
+    assert not declared - offered.keys(), "add the config that these tools need to start_with_everything"
     assert_current("docs/reference/agent-tools.md", "tools", tools_page(agent))
 
 
-async def test_the_table_of_commands_is_current(rig, agent):
+async def test_the_table_of_commands_is_current(rig, monkeypatch):
+    await start_with_everything(rig, monkeypatch)
     rows = [
         (
             f"`{f'/{one.name} {one.usage}'.strip()}`",

@@ -230,8 +230,8 @@ def test_a_tool_of_a_server_that_is_not_there_is_refused(key, name):
         Config.model_validate({"upstream": [{"type": "sandbox"}], "mcp": servers, "approval": {key: [name]}})
 
 
-async def test_the_config_knows_every_tool(rig):
-    agent = await start_with_everything(rig)
+async def test_the_config_knows_every_tool(rig, monkeypatch):
+    agent = await start_with_everything(rig, monkeypatch)
     declared = {name for spec in SPECS for name in spec.tools if not name.endswith("*")}
     assert declared == set(agent.toolbox.tools(agent.chats.all()[0]))
 

@@ -67,7 +67,6 @@ async def test_a_spent_quota_records_says_one_line_and_catches_up(scene):
     assert (await scene.ask(group=20002))["state"] == "silent"
     assert "额度已用完" in await scene.command("/额度")
     assert "今天: 0 / 10" in await scene.command("/quota reset")
-    assert "今天: 0 / 10" in await scene.command("/quota reset 0")
     await scene.ask()
     assert (
         "第24句" in scene.last_prompt and "第10句" in scene.last_prompt and "第0句" not in scene.last_prompt
@@ -80,6 +79,7 @@ async def test_cost_comes_from_the_providers_prices(scene):
     run = await scene.ask()
     assert run["cost"] == pytest.approx(run["input"])
     assert await scene.why(await scene.address()) == "quota"
+    assert "额度已用完" in await scene.command("/quota reset 0")
     await scene.command("/quota reset 100000")
     assert (await scene.ask())["state"] == "silent"
 

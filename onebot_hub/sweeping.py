@@ -5,6 +5,7 @@ import contextlib
 import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -26,6 +27,14 @@ SWEEP_EVERY_S = 300
 INDEX_PATIENCE_S = 60
 
 
+class Survey(NamedTuple):
+    """The folder's files, with the clocks that their days were worked out by. A clock can be set any time."""
+
+    items: list[Deletable]
+    now: float
+    tick: float
+
+
 class Preview:
     """What retention would do to a folder. It deletes and saves nothing, so `check` can use it too."""
 
@@ -39,13 +48,14 @@ class Preview:
         )
         self._outlook = Outlook(Plan(), [], [], [])
 
-    def survey(self) -> list[Deletable]:
+    def survey(self) -> Survey:
         """Return the folder's files. It blocks."""
-        return retention.survey(self._folder, day_of(time.time()))
+        now, tick = time.time(), time.monotonic()
+        return Survey(retention.survey(self._folder, day_of(now)), now, tick)
 
-    def look(self, items: list[Deletable], config: RetentionConfig) -> Outlook:
+    def look(self, survey: Survey, config: RetentionConfig) -> Outlook:
         """Work out what is due and what is held back, and keep that for `findings`."""
-        self._outlook = self._guard.look(items, config, time.time(), time.monotonic())
+        self._outlook = self._guard.look(survey.items, config, survey.now, survey.tick)
         return self._outlook
 
     def findings(self) -> Iterator[Finding]:

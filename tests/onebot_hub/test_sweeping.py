@@ -99,6 +99,21 @@ async def test_a_clock_that_is_a_year_ahead_for_a_while_costs_nothing(month, mon
     assert len(await items(month, "timeline", limit=10_000)) == 3002
 
 
+async def test_a_slow_clock_that_is_set_right_during_a_sweep_costs_nothing(month, monkeypatch):
+    real_time, real_survey = time.time, retention.survey
+    monkeypatch.setattr(time, "time", lambda: real_time() - 20 * DAY_S)
+    await arrive(month, group_message("钟慢了"))
+    await items(month, "timeline")
+
+    def survey_and_set_the_clock(*arguments):
+        found = real_survey(*arguments)
+        monkeypatch.setattr(time, "time", real_time)
+        return found
+
+    monkeypatch.setattr(retention, "survey", survey_and_set_the_clock)
+    assert await month.hub.sweeper.sweep() == []
+
+
 async def test_a_start_long_after_the_last_waits_for_the_operator(month, monkeypatch):
     await month.stop_hub()
     real = time.time

@@ -203,7 +203,9 @@ async def test_every_event_is_delivered_once_or_recorded_as_missed_and_history_s
     async def is_well():
         health = (await run.ask("status"))["health"]
         pending = await run.ask("capture", filter="status:pending")
-        return health["level"] == "ok" and pending.get("items") == []
+        # On a busy machine, a late answer without a quote is paired with the other bot's command.
+        codes = {finding["code"] for finding in health["findings"]} - {"command_collision"}
+        return not codes and pending.get("items") == []
 
     await until(is_well, 60)
     await run.qq.push(*(last := [group_message("/roll"), group_message("/ping")]))

@@ -149,9 +149,13 @@ class Stickers(Ability[spec.StickersTables]):
                 self.agent.spawn_for(run, self._describe(run, model, sticker))
 
     async def _describe(self, run: Run, model: str, sticker: Sticker) -> None:
-        with contextlib.suppress(OperationError):  # the run's record has the reason
+        try:
             content = await self._library.run(StickerIndex.content, sticker)
             still = await to_still_jpeg(content, self.config.vision)
+        except OperationError as error:
+            run.chat.warn(f"the sticker {sticker.id} cannot be described: {error}")
+            return
+        with contextlib.suppress(OperationError):  # the run's record has the reason
             answer = await self._vision.describe(run, model, still, _DESCRIBING_TASK)
             description, _, tags = answer.partition("\n")
             await self._library.run(StickerIndex.label, sticker, description, re.split("[,，、]", tags))

@@ -17,11 +17,23 @@ def picture(colour="red", kind="PNG", size=(64, 48), mode="RGB", **options):
     return file.getvalue()
 
 
-def animation(kind="GIF"):
+def animation(kind="GIF", size=(64, 48)):
     """Only its middle frame is blue."""
-    first, *rest = (Image.new("RGB", (64, 48), colour) for colour in ("white", "blue", "black"))
+    first, *rest = (Image.new("RGB", size, colour) for colour in ("white", "blue", "black"))
     first.save(file := io.BytesIO(), kind, save_all=True, append_images=rest, duration=80)
     return file.getvalue()
+
+
+def huge_webp(side):
+    """A whole, valid file of one colour, in 36 bytes."""
+    content = picture((255, 0, 0, 128), "WEBP", (8, 8), "RGBA", lossless=True)
+    return content[:21] + struct.pack("<I", 1 << 28 | (side - 1) << 14 | side - 1) + content[25:]
+
+
+def costly_exif():
+    """A small JPEG with 5000 tags, each of which claims the same 60 kB."""
+    tags = b"".join(struct.pack(">HHII", 50_000 + number, 7, 60_000, 8) for number in range(5000))
+    return picture(kind="JPEG", exif=b"Exif\0\0MM\0*" + struct.pack(">IH", 8, 5000) + tags + bytes(4))
 
 
 def huge_png(side):

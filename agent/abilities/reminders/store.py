@@ -64,6 +64,9 @@ class TaskStore:
         except (ValueError, OverflowError) as error:
             text = msg("when: {problem}. Write {forms}", problem=error, forms=FORMS)
             raise OperationError(text, field="when") from None
+        if next_run is None and schedule.repeats:  # such as the hour that summer time skips
+            text = msg("when: that time never comes in the time zone {zone}", zone=str(self._zone))
+            raise OperationError(text, field="when")
         if next_run is None or next_run > now + FURTHEST_S:
             raise OperationError(msg("when: that time has passed, or is over ten years away"), field="when")
         task.created, task.next_run = now, next_run

@@ -61,6 +61,12 @@ async def test_a_daily_task_follows_a_new_time_zone(scene):
     assert datetime.fromtimestamp(task["next_run"], SHANGHAI).hour == 8
 
 
+async def test_a_time_that_summer_time_always_skips_is_refused(scene):
+    await scene.start(timezone="America/New_York")
+    with pytest.raises(OperationError, match="never comes in the time zone America/New_York"):
+        await scene.operate("task_add", chat="group:20001", when="cron:*/5 2 * 3 0#2", prompt="x")
+
+
 async def test_downtime_is_made_up_for_once(scene):
     await scene.start()
     task_id = (await scene.use("task", create("every:60")))["id"]

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from typing import Any, TypeVar
 
 from storage.log import get_logger
@@ -35,6 +35,14 @@ def spawn(name: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 def supervise(name: str, work: Callable[[], Awaitable[object]]) -> asyncio.Task[None]:
     """Run `work()` as a task until it returns or is cancelled. If it raises, report it and call it again."""
     return spawn(name, _restarting(name, work))
+
+
+async def one_per_pass(items: Iterable[T]) -> AsyncIterator[T]:
+    """Yield the items, with a turn of the loop between them, so that long work does not hold up the relay."""
+    for index, item in enumerate(items):
+        if index:
+            await asyncio.sleep(0)
+        yield item
 
 
 class Background:

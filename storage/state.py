@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
-from storage.background import report_crash, spawn
+from storage.background import one_per_pass, report_crash, spawn
 from storage.database import DamagedFileError, FileError, NewerFileError, note_problem, opened, storable
 from storage.encoding import encode, well_formed
 from storage.folder import FolderError, StorageError
@@ -18,6 +18,7 @@ from storage.translatable import msg, text_of
 
 SAVE_AFTER_S = 0.1
 RETRY_S = 5.0
+PURGE_SLICE = 500
 
 # Append only: a file's user_version is the number of these that it has been through.
 MIGRATIONS = (
@@ -136,10 +137,13 @@ class StateStore:
 
         No byte of these, or of anything removed before, stays in the file.
         """
-        for space, entries in self._spaces.items():
-            for key in [key for key, value in entries.items() if matches(space, key, value)]:
-                del entries[key]
-                self.changed(space, key, None)
+        for space, entries in list(self._spaces.items()):
+            keys = list(entries)
+            async for start in one_per_pass(range(0, len(keys), PURGE_SLICE)):
+                for key in keys[start : start + PURGE_SLICE]:
+                    if key in entries and matches(space, key, entries[key]):
+                        del entries[key]
+                        self.changed(space, key, None)
         await self.saved()
         if self._path and self._path.exists():
             await asyncio.to_thread(_vacuum, self._path)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from typing import cast, get_args
 
 from aiohttp import web
@@ -16,8 +16,9 @@ from hub.net.socket import MAX_FRAME_BYTES
 from hub.onebot.codec import Json, MalformedError, loads_object
 from hub.operations import API_CALLER, MCP_CALLER, Caller, OperationError, Registry
 from observe.admin.blobs import blob_response
-from observe.admin.wire import API, VIA_HEADER, ErrorBody, encode_in, general_code
+from observe.admin.wire import API, VIA_HEADER, ErrorBody, encode_in, encode_in_slices, general_code
 from observe.operations.results import HubStatus
+from storage.background import one_per_pass
 from storage.folder import DataFolder
 from storage.log import get_logger
 from storage.section import MIB
@@ -110,11 +111,16 @@ class AdminServer:
     async def _blob(self, request: web.Request) -> web.FileResponse:
         return await blob_response(self._folder, request.match_info["sha256"])
 
-    async def _call(self, request: web.Request) -> web.Response:
-        arguments = await _arguments(request)
-        return _json(
-            request, await self._registry.call(request.match_info["name"], _caller(request), arguments)
-        )
+    async def _call(self, request: web.Request) -> web.StreamResponse:
+        call = self._registry.call(request.match_info["name"], _caller(request), await _arguments(request))
+        # All before the headers, so that a failure gets its status.
+        slices = [one async for one in one_per_pass(encode_in_slices(await call, _language(request)))]
+        response = web.StreamResponse(headers={"Content-Type": "application/json"})
+        response.content_length = sum(map(len, slices))
+        with contextlib.suppress(ConnectionError):
+            await response.prepare(request)
+            await _write(response, slices)
+        return response
 
     async def _stream(self, request: web.Request) -> web.StreamResponse:
         if len(self._streams) >= MAX_STREAMS:
@@ -129,11 +135,17 @@ class AdminServer:
             with contextlib.suppress(ConnectionError, OperationError):
                 await response.prepare(request)
                 while token == self._token():
-                    await response.write(encode_in(page, _language(request)) + b"\n")
+                    await _write(response, encode_in_slices(page, _language(request)))
+                    await response.write(b"\n")
                     page = await anext(pages)
         finally:
             self._streams.discard(task)
         return response
+
+
+async def _write(response: web.StreamResponse, slices: Iterable[bytes]) -> None:
+    async for one in one_per_pass(slices):
+        await response.write(one)
 
 
 def _caller(request: web.Request) -> Caller:

@@ -1,5 +1,7 @@
 """What the admin API's server and client agree on, beside the operations themselves."""
 
+from collections import deque
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NotRequired
 
@@ -13,6 +15,7 @@ from storage.encoding import encode
 API = "/api/v1"
 VIA_HEADER = "X-Onebot-Hub-Via"
 """With the value `mcp`, it says that a model makes the call. That can only take rights away."""
+SLICE_BYTES = 256 * 1024
 
 
 class ErrorBody(TypedDict):
@@ -46,6 +49,43 @@ def encode_in(result: Any, language: Language | None) -> bytes:
         return msgspec.json.encode(result, enc_hook=partial(_translate, language))
     except UnicodeEncodeError:  # half an emoji, which only `encode` mends
         return encode(translated(result, language))
+
+
+def encode_in_slices(result: Any, language: Language | None) -> Iterator[bytes]:
+    """Return what `encode_in` does, in slices of about SLICE_BYTES. Each is encoded when asked for.
+
+    Freeing a large result takes as long as encoding it. If the caller lets go of it, that goes by slices too.
+    """
+    if not (isinstance(result, dict) and result):
+        return iter([encode_in(result, language)])
+    # Copies, since a result may share its lists with the hub, which goes on between two slices.
+    fields = {
+        key: deque(value) if isinstance(value, list) and value else value for key, value in result.items()
+    }
+    return _joined(_pieces(fields, language))
+
+
+def _pieces(fields: dict[str, Any], language: Language | None) -> Iterator[bytes]:
+    """Yield an object as JSON. Each item of its deques comes apart, and is taken out."""
+    for place, (key, value) in enumerate(fields.items()):
+        yield (b"," if place else b"{") + encode(str(key)) + b":"
+        if isinstance(value, deque):
+            for index in range(len(value)):
+                yield (b"," if index else b"[") + encode_in(value.popleft(), language)
+            yield b"]"
+        else:
+            yield encode_in(value, language)
+    yield b"}"
+
+
+def _joined(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    pending = bytearray()
+    for piece in pieces:
+        if len(pending) >= SLICE_BYTES:
+            yield bytes(pending)
+            pending.clear()
+        pending += piece
+    yield bytes(pending)
 
 
 def _translate(language: Language, value: object) -> str:

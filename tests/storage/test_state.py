@@ -8,6 +8,7 @@ from storage.database import connect
 from storage.folder import FolderError, StorageError
 from storage.state import StateStore
 from tests.rig import until
+from tests.rig.waiting import work_per_pass
 
 
 async def test_a_map_comes_back_in_order_without_what_it_forgot(tmp_path):
@@ -80,3 +81,13 @@ async def test_a_newer_file_is_refused(tmp_path):
         db.execute("PRAGMA user_version = 999")
     with pytest.raises(FolderError, match="newer onebot-hub"):
         StateStore(tmp_path / "newer")
+
+
+async def test_a_purge_gives_the_loop_turns():
+    store = StateStore(None)
+    numbers = store.map("numbers", 5000)
+    for number in range(5000):
+        numbers.put(str(number), number)
+    with work_per_pass(store, "changed") as removed:
+        await store.purge(lambda space, key, value: value > 0)
+    assert list(numbers.items()) == [("0", 0)] and max(removed.values()) <= state.PURGE_SLICE

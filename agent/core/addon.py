@@ -72,7 +72,7 @@ class Agent(Addon[AgentTables], AgentApi):
         self.chats.configure(config)
         for chat in self.chats.all():
             self._dispatcher.advance(chat)
-        self._runner.cancel(lambda run: run.chat.skip_reason in ("shadow", "observer"))
+            self._runner.cancel(chat.key, lambda run: run.chat.skip_reason in ("shadow", "observer"))
 
     async def before_stop(self) -> None:
         self.chats.close()

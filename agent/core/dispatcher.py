@@ -54,7 +54,7 @@ class Dispatcher:
         self.skip(chat, [(line, "cancelled") for line in pending])
         while chat.errands:
             _end_errand(chat.errands.popleft()[1], "cancelled")
-        self._runner.cancel(lambda run: run.chat is chat)
+        self._runner.cancel(chat.key, lambda run: run.chat is chat)
 
     def advance(self, chat: Chat) -> None:
         """Start a run if one is due, or set the timer for when it will be."""

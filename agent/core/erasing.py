@@ -14,6 +14,7 @@ from agent.core.whitelist import Whitelist
 from hub.addons.addon import Holdings, Traces
 from hub.onebot.codec import Json
 from observe.history.person import FORGOTTEN, Person
+from storage.background import one_per_pass
 from storage.encoding import encode
 from storage.journal import Journal
 
@@ -26,7 +27,7 @@ class Eraser:
         self._transcripts = chats.store.transcripts
 
     async def clear_transcript(self, chat: Chat) -> None:
-        await self._runner.stop_runs(lambda run: run.chat is chat)
+        await self._runner.stop_runs(chat.key, lambda run: run.chat is chat)
         self._transcripts.remove(chat.key)
         chat.context.clear()
         chat.shown.clear()
@@ -35,10 +36,11 @@ class Eraser:
         self, is_meant: Callable[[str, Transcript], bool], keep_recent: bool = True
     ) -> None:
         """Start these transcripts afresh, without a summary, which could keep what has to go."""
-        # A run holds its transcript, and would save it again.
-        await self._runner.stop_runs(lambda run: is_meant(run.chat.key, run.transcript))
-        for key, transcript in self._stored():
-            if is_meant(key, transcript):
+        async for key in one_per_pass(dict.fromkeys([*self._runner.busy_chats(), *self._stored_keys()])):
+            # A run holds its transcript, and would save it again. So would the next, which starts as it ends.
+            while await self._runner.stop_runs(key, lambda run: is_meant(run.chat.key, run.transcript)):
+                pass
+            if (transcript := self._stored(key)) and is_meant(key, transcript):
                 transcript.recent = transcript.recent if keep_recent else []
                 transcript.start_afresh()
                 self._transcripts.put(key, msgspec.to_builtins(transcript))
@@ -46,19 +48,22 @@ class Eraser:
     async def count(self, traces: Traces) -> Holdings:
         """Return how many transcripts and runs would go with a person."""
         theirs = _Theirs(traces)
-        transcripts = sum(theirs.transcript(*pair) for pair in self._stored())
+        transcripts = 0
+        async for key in one_per_pass(self._stored_keys()):
+            if (transcript := self._stored(key)) and theirs.transcript(key, transcript):
+                transcripts += 1
         runs = len(await self._runs.find(theirs.run))
         return Holdings({"transcripts": transcripts, "runs": runs}, is_known=runs > 0)
 
     async def erase_conversations(self, traces: Traces) -> None:
         """Remove a person from the waiting lines and the transcripts, and cancel the runs for them."""
         theirs = _Theirs(traces)
-        for chat in self._chats.all():
+        async for chat in one_per_pass(self._chats.all()):
             chat.waking.pending = [line for line in chat.waking.pending if not theirs.line(line)]
             chat.shown = deque((line for line in chat.shown if not theirs.line(line)), chat.shown.maxlen)
             if chat.id == theirs.private_chat or any(map(theirs.line, chat.context)):
                 chat.context.clear()  # bots' answers to them go too
-        await self._runner.stop_runs(lambda run: any(map(theirs.line, run.batch)))
+            await self._runner.stop_runs(chat.key, lambda run: any(map(theirs.line, run.batch)))
         await self.restart_transcripts(theirs.transcript, keep_recent=False)
 
     async def erase_runs(self, traces: Traces) -> None:
@@ -72,8 +77,11 @@ class Eraser:
         self._runs.amend(lambda summary: summary["id"] in others, partial(_without_prompts, theirs.person))
         await self._runs.purge(own)
 
-    def _stored(self) -> list[tuple[str, Transcript]]:
-        return [(key, msgspec.convert(saved, Transcript)) for key, saved in self._transcripts.items()]
+    def _stored_keys(self) -> list[str]:
+        return [key for key, _ in self._transcripts.items()]
+
+    def _stored(self, key: str) -> Transcript | None:
+        return msgspec.convert(self._transcripts.get(key), Transcript | None)
 
 
 class _Theirs:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, TypeVar
 
@@ -30,10 +31,15 @@ class Runner:
 
     def __init__(self, ctx: Context, journal: Journal, new_loop: Callable[[Run, Joining], ModelLoop]) -> None:
         self._ctx, self._journal, self._new_loop = ctx, journal, new_loop
-        self._active: dict[Run, asyncio.Task[None]] = {}
+        self._runs: dict[int | None, Run] = {}
+        self._tasks: dict[str, dict[Run, asyncio.Task[None]]] = {}
+        """The runs' tasks, by their chat's key. A chat has two only while it is retired and listed again."""
         self._work: dict[asyncio.Task[Any], tuple[Run, str]] = {}
         """What `spawn_for` has started, each with its run and the person whom it concerns."""
-        self._freed = asyncio.Event()
+        self._running: set[Run] = set()
+        """The runs that have one of the `max_concurrent_runs` places."""
+        self._queue: deque[tuple[Run, asyncio.Future[None]]] = deque()
+        """The runs that wait for a place, oldest first, each with the future that wakes it."""
 
     def start(
         self,
@@ -51,21 +57,28 @@ class Runner:
         record = RunRecord(note.seq, chat.self_id, chat.id, cause, note.time, chat.model, asked=asked)
         run = Run(chat, record, chat.load_transcript(), batch, errand=errand)
         self._store(run)
-        task = self._active[run] = self._ctx.spawn("a run of the agent", self._perform(run, joining))
+        self._runs[record.id] = run
+        task = self._ctx.spawn("a run of the agent", self._perform(run, joining))
+        self._tasks.setdefault(chat.key, {})[run] = task
         # A callback, because a task that is cancelled before it starts runs no `finally`.
         task.add_done_callback(lambda _: self._end(run, ended))
         return run
 
     def find(self, run_id: int | None) -> Run | None:
         """Return a run that has not ended."""
-        return next((run for run in self._active if run.record.id == run_id), None)
+        return self._runs.get(run_id)
 
-    def cancel(self, is_meant: Callable[[Run], bool]) -> list[asyncio.Task[None]]:
-        return _cancelled([task for run, task in self._active.items() if is_meant(run)])
+    def busy_chats(self) -> list[str]:
+        """Return the keys of the chats that have a run."""
+        return list(self._tasks)
 
-    async def stop_runs(self, is_meant: Callable[[Run], bool]) -> None:
-        """Cancel these runs, and wait until they have ended."""
-        await asyncio.gather(*self.cancel(is_meant), return_exceptions=True)
+    def cancel(self, key: str, is_meant: Callable[[Run], bool]) -> list[asyncio.Task[None]]:
+        """Cancel these runs of the chat with this key, and return their tasks."""
+        return _cancelled([task for run, task in self._tasks.get(key, {}).items() if is_meant(run)])
+
+    async def stop_runs(self, key: str, is_meant: Callable[[Run], bool]) -> bool:
+        """Cancel as `cancel` does, and wait until the runs have ended. Return whether there were any."""
+        return bool(await asyncio.gather(*self.cancel(key, is_meant), return_exceptions=True))
 
     def spawn_for(self, run: Run, work: Coroutine[Any, Any, T], user: str) -> asyncio.Task[T]:
         task = self._ctx.spawn("work that a run of the agent began", work)
@@ -79,7 +92,8 @@ class Runner:
         await asyncio.gather(*_cancelled(tasks), return_exceptions=True)
 
     async def close(self) -> None:
-        await self.stop_runs(lambda run: True)
+        tasks = [task for of_chat in self._tasks.values() for task in of_chat.values()]
+        await asyncio.gather(*_cancelled(tasks), return_exceptions=True)
         await self.stop_work(lambda run, user: True)
 
     @contextlib.asynccontextmanager
@@ -93,18 +107,28 @@ class Runner:
         await self._take_place(run)
 
     async def _take_place(self, run: Run) -> None:
-        while (
-            sum(other.record.state == "running" for other in self._active)
-            >= run.chat.config.max_concurrent_runs
-        ):
-            await self._freed.wait()
+        admitted = asyncio.get_running_loop().create_future()
+        self._queue.append((run, admitted))
+        self._admit()
+        await admitted
         run.record.state = "running"
         self._store(run)
 
     def _leave_place(self, run: Run) -> None:
         self._store(run)
-        freed, self._freed = self._freed, asyncio.Event()
-        freed.set()
+        self._running.discard(run)
+        self._admit()
+
+    def _admit(self) -> None:
+        """Give the free places to the runs that have waited longest, and wake only those."""
+        while self._queue:
+            run, admitted = self._queue[0]
+            if not admitted.cancelled():
+                if run not in self._running and len(self._running) >= run.chat.config.max_concurrent_runs:
+                    return
+                self._running.add(run)
+                admitted.set_result(None)
+            self._queue.popleft()
 
     async def _perform(self, run: Run, joining: Joining) -> None:
         record = run.record
@@ -122,7 +146,9 @@ class Runner:
 
     def _end(self, run: Run, ended: Callable[[Run], None]) -> None:
         record = run.record
-        del self._active[run]
+        del self._runs[record.id], self._tasks[run.chat.key][run]
+        if not self._tasks[run.chat.key]:
+            del self._tasks[run.chat.key]
         if record.state in UNDER_WAY:
             record.state = "cancelled"
         record.ended = time.time()

@@ -55,6 +55,11 @@ class Whitelist:
         found = (self._chat(accounts[name], chat) for name, chat in places if name in accounts)
         return [chat for chat in found if chat]
 
+    def membership(self, self_id: str) -> Callable[[str], bool]:
+        """Return a test of whether `all` has a chat of this account. It is quick, and any thread may ask."""
+        names = [one.name for one in self._ctx.accounts() if one.self_id == self_id]
+        return lambda chat: any((name, chat) in self._rows or (name, chat) in self._chats for name in names)
+
     def get(self, self_id: str, chat: str) -> Chat | None:
         accounts = [one for one in self._ctx.accounts() if one.self_id == self_id]
         return next(filter(None, (self._chat(account, chat) for account in accounts)), None)

@@ -61,14 +61,14 @@ class MemoryService:
     ) -> T:
         """Run `work` as `run` does, on what a chat may see while these people are speaking in it."""
         listed, now, zone = self._agent.chats.get(account, chat), time.time(), self._agent.zone
-        rules, whitelisted = self.rules, self.whitelisted(account)
+        rules, is_listed = self.rules, self._agent.chats.membership(account)
         is_official = bool(listed and listed.is_official)
 
         def read(db: sqlite3.Connection) -> T:
             members = observed.members(db, account, chat)
             neighbours = observed.neighbours(db, account, chat, now)
             viewer = Viewer(
-                account, chat, rules, now, frozenset(speaking), members, whitelisted, neighbours, is_official
+                account, chat, rules, now, frozenset(speaking), members, is_listed, neighbours, is_official
             )
             return work(ChatView(db, viewer, zone, {} if shown is None else shown))
 

@@ -1,5 +1,6 @@
 """Decides which memory items a chat may see. It does no I/O."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ class Viewer:
     speaking: frozenset[str] = frozenset()
     """The people whom this run is for."""
     members: frozenset[str] = frozenset()
-    whitelisted: frozenset[str] = frozenset()
+    is_whitelisted: Callable[[str], bool] = lambda chat: False
     neighbours: frozenset[str] = frozenset()
     """Groups in which somebody who speaks here has lately spoken too."""
     is_official: bool = False
@@ -80,7 +81,7 @@ def _from_private(item: Item, viewer: Viewer) -> Visibility:
 def _active(item: Item, viewer: Viewer) -> Visibility:
     if viewer.is_official and not viewer.rules.share_active_on_official:
         return Visibility(False, msg("running topics are not shared on the official platform"))
-    if item.chat not in viewer.whitelisted:
+    if not viewer.is_whitelisted(item.chat):
         return Visibility(False, msg("its group is not whitelisted"))
     if viewer.rules.isolation == "open":
         return Visibility(True, msg("under open, whitelisted chats share running topics"))

@@ -48,7 +48,7 @@ class RunOperations:
             )
         if run.errand:
             run.errand.is_withdrawn = True
-        self._runner.cancel(lambda other: other is run)
+        self._runner.cancel(run.chat.key, lambda other: other is run)
         return {"id": asked.id, "state": "cancelled"}
 
     def _checked(self, stored: Stored) -> Stored:

@@ -17,7 +17,7 @@ VIEWER = Viewer(
     now=1000,
     speaking=frozenset({"7"}),
     members=frozenset({"7", "8"}),
-    whitelisted=frozenset({"group:1", "group:2"}),
+    is_whitelisted={"group:1", "group:2"}.__contains__,
     neighbours=frozenset({"group:1"}),
 )
 SAME_ACTOR = {"private_facts": "same_actor"}
@@ -43,7 +43,7 @@ SAME_ACTOR = {"private_facts": "same_actor"}
         ({"kind": "identity"}, {}, {}, "strict scoped balanced open"),
         ({"kind": "active"}, {}, {}, "balanced open"),
         ({"kind": "job"}, {"neighbours": frozenset()}, {}, "open"),
-        ({"kind": "active"}, {"whitelisted": frozenset()}, {}, ""),
+        ({"kind": "active"}, {"is_whitelisted": lambda chat: False}, {}, ""),
         ({"kind": "active"}, {"is_official": True}, {}, ""),
         ({"kind": "active"}, {"is_official": True}, {"share_active_on_official": True}, "balanced open"),
         ({"chat": "private:7", "shareable": True}, {}, {}, ""),

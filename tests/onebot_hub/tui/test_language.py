@@ -165,7 +165,7 @@ def test_every_reason_why_memory_is_visible_or_not_is_known():
             MemoryConfig(isolation=level, private_facts=facts),
             2,
             near,
-            whitelisted=listed,
+            is_whitelisted=listed.__contains__,
             neighbours=near,
             is_official=official,
         )

@@ -110,15 +110,15 @@ def members(db: sqlite3.Connection, account: str, chat: str) -> frozenset[str]:
     return frozenset(user for (user,) in rows)
 
 
-def neighbours(db: sqlite3.Connection, account: str, chat: str, now: float) -> frozenset[str]:
-    """Return the chats that share a recent speaker with this one."""
+def is_neighbour(db: sqlite3.Connection, account: str, chat: str, now: float, other: str) -> bool:
+    """Return whether two chats share a recent speaker."""
     rows = db.execute(
-        "SELECT DISTINCT b.chat FROM people a JOIN people b USING (account, user)"
-        " WHERE a.account = ? AND a.chat = ? AND min(a.last_seen, b.last_seen) > ?"
-        " AND NOT max(a.has_left, b.has_left)",
-        (account, chat, now - LATELY_S),
+        "SELECT 1 FROM people a JOIN people b USING (account, user)"
+        " WHERE a.account = ? AND a.chat = ? AND b.chat = ? AND min(a.last_seen, b.last_seen) > ?"
+        " AND NOT max(a.has_left, b.has_left) LIMIT 1",
+        (account, chat, other, now - LATELY_S),
     )
-    return frozenset(other for (other,) in rows)
+    return rows.fetchone() is not None
 
 
 def _sighting(account: str, chat: str, data: Json) -> Sighting:

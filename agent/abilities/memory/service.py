@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from agent.abilities.memory import observed, store
@@ -66,9 +66,9 @@ class MemoryService:
 
         def read(db: sqlite3.Connection) -> T:
             members = observed.members(db, account, chat)
-            neighbours = observed.neighbours(db, account, chat, now)
+            is_near = cache(partial(observed.is_neighbour, db, account, chat, now))
             viewer = Viewer(
-                account, chat, rules, now, frozenset(speaking), members, is_listed, neighbours, is_official
+                account, chat, rules, now, frozenset(speaking), members, is_listed, is_near, is_official
             )
             return work(ChatView(db, viewer, zone, {} if shown is None else shown))
 

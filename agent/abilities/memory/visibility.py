@@ -22,8 +22,8 @@ class Viewer:
     """The people whom this run is for."""
     members: frozenset[str] = frozenset()
     is_whitelisted: Callable[[str], bool] = lambda chat: False
-    neighbours: frozenset[str] = frozenset()
-    """Groups in which somebody who speaks here has lately spoken too."""
+    is_neighbour: Callable[[str], bool] = lambda chat: False
+    """Whether somebody who speaks here has lately spoken in that group too."""
     is_official: bool = False
 
 
@@ -85,6 +85,6 @@ def _active(item: Item, viewer: Viewer) -> Visibility:
         return Visibility(False, msg("its group is not whitelisted"))
     if viewer.rules.isolation == "open":
         return Visibility(True, msg("under open, whitelisted chats share running topics"))
-    if item.chat in viewer.neighbours:
+    if viewer.is_neighbour(item.chat):
         return Visibility(True, msg("the two chats have an active member in common"))
     return Visibility(False, msg("the two chats have no active member in common"))

@@ -18,7 +18,7 @@ VIEWER = Viewer(
     speaking=frozenset({"7"}),
     members=frozenset({"7", "8"}),
     is_whitelisted={"group:1", "group:2"}.__contains__,
-    neighbours=frozenset({"group:1"}),
+    is_neighbour={"group:1"}.__contains__,
 )
 SAME_ACTOR = {"private_facts": "same_actor"}
 
@@ -42,7 +42,7 @@ SAME_ACTOR = {"private_facts": "same_actor"}
         ({"chat": "group:2", "expires": 999}, {}, {}, ""),
         ({"kind": "identity"}, {}, {}, "strict scoped balanced open"),
         ({"kind": "active"}, {}, {}, "balanced open"),
-        ({"kind": "job"}, {"neighbours": frozenset()}, {}, "open"),
+        ({"kind": "job"}, {"is_neighbour": lambda chat: False}, {}, "open"),
         ({"kind": "active"}, {"is_whitelisted": lambda chat: False}, {}, ""),
         ({"kind": "active"}, {"is_official": True}, {}, ""),
         ({"kind": "active"}, {"is_official": True}, {"share_active_on_official": True}, "balanced open"),

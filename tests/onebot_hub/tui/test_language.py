@@ -166,7 +166,7 @@ def test_every_reason_why_memory_is_visible_or_not_is_known():
             2,
             near,
             is_whitelisted=listed.__contains__,
-            neighbours=near,
+            is_neighbour=near.__contains__,
             is_official=official,
         )
         for level, facts, near, listed, official in itertools.product(

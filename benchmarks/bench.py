@@ -6,7 +6,7 @@ Times from different processes are compared, which `time.perf_counter` allows: i
 import contextlib
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks import ledgers
@@ -41,16 +41,27 @@ class Bench:
 
     def end_trickle(self, bots: slice = slice(None)) -> list[tuple[float, float]]:
         """Return when each event was sent, and when the last of these bots had it."""
-        sent = self.source.result()
-        self.sinks.call("reach", self.events)
-        arrived = map(max, zip(*self.sinks.call("arrivals")[bots], strict=True))
-        return list(zip(sent, arrived, strict=True))
+        return self._with_arrivals(self.source.result(), bots)
+
+    def worst_delay(self, load: Callable[[], object]) -> float:
+        """Send single events while `load` runs, and return the longest that one took to reach the bots."""
+        self.sinks.call("note_arrivals")
+        self.source.call("open_trickle", TRICKLE_EVERY_S)
+        load()
+        sent = self.source.call("close_trickle")
+        self.events += len(sent)
+        return max(end - start for start, end in self._with_arrivals(sent))
 
     def call(self, count: int, pause_s: float) -> list[tuple[float, float]]:
         """Send actions one by one. Return when each was sent, and when it was answered."""
         self.actions += count
         times: list[tuple[float, float]] = self.sinks.call("call", count, pause_s)
         return times
+
+    def _with_arrivals(self, sent: list[float], bots: slice = slice(None)) -> list[tuple[float, float]]:
+        self.sinks.call("reach", self.events)
+        arrived = map(max, zip(*self.sinks.call("arrivals")[bots], strict=True))
+        return list(zip(sent, arrived, strict=True))
 
     def _await_ledgers(self) -> None:
         if isinstance(hub := self.relay, HubProcess):

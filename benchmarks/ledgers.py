@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from benchmarks.events import message_id, templates
+from benchmarks.events import SELF_ID, message_id, templates
 from benchmarks.run import BenchmarkError
 
 _TAIL_BYTES = 64 * 1024
@@ -14,6 +14,7 @@ _TAIL_BYTES = 64 * 1024
 
 class _LedgerLine(msgspec.Struct):
     kind: str
+    account: str = ""
     frame: str = ""
     message_id: int | None = None
     count: int = 0
@@ -49,6 +50,7 @@ def check(data: Path, events: int, actions: int) -> None:
 
 
 def _lines(folder: Path) -> Iterator[_LedgerLine]:
+    """Yield the lines of a ledger, but for those of other accounts than the source's."""
     decode = msgspec.json.Decoder(_LedgerLine).decode
     for path in sorted(folder.glob("*.jsonl")):
         with path.open("rb") as file:
@@ -57,7 +59,8 @@ def _lines(folder: Path) -> Iterator[_LedgerLine]:
                     raise BenchmarkError(
                         f"the {folder.name} ledger lacks {line.count} records: {line.reason}"
                     )
-                yield line
+                if line.account in ("", str(SELF_ID)):
+                    yield line
 
 
 def _tail(folder: Path) -> bytes:

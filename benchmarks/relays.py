@@ -21,6 +21,7 @@ url = "{admin_url}"
 token = "{token}"
 
 [[upstream]]
+name = "main"
 type = "ws-listen"
 url = "ws://127.0.0.1:{port}/"
 self_id = {self_id}
@@ -29,6 +30,7 @@ _LINK = """
 [[downstream]]
 name = "bot{index}"
 type = "ws-dial"
+upstream = "main"
 url = "ws://127.0.0.1:{port}/"
 """
 
@@ -61,9 +63,21 @@ class RelayProcess:
             self._process.kill()
 
     def resident_bytes(self) -> int:
+        return int(max(one.memory_info().rss for one in self._processes()))
+
+    def is_at_rest(self, for_s: float) -> bool:
+        """Watch the relay for this long, and return whether it used under a tenth of a core."""
+        before = self._cpu_s()
+        time.sleep(for_s)
+        return self._cpu_s() - before < for_s / 10
+
+    def _cpu_s(self) -> float:
+        return float(max(sum(one.cpu_times()[:2]) for one in self._processes()))
+
+    def _processes(self) -> list[psutil.Process]:
         # On Windows, a virtual environment's python is a launcher with the real one as its child.
         process = psutil.Process(self._process.pid)
-        return int(max(one.memory_info().rss for one in [process, *process.children()]))
+        return [process, *(process.children() if sys.platform == "win32" else ())]
 
     def _is_listening(self) -> bool:
         if self._process.poll() is not None:
@@ -74,7 +88,7 @@ class RelayProcess:
 
 class PlainProcess(RelayProcess):
     def __init__(self, folder: Path, bot_ports: list[int]) -> None:
-        (port,) = _free_ports(1)
+        (port,) = free_ports(1)
         super().__init__(folder, port, "benchmarks.plain", port, *bot_ports)
 
 
@@ -82,7 +96,7 @@ class HubProcess(RelayProcess):
     """The real `onebot-hub run`, with every setting at its default."""
 
     def __init__(self, folder: Path, bot_ports: list[int]) -> None:
-        port, admin_port = _free_ports(2)
+        port, admin_port = free_ports(2)
         self.admin_url = f"http://127.0.0.1:{admin_port}"
         self.config, self.data = folder / "config.toml", folder / "data"
         head = _CONFIG.format(admin_url=self.admin_url, token=ADMIN_TOKEN, port=port, self_id=SELF_ID)
@@ -91,7 +105,7 @@ class HubProcess(RelayProcess):
         super().__init__(folder, port, "onebot_hub", "run", "--config", self.config)
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     held = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
     ports = [one.getsockname()[1] for one in held]
     for one in held:

@@ -12,6 +12,7 @@ from benchmarks.sections import (
     queries,
     recall,
     recall_quality,
+    stalls,
     start,
 )
 from benchmarks.table import Row
@@ -19,6 +20,7 @@ from benchmarks.table import Row
 SECTIONS: dict[str, Callable[[BenchmarkRun], Iterator[Row]]] = {
     "burst": burst.measure,
     "delay": delay.measure,
+    "stalls": stalls.measure,
     "large-action": large_action.measure,
     "memory": memory.measure,
     "start": start.measure,

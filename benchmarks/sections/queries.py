@@ -69,14 +69,19 @@ def once_indexed(hub: HubProcess) -> dict[str, Any]:
 
 
 def ask(hub: HubProcess, operation: str, **arguments: Any) -> dict[str, Any]:
+    result: dict[str, Any] = json.loads(fetch(hub, operation, **arguments))
+    return result
+
+
+def fetch(hub: HubProcess, operation: str, **arguments: Any) -> bytes:
+    """Call an operation, and return its result undecoded."""
     request = urllib.request.Request(
         f"{hub.admin_url}/api/v1/{operation}",
         json.dumps(arguments).encode(),
         {"Authorization": f"Bearer {ADMIN_TOKEN}"},
     )
     with _without_proxy.open(request, timeout=INDEXING_S) as response:
-        result: dict[str, Any] = json.load(response)
-    return result
+        return bytes(response.read())
 
 
 _without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))

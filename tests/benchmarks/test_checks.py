@@ -51,3 +51,8 @@ def test_the_start_and_recall_sections_run_on_a_short_history(tmp_path):
     for name in ("start", "recall"):
         rows = list(SECTIONS[name](run))
         assert rows and all(row.figure in table.markdown(rows) for row in rows)
+
+
+def test_the_stalls_section_puts_each_load_on_a_real_hub(tmp_path):
+    idle, *loads = SECTIONS["stalls"](BenchmarkRun(replace(QUICK, load_share=0.005), tmp_path))
+    assert "idle" in idle.figure and len(loads) == 11 and all(row.ratio > 0 for row in loads)

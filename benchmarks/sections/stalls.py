@@ -32,6 +32,8 @@ IDLE_S = 10
 REST_S = 0.5
 HISTORY = 50_000
 POLL_S = 0.05
+RUNS_PER_WAIT = 200
+"""All of the runs can take longer than one wait may."""
 MEMBER, FORGOTTEN = 50_001, 50_002
 
 _TEXT = {"type": "text", "data": {"text": "在吗"}}
@@ -165,13 +167,15 @@ class _Loads:
         self._next_group = groups.stop
         self._peers.call("mention", groups, user, part, answer or {})
 
-        def last_runs() -> list[dict[str, Any]]:
-            return list(ask(self._hub, "runs", chat=f"group:{groups[-1]}")["items"])
-
-        wait_for("the agent's runs", lambda: any(one["ended"] for one in last_runs()), POLL_S)
-        run = ask(self._hub, "run_detail", id=last_runs()[0]["id"])
+        for group in (*groups[::RUNS_PER_WAIT], groups[-1]):
+            wait_for("the agent's runs", partial(self._ended_run, group), POLL_S)
+        run = ask(self._hub, "run_detail", id=self._ended_run(groups[-1]))
         _expect("silent", f"{run['state']} {run['error']}")
         return run
+
+    def _ended_run(self, group: int) -> int | None:
+        runs = ask(self._hub, "runs", chat=f"group:{group}")["items"]
+        return next((one["id"] for one in runs if one["ended"]), None)
 
     def _extend_config(self, tables: str) -> None:
         with self._hub.config.open("a", encoding="utf-8") as file:

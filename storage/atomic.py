@@ -10,6 +10,12 @@ from pathlib import Path
 from typing import Self
 
 REPLACE_TRIES = 20
+BULK_BYTES = 1024 * 1024
+"""The buffer for going through a whole file on a thread.
+
+Each read or write lets go of the interpreter's lock for a moment, and starts the loop's wait for it anew.
+With the default buffer that comes so often that the wait may not run out for 100 ms.
+"""
 
 
 class DraftFile:
@@ -18,7 +24,7 @@ class DraftFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         path.unlink(missing_ok=True)  # left by a crash
-        self.file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+        self.file = open(path, "xb", BULK_BYTES, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
 
     @classmethod
     def beside(cls, target: Path) -> Self:

@@ -11,10 +11,11 @@ from typing import Any
 
 import msgspec
 
-from storage.atomic import DraftFile
+from storage.atomic import BULK_BYTES, DraftFile
 
 FORMAT = 1
 _TORN_LINES = 100
+_ONE_LINE_BYTES = 4096
 
 
 class Stamp(msgspec.Struct, frozen=True, order=True):
@@ -85,9 +86,9 @@ class Ledger:
                 copy_from(copied)
                 draft.replace(self.file(day))
 
-    def lines(self, day: str, offset: int = 0) -> Iterator[tuple[int, bytes]]:
+    def lines(self, day: str, offset: int = 0, buffer_bytes: int = BULK_BYTES) -> Iterator[tuple[int, bytes]]:
         """Yield each finished line from `offset` on, with its own offset."""
-        with self.file(day).open("rb") as file:
+        with self.file(day).open("rb", buffer_bytes) as file:
             file.seek(offset)
             for line in file:
                 if not line.endswith(b"\n"):
@@ -98,14 +99,14 @@ class Ledger:
     def read(self, day: str, offset: int) -> dict[str, Any] | None:
         """Return the record that starts at `offset`, or None if it is gone."""
         with contextlib.suppress(OSError, ValueError):
-            for _, line in self.lines(day, offset):
+            for _, line in self.lines(day, offset, _ONE_LINE_BYTES):
                 return msgspec.json.decode(line, type=dict[str, Any])
         return None
 
     def seq_at(self, day: str, offset: int) -> int:
         """Return the number of the record that starts at `offset`; 0 if there is none."""
         with contextlib.suppress(OSError):
-            return next((stamp_of(line).seq for _, line in self.lines(day, offset)), 0)
+            return next((stamp_of(line).seq for _, line in self.lines(day, offset, _ONE_LINE_BYTES)), 0)
         return 0
 
     def last_record(self) -> Stamp:

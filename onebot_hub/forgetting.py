@@ -122,7 +122,7 @@ class Forgetter:
         self._recording.recorder.forget(person.user, stream.last_seq)
         for turn in pairing.newest_first():
             if turn.entry.user == person.user:  # or a late answer would make an example of their words
-                turn.entry.text, turn.opening, turn.addressed, turn.triggers = "", "", False, {}
+                pairing.erase_words(turn)
         said = {text[:100] for text in scan.texts}
         pairing.triggers.forget_examples(
             lambda text, answer: text in said or person.is_in(f"{text}\n{answer}")

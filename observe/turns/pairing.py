@@ -273,6 +273,15 @@ class Pairing:
                 reach[bot] = _SILENCE[fate]
         return reach
 
+    def erase_words(self, turn: Turn) -> None:
+        """Blank out what was said in a remembered turn, and in the count of openings."""
+        is_counted = not turn.entry.action
+        if is_counted:
+            self._guesser.forget(turn)
+        turn.entry.text, turn.opening, turn.addressed, turn.triggers = "", "", False, {}
+        if is_counted:
+            self._guesser.count(turn)
+
     def _remember(self, turn: Turn, is_candidate: bool = True) -> None:
         entry = turn.entry
         self._turns[entry.seq] = turn

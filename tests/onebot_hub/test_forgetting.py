@@ -4,9 +4,10 @@ import time
 
 import pytest
 
-from hub.operations import OperationError
+from hub.operations import OPERATOR, OperationError
 from observe.history.forgetting import Forgetting
 from observe.history.person import Person
+from observe.turns import pairing
 from storage.encoding import encode_lines
 from storage.folder import DataFolder
 from storage.ledger import Ledger, day_of
@@ -281,3 +282,12 @@ async def test_a_late_answer_teaches_nothing_of_their_words(rig):
     await bot.say([{"type": "reply", "data": {"id": str(asked["message_id"])}}, text("收到")])
     await rig.stop_hub()
     assert [file.name for file in rig.data.rglob("*.*") if "幸福路".encode() in file.read_bytes()] == []
+
+
+async def test_messages_are_still_recorded_when_a_forgotten_turn_ages_out(rig, monkeypatch):
+    monkeypatch.setattr(pairing, "MAX_TURNS", 2)
+    await rig.start()
+    await arrive(rig, group_message("/查分", user=USER))
+    await rig.hub.operations.call("forget", OPERATOR, {"user": USER})
+    await arrive(rig, *map(group_message, "一二三"))
+    assert await texts(rig, filter="kind:message") == ["一", "二", "三"]

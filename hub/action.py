@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from hub.onebot.classes import SECRET_REPLIES
 from hub.onebot.requests import Request
 
 Status = Literal["ok", "failed", "refused", "unknown", "captured"]
@@ -23,6 +24,8 @@ class Origin:
     bot: str
     is_bot: bool = False
     probe_only: bool = False
+    hides_replies: bool = False
+    """The content of the replies to its actions stays out of the ledgers."""
 
     pending: int = 0
     pending_bytes: int = 0
@@ -59,6 +62,10 @@ class Action:
     @property
     def answered(self) -> bool:
         return self.status is not None
+
+    @property
+    def has_secret_reply(self) -> bool:
+        return self.origin.hides_replies or self.request.verb in SECRET_REPLIES
 
     def set_timer(self, timer: asyncio.TimerHandle | None) -> None:
         if self.timer:

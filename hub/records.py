@@ -41,6 +41,9 @@ class TimelineEntry(msgspec.Struct, omit_defaults=True, gc=False):
     """For filters: what was typed in an event, unless that is `text` as the index folds it."""
     people: list[str] = []
     """For `forget`: the other people whom `text` shows by name."""
+    recovered: bool = False
+    sent_time: float | None = None
+    """Of a recovered message: when it was sent, by QQ's clock."""
 
 
 class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
@@ -83,6 +86,8 @@ class EventRecord(Record):
     shown_for: str = ""
     """The bot whose send this event shows to the others."""
     probe: bool = False
+    recovered: bool = False
+    """It was missed, and has been fetched from the implementation's history. The hub never answers it."""
     entry: TimelineEntry | None = None
     """Its timeline entry, filled in before any listener sees it. A meta event has none."""
     answer_times_s: dict[str, float] | None = None

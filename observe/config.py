@@ -1,4 +1,4 @@
-"""Defines the config tables `[admin]` and `[media]`."""
+"""Defines the config tables `[admin]`, `[backfill]` and `[media]`."""
 
 from dataclasses import replace
 from typing import Annotated, Self
@@ -35,6 +35,11 @@ class AdminConfig(Section):
         if check_url(self.url, msg("the admin API"), ("http",), listens=True).path:
             raise KeyedError("url", msg("give only the host and port, such as http://127.0.0.1:8766"))
         return self
+
+
+class BackfillConfig(Section):
+    enabled: bool = True
+    """When upstream is back, fetch the messages that were missed from the implementation's history."""
 
 
 class MediaConfig(Section):

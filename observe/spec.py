@@ -1,7 +1,7 @@
 """The specs of the addons that look at the hub's traffic."""
 
 from hub.addons.spec import Spec, Tables
-from observe.config import MediaConfig
+from observe.config import BackfillConfig, MediaConfig
 from storage.translatable import msg
 
 
@@ -13,6 +13,20 @@ class MediaTables(Tables):
         return self.media.fetch
 
 
+class BackfillTables(Tables):
+    backfill: BackfillConfig = BackfillConfig()
+
+    @property
+    def is_on(self) -> bool:
+        return self.backfill.enabled
+
+
+BACKFILL = Spec(
+    "backfill",
+    "observe.backfill.addon:Backfill",
+    summary=msg("Recovers the messages that were missed while upstream was not connected."),
+    config=BackfillTables,
+)
 MEDIA = Spec(
     "media",
     "observe.media:MediaFetcher",

@@ -36,6 +36,7 @@ SPECS: list[Spec] = [
     *rules.SPECS,
     observe.COMMANDS,
     observe.MEDIA,
+    observe.BACKFILL,
     probes.SPEC,
     settings.SPEC,
     agent.SPEC,

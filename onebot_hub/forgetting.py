@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -14,7 +13,7 @@ from hub.config import UpstreamConfig
 from hub.operations import Caller, OperationError
 from hub.relay.relay import Relay
 from observe.history.forgetting import Forgetting
-from observe.history.person import Person
+from observe.history.person import Person, fingerprint
 from onebot_hub.databases import check_files, file_findings
 from onebot_hub.operations import ForgetInput, Forgotten
 from onebot_hub.recording import Recording
@@ -57,7 +56,7 @@ class Forgetter:
                 )
                 raise OperationError(text, field="user")
             is_known = any(scan.is_known for scan in scans) or any(one.is_known for one in held)
-            if not is_known and _fingerprint(user) not in self._forgotten:
+            if not is_known and fingerprint(user) not in self._forgotten:
                 raise _no_such_person(scans[0].person)
             if not is_preview:
                 for scan in scans:
@@ -99,7 +98,7 @@ class Forgetter:
     async def _erase(self, scan: Forgetting) -> None:
         recording, person = self._recording, scan.person
         self._unfinished.put(person.user, scan.progress())
-        self._forgotten.put(_fingerprint(person.user), True)
+        self._forgotten.put(fingerprint(person.user), True)
         await recording.state.saved()
         self._erase_from_turns(scan)
         async with self._addons.forgetting(_traces(scan)):
@@ -166,11 +165,6 @@ def _file_errors() -> Iterator[None]:
             reason=error.strerror,
         )
         raise OperationError(text, "unavailable") from None
-
-
-def _fingerprint(user: str) -> str:
-    """Return what is kept of a forgotten number, so that forgetting it again is not taken for a slip."""
-    return hashlib.sha256(user.encode()).hexdigest()[:8]
 
 
 def _is_theirs(person: Person, space: str, key: str, value: Any) -> bool:

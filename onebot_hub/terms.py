@@ -9,7 +9,7 @@ _BY_TOPIC = {
     "a peer": ("connected", "connecting", "listening", "waiting", "offline", "off"),
     "an action": ("ok", "pending", "failed", "refused", "unknown", "captured"),
     "a frame": ("sent", "dropped", "filtered", "held", "standby", "solo"),
-    "a dropped frame": ("expired", "closed", "unconfirmed", "rejected", "too_deep", "preset"),
+    "a dropped frame": ("expired", "closed", "unconfirmed", "rejected", "too_deep", "preset", "answered"),
     "a full queue": ("outbox_full", "catch_up_full"),
     "a probe": ("auto", "link", "virtual", "time", "member", "admin", "owner"),
     "a bot's command": ("candidate", "active", "confirmed", "faded", "removed", "learned", "code"),

@@ -94,6 +94,8 @@ class Listener:
 
     def _reason_to_ignore(self, chat: Chat, record: EventRecord) -> str:
         user = record.event.user
+        if record.recovered:
+            return "recovered"
         if user in chat.superusers and self._ctx.is_command(record.event, record.account):
             return "command"
         if user in chat.config.ignore_users or any(user == one.self_id for one in self._ctx.accounts()):

@@ -59,6 +59,10 @@ class Commands:
                 continue
             if (found := self.parse(record.event, record.account)) is None:
                 continue
+            if record.recovered:
+                text = "a command was not run: it was typed while the hub was not connected"
+                account.record_note(record.link, "command_skipped", text, [record.seq])
+                continue
             if len(self._running.tasks) >= MAX_RUNNING:
                 text = f"a command got no answer: {MAX_RUNNING} others are still running"
                 self._relay.stream.warn_rarely("command_skipped", record.link, text)

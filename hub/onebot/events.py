@@ -10,6 +10,8 @@ from hub.onebot.ids import as_id, group_chat, private_chat
 from hub.onebot.message import Segment, plain_text, segments_of
 from storage.encoding import well_formed
 
+_LATEST_S = 10**10
+
 
 class Envelope(msgspec.Struct, gc=False):
     """Top-level fields of a frame from upstream. Untyped, because implementations disagree on types."""
@@ -91,6 +93,19 @@ class Event:
         sender = as_object(self.envelope.sender)
         name = sender.get("card") or sender.get("nickname")
         return name if type(name) is str else ""
+
+    @property
+    def message_key(self) -> tuple[str, str]:
+        """Its chat and message id. An id alone is a short hash, which two chats may share."""
+        return self.chat, as_id(self.envelope.message_id)
+
+    @property
+    def sent_time(self) -> int | None:
+        """When it happened in Unix seconds, if it says so. A message has this from QQ's clock."""
+        time: Any = self.body.get("time")
+        if type(time) not in (int, float) or not 0 < time < 1000 * _LATEST_S:
+            return None
+        return int(time if time < _LATEST_S else time / 1000)  # NapCat falls back to milliseconds
 
     def _direct_chat(self) -> str:
         if self.envelope.message_type == "guild":

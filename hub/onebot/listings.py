@@ -23,7 +23,8 @@ def _guild(entry: Json) -> str:
     return f"guild:{guild}" if (guild := as_id(entry.get("guild_id"))) else ""
 
 
-def _recent_contact(entry: Json) -> str:
+def recent_chat(entry: Json) -> str:
+    """Return the chat of an entry of `get_recent_contact`, or "" if it is none."""
     # QQ's own kinds of chat: 1 is a friend, 2 a group, 100 a temporary chat. Others are its services.
     chat_of = {"1": private_chat, "2": group_chat, "100": private_chat}.get(as_id(entry.get("chatType")))
     return chat_of(entry.get("peerUin")) if chat_of else ""
@@ -43,7 +44,7 @@ LISTINGS: dict[str, Callable[[Json], str]] = {
     "get_friends_with_category": _person,
     "get_unidirectional_friend_list": _person,
     "get_doubt_friends_add_request": _person,
-    "get_recent_contact": _recent_contact,
+    "get_recent_contact": recent_chat,
     "get_guild_list": _guild,
     "get_event": _event,
 }

@@ -36,6 +36,8 @@ class Account:
         """When upstream last sent a message. A bot's send that is shown to the others does not count."""
         self.last_message_tick = 0.0
         self.vitals = Vitals()
+        self.just_recovered: set[tuple[str, str]] = set()
+        """The chat and id of each message that was lately recovered, in case its event still comes."""
         self._arrived: list[EventRecord] = []
 
     @property
@@ -67,7 +69,7 @@ class Account:
             self.gate.refuse_unsent("upstream is now another account")
             for link in self.links.values():
                 link.account_changed()
-        self.self_id = self_id
+        self.self_id, self.just_recovered = self_id, set()
         self.identified.set()
 
     def read(self, frame: bytes) -> Envelope | None:
@@ -88,6 +90,10 @@ class Account:
         event = Event(frame, envelope)
         if event.kind == "meta.lifecycle.connect":  # each link has had its own
             self.record_frame(self.name, "in", event.kind, event.frame)
+            return
+        if self.just_recovered and event.is_message and event.message_key in self.just_recovered:
+            text = "a message was not relayed again: it came after it had been recovered from history"
+            self.record_note(self.name, "duplicate", text, [])
             return
         vitals = self.vitals
         was_online = vitals.is_online

@@ -263,7 +263,7 @@ class Gate:
         elif upstream.unsent_bytes > MAX_PENDING_BYTES:
             self._fail(action, "refused", Retcode.UPSTREAM_AWAY, "not sent: upstream has stopped reading")
         else:
-            echo = self._echoes.issue(action, secret=request.verb in classes.SECRET_REPLIES)
+            echo = self._echoes.issue(action, secret=action.has_secret_reply)
             frame = request.frame(echo)
             is_secret = request.verb in classes.SECRET_REQUESTS
             account.record_frame(account.name, "out", "action", frame, action.seq, is_secret)

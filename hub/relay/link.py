@@ -46,6 +46,7 @@ DROP_REASONS = {
     "unconfirmed": msg("they were sent, but the bot never confirmed them, and nothing is sent twice"),
     "rejected": msg("the bot answered with an HTTP error"),
     "too_deep": msg("they are nested too deeply to be rewritten for this link"),
+    "answered": msg("they were missed, and the account has posted in their chat since"),
     "closed": msg("their connection or link was closed for good"),
     **WITHHELD,
 }

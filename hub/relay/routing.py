@@ -42,6 +42,20 @@ def route(account: "Account", records: list[EventRecord]) -> None:
         _tell_permits(records, account.links.values())
 
 
+def route_recovered(account: "Account", records: list[EventRecord]) -> dict[Link, list[EventRecord]]:
+    """Return the recovered messages that each link is to get. The caller must end their fate, `held`."""
+    takers = [link for link in account.links.values() if link.carries_events and not link.config.probe_only]
+    links = {link: account.relay.rules.watching(link) for link in takers}
+    chosen: dict[Link, list[EventRecord]] = {}
+    for record in records:
+        for link in choose(record, links, account.config.broadcast):
+            record.fates[link.name] = "held"
+            chosen.setdefault(link, []).append(record)
+    if account.relay.preset.bots_get_events:
+        _tell_permits(records, account.links.values())
+    return chosen
+
+
 def _route_one_by_one(
     account: "Account", records: list[EventRecord], links: dict[Link, list[RuleStep]]
 ) -> None:
@@ -99,8 +113,13 @@ def deliver(link: Link, taken: Taken) -> None:
 
 def deliver_held(link: Link, records: list[EventRecord]) -> None:
     """Queue events whose fate was `held` on one link. The rules are asked as they leave that queue."""
-    if batch := _batch_for(link, [(record, record.event) for record in records], were_held=True):
+    if batch := held_batch(link, records):
         link.offer_held(batch)
+
+
+def held_batch(link: Link, records: list[EventRecord]) -> Batch | None:
+    """Return held events in the link's form, for a queue. Those that have no such form are dropped."""
+    return _batch_for(link, [(record, record.event) for record in records], were_held=True)
 
 
 def check_again(link: Link, batch: Batch) -> Batch:

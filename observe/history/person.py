@@ -1,5 +1,6 @@
 """Tells whether a record is about one person. It goes by number, since anyone can choose a name."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 
@@ -21,6 +22,11 @@ _OPEN_KEY = re.compile(
     r"|target_id|peer_?(id|uin)|[0-9A-F]{32}",
     re.I,
 )
+
+
+def fingerprint(user: str) -> str:
+    """Return what is kept of a forgotten number, by which it is known when it is met again."""
+    return hashlib.sha256(user.encode()).hexdigest()[:8]
 
 
 class Person:

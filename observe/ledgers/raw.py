@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from hub.onebot.classes import SECRET_REPLIES, SECRET_REQUESTS
+from hub.onebot.classes import SECRET_REQUESTS
 from hub.onebot.codec import MalformedError, dumps, split
 from hub.records import ActionRecord, EventRecord, Fate, FrameRecord, Note, OutcomeRecord, Record
 from observe.ledgers import bodies
@@ -37,6 +37,7 @@ class RawLine(msgspec.Struct, omit_defaults=True, gc=False):
     ref: int | None = None
     to: dict[Fate, list[str]] | None = None
     probe: bool = False
+    recovered: bool = False
     text: str = ""
     reason: str = ""
     seqs: list[int] | None = None
@@ -69,6 +70,7 @@ class RawLedger:
                 if record.fates is not fates:
                     fates, grouped = record.fates, _by_fate(record.fates)
                 line.kind, line.dir, line.to, line.probe = record.event.kind, "in", grouped, record.probe
+                line.recovered = record.recovered
                 self._set_frame(line, record.event.frame)
             elif isinstance(record, ActionRecord):
                 line.kind, line.dir, line.probe = "action", "in", record.action.probe
@@ -76,7 +78,7 @@ class RawLedger:
             elif isinstance(record, OutcomeRecord):
                 action = record.action
                 line.kind, line.dir, line.ref, line.probe = "reply", "out", action.seq, action.probe
-                self._set_frame(line, record.frame, action.request.verb in SECRET_REPLIES)
+                self._set_frame(line, record.frame, action.has_secret_reply)
             elif isinstance(record, FrameRecord):
                 line.kind, line.dir, line.ref = record.kind, record.direction, record.ref
                 # Such a frame is too broken to tell what it is.

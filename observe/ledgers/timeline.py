@@ -57,6 +57,8 @@ class Timeline:
         entry.typed = None if typed == folded(entry.text) else typed
         if not is_just_text:
             entry.people = _others([*named, *mentioned(event.segments)], event.user, account)
+        if record.recovered:
+            entry.recovered, entry.sent_time = True, event.sent_time
         if event.is_own or record.shown_for:
             entry.bot = record.shown_for or self._sender_of(account, event)
         return entry

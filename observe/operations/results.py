@@ -189,6 +189,8 @@ class LedgerItem(TypedDict):
     chat: str
     link: str
     probe: NotRequired[bool]
+    recovered: NotRequired[bool]
+    """The message was missed, and fetched later from the implementation's history."""
     reason: NotRequired[str]
     """Why an action failed, why a note was made, or why there is a gap."""
     first_seq: NotRequired[int]
@@ -210,6 +212,8 @@ class TimelineItem(LedgerItem):
     chat_name: NotRequired[str]
     message_id: NotRequired[MessageId]
     bot: NotRequired[str]
+    sent_time: NotRequired[float]
+    """When a recovered message was sent, by QQ's clock."""
     action: NotRequired[str]
     """The OneBot action. Only an action has this key and the ones below."""
     status: NotRequired[ActionStatus]

@@ -23,6 +23,7 @@ SILENCE_LABELS: dict[Silence, str] = {
     "answered": msg("a bot had answered"),
     "command": msg("it is a hub command"),
     "ignored_user": msg("it ignores this sender"),
+    "recovered": msg("it was recovered later, and wakes no agent"),
     "shadow": msg("no model is called under the shadow preset"),
     "quota": msg("the quota is spent"),
     "loop": msg("the sender seems to be another bot"),

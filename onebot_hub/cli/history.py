@@ -40,6 +40,8 @@ def _action_text(action: str, text: str) -> str:
 
 def timeline_rows(item: TimelineItem) -> list[Row]:
     mark = tr("(probe) ") if item.get("probe") else ""
+    if sent_time := item.get("sent_time"):
+        mark = tr("(recovered, sent {time}) ", time=clock(sent_time))
     if item["kind"] == "gap":
         return [(*_place(item), "hub", item["text"])]
     if action := item.get("action"):

@@ -28,6 +28,8 @@ class Rig:
             "downstream": [],
         }
         self.bots = []
+        self.history = None
+        """A `QQHistory` that outlasts upstream's connections."""
         self.hub = self.qq = None
         self.cleanup = contextlib.AsyncExitStack()
         self._hub_stack = contextlib.AsyncExitStack()
@@ -81,7 +83,7 @@ class Rig:
         socket = await connect(upstream.url, additional_headers=headers, max_size=None, close_timeout=0.2)
         self.cleanup.push_async_callback(socket.close)
         await until(lambda: self.hub.relay.accounts[upstream.name].upstream.state == "connected")
-        return Implementation(socket)
+        return Implementation(socket, self.history)
 
     async def reaches(self, link, state):
         await until(lambda: self.hub.relay.link(link).state == state)

@@ -12,6 +12,7 @@ from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
 from tests.rig.events import SELF_ID
+from tests.rig.qq_history import QQHistory, is_backfill
 from tests.rig.waiting import until
 
 _sent_ids = itertools.count(900_001)
@@ -33,10 +34,13 @@ def napcat_answer(action):
 
 
 class Implementation:
-    """Upstream, on one socket. Set `answer` to None to answer by hand, with `reply`."""
+    """Upstream, on one socket. Set `answer` to None to answer by hand, with `reply`.
 
-    def __init__(self, socket):
-        self.socket = socket
+    What the hub asks in order to recover messages goes to `history`, and is not among the `actions`.
+    """
+
+    def __init__(self, socket, history=None):
+        self.socket, self.history = socket, history or QQHistory()
         self.actions = []
         self.answer = napcat_answer
         self.ignored = set()
@@ -58,7 +62,11 @@ class Implementation:
     async def _read(self):
         with contextlib.suppress(ConnectionClosed):
             async for frame in self.socket:
-                self.actions.append(action := json.loads(frame))
+                if is_backfill(action := json.loads(frame)):
+                    if fields := await self.history.answer(action):
+                        await self.reply(action, **fields)
+                    continue
+                self.actions.append(action)
                 if self.answer and action["action"] not in self.ignored:
                     await self.reply(action, self.answer(action))
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import cast
 
 from textual import on, work
 from textual.app import ComposeResult
@@ -89,6 +90,7 @@ class DetailScreen(FooterScreen):
     def _update_title(self, error: OperationError | None = None) -> None:
         item = self._turn or self._item
         chat, message_id = item.get("chat", ""), item.get("message_id")
+        sent_time = cast(float | None, self._item.get("sent_time"))
         line = dotted(
             plain(error or "", look.BAD),
             plain(self.session.chats.get(chat, ""), f"bold {look.BRIGHT}"),
@@ -96,6 +98,7 @@ class DetailScreen(FooterScreen):
             look.stamp(item["time"]),
             "" if message_id is None else f"id {message_id}",
             plain(tr("probe"), look.VIOLET) if item.get("probe") else "",
+            tr("recovered, sent {time}", time=look.stamp(sent_time)) if sent_time else "",
         )
         self._top.update(line)
 

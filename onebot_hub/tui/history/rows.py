@@ -93,6 +93,8 @@ def _tag(word: str, colour: str) -> Text:
 
 def _marks(item: HistoryItem) -> Text:
     marks = _tag(tr("probe"), look.VIOLET) if item.get("probe") else Text()
+    if item.get("recovered"):
+        marks += _tag(tr("recovered"), look.MUTED)
     return marks + _tag(tr("echo"), look.FAINT) if _is_echo(item) else marks
 
 

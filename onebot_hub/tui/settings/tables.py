@@ -52,6 +52,7 @@ TABLES = {
     "code": msg("The bots' source code."),
     "admin": msg("The admin API."),
     "retention": msg("How long records are kept."),
+    "backfill": msg("Recovering missed messages."),
     "media": msg("Downloading incoming media."),
     "probe": msg("Probes."),
 }

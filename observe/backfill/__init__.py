@@ -1,0 +1,1 @@
+"""Recovers the messages that were missed while upstream was not connected."""

@@ -31,6 +31,8 @@ _IS_BACK = ("link.connected", "qq.online")
 class Backfill(RelayAddon[BackfillTables]):
     """Recovers the messages that each account's implementation got while it was not connected."""
 
+    stops_last = True
+
     def __init__(self, ctx: RelayContext, config: BackfillTables) -> None:
         super().__init__(ctx, config)
         self._marks = Marks(ctx.state)
@@ -42,6 +44,9 @@ class Backfill(RelayAddon[BackfillTables]):
 
     async def start(self) -> None:
         self.ctx.every(SAVE_EVERY_S, "saving how far messages were heard", self._save_all)
+
+    async def before_stop(self) -> None:
+        self.ctx.sync()
 
     async def stop(self) -> None:
         await self._save_all()

@@ -1,6 +1,7 @@
 """The specs of the addons that look at the hub's traffic."""
 
-from hub.addons.spec import Spec, Tables
+from hub.addons.spec import Borrowed, Spec, Tables
+from hub.config import UpstreamConfig
 from observe.config import BackfillConfig, MediaConfig
 from storage.translatable import msg
 
@@ -15,6 +16,7 @@ class MediaTables(Tables):
 
 class BackfillTables(Tables):
     backfill: BackfillConfig = BackfillConfig()
+    upstream: Borrowed[list[UpstreamConfig]]
 
     @property
     def is_on(self) -> bool:

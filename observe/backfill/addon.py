@@ -36,11 +36,16 @@ class Backfill(RelayAddon[BackfillTables]):
     def __init__(self, ctx: RelayContext, config: BackfillTables) -> None:
         super().__init__(ctx, config)
         self._marks = Marks(ctx.state)
+        self._upstreams: set[str] = set()
         self._heard: dict[str, EventRecord] = {}
         """By account, the last live message, until its mark has taken it."""
         self._open: dict[str, tuple[Search, asyncio.Task[None]]] = {}
         """By account, the search of a gap that is not closed. Its mark stays before the gap until then."""
         self._queues: dict[str, RecoveredQueue] = {}
+
+    async def configure(self, config: BackfillTables) -> None:
+        # The sandbox and the official platform have no history.
+        self._upstreams = {one.name for one in config.upstream if one.type in ("ws-listen", "ws-dial")}
 
     async def start(self) -> None:
         self.ctx.every(SAVE_EVERY_S, "saving how far messages were heard", self._save_all)
@@ -61,19 +66,14 @@ class Backfill(RelayAddon[BackfillTables]):
 
     def on_records(self, batch: list[Record]) -> None:
         for record in batch:
-            if type(record) is EventRecord:
-                if record.event.is_message and not (record.recovered or record.probe or record.shown_for):
-                    self._heard[record.account] = record
-                    if self._open and record.account in self._open:
-                        self._open[record.account][0].found.pop(record.event.message_key, None)
-            elif type(record) is Note and record.kind in _IS_BACK and (account := self._asked(record.link)):
-                self._begin(account)
-
-    def _asked(self, name: str) -> Account | None:
-        """Return the account of this upstream, if it is of a kind that may have a history."""
-        account = self.ctx.relay.accounts.get(name)
-        has_history = account and account.upstream and account.upstream.config.type.startswith("ws-")
-        return account if has_history else None
+            if record.link not in self._upstreams:
+                continue
+            if type(record) is EventRecord and record.event.is_message and not record.recovered:
+                self._heard[record.account] = record
+                if record.account in self._open:
+                    self._open[record.account][0].found.pop(record.event.message_key, None)
+            elif type(record) is Note and record.kind in _IS_BACK:
+                self._begin(record.link)
 
     async def _save_all(self) -> None:
         for self_id in list(self._heard):
@@ -82,7 +82,7 @@ class Backfill(RelayAddon[BackfillTables]):
     def _save(self, self_id: str) -> None:
         """Let the account's mark follow its last live message."""
         record = self._heard.get(self_id)
-        if record is None or not self._asked(record.link):
+        if record is None:
             return
         mark = self._marks.get(self_id)
         mark.set_clock(record)
@@ -92,8 +92,10 @@ class Backfill(RelayAddon[BackfillTables]):
         if mark != self._marks.get(self_id):
             self._marks.put(self_id, mark)
 
-    def _begin(self, account: Account) -> None:
-        self_id = account.self_id
+    def _begin(self, upstream: str) -> None:
+        account = self.ctx.relay.accounts.get(upstream)
+        if account is None or not (self_id := account.self_id):
+            return
         self._save(self_id)
         if self_id not in self._marks:  # what was said before the hub's first start was not missed
             self._marks.put(self_id, self._marks.get(self_id))

@@ -125,10 +125,10 @@ async def test_the_sandbox_is_asked_nothing(rig):
 
 
 async def test_each_bot_gets_what_its_filter_admits_and_is_young_enough(rig):
-    keys = {"catch_up_pace_s": 0}
+    keys = {"transport": "ws-listen", "catch_up_pace_s": 0}
     usual, patient = rig.bot("usual", **keys), rig.bot("patient", catch_up_s=900, **keys)
     narrow = rig.bot("narrow", filter="group:20002", only_filtered_chats=True, virtualize_message_id=True)
-    rig.bot("none", catch_up_s=0)
+    rig.bot("none", "ws-listen", catch_up_s=0)
     await rig.start()
     first_connected(rig, 3600)
     await reconnect(rig, group_message("old", time=ago(600)), group_message("young", 20002, time=ago(10)))

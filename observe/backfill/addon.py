@@ -12,7 +12,7 @@ from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.routing import route_recovered
 from observe.backfill.history import Message
-from observe.backfill.marks import Marks
+from observe.backfill.marks import Mark, Marks
 from observe.backfill.search import LOSSES, Search
 from observe.spec import BackfillTables
 
@@ -73,7 +73,7 @@ class Backfill(RelayAddon[BackfillTables]):
                 if record.account in self._open:
                     self._open[record.account][0].found.pop(record.event.message_key, None)
             elif type(record) is Note and record.kind in _IS_BACK:
-                self._begin(record.link)
+                self._begin(record)
 
     async def _save_all(self) -> None:
         for self_id in list(self._heard):
@@ -92,13 +92,14 @@ class Backfill(RelayAddon[BackfillTables]):
         if mark != self._marks.get(self_id):
             self._marks.put(self_id, mark)
 
-    def _begin(self, upstream: str) -> None:
-        account = self.ctx.relay.accounts.get(upstream)
+    def _begin(self, note: Note) -> None:
+        """Start a search, since this note says that an upstream is back."""
+        account = self.ctx.relay.accounts.get(note.link)
         if account is None or not (self_id := account.self_id):
             return
         self._save(self_id)
         if self_id not in self._marks:  # what was said before the hub's first start was not missed
-            self._marks.put(self_id, self._marks.get(self_id))
+            self._marks.put(self_id, Mark(note.time))
             return
         if self_id in self._open:
             self._open[self_id][1].cancel()

@@ -245,7 +245,7 @@ async def test_a_forgotten_person_does_not_come_back(rig):
 
 async def test_a_deleted_day_does_not_come_back(rig):
     await rig.start()
-    await hear(rig, group_message("deleted"))
+    await hear(rig, group_message("swept away"))
     await rig.stop_hub()
     for file in rig.data.glob("*/*.jsonl"):
         file.unlink()
@@ -253,7 +253,7 @@ async def test_a_deleted_day_does_not_come_back(rig):
     await rig.start_hub()
     rig.qq = await rig.connect_upstream()
     await searched(rig)
-    assert await recovered(rig) == ["missed"] and "deleted" not in stored(rig)
+    assert await recovered(rig) == ["missed"] and "swept away" not in stored(rig)
 
 
 @pytest.mark.parametrize("skew_s", [-3 * 86400, 3 * 86400])

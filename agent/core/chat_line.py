@@ -11,7 +11,6 @@ from storage.secrets import SECRETS
 
 LONGEST_LINE = 1500
 RECALLED = "[recalled]"
-RECALLS = ("notice.group_recall", "notice.friend_recall")
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ from weakref import WeakValueDictionary
 
 from agent.core.abilities import Abilities
 from agent.core.chat import AGENT, Chat
-from agent.core.chat_line import RECALLS, ChatLine, Speaker
+from agent.core.chat_line import ChatLine, Speaker
 from agent.core.dispatcher import Dispatcher
 from agent.core.whitelist import Whitelist
 from hub.addons.context import Context
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import as_object
+from hub.onebot.events import RECALLS
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, quoted
 from hub.operations import Rank
@@ -116,7 +117,8 @@ class Listener:
 def _line_of(chat: Chat, record: EventRecord, entry: TimelineEntry) -> ChatLine | None:
     """Return the event as a line, or None if the model need not be told of it."""
     event = record.event
-    line = ChatLine(record.seq, record.time, entry.text, as_id(entry.message_id) if event.is_message else "")
+    message_id = as_id(entry.message_id) if event.is_message else ""
+    line = ChatLine(record.seq, entry.sent_time or record.time, entry.text, message_id)
     line.tick = record.tick
     if not event.is_message:
         line.label = "notice"

@@ -10,6 +10,8 @@ from hub.onebot.ids import as_id, group_chat, private_chat
 from hub.onebot.message import Segment, plain_text, segments_of
 from storage.encoding import well_formed
 
+RECALLS = ("notice.group_recall", "notice.friend_recall")
+
 _LATEST_S = 10**10
 
 

@@ -7,6 +7,7 @@ import time
 from downstream.recovered import RecoveredQueue
 from hub.addons.addon import Traces
 from hub.addons.in_relay import RelayAddon, RelayContext
+from hub.onebot.events import RECALLS
 from hub.records import EventRecord, Note, Record
 from hub.relay.account import Account
 from hub.relay.link import Link
@@ -17,7 +18,7 @@ from observe.backfill.search import LOSSES, Search
 from observe.spec import BackfillTables
 
 SETTLE_S = 1.0
-"""A connection that does not last this long is asked nothing."""
+"""The wait before a search, for the connection to last, and after it, for events that are on their way."""
 SAVE_EVERY_S = 5.0
 LATE_EVENT_S = 120.0
 """For so long, an event that repeats a recovered message is dropped."""
@@ -70,10 +71,16 @@ class Backfill(RelayAddon[BackfillTables]):
                 continue
             if type(record) is EventRecord and record.event.is_message and not record.recovered:
                 self._heard[record.account] = record
-                if record.account in self._open:
-                    self._open[record.account][0].found.pop(record.event.message_key, None)
+                self._take_from_search(record)
+            elif type(record) is EventRecord and record.event.kind in RECALLS:
+                self._take_from_search(record)
             elif type(record) is Note and record.kind in _IS_BACK:
                 self._begin(record)
+
+    def _take_from_search(self, record: EventRecord) -> None:
+        """Keep the message that this event brings or recalls from being recovered."""
+        if record.account in self._open:
+            self._open[record.account][0].found.pop(record.event.message_key, None)
 
     async def _save_all(self) -> None:
         for self_id in list(self._heard):
@@ -111,6 +118,8 @@ class Backfill(RelayAddon[BackfillTables]):
         self._save(search.self_id)
         if self._may_go_on(search):
             await search.run()
+        if search.found:  # a live event also reaches the agent, and a bot that has no catch-up
+            await asyncio.sleep(SETTLE_S)
         self._save(search.self_id)
         # A stable sort, since only its place in the history orders the messages of one second.
         messages, seqs = sorted(search.found.values(), key=lambda message: message.time), list[int]()

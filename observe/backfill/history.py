@@ -7,12 +7,12 @@ with the ids that their events have. So a longer list is asked for in place of a
 import contextlib
 import re
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from hub.action import Origin
-from hub.onebot.codec import Json, MalformedError
+from hub.onebot.codec import Json, MalformedError, dumps, loads
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.listings import recent_chat
@@ -62,7 +62,7 @@ class ChatHistory:
 
 
 class _Page(msgspec.Struct):
-    messages: list[msgspec.Raw]
+    messages: list[Any]
 
 
 class History:
@@ -93,17 +93,17 @@ class History:
         params = chat_params(chat) | {"count": count, "parse_mult_msg": False}
         kind = "group" if params.pop("message_type") == "group" else "friend"
         items = (await self._ask(f"get_{kind}_msg_history", params, _Page)).messages[-count:]
-        messages = [message for item in items if (message := self._read(bytes(item), chat))]
+        messages = [message for item in items if (message := self._read(item, chat))]
         messages.sort(key=lambda message: message.time)
         # NapCat leaves out what it cannot convert, so a list that is a little short is not the whole chat.
         is_cut = len(messages) > count // 2 and messages[0].time >= time
         return ChatHistory(messages, is_cut, has_unreadable=len(messages) < len(items))
 
-    def _read(self, frame: bytes, chat: str) -> Message | None:
+    def _read(self, item: Any, chat: str) -> Message | None:
         """Return an item of a chat's history, or None if it could not be an event of that chat."""
         try:
-            event = Event(frame)
-        except MalformedError:
+            event = Event(dumps(item))
+        except (MalformedError, RecursionError):
             return None
         envelope, time = event.envelope, event.sent_time
         # The account's own private messages do not say whom they went to.
@@ -122,6 +122,6 @@ class History:
         if status != "ok" or len(data) > MAX_REPLY_BYTES:
             raise NoHistoryError
         try:
-            return msgspec.json.decode(data, type=shape)
-        except (ValueError, RecursionError):
+            return msgspec.convert(loads(data), shape)  # msgspec's own decoder refuses half an emoji
+        except ValueError:
             raise NoHistoryError from None

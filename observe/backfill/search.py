@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 
 from hub.addons.in_relay import RelayContext
+from hub.onebot.events import RECALLS
 from hub.onebot.ids import as_id
 from hub.operations import OPERATOR, OperationError
 from hub.relay.account import Account
@@ -56,7 +57,7 @@ class Search:
     async def run(self) -> None:
         """Fill in `found` and `losses`."""
         try:
-            since = self.mark.since(is_in_ledger=bool(await self._recorded(f"seq:{self.mark.seq}")))
+            since = await self._since()
             for chat in await self._chats(since):
                 size = sum(len(message.event.frame) for message in self.found.values())
                 if len(self.found) >= MAX_MESSAGES or size >= MAX_BYTES:
@@ -71,6 +72,18 @@ class Search:
         except OperationError:
             self.found.clear()
             self.losses["no_ledger"].add("")
+
+    async def _since(self) -> int:
+        """Return the time from which a message that the timeline lacks was missed."""
+        mark = self.mark
+        since = mark.since(is_in_ledger=bool(await self._recorded(f"seq:{mark.seq}")))
+        # Bots got what could not be written. A crash's gap has no count, and lasts until the next start.
+        gaps = [one["time"] for one in await self._timeline("kind:gap") if one.get("count")]
+        gaps = [end for end in gaps if end <= time.time()]  # else the clock was wrong
+        if not gaps or (after_gaps := int(max(gaps) + mark.skew_s) + 1) <= since:
+            return since
+        self.losses["no_ledger"].add("")
+        return max(after_gaps, mark.since(is_in_ledger=False))
 
     async def _chats(self, since: int) -> list[str]:
         """Return the chats that may have missed messages, the most recently active first."""
@@ -128,7 +141,9 @@ class Search:
         # Before the timeline is asked, so that an event which comes after that finds its message here.
         self.found |= {(chat, message_id): message for message_id, message in by_id.items()}
         recorded = await self._recorded(f"chat:{chat} id:{','.join(by_id)}")
-        known = {as_id(item.get("message_id")) for item in recorded}
+        # A reaction also has the id of its message.
+        telling = [one for one in recorded if one["kind"] in RECALLS or not one["kind"].startswith("notice")]
+        known = {as_id(item.get("message_id")) for item in telling}
         has_posted, room = False, MAX_MESSAGES - len(self.found) + len(by_id)
         for message_id, message in reversed(by_id.items()):
             if message_id in known:
@@ -145,9 +160,11 @@ class Search:
             self.found.pop((chat, message_id), None)
 
     async def _recorded(self, filter_text: str) -> list[TimelineItem]:
-        """Return the account's matches in the timeline. Raises OperationError if it may lack some."""
+        return await self._timeline(f"account:{self.self_id} {filter_text}")
+
+    async def _timeline(self, query: str) -> list[TimelineItem]:
+        """Return the matches in the timeline. Raises OperationError if it may lack some."""
         for _ in range(INDEX_TRIES):
-            query = f"account:{self.self_id} {filter_text}"
             page = await self._ctx.call(TIMELINE, OPERATOR, filter=query, limit=10 * COUNTS[-1])
             if self._ctx.part(LedgerWriter).problem:
                 break

@@ -163,9 +163,11 @@ class Pairing:
         for turn in filter(None, map(self._turns.get, note.seqs)):
             if why == "ignored":
                 turn.delivered_late = (turn.delivered_late or {}) | {bot: note.tick}
+            # An `offline` turn can still be given answers, and a recovered one only looks fresh.
+            reach = "dropped" if turn.entry.recovered and why == "offline" else why
             never_left = note.reason == "closed" and turn.reach.get(bot) == "offline"
-            if turn.reach.get(bot) != why and not never_left:
-                turn.reach = turn.reach | {bot: why}
+            if turn.reach.get(bot) != reach and (turn.entry.recovered or not never_left):
+                turn.reach = turn.reach | {bot: reach}
                 if turn.responses or turn.entry.kind.startswith("message"):
                     self._touch(turn, note)
 

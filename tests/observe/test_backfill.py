@@ -1,3 +1,5 @@
+import asyncio
+import errno
 import json
 import time
 
@@ -7,6 +9,7 @@ from observe.backfill import addon, search
 from observe.backfill.marks import Mark, Marks
 from onebot_hub.cli.history import timeline_rows
 from onebot_hub.config import Config
+from storage.ledger import Ledger
 from tests.onebot_hub.tui.driving import inspecting
 from tests.rig import SELF_ID, group_message, notice, private_message, until
 from tests.rig.agent import AT_AGENT, SUPERUSER, Scene
@@ -351,3 +354,109 @@ async def test_the_timeline_shows_it_as_recovered(rig):
     assert timeline_rows(item)[0][-1].startswith("(recovered, sent ")
     async with inspecting(rig) as ui:
         await ui.sees("‹补录› missed")
+
+
+async def test_half_an_emoji_costs_no_message(rig):
+    bot = rig.bot(catch_up_pace_s=0)
+    await rig.start()
+    missed = group_message("plain"), group_message("half \ud83d")
+    await reconnect(rig, *missed)
+    assert not await losses(rig)
+    assert await bot.received(2) == list(missed)
+
+
+async def test_an_event_that_is_on_its_way_stays_a_live_one(rig, monkeypatch):
+    bot = rig.bot(catch_up_s=0)
+    await rig.start()
+    monkeypatch.setattr(addon, "SETTLE_S", 0.5)
+    run, has_run = search.Search.run, asyncio.Event()
+
+    async def run_and_tell(self):
+        await run(self)
+        has_run.set()
+
+    monkeypatch.setattr(search.Search, "run", run_and_tell)
+    await reconnect(rig, slow := group_message("slow"), wait=False)
+    await has_run.wait()
+    await rig.qq.push(slow, group_message("last"))
+    await until(lambda: "last" in bot.texts)
+    await searched(rig)
+    assert bot.texts == ["slow", "last"] and not await recovered(rig)
+
+
+async def test_a_recall_during_the_search_keeps_its_message_out_and_a_reaction_does_not(rig, monkeypatch):
+    await rig.start()
+    recalled, liked = group_message("recalled"), group_message("liked")
+    run = search.Search.run
+
+    async def tell(kind, message):
+        count = rig.hub.relay.accounts["upstream"].events
+        await rig.qq.push(notice(kind, group_id=20001, user_id=30001, message_id=message["message_id"]))
+        await until(lambda: rig.hub.relay.accounts["upstream"].events > count)
+
+    async def run_between_notices(self):
+        await tell("group_msg_emoji_like", liked)
+        await run(self)
+        await tell("group_recall", recalled)
+
+    monkeypatch.setattr(search.Search, "run", run_between_notices)
+    monkeypatch.setattr(addon, "SETTLE_S", 0.2)
+    await reconnect(rig, recalled, liked)
+    assert await recovered(rig) == ["liked"]
+
+
+async def test_a_post_is_not_taken_for_the_answer_to_what_its_bot_never_got(rig):
+    bot = rig.bot()
+    await rig.start()
+    first_connected(rig, 3600)
+    await reconnect(rig, group_message("/old", time=ago(600)))
+    await bot.call("send_group_msg", group_id=20001, message="good morning")
+    (turn,) = (await Scene(rig).operate("turns", filter="/old"))["items"]
+    assert not turn["responses"]
+
+
+async def test_the_agent_is_told_when_it_was_sent(rig):
+    scene = await Scene(rig).prepare()
+    await scene.start()
+    first_connected(rig, 5 * 3600)
+    await reconnect(rig, old := group_message("see you in a minute", time=ago(3 * 3600)))
+    await hear(rig, group_message([AT_AGENT]))
+    await until(lambda: scene.model.requests)
+    assert time.strftime("%H:%M", time.localtime(old["time"])) in str(scene.model.requests[0])
+
+
+def disk_full(*arguments):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+async def test_what_was_relayed_while_the_disk_was_full_is_not_given_again(rig, monkeypatch):
+    bot = rig.bot(catch_up_pace_s=0)
+    await rig.start()
+    await hear(rig, group_message("before"))
+    await rig.hub.written()
+    with monkeypatch.context() as disk:
+        disk.setattr(Ledger, "append", disk_full)
+        await hear(rig, group_message("unrecorded"))
+        await rig.hub.written()
+    await hear(rig, group_message("after"))
+    await until(lambda: not rig.hub.recording.writer.problem)
+    await reconnect(rig, group_message("missed", time=ago(-2)))
+    await until(lambda: "missed" in bot.texts)
+    assert bot.texts == ["before", "unrecorded", "after", "missed"]
+
+
+async def test_a_restart_on_a_full_disk_doubles_nothing(rig, monkeypatch):
+    bot = rig.bot(catch_up_pace_s=0)
+    await rig.start()
+    await hear(rig, group_message("before"))
+    await rig.hub.written()
+    with monkeypatch.context() as disk:
+        disk.setattr(Ledger, "append", disk_full)
+        disk.setattr(Marks, "put", lambda *arguments: None)
+        await hear(rig, group_message("unrecorded"))
+        await bot.received(2)
+        await rig.stop_hub()
+    await rig.start_hub()
+    rig.qq = await rig.connect_upstream()
+    await searched(rig)
+    assert not await recovered(rig) and await losses(rig) == ["no_ledger"]

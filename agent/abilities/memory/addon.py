@@ -12,7 +12,7 @@ from agent.abilities.memory.spec import MemoryTables
 from agent.abilities.memory.tools import TOOLS, MemoryTools
 from agent.core.ability import Ability
 from agent.core.chat import Chat
-from agent.core.chat_line import RECALLS, ChatLine
+from agent.core.chat_line import ChatLine
 from agent.core.run import Run
 from agent.core.tools.toolbox import Tool
 from agent.retrieval import store as corpus
@@ -20,6 +20,7 @@ from agent.retrieval.embedder import Embedder
 from hub.addons.addon import Handling, Holdings, Traces
 from hub.addons.context import Context
 from hub.onebot.codec import Json
+from hub.onebot.events import RECALLS
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned
 from hub.operations import OperationError

@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import Field
 
 from agent.core.chat import MAX_RECALLED
-from agent.core.chat_line import RECALLS
 from agent.core.run import Run
 from agent.core.tools.toolbox import CORE, Tool, open_tool
 from hub.inputs import Nothing
 from hub.onebot.codec import Json
+from hub.onebot.events import RECALLS
 from hub.operations import Operation
 from observe.history.masking import without_url_keys
 from observe.operations.catalog import CAPTURE, CHATS, MEDIA, RAW, TIMELINE, TURNS

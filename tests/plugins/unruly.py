@@ -27,6 +27,14 @@ async def _(bot: Bot, event: MessageEvent, name: Message = CommandArg()):  # noq
     await bot.send(event, f"late {name}")
 
 
+@on_command("twice").handle()
+async def _(bot: Bot, event: MessageEvent, name: Message = CommandArg()):  # noqa: B008
+    """Answers at once, which ends a probe, and again as `/late` does."""
+    await bot.send(event, "first")
+    await gates[str(name)].wait()
+    await bot.send(event, f"late {name}")
+
+
 @on_command("release").handle()
 async def _(name: Message = CommandArg()):  # noqa: B008
     gates[str(name)].set()

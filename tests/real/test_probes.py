@@ -84,17 +84,16 @@ async def test_link_and_virtual_post_nothing_while_real_messages_get_their_answe
         elsewhere = await probe(rig, "/elsewhere")
         assert (elsewhere["isolation"], elsewhere["responses"][0]["chat"]) == ("link", "group:20002")
 
-        assert not texts(await probe(rig, "/late one", isolation="virtual", **BRIEF))
+        assert texts(await probe(rig, "/twice one", isolation="virtual")) == ["first"]
         await late_answer(rig, "one")
-        assert not texts(await probe(rig, "/late linked", isolation="link", **BRIEF))
+        assert texts(await probe(rig, "/twice linked", isolation="link")) == ["first"]
         if transport == "ws-dial":  # its connection is gone, and it does not turn to the real one
             await rig.qq.push(group_message("/release linked", 20003))
             await bot.prints("ApiNotAvailable")
         else:
             await late_answer(rig, "linked")
 
-    await probe(rig, "/late two", isolation="virtual", **BRIEF)
-    assert texts(await probe(rig, "/ping", isolation="virtual")) == ["pong"]  # so it has the one before
+    assert texts(await probe(rig, "/twice two", isolation="virtual")) == ["first"]
     qq = await restart_hub(rig)
     await rig.reaches("nonebot", "connected")
     await late_answer(rig, "two")
@@ -113,7 +112,7 @@ async def test_time_posts_nothing_and_swallows_no_real_answer(rig, transport, mo
     rig.qq.actions.clear()
     await rig.qq.push(group_message("/late real"))
     await real_turn(rig, "/ping", group=20003)
-    result = await probe(rig, "/release real", isolation="time", **stage, **BRIEF)
+    result = await probe(rig, "/release real", isolation="time", **stage, wait_ms=1000)
     await until(lambda: "late real" in posted(rig.qq))
     assert texts(result) == []
 

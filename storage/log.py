@@ -5,12 +5,13 @@ import sys
 from collections.abc import MutableMapping
 from typing import Any
 
-# structlog loads rich if it can, for coloured tracebacks. We print none, and a relay would carry 4 MB more.
-_hides_rich = sys.modules.setdefault("rich", None) is None  # type: ignore[arg-type]
+# structlog loads these two if it can, for features that we do not use. A relay would carry 5 MB more.
+_hidden = dict.fromkeys({"rich", "greenlet"} - sys.modules.keys())
+sys.modules.update(_hidden)  # type: ignore[arg-type]
 import structlog  # noqa: E402
 
-if _hides_rich:
-    del sys.modules["rich"]
+for _name in _hidden:
+    del sys.modules[_name]
 
 ROOT = "onebot-hub"
 

@@ -1,12 +1,12 @@
 """Keeps the config that a hub runs with, and applies the file whenever it is saved."""
 
 import asyncio
+import contextlib
+import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
-
-import watchfiles
 
 from hub.addons.faults import type_and_place
 from hub.findings import Finding
@@ -20,8 +20,9 @@ from storage.translatable import msg, text_of
 
 log = get_logger(__name__)
 
-SETTLE_MS = 100
-LOOK_ANYWAY_MS = 2000
+POLL_S = 0.25
+POLLS_PER_READ = 8
+"""An unchanged stamp is not trusted for longer, since some file systems keep times to 2 s."""
 
 
 @dataclass
@@ -89,24 +90,27 @@ def _fault(error: Exception) -> str:
 
 
 async def _times_to_look(path: Path, stop: asyncio.Event) -> AsyncIterator[bool]:
-    """Yield whenever the file should be read: True if the system has said that it changed."""
-    # The folder is watched, since editors save by replacing the file. The timed look covers symbolic
-    # links, network drives and Docker mounts, which send no notice.
+    """Yield whenever the file should be read: True if it has been saved since the last time.
+
+    It polls, because symbolic links, network drives and Docker mounts send no notice of a change.
+    """
+    stamp = read_stamp = await asyncio.to_thread(_stamp_of, path)
+    for poll in itertools.count(1):
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), POLL_S)
+        if stop.is_set():
+            return
+        before, stamp = stamp, await asyncio.to_thread(_stamp_of, path)
+        is_saved = stamp != read_stamp
+        if stamp == before and (is_saved or poll % POLLS_PER_READ == 0):  # else it is still being written
+            read_stamp = stamp
+            yield is_saved
+
+
+def _stamp_of(path: Path) -> tuple[int, int] | None:
+    """Return the file's time and size, or None if it is not there."""
     try:
-        async for changes in watchfiles.awatch(
-            path.parent,
-            watch_filter=lambda _, changed: Path(changed).name == path.name,
-            recursive=False,
-            step=SETTLE_MS,
-            stop_event=stop,
-            rust_timeout=LOOK_ANYWAY_MS,
-            yield_on_timeout=True,
-        ):
-            yield bool(changes)
-    except (OSError, RuntimeError) as error:  # such as no inotify watches left: no reason to stop relaying
-        log.warning("cannot watch the config file, so it is polled", path=str(path), reason=str(error))
-    while not stop.is_set():
-        try:
-            await asyncio.wait_for(stop.wait(), LOOK_ANYWAY_MS / 1000)
-        except TimeoutError:
-            yield False
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_mtime_ns, stat.st_size

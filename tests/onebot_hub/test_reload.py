@@ -13,8 +13,7 @@ from tests.rig.processes import as_toml
 @pytest.fixture
 async def follow(rig, monkeypatch):
     """Starts the rig with a bystander, which must stay on its first connection and miss nothing."""
-    monkeypatch.setattr(reload, "SETTLE_MS", 10)
-    monkeypatch.setattr(reload, "LOOK_ANYWAY_MS", 50)
+    monkeypatch.setattr(reload, "POLL_S", 0.01)
     bystander, stop, tasks = rig.bot("bystander"), asyncio.Event(), []
 
     async def start():
@@ -194,11 +193,8 @@ async def test_keys_that_need_a_restart_say_so_and_the_rest_applies(rig, follow)
     assert (config.data_dir, config.admin.url, config.language) == ("data", admin_url, "en")
 
 
-async def test_a_system_that_cannot_watch_files_still_reloads(rig, follow, monkeypatch):
-    def refuse(*arguments, **options):
-        raise OSError("OS file watch limit reached")
-
-    monkeypatch.setattr(reload.watchfiles, "awatch", refuse)
+async def test_a_save_that_leaves_the_files_time_and_size_alone_still_reloads(rig, follow, monkeypatch):
+    monkeypatch.setattr(reload, "_stamp_of", lambda path: (1, 1))
     await follow()
     rig.document["language"] = "en"
     await save(rig)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from hub.i18n import set_language
+from observe.backfill import addon as backfill
 from storage import database
 from storage.secrets import SECRETS
 from tests.rig import TRANSPORTS, Rig
@@ -24,6 +25,12 @@ def nothing_of_other_tests():
     set_language("en")
     SECRETS.clear()
     database.problems.clear()
+
+
+@pytest.fixture(autouse=True)
+def no_search_for_missed_messages(monkeypatch):
+    """Its requests would join a test's records at some moment. Its own tests set this lower."""
+    monkeypatch.setattr(backfill, "SETTLE_S", 3600)
 
 
 @pytest.fixture

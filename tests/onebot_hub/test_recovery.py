@@ -106,7 +106,6 @@ async def test_a_clean_restart_leaves_no_gap_and_no_hole(rig):
 
 @pytest.mark.parametrize("keeps_marker", [True, False])
 async def test_numbers_never_repeat_whatever_the_clock_says(rig, monkeypatch, keeps_marker):
-    rig.document["backfill"] = {"enabled": False}  # its requests would be in the timeline too
     real = time.time
     for run, days in enumerate((-3, -2, -1, -10, 0)):
         monkeypatch.setattr(time, "time", lambda days=days: real() + days * DAY_S)

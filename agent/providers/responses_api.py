@@ -3,7 +3,7 @@
 from typing import Any
 
 from agent.providers.failures import AttemptError
-from hub.onebot.codec import Json, as_object
+from hub.onebot.codec import Json, as_list, as_object
 from storage.translatable import msg
 
 PATH = "/responses"
@@ -43,7 +43,7 @@ def message_of(answer: Json) -> tuple[Json, str]:
 
 
 def _objects(value: Any) -> list[Json]:
-    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+    return [one for one in as_list(value) if isinstance(one, dict)]
 
 
 def _parts(content: Any) -> list[Json]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from hub.onebot.codec import Json, MalformedError, as_object, loads
+from hub.onebot.codec import Json, MalformedError, as_list, as_object, loads
 from hub.onebot.faces import FACE_NAMES
 from hub.onebot.ids import as_id
 from hub.onebot.message import Segment, segments_of, value_text
@@ -126,7 +126,7 @@ def _read(kind: str, data: Json, name_of: Namer) -> str:
             return _tag("回复", as_id(data.get("id")))
         case "forward":
             content = data.get("content")
-            return _read_bundle(content if isinstance(content, list) else [])
+            return _read_bundle(as_list(content))
         case "markdown":
             return value_text(data.get("content"))
         case "json":

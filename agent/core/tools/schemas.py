@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from hub.onebot.codec import Json, as_object
+from hub.onebot.codec import Json, as_list, as_object
 from storage.section import Section
 
 MAX_PARTS = 200
@@ -36,12 +36,12 @@ class _Flattening:
         flat: Json = {"type": _type_of(schema)}
         if isinstance(description := schema.get("description"), str):
             flat["description"] = description[:LONGEST_DESCRIPTION]
-        choices = [schema["const"]] if "const" in schema else _listed(schema.get("enum"))
+        choices = [schema["const"]] if "const" in schema else as_list(schema.get("enum"))
         if choices := [choice for choice in choices if choice is not None]:
             flat["enum"] = choices
         if goes_on and "properties" in schema:
             properties = as_object(schema["properties"])
-            if required := [name for name in properties if name in _listed(schema.get("required"))]:
+            if required := [name for name in properties if name in as_list(schema.get("required"))]:
                 flat["required"] = required
             flat["properties"] = {name: self.of(inner, depth + 1) for name, inner in properties.items()}
         if flat["type"] == "array":
@@ -54,7 +54,7 @@ class _Flattening:
             key = next((key for key in ("$ref", "anyOf", "oneOf", "allOf") if key in schema), None)
             if key is None:
                 break
-            forms = [self._at(str(schema[key]))] if key == "$ref" else map(as_object, _listed(schema[key]))
+            forms = [self._at(str(schema[key]))] if key == "$ref" else map(as_object, as_list(schema[key]))
             form = next((form for form in forms if form.get("type") != "null"), {})
             schema = form | {name: value for name, value in schema.items() if name != key}
         return schema
@@ -69,8 +69,4 @@ class _Flattening:
 def _type_of(schema: Json) -> str:
     named = schema.get("type")
     implied = "object" if "properties" in schema else "array" if "items" in schema else "string"
-    return next((kind for kind in _listed(named) or [named] if kind in _TYPES), implied)
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
+    return next((kind for kind in as_list(named) or [named] if kind in _TYPES), implied)

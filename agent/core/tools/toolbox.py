@@ -15,7 +15,7 @@ from agent.core.tools.schemas import parameters_of
 from agent.core.transcript import Transcript
 from agent.providers.types import ToolCall
 from hub.addons.spec import TOOL_PREFIX
-from hub.onebot.codec import Json
+from hub.onebot.codec import Json, as_list
 from hub.operations import ANYONE, Input, Operation, OperationError, Rank, Result
 from storage.encoding import display_json
 from storage.log import get_logger
@@ -232,7 +232,7 @@ def _short(name: str) -> str:
 def _text(result: Mapping[str, object]) -> str:
     """Return a result as JSON within the limit. Whole items are left out first, from the oldest."""
     text = display_json(result)
-    items = listed = found if isinstance(found := result.get("items"), list) else []
+    items = listed = as_list(result.get("items"))
     while len(text) > LONGEST_RESULT and len(items) > 1:
         items = items[max(len(items) // 3, 1) :]
         text = display_json({**result, "items": items, "left_out": len(listed) - len(items)})

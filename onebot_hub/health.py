@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable
 
+from hub.addons.faults import failed_check
 from hub.findings import Finding
 from hub.inputs import Nothing
 from hub.net.fake_ip import recent_refusals
@@ -20,7 +21,6 @@ from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
 from onebot_hub.sweeping import Sweeper
 from storage.log import get_logger
-from storage.secrets import SECRETS
 from storage.translatable import msg
 
 log = get_logger(__name__)
@@ -81,10 +81,7 @@ class HubHealth:
         except Exception as error:  # one check that fails must not blind all the surfaces
             if self._relay.stream.is_news("health", "", repr(error)):
                 log.warning("a check of the hub's health failed", exc_info=True)
-            text = msg(
-                "a check failed, so other trouble may be hidden: {error}", error=SECRETS.mask(repr(error))
-            )
-            return [Finding("error", "hub", text, code="check_failed")]
+            return [failed_check("hub", error)]
 
     def _check_set_up(self, now: float) -> list[Finding]:
         config = self._config.current

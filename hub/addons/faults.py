@@ -60,9 +60,13 @@ def checked(addon: str, check: Callable[[], Iterable[Finding]]) -> Iterator[Find
     try:
         yield from check()
     except (Exception, asyncio.CancelledError) as error:
-        shown = SECRETS.mask(repr(error))
-        text = msg("a check failed, so other trouble may be hidden: {error}", error=shown)
-        yield Finding("error", addon, text, code="check_failed")
+        yield failed_check(addon, error)
+
+
+def failed_check(subject: str, error: BaseException) -> Finding:
+    """Return the finding for a check that raised."""
+    text = msg("a check failed, so other trouble may be hidden: {error}", error=SECRETS.mask(repr(error)))
+    return Finding("error", subject, text, code="check_failed")
 
 
 def in_words(error: BaseException) -> str:

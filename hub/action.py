@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hub.onebot.classes import SECRET_REPLIES
+from hub.onebot.codec import Json
 from hub.onebot.requests import Request
 
 Status = Literal["ok", "failed", "refused", "unknown", "captured"]
@@ -58,6 +59,10 @@ class Action:
     timer: asyncio.TimerHandle | None = None
     tick: float = 0.0
     """When it came, on the monotonic clock."""
+    asked: Request | None = None
+    """The request before any rule rewrote it, if one has."""
+    rewrites: tuple[tuple[str, str], ...] = ()
+    """Each rule that has rewritten it, and why."""
 
     @property
     def answered(self) -> bool:
@@ -66,6 +71,14 @@ class Action:
     @property
     def has_secret_reply(self) -> bool:
         return self.origin.hides_replies or self.request.verb in SECRET_REPLIES
+
+    def rewrite(self, params: Json, rule: str, reason: str) -> None:
+        self.asked = self.asked or self.request
+        self.request = self.request.with_params(params)
+        self.rewrites += ((rule, reason),)
+
+    def undo_rewrites(self) -> None:
+        self.request, self.asked, self.rewrites = self.asked or self.request, None, ()
 
     def set_timer(self, timer: asyncio.TimerHandle | None) -> None:
         if self.timer:

@@ -55,6 +55,10 @@ class Request:
         self.fields["params"] = msgspec.Raw(dumps(params))
         self.__dict__.pop("segments", None)
 
+    def with_params(self, params: Json) -> "Request":
+        """Return the same action with other parameters."""
+        return Request(self.name, params, self.fields | {"params": msgspec.Raw(dumps(params))}, self.echo)
+
     @cached_property
     def segments(self) -> list[Segment]:
         if self.verb in MESSAGE_SENDS:

@@ -1,13 +1,14 @@
 """The one gate for actions: limits, permission, rules, budget, echo, record, and exactly one answer.
 
-An action can wait in two queues: for the send budget, and for an upstream that is away.
+An action can wait in three queues: for the send budget, for an upstream that is away, and in its link's lane
+while a rule prepares it or an earlier one.
 The rules are applied when it comes, and again each time that it leaves one of them.
 """
 
 import asyncio
 import re
 import time
-from collections import Counter
+from collections import Counter, deque
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -23,6 +24,8 @@ from hub.relay.budget import SendBudget
 from hub.relay.echoes import Echoes
 from hub.relay.link import LinkOrigin
 from hub.relay.permit import Permit
+from hub.relay.rules import Preparation
+from storage.background import spawn
 from storage.log import get_logger
 from storage.section import MIB
 
@@ -33,6 +36,7 @@ log = get_logger(__name__)
 
 MAX_PENDING_BYTES = 256 * MIB
 LONGEST_TIMEOUT_S = 1800
+LONGEST_PREPARATION_S = 20
 _ECHO_BYTES = 40
 _MAY_HAVE_RUN = "It may have been carried out, and is not sent again"
 # NapCat reports any error in the last step of a forward, a timeout too, as "res_id … failed" or "unreadable".
@@ -50,12 +54,15 @@ class Gate:
         self._budget: SendBudget[Action] = SendBudget()
         self._budget_timer: asyncio.TimerHandle | None = None
         self._waiting: dict[Action, None] = {}
+        self._lanes: dict[str, deque[Action]] = {}
+        """By link: the action that is being prepared, and those behind it."""
         self.posts: Counter[str] = Counter()
         """How many posts each bot has asked for, over any of its links."""
 
     @property
     def pending(self) -> int:
-        return len(self._echoes) + len(self._budget) + len(self._waiting)
+        in_lanes = sum(not action.answered for lane in self._lanes.values() for action in lane)
+        return len(self._echoes) + len(self._budget) + len(self._waiting) + in_lanes
 
     async def call(self, origin: Origin, name: str, params: Json) -> Json:
         """Send an action for a part of the hub. Return the whole reply, or the last frame of a stream."""
@@ -142,6 +149,8 @@ class Gate:
         self._answer(action, reply, failure if reply.failed else "ok")
         if not reply.failed:
             self._account.relay.rules.action_succeeded(self._account, action, reply)
+        elif failure == "failed":
+            self._account.relay.rules.action_failed(self._account, action, reply)
 
     def upstream_ready(self) -> None:
         """Send the actions that waited for upstream, if the rules still allow them."""
@@ -156,9 +165,10 @@ class Gate:
             self._fail(action, "unknown", Retcode.UPSTREAM_LOST, text)
 
     def refuse_unsent(self, reason: str) -> None:
-        """Refuse the actions that wait for upstream or for the send budget."""
+        """Refuse the actions that wait in any queue."""
         waiting, self._waiting = self._waiting, {}
-        for action in [*waiting, *self._budget.clear()]:
+        in_lanes = [action for lane in self._lanes.values() for action in lane]
+        for action in [*waiting, *in_lanes, *self._budget.clear()]:
             self._fail(action, "refused", Retcode.UPSTREAM_AWAY, f"not sent: {reason}")
 
     def _admit(self, action: Action) -> None:
@@ -176,24 +186,34 @@ class Gate:
             return
         if not self._apply_rules(action):
             return
-        if request.size + _ECHO_BYTES > account.max_action_mib * MIB:
-            size = f"{request.size / MIB:.1f} MiB, and upstream takes {account.max_action_mib:g} MiB at most"
-            reason = f"the action is too large: {size}. Send a URL or a path instead"
-            raise ActionError(Retcode.TOO_LARGE, reason)
+        self._check_size(action.request)
         if request.verb in POSTS:
             self.posts[origin.bot] += 1
             self._spend(action)
         else:
             self._send(action)
 
+    def _check_size(self, request: Request) -> None:
+        most_mib = self._account.max_action_mib
+        if request.size + _ECHO_BYTES > most_mib * MIB:
+            size = f"{request.size / MIB:.1f} MiB, and upstream takes {most_mib:g} MiB at most"
+            reason = f"the action is too large: {size}. Send a URL or a path instead"
+            raise ActionError(Retcode.TOO_LARGE, reason)
+
     def _apply_rules(self, action: Action) -> bool:
         """Return whether the action may go upstream. If not, it has been answered, or this raises."""
+        noted = action.rewrites
+        action.undo_rewrites()  # or an action that has waited would be rewritten twice
         account, origin, request = self._account, action.origin, action.request
         if permit := self._permit_of(origin):
             permit.check(request, account.made_up if action.probe else ())
             if permit.chats:  # upstream must not read duplicate keys otherwise than we did
                 request.replace_params(request.params)
-        if reply := account.relay.rules.decide_action(account, action):
+        reply = account.relay.rules.decide_action(account, action)
+        for rule, reason in action.rewrites:
+            if (rule, reason) not in noted:
+                account.record_note(origin.link, "rewritten", reason, [action.seq], reason=rule)
+        if reply:
             self._answer(action, reply, "captured")
         return not action.answered
 
@@ -206,15 +226,24 @@ class Gate:
 
     def _resume(self, action: Action) -> None:
         """Pass on an action that leaves a queue, if the rules of this moment still allow it."""
-        origin = action.origin
-        link = self._account.links.get(origin.link)
         try:
-            if origin.is_bot and not origin.probe_only and (link is None or link.config.probe_only):
-                raise ActionError(Retcode.FORBIDDEN, "not allowed: its link was closed while it waited")
-            if self._apply_rules(action):
+            if self._may_still_go(action):
                 self._send(action)
         except Exception as error:
             self._refuse(action, error)
+
+    def _may_still_go(self, action: Action) -> bool:
+        """Do as `_apply_rules` does, for an action that has waited."""
+        origin = action.origin
+        link = self._account.links.get(origin.link)
+        if action.answered:
+            return False
+        if origin.is_bot and not origin.probe_only and (link is None or link.config.probe_only):
+            raise ActionError(Retcode.FORBIDDEN, "not allowed: its link was closed while it waited")
+        if not self._apply_rules(action):
+            return False
+        self._check_size(action.request)
+        return True
 
     def _spend(self, post: Action) -> None:
         budget = self._account.config.send_budget
@@ -255,7 +284,56 @@ class Gate:
             self._fail(action, "refused", Retcode.TOO_MANY, reason)
 
     def _send(self, action: Action) -> None:
-        account, upstream, request = self._account, self._account.upstream, action.request
+        link = action.origin.link
+        if link in self._lanes:
+            self._lanes[link].append(action)
+        elif self._can_write and self._account.relay.rules.prepare_action(self._account, action):
+            self._lanes[link] = deque([action])
+            spawn(f"preparing the actions of {link}", self._work_off(link))
+        else:
+            self._write(action, action.request)
+
+    @property
+    def _can_write(self) -> bool:
+        upstream = self._account.upstream
+        return upstream is not None and upstream.takes_actions and upstream.unsent_bytes <= MAX_PENDING_BYTES
+
+    async def _work_off(self, link: str) -> None:
+        """Send a lane's actions in order. Only the first is prepared, so only its files are in memory."""
+        account, lane = self._account, self._lanes[link]
+        while lane:
+            action = lane[0]
+            try:
+                if self._may_still_go(action):
+                    found = account.relay.rules.prepare_action(account, action) if self._can_write else None
+                    if found is None:
+                        self._write(action, action.request)
+                    elif not await self._prepare_and_write(action, *found):
+                        continue
+            except Exception as error:
+                self._refuse(action, error)
+            lane.popleft()
+        del self._lanes[link]
+
+    async def _prepare_and_write(self, action: Action, rule: str, work: Preparation) -> bool:
+        """Return False if the rules have changed the action meanwhile, so that the work is out of date."""
+        params = action.request.params
+        try:
+            async with asyncio.timeout(LONGEST_PREPARATION_S):
+                prepared = await work()
+        except TimeoutError:
+            reason = f"not sent: the rule {rule} did not have it ready within {LONGEST_PREPARATION_S} s"
+            raise ActionError(Retcode.FAILED, reason) from None
+        if not self._may_still_go(action) or action.request.params != params:
+            return False
+        self._check_size(request := action.request.with_params(prepared.params))
+        if self._can_write:
+            self._account.record_note(action.origin.link, "rewritten", prepared.reason, [action.seq], rule)
+        self._write(action, request)
+        return True
+
+    def _write(self, action: Action, request: Request) -> None:
+        account, upstream = self._account, self._account.upstream
         if upstream is None or not upstream.takes_actions:
             self._waiting[action] = None
             wait_s = account.config.limits.upstream_wait_s

@@ -3,12 +3,13 @@
 A rule that raises refuses the action or withholds the event, with a note.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Literal, NoReturn
 
 from hub.action import Action
+from hub.onebot.codec import Json
 from hub.onebot.events import Event
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.records import EventRecord
@@ -35,6 +36,18 @@ class Refuse(ActionError):
         super().__init__(Retcode.FORBIDDEN, f"not allowed: {reason}")
 
 
+@dataclass(frozen=True)
+class Amend:
+    """A rule's decision that an action goes on with other parameters, and the reason that is recorded."""
+
+    params: Json
+    reason: str
+
+
+Preparation = Callable[[], Awaitable[Amend]]
+"""Slow work that gives an action its last form, such as reading a file. It raises ActionError to refuse."""
+
+
 class Hooks:
     """What the relay asks of a rule. Each hook is optional, synchronous and without I/O.
 
@@ -57,8 +70,15 @@ class Hooks:
         """
         return None
 
-    def on_action(self, account: "Account", action: Action) -> Reply | Refuse | None:
-        """Answer the action in upstream's place, refuse it, or let it pass. Its link's `allow` admits it."""
+    def on_action(self, account: "Account", action: Action) -> Reply | Refuse | Amend | None:
+        """Answer the action in upstream's place, refuse it, rewrite it, or let it pass.
+
+        Its link's `allow` admits it. Its request is what the earlier rules made of it: never change that.
+        """
+        return None
+
+    def prepare_action(self, account: "Account", action: Action) -> Preparation | None:
+        """Return work that must be done just before the action is sent. Its link's later actions wait."""
         return None
 
     def events_arrived(self, account: "Account", records: list[EventRecord]) -> None:
@@ -69,6 +89,9 @@ class Hooks:
 
     def action_succeeded(self, account: "Account", action: Action, reply: Reply) -> None:
         """See upstream's reply to an action that it carried out."""
+
+    def action_failed(self, account: "Account", action: Action, reply: Reply) -> None:
+        """See upstream's reply to an action that it did not carry out."""
 
 
 class _LinkFilter(Hooks):
@@ -129,10 +152,22 @@ class Rules:
                 verdict = rule.on_action(account, action)
                 if isinstance(verdict, Reply):
                     return verdict
-                if verdict is not None:
+                if isinstance(verdict, Amend):
+                    action.rewrite(verdict.params, name, verdict.reason)
+                elif verdict is not None:
                     raise verdict if isinstance(verdict, Refuse) else TypeError(f"it returned {verdict!r}")
             except ActionError:
                 raise
+            except Exception:
+                _refuse_for_failure(name, account, action)
+        return None
+
+    def prepare_action(self, account: "Account", action: Action) -> tuple[str, Preparation] | None:
+        """Return the first rule that has work to do for the action, and that work."""
+        for name, rule in self._prepare_action:
+            try:
+                if work := rule.prepare_action(account, action):
+                    return name, work
             except Exception:
                 _refuse_for_failure(name, account, action)
         return None
@@ -158,6 +193,13 @@ class Rules:
             except Exception:
                 _note_failure(name, account, action.origin.link, [action.seq])
 
+    def action_failed(self, account: "Account", action: Action, reply: Reply) -> None:
+        for name, rule in self._action_failed:
+            try:
+                rule.action_failed(account, action, reply)
+            except Exception:
+                _note_failure(name, account, action.origin.link, [action.seq])
+
     def _sort(self) -> None:
         ordered = [(name, rule) for name, (_, rule) in sorted(self._rules.items(), key=lambda one: one[1][0])]
 
@@ -168,6 +210,8 @@ class Rules:
         self._events_arrived = having(Hooks.events_arrived)
         self._action_arrived = having(Hooks.action_arrived)
         self._action_succeeded = having(Hooks.action_succeeded)
+        self._action_failed = having(Hooks.action_failed)
+        self._prepare_action = having(Hooks.prepare_action)
 
 
 def decide_event(

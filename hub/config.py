@@ -15,6 +15,7 @@ from storage.section import FILE_ONLY, Section
 from storage.translatable import msg, msg_in, text_of
 
 Preset = Literal["relay", "solo", "shadow", "bridge", "fabric"]
+MAX_OPENING = 200
 
 
 def qq_number(value: Any) -> str:
@@ -44,9 +45,19 @@ def _name(value: str) -> str:
     return value
 
 
+def _opening(value: str) -> str:
+    text = value.lstrip()
+    if not 0 < len(text) <= MAX_OPENING:
+        raise ValueError(msg("must be 1 to {most} characters, and not just spaces", most=MAX_OPENING))
+    return text
+
+
 Id = Annotated[str, BeforeValidator(qq_number)]
 Token = Annotated[str, AfterValidator(_token)]
 Name = Annotated[str, AfterValidator(_name)]
+Opening = Annotated[str, AfterValidator(_opening)]
+"""A prefix or a command. Spaces in front are dropped, as they are from a message."""
+Aliases = dict[Opening, Annotated[str, Field(max_length=MAX_OPENING)]]
 
 
 class KeyedError(ValueError):
@@ -270,6 +281,14 @@ class LinkConfig(Endpoint):
     """Give this bot small positive message ids, and map them back in its actions."""
     filter: str = ""
     """The events that this link gets, in the filter language. Empty is all of them."""
+    aliases: Aliases = {}
+    """What people type first, each with what this bot gets in its place. `""` takes a prefix away."""
+    owns: list[Opening] = []
+    """Commands that no other bot gets. See [Command rules](../guide/rules.md)."""
+    require_prefix: list[Opening] = []
+    """This bot gets only the messages that open with one of these."""
+    ignore_prefix: list[Opening] = []
+    """This bot gets no message that opens with one of these, unless a longer alias fits."""
     allow: list[str] | None = None
     """The classes or names of the actions that this link may use. Absent is all of them."""
     only_filtered_chats: bool = False

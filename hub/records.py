@@ -17,6 +17,21 @@ State = Literal["connected", "listening", "connecting", "waiting"]
 Direction = Literal["in", "out"]
 
 
+class Cause(msgspec.Struct, frozen=True, gc=False):
+    """Why a rule withheld an event from a link, or rewrote it."""
+
+    rule: str
+    did: Literal["withheld", "rewrote"]
+    reason: str
+    """Made by `msg`, and fit for the event's own chat to read."""
+    source: str = ""
+    """Where the rule is written, for the operator."""
+
+
+Causes = dict[str, tuple[Cause, ...]]
+"""By link, what the rules did to an event, in the order in which they ran."""
+
+
 class TimelineEntry(msgspec.Struct, omit_defaults=True, gc=False):
     """The timeline's line for a message, notice, request or action."""
 
@@ -83,6 +98,7 @@ class EventRecord(Record):
     event: Event
     fates: dict[str, Fate] = field(default_factory=dict)
     """By link. Shared between records: never change it."""
+    causes: Causes | None = None
     shown_for: str = ""
     """The bot whose send this event shows to the others."""
     probe: bool = False
@@ -136,3 +152,11 @@ class Note(Record):
     reason: str = ""
     run: int | None = None
     """The agent's run that it is about."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Redecision(Note):
+    """The rules decided otherwise about the event numbered `ref` as it left a link's queue."""
+
+    ref: int
+    causes: Causes

@@ -7,6 +7,7 @@ from agent.core import spec as agent
 from hub.addons.spec import Spec
 from hub.operations import Operation
 from hub.rules import spec as rules
+from hub.rules.commands import spec as command_rules
 from observe import spec as observe
 from observe.operations import catalog
 from onebot_hub.operations import FORGET, SWEEP
@@ -34,6 +35,7 @@ ABILITIES = [
 
 SPECS: list[Spec] = [
     *rules.SPECS,
+    command_rules.SPEC,
     observe.COMMANDS,
     observe.MEDIA,
     observe.BACKFILL,

@@ -24,8 +24,8 @@ _TABLE_ORDER = (
     *RelayConfig.model_fields,
     *("providers", "agent", "vision", "anime", "bundles", "hearing", "stickers", "imagegen", "tts", "memory"),
     *("cross", "recall", "knowledge", "mcp", "skills", "read_url", "shell", "approval", "code"),
-    *("data_dir", "language", "log_format", "admin", "upstream", "downstream", "commands", "retention"),
-    *("backfill", "media", "probe"),
+    *("data_dir", "language", "log_format", "admin", "upstream", "downstream", "rules", "commands"),
+    *("retention", "backfill", "media", "probe"),
 )
 """The order in which forms and the manual show the tables. One that is not named here comes after these."""
 

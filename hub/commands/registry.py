@@ -10,6 +10,7 @@ from hub.i18n import Language
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import Segment, segment, text_segment, value_text
+from hub.onebot.opening import after_address
 from hub.operations import OperationError
 from hub.records import EventRecord, Record
 from hub.relay.account import Account
@@ -75,7 +76,7 @@ class Commands:
     def parse(self, event: Event, self_id: str) -> tuple[Command, list[Segment]] | None:
         """Return the command that a message gives and its arguments, whoever typed it, or None."""
         config, _ = self._settings()
-        segments = _after_address(event.segments, self_id)
+        segments = after_address(event.segments, self_id)
         if not segments or segments[0]["type"] != "text" or not event.chat.startswith(("group:", "private:")):
             return None
         text = value_text(segments[0]["data"].get("text")).lstrip()
@@ -144,19 +145,3 @@ def describe_account(account: Account) -> AccountInfo:
         upstream.limitations,
         links,
     )
-
-
-def _after_address(segments: list[Segment], self_id: str) -> list[Segment]:
-    """Return the segments without the quote and the mention of the account that may come first."""
-    quoting = False
-    for index, item in enumerate(segments):
-        kind, data = item["type"], item["data"]
-        is_own_mention = kind == "at" and as_id(data.get("qq")) == self_id
-        is_blank = kind == "text" and not value_text(data.get("text")).strip()
-        if kind == "reply":
-            quoting = True
-        elif kind == "at" and quoting and not is_own_mention:
-            quoting = False  # QQ adds a mention of the quoted author by itself
-        elif not (is_own_mention or is_blank):
-            return segments[index:]
-    return []

@@ -8,6 +8,7 @@ import msgspec
 from hub.onebot.codec import Json, MalformedError, as_object, check_text, loads_object
 from hub.onebot.ids import as_id, group_chat, private_chat
 from hub.onebot.message import Segment, plain_text, segments_of
+from hub.onebot.opening import after_address, leading_text
 from storage.encoding import well_formed
 
 RECALLS = ("notice.group_recall", "notice.friend_recall")
@@ -89,6 +90,11 @@ class Event:
     def text(self) -> str:
         """What was typed, without mentions, pictures and the like."""
         return well_formed(plain_text(self.segments))
+
+    @cached_property
+    def opening(self) -> str:
+        """The text that a message opens with, after a quote or a mention of the account."""
+        return leading_text(after_address(self.segments, as_id(self.envelope.self_id)))
 
     @property
     def sender_name(self) -> str:

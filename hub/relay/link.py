@@ -27,6 +27,7 @@ log = get_logger(__name__)
 LIVE_KEYS = frozenset(
     {"filter", "allow", "only_filtered_chats", "max_frame_mib", "probe_self_id"}
     | {"catch_up_s", "catch_up_mib", "catch_up_pace_s"}
+    | {"aliases", "owns", "require_prefix", "ignore_prefix"}
 )
 """These can change under a live connection; any other change of a link reconnects it."""
 

@@ -15,6 +15,7 @@ from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.records import EventRecord
 from hub.relay.link import Link
 from storage.log import get_logger
+from storage.translatable import msg
 
 if TYPE_CHECKING:
     from hub.relay.account import Account
@@ -27,6 +28,23 @@ class Withhold:
     """A rule's decision that a link does not get an event."""
 
     fate: Literal["filtered", "off", "solo"] = "filtered"
+    reason: str = ""
+    """Why, made by `msg`. `/why` shows it in the event's chat, so it names no other chat and no person."""
+    source: str = ""
+    """Where the rule is written, such as `rules[2].ignore`. Only the operator sees it."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A rule's decision that a link gets another event in place of this one. See `Withhold` for the rest."""
+
+    event: Event
+    reason: str = ""
+    source: str = ""
+
+
+Verdict = Event | Rewrite | Withhold | None
+"""What `on_event` returns. A bare event is a rewrite that gives no reason."""
 
 
 class Refuse(ActionError):
@@ -52,7 +70,8 @@ class Hooks:
     """What the relay asks of a rule. Each hook is optional, synchronous and without I/O.
 
     `on_event` and `on_action` decide. They are asked again when a waiting event or action is released,
-    so they must not count on one call each. The other hooks only observe, and are called once.
+    so they must not count on one call each. `route` also asks `on_event` about events that never go out,
+    so it must change nothing. The hooks that only observe are called once, and by the relay alone.
     """
 
     def watches(self, link: Link) -> bool:
@@ -63,7 +82,11 @@ class Hooks:
         """Return all that `on_event` reads of a link. Links with equal keys share one call for each event."""
         return link
 
-    def on_event(self, link: Link, event: Event) -> Event | Withhold | None:
+    def concerns(self, event: Event) -> bool:
+        """Return False if `on_event` would let this event pass on every link, which saves asking for each."""
+        return True
+
+    def on_event(self, link: Link, event: Event) -> Verdict:
         """Withhold the event from this link, return a new one that it gets instead, or let it pass.
 
         `event` is what the earlier rules made of it. Other links have it too, so never change it.
@@ -107,9 +130,9 @@ class _LinkFilter(Hooks):
         return _FILTERED if link.filter and not link.filter.admits(event) else None
 
 
-_FILTERED = Withhold()
+_FILTERED = Withhold(reason=msg("its filter does not admit it"))
 
-RuleStep = tuple[str, Hashable, Callable[[Link, Event], Event | Withhold | None]]
+RuleStep = tuple[str, Hashable, Callable[[Link, Event], Verdict]]
 """A rule that watches a link: its name, its `sharing_key` for that link, and its `on_event`."""
 
 Verdicts = dict[tuple[str, Hashable, Event], Event | Withhold]
@@ -221,6 +244,8 @@ def decide_event(
     for name, key, on_event in steps:
         try:
             verdict = known.get((name, key, event)) or on_event(link, event) or event
+            if isinstance(verdict, Rewrite):
+                verdict = verdict.event
             if not isinstance(verdict, (Event, Withhold)):
                 raise TypeError(f"it returned {verdict!r}")
         except Exception:

@@ -10,8 +10,9 @@ from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.rules import Refuse, Withhold
 from hub.rules.rule import Rule
+from storage.translatable import msg
 
-_SOLO = Withhold("solo")
+_SOLO = Withhold("solo", msg("under the solo preset bots get no events"), "preset")
 
 
 class Presets(Rule[Tables]):

@@ -16,3 +16,10 @@ class Rule(RelayAddon[Config], Hooks):
         rules, spec = self.ctx.relay.rules, self.ctx.spec
         rules.add(spec.name, spec.order, self)
         self.ctx.on_stop(lambda: rules.remove(spec.name))
+
+    def draft(self, config: Config) -> Hooks:
+        """Return hooks that decide as this rule would under a config that is not saved yet, for a preview.
+
+        A rule that decides by its config overrides this. The running rule must stay as it is.
+        """
+        return self

@@ -9,8 +9,9 @@ import msgspec
 
 from hub.onebot.classes import SECRET_REQUESTS
 from hub.onebot.codec import MalformedError, dumps, split
-from hub.records import ActionRecord, EventRecord, Fate, FrameRecord, Note, OutcomeRecord, Record
+from hub.records import ActionRecord, EventRecord, Fate, FrameRecord, Note, OutcomeRecord, Record, Redecision
 from observe.ledgers import bodies
+from observe.ledgers.causes import CauseLine, cause_lines
 from observe.operations.results import BodyReference
 from storage.blobs import PREFIX, Blobs
 from storage.encoding import encode_lines
@@ -36,6 +37,7 @@ class RawLine(msgspec.Struct, omit_defaults=True, gc=False):
     dir: str = ""
     ref: int | None = None
     to: dict[Fate, list[str]] | None = None
+    why: list[CauseLine] | None = None
     probe: bool = False
     recovered: bool = False
     text: str = ""
@@ -71,6 +73,8 @@ class RawLedger:
                     fates, grouped = record.fates, _by_fate(record.fates)
                 line.kind, line.dir, line.to, line.probe = record.event.kind, "in", grouped, record.probe
                 line.recovered = record.recovered
+                if record.causes:
+                    line.why = cause_lines(record.causes)
                 self._set_frame(line, record.event.frame)
             elif isinstance(record, ActionRecord):
                 line.kind, line.dir, line.probe = "action", "in", record.action.probe
@@ -87,6 +91,8 @@ class RawLedger:
             elif isinstance(record, Note):
                 line.kind, line.text = f"note.{record.kind}", record.text
                 line.reason, line.seqs, line.run = record.reason, record.seqs or None, record.run
+                if isinstance(record, Redecision):
+                    line.ref, line.why = record.ref, cause_lines(record.causes) or None
         return encode_lines(lines)
 
     def _set_frame(self, line: RawLine, frame: bytes, is_secret: bool = False) -> None:

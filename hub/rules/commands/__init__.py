@@ -1,0 +1,1 @@
+"""Command rules: which bot gets which command, and under what name."""

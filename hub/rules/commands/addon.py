@@ -1,0 +1,33 @@
+"""Puts the command rules of the config to work in the relay."""
+
+from hub.addons.in_relay import RelayContext
+from hub.filters.matching import EventFilter
+from hub.onebot.events import Event
+from hub.relay.link import Link
+from hub.relay.rules import Verdict
+from hub.rules.commands.rulebook import Rulebook
+from hub.rules.commands.spec import RuleTables
+from hub.rules.rule import Rule
+
+
+class CommandRules(Rule[RuleTables]):
+    """Asks the rulebook of the running config. It watches no link that no table can touch."""
+
+    def __init__(self, ctx: RelayContext, config: RuleTables) -> None:
+        super().__init__(ctx, config)
+        self._book = self.draft(RuleTables(downstream=[]))
+
+    async def configure(self, config: RuleTables) -> None:
+        self._book = self.draft(config)
+
+    def draft(self, config: RuleTables) -> Rulebook:
+        return Rulebook(config, EventFilter)
+
+    def watches(self, link: Link) -> bool:
+        return self._book.watches(link)
+
+    def concerns(self, event: Event) -> bool:
+        return self._book.concerns(event)
+
+    def on_event(self, link: Link, event: Event) -> Verdict:
+        return self._book.decide(link.config, event)

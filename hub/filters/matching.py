@@ -12,13 +12,18 @@ from storage.translatable import msg
 
 _ID_KEYS = ("chat", "user", "account")
 
+Test = Callable[[Event], bool]
+
 
 class EventFilter:
     def __init__(self, source: str) -> None:
         self._tree = _with_lists_joined(parse_link_filter(source))
+        self._test = _compiled(self._tree)
 
     def admits(self, event: Event) -> bool:
-        return evaluate(self._tree, lambda term: _holds_for_event(term, event)) is not False
+        if event.is_meta:  # `group:20001` is not meant to cost a bot its heartbeats
+            return evaluate(self._tree, lambda term: _holds_for_meta(term, event)) is not False
+        return self._test(event)
 
     def admits_chat(self, chat: str) -> bool:
         """Whether any event from this chat could pass."""
@@ -75,22 +80,46 @@ def _with_lists_joined(tree: Filter) -> Filter:
     return type(tree)((*(map(Not, joined) if is_all else joined), *others))
 
 
-def _holds_for_event(term: Term, event: Event) -> bool | None:
-    if term.key == "kind":
-        return any(is_part_of(value, event.kind) for value in term.values)
-    if event.is_meta:  # `group:20001` is not meant to cost a bot its heartbeats
-        return None
-    value = term.values[0]
+def _compiled(tree: Filter) -> Test:
+    """Return the filter as a function, so that no event pays for walking the tree."""
+    if isinstance(tree, Term):
+        return _test_for(tree)
+    if isinstance(tree, Not):
+        inner = _compiled(tree.part)
+        return lambda event: not inner(event)
+    tests, decisive = [_compiled(part) for part in tree.parts], not isinstance(tree, All)
+    if len(tests) == 1:
+        return tests[0]
+
+    def combined(event: Event) -> bool:
+        for test in tests:
+            if test(event) is decisive:
+                return decisive
+        return not decisive
+
+    return combined
+
+
+def _test_for(term: Term) -> Test:
+    """Return the function that tells whether the term holds for an event."""
+    value, members = term.values[0], term.members
     match term.key:
+        case "kind":
+            is_named = lru_cache(maxsize=64)(lambda kind: any(is_part_of(one, kind) for one in members))
+            return lambda event: is_named(event.kind)
         case "chat":
-            return event.chat in term.members
+            return lambda event: event.chat in members
         case "user":
-            return event.user in term.members
+            return lambda event: event.user in members
         case "account":
-            return as_id(event.envelope.self_id) in term.members
+            return lambda event: as_id(event.envelope.self_id) in members
         case "text":
-            return value in event.text.casefold()
-    return regex_finds(value, event.text)
+            return lambda event: value in event.text.casefold()
+    return lambda event: regex_finds(value, event.text)
+
+
+def _holds_for_meta(term: Term, event: Event) -> bool | None:
+    return any(is_part_of(value, event.kind) for value in term.values) if term.key == "kind" else None
 
 
 def holds_for_chat(term: Term, chat: str) -> bool | None:

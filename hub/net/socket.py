@@ -26,7 +26,10 @@ log = get_logger(__name__)
 MAX_FRAME_BYTES = 64 * MIB
 CLOSE_TIMEOUT_S = 1.0
 RECEIPT_DELAY_S = 0.2
-_FINAL_TEXT = 0x81
+_FINAL_TEXT, _MASKED = 0x81, 0x80
+_TWO_BYTE_SIZE, _EIGHT_BYTE_SIZE = 126, 127
+"""In the place of a frame's size, these say that it follows."""
+_HEADER = struct.Struct("!BBH")
 
 OPTIONS: dict[str, Any] = {
     "compression": None,
@@ -37,20 +40,23 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-def text_frames(messages: list[bytes], masked: bool) -> bytes:
-    """Frame the messages. `Frame.serialize` would copy each three times and ask the system for every mask."""
-    bit, masks = (0x80, secrets.token_bytes(4 * len(messages))) if masked else (0, b"")
-    parts: list[bytes] = []
-    for index, message in enumerate(messages):
-        size, mask = len(message), masks[4 * index : 4 * index + 4]
-        if size < 126:
-            header = bytes((_FINAL_TEXT, bit | size))
-        elif size < 65536:
-            header = struct.pack("!BBH", _FINAL_TEXT, bit | 126, size)
-        else:
-            header = struct.pack("!BBQ", _FINAL_TEXT, bit | 127, size)
-        parts += header, mask, apply_mask(message, mask) if masked else message
-    return b"".join(parts)
+def text_frames(messages: list[bytes], masked: bool) -> list[bytes]:
+    """Frame each message. `Frame.serialize` would copy it three times and ask the system for every mask."""
+    if not masked:
+        return [_header(len(message), 0) + message for message in messages]
+    masks = struct.iter_unpack("4s", secrets.token_bytes(4 * len(messages)))
+    return [
+        _header(len(message), _MASKED) + mask + apply_mask(message, mask)
+        for message, (mask,) in zip(messages, masks, strict=True)
+    ]
+
+
+def _header(size: int, mask_bit: int) -> bytes:
+    if size < _TWO_BYTE_SIZE:
+        return bytes((_FINAL_TEXT, mask_bit | size))
+    if size < 65536:
+        return _HEADER.pack(_FINAL_TEXT, mask_bit | _TWO_BYTE_SIZE, size)
+    return struct.pack("!BBQ", _FINAL_TEXT, mask_bit | _EIGHT_BYTE_SIZE, size)
 
 
 class Socket(Connection):
@@ -86,7 +92,7 @@ class Socket(Connection):
         return self.transport.get_write_buffer_size()
 
     def write_text(self, message: bytes) -> None:
-        self.write_frames(text_frames([message], self.masks))
+        self.write_frames(text_frames([message], self.masks)[0])
 
     def write_frames(self, frames: bytes) -> None:
         if self.is_open:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from hub.onebot.codec import MalformedError
 from hub.onebot.events import Event
 from hub.records import EventRecord, Fate
-from hub.relay.batch import Batch
+from hub.relay.batch import Batch, Framing
 from hub.relay.link import Link
-from hub.relay.rules import RuleStep, Verdicts, Withhold, decide_event
+from hub.relay.rules import RuleStep, Share, Verdicts, decide_events
 
 if TYPE_CHECKING:
     from hub.relay.account import Account
@@ -21,8 +22,9 @@ Taken = list[tuple[EventRecord, Event]]
 def route(account: "Account", records: list[EventRecord]) -> None:
     """Offer the events to the account's links, and note each one's fates on its record."""
     rules, holds = account.relay.rules, account.relay.holds
-    everyone_alike = account.config.broadcast and not any(record.shown_for for record in records)
-    shared = _batch_of(records)
+    whole = _batch_of(records)
+    whole.framing = Framing(whole.seqs, whole.frames)
+    everyone_alike = account.config.broadcast and not whole.shown
     common: dict[str, Fate] = {}
     watched: dict[Link, list[RuleStep]] = {}
     for link in account.links.values():
@@ -30,14 +32,15 @@ def route(account: "Account", records: list[EventRecord]) -> None:
             continue
         steps = rules.watching(link)
         if everyone_alike and not (steps or link.origin.rewriter or holds.watches(link)):
-            common[link.name] = link.offer(shared)
+            common[link.name] = link.offer(whole)
         else:
             watched[link] = steps
-    shared.stop_sharing()
-    for record in records:
-        record.fates = dict(common) if watched else common
     if watched:
-        _route_one_by_one(account, records, watched)
+        _route_shares(account, records, whole, watched, common)
+    else:
+        for record in records:
+            record.fates = common
+    whole.framing = None
     if (common or watched) and account.relay.preset.bots_get_events:
         _tell_permits(records, account.links.values())
 
@@ -56,19 +59,28 @@ def route_recovered(account: "Account", records: list[EventRecord]) -> dict[Link
     return chosen
 
 
-def _route_one_by_one(
-    account: "Account", records: list[EventRecord], links: dict[Link, list[RuleStep]]
+def _route_shares(
+    account: "Account",
+    records: list[EventRecord],
+    whole: Batch,
+    links: dict[Link, list[RuleStep]],
+    common: dict[str, Fate],
 ) -> None:
-    holds, broadcast = account.relay.holds, account.config.broadcast
-    chosen: dict[Link, Taken] = {link: [] for link in links}
-    for record in records:
-        for link, event in choose(record, links, broadcast).items():
-            if holds.keep(link, record):
-                record.fates[link.name] = "held"
-            else:
-                chosen[link].append((record, event))
-    for link, taken in chosen.items():
-        deliver(link, taken)
+    """Offer each link its own share of the events. `common` has their fates on the other links."""
+    holds, by_seq = account.relay.holds, dict(zip(whole.seqs, records, strict=True))
+    columns = []
+    for link, share in share_out(records, links, account.config.broadcast).items():
+        if holds.watches(link):
+            for seq in [seq for seq in share.events if holds.keep(link, by_seq[seq])]:
+                share.withhold(seq, "held")
+        fate = _offer(link, share, by_seq, whole)
+        columns.append(map(share.fates.get, whole.seqs, repeat(fate)))
+    # Events that fared alike share one dict, which the ledgers then have to read only once.
+    alike: dict[tuple[Fate | None, ...], dict[str, Fate]] = {}
+    for record, row in zip(records, zip(*columns, strict=True), strict=True):
+        if row not in alike:
+            alike[row] = common | {link.name: fate for link, fate in zip(links, row, strict=True) if fate}
+        record.fates = alike[row]
 
 
 def _tell_permits(records: list[EventRecord], links: Iterable[Link]) -> None:
@@ -82,33 +94,61 @@ def _tell_permits(records: list[EventRecord], links: Iterable[Link]) -> None:
                     permit.saw_event(record.event)
 
 
-def choose(record: EventRecord, links: Mapping[Link, list[RuleStep]], broadcast: bool) -> dict[Link, Event]:
-    """Return the links that get the event, each with its form of it. The others' fates are noted."""
-    takers: dict[Link, Event] = {}
+def share_out(
+    records: list[EventRecord], links: Mapping[Link, list[RuleStep]], broadcast: bool
+) -> dict[Link, Share]:
+    """Return what each link is to get of the events."""
+    events = {record.seq: record.event for record in records}
+    shown = [record for record in records if record.shown_for]
     known: Verdicts = {}
-    for link, steps in links.items():
-        if link.bot == record.shown_for:
-            continue
-        verdict = decide_event(steps, link, record.event, record.seq, known)
-        if isinstance(verdict, Withhold):
-            record.fates[link.name] = verdict.fate
-        else:
-            takers[link] = verdict
-    if broadcast or not takers:
-        return takers
-    # With nobody connected, the event waits for the first in line.
-    first = next((link for link in takers if link.state == "connected"), next(iter(takers)))
-    record.fates.update({link.name: "standby" for link in takers if link is not first})
-    return {first: takers[first]}
+    shares = {link: Share(events.copy()) for link in links}
+    for link, share in shares.items():
+        for record in shown:
+            if record.shown_for == link.bot:
+                share.withhold(record.seq, None)
+        decide_events(links[link], link, share, known)
+    if not broadcast:
+        _leave_to_first(shares)
+    return shares
+
+
+def _leave_to_first(shares: dict[Link, Share]) -> None:
+    """Leave each event to its first connected taker. With none connected, it waits for the first in line."""
+    taken: set[int] = set()
+    for link in sorted(shares, key=lambda link: link.state != "connected"):
+        for seq in taken.intersection(shares[link].events):
+            shares[link].withhold(seq, "standby")
+        taken.update(shares[link].events)
+
+
+def choose(record: EventRecord, links: Mapping[Link, list[RuleStep]], broadcast: bool) -> dict[Link, Event]:
+    """Return the links that get one event, each with its form of it. The others' fates are noted."""
+    shares, seq = share_out([record], links, broadcast), record.seq
+    record.fates |= {link.name: fate for link, share in shares.items() if (fate := share.fates.get(seq))}
+    return {link: share.events[seq] for link, share in shares.items() if share.events}
 
 
 def deliver(link: Link, taken: Taken) -> None:
     """Give the events to one link without asking any rule, and note their fates."""
-    batch = _batch_for(link, taken, were_held=False)
-    fate = link.offer(batch) if batch else "filtered"
-    offered = set(batch.seqs if batch else ())
-    for record, _ in taken:
-        record.fates[link.name] = fate if record.seq in offered else "filtered"
+    records = {record.seq: record for record, _ in taken}
+    changed = {record.seq for record, event in taken if event is not record.event}
+    share = Share({record.seq: event for record, event in taken}, changed=changed)
+    fate = _offer(link, share, records, _batch_of(list(records.values())))
+    for seq, record in records.items():
+        record.fates[link.name] = share.fates.get(seq) or fate
+
+
+def _offer(link: Link, share: Share, records: dict[int, EventRecord], whole: Batch) -> Fate:
+    """Offer a link its share of `whole`, and return the fate of the events that are then left in it."""
+    batch = _batch_for(link, share, records, whole, were_held=False)
+    if batch is None:
+        return "filtered"
+    if batch.is_probe:
+        link.probe_seqs += batch.seqs
+    batch.framing = None if link.origin.rewriter else whole.framing
+    fate = link.offer(batch)
+    batch.framing = None
+    return fate
 
 
 def deliver_held(link: Link, records: list[EventRecord]) -> None:
@@ -119,7 +159,11 @@ def deliver_held(link: Link, records: list[EventRecord]) -> None:
 
 def held_batch(link: Link, records: list[EventRecord]) -> Batch | None:
     """Return held events in the link's form, for a queue. Those that have no such form are dropped."""
-    return _batch_for(link, [(record, record.event) for record in records], were_held=True)
+    if not records:
+        return None
+    share = Share({record.seq: record.event for record in records})
+    by_seq = {record.seq: record for record in records}
+    return _batch_for(link, share, by_seq, _batch_of(records), were_held=True)
 
 
 def check_again(link: Link, batch: Batch) -> Batch:
@@ -130,20 +174,21 @@ def check_again(link: Link, batch: Batch) -> Batch:
         return batch
     withheld: dict[str, list[int]] = {}
     frames, changed = list(batch.frames), dict(batch.changed or {})
+    share = Share(dict(zip(batch.seqs, map(Event, batch.as_received), strict=True)))
+    decide_events(steps, link, share, {})
     for index, (seq, received) in enumerate(zip(batch.seqs, batch.as_received, strict=True)):
-        verdict = decide_event(steps, link, Event(received), seq, {})
-        if isinstance(verdict, Withhold):
-            withheld.setdefault(verdict.fate, []).append(seq)
+        if fate := share.fates.get(seq):
+            withheld.setdefault(fate, []).append(seq)
         elif seq in outdated:
             withheld.setdefault("preset", []).append(seq)
-        elif verdict.frame != changed.get(seq, received):
+        elif (verdict := share.events[seq]).frame != changed.get(seq, received):
             changed[seq] = verdict.frame
             if isinstance(frame := _rewritten(link, verdict, seq), bytes):
                 frames[index] = frame
             else:
                 withheld.setdefault(frame, []).append(seq)
     if changed:
-        batch = replace(batch, frames=frames, originals=batch.as_received, changed=changed, _framed=None)
+        batch = replace(batch, frames=frames, originals=batch.as_received, changed=changed, framing=None)
     for reason, seqs in withheld.items():
         link.drop(seqs, reason)
         batch = batch.without(set(seqs))
@@ -163,27 +208,30 @@ def _rewritten(link: Link, event: Event, seq: int) -> bytes | str:
     return frame
 
 
-def _batch_for(link: Link, taken: Taken, were_held: bool) -> Batch | None:
-    rewriter = link.origin.rewriter
-    kept, frames, changed = [], [], {}
-    for record, event in taken:
-        if event is not record.event:
-            changed[record.seq] = event.frame
-        frame = _rewritten(link, event, record.seq) if rewriter or event is not record.event else event.frame
-        if isinstance(frame, str):
-            if were_held or frame != "filtered":  # else its fate says so
-                link.drop([record.seq], frame)
+def _batch_for(
+    link: Link, share: Share, records: dict[int, EventRecord], whole: Batch, were_held: bool
+) -> Batch | None:
+    """Return a share of `whole` in the link's form. Events that have no such form leave the share."""
+    rewritten: dict[int, bytes] = {}
+    for seq in list(share.events) if link.origin.rewriter else sorted(share.changed):
+        frame = _rewritten(link, share.events[seq], seq)
+        if isinstance(frame, bytes):
+            rewritten[seq] = frame
             continue
-        if record.probe:
-            link.probe_seqs.append(record.seq)
-        kept.append(record)
-        frames.append(frame)
-    if not kept:
+        if were_held or frame != "filtered":  # else its fate says so
+            link.drop([seq], frame)
+        share.withhold(seq, "filtered")
+    if not share.events:
         return None
-    batch = _batch_of(kept)
-    shown = frozenset(record.seq for record in kept if record.shown_for)
-    originals = batch.frames if rewriter or changed else None
-    return Batch(batch.tick, batch.seqs, frames, batch.heartbeats, originals, changed, shown, kept[0].probe)
+    seqs = list(share.events)
+    if link.origin.rewriter:
+        frames = list(rewritten.values())
+    else:
+        frames = [event.frame for event in share.events.values()]
+    originals = [records[seq].event.frame for seq in seqs] if rewritten else None
+    changed = {seq: share.events[seq].frame for seq in share.changed}
+    tick = records[seqs[0]].tick
+    return Batch(tick, seqs, frames, whole.heartbeats, originals, changed, whole.shown, whole.is_probe)
 
 
 def _batch_of(records: list[EventRecord]) -> Batch:
@@ -192,4 +240,6 @@ def _batch_of(records: list[EventRecord]) -> Batch:
         [record.seq for record in records],
         [record.event.frame for record in records],
         frozenset([record.seq for record in records if record.event.kind == "meta.heartbeat"]),
+        shown=frozenset([record.seq for record in records if record.shown_for]),
+        is_probe=records[0].probe,
     )

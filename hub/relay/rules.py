@@ -4,7 +4,7 @@ A rule that raises refuses the action or withholds the event, with a note.
 """
 
 from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Literal, NoReturn
 
@@ -12,7 +12,7 @@ from hub.action import Action
 from hub.onebot.codec import Json
 from hub.onebot.events import Event
 from hub.onebot.replies import ActionError, Reply, Retcode
-from hub.records import EventRecord
+from hub.records import EventRecord, Fate
 from hub.relay.link import Link
 from storage.log import get_logger
 from storage.translatable import msg
@@ -135,8 +135,25 @@ _FILTERED = Withhold(reason=msg("its filter does not admit it"))
 RuleStep = tuple[str, Hashable, Callable[[Link, Event], Verdict]]
 """A rule that watches a link: its name, its `sharing_key` for that link, and its `on_event`."""
 
-Verdicts = dict[tuple[str, Hashable, Event], Event | Withhold]
-"""What rules have made of one event so far, by rule, sharing key and input."""
+Verdicts = dict[tuple[str, Hashable], dict[Event, Verdict]]
+"""What rules have said so far of some events: by rule and sharing key, and then by input."""
+
+
+@dataclass(slots=True)
+class Share:
+    """What one link gets of some events. Its keys are their numbers."""
+
+    events: dict[int, Event]
+    """Those that it gets, in order, and as the rules have left them."""
+    fates: dict[int, Fate | None] = field(default_factory=dict)
+    """Why it does not get the others. None is for its bot's own send, which has no fate there."""
+    changed: set[int] = field(default_factory=set)
+    """Those that a rule has replaced."""
+
+    def withhold(self, seq: int, fate: Fate | None) -> None:
+        del self.events[seq]
+        self.fates[seq] = fate
+        self.changed.discard(seq)
 
 
 class Rules:
@@ -158,12 +175,13 @@ class Rules:
         self._sort()
 
     def watching(self, link: Link) -> list[RuleStep]:
-        """Return the steps that `decide_event` takes for this link. Most links have none."""
+        """Return the steps that `decide_events` takes for this link. Most links have none."""
         steps: list[RuleStep] = []
         for name, rule in self._on_event:
             try:
                 if rule.watches(link):
-                    steps.append((name, rule.sharing_key(link), rule.on_event))
+                    hash(key := rule.sharing_key(link))  # a key that cannot be one is the rule's fault too
+                    steps.append((name, key, rule.on_event))
             except Exception as error:
                 return [(name, link, partial(_raise, error))]
         return steps
@@ -237,25 +255,30 @@ class Rules:
         self._prepare_action = having(Hooks.prepare_action)
 
 
-def decide_event(
-    steps: list[RuleStep], link: Link, event: Event, seq: int, known: Verdicts
-) -> Event | Withhold:
-    """Return the event as the link is to get it, or why it does not. `known` is shared between links."""
+def decide_events(steps: list[RuleStep], link: Link, share: Share, known: Verdicts) -> None:
+    """Let the rules change and withhold the events of a link's share. `known` is shared between links."""
     for name, key, on_event in steps:
-        try:
-            verdict = known.get((name, key, event)) or on_event(link, event) or event
-            if isinstance(verdict, Rewrite):
-                verdict = verdict.event
-            if not isinstance(verdict, (Event, Withhold)):
-                raise TypeError(f"it returned {verdict!r}")
-        except Exception:
-            _note_failure(name, link.account, link.name, [seq])
-            return _FILTERED
-        known[name, key, event] = verdict
-        if isinstance(verdict, Withhold):
-            return verdict
-        event = verdict
-    return event
+        asked = known.setdefault((name, key), {})
+        for seq, event in share.events.copy().items():
+            try:
+                if event in asked:
+                    verdict = asked[event]
+                else:
+                    verdict = asked[event] = on_event(link, event)
+                if verdict is None or verdict is event:
+                    continue
+                if isinstance(verdict, Rewrite):
+                    verdict = verdict.event
+                if isinstance(verdict, Withhold):
+                    share.withhold(seq, verdict.fate)
+                elif isinstance(verdict, Event):
+                    share.events[seq] = verdict
+                    share.changed.add(seq)
+                else:
+                    raise TypeError(f"it returned {verdict!r}")
+            except Exception:
+                _note_failure(name, link.account, link.name, [seq])
+                share.withhold(seq, "filtered")
 
 
 def _raise(error: Exception, link: Link, event: Event) -> NoReturn:

@@ -94,10 +94,13 @@ def test_events_about_the_account_open_only_chats_that_they_can_come_from(extra,
 )
 def test_a_long_list_of_groups_loads_and_costs_one_look_up(monkeypatch, opening, joint, lets_in):
     source = opening + joint.join(map(str, range(100_000_000, 100_010_000)))
-    link = EventFilter(LinkConfig(name="a", type="ws-dial", url="ws://127.0.0.1:1/", filter=source).filter)
+    config = LinkConfig(name="a", type="ws-dial", url="ws://127.0.0.1:1/", filter=source)
     assert link_filter_mistakes(source) == []
-    tried, holds = [], matching._holds_for_event
-    monkeypatch.setattr(matching, "_holds_for_event", lambda *given: tried.append(given) or holds(*given))
+    tried, test_for = [], matching._test_for
+    monkeypatch.setattr(
+        matching, "_test_for", lambda term: lambda one: tried.append(term) or test_for(term)(one)
+    )
+    link = EventFilter(config.filter)
     assert link.admits(event(group_message("", group=100_009_999))) is lets_in
     assert link.admits(event(group_message("", group=20001))) is not lets_in
     assert len(tried) == 2 and link.admits_chat("group:100009999") is lets_in

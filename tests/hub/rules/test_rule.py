@@ -269,13 +269,13 @@ async def test_links_that_no_rule_watches_share_one_batch_and_no_event_is_decide
     bots = [rig.bot(name) for name in ("bot", "second", "third")]
     await rig.start()
     script(rig)
-    decided, offered, decide_event = [], {}, routing.decide_event
+    decided, offered, decide_events = [], {}, routing.decide_events
 
     def deciding(checks, link, *rest):
         decided.append(link.name)
-        return decide_event(checks, link, *rest)
+        return decide_events(checks, link, *rest)
 
-    monkeypatch.setattr(routing, "decide_event", deciding)
+    monkeypatch.setattr(routing, "decide_events", deciding)
     for link in rig.hub.relay.links():
         link.offer = lambda batch, link=link, offer=link.offer: offer(offered.setdefault(link.name, batch))
     await push(rig, "hi")

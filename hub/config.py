@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from hub.filters.matching import EventFilter
+from hub.filters.matching import parse_link_filter
 from hub.net.address import Address, is_loopback
 from hub.net.failures import diagnose
 from hub.net.tls import CaFileError, tls_context
@@ -52,6 +52,16 @@ def _opening(value: str) -> str:
     return text
 
 
+class FilterSource(str):
+    """The text of a filter in the config. By this type the config finds the lists that it must have."""
+
+
+def _filter(source: str) -> str:
+    parse_link_filter(source)
+    return FilterSource(source)
+
+
+FilterText = Annotated[str, AfterValidator(_filter)]
 Id = Annotated[str, BeforeValidator(qq_number)]
 Token = Annotated[str, AfterValidator(_token)]
 Name = Annotated[str, AfterValidator(_name)]
@@ -279,7 +289,7 @@ class LinkConfig(Endpoint):
     """The form of messages under `synthesize`."""
     virtualize_message_id: bool = False
     """Give this bot small positive message ids, and map them back in its actions."""
-    filter: str = ""
+    filter: FilterText = ""
     """The events that this link gets, in the filter language. Empty is all of them."""
     aliases: Aliases = {}
     """What people type first, each with what this bot gets in its place. `""` takes a prefix away."""
@@ -309,12 +319,6 @@ class LinkConfig(Endpoint):
     @property
     def bot_name(self) -> str:
         return self.bot or self.name
-
-    @field_validator("filter")
-    @classmethod
-    def _check_filter(cls, source: str) -> str:
-        EventFilter(source)
-        return source
 
     @field_validator("secret")
     @classmethod

@@ -5,6 +5,7 @@ from typing import Any
 
 from agent.core import spec as agent
 from hub.addons.spec import Spec
+from hub.governing import spec as governing
 from hub.operations import Operation
 from hub.rules import spec as rules
 from hub.rules.commands import spec as command_rules
@@ -36,6 +37,7 @@ ABILITIES = [
 SPECS: list[Spec] = [
     *rules.SPECS,
     command_rules.SPEC,
+    *governing.SPECS,
     observe.COMMANDS,
     observe.MEDIA,
     observe.BACKFILL,

@@ -3,6 +3,7 @@
 from hub.filters.confinement import confinement_warnings
 from hub.filters.hints import link_filter_warnings
 from hub.findings import Finding
+from hub.governing.config import ListTables
 from onebot_hub.config import Config
 from onebot_hub.databases import check_files, file_findings
 from onebot_hub.sweeping import Preview
@@ -13,12 +14,13 @@ from storage.translatable import msg
 
 def check_filters(config: Config) -> list[Finding]:
     """Return a warning for each part of a link's filter that is probably not meant."""
+    lists = ListTables.of(config).outline()
     return [
         Finding("warning", link.name, msg("filter: {warning}", warning=warning), code="filter_doubtful")
         for link in config.downstream
         for warning in (
-            *link_filter_warnings(link.filter, link.only_filtered_chats),
-            *(confinement_warnings(link.filter) if link.only_filtered_chats else ()),
+            *link_filter_warnings(link.filter, link.only_filtered_chats, lists),
+            *(confinement_warnings(link.filter, lists) if link.only_filtered_chats else ()),
         )
     ]
 

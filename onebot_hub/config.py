@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, create_model, model_validator
+from pydantic import BaseModel, Field, create_model, model_validator
 
 from hub.addons.faults import type_and_place
 from hub.addons.spec import Spec, check_specs
 from hub.commands.config import CommandsConfig
-from hub.config import KeyedError, LinkConfig, RelayConfig, UpstreamConfig
+from hub.config import FilterSource, KeyedError, LinkConfig, RelayConfig, UpstreamConfig
+from hub.filters.language import FilterError, lists_named, require_lists
+from hub.filters.matching import parse_link_filter
+from hub.governing.config import ListTables
 from hub.i18n import Language
 from hub.net.address import Address
 from observe.config import AdminConfig
@@ -16,7 +19,7 @@ from onebot_hub.builtin import CORE_OPERATIONS, SPECS
 from storage.retention import RetentionConfig
 from storage.secrets import SECRETS
 from storage.section import FILE_ONLY, Section
-from storage.translatable import msg
+from storage.translatable import msg, text_of
 
 RESTART_KEYS = ("data_dir", "log_format", "admin.url")
 
@@ -69,6 +72,10 @@ class CoreConfig(RelayConfig):
                 yield f"{key}.url", endpoint.type, endpoint.address
         yield "admin.url", "admin", self.admin.address
 
+    def filters(self) -> Iterator[tuple[str, str]]:
+        """Yield each filter in the file, after its key."""
+        return _filters_in(self, "")
+
     def _endpoints(self) -> list[tuple[str, UpstreamConfig | LinkConfig]]:
         tables: dict[str, Sequence[UpstreamConfig | LinkConfig]] = {
             "upstream": self.upstream,
@@ -112,6 +119,15 @@ class CoreConfig(RelayConfig):
             if link.upstream not in names and (link.upstream is not None or len(names) > 1):
                 cure = msg("set it to one of: {names}", names=", ".join(names))
                 raise KeyedError(f"downstream[{number}].upstream", cure)
+        return self
+
+    @model_validator(mode="after")
+    def _check_lists(self) -> Self:
+        for key, source in self.filters():
+            try:
+                require_lists(lists_named(parse_link_filter(source)), ListTables.of(self).lists)
+            except FilterError as error:
+                raise KeyedError(key, text_of(error)) from None
         return self
 
     @model_validator(mode="after")
@@ -159,6 +175,17 @@ class CoreConfig(RelayConfig):
                 )
                 raise KeyedError(f"{key}.url", cure)
         return self
+
+
+def _filters_in(value: object, key: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, FilterSource):
+        yield key.removeprefix("."), value
+    elif isinstance(value, BaseModel | dict):
+        for name, item in dict(value).items():
+            yield from _filters_in(item, f"{key}.{name}")
+    elif isinstance(value, list) and value and type(value[0]) is not str:  # a list of numbers can be long
+        for number, item in enumerate(value, 1):
+            yield from _filters_in(item, f"{key}[{number}]")
 
 
 def _with_tables_of(specs: Sequence[Spec]) -> type[CoreConfig]:

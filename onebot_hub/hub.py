@@ -12,6 +12,7 @@ from downstream.transports import Transports
 from hub.addons.host import Host
 from hub.addons.in_relay import Core
 from hub.commands.registry import Commands
+from hub.filters.lists import Lists
 from hub.findings import Finding
 from hub.operations import Registry
 from hub.relay.relay import Relay
@@ -67,7 +68,7 @@ class Hub:
         core.parts += [recording.pairing, recording.writer, self.commands, self.live_config]
 
         self.health.live.register(operations)
-        HistoryOperations(recording.history, self.written, INDEX_PATIENCE_S).register(operations)
+        HistoryOperations(recording.history, self.written, INDEX_PATIENCE_S, self._lists).register(operations)
         operations.add(DOCTOR, self.health.doctor)
         operations.add(FORGET, Forgetter(relay, recording, self.addons, self.live_config).forget)
         operations.add(SWEEP, self.sweeper.answer)
@@ -123,6 +124,9 @@ class Hub:
         """Yield what is wrong now with storage, background work and addons. It does no I/O to speak of."""
         for part in (self.recording, self._crashes, self.sweeper, self.addons):
             yield from part.findings()
+
+    async def _lists(self) -> Lists:
+        return self.relay.lists
 
     def _note_start(self) -> None:
         text = f"onebot-hub {version('onebot-hub')} is running; admin API at {self.admin_url}"

@@ -67,7 +67,11 @@ class LiveConfig:
     async def follow(self, stop: asyncio.Event) -> None:
         """Reload the file whenever it changes, until `stop` is set."""
         seen: Config | str = self.current
+        content: bytes | None = None
         async for noticed in _times_to_look(self.path, stop):
+            before, content = content, await asyncio.to_thread(_content_of, self.path)
+            if content and content == before and not (noticed or self.problem):
+                continue  # parsing a config with long lists takes a second
             found: Config | str
             try:
                 found = await asyncio.to_thread(load, self.path)
@@ -105,6 +109,13 @@ async def _times_to_look(path: Path, stop: asyncio.Event) -> AsyncIterator[bool]
         if stamp == before and (is_saved or poll % POLLS_PER_READ == 0):  # else it is still being written
             read_stamp = stamp
             yield is_saved
+
+
+def _content_of(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None
 
 
 def _stamp_of(path: Path) -> tuple[int, int] | None:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from hub.addons import faults
 from hub.addons.addon import Addon, Holdings, Traces
-from hub.addons.in_relay import Core, RelayContext
+from hub.addons.in_relay import Core, RelayAddon, RelayContext
 from hub.addons.spec import LoadError, Spec, Tables
 from hub.commands.command import Invocation
 from hub.filters.matching import EventFilter
@@ -64,6 +64,8 @@ class Host:
         for slot in self._switched_on(config):
             with contextlib.suppress(Exception):  # `apply` meets it again, and reports it
                 await self._import(slot)
+                if isinstance(addon := self._core.running.get(slot.spec), RelayAddon):
+                    await addon.before_reload(slot.spec.config.of(config))
 
     async def apply(self, config: BaseModel) -> None:
         """Configure, stop and start addons as `config` says. One that fails becomes a finding."""

@@ -135,6 +135,9 @@ class RelayAddon(Addon[Config]):
     def __init__(self, ctx: RelayContext, config: Config) -> None:
         super().__init__(ctx, config)
 
+    async def before_reload(self, config: Config) -> None:
+        """Get ready for a config that the links are about to follow, and that may yet be refused."""
+
 
 def _first_of(kind: type[T], candidates: Iterable[object]) -> T:
     for candidate in candidates:

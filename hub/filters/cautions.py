@@ -5,7 +5,18 @@ from functools import partial
 from itertools import islice
 
 from hub.filters.kinds import is_part_of
-from hub.filters.language import AnyOf, Filter, FilterError, Term, parse_filter, rewritten, terms
+from hub.filters.language import (
+    AnyOf,
+    Filter,
+    FilterError,
+    Term,
+    lists_named,
+    parse_filter,
+    rewritten,
+    terms,
+    with_lists,
+)
+from hub.filters.lists import Lists
 from hub.filters.matching import can_occur_in, evaluate, holds_for_chat, parse_link_filter
 from storage.translatable import join, msg
 
@@ -15,9 +26,9 @@ _NAMED_CHATS_TRIED = 20
 _LONGEST_PRINTED = 1000
 
 
-def missed_requests(source: str) -> Iterator[str]:
+def missed_requests(source: str, lists: Lists) -> Iterator[str]:
     """Yield a warning if the filter keeps out the events about the account just by naming chats."""
-    tree = parse_link_filter(source)
+    tree = with_lists(parse_link_filter(source), lists)
     if all(_is_lost_by_chat(tree, kind) for kind in _ABOUT_THE_ACCOUNT):
         whole = source.strip() if len(source) <= _LONGEST_PRINTED else msg("<the present filter>")
         operand = join("", ["(", whole, ")"]) if isinstance(tree, AnyOf) else whole
@@ -33,7 +44,8 @@ def missed_requests(source: str) -> Iterator[str]:
 
 def closed_chats(source: str) -> Iterator[str]:
     """Yield a warning if `only_filtered_chats` refuses chats that 0.1.0 allowed with this filter."""
-    if closed := _closed_chat_types(parse_link_filter(source)):
+    tree = parse_link_filter(source)
+    if not lists_named(tree) and (closed := _closed_chat_types(tree)):  # 0.1.0 had no lists
         cure = _with_closing_spelled_out(source) if len(source) <= _LONGEST_PRINTED else ""
         warning = msg(
             "with only_filtered_chats, this bot may no longer act in {chats} that the filter lets no event "
@@ -51,6 +63,8 @@ def _is_lost_by_chat(tree: Filter, kind: str) -> bool:
     def holds(in_named_chat: bool | None, term: Term) -> bool | None:
         if term.key == "kind":
             return any(is_part_of(value, kind) for value in term.values)
+        if term.key == "list" and not any(one.users for one in term.lists):
+            return in_named_chat
         return {"chat": in_named_chat, "text": False, "re": False}.get(term.key)
 
     outside, anywhere = (evaluate(tree, partial(holds, known)) for known in (False, None))

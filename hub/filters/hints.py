@@ -13,6 +13,7 @@ from typing import Literal
 from hub.filters.cautions import closed_chats, missed_requests
 from hub.filters.kinds import EVENT_KINDS, KINDS, kinds_named
 from hub.filters.language import KEYS, All, AnyOf, Filter, FilterError, Not, Term, signed_terms
+from hub.filters.lists import Lists
 from hub.filters.matching import parse_link_filter
 from hub.onebot.classes import CLASS_OF, verb_of
 from storage.translatable import msg, text_of
@@ -30,6 +31,7 @@ _OTHER_NAMES = {
     "group": "group_id groups 群 群号 群聊 群组",
     "private": "私聊",
     "user": "user_id users qq 用户",
+    "list": "lists 名单",
     "account": "self_id 账号",
     "kind": "post_type message_type notice_type 类型",
     "id": "message_id",
@@ -45,12 +47,12 @@ _LONGEST_QUOTE = 80
 _MOST_HINTS = 5
 
 
-def link_filter_warnings(text: str, is_confined: bool = False) -> list[str]:
+def link_filter_warnings(text: str, is_confined: bool = False, lists: Lists | None = None) -> list[str]:
     """Return what to tell the operator about a valid filter. `is_confined` is its `only_filtered_chats`."""
     mistakes = link_filter_mistakes(text)
     if is_confined:  # such a link is meant to miss what is outside its chats
         return [*mistakes, *closed_chats(text)]
-    return mistakes or list(missed_requests(text))
+    return mistakes or list(missed_requests(text, lists or Lists()))
 
 
 def link_filter_mistakes(text: str) -> list[str]:
@@ -113,6 +115,8 @@ def _word_hints(word: str, sign: str, place: Place) -> Iterator[str]:
         is_term = re.fullmatch(r"[0-9a-z_.,:-]+", keyed["value"]) if keyed["joint"] else None
         # The timeline shows an action's parameters in this form.
         is_parameter = place == "history" and narrow.startswith(("user_id=", "message_id="))
+        if _KEY_OF[keyed["key"]] == "list" and not keyed["joint"]:
+            return
         if (is_term or _IDS.fullmatch(keyed["value"])) and not is_parameter:
             minus = "-" if keyed["sign"] or keyed["joint"] == "!=" else sign
             meant = [f"{minus}{_KEY_OF[keyed['key']]}:{keyed['value']}"]

@@ -2,11 +2,12 @@
 
 import difflib
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
+from hub.filters.lists import Lists, SharedList
 from hub.onebot.ids import parse_chat
 from storage.translatable import msg
 
@@ -34,6 +35,7 @@ KEY_TABLE = {
     "private": Key("in the private chat with this user", on_links=True),
     "chat": Key("in this chat, such as `chat:group:20001`", on_links=True),
     "user": Key("said or done by this user", on_links=True),
+    "list": Key("in a group of this shared list, or said or done by one of its users", on_links=True),
     "account": Key("within this QQ account", on_links=True, in_status="account"),
     "kind": Key(
         "of this kind or part of one: `message`, `private`, `notice.notify`, `poke`, `meta`, `action`",
@@ -103,6 +105,8 @@ class Term:
     """Where `source` begins in the filter."""
     is_shown_regex: bool = False
     """It is `shown:re:`."""
+    lists: tuple[SharedList, ...] = field(default=(), compare=False, repr=False)
+    """What the values of `list:` name, once the tree has been through `with_lists`."""
 
     @cached_property
     def members(self) -> frozenset[str]:
@@ -170,6 +174,29 @@ def signed_terms(tree: Filter, is_negated: bool = False) -> list[tuple[Term, boo
     if isinstance(tree, Not):
         return signed_terms(tree.part, not is_negated)
     return [signed for part in tree.parts for signed in signed_terms(part, is_negated)]
+
+
+def with_lists(tree: Filter, lists: Lists) -> Filter:
+    """Return the tree with each `list:` tied to the lists that it names."""
+    if isinstance(tree, Term):
+        return replace(tree, lists=tuple(lists[name] for name in tree.values)) if tree.key == "list" else tree
+    if isinstance(tree, Not):
+        return Not(with_lists(tree.part, lists))
+    return type(tree)(tuple(with_lists(part, lists) for part in tree.parts))
+
+
+def lists_named(tree: Filter) -> list[str]:
+    return [name for term in terms(tree) if term.key == "list" for name in term.values]
+
+
+def require_lists(names: Iterable[str], declared: Collection[str]) -> None:
+    """Raise FilterError for the first name that is no declared list."""
+    for name in names:
+        if name not in declared:
+            hint = msg("Declare it in the config file, as [lists.{name}]", name=name[:40])
+            if nearest := difflib.get_close_matches(name[:40], declared, 1):
+                hint = msg("Did you mean {nearest!r}?", nearest=nearest[0])
+            raise FilterError(msg("there is no list {name!r}. {hint}", name=name[:40], hint=hint))
 
 
 def rewritten(source: str, changes: Iterable[tuple[Term, str]]) -> str:

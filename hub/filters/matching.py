@@ -1,11 +1,13 @@
 """Applies a link's filter to events and to chats."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
 from hub.filters import language
 from hub.filters.kinds import IN_NO_CHAT, is_part_of, kinds_named
-from hub.filters.language import KEY_TABLE, All, Filter, FilterError, Not, Term, regex_finds
+from hub.filters.language import KEY_TABLE, All, AnyOf, Filter, FilterError, Not, Term, regex_finds
+from hub.filters.lists import Lists
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
 from storage.translatable import msg
@@ -16,8 +18,9 @@ Test = Callable[[Event], bool]
 
 
 class EventFilter:
-    def __init__(self, source: str) -> None:
-        self._tree = _with_lists_joined(parse_link_filter(source))
+    def __init__(self, source: str, lists: Lists | None = None) -> None:
+        """Raises FilterError. Without `lists`, every list is empty."""
+        self._tree = language.with_lists(_with_ids_joined(parse_link_filter(source)), lists or Lists())
         self._test = _compiled(self._tree)
 
     def admits(self, event: Event) -> bool:
@@ -61,16 +64,16 @@ def evaluate(tree: Filter, holds: Callable[[Term], bool | None]) -> bool | None:
     return result
 
 
-def _with_lists_joined(tree: Filter) -> Filter:
+def _with_ids_joined(tree: Filter) -> Filter:
     """Turn `group:1 or group:2` and `-group:1 -group:2` into one term, which is one look-up in a set."""
     if isinstance(tree, Term):
         return tree
     if isinstance(tree, Not):
-        return Not(_with_lists_joined(tree.part))
+        return Not(_with_ids_joined(tree.part))
     is_all = isinstance(tree, All)
     lists: dict[str, list[str]] = {}
     others = []
-    for part in map(_with_lists_joined, tree.parts):
+    for part in map(_with_ids_joined, tree.parts):
         term = (part.part if isinstance(part, Not) else None) if is_all else part
         if isinstance(term, Term) and term.key in _ID_KEYS:
             lists.setdefault(term.key, []).extend(term.values)
@@ -111,6 +114,11 @@ def _test_for(term: Term) -> Test:
             return lambda event: event.chat in members
         case "user":
             return lambda event: event.user in members
+        case "list":
+            if len(term.lists) > 1:
+                return _compiled(AnyOf(tuple(replace(term, lists=(one,)) for one in term.lists)))
+            (shared,) = term.lists
+            return lambda event: event.user in shared.users or shared.has_group(event.chat)
         case "account":
             return lambda event: as_id(event.envelope.self_id) in members
         case "text":
@@ -129,6 +137,12 @@ def holds_for_chat(term: Term, chat: str) -> bool | None:
         return chat in term.members
     if term.key == "user" and kind == "private":
         return peer in term.members
+    if term.key == "list":
+        if kind == "private":
+            return any(peer in one.users for one in term.lists)
+        if any(one.has_group(chat) for one in term.lists):
+            return True
+        return None if any(one.users for one in term.lists) else False
     if term.key == "kind":
         named = {value.removeprefix("message.") for value in term.values if can_occur_in(kind, value)}
         if named <= {"group", "private"}:

@@ -84,11 +84,13 @@ class Link(Peer):
 
     def reconfigure(self, config: LinkConfig) -> None:
         self.config = config
-        self.filter = EventFilter(config.filter) if config.filter.strip() else None
+        lists = self.account.relay.lists
+        self.filter = EventFilter(config.filter, lists) if config.filter.strip() else None
         self.origin.max_reply_bytes = config.max_frame_mib and config.max_frame_mib * MIB
         permit = self._permit
         permit.allow = config.allow
-        permit.chats = Confinement(config.filter) if self.filter and config.only_filtered_chats else None
+        is_confined = self.filter and config.only_filtered_chats
+        permit.chats = Confinement(config.filter, lists) if is_confined else None
         self.origin.permit = permit if permit.allow is not None or permit.chats else None
 
     def take_over(self, old: "Link") -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from hub.config import RelayConfig
+from hub.filters.lists import Lists
 from hub.operations import OperationError
 from hub.relay.account import Account
 from hub.relay.holds import Holds
@@ -15,12 +16,12 @@ from storage.translatable import msg
 
 
 class Relay:
-    """Holds the accounts, and the config, stream, state, rules and holds that they share."""
+    """Holds the accounts, and the config, stream, state, rules, holds and lists that they share."""
 
     def __init__(self, config: RelayConfig, stream: Stream, state: StateStore) -> None:
         self.config, self.stream, self.state = config, stream, state
         self.accounts: dict[str, Account] = {}
-        self.rules, self.holds = Rules(), Holds()
+        self.rules, self.holds, self.lists = Rules(), Holds(), Lists()
 
     @property
     def preset(self) -> PresetTraits:

@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Any, Self, cast
 
 import aiohttp
 import msgspec
 
+from hub.filters.lists import Lists
 from hub.i18n import Language
 from hub.net.dialer import bearer
 from hub.onebot.codec import Json, dumps
@@ -37,8 +39,13 @@ class Client:
         folder: DataFolder | None = None,
         patience_s: float = 3600,
         language: Language | None = None,
+        read_lists: Callable[[], Lists] = Lists,
     ) -> None:
-        """While the hub is stopped, history is read from `folder`, after up to `patience_s` of indexing."""
+        """While the hub is stopped, history is read from `folder`, after up to `patience_s` of indexing.
+
+        `read_lists` then gives the shared lists. It may block.
+        """
+        self._read_lists = read_lists
         self.url = url.rstrip("/")
         self.language = language
         """The language of the marked strings in results. It may be changed between calls."""
@@ -145,7 +152,8 @@ class Client:
         if self._offline is None:
             self._offline = history, registry = History(self._folder), Registry()
             history.index.start()
-            HistoryOperations(history, None, self._patience_s).register(registry)
+            lists = partial(asyncio.to_thread, self._read_lists)
+            HistoryOperations(history, None, self._patience_s, lists).register(registry)
         return self._offline[1]
 
     async def _close_offline(self) -> None:

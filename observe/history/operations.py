@@ -7,16 +7,29 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar, TypeVarTuple, cast
 
-from hub.filters.language import MAX_LINK_LENGTH, All, Filter, Not, Term, as_shown, parse_filter
+from hub.filters.language import (
+    MAX_LINK_LENGTH,
+    All,
+    Filter,
+    FilterError,
+    Not,
+    Term,
+    as_shown,
+    lists_named,
+    parse_filter,
+    require_lists,
+    with_lists,
+)
+from hub.filters.lists import Lists
 from hub.inputs import Nothing
-from hub.operations import Caller, Follower, Handler, Input, OperationError, Registry, Result
+from hub.operations import Caller, Follower, Handler, Input, OperationError, Rank, Registry, Result
 from observe.history.masking import Masker, without_url_keys
 from observe.history.queries import FOLLOW_STEP, History, RebuildingError, Selection
 from observe.history.stats import stats
 from observe.operations import catalog
 from observe.operations.catalog import ExportQuery, Query, Span, StatsQuery
 from observe.operations.results import ChatList, Export, ExportItem, Page, Stats, TurnItem
-from storage.translatable import msg
+from storage.translatable import msg, text_of
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -33,13 +46,18 @@ class HistoryOperations:
     """Answers the views, `chats`, `stats` and `export` from the index, on worker threads."""
 
     def __init__(
-        self, history: History, written: Callable[[], Awaitable[None]] | None, patience_s: float
+        self,
+        history: History,
+        written: Callable[[], Awaitable[None]] | None,
+        patience_s: float,
+        lists: Callable[[], Awaitable[Lists]],
     ) -> None:
         """A query waits up to `patience_s` for the index, and then answers from what is in it.
 
         `written` waits until all records so far are in the ledgers. It is None while the hub is stopped.
+        `lists` is called only for a filter that names one.
         """
-        self._history, self._written, self._patience_s = history, written, patience_s
+        self._history, self._written, self._patience_s, self._lists = history, written, patience_s, lists
 
     def register(self, registry: Registry) -> None:
         for view in catalog.VIEWS:
@@ -49,7 +67,7 @@ class HistoryOperations:
         registry.add(catalog.EXPORT, self._export)
 
     async def _page(self, view: str, caller: Caller, query: Query) -> Page[Any]:
-        selection = _selection(caller, query)
+        selection = await self._selection(caller, query)
         page, is_complete = await self._read(self._history.page, view, selection, query.limit, query.before)
         page["complete"] = is_complete
         if view == "turns":
@@ -61,7 +79,7 @@ class HistoryOperations:
     async def _follow(self, view: str, caller: Caller, query: Query) -> AsyncIterator[Page[Any]]:
         page = await self._page(view, caller, query)
         yield page
-        selection, cursor, quiet = _selection(caller, query), page["cursor"], 0
+        selection, cursor, quiet = await self._selection(caller, query), page["cursor"], 0
         hint = page.get("hint")
         while True:
             page = await _on_worker(self._history.changes, view, selection, cursor)
@@ -89,21 +107,37 @@ class HistoryOperations:
         }
 
     async def _stats(self, caller: Caller, query: StatsQuery) -> Stats:
-        counts, is_complete = await self._read(stats, self._history, _selection(caller, query), query.limit)
+        selection = await self._selection(caller, query)
+        counts, is_complete = await self._read(stats, self._history, selection, query.limit)
         result = cast(Stats, {**counts, "complete": is_complete})
         if hint := await self._hint("timeline", caller, query):
             result["hint"] = hint
         return result
 
     async def _export(self, caller: Caller, query: ExportQuery) -> Export:
-        (items, oldest), is_complete = await self._read(
-            _export, self._history, _selection(caller, query), query
-        )
+        selection = await self._selection(caller, query)
+        (items, oldest), is_complete = await self._read(_export, self._history, selection, query)
         result: Export = {"items": items, "next_before": oldest, "complete": is_complete}
         view = "timeline" if query.ledger == "all" else query.ledger
         if hint := await self._hint(view, caller, query, oldest, query.before):
             result["hint"] = hint
         return result
+
+    async def _selection(self, caller: Caller, span: Span) -> Selection:
+        tree = await self._with_lists(caller, parse_filter(span.filter))
+        return Selection(All((tree, *_bounds(caller, span))), span.since, span.until)
+
+    async def _with_lists(self, caller: Caller, tree: Filter) -> Filter:
+        if not (names := lists_named(tree)):
+            return tree
+        if caller.rank < Rank.SUPERUSER:  # the answer would tell who is on the list
+            raise OperationError(msg("list: is for the operator and superusers"), "forbidden", "filter")
+        lists = await self._lists()
+        try:
+            require_lists(names, lists.names)
+        except FilterError as error:
+            raise OperationError(text_of(error), field="filter") from None
+        return with_lists(tree, lists)
 
     async def _hint(
         self, view: str, caller: Caller, span: Span, first: int | None = None, before: int | None = None
@@ -111,7 +145,8 @@ class HistoryOperations:
         """Return advice if the filter left out rows that show its words, though nobody typed them."""
         if spelling := as_shown(span.filter):
             left_out = All((parse_filter(spelling, MAX_LINK_LENGTH), Not(parse_filter(span.filter))))
-            missed = Selection(All((*_bounds(caller, span), left_out)), span.since, span.until)
+            tree = All((*_bounds(caller, span), await self._with_lists(caller, left_out)))
+            missed = Selection(tree, span.since, span.until)
             with contextlib.suppress(OperationError):  # the answer is good without it
                 if await _on_worker(self._history.has_untyped, view, missed, first, before):
                     return msg(
@@ -155,10 +190,6 @@ def repeatedly(handler: Handler[Input, Result], every_s: float) -> Follower[Inpu
 
 async def _on_worker(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     return await asyncio.get_running_loop().run_in_executor(_workers, work, *arguments)
-
-
-def _selection(caller: Caller, span: Span) -> Selection:
-    return Selection(All((parse_filter(span.filter), *_bounds(caller, span))), span.since, span.until)
 
 
 def _bounds(caller: Caller, span: Span) -> list[Filter]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from hub.filters.language import All, AnyOf, Filter, Not, Term, regex_finds
+from hub.filters.lists import Side
 from observe.history.layout import search_query, tag
 
 
@@ -25,6 +26,7 @@ SHOWS_MORE_THAN_TYPED = "t.typed NOT NULL AND lower(CAST(t.typed AS TEXT)) != t.
 _ON_TIMELINE = {
     "chat": "t.chat = {}",
     "user": "t.user = {}",
+    "list": "t.chat IN {groups} OR t.user IN {users}",
     "account": "t.account = {}",
     "kind": "instr('.' || t.kind || '.', '.' || {} || '.')",
     **_TEXTS,
@@ -46,6 +48,7 @@ _ON_TURNS = _ON_TIMELINE | {
 }
 _ON_RAW = _ON_TIMELINE | {
     "chat": "x.chat = {}",
+    "list": "x.chat IN {groups} OR t.user IN {users}",
     "account": "x.account = {}",
     "kind": "instr('.' || x.kind || '.', '.' || {} || '.')",
     "link": "x.link = {}",
@@ -138,6 +141,8 @@ class Select:
     def _condition(self, tree: Filter) -> str:
         if isinstance(tree, Term):
             template = self.view.conditions["shown:re" if tree.is_shown_regex else tree.key]
+            if tree.key == "list":
+                return self._in_lists(template, tree)
             if template.endswith(" = {}"):  # hundreds of ORs would pass SQLite's limit on depth
                 return f"{template.removesuffix('= {}')}IN ({', '.join(map(self.bind, tree.values))})"
             return f"({' OR '.join(template.format(self.bind(value)) for value in tree.values)})"
@@ -145,6 +150,14 @@ class Select:
             return f"NOT coalesce({self._condition(tree.part)}, 0)"
         joint = " AND " if isinstance(tree, All) else " OR "
         return f"({joint.join(map(self._condition, tree.parts)) or 1})"
+
+    def _in_lists(self, template: str, term: Term) -> str:
+        def rows(side: Side, value: str) -> str:
+            arrays = [self.bind(one.as_json(side)) for one in term.lists] or ["'[]'"]
+            return f"({' UNION ALL '.join(f'SELECT {value} FROM json_each({array})' for array in arrays)})"
+
+        condition = template.format(groups=rows("groups", "'group:' || value"), users=rows("users", "value"))
+        return f"({condition})"
 
 
 def add_functions(db: sqlite3.Connection) -> None:

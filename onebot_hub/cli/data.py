@@ -35,6 +35,8 @@ _COUNTED = {
     "runs": msg("runs of the agent"),
     "tasks": msg("scheduled tasks"),
     "stickers": msg("stickers that they sent"),
+    "list_entries": msg("places on shared lists, a blacklist too"),
+    "changes": msg("changes of lists and rules, which lose only the number"),
 }
 
 

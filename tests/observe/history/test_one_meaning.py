@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from hub.filters.language import KEY_TABLE, parse_filter
+from hub.filters.language import KEY_TABLE, parse_filter, with_lists
+from hub.filters.lists import Lists
 from hub.filters.matching import EventFilter
 from hub.onebot.message import to_cq
 from observe.history.queries import Selection
@@ -65,6 +66,10 @@ PATTERNS = [
 ]
 KINDS = ["message", "private", "group", "notice", "notify.poke", "request", "message_sent", "message.group"]
 GROUPS, USERS, ACCOUNTS = (20001, 20002, 20003), (30001, 30002, 10000), (10000, 10001)
+LISTS = Lists()
+LISTS["groups"].groups = {"20001", "30001"}
+LISTS["users"].users = {"30002", "20002"}
+LISTS["both"].groups, LISTS["both"].users = {"20003"}, {"10000"}
 
 
 def part(kind, **data):
@@ -117,6 +122,7 @@ def some_term(dice, key):
         "private": several(USERS),
         "chat": several(["group:20001", "private:30002"]),
         "user": several(USERS),
+        "list": several(["groups", "users", "both", "empty"]),
         "account": several(ACCOUNTS),
         "kind": several(KINDS),
         "text": f'"{dice.choice(ASKED)}"',
@@ -135,7 +141,7 @@ def some_filter(dice, depth=3):
 
 
 def seqs_found(recording, view, source):
-    select = Selection(parse_filter(source)).select(view)
+    select = Selection(with_lists(parse_filter(source), LISTS)).select(view)
     with recording.history.reading() as db:
         return [seq for (seq,) in db.execute(select.sql(select.seq, "ORDER BY 1"), select.values)]
 
@@ -151,7 +157,7 @@ def test_links_and_queries_choose_the_same_events(tmp_path, seed):
         turns = {turn["seq"] for turn in recording.items("turns")}
         selective = 0
         for source in sources:
-            link = EventFilter(source)
+            link = EventFilter(source, LISTS)
             admitted = [record for record in records if link.admits(record.event)]
             seqs = [record.seq for record in admitted]
             assert seqs_found(recording, "timeline", source) == seqs, source

@@ -21,7 +21,7 @@ class CommandRules(Rule[RuleTables]):
         self._book = self.draft(config)
 
     def draft(self, config: RuleTables) -> Rulebook:
-        return Rulebook(config, EventFilter)
+        return Rulebook(config, lambda source: EventFilter(source, self.ctx.relay.lists))
 
     def watches(self, link: Link) -> bool:
         return self._book.watches(link)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from hub.addons.spec import Borrowed, Spec, Tables
-from hub.config import Aliases, Id, KeyedError, LinkConfig, Opening
-from hub.filters.matching import EventFilter
+from hub.config import Aliases, FilterText, Id, KeyedError, LinkConfig, Opening
 from hub.inputs import Chat
 from hub.onebot.opening import folded
 from storage.section import Section
@@ -23,7 +22,7 @@ class RuleConfig(Section):
     """The chats that it holds in, such as `group:20001`. Empty is all of them."""
     bots: list[str] = []
     """The bots that it holds for. Empty is all of them."""
-    where: str = ""
+    where: FilterText = ""
     """It holds only for the messages that this filter admits."""
     skip_non_text: bool = False
     """A message opens with its first text, even if a picture or a mention of someone else comes before."""
@@ -37,16 +36,10 @@ class RuleConfig(Section):
     """The bots get no message that opens with one of these, unless a longer alias fits."""
     ignore_commands: list[Opening] = []
     """Commands that the bots do not get, under any alias."""
-    ignore: str = ""
+    ignore: FilterText = ""
     """The bots get no message that this filter admits, once all aliases are applied."""
-    ignore_cq: str = ""
+    ignore_cq: FilterText = ""
     """The same, but its words and regexes are tried on the whole CQ string, such as `[CQ:at,qq=30001]`."""
-
-    @field_validator("where", "ignore", "ignore_cq")
-    @classmethod
-    def _check_filter(cls, source: str) -> str:
-        EventFilter(source)
-        return source
 
     @model_validator(mode="after")
     def _check_owner(self) -> Self:

@@ -10,7 +10,7 @@ from hub.filters.hints import link_filter_warnings
 from hub.filters.lists import Lists
 from hub.governing import lists as keeper
 from hub.governing.entries import ListFileError, read_file
-from hub.operations import Caller, OperationError, Rank
+from hub.operations import API_CALLER, Caller, OperationError, Rank
 from onebot_hub.clients import client_for
 from onebot_hub.config import Config
 from tests.downstream.away import push, reload
@@ -96,7 +96,7 @@ async def test_edits_hold_at_once_outlast_a_restart_and_can_be_undone(rig):
     await rig.stop_hub()
     rig.path.write_text(as_toml(rig.document), encoding="utf-8")
     async with client_for(rig.path, None, "") as stopped:
-        found = await stopped.call("timeline", {"filter": "-list:黑名单 kind:message"})
+        found = await stopped.call("timeline", filter="-list:黑名单 kind:message")
     assert {row["user"] for row in found["items"]} == {"30001"}
 
     await rig.start_hub()
@@ -108,7 +108,7 @@ async def test_edits_hold_at_once_outlast_a_restart_and_can_be_undone(rig):
     undone = [(await ask(rig, "change_undo"))["change"]["undoes"] for _ in range(2)]
     assert (undone, await entries()) == ([2, 1], ["group 20003 config", "user 30001 config"])
     with pytest.raises(OperationError, match="undone already, by change 4"):
-        await ask(rig, "change_undo", id=1)
+        await rig.hub.operations.call("change_undo", API_CALLER, {"id": 1})
 
 
 async def test_bad_input_changes_nothing_and_a_chat_cannot_ask_who_is_listed(rig):
@@ -124,7 +124,7 @@ async def test_bad_input_changes_nothing_and_a_chat_cannot_ask_who_is_listed(rig
         ("timeline", {"filter": "list:vip"}, "there is no list 'vip'"),
     ):
         with pytest.raises(OperationError, match=words):
-            await ask(rig, operation, **arguments)
+            await rig.hub.operations.call(operation, API_CALLER, arguments)
     assert await items(rig, "list_show", name="banned") == await items(rig, "changes") == []
     owner = Caller(str(SELF_ID), "group:20001", "30001", rank=Rank.OWNER, via="tool")
     with pytest.raises(OperationError, match="for the operator and superusers"):

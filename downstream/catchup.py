@@ -4,12 +4,14 @@ import asyncio
 from abc import abstractmethod
 from collections.abc import Container
 
+from downstream.handover import hand_on
 from downstream.outbox import Outbox
 from hub.config import LinkConfig
 from hub.records import Fate
 from hub.relay.account import Account
 from hub.relay.batch import Batch
 from hub.relay.link import Link
+from hub.relay.pools import Pool
 from storage.section import MIB
 
 SWEEP_S = 1.0
@@ -25,6 +27,7 @@ class CatchUpLink(Link):
         super().__init__(config, account)
         self.backlog = Outbox()
         self._sweep: asyncio.TimerHandle | None = None
+        self._was_awaited = False
 
     @property
     def queued(self) -> int:
@@ -47,6 +50,21 @@ class CatchUpLink(Link):
         for outbox in self.outboxes():
             self.drop(outbox.remove(seqs.__contains__), "closed")
 
+    def hand_on(self) -> None:
+        for outbox in filter(None, self.outboxes()) if self.pool else ():
+            hand_on(self, outbox)
+
+    def step_aside(self) -> None:
+        """Hand on the waiting events if this replica is away or removed, and another can take them."""
+        is_replaced = self.account.links.get(self.name) not in (self, None)
+        if self.pool and not is_replaced and Pool(self.account, self.pool).is_relieved(self):
+            self.hand_on()
+
+    def step_in(self) -> None:
+        """Take the events that have waited for the other replicas, now that this one is connected."""
+        if self.pool:
+            Pool(self.account, self.pool).relieve()
+
     def account_changed(self) -> None:
         self.drop(self.backlog.clear(), "closed")
 
@@ -54,7 +72,7 @@ class CatchUpLink(Link):
         """Take the old link's held events, so that they survive an edit such as a corrected token."""
         super().take_over(old)
         is_alike = old.config.model_dump(include=_FORM_KEYS) == self.config.model_dump(include=_FORM_KEYS)
-        if isinstance(old, CatchUpLink) and is_alike:
+        if isinstance(old, CatchUpLink) and is_alike and old.bot == self.bot:
             old.withdraw(old.probe_seqs)  # no probe is there to catch an answer over the new connection
             old.interrupt_pacing()
             unsent = max(old.outboxes(), key=lambda outbox: outbox.count)
@@ -83,8 +101,11 @@ class CatchUpLink(Link):
         self.drop(self.backlog.expire(self.config.catch_up_s), "expired")
         self.drop(self.backlog.shrink_to(self.config.catch_up_mib * MIB), "catch_up_full")
         if self.backlog and self._sweep is None:
+            self._was_awaited = bool(self.pool) and Pool(self.account, self.pool).is_awaited(self)
             self._sweep = self.account.loop.call_later(SWEEP_S, self._sweep_again)
 
     def _sweep_again(self) -> None:
         self._sweep = None
+        if self._was_awaited:
+            self.step_aside()
         self.trim_backlog()

@@ -64,11 +64,13 @@ class PostingLink(CatchUpLink):
         self._worker = supervise(f"posting to {self.name}", self._work)
 
     async def stop(self, reason: str) -> None:
+        self.step_aside()
         if self.can_rush and self.is_catching_up:
             await self._hand_over()
         self._worker.cancel()
         await asyncio.wait([self._worker])
         self._pacer.end()
+        self.step_aside()  # a post that had not left has come back
         self.drop(self.backlog.clear(), "closed")
 
     def offer(self, batch: Batch) -> Fate:
@@ -166,6 +168,7 @@ class PostingLink(CatchUpLink):
             return False
         writer.close()
         self.report("connected", f"{self.url} can be reached")
+        self.step_in()
         return True
 
     async def _post(self, http: aiohttp.ClientSession, batch: Batch, sent: asyncio.Future[bool]) -> None:
@@ -181,7 +184,7 @@ class PostingLink(CatchUpLink):
             ) as response:
                 answer = await _read_bounded(response)
         except BaseException as error:
-            if sent.done():  # it may have been handled, so it is never posted again
+            if has_left := sent.done():  # it may have been handled, so it is never posted again
                 self.drop(batch.without_heartbeats().seqs, "unconfirmed")
             else:
                 sent.set_result(False)
@@ -189,6 +192,8 @@ class PostingLink(CatchUpLink):
             if not isinstance(error, aiohttp.ClientError | OSError):
                 raise
             self._unreachable(error)
+            if not (has_left or self.config.catch_up_s):
+                self.drop(self.backlog.clear(), "offline")
             return
         if response.status >= 300:
             advice = _ADVICE.get(response.status, msg("See the bot's log"))
@@ -198,6 +203,7 @@ class PostingLink(CatchUpLink):
             return
         if self.state != "connected" or self.problem:
             self.report("connected", f"{self.url} takes events")
+            self.step_in()
         if not batch.is_probe:
             self.sent += 1
         self.caught_up(batch.seqs)
@@ -207,8 +213,6 @@ class PostingLink(CatchUpLink):
     def _keep(self, batch: Batch) -> None:
         self.backlog.put_back(batch)
         self.backlog.forget_heartbeats()
-        if not self.config.catch_up_s:
-            self.drop(self.backlog.clear(), "offline")
 
     def _unreachable(self, error: BaseException) -> None:
         self.interrupt_pacing()
@@ -218,6 +222,7 @@ class PostingLink(CatchUpLink):
         elif isinstance(error, aiohttp.ClientConnectorError):
             cause = error.os_error
         self.report_unreachable(diagnose(cause) if isinstance(cause, OSError) else _BROKEN)
+        self.step_aside()
         if self.config.catch_up_s:
             self.trim_backlog()
 

@@ -3,11 +3,13 @@
 import asyncio
 import time
 
+from downstream.handover import hand_on
 from downstream.outbox import Outbox
 from downstream.pacing import Pacer
 from hub.onebot.events import Event
 from hub.records import EventRecord
 from hub.relay.link import Link
+from hub.relay.pools import Pool
 from hub.relay.routing import held_batch
 from storage.section import MIB
 
@@ -21,7 +23,7 @@ class RecoveredQueue:
         self.link, self._self_id = link, link.account.self_id
         self._outbox = Outbox()
         self._pacer = Pacer(link, self._drain)
-        self._is_pacing = False
+        self._is_pacing = self._was_relieved = False
         self._timer: asyncio.TimerHandle | None = None
 
     @property
@@ -53,6 +55,7 @@ class RecoveredQueue:
         link, outbox = self.link, self._outbox
         if self._timer:
             self._timer.cancel()
+        self._step_aside()
         if self.is_outdated:
             link.drop(outbox.clear(), "closed")
         if not self._is_pacing:  # as in a link's own catch-up, waiting for the pace ages nothing
@@ -68,6 +71,14 @@ class RecoveredQueue:
         self._is_pacing = False
         if outbox:
             self._timer = link.account.loop.call_later(LOOK_AGAIN_S, self._drain)
+
+    def _step_aside(self) -> None:
+        """Hand the messages on when the link is a replica that another has just come to relieve."""
+        link = self.link
+        is_relieved = bool(link.pool) and Pool(link.account, link.pool).is_relieved(link)
+        if is_relieved and not self._was_relieved and link.account.self_id == self._self_id:
+            hand_on(link, self._outbox)
+        self._was_relieved = is_relieved and bool(self._outbox)
 
     def _can_go(self) -> bool:
         """Return whether the bot is there, and no probe holds the chat of the next message."""

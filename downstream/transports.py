@@ -141,5 +141,7 @@ def _upstream_of(link: LinkConfig, upstreams: Sequence[UpstreamConfig]) -> str:
 
 
 def _same_connection(one: Endpoint, other: Endpoint) -> bool:
-    ignored = {"upstream", "max_action_mib", *LIVE_KEYS, *OFFICIAL_RULE_KEYS}
+    ignored = {"upstream", "max_action_mib", "pool", *LIVE_KEYS, *OFFICIAL_RULE_KEYS}
+    if isinstance(one, LinkConfig) and isinstance(other, LinkConfig) and one.bot_name != other.bot_name:
+        return False
     return one.model_dump(exclude=ignored) == other.model_dump(exclude=ignored)

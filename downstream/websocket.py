@@ -47,6 +47,11 @@ class SocketLink(CatchUpLink):
     def is_catching_up(self) -> bool:
         return any(session.pacer.is_on and session.outbox for session in self._listeners)
 
+    @property
+    def _receivers(self) -> list[BotSession]:
+        """The sockets that get events. In a pool none goes to two, and an older socket is likelier dead."""
+        return self._listeners[-1:] if self.pool else self._listeners
+
     def outboxes(self) -> list[Outbox]:
         return [self.backlog, *(session.outbox for session in self._listeners)]
 
@@ -57,13 +62,13 @@ class SocketLink(CatchUpLink):
     def offer(self, batch: Batch) -> Fate:
         if not self._listeners:
             return self.hold(batch)
-        fates = [session.offer(batch) for session in self._listeners]
+        fates = [session.offer(batch) for session in self._receivers]
         return "sent" if "sent" in fates else "held"
 
     def offer_held(self, batch: Batch) -> None:
         if not self._listeners:
             self.hold(batch)
-        for session in self._listeners:
+        for session in self._receivers:
             session.offer_held(batch)
 
     def account_changed(self) -> None:
@@ -76,6 +81,7 @@ class SocketLink(CatchUpLink):
 
     async def stop(self, reason: str) -> None:
         self._stopping = True
+        self.step_aside()
         if self.can_rush:
             for session in self._listeners:
                 session.stop_pacing()
@@ -123,6 +129,10 @@ class SocketLink(CatchUpLink):
         self.account.record_frame(self.name, "out", "meta.lifecycle.connect", lifecycle)
         self._listeners.append(session)
         session.greet(lifecycle, backlog)
+        if self.pool and len(self._listeners) > 1:
+            text = "only the newest of its sockets gets events. Give each replica a link of its own"
+            self.account.stream.warn_rarely("shared_link", self.name, text)
+        self.step_in()
 
     def _forget(self, session: BotSession, reason: str) -> None:
         if session not in self._sessions:
@@ -133,6 +143,8 @@ class SocketLink(CatchUpLink):
             session.pacer.interrupt(session.outbox)
             unsent, session.outbox = session.outbox, Outbox()
             self.drop(session.unconfirmed(), "unconfirmed")
+            while unsent and self._listeners and self.pool:  # no other socket has them
+                self.offer_held(unsent.take())
             if self._listeners:
                 self.drop(unsent.clear(), "closed")
             else:
@@ -141,6 +153,7 @@ class SocketLink(CatchUpLink):
         if not self._stopping:
             text = msg("disconnected: {reason}", reason=reason)
             self.report("connected" if self._listeners else self.idle, text, is_problem=True)
+            self.step_aside()
             self.trim_backlog()
 
 

@@ -11,6 +11,7 @@ from hub.net.address import Address, is_loopback
 from hub.net.failures import diagnose
 from hub.net.tls import CaFileError, tls_context
 from hub.onebot.classes import CLASS_OF, CLASSES, verb_of
+from hub.onebot.paths import FilePath
 from storage.section import FILE_ONLY, Section
 from storage.translatable import msg, msg_in, text_of
 
@@ -277,6 +278,9 @@ class LinkConfig(Endpoint):
     """`http-post` only: signs each event. Defaults to `token`, as in NapCat."""
     bot: Name | None = None
     """Links with the same `bot` are one program. Defaults to `name`."""
+    pool: Name | None = None
+    """Links with the same `pool` are [replicas](../guide/pools.md) of one bot of that name, and share its
+    chats between them."""
     upstream: str | None = None
     """The name of the account that this link serves. Needed when there are several."""
     enabled: bool = True
@@ -315,10 +319,44 @@ class LinkConfig(Endpoint):
     """The account under which probes open their own connection to this bot. Made up when absent."""
     probe_only: bool = False
     """The link gets probes and nothing else, and none of its actions can change anything on QQ."""
+    map_paths: dict[str, str] = {}
+    """Folders as the bot names them, each with its path on the implementation's machine. See
+    [Send files across machines](../guide/files.md)."""
+    carry_files: Annotated[list[str] | dict[str, str], FILE_ONLY] = []
+    """Folders from which the hub reads the bot's files, and sends them as base64. A table gives each folder
+    as the bot names it, with its path on the hub's machine."""
 
     @property
     def bot_name(self) -> str:
-        return self.bot or self.name
+        return self.pool or self.bot or self.name
+
+    @property
+    def carried_folders(self) -> dict[str, str]:
+        folders = self.carry_files
+        return folders if isinstance(folders, dict) else {folder: folder for folder in folders}
+
+    @field_validator("map_paths", "carry_files", mode="before")
+    @classmethod
+    def _check_folders(cls, folders: Any) -> Any:
+        folders = [folders] if isinstance(folders, str) else folders
+        paths = [*folders, *folders.values()] if isinstance(folders, dict) else folders
+        for path in paths if isinstance(paths, list) else [paths]:
+            FilePath.of(path)
+        return folders
+
+    @model_validator(mode="after")
+    def _check_carried_folders(self) -> Self:
+        mapped = set(map(FilePath.of, self.map_paths))
+        for folder, here in self.carried_folders.items():
+            if not Path(here).is_absolute():
+                cure = msg(
+                    "{path} is no path of the hub's system. Give a table of the bot's folders and the hub's",
+                    path=here,
+                )
+                raise KeyedError("carry_files", cure)
+            if FilePath.of(folder) in mapped:
+                raise KeyedError("carry_files", msg("{path} is in map_paths too. Keep one", path=folder))
+        return self
 
     @field_validator("secret")
     @classmethod

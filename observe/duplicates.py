@@ -35,7 +35,10 @@ def find_duplicates(
         # Of the two, the one that gets less is the one to change.
         kept, extra = sorted(pair, key=lambda link: (link.probe_only, bool(link.filter.strip())))
         is_same_address = not (kept.listens or extra.listens) and is_one_bot(kept.address, extra.address)
-        if found & {kept.name, extra.name} or not (is_same_address or kept.bot_name == extra.bot_name):
+        is_same_bot = kept.bot_name == extra.bot_name and not (
+            kept.pool and extra.pool
+        )  # replicas share events
+        if found & {kept.name, extra.name} or not (is_same_address or is_same_bot):
             continue
         both_dial = is_same_address and kept.type == extra.type == "ws-dial"
         ids_clash = both_dial and announced_id(kept) == announced_id(extra)

@@ -5,11 +5,12 @@ There is no I/O here, and every time is a reading of the monotonic clock.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hub.findings import Finding, Level
 from hub.records import Note, Record
 from hub.relay.link import Link
+from hub.relay.pools import Pool
 from hub.relay.relay import Relay
 from hub.relay.vitals import UNANSWERED_ACTIONS
 from hub.upstreams.base import Upstream
@@ -170,7 +171,10 @@ def _check_vitals(upstream: Upstream, now: float) -> Iterator[Finding]:
 def check_link(link: Link, past: Incidents, now: float) -> Iterator[Finding]:
     """Yield what is wrong with a link at the time `now`, and a note while it catches up."""
     if link.state != "connected":
-        yield from _check_absent(link, past, now)
+        replicas = Pool(link.account, link.pool).replicas.values() if link.pool else ()
+        is_covered = any(other.state == "connected" for other in replicas)
+        for finding in _check_absent(link, past, now):
+            yield replace(finding, level="warning") if is_covered else finding
         return
     yield from _check_connected(link, now)
     if link.is_catching_up:

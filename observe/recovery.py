@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import msgspec
 
@@ -23,6 +23,7 @@ NO_OUTCOME = "onebot-hub: no answer was recorded before the hub ended. It may ha
 _PAGE = 500
 _RAW_FILES = 3
 """How many of the newest raw files are searched for events that were still held for a bot."""
+_ON_DELIVERY = (b'"note.caught_up"', b'"note.dropped"', b'"note.handed_on"', b'"note.inherited"')
 
 
 class Recovery:
@@ -110,18 +111,25 @@ def _end_response(db: sqlite3.Connection, response: Response) -> None:
 def _still_held(raw: Ledger, last_seq: int) -> dict[tuple[str, str], list[int]]:
     """Return, by account and link, the events up to `last_seq` that were held and never ended."""
     held: dict[tuple[str, int], str] = {}
-    ended: set[tuple[str, int]] = set()
+    unended: Counter[tuple[str, int]] = (
+        Counter()
+    )  # in a pool, an event can come back to a link that it has left
     for day in sorted(raw.days(), key=raw.last_record_of)[-_RAW_FILES:]:
         with contextlib.suppress(FileNotFoundError):
             for _, text in raw.lines(day):
-                if b'"held":' in text or b'"note.caught_up"' in text or b'"note.dropped"' in text:
+                if b'"held":' in text or (b'"note.' in text and any(kind in text for kind in _ON_DELIVERY)):
                     with contextlib.suppress(ValueError):  # torn by the crash
                         line = msgspec.json.decode(text, type=RawLine)
-                        ended.update((line.link, seq) for seq in line.seqs or ())
-                        if line.to and line.kind != "meta.heartbeat":  # those are never kept
-                            held |= {(link, line.seq): line.account for link in line.to.get("held", ())}
+                        places = [(line.link, seq) for seq in line.seqs or ()]
+                        if line.kind != "note.inherited":
+                            unended.subtract(places)
+                            # Heartbeats are never kept.
+                            to = line.to if line.to and line.kind != "meta.heartbeat" else {}
+                            places = [(link, line.seq) for link in to.get("held", ())]
+                        unended.update(places)
+                        held |= dict.fromkeys(places, line.account)
     found = defaultdict(list)
     for (link, seq), account in sorted(held.items()):
-        if seq <= last_seq and (link, seq) not in ended:
+        if seq <= last_seq and unended[link, seq] > 0:
             found[account, link].append(seq)
     return found

@@ -9,6 +9,8 @@ from hub.governing import spec as governing
 from hub.operations import Operation
 from hub.rules import spec as rules
 from hub.rules.commands import spec as command_rules
+from hub.rules.paths import spec as paths
+from hub.rules.pools import spec as pools
 from observe import spec as observe
 from observe.operations import catalog
 from onebot_hub.operations import FORGET, SWEEP
@@ -38,6 +40,8 @@ SPECS: list[Spec] = [
     *rules.SPECS,
     command_rules.SPEC,
     *governing.SPECS,
+    paths.SPEC,
+    pools.SPEC,
     observe.COMMANDS,
     observe.MEDIA,
     observe.BACKFILL,

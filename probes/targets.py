@@ -12,6 +12,7 @@ from hub.madeup import FIRST_MADE_UP_ID, is_made_up
 from hub.relay.account import Account
 from hub.relay.holds import Hold
 from hub.relay.link import Link
+from hub.relay.pools import Pool
 from observe.duplicates import is_one_bot
 from probes.catalog import NOT_CONNECTED
 from probes.config import Isolation
@@ -98,6 +99,9 @@ class ProbeTarget:
         wanted, links = self.isolation, self.own_links
         ready = [link for link in links if link.carries_events and link.state == "connected"]
         real = next((link for link in ready if not link.config.probe_only), None)
+        if real and real.pool:  # the replica that has the chat knows where its dialogues stand
+            replicas = [link for link in ready if link.pool == real.pool]
+            real = Pool(self.account, real.pool).choose(self.scene.chat, replicas) or real
         if wanted in ("auto", "link"):
             self.isolation = "link"
             self.link = next((link for link in ready if _answers_in_isolation(link, links)), None)

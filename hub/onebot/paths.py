@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, unquote
 
+from storage.translatable import msg
+
 LONGEST_PATH = 4096
 
 _SCHEME = re.compile(r"file:(//localhost(?=/))?", re.IGNORECASE)
@@ -45,6 +47,13 @@ class FilePath:
             elif part not in ("", "."):
                 parts.append(part)
         return cls(root, tuple(parts), bool(scheme))
+
+    @classmethod
+    def of(cls, address: str) -> "FilePath":
+        """Do as `parse` does, but raise ValueError for what is no path."""
+        if path := cls.parse(address):
+            return path
+        raise ValueError(msg("{path!r} is not a whole path, such as /app/data or 'D:\\data'", path=address))
 
     def __str__(self) -> str:
         if self.root == "/":

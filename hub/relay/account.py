@@ -28,6 +28,7 @@ class Account:
         self.loop = asyncio.get_running_loop()
         self.self_id = ""
         self.identified = asyncio.Event()
+        self.identified_tick = 0.0
         self.upstream: Upstream | None = None
         self.links: dict[str, Link] = {}
         self.gate = Gate(self)
@@ -70,6 +71,7 @@ class Account:
             for link in self.links.values():
                 link.account_changed()
         self.self_id, self.just_recovered = self_id, set()
+        self.identified_tick = time.monotonic()
         self.identified.set()
 
     def read(self, frame: bytes) -> Envelope | None:

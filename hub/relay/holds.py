@@ -4,6 +4,7 @@ import asyncio
 
 from hub.records import EventRecord
 from hub.relay.link import Link
+from hub.relay.pools import Pool
 from hub.relay.routing import deliver_held
 
 
@@ -45,6 +46,8 @@ class Hold:
                 continue
             current.drop([record.seq for record in records if record.account != account.self_id], "closed")
             deliver_held(current, [record for record in records if record.account == account.self_id])
+            if current.pool:
+                Pool(account, current.pool).relieve()
 
 
 class Holds:

@@ -26,6 +26,7 @@ log = get_logger(__name__)
 
 LIVE_KEYS = frozenset(
     {"filter", "allow", "only_filtered_chats", "max_frame_mib", "probe_self_id"}
+    | {"map_paths", "carry_files"}
     | {"catch_up_s", "catch_up_mib", "catch_up_pace_s"}
     | {"aliases", "owns", "require_prefix", "ignore_prefix"}
 )
@@ -84,6 +85,8 @@ class Link(Peer):
 
     def reconfigure(self, config: LinkConfig) -> None:
         self.config = config
+        self.pool = config.pool if config.pool and self.carries_events and not config.probe_only else ""
+        """The pool whose chats it shares, if any."""
         lists = self.account.relay.lists
         self.filter = EventFilter(config.filter, lists) if config.filter.strip() else None
         self.origin.max_reply_bytes = config.max_frame_mib and config.max_frame_mib * MIB
@@ -119,6 +122,9 @@ class Link(Peer):
     def offer_held(self, batch: Batch) -> None:
         """Take events that were held elsewhere. Each will end in a `caught_up` or a `dropped` note."""
         self.drop(batch.seqs, "closed")
+
+    def hand_on(self) -> None:
+        """Give the waiting events whose chats are now another replica's to that replica."""
 
     def withdraw(self, seqs: Container[int]) -> None:
         """Drop those of the events that have not gone out yet."""

@@ -49,3 +49,9 @@ def no_such_bot(name: str | None, bots: Iterable[str]) -> OperationError:
     names = ", ".join(sorted(set(bots))) or msg("none")
     text = msg("no bot {name!r}. There are: {bots}", name=name, bots=names)
     return OperationError(text, "not_found", "bot")
+
+
+def no_such_link(name: str, links: Iterable[str]) -> OperationError:
+    """Return the error for an operation's `link` that is none of `links`."""
+    text = msg("no link {name!r}. There are: {links}", name=name, links=", ".join(links) or msg("none"))
+    return OperationError(text, "not_found", "link")

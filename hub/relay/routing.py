@@ -10,6 +10,7 @@ from hub.onebot.events import Event
 from hub.records import EventRecord, Fate
 from hub.relay.batch import Batch, Framing
 from hub.relay.link import Link
+from hub.relay.pools import Pool
 from hub.relay.rules import RuleStep, Share, Verdicts, decide_events
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def route(account: "Account", records: list[EventRecord]) -> None:
         if not link.carries_events or link.config.probe_only:
             continue
         steps = rules.watching(link)
-        if everyone_alike and not (steps or link.origin.rewriter or holds.watches(link)):
+        if everyone_alike and not (steps or link.pool or link.origin.rewriter or holds.watches(link)):
             common[link.name] = link.offer(whole)
         else:
             watched[link] = steps
@@ -51,7 +52,7 @@ def route_recovered(account: "Account", records: list[EventRecord]) -> dict[Link
     links = {link: account.relay.rules.watching(link) for link in takers}
     chosen: dict[Link, list[EventRecord]] = {}
     for record in records:
-        for link in choose(record, links, account.config.broadcast):
+        for link in choose(record, links, account.config.broadcast, is_real=True):
             record.fates[link.name] = "held"
             chosen.setdefault(link, []).append(record)
     if account.relay.preset.bots_get_events:
@@ -69,7 +70,7 @@ def _route_shares(
     """Offer each link its own share of the events. `common` has their fates on the other links."""
     holds, by_seq = account.relay.holds, dict(zip(whole.seqs, records, strict=True))
     columns = []
-    for link, share in share_out(records, links, account.config.broadcast).items():
+    for link, share in share_out(records, links, account.config.broadcast, is_real=True).items():
         if holds.watches(link):
             for seq in [seq for seq in share.events if holds.keep(link, by_seq[seq])]:
                 share.withhold(seq, "held")
@@ -95,9 +96,9 @@ def _tell_permits(records: list[EventRecord], links: Iterable[Link]) -> None:
 
 
 def share_out(
-    records: list[EventRecord], links: Mapping[Link, list[RuleStep]], broadcast: bool
+    records: list[EventRecord], links: Mapping[Link, list[RuleStep]], broadcast: bool, is_real: bool = False
 ) -> dict[Link, Share]:
-    """Return what each link is to get of the events."""
+    """Return what each link is to get of the events. Only with `is_real` do chats stick to their replicas."""
     events = {record.seq: record.event for record in records}
     shown = [record for record in records if record.shown_for]
     known: Verdicts = {}
@@ -107,6 +108,9 @@ def share_out(
             if record.shown_for == link.bot:
                 share.withhold(record.seq, None)
         decide_events(links[link], link, share, known)
+    for account, name in dict.fromkeys((link.account, link.pool) for link in links if link.pool):
+        replicas = {link: share for link, share in shares.items() if link.pool == name}
+        Pool(account, name).share_out(records, replicas, is_real)
     if not broadcast:
         _leave_to_first(shares)
     return shares
@@ -121,9 +125,11 @@ def _leave_to_first(shares: dict[Link, Share]) -> None:
         taken.update(shares[link].events)
 
 
-def choose(record: EventRecord, links: Mapping[Link, list[RuleStep]], broadcast: bool) -> dict[Link, Event]:
+def choose(
+    record: EventRecord, links: Mapping[Link, list[RuleStep]], broadcast: bool, is_real: bool = False
+) -> dict[Link, Event]:
     """Return the links that get one event, each with its form of it. The others' fates are noted."""
-    shares, seq = share_out([record], links, broadcast), record.seq
+    shares, seq = share_out([record], links, broadcast, is_real), record.seq
     record.fates |= {link.name: fate for link, share in shares.items() if (fate := share.fates.get(seq))}
     return {link: share.events[seq] for link, share in shares.items() if share.events}
 

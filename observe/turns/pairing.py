@@ -38,6 +38,7 @@ _SILENCE: dict[Fate, Silence] = {
     "standby": "standby",
     "solo": "solo",
 }
+_NEARNESS = {"standby": 0, "offline": 2, "ignored": 3}
 # By the reason of a `dropped` note. Any other reason is `dropped`.
 _DROPPED: dict[str, Silence] = {
     "expired": "offline",
@@ -271,7 +272,8 @@ class Pairing:
         reach: dict[str, Silence] = {}
         for link, fate in fates.items():
             bot = self._bot_of(link)
-            if reach.get(bot) != "ignored":
+            # Of a bot's links, such as a pool's replicas, the one that was to get the event speaks for all.
+            if bot not in reach or _NEARNESS.get(_SILENCE[fate], 1) >= _NEARNESS.get(reach[bot], 1):
                 reach[bot] = _SILENCE[fate]
         return reach
 

@@ -1,0 +1,1 @@
+"""Lets a bot send files that lie on another machine than the implementation."""

@@ -124,13 +124,14 @@ class Pool:
         return min(takers, key=lambda link: (self.readiness(link), loads[link.name]))
 
     def settle(self, chat: str, link: Link, seqs: list[int], why: str = "") -> None:
-        """Give the chat to the replica, and record it if that is a move. `seqs` are the events that cause it."""
+        """Give the chat to the replica. A move is recorded, with the events `seqs` that cause it."""
         if (old := self.holder(chat)) == link.name:
             return
         self._seats.give(f"{self.account.self_id}/{chat}", link.name)
         if old:
             why = why or self._why_not(old, link)
-            text = f"{chat or 'the events of no chat'} moved from {old} to {link.name}: {MOVES[why].format(old=old)}"
+            what = chat or "the events of no chat"
+            text = f"{what} moved from {old} to {link.name}: {MOVES[why].format(old=old)}"
             self.account.record_note(link.name, "chat_moved", text, seqs, why)
 
     def share_out(self, records: list[EventRecord], shares: Mapping[Link, Share], is_real: bool) -> None:

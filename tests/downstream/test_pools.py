@@ -1,0 +1,202 @@
+import pytest
+
+from hub.operations import OPERATOR, OperationError
+from hub.relay import pools
+from observe.recovery import _still_held
+from onebot_hub.config import Config
+from storage.folder import DataFolder
+from tests.rig import SELF_ID, group_message, notice, private_message, until
+from tests.rig.cures import cured, troubles
+
+HEARTBEAT = {"time": 1, "self_id": SELF_ID, "post_type": "meta_event", "meta_event_type": "heartbeat"}
+
+
+def replicas(rig, transport="ws-listen", **link):
+    return [rig.bot(name, transport, pool="game", catch_up_pace_s=0, **link) for name in "ab"]
+
+
+async def say(rig, *texts):
+    """Each text goes to the group that its first character names."""
+    await rig.qq.push(*(group_message(text, 20000 + int(text[0])) for text in texts))
+
+
+async def have(of, **texts):
+    """Wait until the bots have that many messages, which must be just those."""
+    await until(lambda: sum(len(bot.texts) for bot in of) >= sum(len(one.split()) for one in texts.values()))
+    assert {bot.name: " ".join(bot.texts) for bot in of} == texts
+
+
+async def leave(rig, bot):
+    await bot.stop()
+    await until(lambda: rig.hub.relay.link(bot.name).state != "connected")
+
+
+async def notes(rig, kind):
+    return [line for line in await rig.ledger("raw") if line["kind"] == f"note.{kind}"]
+
+
+async def call(rig, name, **arguments):
+    return await rig.hub.operations.call(name, OPERATOR, arguments)
+
+
+async def reload(rig):
+    await rig.hub.apply(Config.model_validate(rig.document))
+
+
+async def test_a_chat_moves_only_when_its_replica_is_away(rig, transport):
+    a, b = both = replicas(rig, transport, catch_up_s=0)
+    other = rig.bot("other")
+    qq = await rig.start()
+    await say(rig, "1a", "2a", "3a", "4a", "1b")
+    await qq.push(HEARTBEAT, notice("bot_online"))
+    await other.received(7)
+    await until(lambda: len(a.frames) + len(b.frames) == 8)
+    await have(of=both, a="1a 3a 1b", b="2a 4a")
+    assert [event["post_type"] for event in a.events[3:] + b.events[2:]] == [
+        "meta_event",
+        "notice",
+        "meta_event",
+    ]
+    assert set(a.frames + b.frames) == set(other.frames)
+    assert await troubles(rig) == []
+
+    await a.stop()
+    if transport != "http":  # which learns it from the next post
+        await leave(rig, a)
+    await say(rig, "1c", "2b")
+    await until(lambda: len(b.texts) == 4)
+    assert [one["level"] for one in await troubles(rig)] == ["warning"]
+    await rig.start_bot(a)
+    await reload(rig)
+    await say(rig, "1d", "3b")
+    await until(lambda: len(a.texts) + len(b.texts) == 9)
+    assert (a.texts, sorted(b.texts)) == (["1a", "3a", "1b", "3b"], ["1c", "1d", "2a", "2b", "4a"])
+    assert [(one["text"], one["reason"]) for one in await notes(rig, "chat_moved")] == [
+        ("group:20001 moved from a to b: a is away", "away")
+    ]
+    assert [one for one in await notes(rig, "dropped") if one["reason"] != "unconfirmed"] == []
+    await b.say("hello")
+    assert {line["bot"] for line in await rig.ledger("timeline") if "bot" in line} == {"game"}
+
+
+async def test_events_wait_while_all_are_away_and_go_to_the_first_that_returns(rig):
+    a, b = both = replicas(rig)
+    b.links[0] |= {"delivery": "replay", "self_id": 777}
+    await rig.start()
+    await leave(rig, a)
+    await leave(rig, b)
+    await say(rig, "1a", "2a", "1b", "3a")
+    await until(lambda: rig.hub.relay.link("a").queued + rig.hub.relay.link("b").queued == 4)
+    await rig.hub.written()
+    raw = DataFolder(rig.data).raw
+    assert [len(seqs) for seqs in _still_held(raw, 2**50).values()] == [3, 1]
+    await rig.start_bot(b)
+    await say(rig, "1c")
+    await have(of=both, a="", b="2a 1a 1b 3a 1c")
+    assert {event["self_id"] for event in b.events} == {777}
+    assert [one["text"] for one in await notes(rig, "handed_on")] == ["3 held events went to b"]
+    assert _still_held(raw, 2**50) == {}
+    async with cured(rig, "replicas_differ", "delivery, self_id"):
+        del b.links[0]["delivery"], b.links[0]["self_id"]
+        await reload(rig)
+        await rig.start_bot(b)
+
+
+async def test_what_waited_for_a_stalled_replica_moves_when_it_is_drained_or_removed_or_dies(rig):
+    a, b = replicas(rig)
+    c, d = (rig.bot(name, "ws-listen", pool="game", catch_up_pace_s=0) for name in "cd")
+    await rig.start()
+    links = [rig.hub.relay.link(name) for name in "acd"]
+    for link in links:
+        link._listeners[0].socket.pause_writing()
+    await say(rig, "1a", "2a", "3a", "4a", "1b")
+    await until(lambda: sum(link.queued for link in links) == 4)
+
+    await call(rig, "pool_drain", link="a")
+    await leave(rig, c)
+    rig.document["downstream"].remove(d.links[0])
+    await reload(rig)
+    await until(lambda: len(b.texts) == 5)
+    assert sorted(b.texts) == ["1a", "1b", "2a", "3a", "4a"] and b.texts.index("1a") < b.texts.index("1b")
+    assert a.texts + c.texts + d.texts + await notes(rig, "dropped") == []
+    assert {one["reason"] for one in await notes(rig, "chat_moved")} == {"drained", "away", "removed"}
+
+
+async def test_replicas_are_upgraded_in_turn_and_then_evened_out(rig):
+    both = replicas(rig)
+    a = both[0]
+    await rig.start()
+    await say(rig, "1a", "2a")
+    await have(of=both, a="1a", b="2a")
+    await call(rig, "pool_drain", link="a")
+    with pytest.raises(OperationError, match="no other replica of game is ready"):
+        await call(rig, "pool_drain", link="b")
+    assert (await a.say("a late answer"))["retcode"] == 0
+    async with cured(rig, "replica_drained", "pool resume a"):
+        await leave(rig, a)
+        await rig.start_bot(a)
+        await say(rig, "1b", "3a", "4a")
+        await have(of=both, a="1a", b="2a 1b 3a 4a")
+        await call(rig, "pool_resume", link="a")
+    balanced = await call(rig, "pool_balance", pool="game")
+    assert (balanced["moved"], [one["chats"] for one in balanced["items"]]) == (2, [2, 2])
+    assert [one["link"] for one in (await call(rig, "pool", chat="group:20004"))["items"]] == ["a"]
+    await say(rig, "4b", "2b")
+    await have(of=both, a="1a 4b", b="2a 1b 3a 4a 2b")
+
+
+async def test_chats_outlast_a_restart_and_wait_a_little_for_their_replica(rig, monkeypatch):
+    monkeypatch.setattr(pools, "AWAITED_S", 3600)
+    monkeypatch.setattr("downstream.catchup.SWEEP_S", 0.02)
+    a, b = replicas(rig, catch_up_s=7200)
+    c = rig.bot("c", "ws-listen", pool="game", catch_up_s=7200)
+    await rig.start()
+    await say(rig, "1a", "2a", "3a")
+    await have(of=[a, b, c], a="1a", b="2a", c="3a")
+    await rig.stop_hub()
+    await rig.start_hub()
+    rig.qq = await rig.connect_upstream()
+    await rig.start_bot(b)
+    await say(rig, "1b", "3b", "2b")
+    await have(of=[a, b, c], a="1a", b="2a 2b", c="3a")
+    await rig.start_bot(a)
+    await have(of=[a, b, c], a="1a 1b", b="2a 2b", c="3a")
+    monkeypatch.setattr(pools, "AWAITED_S", 0)
+    await have(of=[a, b, c], a="1a 1b 3b", b="2a 2b", c="3a")
+
+
+async def test_a_filter_pins_a_chat_and_a_forgotten_person_leaves_the_pool(rig):
+    a, b = both = replicas(rig)
+    a.links[0]["filter"] = "-group:20001 -secret"
+    qq = await rig.start()
+    await say(rig, "1a", "2a", "2secret", "2b")
+    await have(of=both, a="2a 2b", b="1a")
+    await leave(rig, b)
+    await say(rig, "1b")
+    await qq.push(private_message("p", user=31234))
+    await until(lambda: "p" in a.texts)
+    await rig.start_bot(b)
+    await leave(rig, a)
+    await qq.push(private_message("q", user=31234))
+    await have(of=both, a="2a 2b p", b="1a 1b q")
+    await call(rig, "forget", user="31234")
+    assert [one["latest_chats"] for one in (await call(rig, "pool"))["items"]] == [
+        ["group:20002"],
+        ["group:20001"],
+    ]
+    assert [line for line in await rig.ledger("raw") if "31234" in line.get("text", "")] == []
+
+
+async def test_two_sockets_of_one_replica_never_both_get_an_event(rig):
+    a, _ = replicas(rig)
+    await rig.start()
+    twin = type(a)("twin", 0)
+    twin.links = a.links
+    await twin.start()
+    await until(lambda: twin.lifecycles)
+    await say(rig, "1a")
+    await have(of=[a, twin], a="", twin="1a")
+    await twin.stop()
+    await until(lambda: len(rig.hub.relay.link("a")._listeners) == 1)
+    await say(rig, "1b")
+    await have(of=[a, twin], a="1b", twin="1a")

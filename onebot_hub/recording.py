@@ -1,4 +1,4 @@
-"""Records a running hub in its data folder, and mends what the last process left unfinished there."""
+"""Records a running hub in its data folder, and mends what a crash or a full disk left unfinished there."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from observe.history.queries import History
 from observe.ledgers.raw import RawLedger
 from observe.ledgers.recorder import Recorder
 from observe.ledgers.timeline import Timeline
-from observe.recovery import Recovery
+from observe.recovery import Past, Recovery
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import MAX_TRIGGERS, Triggers
 from onebot_hub.databases import check_files, file_findings
@@ -26,6 +26,7 @@ from storage.translatable import msg
 from storage.writer import LedgerWriter
 
 RESERVE_EVERY_S = 1
+LOOK_FOR_LOSS_S = 1
 RETRY_S = 10
 BURST_RECORDS = 200
 """More than this in one batch of the stream is a burst, and the index stays out of its way."""
@@ -93,24 +94,35 @@ class Recording:
                 await asyncio.to_thread(self.session.reserve, self.stream.last_seq)
 
     async def _recover(self) -> None:
-        """Close what the last process left open, once the disk takes it, and look for damaged files."""
+        """Look for damaged files, and close what is left open: at the start, and after records were lost."""
         await asyncio.to_thread(check_files, self.folder)
-        if not self.session.last_time:
-            return
-        recovery = Recovery(self.folder, self.history, self.stream, self.writer, self.session.last_seq)
+        recovery = Recovery(self.folder, self.history, self.stream, self.writer, self.pairing)
+        mended_losses = None if self.session.last_time else 0
+        while True:
+            if mended_losses != self.writer.lost and not self.is_busy():
+                mended_losses = await self._close_what_is_open(recovery)
+            await asyncio.sleep(LOOK_FOR_LOSS_S)
+
+    async def _close_what_is_open(self, recovery: Recovery) -> int:
+        """Write the missing endings once the disk takes them. Return how many lost records that covers."""
         await self.written()
         while self.writer.problem:  # noqa: ASYNC110 - it is the writer's thread that finds out
-            await asyncio.sleep(1)
+            await asyncio.sleep(LOOK_FOR_LOSS_S)
+        self.stream.flush()
+        losses, past = self.writer.lost, Past(self.session.last_seq)
+        if losses:
+            past = Past(self.stream.last_seq, frozenset(self.recorder.in_flight))
+            await self.written()
         if self.session.gaps:
-            await recovery.close_held_events()
+            await recovery.close_held_events(self.session.last_seq)
         while True:
             await asyncio.wrap_future(self.history.index.caught_up())
             with contextlib.suppress(OperationError):  # the index is being built again
                 if not self.history.index.problem:
                     async with self.rewriting:
-                        await recovery.close_turns()
-                        await recovery.close_actions()
-                    return
+                        await recovery.close_turns(past)
+                        await recovery.close_actions(past)
+                    return losses
             await asyncio.sleep(RETRY_S)
 
     def findings(self) -> Iterator[Finding]:

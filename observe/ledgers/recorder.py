@@ -25,6 +25,8 @@ class Recorder:
         self._folder, self._writer = folder, writer
         self._timeline, self._pairing = timeline, pairing
         self._forgotten: dict[str, int] = {}
+        self.in_flight: set[int] = set()
+        """The numbers of the actions whose outcome is still to come."""
 
     def forget(self, user: str, up_to: int) -> None:
         """Forget a person's name, and never write their turns up to this number again on a late answer."""
@@ -61,10 +63,12 @@ class Recorder:
                 if (turn := self._pairing.turn(record.seq)) and turn.triggers:
                     record.answer_times_s = _answer_times_s(turn)
         elif isinstance(record, ActionRecord):
+            self.in_flight.add(record.seq)
             record.entry = entry = self._timeline.action(record.action, record.account)
             lines.append(entry)
             self._pairing.action(record.action, entry, record.tick)
         elif isinstance(record, OutcomeRecord):
+            self.in_flight.discard(record.action.seq)
             lines.append(outcome := self._timeline.outcome(record))
             self._pairing.outcome(outcome)
         elif isinstance(record, Note):

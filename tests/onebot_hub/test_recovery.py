@@ -1,6 +1,7 @@
-"""What a start does about the process before it."""
+"""What a hub does about the process before it, and about records that it could not write."""
 
 import asyncio
+import errno
 import json
 import signal
 import time
@@ -9,6 +10,8 @@ import psutil
 import pytest
 from websockets.asyncio.client import connect
 
+from onebot_hub import recording
+from storage.ledger import Ledger
 from storage.retention import DAY_S
 from tests.observe.asking import arrive, items
 from tests.rig import SELF_ID, group_message, until
@@ -93,6 +96,49 @@ async def test_a_stop_on_a_full_disk_leaves_a_gap_for_the_next_start_to_record(r
     assert (
         min(line["seq"] for line in await rig.ledger("raw") if line["time"] > gap["time"]) > gap["seq"] > 50
     )
+
+
+@pytest.mark.parametrize("is_full_again", [False, True])
+async def test_outcomes_lost_to_a_full_disk_are_closed_without_a_restart(rig, monkeypatch, is_full_again):
+    def append(ledger, day, lines):
+        if fault := next((words for words in unwritable if words in lines), None):
+            if fault != b"{":
+                unwritable.remove(fault)
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real_append(ledger, day, lines)
+
+    async def statuses():
+        actions = await items(rig, "capture", filter="action:send_group_msg")
+        turns = await items(rig, "turns", filter="kind:message")
+        return [one["status"] for one in (*actions, *(one for turn in turns for one in turn["responses"]))]
+
+    unwritable, real_append = [], Ledger.append
+    monkeypatch.setattr(Ledger, "append", append)
+    monkeypatch.setattr(recording, "LOOK_FOR_LOSS_S", 0.01)
+    bot = rig.bot()
+    qq = await rig.start()
+    qq.answer = None
+    await qq.push(group_message("/ping"), group_message("/slow"))
+    for command in await bot.received(2):
+        quote = {"type": "reply", "data": {"id": str(command["message_id"])}}
+        await bot.send({"action": "send_group_msg", "params": {"group_id": 20001, "message": [quote]}})
+    answered, slow = await qq.asked(2)
+    assert await statuses() == ["pending"] * 4
+
+    unwritable[:] = [b"{"]
+    await qq.reply(answered, {"message_id": 1})
+    await until(lambda: bot.replies)
+    await rig.hub.written()
+    unwritable[:] = [b"no answer was recorded"] if is_full_again else []
+
+    async def is_closed():
+        return await statuses() == ["unknown", "pending", "ok", "pending"]
+
+    await until(is_closed)
+    await qq.reply(slow, {"message_id": 2})
+    await until(lambda: len(bot.replies) == 2)
+    assert await statuses() == ["unknown", "ok", "ok", "ok"] and not unwritable
+    assert [line["kind"] for line in await rig.ledger("timeline")].count("outcome") == 2
 
 
 async def test_a_clean_restart_leaves_no_gap_and_no_hole(rig):

@@ -80,7 +80,7 @@ class Learner:
         lesson.trigger, lesson.before = trigger, _copy(trigger)
         if lesson.response is None:
             if trigger:
-                triggers.miss(trigger, turn.opening, turn.entry.time)
+                triggers.miss(trigger, turn.opening, turn.entry.time, self._has_answered_since(turn, trigger))
             return
         is_command = looks_like_command(turn.opening)
         if trigger is None or (trigger.opening == ADDRESSED and is_command):
@@ -96,6 +96,13 @@ class Learner:
         stamp = turn.entry.time + lesson.response.latency_ms / 1000
         latency = turn.age(bot, turn.tick_of(lesson.response))
         triggers.hit(trigger, turn.opening, stamp, latency, (turn.entry.text, lesson.wording))
+
+    def _has_answered_since(self, turn: Turn, trigger: Trigger) -> bool:
+        """Return whether a later message has set the trigger off. Silence is only counted after a wait."""
+        return any(
+            one.trigger is trigger and one.response and one.turn.entry.seq > turn.entry.seq
+            for one in reversed(self._lessons.values())
+        )
 
     def _take_back(self, turn: Turn, bot: str) -> None:
         lesson = self._lessons.get((turn, bot))

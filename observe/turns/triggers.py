@@ -201,7 +201,7 @@ class Triggers:
         self._observe(trigger, opening, answered=True)
         if trigger.hits <= 2:
             self._drop_summaries(trigger.bot)
-        trigger.last_hit = now
+        trigger.last_hit, trigger.misses_in_a_row = now, 0
         example = well_formed(example[0][:100]), well_formed(example[1][:100])
         trigger.latencies = [*trigger.latencies[1 - _SAMPLES :], round(latency, 3)]
         others = [old for old in trigger.examples if old[0] != example[0]]
@@ -214,9 +214,10 @@ class Triggers:
         trigger.habits = dict(sorted(shares.items(), key=lambda item: -item[1])[:_HABIT_GRAMS])
         self.save(trigger)
 
-    def miss(self, trigger: Trigger, opening: str, now: float) -> None:
-        """Count a message that the bot got and did not answer."""
-        if self._observe(trigger, opening, answered=False):
+    def miss(self, trigger: Trigger, opening: str, now: float, has_answered_since: bool) -> None:
+        """Count a message that the bot got and did not answer. A later answer has ended its row of misses."""
+        if self._observe(trigger, opening, answered=False) and not has_answered_since:
+            trigger.misses_in_a_row += 1
             trigger.last_miss = now
         # One hit and then nothing was a coincidence, not a command.
         if trigger.hits <= 1 and trigger.misses_in_a_row >= 5 and not trigger.is_edited:
@@ -275,5 +276,4 @@ class Triggers:
         trigger.hits += answered
         trigger.recent_seen = trigger.recent_seen * _DECAY + 1
         trigger.recent_hits = trigger.recent_hits * _DECAY + answered
-        trigger.misses_in_a_row = 0 if answered else trigger.misses_in_a_row + 1
         return True

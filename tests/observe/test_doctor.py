@@ -177,6 +177,20 @@ async def test_a_bot_that_has_stopped_answering_until_it_answers_again():
         stage.teach("/roll", "6", times=1)
 
 
+def test_a_bot_that_missed_commands_but_has_answered_since_has_not_stopped():
+    stage = Stage()
+    stage.teach("/roll", "6", times=12)
+    for _ in range(3):
+        stage.hear("/roll")
+    answered = stage.hear("/roll", after=10)
+    stage.say(f"[CQ:reply,id={answered}]6")
+    stage.wait(30)
+    link = LinkConfig(name="a", type="ws-dial", url="ws://bot.invalid/ws")
+    assert list(doctor.check_config([UpstreamConfig(type="sandbox")], [link], triggers=stage.triggers)) == []
+    (trigger,) = stage.triggers
+    assert (trigger.hits, trigger.seen, trigger.state) == (13, 16, "active")
+
+
 async def test_faults_that_the_config_alone_shows():
     def findings():
         configs = [LinkConfig(name=name, **link) for name, link in links.items()]

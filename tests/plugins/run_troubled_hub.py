@@ -9,9 +9,11 @@ from pathlib import Path
 
 import time_machine
 
-from onebot_hub import cli, sweeping
+from onebot_hub import cli, recording, sweeping
+from storage import index, state
 
 sweeping.FIRST_SWEEP_S = sweeping.SWEEP_EVERY_S = 0.1
+recording.RETRY_S = index.RETRY_S = state.RETRY_S = 0.5
 REAL = time.time() - time.monotonic()
 clock = time_machine.travel(time.time()).start()
 

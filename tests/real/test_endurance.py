@@ -20,13 +20,14 @@ from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
 from onebot_hub.demo import bots
+from storage.database import open_existing
 from storage.retention import DAY_S
 from tests.observe.asking import BEARER
 from tests.rig import SELF_ID, group_message, until
 from tests.rig.history import write_history
 from tests.rig.peers import Implementation
 from tests.rig.processes import HubProcess, NoneBot, is_listening
-from tests.rig.waiting import free_port
+from tests.rig.waiting import free_port, until_gone
 
 pytestmark = pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs a limit on file sizes")
 
@@ -106,6 +107,10 @@ class Run:
             await until(is_applied)
 
     async def start_hub(self):
+        if self.troubles["is_full"] and (state := self.rig.data / "state.sqlite").exists():
+            # SQLite undoes a half-made change in place, which a full disk allows and our limit does not.
+            with open_existing(state) as db:
+                db.execute("SELECT * FROM sqlite_master")
         await self.hub.start()
         url = self.rig.document["upstream"][0]["url"]
         socket = await connect(url, additional_headers={"X-Self-ID": str(SELF_ID)})
@@ -151,10 +156,26 @@ class Run:
         else:
             await self.toggle_dice()
 
+    async def aftermath(self):
+        """Return the findings, and the actions and turns that are still open."""
+        findings = (await self.ask("status"))["health"]["findings"]
+        left = [finding for finding in findings if not rests_on_guesses(finding)]
+        for operation in ("capture", "turns"):
+            answer = await self.ask(operation, filter="status:pending")
+            left += answer.get("items", [answer])
+        return left
+
     def ledger(self, name):
         files = (self.rig.data / name).glob("*.jsonl")
         lines = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
         return sorted(lines, key=lambda line: line["seq"])
+
+
+def rests_on_guesses(finding):
+    """On a busy machine a late answer is paired with the wrong message, unless it quotes, as /roll's does."""
+    if finding["code"] == "bot_stopped_answering":
+        return finding["subject"] != "dice" or "/roll" not in finding["text"].split()
+    return finding["code"] == "command_collision"
 
 
 def unexplained(run, link, delivered):
@@ -199,17 +220,11 @@ async def test_every_event_is_delivered_once_or_recorded_as_missed_and_history_s
         await run.suffer(trouble)
         await run.settle()
     await run.change(is_full=False, shift_s=0)
-
-    async def is_well():
-        health = (await run.ask("status"))["health"]
-        pending = await run.ask("capture", filter="status:pending")
-        # On a busy machine, a late answer without a quote is paired with the other bot's command.
-        codes = {finding["code"] for finding in health["findings"]} - {"command_collision"}
-        return not codes and pending.get("items") == []
-
-    await until(is_well, 60)
+    earlier_posts = len(run.posts)
     await run.qq.push(*(last := [group_message("/roll"), group_message("/ping")]))
-    await until(lambda: all(words in str(run.posts) for words in (str(last[0]["message_id"]), "pong")))
+    answers = (str(last[0]["message_id"]), "pong")
+    await until(lambda: all(words in str(run.posts[earlier_posts:]) for words in answers))
+    await until_gone(run.aftermath)
     await run.settle()
     assert len((await run.ask("timeline", filter="旧话", limit=1000))["items"]) == 600
     run.hub.popen.send_signal(signal.SIGTERM)

@@ -3,26 +3,46 @@ import contextlib
 import inspect
 import itertools
 import os
+import pprint
 import socket
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from unittest import mock
 
-# Below the system's own range and apart for each xdist worker, so that a port stays free until it is used.
-_FIRST = 12000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 8 * 2500
-_offsets = itertools.count(os.getpid() * 97)
+# Below the system's own range, so that no outgoing connection takes a port before it is used.
+_BLOCKS = range(12000, 32000, 100)
+
+
+def _bound(port):
+    """Return a socket that holds the port, or None if it is taken."""
+    holder = socket.socket()
+    try:
+        holder.bind(("127.0.0.1", port))
+    except OSError:
+        return holder.close()
+    return holder
+
+
+def _unused_ports():
+    """Yield ports from blocks that no other test process uses. Holding a block's first port claims it."""
+    claims = deque()
+    for first in itertools.islice(itertools.cycle(_BLOCKS), os.getpid() * 37 % len(_BLOCKS), None):
+        if claim := _bound(first):
+            claims.append(claim)
+            if len(claims) > 3:
+                claims.popleft().close()
+            for port in range(first + 1, first + _BLOCKS.step):
+                if probe := _bound(port):
+                    probe.close()
+                    yield port
+
+
+_ports = _unused_ports()
 
 
 def free_port():
-    while True:
-        port = _FIRST + next(_offsets) % 2500
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        return port
+    return next(_ports)
 
 
 async def until(condition, timeout=60):
@@ -37,6 +57,14 @@ async def until(condition, timeout=60):
         if time.monotonic() > deadline:
             raise AssertionError(f"still false after {timeout} s: {inspect.getsource(condition).strip()}")
         await asyncio.sleep(0.01)
+
+
+async def until_gone(look, timeout=60):
+    """Wait until the async function `look` returns nothing. A failure shows what it returned last."""
+    deadline = time.monotonic() + timeout
+    while left := await look():
+        assert time.monotonic() < deadline, f"still there after {timeout} s:\n{pprint.pformat(left)}"
+        await asyncio.sleep(0.05)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 import gc
 import os
+import time
 
 import pytest
 from hypothesis import settings
@@ -40,6 +41,14 @@ async def rig(tmp_path):
         yield rig
         await rig.close()
     assert "Traceback" not in rig.log
+
+
+@pytest.fixture
+def pass_time(monkeypatch):
+    """Moves the monotonic clock on by so many seconds."""
+    real, passed = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: real() + sum(passed))
+    return passed.append
 
 
 @pytest.fixture(params=TRANSPORTS)

@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from downstream import http_post, pacing
 from downstream.outbox import Outbox
 from hub.relay.batch import Batch
 from hub.relay.holds import Hold
@@ -17,12 +19,18 @@ GAP_S = 0.03
 COMMANDS = [f"/roll {n}" for n in range(12)]
 
 
+@pytest.fixture(autouse=True)
+def patience_with_a_busy_machine(monkeypatch):
+    monkeypatch.setattr(http_post, "PATIENCE_S", 60)
+    monkeypatch.setattr(http_post, "HAND_OVER_S", 60)
+
+
 @pytest.fixture
-def pass_time(monkeypatch):
-    """Moves the monotonic clock on by so many seconds."""
-    real, passed = time.monotonic, []
-    monkeypatch.setattr(time, "monotonic", lambda: real() + sum(passed))
-    return passed.append
+def pacer_clock(monkeypatch):
+    """The pacer's own clock, which stands still at `now`."""
+    clock = SimpleNamespace(now=time.monotonic(), monotonic=lambda: clock.now)
+    monkeypatch.setattr(pacing, "time", clock)
+    return clock
 
 
 def answer_commands(rig, bot):
@@ -51,12 +59,12 @@ def watch_posts(rig):
     return ticks
 
 
-async def assert_spread(rig, ticks, commands=COMMANDS):
+async def assert_spread(rig, ticks, began, commands=COMMANDS):
     posts = await rig.qq.asked(len(commands))
     assert sorted(post["params"]["message"] for post in posts) == sorted(commands)
     await until(lambda: len(ticks) == len(commands))
-    # A lower bound, which a busy machine only makes safer.
-    assert ticks[-1] - ticks[0] > 0.5 * GAP_S * (len(commands) - 1)
+    # Not from the first answer, which a busy machine can delay until all the others are due.
+    assert ticks[-1] - began > 0.5 * GAP_S * (len(commands) - 1)
 
 
 async def test_the_answers_to_a_backlog_are_spread_out_and_live_events_follow_it(rig, transport):
@@ -67,7 +75,7 @@ async def test_the_answers_to_a_backlog_are_spread_out_and_live_events_follow_it
     answer_commands(rig, bot)
     await rig.start_bot(bot)
     await push(rig, "live")
-    await assert_spread(rig, ticks)
+    await assert_spread(rig, ticks, began=rig.hub.relay.link("bot").since_tick)
     await until(lambda: "live" in bot.texts)
     assert bot.texts == [*COMMANDS, "live"]
     await until(lambda: rig.hub.relay.link("bot").sent == len(COMMANDS) + 1)
@@ -82,8 +90,9 @@ async def test_the_answers_to_what_a_probe_held_are_spread_out(rig, transport):
     await push(rig, *COMMANDS)
     ticks = watch_posts(rig)
     answer_commands(rig, bot)
+    began = time.monotonic()
     hold.release()
-    await assert_spread(rig, ticks)
+    await assert_spread(rig, ticks, began)
     assert bot.texts == COMMANDS
 
 
@@ -101,16 +110,19 @@ async def test_after_a_backlog_of_chatter_the_link_is_direct_again(rig, transpor
     assert [line["to"] for line in await rig.ledger("raw") if "to" in line][-1] == {"sent": ["bot"]}
 
 
-async def test_a_bots_answers_to_plain_words_slow_the_rest_down(rig, transport):
+async def test_a_bots_answers_to_plain_words_slow_the_rest_down(rig, transport, pacer_clock, pass_time):
     bot = rig.bot(transport=transport, catch_up_pace_s=20)
     await start_without_bots(rig)
     await push(rig, *["签到"] * 12)
     await rig.start_bot(bot)
     await bot.received(1)
     await bot.say("签到成功")
-    given = len(bot.texts)
-    await asyncio.sleep(0.9)  # two of chatter's gaps; that nothing comes cannot be awaited
-    assert len(bot.texts) == given < 12
+    for seconds, given in ((2, 1), (20, 2)):  # five of chatter's gaps, then one of a command's
+        pacer_clock.now += seconds
+        pass_time(seconds)
+        await bot.call("get_status")  # by its answer, the pacer's timer has fired
+        await bot.received(given)
+        assert (len(bot.texts), rig.hub.relay.link("bot").queued) == (given, 12 - given)
 
 
 async def test_with_a_pace_of_0_the_backlog_and_its_answers_go_at_once(rig):
@@ -146,7 +158,7 @@ async def test_a_bots_actions_neither_wait_nor_change_places_while_it_catches_up
     assert bot.texts == COMMANDS[:1]
 
 
-async def test_health_tells_of_a_catch_up_without_calling_it_trouble(rig, transport):
+async def test_health_tells_of_a_catch_up_without_calling_it_trouble(rig, transport, pacer_clock):
     bot = rig.bot(transport=transport)
     await stuck_in_catch_up(rig, bot)
     text = "catching up: 11 events wait their turn (catch_up_pace_s)"
@@ -196,9 +208,9 @@ async def test_a_link_that_is_removed_is_given_no_burst(rig, transport):
 
 @pytest.mark.parametrize("transport", ["ws-dial", "http"])
 async def test_a_reload_that_reconnects_in_the_middle_loses_and_repeats_nothing(rig, transport, pass_time):
-    bot = rig.bot(transport=transport, catch_up_s=5)
+    bot = rig.bot(transport=transport, catch_up_s=15)
     await stuck_in_catch_up(rig, bot)
-    pass_time(6)
+    pass_time(16)
     await reload(rig, bot, token="another", catch_up_pace_s=0.01)
     await bot.received(len(COMMANDS))
     assert bot.texts == COMMANDS

@@ -63,14 +63,22 @@ async def test_with_no_intent_granted_it_stops(scene, platform):
     assert len(platform.greetings) == 2
 
 
-async def test_heartbeats_carry_the_last_seq_and_a_missing_ack_resumes(scene, platform):
-    platform.heartbeat_ms = 50
-    await scene.start()
-    await scene.group()
-    await until(lambda: any(seq and seq >= 2 for seq in platform.beats))
+async def test_heartbeats_carry_the_last_seq_and_a_missing_ack_resumes(scene, platform, pass_time):
+    async def beat():
+        await scene.group()  # it comes after any acknowledgement
+        count = len(platform.beats)
+        pass_time(15)
+        await until(lambda: len(platform.beats) > count)
 
-    platform.acks_heartbeats, platform.heartbeat_ms = False, 45_000
-    assert (await platform.greeted(2))[:2] == [2, 6]
+    platform.heartbeat_ms = 15_000
+    await scene.start()
+    await beat()
+    platform.acks_heartbeats = False
+    await beat()
+    assert platform.beats == [2, 3] and len(platform.greetings) == 1
+
+    pass_time(15)
+    assert await platform.greeted(2) == [2, 6]
     await scene.rig.logs("did not answer a heartbeat")
 
 

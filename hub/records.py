@@ -1,6 +1,5 @@
 """Everything that the relay sees or decides, as it is published on the stream."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
@@ -76,8 +75,7 @@ class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
     message_id: Any = None
 
 
-@dataclass(slots=True, kw_only=True)
-class Record:
+class Record(msgspec.Struct, kw_only=True):
     """One numbered item of the stream. The stream sets `seq`, `time` and `tick`."""
 
     seq: int = 0
@@ -91,12 +89,11 @@ class Record:
     in it that was neither refused nor failed. A later record's list replaces this one."""
 
 
-@dataclass(slots=True, kw_only=True)
-class EventRecord(Record):
+class EventRecord(Record, kw_only=True):
     """An event came in over `link`, or the hub made one up."""
 
     event: Event
-    fates: dict[str, Fate] = field(default_factory=dict)
+    fates: dict[str, Fate] = {}
     """By link. Shared between records: never change it."""
     causes: Causes | None = None
     shown_for: str = ""
@@ -110,8 +107,7 @@ class EventRecord(Record):
     """For each bot that is known to answer this command, the longest that it has taken lately."""
 
 
-@dataclass(slots=True, kw_only=True)
-class ActionRecord(Record):
+class ActionRecord(Record, kw_only=True):
     """An action came to the gate over `link`."""
 
     action: Action
@@ -119,8 +115,7 @@ class ActionRecord(Record):
     entry: TimelineEntry | None = None
 
 
-@dataclass(slots=True, kw_only=True)
-class OutcomeRecord(Record):
+class OutcomeRecord(Record, kw_only=True):
     """An action's one answer, as it went to the bot."""
 
     action: Action
@@ -131,8 +126,7 @@ class OutcomeRecord(Record):
     message_id: Any
 
 
-@dataclass(slots=True, kw_only=True)
-class FrameRecord(Record):
+class FrameRecord(Record, kw_only=True):
     """Any other frame. `ref` is the event or action that it belongs to."""
 
     direction: Direction
@@ -142,20 +136,18 @@ class FrameRecord(Record):
     secret: bool = False
 
 
-@dataclass(slots=True, kw_only=True)
-class Note(Record):
+class Note(Record, kw_only=True):
     """Something that is no frame: a link going up or down, a drop, a refusal."""
 
     kind: str
     text: str
-    seqs: list[int] = field(default_factory=list)
+    seqs: list[int] = []
     reason: str = ""
     run: int | None = None
     """The agent's run that it is about."""
 
 
-@dataclass(slots=True, kw_only=True)
-class Redecision(Note):
+class Redecision(Note, kw_only=True):
     """The rules decided otherwise about the event numbered `ref` as it left a link's queue."""
 
     ref: int

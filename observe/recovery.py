@@ -64,7 +64,7 @@ class Recovery:
         for count, (seq, account, link) in enumerate(pending, 1):
             note = self._note(account, link, seq, "an action was left without an outcome")
             line = Outcome(FORMAT, note.seq, note.time, "outcome", seq, "unknown", 0, reason=NO_OUTCOME)
-            self._writer.append(self._folder.timeline, [line], encode_lines, len(NO_OUTCOME))
+            self._writer.append(self._folder.timeline, [line], encode_lines)
             if count % _PAGE == 0:
                 await asyncio.sleep(0)
 
@@ -79,7 +79,7 @@ class Recovery:
                 if (line.responses, line.silent) != (written.responses, written.silent):
                     note = self._note(line.account, "", line.turn, "a turn was left open")
                     line.seq, line.time = note.seq, note.time
-                    self._writer.append(self._folder.turns, [line], encode_lines, len(line.text))
+                    self._writer.append(self._folder.turns, [line], encode_lines)
 
     def _remembered(self, seq: int) -> TurnLine | None:
         """Return the turn as this process knows it, which may rightly be open still."""

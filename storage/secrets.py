@@ -47,12 +47,16 @@ class Secrets:
         ]
         self._in_identifiers = _spellings(distinct)
         self._in_text = _spellings(self._secrets)
+        self._telltales = ("access_token", *{text[:MASKED_PREFIX] for text in self._in_text})
         beginnings = {one.encode() for text in self._in_text for one in _escaped(text[:MASKED_PREFIX])}
         self._in_json = (b"access_token", *beginnings)
 
     def mask(self, text: str) -> str:
         """Return `text` with every secret, and every value of `access_token`, replaced by `***`."""
-        return _masked(text, self._in_text)
+        for telltale in self._telltales:
+            if telltale in text:
+                return _masked(text, self._in_text)
+        return text
 
     def mask_value(self, value: Any, key: str = "") -> Any:
         """Return a copy of a JSON value with all its strings masked. `key` is the field that holds it."""

@@ -24,6 +24,8 @@ MAX_QUEUED_BYTES = 256 * MIB
 RETRY_S = 1.0
 CLOSE_TIMEOUT_S = 10
 _TOGETHER_BYTES = 16 * MIB
+_JOB_WEIGHT = 4000
+"""What a queued job holds beside its lines, with its first and last record."""
 
 
 class Stamped(Protocol):
@@ -51,9 +53,23 @@ class Gap(msgspec.Struct, kw_only=True):
 class _Job:
     ledger: Ledger
     day: str
-    records: Sequence[Stamped]
+    first: Stamped
+    last: Stamped
+    count: int
     encode: Callable[[], bytes]
     weight: int
+
+    def gap(self, reason: str) -> Gap:
+        """Return the gap that stands for this job's records."""
+        first, last = self.first, self.last
+        return Gap(
+            seq=last.seq,
+            time=last.time,
+            first_seq=first.seq,
+            since=first.time,
+            count=self.count,
+            reason=reason,
+        )
 
 
 class LedgerWriter:
@@ -85,23 +101,26 @@ class LedgerWriter:
     def is_open(self) -> bool:
         return self._thread.is_alive()
 
-    def append(
+    def append(self, ledger: Ledger, records: Sequence[R], encode: Callable[[Sequence[R]], bytes]) -> None:
+        """Encode `records` now, and queue the lines.
+
+        That costs less than on the writer's thread, which needs the same interpreter, and it frees them.
+        """
+        for day, part in _by_day(records):
+            try:
+                lines = encode(part)
+            except Exception:  # the thread tries again, and records the gap
+                self.append_slow(ledger, part, encode, _JOB_WEIGHT * len(part))
+                continue
+            weight = len(lines) + _JOB_WEIGHT
+            self._put(_Job(ledger, day, part[0], part[-1], len(part), partial(bytes, lines), weight))
+
+    def append_slow(
         self, ledger: Ledger, records: Sequence[R], encode: Callable[[Sequence[R]], bytes], weight: int
     ) -> None:
         """Queue `records`, which hold about `weight` bytes. `encode` runs on the writer's thread."""
-        if not records:
-            return
-        days: list[tuple[str, Sequence[R]]] = [(day_of(records[0].time), records)]
-        if days[0][0] != day_of(records[-1].time):
-            days = [(day, list(part)) for day, part in groupby(records, lambda record: day_of(record.time))]
-        with self._changed:
-            if self._queued_bytes and self._queued_bytes + weight > self._max_queued_bytes:
-                self._overflow(ledger, _gap_for(records, "the disk is too slow"))
-                return
-            for day, part in days:
-                self._queue.append(_Job(ledger, day, part, partial(encode, part), weight))
-                self._queued_bytes += weight
-            self._changed.notify()
+        for day, part in _by_day(records):
+            self._put(_Job(ledger, day, part[0], part[-1], len(part), partial(encode, part), weight))
 
     def record_gaps(self, gaps: dict[Ledger, Gap]) -> None:
         """Write the gaps that an earlier process left. Call it before anything is appended."""
@@ -122,6 +141,15 @@ class LedgerWriter:
             self._closing = True
             self._changed.notify()
         self._thread.join(CLOSE_TIMEOUT_S)
+
+    def _put(self, job: _Job) -> None:
+        with self._changed:
+            if self._queued_bytes and self._queued_bytes + job.weight > self._max_queued_bytes:
+                self._overflow(job.ledger, job.gap("the disk is too slow"))
+                return
+            self._queue.append(job)
+            self._queued_bytes += job.weight
+            self._changed.notify()
 
     def _overflow(self, ledger: Ledger, gap: Gap) -> None:
         # The gap takes its turn in the queue, so that each ledger stays in order.
@@ -184,7 +212,7 @@ class LedgerWriter:
         for (ledger, day), own in files.items():
             if reason := self._write(ledger, day, own):
                 for job in own:
-                    self._lose(ledger, _gap_for(job.records, reason))
+                    self._lose(ledger, job.gap(reason))
         with self._changed:
             self._queued_bytes -= sum(job.weight for job in jobs)
 
@@ -235,11 +263,12 @@ class LedgerWriter:
         return True
 
 
-def _gap_for(records: Sequence[Stamped], reason: str) -> Gap:
-    first, last = records[0], records[-1]
-    return Gap(
-        seq=last.seq, time=last.time, first_seq=first.seq, since=first.time, count=len(records), reason=reason
-    )
+def _by_day(records: Sequence[R]) -> list[tuple[str, Sequence[R]]]:
+    if not records:
+        return []
+    if (day := day_of(records[0].time)) == day_of(records[-1].time):
+        return [(day, records)]
+    return [(day, list(part)) for day, part in groupby(records, lambda record: day_of(record.time))]
 
 
 def _widen(gap: Gap, later: Gap) -> None:

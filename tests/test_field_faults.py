@@ -190,7 +190,7 @@ async def test_15_upgrades_and_relaying_go_on_while_recording_is_stuck(rig):
         disk_is_back.wait(60)
         return b""
 
-    rig.hub.recording.writer.append(rig.hub.folder.raw, [SimpleNamespace(time=0)], stuck, 1)
+    rig.hub.recording.writer.append_slow(rig.hub.folder.raw, [SimpleNamespace(time=0)], stuck, 1)
     try:
         qq = await rig.connect_upstream()
         await rig.start_bot(bot)

@@ -5,8 +5,6 @@ waits for a slow peer. This subclass takes messages as they are parsed and never
 """
 
 import asyncio
-import secrets
-import struct
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -14,9 +12,10 @@ from typing import Any
 from websockets.asyncio.client import ClientConnection
 from websockets.asyncio.connection import Connection
 from websockets.asyncio.server import ServerConnection
-from websockets.frames import CloseCode, Frame, Opcode, apply_mask  # type: ignore[attr-defined]
+from websockets.frames import CloseCode, Frame, Opcode
 from websockets.protocol import Event, Side, State
 
+from hub.net.frames import frame_length, read_texts, text_frames
 from storage.log import get_logger
 from storage.section import MIB
 from storage.translatable import msg
@@ -26,10 +25,9 @@ log = get_logger(__name__)
 MAX_FRAME_BYTES = 64 * MIB
 CLOSE_TIMEOUT_S = 1.0
 RECEIPT_DELAY_S = 0.2
-_FINAL_TEXT, _MASKED = 0x81, 0x80
-_TWO_BYTE_SIZE, _EIGHT_BYTE_SIZE = 126, 127
-"""In the place of a frame's size, these say that it follows."""
-_HEADER = struct.Struct("!BBH")
+_FLOOD_BYTES = 128 * 1024
+"""After a larger read the loop is handed back. uvloop would make up to 32 of them in one pass."""
+_END_OF_HEAD = b"\r\n\r\n"
 
 OPTIONS: dict[str, Any] = {
     "compression": None,
@@ -38,25 +36,6 @@ OPTIONS: dict[str, Any] = {
     "close_timeout": CLOSE_TIMEOUT_S,
     "write_limit": MIB,
 }
-
-
-def text_frames(messages: list[bytes], masked: bool) -> list[bytes]:
-    """Frame each message. `Frame.serialize` would copy it three times and ask the system for every mask."""
-    if not masked:
-        return [_header(len(message), 0) + message for message in messages]
-    masks = struct.iter_unpack("4s", secrets.token_bytes(4 * len(messages)))
-    return [
-        _header(len(message), _MASKED) + mask + apply_mask(message, mask)
-        for message, (mask,) in zip(messages, masks, strict=True)
-    ]
-
-
-def _header(size: int, mask_bit: int) -> bytes:
-    if size < _TWO_BYTE_SIZE:
-        return bytes((_FINAL_TEXT, mask_bit | size))
-    if size < 65536:
-        return _HEADER.pack(_FINAL_TEXT, mask_bit | _TWO_BYTE_SIZE, size)
-    return struct.pack("!BBQ", _FINAL_TEXT, mask_bit | _EIGHT_BYTE_SIZE, size)
 
 
 class Socket(Connection):
@@ -73,6 +52,11 @@ class Socket(Connection):
         self._on_message: Callable[[bytes], object] | None = None
         self._inbox: deque[bytes] = deque()
         self._fragments: list[Any] = []
+        self._is_in_step: bool | None = None
+        """Whether it is known where frames begin. None until the first bytes have come."""
+        self._left_of_frame = 0
+        """The bytes still to come of a frame that `websockets` is reading."""
+        self._cut_header = b""
         self._reading = True
         self._heard = True
         self._receipt_timer: asyncio.TimerHandle | None = None
@@ -149,11 +133,11 @@ class Socket(Connection):
 
     def data_received(self, data: bytes) -> None:
         self._heard = True
-        super().data_received(data)
+        self._parse(data)
         if self._inbox and len(self._inbox[-1]) > MIB:  # parsing it took long enough: let others in first
             self.loop.call_later(0.001, self._hand_over)
         else:
-            self._hand_over()
+            self._hand_over(is_flood=len(data) > _FLOOD_BYTES)
         if self.protocol.close_expected() and self._closing_timer is None:
             self._closing_timer = self.loop.call_later(CLOSE_TIMEOUT_S, self.transport.abort)
 
@@ -176,7 +160,31 @@ class Socket(Connection):
         self._heard = True  # a peer that reads is alive, though our ping may be far back in the queue
         self.loop.call_soon(self.on_writable)
 
-    def _hand_over(self) -> None:
+    def _parse(self, data: bytes) -> None:
+        """Put whole text messages in the inbox, and give all else to `websockets` in its turn."""
+        if self._is_in_step is None:
+            head, end, data = data.partition(_END_OF_HEAD)
+            super().data_received(head + end)
+            self._is_in_step = bool(self.response if self.masks else self.request)
+        data, self._cut_header, at = self._cut_header + data, b"", 0
+        while at < len(data) and self._is_in_step and self.protocol.state is State.OPEN:
+            if not self._left_of_frame:
+                if not self._fragments:
+                    messages, at = read_texts(data, at, masked=not self.masks)
+                    self._inbox += messages
+                if (length := frame_length(data, at)) is None:
+                    self._cut_header = data[at:]
+                    return
+                self._left_of_frame = length
+            piece = data[at : at + self._left_of_frame]
+            self._left_of_frame -= len(piece)
+            at += len(piece)
+            super().data_received(piece)
+        if at < len(data):
+            self._is_in_step = False
+            super().data_received(data[at:])
+
+    def _hand_over(self, is_flood: bool = False) -> None:
         inbox, on_message = self._inbox, self._on_message
         if on_message is None:
             return
@@ -189,7 +197,7 @@ class Socket(Connection):
                 log.exception("could not handle a frame")
         if self.transport.is_closing():
             return
-        if inbox:
+        if inbox or is_flood:
             self._reading = False
             self.transport.pause_reading()
             self.loop.call_soon(self._hand_over)

@@ -1,12 +1,12 @@
 """An event: its own bytes, and the little that the hub reads from them."""
 
-from functools import cached_property
 from typing import Any
 
 import msgspec
 
-from hub.onebot.codec import Json, MalformedError, as_object, check_text, loads_object
+from hub.onebot.codec import Json, MalformedError, check_text, loads_object
 from hub.onebot.ids import as_id, group_chat, private_chat
+from hub.onebot.lazy import lazy
 from hub.onebot.message import Segment, plain_text, segments_of
 from hub.onebot.opening import after_address, leading_text
 from storage.encoding import well_formed
@@ -75,31 +75,32 @@ class Event:
         else:
             self.kind, self.chat = _dotted(post_type, envelope.message_type), self._direct_chat()
 
-    @cached_property
+    @lazy
     def body(self) -> Json:
         try:
             return loads_object(self.frame)
         except MalformedError:  # valid JSON that Python refuses, such as a huge number; it is still relayed
             return {}
 
-    @property
+    @lazy
     def segments(self) -> list[Segment]:
+        """A message's segments. Every reader gets the same list, so never change it."""
         return segments_of(self.envelope.message) if self.is_message else []
 
-    @cached_property
+    @lazy
     def text(self) -> str:
         """What was typed, without mentions, pictures and the like."""
         return well_formed(plain_text(self.segments))
 
-    @cached_property
+    @lazy
     def opening(self) -> str:
         """The text that a message opens with, after a quote or a mention of the account."""
         return leading_text(after_address(self.segments, as_id(self.envelope.self_id)))
 
     @property
     def sender_name(self) -> str:
-        sender = as_object(self.envelope.sender)
-        name = sender.get("card") or sender.get("nickname")
+        sender = self.envelope.sender
+        name = type(sender) is dict and (sender.get("card") or sender.get("nickname"))
         return name if type(name) is str else ""
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
-from hub.net.socket import text_frames
+from hub.net.frames import text_frames
 
 _OVERHEAD = 100
 

@@ -51,30 +51,36 @@ class RawLine(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class RawLedger:
-    """Subscribes to the stream, and hands each batch to the writer, which encodes it off the loop."""
+    """Subscribes to the stream, and hands each batch to the writer."""
 
     def __init__(self, folder: DataFolder, writer: LedgerWriter) -> None:
         self._folder, self._writer = folder, writer
 
     def __call__(self, records: list[Record]) -> None:
         frames = [r.event.frame if type(r) is EventRecord else getattr(r, "frame", b"") for r in records]
-        weight = sum(map(len, frames)) + _RECORD_WEIGHT * len(records)
-        self._writer.append(self._folder.raw, records, self._encode, weight)
+        if max(map(len, frames)) < bodies.SHORTEST_BODY:
+            self._writer.append(self._folder.raw, records, self._encode)
+        else:  # a large frame's bodies go to the disk as it is encoded
+            weight = sum(map(len, frames)) + _RECORD_WEIGHT * len(records)
+            self._writer.append_slow(self._folder.raw, records, self._encode, weight)
 
     def _encode(self, records: Sequence[Record]) -> bytes:
         lines = []
-        fates: dict[str, Fate] | None = None
-        grouped: dict[Fate, list[str]] = {}
+        # Events that fared alike share their fates and causes, so those are read once, by `id`.
+        fates: dict[int, dict[Fate, list[str]]] = {}
+        causes: dict[int, list[CauseLine]] = {}
         for record in records:
             line = RawLine(FORMAT, record.seq, record.time, record.account, record.link, "")
             lines.append(line)
             if isinstance(record, EventRecord):
-                if record.fates is not fates:
-                    fates, grouped = record.fates, _by_fate(record.fates)
-                line.kind, line.dir, line.to, line.probe = record.event.kind, "in", grouped, record.probe
-                line.recovered = record.recovered
+                if (key := id(record.fates)) not in fates:
+                    fates[key] = _by_fate(record.fates)
+                line.kind, line.dir, line.to = record.event.kind, "in", fates[key]
+                line.probe, line.recovered = record.probe, record.recovered
                 if record.causes:
-                    line.why = cause_lines(record.causes)
+                    if (key := id(record.causes)) not in causes:
+                        causes[key] = cause_lines(record.causes)
+                    line.why = causes[key]
                 self._set_frame(line, record.event.frame)
             elif isinstance(record, ActionRecord):
                 line.kind, line.dir, line.probe = "action", "in", record.action.probe

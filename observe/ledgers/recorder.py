@@ -1,5 +1,7 @@
 """Writes the timeline and turns ledgers, and adds what it has read to the records."""
 
+from operator import attrgetter
+
 from hub.onebot.classes import POSTS
 from hub.records import ActionRecord, EventRecord, Note, Outcome, OutcomeRecord, Record, TimelineEntry
 from observe.ledgers.timeline import Timeline
@@ -12,8 +14,6 @@ from storage.log import get_logger
 from storage.writer import LedgerWriter
 
 log = get_logger(__name__)
-
-_LINE_WEIGHT = 500
 
 
 class Recorder:
@@ -48,19 +48,18 @@ class Recorder:
                 cause = records[turn.changed_seq - records[0].seq]
                 cause.answered = cause.answered or {}
                 cause.answered[turn.entry.seq] = _bots_that_posted(turn)
-        turns.sort(key=lambda line: line.seq)
+        turns.sort(key=attrgetter("seq"))
         if self._forgotten:
             turns = [turn for turn in turns if turn.turn > self._forgotten.get(turn.user, 0)]
-        self._writer.append(self._folder.timeline, lines, encode_lines, _LINE_WEIGHT * len(lines))
-        self._writer.append(self._folder.turns, turns, encode_lines, _LINE_WEIGHT * len(turns))
+        self._writer.append(self._folder.timeline, lines, encode_lines)
+        self._writer.append(self._folder.turns, turns, encode_lines)
 
     def _take(self, record: Record, lines: list[TimelineEntry | Outcome]) -> None:
         if isinstance(record, EventRecord):
             if not record.event.is_meta:
                 record.entry = entry = self._timeline.event(record)
                 lines.append(entry)
-                self._pairing.event(record, entry)
-                if (turn := self._pairing.turn(record.seq)) and turn.triggers:
+                if (turn := self._pairing.event(record, entry)) and turn.triggers:
                     record.answer_times_s = _answer_times_s(turn)
         elif isinstance(record, ActionRecord):
             self.in_flight.add(record.seq)

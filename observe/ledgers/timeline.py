@@ -35,28 +35,23 @@ class Timeline:
 
     def event(self, record: EventRecord) -> TimelineEntry:
         event, account = record.event, record.account
-        envelope, chat = event.envelope, event.chat
-        named: list[str] = []
-        name_of = partial(self._name_of, account, chat, named)
-        if event.is_message:
-            name = event.sender_name
-            if name and self._names.get((account, chat, event.user)) != name:
-                _remember(self._names, (account, chat, event.user), name)
-            segments = event.segments
-            text = read_segments(segments, name_of) or EMPTY_MESSAGE
-            is_just_text = len(segments) == 1 and segments[0]["type"] == "text" and text != EMPTY_MESSAGE
-        else:
-            name, text = name_of(event.user), read_notice(event.kind, event.body, name_of)
-            is_just_text = False
-        origin = "probe" if record.probe else "bot" if record.shown_for else "upstream"
+        envelope, name = event.envelope, event.sender_name
+        if name and event.is_message and self._names.get(key := (account, event.chat, event.user)) != name:
+            _remember(self._names, key, name)
         entry = TimelineEntry(
-            FORMAT, record.seq, record.time, account, event.kind, chat, origin, record.link, _tidy(text),
+            FORMAT, record.seq, record.time, account, event.kind, event.chat,
+            "probe" if record.probe else "bot" if record.shown_for else "upstream", record.link, "",
             event.user, name, value_text(envelope.group_name), _id(envelope.message_id), probe=record.probe,
         )  # fmt: skip
-        typed = entry.text if is_just_text else _tidy(event.text)
-        entry.typed = None if typed == folded(entry.text) else typed
-        if not is_just_text:
-            entry.people = _others([*named, *mentioned(event.segments)], event.user, account)
+        segments = event.segments
+        # Most messages are one piece of text, which reads as it was typed.
+        if len(segments) == 1 and segments[0]["type"] == "text" and (text := segments[0]["data"].get("text")):
+            entry.text = typed = _tidy(value_text(text))
+        else:
+            self._read(event, entry)
+            typed = _tidy(event.text)
+        if typed != folded(entry.text):
+            entry.typed = typed
         if record.recovered:
             entry.recovered, entry.sent_time = True, event.sent_time
         if event.is_own or record.shown_for:
@@ -91,6 +86,17 @@ class Timeline:
     def forget(self, user: str) -> None:
         for key in [key for key in self._names if key[2] == user]:
             del self._names[key]
+
+    def _read(self, event: Event, entry: TimelineEntry) -> None:
+        """Put the event's text in its entry, and the people whom that shows."""
+        named: list[str] = []
+        name_of = partial(self._name_of, entry.account, event.chat, named)
+        if event.is_message:
+            entry.text = _tidy(read_segments(event.segments, name_of) or EMPTY_MESSAGE)
+        else:
+            entry.name, entry.text = name_of(event.user), _tidy(read_notice(event.kind, event.body, name_of))
+        if people := named + mentioned(event.segments):
+            entry.people = _others(people, event.user, entry.account)
 
     def _name_of(self, account: str, chat: str, named: list[str], user: str) -> str:
         named.append(user)
@@ -134,7 +140,7 @@ def _brief(value: Any) -> str:
 
 
 def _id(value: Any) -> Any:
-    return value if as_id(value) else None
+    return value if value and (type(value) is int or as_id(value)) else None
 
 
 def _remember(memory: OrderedDict[Any, str], key: Any, value: str) -> None:

@@ -24,8 +24,7 @@ class PartialLine(TurnLine, gc=False):
 
 def line_of(turn: Turn, changes: dict[int, Response | None]) -> TurnLine:
     """Return the line that records a change. `changes` has the responses by `seq`; None is a removed one."""
-    count = len(turn.responses)
-    if count <= MAX_WHOLE_RESPONSES:
+    if not turn.answers or (count := len(turn.responses)) <= MAX_WHOLE_RESPONSES:
         return turn.line()
     may_follow_a_whole_line = count - len(changes) <= MAX_WHOLE_RESPONSES
     changed = sorted(filter(None, changes.values()), key=seq_of)

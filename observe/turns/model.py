@@ -137,12 +137,14 @@ class Turn(msgspec.Struct, eq=False, gc=False):
         """Return the turn as a line of the ledger, with these of its responses or else all."""
         entry = self.entry
         kind, text = ("unprompted", "") if entry.action else (entry.kind, entry.text[:LONGEST_TEXT])
-        # Copies, because the line is encoded later, on another thread.
-        copies = [*map(msgspec.structs.replace, self.responses if responses is None else responses)]
+        copies, silent = [], self.reach
+        if self.answers:
+            # Copies, because the responses go on changing.
+            copies = [*map(msgspec.structs.replace, self.responses if responses is None else responses)]
+            silent = self.silent()
         return TurnLine(
             FORMAT, self.changed_seq, self.changed_time, entry.seq, entry.time, entry.account, entry.chat,
-            kind, entry.user, entry.name, entry.message_id, text, entry.probe, copies, self.silent(),
-            self.run,
+            kind, entry.user, entry.name, entry.message_id, text, entry.probe, copies, silent, self.run,
         )  # fmt: skip
 
 

@@ -70,15 +70,17 @@ class Pairing:
         self._guesser = Guesser(triggers, self._learner)
         self._tentative: OrderedDict[tuple[str, str, str], list[TentativeMatch]] = OrderedDict()
         self._changed: dict[Turn, dict[int, Response | None]] = {}
-        self._last_fates: dict[str, Fate] | None = None
-        self._last_reach: dict[str, Silence] = {}
+        self._reaches: dict[int, tuple[dict[str, Fate], dict[str, Silence]]] = {}
+        """By the `id` of the fates that events share, those and their reach. It lasts for one batch."""
+        self._bots: dict[str, str] = {}
+        """By link, for one batch too."""
 
     def take_changes(self) -> dict[Turn, dict[int, Response | None]]:
         """Return the turns that are new or have changed since the last call.
 
         With each come the responses that changed, by `seq`. None is for one that moved to another turn.
         """
-        changed, self._changed = self._changed, {}
+        changed, self._changed, self._reaches, self._bots = self._changed, {}, {}, {}
         return changed
 
     def turn(self, seq: int) -> Turn | None:
@@ -92,30 +94,29 @@ class Pairing:
         """Yield the remembered turns of every chat, unprompted ones too, from the newest back."""
         return reversed(self._turns.values())
 
-    def event(self, record: EventRecord, entry: TimelineEntry) -> None:
-        """Start a turn for an event."""
-        event = record.event
+    def event(self, record: EventRecord, entry: TimelineEntry) -> Turn | None:
+        """Start a turn for an event, and return it. The account's own message has none."""
+        event, text = record.event, entry.text
         if event.is_own and not record.shown_for:
-            return
-        opening, addressed = f"<{event.kind}>", False
-        if event.is_message:
-            # Most messages are plain text, and then the timeline's reading is that text already.
-            is_plain = "[" not in entry.text and "@" not in entry.text
-            opening = opening_of(entry.text if is_plain else event.text)
+            return None
+        if not event.is_message:
+            opening, addressed = f"<{event.kind}>", False
+        elif "[" not in text and "@" not in text:  # plain text, which the timeline has read already
+            opening, addressed = opening_of(text), False
+        else:
+            opening, addressed = opening_of(event.text), record.account in mentioned(event.segments)
             # The timeline masks secrets, and the start of one could not be recognised later.
-            if not is_plain and opening not in entry.text.casefold():
+            if opening not in text.casefold():
                 opening = ""
-            addressed = not is_plain and record.account in mentioned(event.segments)
-        if record.fates is not self._last_fates:
-            self._last_fates, self._last_reach = record.fates, self._reach(record.fates)
-        known = self.triggers.matching(opening, addressed)
-        turn = Turn(entry, record.tick, opening, addressed, known, self._last_reach, entry.seq, entry.time)
+        known, reach = self.triggers.matching(opening, addressed), self._reach(record.fates)
+        turn = Turn(entry, record.tick, opening, addressed, known, reach, entry.seq, entry.time)
         self._remember(turn)
         if event.is_message:  # a notice becomes a turn only if a bot does something about it
             self._changed[turn] = {}
             self._by_message[entry.account, as_id(entry.message_id)] = turn
         if known and not entry.probe:
             self._unsettled.append(turn)
+        return turn
 
     def action(self, action: Action, entry: TimelineEntry, now: float) -> None:
         """Put an action in the turn that caused it. Here and in `settle`, `now` is a monotonic tick."""
@@ -269,9 +270,12 @@ class Pairing:
                 yield turn
 
     def _reach(self, fates: dict[str, Fate]) -> dict[str, Silence]:
+        if known := self._reaches.get(id(fates)):
+            return known[1]
         reach: dict[str, Silence] = {}
+        self._reaches[id(fates)] = fates, reach
         for link, fate in fates.items():
-            bot = self._bot_of(link)
+            bot = self._bots.get(link) or self._bots.setdefault(link, self._bot_of(link))
             # Of a bot's links, such as a pool's replicas, the one that was to get the event speaks for all.
             if bot not in reach or _NEARNESS.get(_SILENCE[fate], 1) >= _NEARNESS.get(reach[bot], 1):
                 reach[bot] = _SILENCE[fate]
@@ -298,7 +302,7 @@ class Pairing:
     def _forget(self, turn: Turn) -> None:
         entry = turn.entry
         self._by_message.pop((entry.account, as_id(entry.message_id)), None)
-        for response in turn.responses:
+        for response in turn.answers.all if turn.answers else ():
             self._by_message.pop((entry.account, as_id(response.message_id)), None)
         if not entry.action:
             in_chat = self._by_chat[entry.account, entry.chat]

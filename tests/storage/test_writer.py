@@ -30,7 +30,7 @@ def read(ledger, day="2026-01-03"):
 
 def test_a_batch_is_split_at_midnight(tmp_path):
     ledger, writer = Ledger(tmp_path), LedgerWriter()
-    writer.append(ledger, [Line(1, MIDNIGHT - 1), Line(2)], encode, 1)
+    writer.append(ledger, [Line(1, MIDNIGHT - 1), Line(2)], encode)
     writer.close()
     assert (read(ledger, "2026-01-02"), read(ledger)) == ([{"seq": 1}], [{"seq": 2}])
 
@@ -38,10 +38,10 @@ def test_a_batch_is_split_at_midnight(tmp_path):
 def test_a_hanging_disk_blocks_nobody_and_what_overflows_becomes_one_gap(tmp_path):
     ledger, writer, disk = Ledger(tmp_path), LedgerWriter(max_queued_bytes=20), threading.Event()
     for seq in range(1, 6):
-        writer.append(ledger, [Line(seq)], lambda lines: disk.wait() and encode(lines), 10)
+        writer.append_slow(ledger, [Line(seq)], lambda lines: disk.wait() and encode(lines), 10)
     disk.set()
     writer.written().result()
-    writer.append(ledger, [Line(6)], encode, 10)
+    writer.append(ledger, [Line(6)], encode)
     writer.close()
     lines = read(ledger)
     assert [line["seq"] for line in lines] == [1, 2, 5, 6]

@@ -9,6 +9,7 @@ from hub.governing import spec as governing
 from hub.operations import Operation
 from hub.rules import spec as rules
 from hub.rules.commands import spec as command_rules
+from hub.rules.outgoing import spec as outgoing
 from hub.rules.paths import spec as paths
 from hub.rules.pools import spec as pools
 from observe import spec as observe
@@ -40,6 +41,7 @@ SPECS: list[Spec] = [
     *rules.SPECS,
     command_rules.SPEC,
     *governing.SPECS,
+    outgoing.SPEC,
     paths.SPEC,
     pools.SPEC,
     observe.COMMANDS,

@@ -65,7 +65,13 @@ class Hub:
         self.sweeper = Sweeper(recording, lambda: self.config.retention, self.addons.prune)
         self.live_config = LiveConfig(config, config_file, self.stream, self.apply, self.sweeper.findings)
         self.health = HubHealth(relay, recording, self.live_config, self.sweeper, self.findings)
-        core.parts += [recording.pairing, recording.writer, self.commands, self.live_config]
+        core.parts += [
+            recording.pairing,
+            recording.pairing.triggers,
+            recording.writer,
+            self.commands,
+            self.live_config,
+        ]
 
         self.health.live.register(operations)
         HistoryOperations(recording.history, self.written, INDEX_PATIENCE_S, self._lists).register(operations)

@@ -232,14 +232,14 @@ def regex_finds(pattern: str, text: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def compile_regex(pattern: str) -> Any:
+def compile_regex(pattern: str, captures: bool = False) -> Any:
     """Compile with RE2, which runs in time linear in the text, so that no pattern can hang the relay."""
     import re2
 
     options = re2.Options()
     options.case_sensitive = False
     options.log_errors = False
-    options.never_capture = True
+    options.never_capture = not captures
     # People write Chinese ranges the Python way, which RE2 spells differently.
     spelled = re.sub(r"\\(?:u([0-9a-fA-F]{4})|.)", lambda m: rf"\x{{{m[1]}}}" if m[1] else m[0], pattern)
     try:

@@ -148,6 +148,10 @@ class Triggers:
         found.update(known.get(opening, ()))
         return found
 
+    def bots_answering(self, text: str) -> set[str]:
+        """Return the bots that are known to answer a message which opens so."""
+        return {bot for bot, trigger in self.matching(opening_of(text), False).items() if trigger.is_live}
+
     def get(self, bot: str, opening: str) -> Trigger | None:
         return self._by_opening.get(opening, {}).get(bot)
 

@@ -1,0 +1,1 @@
+"""Blocks or rewrites what bots and the hub post."""

@@ -6,12 +6,13 @@ Times from different processes are compared, which `time.perf_counter` allows: i
 import contextlib
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks import ledgers
 from benchmarks.relays import HubProcess, PlainProcess, RelayProcess
 from benchmarks.run import BenchmarkRun, wait_for
+from benchmarks.setups import LinkSetup
 from benchmarks.sinks import Sinks
 from benchmarks.source import EventSource
 from benchmarks.worker import Worker
@@ -69,15 +70,22 @@ class Bench:
 
 
 @contextlib.contextmanager
-def bench(run: BenchmarkRun, contender: str, bots: int, keep_in: Path | None = None) -> Iterator[Bench]:
+def bench(
+    run: BenchmarkRun, contender: str, bots: int | Sequence[LinkSetup], keep_in: Path | None = None
+) -> Iterator[Bench]:
     """Yield a connected, warmed-up bench. On leaving, check the hub's ledgers against all that was sent."""
     folder = keep_in or run.new_folder()
+    links = [LinkSetup()] * bots if isinstance(bots, int) else bots
     with contextlib.ExitStack() as stack:
         stack.callback((source := Worker(EventSource)).stop)
         stack.callback((sinks := Worker(Sinks)).stop)
-        ports, relay = sinks.call("listen", bots), None
-        if contender != "direct":
-            relay = stack.enter_context((HubProcess if contender == "hub" else PlainProcess)(folder, ports))
+        ports = sinks.call("listen", [link.withheld for link in links])
+        relay: RelayProcess | None = None
+        if contender == "plain":
+            relay = stack.enter_context(PlainProcess(folder, ports))
+        elif contender != "direct":
+            module = "benchmarks.timed_hub" if contender == "timed hub" else "onebot_hub"
+            relay = stack.enter_context(HubProcess(folder, ports, [link.keys for link in links], module))
         source.call("dial", [relay.port] if relay else ports)
         sinks.call("connected")
         ready = Bench(source, sinks, relay)

@@ -8,7 +8,7 @@ from typing import Any
 SELF_ID = 3889001234
 NUMBER_AT = 76
 """Where each event has its number, as the last eight digits of its message id."""
-_TEMPLATES = 4096
+TEMPLATES = 4096
 
 WORDS = """
     今天 明天 周末 晚上 刚才 我们 你们 大家 有人 群主 老师 朋友 一起 已经 还是 真的 好像 应该 可能 终于
@@ -31,7 +31,7 @@ def templates() -> list[tuple[bytes, bytes]]:
     ]
     people = [(rng.randrange(10**9, 4 * 10**9), "".join(rng.choices(words[:60], k=2))) for _ in range(600)]
     pairs = []
-    for _ in range(_TEMPLATES):
+    for _ in range(TEMPLATES):
         body = _message(rng, words, rng.choice(groups), rng.choice(people), rng.choice(people)[0])
         frame = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
         assert frame[NUMBER_AT - 3 : NUMBER_AT + 9] == b":1000000000,"

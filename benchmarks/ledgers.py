@@ -15,6 +15,7 @@ _TAIL_BYTES = 64 * 1024
 class _LedgerLine(msgspec.Struct):
     kind: str
     account: str = ""
+    dir: str = ""
     frame: str = ""
     message_id: int | None = None
     count: int = 0
@@ -33,7 +34,7 @@ def check(data: Path, events: int, actions: int) -> None:
     parts = templates()
     number = 0
     for line in _lines(data / "raw"):
-        if line.kind == "message.group":
+        if line.kind == "message.group" and line.dir == "in":
             if line.frame.encode() != (b"%08d" % number).join(parts[number % len(parts)]):
                 raise BenchmarkError(f"the raw ledger has other bytes in the place of event {number}")
             number += 1

@@ -4,6 +4,8 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Self
 
@@ -32,6 +34,7 @@ name = "bot{index}"
 type = "ws-dial"
 upstream = "main"
 url = "ws://127.0.0.1:{port}/"
+{keys}
 """
 
 
@@ -62,6 +65,10 @@ class RelayProcess:
         finally:
             self._process.kill()
 
+    @property
+    def output(self) -> str:
+        return self._output.read_text("utf-8", "replace")
+
     def resident_bytes(self) -> int:
         return int(max(one.memory_info().rss for one in self._processes()))
 
@@ -81,7 +88,7 @@ class RelayProcess:
 
     def _is_listening(self) -> bool:
         if self._process.poll() is not None:
-            raise BenchmarkError(f"the relay ended: {self._output.read_text('utf-8', 'replace')}")
+            raise BenchmarkError(f"the relay ended: {self.output}")
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
@@ -93,16 +100,21 @@ class PlainProcess(RelayProcess):
 
 
 class HubProcess(RelayProcess):
-    """The real `onebot-hub run`, with every setting at its default."""
+    """The real `onebot-hub run`, with every setting at its default but for each link's `keys`."""
 
-    def __init__(self, folder: Path, bot_ports: list[int]) -> None:
+    def __init__(
+        self, folder: Path, bot_ports: list[int], keys: Sequence[str] = (), module: str = "onebot_hub"
+    ) -> None:
         port, admin_port = free_ports(2)
         self.admin_url = f"http://127.0.0.1:{admin_port}"
         self.config, self.data = folder / "config.toml", folder / "data"
         head = _CONFIG.format(admin_url=self.admin_url, token=ADMIN_TOKEN, port=port, self_id=SELF_ID)
-        links = [_LINK.format(index=index, port=one) for index, one in enumerate(bot_ports)]
+        links = [
+            _LINK.format(index=index, port=one, keys=own or "")
+            for index, (one, own) in enumerate(zip_longest(bot_ports, keys))
+        ]
         self.config.write_text(head + "".join(links), encoding="utf-8")
-        super().__init__(folder, port, "onebot_hub", "run", "--config", self.config)
+        super().__init__(folder, port, module, "run", "--config", self.config)
 
 
 def free_ports(count: int) -> list[int]:

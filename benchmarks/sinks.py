@@ -10,7 +10,7 @@ import time
 
 from websockets.utils import accept_key
 
-from benchmarks.events import NUMBER_AT
+from benchmarks.events import NUMBER_AT, TEMPLATES
 from benchmarks.run import BenchmarkError
 from benchmarks.wire import Wire
 
@@ -25,13 +25,22 @@ _KEY = re.compile(rb"sec-websocket-key: *(\S+)", re.IGNORECASE)
 class Bot(Wire):
     is_client = False
 
-    def __init__(self) -> None:
+    def __init__(self, withheld: frozenset[int] = frozenset()) -> None:
+        """`withheld` has the places in `templates()` of the events that must not come."""
         super().__init__()
-        self.received = 0
+        self._withheld = withheld
+        self.received = self.first_from(0)
+        """The number of the event that is to come next."""
         self.last_arrival = 0.0
         self.arrivals: list[float] | None = None
         self.fault = ""
         self.replies: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
+
+    def first_from(self, number: int) -> int:
+        """Return the first number from this one on whose event is not withheld."""
+        while number % TEMPLATES in self._withheld:
+            number += 1
+        return number
 
     def on_handshake(self, head: bytes) -> None:
         key = _KEY.search(head)
@@ -51,7 +60,7 @@ class Bot(Wire):
             found = int((digits ^ mask * 0x1_0000_0001).to_bytes(8))
             if found != number and not self.fault:
                 self.fault = f"got event {found} in place of {number}"
-            number += 1
+            number = self.first_from(number + 1) if self._withheld else number + 1
             at += 8 + length
         if number > self.received:
             self.last_arrival = time.perf_counter()
@@ -73,11 +82,11 @@ class Sinks:
         self._bots: list[Bot] = []
         self._action = b""
 
-    async def listen(self, count: int) -> list[int]:
-        """Listen on one port for each bot, and return the ports."""
+    async def listen(self, withheld: list[frozenset[int]]) -> list[int]:
+        """Listen on one port for each bot, given what each must not get, and return the ports."""
         ports = []
-        for _ in range(count):
-            self._bots.append(bot := Bot())
+        for places in withheld:
+            self._bots.append(bot := Bot(places))
             server = await asyncio.get_running_loop().create_server(lambda bot=bot: bot, "127.0.0.1", 0)  # type: ignore[misc]
             ports.append(server.sockets[0].getsockname()[1])
         return ports
@@ -87,12 +96,12 @@ class Sinks:
             await bot.opened.wait()
 
     async def reach(self, total: int) -> float:
-        """Wait until every bot has so many events. Returns when the last one came."""
+        """Wait until every bot has its share of so many events. Returns when the last one came."""
         while True:
             for index, bot in enumerate(self._bots):
-                if bot.fault or bot.received > total:
+                if bot.fault or bot.received > bot.first_from(total):
                     raise BenchmarkError(f"bot {index} {bot.fault or 'got an event twice'}")
-            if all(bot.received == total for bot in self._bots):
+            if all(bot.received >= total for bot in self._bots):
                 return max(bot.last_arrival for bot in self._bots)
             await asyncio.sleep(0.01)
 

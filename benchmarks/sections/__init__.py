@@ -12,6 +12,7 @@ from benchmarks.sections import (
     queries,
     recall,
     recall_quality,
+    rules,
     stalls,
     start,
 )
@@ -20,6 +21,7 @@ from benchmarks.table import Row
 SECTIONS: dict[str, Callable[[BenchmarkRun], Iterator[Row]]] = {
     "burst": burst.measure,
     "delay": delay.measure,
+    "rules": rules.measure,
     "stalls": stalls.measure,
     "large-action": large_action.measure,
     "memory": memory.measure,

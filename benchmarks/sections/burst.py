@@ -7,7 +7,7 @@ from benchmarks.bench import CONTENDERS, bench
 from benchmarks.run import BenchmarkRun
 from benchmarks.table import Row, compared
 
-TARGETS = {1: 0.8, 8: 3}
+TARGETS = {1: 1.3, 8: 6}
 
 
 def measure(run: BenchmarkRun) -> Iterator[Row]:

@@ -1,13 +1,14 @@
 """The benchmark's figures count only if its checks can fail."""
 
 import json
+import sys
 from dataclasses import replace
 
 import pytest
 from nonebot.adapters.onebot.v11 import Adapter, GroupMessageEvent
 from websockets.frames import Frame, Opcode
 
-from benchmarks import ledgers, table
+from benchmarks import ledgers, setups, table
 from benchmarks.bench import bench
 from benchmarks.events import message_id, templates
 from benchmarks.run import QUICK, BenchmarkError, BenchmarkRun
@@ -34,6 +35,26 @@ def test_a_sink_notices_a_wrong_order_however_the_bytes_are_cut(chunk, numbers, 
     for at in range(0, len(data), chunk):
         bot.data_received(data[at : at + chunk])
     assert (bot.received, bot.fault) == (3, fault)
+
+
+@pytest.mark.parametrize(("numbers", "fault"), [([1, 3], ""), ([1, 2], "got event 2 in place of 3")])
+def test_a_sink_notices_an_event_that_was_to_be_withheld(numbers, fault):
+    bot = Bot(withheld=frozenset({0, 2}))
+    bot.opened.set()
+    bot.data_received(b"".join(Frame(Opcode.TEXT, event(number)).serialize(mask=True) for number in numbers))
+    assert (bot.received, bot.fault) == (4, fault)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a terminated process prints nothing there")
+def test_a_timed_hub_with_filters_and_rules_gives_each_bot_its_share_and_times_every_part(tmp_path):
+    # The rules are in force on all links, and so on the last one too, which has only a filter.
+    *links, first = setups.own_rules()[::-1]
+    blocking, owned = setups.own_filters()[0], first.withheld | links[0].withheld
+    links += first, replace(blocking, withheld=blocking.withheld | owned)
+    with bench(BenchmarkRun(QUICK, tmp_path), "timed hub", links, keep_in=tmp_path) as ready:
+        ready.burst(1000)
+    spent_s = json.loads(ready.relay.output.splitlines()[-1])
+    assert [part for part, seconds in spent_s.items() if not seconds] in ([], ["The index's thread"])
 
 
 def test_a_real_hub_passes_the_checks_and_a_missing_line_does_not(tmp_path):

@@ -1,5 +1,6 @@
 """The commands that look at the hub from QQ. What they say is safe for everyone in a group to read."""
 
+import contextlib
 from collections.abc import Iterable
 
 from hub.addons.in_relay import RelayAddon
@@ -8,27 +9,31 @@ from hub.commands.command import Command, Invocation
 from hub.commands.registry import Commands
 from hub.facts import LinkInfo
 from hub.onebot.classes import POSTS
-from hub.onebot.message import plain_text, quoted
-from hub.operations import OPERATOR
+from hub.onebot.message import plain_text, quoted, to_cq
+from hub.operations import OPERATOR, OperationError
 from hub.rules.spec import BOT_SWITCH, BOTS_OFF
 from observe.health_labels import summary
 from observe.operations.catalog import STATUS, TURNS
 from observe.operations.results import HubStatus, ResponseItem, TurnItem
+from observe.routes.spec import ROUTE, Route, RouteItem, RouteStep
+from observe.routes.wording import fate_label, reasons_of
 from observe.turns.labels import EVIDENCE_LABELS, SILENCE_LABELS, STATUS_LABELS
 from storage.translatable import msg, msg_in
 
 MAX_QUOTED_CHARS = 60
+_SAID_BY_LABEL = ("filter", "presets", "switches")
+"""The rules whose reason says no more than the label of the silence does."""
 _SWITCH_WORDS = {"on": True, "开": True, "off": False, "关": False}
 
 
 class HubCommands(RelayAddon[Tables]):
     def commands(self) -> Iterable[Command]:
-        why = msg("the quoted or last message: who answered, and why not")
+        why = msg("the quoted or last message: who answered, and why not. With a text: who would get it")
         return (
             Command("status", ("状态",), "", msg("how the hub is doing"), self._status),
             Command("bots", (), "", msg("list the bots"), self._bots),
             Command("bot", (), "on|off <bot>", msg("switch a bot on or off in this chat"), self._bot),
-            Command("why", ("为什么",), "", why, self._why),
+            Command("why", ("为什么",), "[text]", why, self._why),
         )
 
     async def _status(self, call: Invocation) -> str:
@@ -77,6 +82,9 @@ class HubCommands(RelayAddon[Tables]):
 
     async def _why(self, call: Invocation) -> str:
         wanted = quoted(call.event.segments)
+        if plain_text(call.arguments).strip() and not wanted:
+            asked = {"text": to_cq(call.arguments), "user": call.event.user, "upstream": call.account.name}
+            return _describe_route(await self.ctx.call(ROUTE, call.caller, **asked), call)
         is_plain_id = wanted.lstrip("-").isdecimal()
         query = f"id:{wanted if is_plain_id else 0}" if wanted else "kind:message"
         page = await self.ctx.call(TURNS, call.caller, filter=query, before=call.record.seq, limit=20)
@@ -85,16 +93,45 @@ class HubCommands(RelayAddon[Tables]):
         ]
         if not turns:
             return call.tr("This chat has no record of that message.")
-        return _describe_turn(turns[-1], call)
+        items: list[RouteItem] = []
+        with contextlib.suppress(OperationError):  # no event prompted it, or the raw ledger has lost it
+            items = (await self.ctx.call(ROUTE, call.caller, seq=turns[-1]["seq"]))["items"]
+        return _describe_turn(turns[-1], items, call)
 
 
-def _describe_turn(turn: TurnItem, call: Invocation) -> str:
+def _describe_route(route: Route, call: Invocation) -> str:
+    lines = [
+        _with_reasons(f"{item['link']}: {call.translate(fate_label(item))}", item["steps"], call)
+        for item in route["items"]
+    ]
+    heading = call.tr("If you said: {text}", text=route["text"][:MAX_QUOTED_CHARS])
+    return "\n".join([heading, *(lines or [call.tr("No bot is configured.")])])
+
+
+def _with_reasons(line: str, steps: list[RouteStep], call: Invocation) -> str:
+    return f"{line} ({call.translate(reasons_of(steps))})" if steps else line
+
+
+def _describe_silence(bot: str, why: str, steps: list[RouteStep], call: Invocation) -> str:
+    """Return why a bot did not answer. A rule's own reason takes the place of the general word for it."""
+    if steps and steps[-1]["did"] == "withheld" and steps[-1]["rule"] not in _SAID_BY_LABEL:
+        return f"{bot}: {call.translate(reasons_of(steps))}"
+    told = [step for step in steps if step["rule"] not in _SAID_BY_LABEL]
+    return _with_reasons(f"{bot}: {call.translate(SILENCE_LABELS[why])}", told, call)
+
+
+def _describe_turn(turn: TurnItem, items: list[RouteItem], call: Invocation) -> str:
+    # Of a bot's links, one that got the message comes last, and so counts.
+    steps = {item["bot"]: item["steps"] for item in sorted(items, key=lambda item: item["gets"] is not None)}
     if turn["kind"] == "unprompted":
         heading = call.tr("No message prompted it:")
     else:
         heading = f"{turn['name'] or turn['user']}: {turn['text'][:MAX_QUOTED_CHARS]}"
-    lines = [_describe_response(response, call) for response in turn["responses"]]
-    lines += [f"{bot}: {call.translate(SILENCE_LABELS[why])}" for bot, why in turn["silent"].items()]
+    lines = [
+        _with_reasons(_describe_response(response, call), steps.pop(response["bot"], []), call)
+        for response in turn["responses"]
+    ]
+    lines += [_describe_silence(bot, why, steps.get(bot, []), call) for bot, why in turn["silent"].items()]
     return "\n".join([heading, *(lines or [call.tr("No bot got it.")])])
 
 

@@ -14,6 +14,7 @@ from hub.rules.paths import spec as paths
 from hub.rules.pools import spec as pools
 from observe import spec as observe
 from observe.operations import catalog
+from observe.routes import spec as routes
 from onebot_hub.operations import FORGET, SWEEP
 from onebot_hub.settings import spec as settings
 from probes import spec as probes
@@ -44,6 +45,7 @@ SPECS: list[Spec] = [
     outgoing.SPEC,
     paths.SPEC,
     pools.SPEC,
+    routes.SPEC,
     observe.COMMANDS,
     observe.MEDIA,
     observe.BACKFILL,

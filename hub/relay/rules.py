@@ -174,6 +174,13 @@ class Rules:
         del self._rules[name]
         self._sort()
 
+    def replaced(self, replace: Callable[[Hooks], Hooks]) -> "Rules":
+        """Return a copy for a trial, which has `replace(rule)` in each rule's place."""
+        copy = Rules()
+        copy._rules = {name: (order, replace(rule)) for name, (order, rule) in self._rules.items()}
+        copy._sort()
+        return copy
+
     def watching(self, link: Link) -> list[RuleStep]:
         """Return the steps that `decide_events` takes for this link. Most links have none."""
         steps: list[RuleStep] = []

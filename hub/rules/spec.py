@@ -2,11 +2,16 @@
 
 from typing_extensions import TypedDict
 
-from hub.addons.spec import Spec
+from hub.addons.spec import Borrowed, Spec, Tables
+from hub.config import Preset
 from hub.inputs import Chat
 from hub.operations import Access, Operation, Rank
 from storage.section import Section
 from storage.translatable import msg
+
+
+class PresetTables(Tables):
+    preset: Borrowed[Preset]
 
 
 class BotsOffQuery(Section):
@@ -59,6 +64,7 @@ SPECS = [
         "presets",
         "hub.rules.presets:Presets",
         summary=msg("Keeps events from bots under the solo preset, and the hub silent under shadow."),
+        config=PresetTables,
         order=-200,
     ),
     Spec(

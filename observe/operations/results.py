@@ -268,6 +268,18 @@ class BodyReference(TypedDict):
     """Where, in characters, its `hub-media:` reference stands in the frame."""
 
 
+class CauseItem(TypedDict):
+    """What a rule did to an event, for some links. `route` puts it into words."""
+
+    links: list[str]
+    rule: str
+    did: Literal["withheld", "rewrote"]
+    reason: NotRequired[str]
+    """An English template, for `values` to fill."""
+    values: NotRequired[Json]
+    source: NotRequired[str]
+
+
 class RawItem(LedgerItem):
     """A frame on the wire, or one of the hub's notes."""
 
@@ -276,6 +288,7 @@ class RawItem(LedgerItem):
     """The `seq` of the event or action that it belongs to."""
     to: NotRequired[dict[Fate, list[str]]]
     """The links, by what became of the event on them."""
+    why: NotRequired[list[CauseItem]]
     text: NotRequired[str]
     seqs: NotRequired[list[int]]
     """The records that a note is about."""

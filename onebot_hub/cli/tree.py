@@ -15,6 +15,7 @@ from onebot_hub.cli import (
     memory,
     official,
     probing,
+    rules,
     running,
     status,
     stickers,
@@ -58,6 +59,7 @@ _FIRST_SCREEN = {
         "history": history.GROUP,
         "probe": probing.probe,
         "bot": probing.BOT,
+        "rules": rules.GROUP,
     },
     msg("The agent:"): {
         "agent": agent.AGENT,

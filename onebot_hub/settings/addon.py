@@ -14,6 +14,7 @@ from hub.addons.addon import Handling, handle
 from hub.addons.in_relay import RelayAddon, RelayContext
 from hub.config import LinkConfig
 from hub.operations import Caller, OperationError
+from observe.routes.spec import Preview
 from onebot_hub.config import Config
 from onebot_hub.reload import LiveConfig
 from onebot_hub.settings import spec
@@ -21,6 +22,7 @@ from onebot_hub.settings.draft import Draft
 from onebot_hub.settings.file import ConfigFile, Snapshot
 from onebot_hub.settings.form import Form
 from onebot_hub.settings.links import findings_on
+from onebot_hub.settings.preview import edits_in, preview
 from storage.atomic import DraftFile
 from storage.toml_edit import rewritten
 from storage.translatable import msg, text_of
@@ -42,6 +44,7 @@ class Settings(RelayAddon[spec.NoTables]):
         return (
             handle(spec.SETTINGS, lambda caller, asked: asyncio.to_thread(self._describe, asked)),
             handle(spec.SAVE, self._save),
+            handle(spec.RULES_PREVIEW, self._preview),
             handle(spec.LINK_TEST, self._test_link),
             handle(spec.PROVIDER_MODELS, self._list_models),
             handle(spec.PROVIDER_TEST, self._test_model),
@@ -88,6 +91,19 @@ class Settings(RelayAddon[spec.NoTables]):
             await self._live.reload(running)
             raise
         self._live.problem = ""
+
+    async def _preview(self, caller: Caller, asked: spec.PreviewQuery) -> Preview:
+        return await preview(self.ctx, await asyncio.to_thread(self._drafted, asked), asked)
+
+    def _drafted(self, asked: spec.PreviewQuery) -> Config:
+        if bool(asked.toml.strip()) == bool(asked.edits):
+            raise OperationError(msg("toml: give the rules to try, either here or as edits"), field="toml")
+        snapshot, draft = self._open(asked)
+        if not asked.edits:
+            draft = Draft(snapshot.document, edits_in(asked.toml, snapshot.document))
+        if isinstance(draft.outcome, list):
+            raise OperationError(draft.outcome[0].message)
+        return draft.outcome
 
     async def _test_link(self, caller: Caller, asked: spec.StagedEntry) -> spec.LinkTest:
         _, draft = await asyncio.to_thread(self._open, asked)

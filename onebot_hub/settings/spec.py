@@ -7,7 +7,9 @@ from typing_extensions import TypedDict
 
 from hub.addons.spec import Spec, Tables
 from hub.operations import Access, Code, Operation
+from observe.operations.catalog import Moment, Span
 from observe.operations.results import FindingItem
+from observe.routes.spec import Preview
 from storage.encoding import encode
 from storage.section import Section
 from storage.translatable import msg
@@ -49,6 +51,17 @@ class StagedEntry(Staged):
 class StagedModel(StagedEntry):
     model: str = Field(min_length=1, max_length=200)
     """The provider's name for the model."""
+
+
+class PreviewQuery(Staged, Span):
+    toml: str = Field(default="", max_length=2_000_000)
+    """A whole config, or a piece to lay over the file: [[rules]] to add, or a link's name and new keys."""
+    since: Moment | None = None
+    """From this time: 10m, 2h, 3d, 08:30, 2026-01-31 08:30, or Unix seconds. By default 2d."""
+    limit: int = Field(default=100_000, ge=1, le=1_000_000)
+    """How many of the newest events are tried."""
+    examples: int = Field(default=3, ge=0, le=100)
+    """How many messages are shown for each change."""
 
 
 class KeyFacts(TypedDict):
@@ -155,6 +168,14 @@ SAVE = Operation(
     _PERSON,
     errors=_FILE,
 )
+RULES_PREVIEW = Operation(
+    "rules_preview",
+    PreviewQuery,
+    Preview,
+    msg("What rules that are not saved would have changed in recorded traffic."),
+    access=_PERSON,
+    errors=_FILE,
+)
 LINK_TEST = Operation(
     "link_test",
     StagedEntry,
@@ -196,5 +217,5 @@ SPEC = Spec(
     "onebot_hub.settings.addon:Settings",
     summary=msg("Read, try and save a running hub's settings."),
     config=NoTables,
-    operations=(SETTINGS, SAVE, LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST),
+    operations=(SETTINGS, SAVE, RULES_PREVIEW, LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST),
 )

@@ -17,8 +17,9 @@ VIEWS = {
     "memory": msg("Memory"),
     "manage": msg("Manage"),
     "settings": msg("Settings"),
+    "rules": msg("Rules"),
 }
-DIGITS = dict(zip(VIEWS, "1234567890", strict=True))
+DIGITS = dict(zip(VIEWS, "1234567890R", strict=True))
 
 
 def key(keys: str, action: str, label: str, explanation: str = "") -> Binding:
@@ -86,6 +87,7 @@ DETAIL: list[BindingType] = [
     shown("tab", "app.focus_next", msg("Pane"), msg("Between the turn and its frames")),
     shown("J", "neighbour(1)", msg("Next"), msg("Open the next row")),
     key("K", "neighbour(-1)", msg("Previous"), msg("Open the row before")),
+    shown("w", "why", msg("Why"), msg("What each bot got of this message, and which rule decided it")),
     key("a", "run", msg("Run"), msg("Open the agent's run that read this message")),
     shown("y", "copy", msg("Copy"), msg("Copy the text, frame or value under the cursor")),
     shown("x", "export", msg("Export"), msg("Write this turn and its frames to a JSONL file")),
@@ -184,6 +186,16 @@ USAGE: list[BindingType] = [
     shown("t", "measure", msg("Tokens/cost"), msg("Between tokens and cost")),
     shown("p", "period", msg("Period"), msg("The last 7, 30 or 60 days")),
 ]
+RULE_PARTS: list[BindingType] = [
+    key("w,right", "step(1)", msg("Next part"), msg("The next part")),
+    key("W,left", "step(-1)", msg("Previous part"), msg("The part before")),
+]
+ROUTE: list[BindingType] = [
+    shown("enter", "type", msg("Try"), msg("Type a message, and see what each bot would get of it"))
+]
+IN_FORCE: list[BindingType] = [
+    shown("p", "preview", msg("Preview"), msg("Try a new rule on recorded messages, saving nothing"))
+]
 SETTINGS: list[BindingType] = [
     key("l,right", "open", msg("Open"), msg("Open the table, or edit the key; also enter")),
     shown("h,left,escape,backspace", "up", msg("Back"), msg("The table above")),
@@ -198,6 +210,7 @@ SETTINGS: list[BindingType] = [
     shown("w", "offered_whitelist", msg("Whitelist")),  # the footer lists it only where it has room
     key("w", "whitelist", msg("Whitelist"), msg("Choose the agent's chats from those seen")),
     shown("slash", "find", msg("Find"), msg("Find a key by its words")),
+    key("p", "preview", msg("Preview"), msg("See what the unsaved rules would have changed")),
     shown("s", "save", msg("Save"), msg("See the diff, then save")),
 ]
 
@@ -205,6 +218,7 @@ _ALL_VIEWS = msg("Overview, Timeline, Turns, Raw, Probe, Capabilities, Agent, Me
 SECTIONS: dict[str, list[BindingType]] = {
     msg("Anywhere"): [
         key("1…0", "", msg("Views"), _ALL_VIEWS),
+        _go_to("rules"),
         *MAIN[len(VIEWS) :],
         *APP,
     ],
@@ -221,6 +235,7 @@ SECTIONS: dict[str, list[BindingType]] = {
     msg("Manage: stickers"): STICKERS,
     msg("Manage: usage"): USAGE,
     msg("Settings"): SETTINGS,
+    msg("Rules"): [*RULE_PARTS, *ROUTE, *IN_FORCE],
 }
 
 

@@ -19,6 +19,7 @@ from onebot_hub.tui.memory.view import MemoryView
 from onebot_hub.tui.overview import Overview
 from onebot_hub.tui.probing.capabilities import CapabilitiesView
 from onebot_hub.tui.probing.panel import ProbeView
+from onebot_hub.tui.rules.view import RulesView
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.say import SayLine
 from onebot_hub.tui.session import InspectorSession, State
@@ -57,6 +58,7 @@ class MainScreen(FooterScreen):
             MemoryView(session, "memory"),
             ManageView(session, "manage"),
             SettingsView(session, "settings"),
+            RulesView(session, "rules"),
         ]
         self._views = {str(view.id): view for view in views}
         self.view: BaseView = self._views[first]

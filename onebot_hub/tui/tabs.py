@@ -9,7 +9,7 @@ from hub.i18n import translate
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.safe import plain
 
-_SHORT = {"capabilities": "Caps"}
+_SHORT = {"overview": "Home", "capabilities": "Caps", "memory": "Mem"}
 
 
 class Tab(Static):
@@ -20,7 +20,7 @@ class Tab(Static):
 
 
 class Tabs(HorizontalGroup):
-    """Shows a tab for each view. If they do not fit, the gaps shrink, and then the longest title."""
+    """Shows a tab for each view. If they do not fit, the gaps shrink, and then some titles."""
 
     def compose(self) -> ComposeResult:
         return (Tab(name=name) for name in keys.VIEWS)

@@ -13,7 +13,7 @@ from hub.relay.rules import Hooks, Rewrite, Withhold
 from hub.rules.commands.matching import CommandSet, Prefixes, stem_of
 from hub.rules.commands.rewriting import reopened
 from hub.rules.commands.spec import RuleTables
-from hub.rules.commands.tables import MakeFilter, Receiver, Table, first_text, tables_of
+from hub.rules.commands.tables import MakeFilter, Receiver, Table, first_text, written_tables
 from storage.encoding import well_formed
 from storage.translatable import join, msg
 
@@ -22,7 +22,8 @@ class Rulebook(Hooks):
     """The command rules of one config."""
 
     def __init__(self, config: RuleTables, make_filter: MakeFilter) -> None:
-        self.tables = tables = tables_of(config, make_filter)
+        written = written_tables(config.rules, config.downstream)
+        self._tables = tables = [Table(one, make_filter) for one in written]
         self._everywhere = [table for table in tables if not table.chats]
         self._by_chat: dict[str, list[Table]] = {}
         for table in tables:
@@ -69,7 +70,7 @@ class Rulebook(Hooks):
     def _may_touch(self, link: LinkConfig) -> bool:
         return any(
             (table.shapes and table.is_for(link)) or (table.owned and _is_rival(table, link))
-            for table in self.tables
+            for table in self._tables
         )
 
     def _scope_of(self, event: Event) -> "_Scope":

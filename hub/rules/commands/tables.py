@@ -1,6 +1,6 @@
 """Turns `[[rules]]` and the links' own keys into tables that are ready to match, in order of precedence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hub.config import LinkConfig
@@ -9,21 +9,39 @@ from hub.onebot.events import Event
 from hub.onebot.opening import from_first_text, leading_text
 from hub.relay.rules import Withhold
 from hub.rules.commands.matching import CommandSet, Prefixes
-from hub.rules.commands.spec import RuleConfig, RuleTables
+from hub.rules.commands.spec import RuleConfig
 from storage.translatable import msg
 
 MakeFilter = Callable[[str], EventFilter]
 _SHOWN_PREFIXES = 5
 
 
-class Table:
-    """One `[[rules]]` table, or the command keys of one link."""
+@dataclass(frozen=True)
+class Written:
+    """One `[[rules]]` table, or the command keys of one link, as the config has it."""
 
-    def __init__(self, config: RuleConfig, key: str, make_filter: MakeFilter, link: LinkConfig | None = None):
-        self.config, self.key, self.link = config, key, link
+    config: RuleConfig
+    key: str
+    link: LinkConfig | None = None
+
+    @property
+    def level(self) -> tuple[bool, ...]:
+        """Its place in the precedence. A higher one is narrower."""
+        config = self.config
+        return bool(config.bots), bool(config.chats), bool(self.link), bool(config.accounts)
+
+    def source(self, key: str) -> str:
+        """Return where one of its keys is written."""
+        return f"{self.key}.{key} ({self.config.name})" if self.config.name else f"{self.key}.{key}"
+
+
+class Table:
+    """A written table that is ready to match."""
+
+    def __init__(self, written: Written, make_filter: MakeFilter) -> None:
+        self.config = config = written.config
+        self.link, self.level, self.source = written.link, written.level, written.source
         self.accounts, self.chats = frozenset(config.accounts), frozenset(config.chats)
-        self.level = (bool(config.bots), bool(config.chats), bool(link), bool(config.accounts))
-        """A higher one is narrower."""
         self.where, self.ignore, self.ignore_cq = (
             make_filter(source) if source.strip() else None
             for source in (config.where, config.ignore, config.ignore_cq)
@@ -53,10 +71,6 @@ class Table:
     def opening_of(self, event: Event) -> str:
         return event.opening or (first_text(event) if self.config.skip_non_text else "")
 
-    def source(self, key: str) -> str:
-        """Return where one of its keys is written."""
-        return f"{self.key}.{key} ({self.config.name})" if self.config.name else f"{self.key}.{key}"
-
     def withhold(self, key: str, reason: str) -> Withhold:
         return Withhold("filtered", reason, self.source(key))
 
@@ -69,14 +83,13 @@ class Receiver:
     filter: EventFilter | None
 
 
-def tables_of(config: RuleTables, make_filter: MakeFilter) -> list[Table]:
+def written_tables(rules: Sequence[RuleConfig], links: Sequence[LinkConfig]) -> list[Written]:
     """Return all tables from the widest to the narrowest, and those of one level in the file's order."""
-    tables = [Table(table, f"rules[{number}]", make_filter) for number, table in enumerate(config.rules, 1)]
-    for number, link in enumerate(config.downstream, 1):
+    tables = [Written(table, f"rules[{number}]") for number, table in enumerate(rules, 1)]
+    for number, link in enumerate(links, 1):
         keys = {key: getattr(link, key) for key in ("aliases", "owns", "require_prefix", "ignore_prefix")}
         if link.enabled and any(keys.values()):
-            own = RuleConfig(bots=[link.bot_name], **keys)
-            tables.append(Table(own, f"downstream[{number}]", make_filter, link))
+            tables.append(Written(RuleConfig(bots=[link.bot_name], **keys), f"downstream[{number}]", link))
     return sorted(tables, key=lambda table: table.level)
 
 

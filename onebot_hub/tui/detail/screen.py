@@ -21,6 +21,7 @@ from onebot_hub.tui.export import ExportDialog
 from onebot_hub.tui.following import keep_following
 from onebot_hub.tui.history.rows import HistoryItem, head_seq, is_turn, turn_filter
 from onebot_hub.tui.probing.again import AgainScreen
+from onebot_hub.tui.rules.why import WhyScreen
 from onebot_hub.tui.safe import pasteable, plain
 from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.view import Footer, FooterScreen
@@ -116,6 +117,10 @@ class DetailScreen(FooterScreen):
     def action_run(self) -> None:
         if self._turn and (run := self._turn.get("run")):
             self.app.push_screen(RunScreen(self.session, run))
+
+    def action_why(self) -> None:
+        seq = self._turn["seq"] if self._turn else head_seq(self._item)
+        self.app.push_screen(WhyScreen(self.session, seq))
 
     def action_neighbour(self, step: int) -> None:
         if item := self._neighbour(self._item["seq"], step):

@@ -10,10 +10,11 @@ from hub.i18n import tr
 from hub.operations import OperationError
 from observe.health_labels import with_cure
 from observe.operations.catalog import CHATS
-from onebot_hub.settings.spec import LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST, Node
+from onebot_hub.settings.spec import LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST, RULES_PREVIEW, Node
 from onebot_hub.tui import look
 from onebot_hub.tui.dialogs import Confirm, Prompt
 from onebot_hub.tui.form import Field, Values
+from onebot_hub.tui.routes import preview_lines
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
 from onebot_hub.tui.settings import rows, whitelist
@@ -149,6 +150,12 @@ class Steps:
         verb = "" if self._staging.value("agent", "model") == name else tr("Use as agent.model")
         if await self._app.push_screen_wait(ReportDialog(tr("Test {name}", name=name), lines, verb)):
             await self._staging.stage({("agent", "model"): name})
+
+    async def preview(self) -> None:
+        async def lines() -> list[Text]:
+            return list(preview_lines(await self._staging.ask(RULES_PREVIEW)))
+
+        await self._app.push_screen_wait(ReportDialog(tr("What it would have changed"), lines))
 
     async def save(self) -> None:
         async def lines() -> list[Text]:

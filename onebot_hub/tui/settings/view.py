@@ -192,6 +192,7 @@ class SettingsView(BaseView):
             "remove": is_open and is_removable,
             "undo": node and node["is_changed"],
             "discard": is_changed,
+            "preview": is_changed,
             "test": self._entry_of("downstream") or self._entry_of("providers"),
             "models": self._entry_of("providers"),
             "offered_whitelist": not is_deep or self._staging.cursor[0] == "agent",
@@ -264,6 +265,9 @@ class SettingsView(BaseView):
 
     def action_find(self) -> None:
         self._run_step(self._steps.find)
+
+    def action_preview(self) -> None:
+        self._run_step(self._steps.preview)
 
     def action_save(self) -> None:
         self._run_step(self._steps.save)

@@ -1,0 +1,1 @@
+"""Explains what each bot gets of a message, and which rule decides it."""

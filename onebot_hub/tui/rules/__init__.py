@@ -1,0 +1,1 @@
+"""The rules view: who gets which message, and why."""

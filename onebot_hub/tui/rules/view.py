@@ -1,0 +1,33 @@
+"""The rules view: one of its parts at a time."""
+
+from textual.app import ComposeResult
+from textual.widgets import Static
+
+from hub.i18n import tr
+from onebot_hub.tui import keys, look
+from onebot_hub.tui.rules.in_force import InForceView
+from onebot_hub.tui.rules.tester import TesterView
+from onebot_hub.tui.safe import plain
+from onebot_hub.tui.session import InspectorSession
+from onebot_hub.tui.view import BaseView, SwitchingView
+from storage.translatable import msg
+
+
+class RulesView(SwitchingView):
+    BINDINGS = keys.RULE_PARTS
+
+    def __init__(self, session: InspectorSession, name: str) -> None:
+        parts: dict[str, BaseView] = {
+            msg("Route"): TesterView(session, "route"),
+            msg("In force"): InForceView(session, "in-force"),
+        }
+        super().__init__(session, name, parts)
+        self._hint = Static(id="hint")
+
+    def compose(self) -> ComposeResult:
+        return self.compose_parts(self._hint)
+
+    def enter(self) -> None:
+        chat = plain(self.session.name_of(self.chat), look.ACCENT)
+        self._hint.update(chat or plain(tr("w or ← → for the others")))
+        super().enter()

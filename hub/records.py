@@ -16,7 +16,8 @@ State = Literal["connected", "listening", "connecting", "waiting"]
 Direction = Literal["in", "out"]
 
 
-class Cause(msgspec.Struct, frozen=True, gc=False):
+@dataclass(slots=True, eq=False)
+class Cause:
     """Why a rule withheld an event from a link, or rewrote it."""
 
     rule: str
@@ -96,6 +97,7 @@ class EventRecord(Record, kw_only=True):
     fates: dict[str, Fate] = {}
     """By link. Shared between records: never change it."""
     causes: Causes | None = None
+    """Shared between records too."""
     shown_for: str = ""
     """The bot whose send this event shows to the others."""
     probe: bool = False

@@ -82,10 +82,12 @@ def _reach(link: Link, is_taker: bool, record: EventRecord, scene: ProbeScene) -
     elif link.config.probe_only:
         why = msg("it takes probes only")
     elif not is_taker:
-        why = _WHY[record.fates[link.name]]
+        causes = (record.causes or {}).get(link.name, ())
+        cause = next((one for one in causes if one.did == "withheld"), None)
+        why = (cause and cause.reason) or _WHY[record.fates[link.name]]
         if record.fates[link.name] == "standby" and link.pool:
             why = OTHER_REPLICA
-        if record.fates[link.name] == "filtered" and not scene.is_real_chat:
+        if cause and cause.rule == "filter" and not scene.is_real_chat:
             why = msg("its filter does not admit it in a made-up chat; name a real one")
     elif link.state != "connected" and (held_s := link.config.catch_up_s):
         why = msg("it is not connected; the event would wait {seconds:g} s for it", seconds=held_s)

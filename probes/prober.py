@@ -18,7 +18,7 @@ from hub.records import EventRecord
 from hub.relay.account import Account
 from hub.relay.holds import Hold
 from hub.relay.relay import no_such_bot
-from hub.relay.routing import deliver
+from hub.relay.routing import as_rewritten, deliver
 from observe.operations.results import ResponseItem
 from observe.turns.model import Turn
 from observe.turns.pairing import Pairing
@@ -241,7 +241,8 @@ class Prober:
             target.fragments |= fragments_of(" ".join([step.text, step.quote or "", *step.image]))
             target.step_ticks.append(record.tick)
             target.event_seqs.append(record.seq)
-            deliver(target.link, [(record, event)])
+            # A probe tests the bot, so it gets the aliases, and no rule keeps the probe from it.
+            deliver(target.link, [(record, as_rewritten(target.real_link or target.link, event))])
             if target.hold:
                 target.hold.release_in(config.window_ms / 1000)
 

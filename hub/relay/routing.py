@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hub.onebot.codec import MalformedError
 from hub.onebot.events import Event
-from hub.records import EventRecord, Fate
+from hub.records import Cause, Causes, EventRecord, Fate, Redecision
 from hub.relay.batch import Batch, Framing
 from hub.relay.link import Link
 from hub.relay.pools import Pool
@@ -98,10 +98,13 @@ def _tell_permits(records: list[EventRecord], links: Iterable[Link]) -> None:
 def share_out(
     records: list[EventRecord], links: Mapping[Link, list[RuleStep]], broadcast: bool, is_real: bool = False
 ) -> dict[Link, Share]:
-    """Return what each link is to get of the events. Only with `is_real` do chats stick to their replicas."""
+    """Return what each link is to get of the events, and note on their records what the rules did.
+
+    Without `is_real`, no chat sticks to a replica, so that nothing but the records is changed.
+    """
     events = {record.seq: record.event for record in records}
     shown = [record for record in records if record.shown_for]
-    known: Verdicts = {}
+    known = Verdicts()
     shares = {link: Share(events.copy()) for link in links}
     for link, share in shares.items():
         for record in shown:
@@ -111,9 +114,22 @@ def share_out(
     for account, name in dict.fromkeys((link.account, link.pool) for link in links if link.pool):
         replicas = {link: share for link, share in shares.items() if link.pool == name}
         Pool(account, name).share_out(records, replicas, is_real)
+    _note_causes(records, {link.name: share.causes for link, share in shares.items() if share.causes})
     if not broadcast:
         _leave_to_first(shares)
     return shares
+
+
+def _note_causes(records: list[EventRecord], by_link: dict[str, dict[int, tuple[Cause, ...]]]) -> None:
+    if not by_link:
+        return
+    seqs = [record.seq for record in records]
+    rows = zip(*(map(causes.get, seqs) for causes in by_link.values()), strict=True)
+    alike: dict[tuple[object, ...], Causes | None] = {}
+    for record, row in zip(records, rows, strict=True):
+        if row not in alike:
+            alike[row] = {link: causes for link, causes in zip(by_link, row, strict=True) if causes} or None
+        record.causes = alike[row]
 
 
 def _leave_to_first(shares: dict[Link, Share]) -> None:
@@ -132,6 +148,14 @@ def choose(
     shares, seq = share_out([record], links, broadcast, is_real), record.seq
     record.fates |= {link.name: fate for link, share in shares.items() if (fate := share.fates.get(seq))}
     return {link: share.events[seq] for link, share in shares.items() if share.events}
+
+
+def as_rewritten(link: Link, event: Event) -> Event:
+    """Return an event as the rules rewrite it for a link, passing over those that would withhold it."""
+    for step in link.account.relay.rules.watching(link):
+        decide_events([step], link, share := Share({0: event}), Verdicts())
+        event = share.events.get(0, event)
+    return event
 
 
 def deliver(link: Link, taken: Taken) -> None:
@@ -181,14 +205,16 @@ def check_again(link: Link, batch: Batch) -> Batch:
     withheld: dict[str, list[int]] = {}
     frames, changed = list(batch.frames), dict(batch.changed or {})
     share = Share(dict(zip(batch.seqs, map(Event, batch.as_received), strict=True)))
-    decide_events(steps, link, share, {})
+    decide_events(steps, link, share, Verdicts())
     for index, (seq, received) in enumerate(zip(batch.seqs, batch.as_received, strict=True)):
         if fate := share.fates.get(seq):
+            _record_redecision(link, seq, share)
             withheld.setdefault(fate, []).append(seq)
         elif seq in outdated:
             withheld.setdefault("preset", []).append(seq)
         elif (verdict := share.events[seq]).frame != changed.get(seq, received):
             changed[seq] = verdict.frame
+            _record_redecision(link, seq, share)
             if isinstance(frame := _rewritten(link, verdict, seq), bytes):
                 frames[index] = frame
             else:
@@ -199,6 +225,20 @@ def check_again(link: Link, batch: Batch) -> Batch:
         link.drop(seqs, reason)
         batch = batch.without(set(seqs))
     return batch
+
+
+def _record_redecision(link: Link, seq: int, share: Share) -> None:
+    """Record that the rules decided otherwise about an event that had waited, and why."""
+    note = Redecision(
+        account=link.account.self_id,
+        link=link.name,
+        kind="redecided",
+        text="the rules were asked again about an event that had waited",
+        reason=share.fates.get(seq) or "",
+        ref=seq,
+        causes={link.name: share.causes.get(seq, ())},
+    )
+    link.account.stream.publish(note)
 
 
 def _rewritten(link: Link, event: Event, seq: int) -> bytes | str:

@@ -5,14 +5,13 @@ A rule that raises refuses the action or withholds the event, with a note.
 
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Literal, NoReturn
 
 from hub.action import Action
 from hub.onebot.codec import Json
 from hub.onebot.events import Event
 from hub.onebot.replies import ActionError, Reply, Retcode
-from hub.records import EventRecord, Fate
+from hub.records import Cause, EventRecord, Fate
 from hub.relay.link import Link
 from storage.log import get_logger
 from storage.translatable import msg
@@ -131,12 +130,30 @@ class _LinkFilter(Hooks):
 
 
 _FILTERED = Withhold(reason=msg("its filter does not admit it"))
+_FAILED = Withhold(reason=msg("the rule failed, and the hub's log says how"))
 
-RuleStep = tuple[str, Hashable, Callable[[Link, Event], Verdict]]
-"""A rule that watches a link: its name, its `sharing_key` for that link, and its `on_event`."""
 
-Verdicts = dict[tuple[str, Hashable], dict[Event, Verdict]]
-"""What rules have said so far of some events: by rule and sharing key, and then by input."""
+class _Broken(Hooks):
+    """Stands in for a rule that could not say whether it watches a link, and fails as that one did."""
+
+    def __init__(self, error: Exception) -> None:
+        self._error = error
+
+    def on_event(self, link: Link, event: Event) -> NoReturn:
+        raise self._error
+
+
+RuleStep = tuple[str, Hashable, Hooks]
+"""A rule that watches a link: its name, its `sharing_key` for that link, and its hooks."""
+
+
+@dataclass(slots=True)
+class Verdicts:
+    """What rules have said so far of some events, for all links to share."""
+
+    concerns: dict[Hooks, dict[Event, bool]] = field(default_factory=dict)
+    given: dict[tuple[str, Hashable], dict[Event, Verdict]] = field(default_factory=dict)
+    """By rule and sharing key, and then by input."""
 
 
 @dataclass(slots=True)
@@ -149,6 +166,8 @@ class Share:
     """Why it does not get the others. None is for its bot's own send, which has no fate there."""
     changed: set[int] = field(default_factory=set)
     """Those that a rule has replaced."""
+    causes: dict[int, tuple[Cause, ...]] = field(default_factory=dict)
+    """What the rules did to those that they changed or withheld."""
 
     def withhold(self, seq: int, fate: Fate | None) -> None:
         del self.events[seq]
@@ -188,9 +207,9 @@ class Rules:
             try:
                 if rule.watches(link):
                     hash(key := rule.sharing_key(link))  # a key that cannot be one is the rule's fault too
-                    steps.append((name, key, rule.on_event))
+                    steps.append((name, key, rule))
             except Exception as error:
-                return [(name, link, partial(_raise, error))]
+                return [(name, link, _Broken(error))]
         return steps
 
     def decide_action(self, account: "Account", action: Action) -> Reply | None:
@@ -263,33 +282,46 @@ class Rules:
 
 
 def decide_events(steps: list[RuleStep], link: Link, share: Share, known: Verdicts) -> None:
-    """Let the rules change and withhold the events of a link's share. `known` is shared between links."""
-    for name, key, on_event in steps:
-        asked = known.setdefault((name, key), {})
+    """Let the rules change and withhold the events of a link's share. The number 0 marks a trial."""
+    for name, key, rule in steps:
+        concerns, asked = known.concerns.setdefault(rule, {}), known.given.setdefault((name, key), {})
+        # Most rules give one verdict again and again, and the events that get it can share its cause.
+        last: Verdict = None
+        cause: tuple[Cause, ...] = ()
         for seq, event in share.events.copy().items():
             try:
+                if (is_concerned := concerns.get(event)) is None:
+                    is_concerned = concerns[event] = rule.concerns(event)
+                if not is_concerned:
+                    continue
                 if event in asked:
                     verdict = asked[event]
                 else:
-                    verdict = asked[event] = on_event(link, event)
+                    verdict = asked[event] = rule.on_event(link, event)
                 if verdict is None or verdict is event:
                     continue
-                if isinstance(verdict, Rewrite):
-                    verdict = verdict.event
-                if isinstance(verdict, Withhold):
-                    share.withhold(seq, verdict.fate)
-                elif isinstance(verdict, Event):
-                    share.events[seq] = verdict
-                    share.changed.add(seq)
-                else:
-                    raise TypeError(f"it returned {verdict!r}")
+                if verdict is not last:
+                    cause, last = (_cause_of(name, verdict),), verdict
             except Exception:
                 _note_failure(name, link.account, link.name, [seq])
-                share.withhold(seq, "filtered")
+                verdict = last = _FAILED
+                cause = (_cause_of(name, verdict),)
+            share.causes[seq] = share.causes[seq] + cause if seq in share.causes else cause
+            if isinstance(verdict, Withhold):
+                share.withhold(seq, verdict.fate)
+            else:
+                share.events[seq] = verdict.event if isinstance(verdict, Rewrite) else verdict
+                share.changed.add(seq)
 
 
-def _raise(error: Exception, link: Link, event: Event) -> NoReturn:
-    raise error
+def _cause_of(rule: str, verdict: Verdict) -> Cause:
+    if isinstance(verdict, Withhold):
+        return Cause(rule, "withheld", verdict.reason, verdict.source)
+    if isinstance(verdict, Rewrite):
+        return Cause(rule, "rewrote", verdict.reason, verdict.source)
+    if isinstance(verdict, Event):
+        return Cause(rule, "rewrote", "")
+    raise TypeError(f"it returned {verdict!r}")
 
 
 def _refuse_for_failure(rule: str, account: "Account", action: Action) -> NoReturn:
@@ -302,4 +334,5 @@ def _note_failure(rule: str, account: "Account", link: str, seqs: list[int]) -> 
     kind, text = "rule_failed", f"the rule {rule} failed; see the hub's log"
     if account.stream.is_news(kind, link, rule):
         log.exception("a rule failed", link=link, part=f"the rule {rule}")
-    account.record_note(link, kind, text, seqs, reason=rule)
+    if any(seqs):  # else it was a trial
+        account.record_note(link, kind, text, seqs, reason=rule)

@@ -23,11 +23,14 @@ class CauseLine(msgspec.Struct, omit_defaults=True, gc=False):
 
 def cause_lines(causes: Causes) -> list[CauseLine]:
     """Return the causes with one item for all links that share one, and each link's in their order."""
-    links: dict[tuple[int, Cause], list[str]] = {}
+    lines: dict[tuple[int, str, str, str, str], CauseLine] = {}
     for link, chain in causes.items():
-        for step in enumerate(chain):
-            links.setdefault(step, []).append(link)
-    return [_line(cause, links[place, cause]) for place, cause in sorted(links, key=lambda step: step[0])]
+        for place, cause in enumerate(chain):
+            key = place, cause.rule, cause.did, cause.reason, cause.source
+            if key not in lines:
+                lines[key] = CauseLine([], cause.rule, cause.did, *_apart(cause.reason), str(cause.source))
+            lines[key].links.append(link)
+    return [lines[key] for key in sorted(lines)]
 
 
 def causes_in(line: Json) -> Causes:
@@ -38,11 +41,6 @@ def causes_in(line: Json) -> Causes:
         for link in item["links"]:
             causes[link] = (*causes.get(link, ()), cause)
     return causes
-
-
-def _line(cause: Cause, links: list[str]) -> CauseLine:
-    template, values = _apart(cause.reason)
-    return CauseLine(links, cause.rule, cause.did, template, values, str(cause.source))
 
 
 def _apart(text: str) -> tuple[str, Json | None]:

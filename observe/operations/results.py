@@ -276,7 +276,7 @@ class CauseItem(TypedDict):
     did: Literal["withheld", "rewrote"]
     reason: NotRequired[str]
     """An English template, for `values` to fill."""
-    values: NotRequired[Json]
+    values: NotRequired[dict[str, Any]]
     source: NotRequired[str]
 
 

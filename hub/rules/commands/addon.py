@@ -3,6 +3,8 @@
 from hub.addons.in_relay import RelayContext
 from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
+from hub.records import EventRecord
+from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.rules import Verdict
 from hub.rules.commands.rulebook import Rulebook
@@ -25,6 +27,9 @@ class CommandRules(Rule[RuleTables]):
 
     def watches(self, link: Link) -> bool:
         return self._book.watches(link)
+
+    def events_arrived(self, account: Account, records: list[EventRecord]) -> None:
+        self._book.forget_messages()
 
     def concerns(self, event: Event) -> bool:
         return self._book.concerns(event)

@@ -17,6 +17,9 @@ from hub.rules.commands.tables import MakeFilter, Receiver, Table, first_text, w
 from storage.encoding import well_formed
 from storage.translatable import join, msg
 
+MAX_MESSAGES = 1024
+_PLAIN = Event(b'{"post_type": "message"}')
+
 
 class Rulebook(Hooks):
     """The command rules of one config."""
@@ -37,12 +40,14 @@ class Rulebook(Hooks):
         ]
         self._watched = {link.name for link in config.downstream if self._may_touch(link)}
         configs = [table.config for table in tables]
-        self._prefixes = Prefixes(word for one in configs for word in (*one.aliases, *one.ignore_prefix))
+        self._prefixes = Prefixes(
+            word for one in configs for word in (*one.aliases, *one.require_prefix, *one.ignore_prefix)
+        )
         self._commands = CommandSet(word for one in configs for word in (*one.owns, *one.ignore_commands))
         self._skips_non_text = any(one.skip_non_text for one in configs)
         self._strict_chats = {chat for table in tables if table.looks_at_all for chat in table.chats or [""]}
         self._scopes: dict[tuple[str, str], _Scope] = {}
-        self._last: _Message | None = None
+        self._messages: dict[Event, _Message] = {}
 
     def watches(self, link: Link) -> bool:
         return link.name in self._watched
@@ -50,10 +55,7 @@ class Rulebook(Hooks):
     def concerns(self, event: Event) -> bool:
         if not event.is_message:
             return False
-        if "" in self._strict_chats or event.chat in self._strict_chats:
-            return True
-        text = event.opening or (first_text(event) if self._skips_non_text else "")
-        return bool(self._prefixes.find(text) or self._commands.find(text))
+        return "" in self._strict_chats or event.chat in self._strict_chats or self._opens_with_word(event)
 
     def on_event(self, link: Link, event: Event) -> Rewrite | Withhold | None:
         return self.decide(link.config, event)
@@ -62,10 +64,31 @@ class Rulebook(Hooks):
         """Return what the link gets in place of the event, or why it gets nothing, or None for the event."""
         if not event.is_message:
             return None
-        # The links are asked one after the other, and share all that was worked out for the event.
-        if self._last is None or self._last.event is not event:
-            self._last = _Message(event, self._scope_of(event), self._owners)
-        return self._last.verdict_for(link)
+        message = self._messages.get(event) or self._read(event)
+        try:
+            return message.verdicts[link.name]
+        except KeyError:
+            return message.verdicts.setdefault(link.name, message.verdict_for(link))
+
+    def forget_messages(self) -> None:
+        """Drop what was worked out for the events so far, once all links have been asked about them."""
+        self._messages.clear()
+
+    def _read(self, event: Event) -> "_Message":
+        if len(self._messages) >= MAX_MESSAGES:
+            self.forget_messages()
+        scope = self._scope_of(event)
+        if scope.has_filters or self._opens_with_word(event):
+            message = _Message(event, scope, self._owners)
+        else:  # no table can tell one such message from another
+            message = scope.plain = scope.plain or _Message(_PLAIN, scope, self._owners)
+        self._messages[event] = message
+        return message
+
+    def _opens_with_word(self, event: Event) -> bool:
+        """Return whether a message opens with any prefix or command that a table names."""
+        text = event.opening or (first_text(event) if self._skips_non_text else "")
+        return bool(self._prefixes.find(text) or self._commands.find(text))
 
     def _may_touch(self, link: LinkConfig) -> bool:
         return any(
@@ -90,6 +113,9 @@ class _Scope:
         self.conditional = [table for table in tables if table.where]
         self.claims = [table for table in tables if table.owned]
         self.shared = [table for table in tables if table.shapes and not table.config.bots]
+        self.has_filters = any(table.where or table.ignore or table.ignore_cq for table in tables)
+        self.plain: _Message | None = None
+        """Stands for every message that opens with no table's word, unless the scope has filters."""
         self._chains: dict[str, list[Table]] = {}
 
     def chain_of(self, link: LinkConfig) -> list[Table]:
@@ -128,6 +154,7 @@ class _Message:
     def __init__(self, event: Event, scope: _Scope, owners: list[Receiver]) -> None:
         self.event, self._scope, self._owners = event, scope, owners
         self._left_out = {one for one in scope.conditional if one.where and not one.where.admits(event)}
+        self.verdicts: dict[str, Rewrite | Withhold | None] = {}
         self._passages: dict[str, _Passage] = {}
         self._reopened: dict[tuple[Event, str, str], Event] = {}
 

@@ -64,7 +64,7 @@ def _follow(item: RouteItem, line: Json, text: str) -> None:
         item["fate"] = "sent"
     elif line["kind"] == "note.dropped" and reason != item["fate"]:
         item["fate"], item["gets"] = "dropped", None
-        said = DROP_REASONS.get(reason, line.get("text", ""))
+        said = DROP_REASONS.get(reason) or line["text"]
         item["steps"].append({"rule": "", "did": "dropped", "reason": said, "source": ""})
     elif line.get("dir") == "out" and item["gets"] is not None and (copy := event_in(line)):
         item["gets"] = shown(copy)

@@ -1,4 +1,4 @@
-"""Answers `route` and `rules_list`."""
+"""Answers `route` and `rules`."""
 
 import time
 from collections.abc import Iterable

@@ -143,7 +143,7 @@ ROUTE = Operation(
     errors=("not_found",),
 )
 RULES = Operation(
-    "rules_list",
+    "rules",
     RulesQuery,
     RuleList,
     msg("The filters and command rules in force, in their order."),

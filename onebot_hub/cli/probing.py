@@ -16,6 +16,7 @@ from hub.operations import OperationError
 from hub.rules.spec import BOT_SWITCH, BOTS_OFF, BotsOff
 from observe.operations.catalog import CALL, SAY
 from observe.operations.results import ActionReply
+from onebot_hub.cli import rules
 from onebot_hub.cli.base import Entry
 from onebot_hub.cli.calls import CliCall, run_in, write_new
 from onebot_hub.cli.operations import command_for
@@ -164,12 +165,13 @@ def _show_switched_off(result: BotsOff) -> None:
 probe = command_for(catalog.PROBE, show_probe, run=_probe, words=("text",))
 
 BOT = Entry(
-    msg("See what bots answer, switch one off, send an action."),
+    msg("See what bots get and answer, switch one off, act."),
     children={
         "capabilities": command_for(catalog.CAPABILITIES, show_capabilities, words=("bot",)),
         "capability": command_for(catalog.CAPABILITY, show_capabilities),
         "switch": command_for(BOT_SWITCH, _show_switched_off, words=("bot", "on", "chat")),
         "switches": command_for(BOTS_OFF, _show_switched_off),
+        **rules.COMMANDS,
         "call": command_for(CALL, run=_call_action, words=("action", "params")),
         "say": command_for(SAY, print_json),
     },

@@ -10,7 +10,6 @@ from hub.library_messages import mark
 from hub.operations import OperationError
 from observe.routes.spec import ROUTE, RULES, Preview, Route, RuleList
 from observe.routes.wording import CHANGE_LABELS, fate_label, preview_summary, scope_of
-from onebot_hub.cli.base import Entry
 from onebot_hub.cli.calls import CliCall
 from onebot_hub.cli.operations import command_for
 from onebot_hub.cli.tables import clock, line, table
@@ -71,11 +70,8 @@ def _show_preview(preview: Preview) -> None:
             line(f"  #{one['seq']}  {clock(one['time'])}  {one['chat']}  {one['text']}{after}", "dim")
 
 
-GROUP = Entry(
-    msg("See who gets which message and why, and try new rules."),
-    children={
-        "route": command_for(ROUTE, _show_route, words=("text",)),
-        "list": command_for(RULES, _show_rules),
-        "preview": command_for(RULES_PREVIEW, _show_preview, run=_preview),
-    },
-)
+COMMANDS = {
+    "route": command_for(ROUTE, _show_route, words=("text",)),
+    "rules": command_for(RULES, _show_rules),
+    "preview": command_for(RULES_PREVIEW, _show_preview, run=_preview),
+}

@@ -15,7 +15,6 @@ from onebot_hub.cli import (
     memory,
     official,
     probing,
-    rules,
     running,
     status,
     stickers,
@@ -59,7 +58,6 @@ _FIRST_SCREEN = {
         "history": history.GROUP,
         "probe": probing.probe,
         "bot": probing.BOT,
-        "rules": rules.GROUP,
     },
     msg("The agent:"): {
         "agent": agent.AGENT,

@@ -12,7 +12,6 @@ from hub.onebot.message import mentioned
 from hub.records import EventRecord
 from hub.relay.account import Account
 from hub.relay.link import Link
-from hub.relay.pools import OTHER_REPLICA
 from hub.relay.routing import choose
 from observe.turns.triggers import Triggers, opening_of
 from probes.catalog import NOT_CONNECTED, PredictedAnswer, PredictedLink, ProbeInput, ProbeResult
@@ -85,8 +84,6 @@ def _reach(link: Link, is_taker: bool, record: EventRecord, scene: ProbeScene) -
         causes = (record.causes or {}).get(link.name, ())
         cause = next((one for one in causes if one.did == "withheld"), None)
         why = (cause and cause.reason) or _WHY[record.fates[link.name]]
-        if record.fates[link.name] == "standby" and link.pool:
-            why = OTHER_REPLICA
         if cause and cause.rule == "filter" and not scene.is_real_chat:
             why = msg("its filter does not admit it in a made-up chat; name a real one")
     elif link.state != "connected" and (held_s := link.config.catch_up_s):

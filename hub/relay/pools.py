@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from hub.records import EventRecord
+from hub.records import Cause, EventRecord
 from hub.relay.link import Link
 from hub.relay.rules import Share
 from storage.state import PersistentDict
@@ -32,7 +32,7 @@ MOVES = {
     "balanced": "the operator has balanced the pool",
 }
 """Why a chat moves."""
-OTHER_REPLICA = msg("another replica of its pool has this chat")
+_OTHER_REPLICA = (Cause("pools", "withheld", msg("another replica of its pool has this chat")),)
 
 
 class Readiness(IntEnum):
@@ -149,6 +149,7 @@ class Pool:
             for link in takers:
                 if link is not chosen:
                     shares[link].withhold(seq, "standby")
+                    shares[link].causes[seq] = _OTHER_REPLICA
 
     def relieve(self) -> None:
         """Have each replica that is away or drained hand on the events that wait for it."""

@@ -16,8 +16,7 @@ State = Literal["connected", "listening", "connecting", "waiting"]
 Direction = Literal["in", "out"]
 
 
-@dataclass(slots=True, eq=False)
-class Cause:
+class Cause(msgspec.Struct, eq=False, gc=False):
     """Why a rule withheld an event from a link, or rewrote it."""
 
     rule: str

@@ -8,13 +8,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from hub.findings import Finding, Level
-from hub.records import Note, Record
+from hub.onebot.classes import POSTS
+from hub.onebot.replies import Retcode
+from hub.records import EventRecord, Note, OutcomeRecord, Record
 from hub.relay.link import Link
 from hub.relay.pools import Pool
 from hub.relay.relay import Relay
 from hub.relay.vitals import UNANSWERED_ACTIONS
 from hub.upstreams.base import Upstream
 from observe.operations.results import HealthReport, PartsStatus, finding_item
+from storage.secrets import SECRETS
 from storage.translatable import msg
 
 QUIET_AFTER_S = 3600
@@ -25,6 +28,12 @@ MIN_HEARTBEAT_PATIENCE_S = 60
 UNANSWERED_AFTER_S = 25
 STALLED_EVENTS = 100
 STALLED_AFTER_S = 10
+REFUSED_POSTS = 5
+MAX_ACCOUNTS = 1000
+MAX_REASON_CHARS = 120
+
+_NO_SIGN_OF_REFUSAL = (Retcode.FORBIDDEN, Retcode.UPSTREAM_AWAY, Retcode.UPSTREAM_LOST, Retcode.TIMEOUT)
+"""The first is the operator's own rule, and the others have findings of their own."""
 
 _LEVELS: tuple[Level, ...] = ("ok", "warning", "error")
 NEVER = float("-inf")
@@ -77,6 +86,9 @@ class HealthMonitor:
     def __init__(self, relay: Relay) -> None:
         self._relay = relay
         self._incidents: defaultdict[str, Incidents] = defaultdict(Incidents)
+        # Stored, or a restart would pass for a cure. The reasons are not, since one can name a person.
+        self._refused_posts = relay.state.map("refused-posts", MAX_ACCOUNTS)
+        self._last_reasons: dict[str, str] = {}
         relay.stream.subscribe(self._watch)
 
     def assess(self, others: Iterable[Finding], is_recording: bool, now: float) -> Health:
@@ -86,7 +98,7 @@ class HealthMonitor:
         of_links = {one: list(check_link(one, self._incidents[one.name], now)) for one in self._relay.links()}
         of_peers = [finding for found in (*of_upstreams.values(), *of_links.values()) for finding in found]
         return Health(
-            _worst_first([*of_peers, *others]),
+            _worst_first([*of_peers, *self._check_posts(), *others]),
             {upstream.name: _is_up(upstream, found) for upstream, found in of_upstreams.items()},
             {link.name: _is_up(link, found) for link, found in of_links.items()},
             is_recording,
@@ -95,6 +107,10 @@ class HealthMonitor:
 
     def _watch(self, records: list[Record]) -> None:
         for record in records:
+            if type(record) is EventRecord:
+                continue
+            if type(record) is OutcomeRecord:
+                self._count_post(record)
             if type(record) is not Note:
                 continue
             if record.kind == "refused":
@@ -102,10 +118,37 @@ class HealthMonitor:
                 past.refusal, past.refused = record.text, record.tick
                 actions = (link.origin.actions for link in self._relay.links() if link.name == record.link)
                 past.actions_when_refused = next(actions, 0)
+            elif record.kind == "forgot":
+                self._last_reasons.clear()
             elif record.kind == "caught_up":
                 self._incidents[record.link].caught_up = record.tick
             elif record.kind == "dropped" and record.reason == "outbox_full":
                 self._incidents[record.link].overflowed = record.tick
+
+    def _count_post(self, outcome: OutcomeRecord) -> None:
+        """Count how many of an account's posts in a row have not gone through."""
+        action, account = outcome.action, outcome.account
+        if action.request.verb not in POSTS or action.probe or outcome.status == "captured":
+            return
+        if outcome.status == "ok":
+            self._refused_posts.remove(account)
+        elif outcome.retcode not in _NO_SIGN_OF_REFUSAL:
+            self._last_reasons[account] = outcome.reason
+            if (count := self._refused_posts.get(account) or 0) < REFUSED_POSTS:
+                self._refused_posts.put(account, count + 1)
+
+    def _check_posts(self) -> Iterator[Finding]:
+        for name, account in self._relay.accounts.items():
+            if (self._refused_posts.get(account.self_id) or 0) < REFUSED_POSTS:
+                continue
+            text = msg("its last {count} posts have all failed", count=REFUSED_POSTS)
+            if reason := SECRETS.mask(self._last_reasons.get(account.self_id, ""))[:MAX_REASON_CHARS]:
+                text = msg("{problem} ({reason})", problem=text, reason=reason)
+            cure = msg(
+                "See why with `onebot-hub history capture status:failed,refused,unknown`. "
+                "If QQ has restricted the account, lift that in the QQ app"
+            )
+            yield Finding("warning", name, text, cure, code="posts_refused")
 
 
 def _worst_first(findings: Iterable[Finding]) -> list[Finding]:

@@ -33,10 +33,15 @@ _BY_CODE: dict[str, str] = {
     "bot_stalled": msg("a bot is stalled"),
     "events_rejected": msg("a bot rejects its events"),
     "bot_stopped_answering": msg("a bot has stopped answering"),
+    "posts_refused": msg("posts keep failing"),
+    "daily_posts_near": msg("the account nears its daily number of posts"),
+    "disk_nearly_full": msg("the disk is nearly full"),
+    "quota_nearly_spent": msg("a quota is nearly spent"),
     "duplicate_link": msg("a bot is linked twice"),
     "fake_ip": msg("a proxy keeps downloads from working"),
     "ledgers_not_written": msg("recording fails"),
     "index_not_written": msg("indexing fails"),
+    "alerts_not_delivered": msg("alerts are not delivered"),
     "work_crashed": msg("background work has failed"),
     "clock_jumped": msg("the clock has jumped"),
     "retention_lowered": msg("history is about to be deleted"),
@@ -49,7 +54,7 @@ _BY_CODE: dict[str, str] = {
     ),
     "filter_doubtful": _SET_UP,
 }
-_ABSENT = (
+ABSENT = (
     "unreachable",
     "not_connected",
     "connection_refused",
@@ -63,7 +68,7 @@ _ABSENT = (
 def summary(health: HealthReport) -> str:
     """Return the health in one line, as in "Health: error (QQ is logged out)"."""
     level = LEVEL_LABELS[health["level"]]
-    headlines = dict.fromkeys(_headline(finding, health) for finding in health["findings"])
+    headlines = dict.fromkeys(headline(finding, health) for finding in health["findings"])
     if not headlines:
         return msg("Health: {level}", level=level)
     troubles = reduce(lambda a, b: msg_in("list", "{first}; {second}", first=a, second=b), headlines)
@@ -84,7 +89,8 @@ def with_cure(text: str, cure: str) -> str:
     return msg("{problem}. {cure}", problem=text, cure=cure) if cure else text
 
 
-def _headline(finding: FindingItem, health: HealthReport) -> str:
-    if finding["code"] in _ABSENT:
+def headline(finding: FindingItem, health: HealthReport) -> str:
+    """Return a finding in a few words that name nothing."""
+    if finding["code"] in ABSENT:
         return _UPSTREAM_AWAY if finding["subject"] in health["upstreams"] else _BOT_AWAY
     return _BY_CODE.get(finding["code"], _AGENT if finding["subject"] == "agent" else _HUB)

@@ -13,6 +13,8 @@ from hub.rules.outgoing import spec as outgoing
 from hub.rules.paths import spec as paths
 from hub.rules.pools import spec as pools
 from observe import spec as observe
+from observe.alerts import spec as alerts
+from observe.counts import spec as counts
 from observe.operations import catalog
 from observe.routes import spec as routes
 from onebot_hub.operations import FORGET, SWEEP
@@ -49,6 +51,9 @@ SPECS: list[Spec] = [
     observe.COMMANDS,
     observe.MEDIA,
     observe.BACKFILL,
+    counts.SPEC,
+    counts.COMMANDS,
+    alerts.SPEC,
     probes.SPEC,
     settings.SPEC,
     agent.SPEC,

@@ -77,7 +77,12 @@ class HubHealth:
 
     def _other_findings(self, now: float) -> list[Finding]:
         try:
-            return [*self._check_set_up(now), *doctor.check_downloads(recent_refusals()), *self._findings()]
+            return [
+                *self._check_set_up(now),
+                *doctor.check_downloads(recent_refusals()),
+                *self._sweeper.check_disk(),
+                *self._findings(),
+            ]
         except Exception as error:  # one check that fails must not blind all the surfaces
             if self._relay.stream.is_news("health", "", repr(error)):
                 log.warning("a check of the hub's health failed", exc_info=True)

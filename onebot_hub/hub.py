@@ -65,16 +65,18 @@ class Hub:
         self.sweeper = Sweeper(recording, lambda: self.config.retention, self.addons.prune)
         self.live_config = LiveConfig(config, config_file, self.stream, self.apply, self.sweeper.findings)
         self.health = HubHealth(relay, recording, self.live_config, self.sweeper, self.findings)
+        history = HistoryOperations(recording.history, self.written, INDEX_PATIENCE_S, self._lists)
         core.parts += [
             recording.pairing,
             recording.pairing.triggers,
             recording.writer,
+            history,
             self.commands,
             self.live_config,
         ]
 
         self.health.live.register(operations)
-        HistoryOperations(recording.history, self.written, INDEX_PATIENCE_S, self._lists).register(operations)
+        history.register(operations)
         operations.add(DOCTOR, self.health.doctor)
         operations.add(FORGET, Forgetter(relay, recording, self.addons, self.live_config).forget)
         operations.add(SWEEP, self.sweeper.answer)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import math
+import shutil
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NamedTuple
@@ -113,6 +114,19 @@ class Sweeper(Preview):
         self._deleting = recording.rewriting
         self._config, self._prune_addons = config, prune_addons
         self._announced: set[str] = set()
+        self._free_mib = math.inf
+
+    def survey(self) -> Survey:
+        with contextlib.suppress(OSError):  # a folder that cannot be reached has findings of its own
+            self._free_mib = shutil.disk_usage(self._folder.path).free / MIB
+        return super().survey()
+
+    def check_disk(self) -> Iterator[Finding]:
+        """Yield a warning if the last look found the disk nearly full."""
+        if self._free_mib < self._config().warn_free_mib:
+            text = msg("only {mib:.0f} MiB are free on the data folder's disk", mib=self._free_mib)
+            cure = msg("Free disk space, or lower retention.max_total_mib")
+            yield Finding("warning", "disk", text, cure, code="disk_nearly_full")
 
     async def run(self) -> None:
         """Sweep every few minutes, without end."""

@@ -3,7 +3,7 @@
 from hub.filters.language import KEYS
 from hub.i18n import lookup, tr, translate
 from observe.turns.labels import EVIDENCE_LABELS, SILENCE_LABELS, STATUS_LABELS
-from storage.translatable import Translatable
+from storage.translatable import Translatable, msg_in
 
 _BY_TOPIC = {
     "a peer": ("connected", "connecting", "listening", "waiting", "offline", "off"),
@@ -23,6 +23,20 @@ _BY_TOPIC = {
 }
 TERMS = {word for words in _BY_TOPIC.values() for word in words}
 """The catalog has each of these in the context `term`, since most of them also have other meanings."""
+
+COUNT_HEADINGS = {
+    "day": msg_in("counts", "day"),
+    "account": msg_in("counts", "account"),
+    "chat": msg_in("counts", "chat"),
+    "bot": msg_in("counts", "bot"),
+    "command": msg_in("counts", "command"),
+    "user": msg_in("counts", "user"),
+    "name": msg_in("counts", "name"),
+    "messages": msg_in("counts", "messages"),
+    "answered": msg_in("counts", "answered"),
+    "posts": msg_in("counts", "posts"),
+    "failed": msg_in("counts", "failed"),
+}
 
 
 def marked(word: str) -> str:

@@ -24,6 +24,8 @@ class RetentionConfig(Section):
     """Days to keep `timeline/` and `turns/`, besides today. 0 keeps them for ever."""
     max_total_mib: float = Field(default=4096, ge=0)
     """Size of ledgers, media and indexes past which the oldest days go early, raw first. 0 is no cap."""
+    warn_free_mib: float = Field(default=500, ge=0)
+    """`doctor` warns when the data folder's disk has less room than this. 0 is no warning."""
 
 
 @dataclass(frozen=True)

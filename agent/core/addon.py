@@ -42,6 +42,7 @@ from storage.translatable import msg
 T = TypeVar("T")
 
 MAX_STORED_RUNS = 10_000
+NEARLY_SPENT = 0.9
 
 
 class Agent(Addon[AgentTables], AgentApi):
@@ -83,7 +84,7 @@ class Agent(Addon[AgentTables], AgentApi):
         await self._journal.close()
 
     def handlers(self) -> Iterator[Handling]:
-        yield from ChatOperations(self.chats, self._eraser, self._abilities, self.check).handlers()
+        yield from ChatOperations(self.chats, self._eraser, self._abilities, self._check_set_up).handlers()
         yield from RunOperations(self._runner, self._journal, self.ctx.last_seq).handlers()
         yield from PersonaOperations(self.chats).handlers()
 
@@ -97,6 +98,16 @@ class Agent(Addon[AgentTables], AgentApi):
         self._listener.take(batch)
 
     def check(self) -> Iterator[Finding]:
+        yield from self._check_set_up()
+        for chat in (chat for chat in self.chats.all() if chat.row.quota.is_set):
+            if (
+                share := chat.quotas.share_spent(chat.key, chat.now().date(), chat.row.quota)
+            ) >= NEARLY_SPENT:
+                text = msg("the agent has used {share:.0%} of this chat's quota", share=share)
+                cure = msg("Raise the quota, or run: onebot-hub agent quota grant")
+                yield Finding("warning", chat.id, text, cure, code="quota_nearly_spent")
+
+    def _check_set_up(self) -> Iterator[Finding]:
         if not self.ctx.is_on:  # the operation `agent` asks while it is off too
             return
         config, personas = self.config.agent, self.chats.store.personas

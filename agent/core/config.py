@@ -102,7 +102,7 @@ class AgentConfig(Section):
     permissions: dict[str, list[str]] = {}
     """Presets of your own, each a list of action names."""
     timezone: str = ""
-    """For its clock, quotas and tasks, such as `Asia/Shanghai`. Defaults to the system's."""
+    """Such as `Asia/Shanghai`, for all of the hub's days, quotas and tasks. Defaults to the system's."""
     grace_ms: int = Field(default=1500, ge=0)
     """How long the bots have to answer first. Not waited when none is connected."""
     batch_size: int = Field(default=10, ge=1, le=100)

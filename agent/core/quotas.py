@@ -91,17 +91,22 @@ class Quotas:
         self._add(chat, today, Used(extra=extra))
 
     def is_spent(self, chat: str, today: date, quota: Quota) -> bool:
+        return self.share_spent(chat, today, quota) >= 1
+
+    def share_spent(self, chat: str, today: date, quota: Quota) -> float:
+        """Return how much of its tightest limit a chat has used. 1 is all of it."""
         day, month = self.used(chat, today)
         counts_tokens = bool(quota.tokens_per_day or quota.tokens_per_month)
+        shares = [0.0]
         for used, tokens, cost in (
             (day, quota.tokens_per_day, quota.cost_per_day),
             (month, quota.tokens_per_month, quota.cost_per_month),
         ):
-            if tokens and used.tokens >= tokens + used.extra:
-                return True
-            if cost and used.cost >= cost + (0 if counts_tokens else used.extra):
-                return True
-        return False
+            if tokens:
+                shares.append(used.tokens / (tokens + used.extra))
+            if cost:
+                shares.append(used.cost / (cost + (0 if counts_tokens else used.extra)))
+        return max(shares)
 
     def _add(self, chat: str, today: date, more: Used) -> None:
         for key, used in zip(_keys(chat, today), self.used(chat, today), strict=True):

@@ -57,7 +57,7 @@ class HistoryOperations:
         `written` waits until all records so far are in the ledgers. It is None while the hub is stopped.
         `lists` is called only for a filter that names one.
         """
-        self._history, self._written, self._patience_s, self._lists = history, written, patience_s, lists
+        self.history, self._written, self._patience_s, self._lists = history, written, patience_s, lists
 
     def register(self, registry: Registry) -> None:
         for view in catalog.VIEWS:
@@ -67,8 +67,8 @@ class HistoryOperations:
         registry.add(catalog.EXPORT, self._export)
 
     async def _page(self, view: str, caller: Caller, query: Query) -> Page[Any]:
-        selection = await self._selection(caller, query)
-        page, is_complete = await self._read(self._history.page, view, selection, query.limit, query.before)
+        selection = await self.selection(caller, query)
+        page, is_complete = await self.read(self.history.page, view, selection, query.limit, query.before)
         page["complete"] = is_complete
         if view == "turns":
             _blank_other_chats(page["items"], caller)
@@ -79,10 +79,10 @@ class HistoryOperations:
     async def _follow(self, view: str, caller: Caller, query: Query) -> AsyncIterator[Page[Any]]:
         page = await self._page(view, caller, query)
         yield page
-        selection, cursor, quiet = await self._selection(caller, query), page["cursor"], 0
+        selection, cursor, quiet = await self.selection(caller, query), page["cursor"], 0
         hint = page.get("hint")
         while True:
-            page = await _on_worker(self._history.changes, view, selection, cursor)
+            page = await _on_worker(self.history.changes, view, selection, cursor)
             if view == "turns":
                 _blank_other_chats(page["items"], caller)
             may_need_hint = not hint and page["cursor"] > cursor
@@ -100,30 +100,31 @@ class HistoryOperations:
             cursor = page["cursor"]
 
     async def _chats(self, caller: Caller, query: Nothing) -> ChatList:
-        chats, is_complete = await self._read(self._history.chats)
+        chats, is_complete = await self.read(self.history.chats)
         return {
             "items": [one for one in chats if caller.sees(one["account"], one["chat"])],
             "complete": is_complete,
         }
 
     async def _stats(self, caller: Caller, query: StatsQuery) -> Stats:
-        selection = await self._selection(caller, query)
-        counts, is_complete = await self._read(stats, self._history, selection, query.limit)
+        selection = await self.selection(caller, query)
+        counts, is_complete = await self.read(stats, self.history, selection, query.limit)
         result = cast(Stats, {**counts, "complete": is_complete})
         if hint := await self._hint("timeline", caller, query):
             result["hint"] = hint
         return result
 
     async def _export(self, caller: Caller, query: ExportQuery) -> Export:
-        selection = await self._selection(caller, query)
-        (items, oldest), is_complete = await self._read(_export, self._history, selection, query)
+        selection = await self.selection(caller, query)
+        (items, oldest), is_complete = await self.read(_export, self.history, selection, query)
         result: Export = {"items": items, "next_before": oldest, "complete": is_complete}
         view = "timeline" if query.ledger == "all" else query.ledger
         if hint := await self._hint(view, caller, query, oldest, query.before):
             result["hint"] = hint
         return result
 
-    async def _selection(self, caller: Caller, span: Span) -> Selection:
+    async def selection(self, caller: Caller, span: Span) -> Selection:
+        """Return what a query selects, within what the caller may see."""
         tree = await self._with_lists(caller, parse_filter(span.filter))
         return Selection(All((tree, *_bounds(caller, span))), span.since, span.until)
 
@@ -148,7 +149,7 @@ class HistoryOperations:
             tree = All((*_bounds(caller, span), await self._with_lists(caller, left_out)))
             missed = Selection(tree, span.since, span.until)
             with contextlib.suppress(OperationError):  # the answer is good without it
-                if await _on_worker(self._history.has_untyped, view, missed, first, before):
+                if await _on_worker(self.history.has_untyped, view, missed, first, before):
                     return msg(
                         "Words and re: search what was typed. "
                         "To find names, placeholders and notices too, write: {filter}",
@@ -156,7 +157,7 @@ class HistoryOperations:
                     )
         return None
 
-    async def _read(self, read: Callable[[*Arguments], T], *arguments: *Arguments) -> tuple[T, bool]:
+    async def read(self, read: Callable[[*Arguments], T], *arguments: *Arguments) -> tuple[T, bool]:
         """Return what `read` finds, and whether the index was up to date. A damaged one is tried again."""
         with contextlib.suppress(RebuildingError):
             is_complete = await self._wait_for_index()
@@ -168,12 +169,12 @@ class HistoryOperations:
         """Wait until the index has every record so far, and return whether that happened in time."""
         with contextlib.suppress(TimeoutError):
             # A long rebuild is not waited for: the caller would pay for it on every query.
-            is_far_behind = self._written and self._history.index.behind_bytes > _FAR_BEHIND_BYTES
+            is_far_behind = self._written and self.history.index.behind_bytes > _FAR_BEHIND_BYTES
             async with asyncio.timeout(0 if is_far_behind else self._patience_s):
                 if self._written:
                     await self._written()
-                await asyncio.wrap_future(self._history.index.caught_up())
-                return not self._history.index.problem
+                await asyncio.wrap_future(self.history.index.caught_up())
+                return not self.history.index.problem
         return False
 
 

@@ -7,6 +7,8 @@ from hub.operations import Operation
 from onebot_hub import builtin
 from onebot_hub.cli import (
     agent,
+    alerts,
+    counts,
     data,
     frontends,
     history,
@@ -56,6 +58,8 @@ _FIRST_SCREEN = {
         "tui": frontends.tui,
         "web": frontends.web,
         "history": history.GROUP,
+        "counts": counts.counts,
+        "alerts": alerts.GROUP,
         "probe": probing.probe,
         "bot": probing.BOT,
     },

@@ -21,6 +21,7 @@ async def start_with_everything(rig, monkeypatch):
     rig.document |= {table: {"model": "fake/one"} for table in ("vision", "imagegen", "tts")}
     rig.document["knowledge"] = {"spaces": {"default": {"chats": ["all"]}}}
     rig.document |= {"skills": {"folders": ["skill"]}, "code": {"scopes": ["skill"]}}
+    rig.document["counts"] = {"commands": True}
     await scene.start()
     await scene.ask()
     return rig.hub.addons["agent"]

@@ -12,6 +12,7 @@ from agent.core.operations import UsageQuery
 from agent.core.quotas import Charges
 from hub.operations import OperationError
 from tests.rig import until
+from tests.rig.cures import cured
 from tests.rig.model import calls
 
 FILE = """\
@@ -129,6 +130,16 @@ async def test_a_spent_quota_is_granted_or_reset_and_usage_keeps_the_truth(scene
     usage = await scene.operate("usage", days=2)
     assert [(one["chat"], one["tokens"]) for one in usage["chats"]] == [("group:20001", tokens)]
     assert [(one["purpose"], one["calls"]) for one in usage["purposes"]] == [("answer", run["model_calls"])]
+
+
+async def test_a_quota_that_is_nearly_spent_is_a_finding(scene):
+    await scene.start(groups=[{"id": 20001, "quota": {"tokens_per_day": 10}}])
+    run = await scene.ask("在吗", calls("onebot_reply", text="在"))
+    tokens = run["input"] + run["output"]
+    assert not (await scene.operate("quota_grant", chat="group:20001", amount=tokens))["spent"]
+    async with cured(scene.rig, "quota_nearly_spent") as finding:
+        assert finding["subject"] == "group:20001"
+        await scene.operate("quota_grant", chat="group:20001", amount=tokens)
 
 
 def test_usage_is_summed_three_ways_within_its_days():

@@ -1,0 +1,1 @@
+"""Tells the operator of trouble by mail, webhook and the like, since a logged-out account cannot."""

@@ -1,0 +1,1 @@
+"""Counts messages and posts by day, account, chat, bot, command and person."""

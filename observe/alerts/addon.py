@@ -59,7 +59,7 @@ class Alerts(RelayAddon[AlertsTables]):
         for one in delivery.destinations(self.config.alerts, self._problems()):
             if one["problem"]:
                 text = msg("alerts do not reach URL {number} ({scheme}): {problem}", **one)
-                cure = msg("Check that URL under [alerts], then run: onebot-hub alerts test")
+                cure = msg("Check that URL under [alerts], then run: onebot-hub admin alerts test")
                 yield Finding("warning", "alerts", text, cure, code="alerts_not_delivered")
 
     async def prune(self, before: float) -> None:

@@ -16,6 +16,7 @@ from observe.turns.labels import EVIDENCE_LABELS
 from onebot_hub.cli import tables
 from onebot_hub.cli.base import Entry
 from onebot_hub.cli.calls import CliCall, write_new
+from onebot_hub.cli.counts import counts
 from onebot_hub.cli.operations import command_for
 from onebot_hub.cli.tables import Row, aside, clock, console, line, outcome, print_json, table
 from onebot_hub.terms import marked, silence
@@ -210,6 +211,7 @@ GROUP = Entry(
         "media": _view(catalog.MEDIA, msg("seq|time|chat|type|bytes|file"), _media_rows),
         "chats": command_for(catalog.CHATS, _show_chats),
         "stats": command_for(catalog.STATS, _show_stats),
+        "counts": counts,
         "export": command_for(catalog.EXPORT, run=_export),
     },
 )

@@ -8,7 +8,6 @@ from onebot_hub import builtin
 from onebot_hub.cli import (
     agent,
     alerts,
-    counts,
     data,
     frontends,
     history,
@@ -35,6 +34,7 @@ _ADMIN = Entry(
         "sweep": data.sweep,
         "repair": data.repair,
         "forget": data.forget,
+        "alerts": alerts.GROUP,
         "mcp": frontends.mcp,
         "official": official.GROUP,
         "settings": Entry(
@@ -58,8 +58,6 @@ _FIRST_SCREEN = {
         "tui": frontends.tui,
         "web": frontends.web,
         "history": history.GROUP,
-        "counts": counts.counts,
-        "alerts": alerts.GROUP,
         "probe": probing.probe,
         "bot": probing.BOT,
     },
@@ -74,6 +72,7 @@ _FIRST_SCREEN = {
 }
 
 _ALIASES = {
+    "alerts": alerts.GROUP,
     "check": running.check,
     "backup": data.backup,
     "repair": data.repair,

@@ -89,6 +89,7 @@ def test_every_schema_has_its_own_name_and_every_result_lists_its_keys():
 
 async def test_every_operation_answers_as_the_document_says(tmp_path):
     async with Outside(tmp_path) as hub:
+        hub.document["alerts"] = {"urls": ["nosuchservice://x"], "after_s": 0}  # its link `away` is an alert
         await tour.open_hub(hub)
         async with hub.http.get("/api/v1/openapi.json", headers=AUTHORIZED) as response:
             api = Described(hub, await response.json())
@@ -111,6 +112,9 @@ async def use_operations_since_the_release(call):
     assert (await call("official_ids"))["items"]
     assert (await call("export"))["items"]
     await call("sweep")
+    assert (await call("counts", by=["day", "chat"]))["items"]
+    assert (await call("alerts_test"))["destinations"]
+    assert (await call("alerts"))["items"]
 
     await call("bot_switch", bot="dice", chat=GROUP, upstream="upstream", on=False)
     assert "dice" in json.dumps(await call("bots_off", chat=GROUP, upstream="upstream"))

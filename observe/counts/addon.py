@@ -56,8 +56,8 @@ class Counts(RelayAddon[CountsTables]):
                     most=most,
                 )
                 cure = msg(
-                    "See who posts with `onebot-hub history counts bot chat --days 1`, and slow that bot down. "
-                    "Or raise counts.daily_posts"
+                    "See who posts with `onebot-hub history counts bot chat --days 1`, "
+                    "and slow that bot down. Or raise counts.daily_posts"
                 )
                 yield Finding("warning", account.name, text, cure, code="daily_posts_near")
 

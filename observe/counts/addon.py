@@ -18,7 +18,7 @@ from observe.counts.spec import COUNTS, CountsQuery, CountsTables, CountTable
 from observe.counts.table import Counting, count, days_up_to
 from observe.history.operations import HistoryOperations
 from observe.operations.catalog import Span
-from observe.turns.pairing import Pairing
+from observe.turns.triggers import Triggers
 from storage.translatable import msg
 
 NEAR = 0.8
@@ -74,7 +74,7 @@ class Counts(RelayAddon[CountsTables]):
 
     async def _recount(self, today: date) -> None:
         (day,) = days_up_to(today, 1, self.config.zone)
-        self.ctx.sync()
+        self.ctx.relay.stream.flush()
         before, counting = self._posts.copy(), Counting(All(()), [day._replace(end=time.time())], ["account"])
         (rows, _), is_complete = await self._history.read(
             count, self._history.history, counting, MAX_ACCOUNTS
@@ -86,7 +86,7 @@ class Counts(RelayAddon[CountsTables]):
         zone = self.config.zone
         days = days_up_to(query.last_day or self._today(), query.days, zone)
         selection = await self._history.selection(caller, Span(filter=query.filter, chat=query.chat))
-        learned = {one.opening for one in self.ctx.part(Pairing).triggers if one.verdict != "removed"}
+        learned = {one.opening for one in self.ctx.part(Triggers) if one.verdict != "removed"}
         counting = Counting(selection.tree, days, query.by, query.command.strip(), learned)
         (items, rows), is_complete = await self._history.read(
             count, self._history.history, counting, query.limit

@@ -1,4 +1,4 @@
-"""Finds bots that answer the same command, and writes the filter that leaves it to one of them."""
+"""Finds bots that answer the same command, and writes the line of config that leaves it to one of them."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,10 +7,14 @@ from functools import reduce
 
 from hub.config import LinkConfig
 from hub.filters.language import AnyOf
-from hub.filters.matching import parse_link_filter
+from hub.filters.matching import EventFilter, parse_link_filter
 from hub.findings import Finding
+from hub.relay.rules import Withhold
+from hub.rules.commands.matching import RUNS_ON, CommandSet
+from hub.rules.commands.rulebook import Rulebook
+from hub.rules.commands.spec import RuleConfig, RuleTables
 from hub.terminal import printable
-from observe.overlap import both_admit, either
+from observe.overlap import admitted_by_both, both_admit, either
 from observe.turns.triggers import ADDRESSED, Trigger, Triggers, opening_of
 from storage.encoding import display_json, well_formed
 from storage.translatable import msg
@@ -27,12 +31,16 @@ class _Collision:
     """The bot that goes on answering."""
     term: str
     """The events with this opening, in the filter language."""
+    command: str | None
+    """The same as an entry of `owns`, if one says exactly that."""
 
 
-def check_collisions(links: Sequence[LinkConfig], triggers: Triggers) -> Iterator[Finding]:
-    """Yield one finding for each link that should leave commands to another bot.
+def check_collisions(
+    links: Sequence[LinkConfig], triggers: Triggers, rules: Sequence[RuleConfig] = (), account: str = ""
+) -> Iterator[Finding]:
+    """Yield one finding for each bot that should own commands, and for each link that needs a filter.
 
-    `links` get the events of one account. A link has one `filter`, so one cure covers all its commands.
+    `links` get the events of one account. A link has each key once, so one cure covers all its commands.
     """
     filters = {
         link.bot_name: either(other.filter for other in links if other.bot_name == link.bot_name)
@@ -41,19 +49,25 @@ def check_collisions(links: Sequence[LinkConfig], triggers: Triggers) -> Iterato
     if len(filters) < 2:
         return
     by_link: dict[str, list[_Collision]] = {link.name: [] for link in links}
-    for opening, answering in triggers.collisions().items():
+    collisions = triggers.collisions()
+    book = _rulebook(links, rules) if collisions else None
+    for opening, answering in collisions.items():
         # The shortest filter first: a cure repeats the keeper's, and a bot with none answers everywhere.
         bots = sorted((bot for bot in filters if bot in answering), key=lambda bot: len(filters[bot]))
         for link in links:
             earlier = bots[: bots.index(link.bot_name)] if link.bot_name in bots else []
             for keeper in earlier:
-                if _both_get(link.filter, filters[keeper], opening):
-                    term = _term(opening, triggers.matching(opening, False)[keeper])
-                    by_link[link.name].append(_Collision(opening, keeper, term))
+                keepers = [other for other in links if other.bot_name == keeper]
+                if _both_get(link, keepers, opening, book, account):
+                    trigger = triggers.matching(opening, False)[keeper]
+                    found = _Collision(opening, keeper, _term(opening, trigger), _command(opening, trigger))
+                    by_link[link.name].append(found)
                     if not filters[keeper]:
                         break
+    for bot in filters:
+        yield from _ownership(bot, links, by_link)
     for link in links:
-        yield from _findings(link, by_link[link.name], filters)
+        yield from _findings(link, [one for one in by_link[link.name] if not one.command], filters)
 
 
 def filter_line(source: str) -> str:
@@ -65,24 +79,49 @@ def filter_line(source: str) -> str:
     return "filter = " + "".join(one if one.isprintable() else f"\\U{ord(one):08X}" for one in quoted)
 
 
+def _ownership(
+    bot: str, links: Sequence[LinkConfig], by_link: Mapping[str, list[_Collision]]
+) -> Iterator[Finding]:
+    """Yield the finding whose cure gives a bot the commands that the other links should leave to it."""
+    won = [
+        (link.bot_name, one)
+        for link in links
+        for one in by_link[link.name]
+        if one.keeper == bot and one.command
+    ]
+    if won:
+        link = next(link for link in links if link.bot_name == bot)
+        bots = reduce(_and, dict.fromkeys([bot, *(rival for rival, _ in won)]))
+        text = msg("{bots} both answer {commands}", bots=bots, commands=_named([one for _, one in won]))
+        commands = dict.fromkeys([*link.owns, *(one.command for _, one in won)])
+        setting = f"owns = [{', '.join(map(display_json, commands))}]"
+        yield Finding("warning", "bots", text, _cure(bot, link, setting), code="command_collision")
+
+
+def _named(collisions: list[_Collision]) -> str:
+    openings = list(dict.fromkeys(printable(one.opening) for one in collisions))
+    named = ", ".join(openings[:_NAMED_IN_TEXT])
+    if len(openings) > _NAMED_IN_TEXT:
+        return msg("{commands} and {count} more", commands=named, count=len(openings) - _NAMED_IN_TEXT)
+    return named
+
+
+def _cure(bots: str, link: LinkConfig, setting: str) -> str:
+    return msg(
+        "To leave that to {bots}, give the link {link} {setting}", bots=bots, link=link.name, setting=setting
+    )
+
+
 def _findings(
     link: LinkConfig, collisions: list[_Collision], filters: Mapping[str, str]
 ) -> Iterator[Finding]:
     commands = [one for one in collisions if one.opening != ADDRESSED]
     if commands:
         keepers = reduce(_and, dict.fromkeys(one.keeper for one in commands))
-        openings = list(dict.fromkeys(printable(one.opening) for one in commands))
-        named = ", ".join(openings[:_NAMED_IN_TEXT])
-        if len(openings) > _NAMED_IN_TEXT:
-            named = msg("{commands} and {count} more", commands=named, count=len(openings) - _NAMED_IN_TEXT)
-        text = msg("{bots} both answer {commands}", bots=_and(keepers, link.bot_name), commands=named)
-        setting = filter_line(_without(link.filter, commands, filters))
-        cure = msg(
-            "To leave that to {bots}, give the link {link} {setting}",
-            bots=keepers,
-            link=link.name,
-            setting=setting,
+        text = msg(
+            "{bots} both answer {commands}", bots=_and(keepers, link.bot_name), commands=_named(commands)
         )
+        cure = _cure(keepers, link, filter_line(_without(link.filter, commands, filters)))
         yield Finding("warning", "bots", text, cure, code="command_collision")
     for keeper in (one.keeper for one in collisions if one.opening == ADDRESSED):
         text = msg("{bots} both answer when the account is mentioned", bots=_and(keeper, link.bot_name))
@@ -109,12 +148,39 @@ def _without(source: str, collisions: list[_Collision], filters: Mapping[str, st
     return " ".join(parts).strip()
 
 
-def _both_get(first: str, second: str, opening: str) -> bool:
-    if not (first or second):
-        return True
+def _rulebook(links: Sequence[LinkConfig], rules: Sequence[RuleConfig]) -> Rulebook | None:
+    """Return the command rules, or None if they touch none of the links."""
+    book = Rulebook(RuleTables.model_construct(rules=list(rules), downstream=list(links)), EventFilter)
+    return book if book.watched else None
+
+
+def _both_get(
+    link: LinkConfig, keepers: list[LinkConfig], opening: str, book: Rulebook | None, account: str
+) -> bool:
+    """Return whether some event with this opening reaches both the link and one of the keeper's."""
+    first, second = link.filter, either(other.filter for other in keepers)
     if kind := _EVENT_KIND.fullmatch(opening):
-        return both_admit(first, second, kind=kind[1])
-    return both_admit(first, second, "" if opening == ADDRESSED else opening)
+        return not (first or second) or both_admit(first, second, kind=kind[1])
+    text = "" if opening == ADDRESSED else opening
+    if book is None:
+        return not (first or second) or both_admit(first, second, text)
+    return any(
+        not isinstance(book.decide(link, event), Withhold)
+        and not all(isinstance(book.decide(other, event), Withhold) for other in keepers)
+        for event in admitted_by_both(first, second, text, account=account)
+    )
+
+
+def _command(opening: str, trigger: Trigger) -> str | None:
+    """Return the entry of `owns` for the messages that open so, or None if only a filter can say that."""
+    # The config would read ${A} as a variable, and U+FFFD stands for half an emoji.
+    is_literal = opening.isprintable() and "$" not in opening and "\ufffd" not in opening
+    if not (is_literal and opening[-1:].isalpha()) or opening == ADDRESSED:
+        return None
+    command = opening + RUNS_ON if trigger.glued_hits else opening
+    owned = CommandSet([command])
+    examples = [message.lstrip() for message, _ in trigger.examples if opening_of(message) == opening]
+    return command if all(map(owned.find, examples)) else None
 
 
 def _operand(source: str) -> str:

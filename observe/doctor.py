@@ -13,6 +13,7 @@ from hub.library_messages import mark
 from hub.net.address import Address, is_loopback
 from hub.net.failures import diagnose
 from hub.net.tls import tls_context
+from hub.rules.commands.spec import RuleConfig
 from observe.collisions import check_collisions
 from observe.duplicates import find_duplicates
 from observe.turns.triggers import Triggers
@@ -35,6 +36,7 @@ def check_config(
     accounts: Mapping[str, str] | None = None,
     working: Collection[str] = (),
     triggers: Triggers | None = None,
+    rules: Sequence[RuleConfig] = (),
 ) -> Iterator[Finding]:
     """Yield the faults of the upstreams and links. It does no I/O.
 
@@ -56,7 +58,7 @@ def check_config(
     hearing = [link for link in links if broadcast and link.type != "http-api" and not link.probe_only]
     for name in known:
         own = [link for link in hearing if (link.upstream or upstreams[0].name) == name]
-        yield from check_collisions(own, triggers)
+        yield from check_collisions(own, triggers, rules, known[name])
 
 
 def check_downloads(refused: Mapping[str, Sequence[str]]) -> Iterator[Finding]:

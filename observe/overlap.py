@@ -21,9 +21,16 @@ def both_admit(first: str, second: str, text: str = "", kind: str = "message") -
 
     With a `kind` such as `notice.notify.poke`, that event is tried in place of a message.
     """
+    return any(admitted_by_both(first, second, text, kind))
+
+
+def admitted_by_both(
+    first: str, second: str, text: str = "", kind: str = "message", account: str = ""
+) -> Iterator[Event]:
+    """Yield the events by which `both_admit` would tell. With `account`, they are all that account's."""
     (one, own_terms), (other, other_terms) = _parsed(first), _parsed(second)
-    events = islice(_events([*own_terms, *other_terms], text, kind), _MAX_TRIES)
-    return any(one.admits(event) and other.admits(event) for event in events)
+    events = islice(_events([*own_terms, *other_terms], text, kind, account), _MAX_TRIES)
+    return (event for event in events if one.admits(event) and other.admits(event))
 
 
 def either(filters: Iterable[str]) -> str:
@@ -39,15 +46,15 @@ def _parsed(source: str) -> tuple[EventFilter, list[Term]]:
     return EventFilter(source), terms(parse_link_filter(source))
 
 
-def _events(named: list[Term], text: str, kind: str) -> Iterator[Event]:
+def _events(named: list[Term], text: str, kind: str, known_account: str) -> Iterator[Event]:
     """Yield an event for each combination of account, user and group that the terms tell apart."""
     chats = _representatives(named, "chat")
     groups = [chat.removeprefix("group:") for chat in chats if chat.startswith("group:")]
     users = [chat.removeprefix("private:") for chat in chats if chat.startswith("private:")]
     users += _representatives(named, "user")
-    accounts = _representatives(named, "account")
+    accounts = [known_account] if known_account else [*_representatives(named, "account"), "2"]
     post_type, _, detail = kind.partition(".")
-    for account, user, group in product([*accounts, "2"], [_UNNAMED, *users], [_UNNAMED, "", *groups]):
+    for account, user, group in product(accounts, [_UNNAMED, *users], [_UNNAMED, "", *groups]):
         body: Json = {"post_type": post_type, "self_id": account, "user_id": user, "group_id": group}
         if kind == "message":
             body |= {"message_type": "group" if group else "private", "message": [text_segment(text)]}

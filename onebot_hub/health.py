@@ -11,6 +11,7 @@ from hub.net.fake_ip import recent_refusals
 from hub.operations import Caller
 from hub.relay.link import Link
 from hub.relay.relay import Relay
+from hub.rules.commands.spec import RuleTables
 from observe import doctor
 from observe.health import NEVER, Health, HealthMonitor, check_parts
 from observe.live import LiveOperations
@@ -100,6 +101,7 @@ class HubHealth:
                 accounts=accounts,
                 working=working,
                 triggers=self._recording.pairing.triggers,
+                rules=RuleTables.of(config).rules,
             )
             self._set_up_findings = [*found, *check_filters(config)]
             self._set_up, self._set_up_until = (config, accounts, working), now + SET_UP_EVERY_S

@@ -11,6 +11,9 @@ from hub.config import LinkConfig, UpstreamConfig
 from hub.filters.hints import link_filter_mistakes
 from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
+from hub.relay.rules import Withhold
+from hub.rules.commands.rulebook import Rulebook
+from hub.rules.commands.spec import RuleConfig, RuleTables
 from hub.terminal import printable
 from observe import doctor
 from observe.turns.triggers import ADDRESSED, Triggers, opening_of
@@ -25,7 +28,7 @@ class SetUp:
     def __init__(self, **filters):
         self.filters, self.keys = filters, {name: {} for name in filters}
         self.triggers = Triggers(StateStore(None).map("triggers", 100))
-        self.broadcast = True
+        self.broadcast, self.rules = True, []
 
     def teach(self, *messages, opening=None):
         for bot in self.filters:
@@ -34,8 +37,8 @@ class SetUp:
                 self.triggers.hit(trigger, opening_of(message), 1.0, 0.1, (message, "好"))
         return self
 
-    def findings(self):
-        links = [
+    def links(self):
+        return [
             LinkConfig(
                 **{"name": name, "type": "ws-dial", "url": f"ws://{name}.invalid/ws"}
                 | self.keys[name]
@@ -43,21 +46,29 @@ class SetUp:
             )
             for name, source in self.filters.items()
         ]
+
+    def findings(self):
         upstreams = [UpstreamConfig(type="sandbox"), UpstreamConfig(type="sandbox", name="other")]
-        return list(doctor.check_config(upstreams, links, self.broadcast, triggers=self.triggers))
+        keys = {"triggers": self.triggers, "rules": self.rules}
+        return list(doctor.check_config(upstreams, self.links(), self.broadcast, **keys))
 
     def paste(self):
         """Put each cure into the config, as it would be copied from a terminal."""
         had_mistakes = any(map(link_filter_mistakes, self.filters.values()))
         for finding in self.findings():
             name, _, line = printable(finding.cure).partition("give the link ")[2].partition(" ")
-            self.filters[name] = tomllib.loads(line)["filter"]
+            self.keys[name] |= tomllib.loads(line)
+            self.filters[name] = self.keys[name].pop("filter", self.filters[name])
             assert link_filter_mistakes(self.filters[name]) == [] or had_mistakes
         assert self.findings() == []
+        RuleTables(downstream=self.links()).check([])
 
     def takers(self, event):
         event = Event(json.dumps(group_message(event) if isinstance(event, str) else event).encode())
-        return [name for name, source in self.filters.items() if EventFilter(source).admits(event)]
+        links = self.links()
+        book = Rulebook(RuleTables(rules=self.rules, downstream=links), EventFilter)
+        admitted = [link for link in links if EventFilter(link.filter).admits(event)]
+        return [link.name for link in admitted if not isinstance(book.decide(link, event), Withhold)]
 
 
 AWKWARD = st.sampled_from("/\\\"'“”()（）|.*[^$-:：,，#\x00\x1b\u202eßİ签😀aU1 ")
@@ -68,7 +79,7 @@ AWKWARD = st.sampled_from("/\\\"'“”()（）|.*[^$-:：,，#\x00\x1b\u202eß�
 @example("/straße")
 @example("\\u0041")
 @example("/averylongcommandname")
-def test_the_filter_holds_whatever_a_member_typed(text):
+def test_the_cure_holds_whatever_a_member_typed(text):
     assume(opening_of(text) not in ("", ADDRESSED))
     set_up = SetUp(one="", two="-user:30009").teach(text)
     set_up.paste()
@@ -128,12 +139,38 @@ def test_whatever_filters_there_are_the_command_is_answered_once_wherever_it_was
         assert everywhere("/other") == others
 
 
+def test_the_cure_for_a_command_is_one_line_of_owns_that_keeps_what_the_bot_owned():
+    set_up = SetUp(one="", two="", three="").teach("/help", "签到")
+    set_up.keys["one"] = {"owns": ["/mine"]}
+    assert [(finding.text, finding.cure) for finding in set_up.findings()] == [
+        (
+            "one and two and three both answer /help, 签到",
+            'To leave that to one, give the link one owns = ["/mine", "/help", "签到"]',
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "collides"),
+    [
+        ({"owns": ["/help"]}, False),
+        ({"ignore_commands": ["/help"]}, False),
+        ({"require_prefix": ["yz"]}, False),
+        ({"owns": ["/help"], "chats": ["group:20001"]}, True),
+    ],
+)
+def test_bots_collide_only_where_the_command_rules_let_both_have_it(table, collides):
+    set_up = SetUp(one="", two="").teach("/help")
+    set_up.rules = [RuleConfig(bots=["two"], **table)]
+    assert bool(set_up.findings()) is collides
+
+
 def test_a_long_list_of_groups_is_repeated_once_at_most():
     lists = [",".join(str(first + number) for number in range(1500)) for first in (100_000, 100_200)]
-    set_up = SetUp(one=f"group:{lists[0]}", two=f"group:{lists[1]}").teach("/a", "/b", "/c")
+    set_up = SetUp(one=f"group:{lists[0]}", two=f"group:{lists[1]}").teach("/a", "/b1", "/c1")
     set_up.paste()
     assert set_up.filters["two"].count(lists[0]) == 1
-    for text in ("/a", "/c"):
+    for text in ("/a", "/c1"):
         takers = [set_up.takers(group_message(text, group)) for group in (100_000, 100_250, 101_699)]
         assert takers == [["one"], ["one"], ["two"]]
 

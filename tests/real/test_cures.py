@@ -2,6 +2,8 @@
 
 import tomllib
 
+from hub.onebot.message import parse_cq
+from hub.operations import OPERATOR
 from onebot_hub.config import Config
 from tests.rig import group_message, until
 from tests.rig.cures import cured, troubles
@@ -58,7 +60,7 @@ async def test_a_second_link_to_one_nonebot_is_removed_whatever_it_is_called_the
     assert sorted(action["params"]["group_id"] for action in await rig.qq.asked(2)) == [20001, 20002]
 
 
-async def test_the_filter_for_a_collision_takes_only_that_command_from_one_nonebot(rig):
+async def test_owns_ends_a_collision_between_nonebots_and_an_alias_still_reaches_the_other(rig):
     (one,), (two,) = nonebot(rig, "one").links, nonebot(rig, "two", filter="group:20001 or group:20002").links
     await rig.start()
     for _ in range(2):
@@ -67,10 +69,19 @@ async def test_the_filter_for_a_collision_takes_only_that_command_from_one_noneb
         "two", "/last"
     ).verdict = "removed"  # both must go on answering this one
     async with cured(rig, "command_collision", "one and two both answer /help") as finding:
-        pasted = tomllib.loads(finding["cure"].partition("give the link two ")[2])
-        await apply(rig, [one, two | pasted])
+        pasted = tomllib.loads(finding["cure"].partition("give the link one ")[2])
+        assert pasted == {"owns": ["/help"]}
+        await apply(rig, [one | pasted, two])
     for text in ("/help", "/help me", "/HELP", "/help\u3000签到"):
         assert await answerers(rig, text) == ["one"] == await answerers(rig, text, 20002), text
     for text in ("/helpme", "/echo see /help", "/help2"):
         assert await answerers(rig, text) == ["one", "two"] == await answerers(rig, text, 20002), text
     assert await answerers(rig, "/echo", 20003) == ["one"]
+
+    await apply(rig, [one | pasted, two | {"aliases": {"二号帮助": "/help"}}])
+    addressed = "[CQ:at,qq=10000] 二号帮助 签到"
+    for message in ("二号帮助", parse_cq(addressed)):
+        assert await answerers(rig, message) == ["two"], message
+    assert await answerers(rig, "/help") == ["one"]
+    probed = await rig.hub.operations.call("probe", OPERATOR, {"text": "二号帮助", "bot": "two"})
+    assert [action["text"].endswith("two: /help") for action in probed["responses"]] == [True], probed

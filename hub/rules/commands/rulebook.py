@@ -38,7 +38,8 @@ class Rulebook(Hooks):
             for link in config.downstream
             if link.bot_name in owners and link.enabled and link.type != "http-api" and not link.probe_only
         ]
-        self._watched = {link.name for link in config.downstream if self._may_touch(link)}
+        self.watched = {link.name for link in config.downstream if self._may_touch(link)}
+        """The names of the links that some table can touch."""
         configs = [table.config for table in tables]
         self._prefixes = Prefixes(
             word for one in configs for word in (*one.aliases, *one.require_prefix, *one.ignore_prefix)
@@ -50,7 +51,7 @@ class Rulebook(Hooks):
         self._messages: dict[Event, _Message] = {}
 
     def watches(self, link: Link) -> bool:
-        return link.name in self._watched
+        return link.name in self.watched
 
     def concerns(self, event: Event) -> bool:
         if not event.is_message:

@@ -11,6 +11,8 @@ _BY_TOPIC = {
     "a frame": ("sent", "dropped", "filtered", "held", "standby", "solo"),
     "a dropped frame": ("expired", "closed", "unconfirmed", "rejected", "too_deep", "preset", "answered"),
     "a full queue": ("outbox_full", "catch_up_full"),
+    "a post or its file": ("unchanged", "rewritten", "blocked", "mapped", "carried"),
+    "a replica": ("drained",),
     "a probe": ("auto", "link", "virtual", "time", "member", "admin", "owner"),
     "a bot's command": ("candidate", "active", "confirmed", "faded", "removed", "learned", "code"),
     "the agent in a chat": ("awake", "asleep", "quota", "observer", "assist", "only observing"),

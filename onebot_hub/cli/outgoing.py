@@ -13,7 +13,13 @@ from storage.translatable import msg
 
 def _show_tables(result: OutgoingItems) -> None:
     rows = [
-        (one["source"], " ".join(one["scope"]) or tr("all"), " ".join(one["keys"]), one["blocked"], one["rewritten"])
+        (
+            one["source"],
+            " ".join(one["scope"]) or tr("all"),
+            " ".join(one["keys"]),
+            one["blocked"],
+            one["rewritten"],
+        )
         for one in result["items"]
     ]
     table(msg("table|holds for|keys|blocked|rewritten"), rows)

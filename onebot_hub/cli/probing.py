@@ -16,7 +16,7 @@ from hub.operations import OperationError
 from hub.rules.spec import BOT_SWITCH, BOTS_OFF, BotsOff
 from observe.operations.catalog import CALL, SAY
 from observe.operations.results import ActionReply
-from onebot_hub.cli import rules
+from onebot_hub.cli import outgoing, pools, rules
 from onebot_hub.cli.base import Entry
 from onebot_hub.cli.calls import CliCall, run_in, write_new
 from onebot_hub.cli.operations import command_for
@@ -174,5 +174,8 @@ BOT = Entry(
         **rules.COMMANDS,
         "call": command_for(CALL, run=_call_action, words=("action", "params")),
         "say": command_for(SAY, print_json),
+        "outgoing": outgoing.RULES,
+        "paths": outgoing.FOLDERS,
+        "pool": pools.GROUP,
     },
 )

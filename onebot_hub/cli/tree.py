@@ -15,6 +15,8 @@ from onebot_hub.cli import (
     knowledge,
     memory,
     official,
+    outgoing,
+    pools,
     probing,
     running,
     status,
@@ -79,6 +81,9 @@ _ALIASES = {
     "mcp": frontends.mcp,
     "chat": frontends.chat,
     "official": official.GROUP,
+    "outgoing": outgoing.RULES,
+    "paths": outgoing.FOLDERS,
+    "pool": pools.GROUP,
 }
 """They work without their group too, as every operation does under its own name."""
 

@@ -37,7 +37,7 @@ class Pools(RelayAddon[PoolTables]):
             first, *_ = replicas = pool.replicas.values()
             for link in replicas:
                 if pool.is_drained(link):
-                    cure = msg("Once it is upgraded, run: onebot-hub pool resume {link}", link=link.name)
+                    cure = msg("Once it is upgraded, run: onebot-hub bot pool resume {link}", link=link.name)
                     yield Finding("warning", link.name, msg("it is drained"), cure, code="replica_drained")
                 if keys := [
                     key for key in _BEHAVIOUR if getattr(link.config, key) != getattr(first.config, key)

@@ -9,6 +9,7 @@ from benchmarks import setups, table
 from benchmarks.bench import bench
 from benchmarks.run import FULL, BenchmarkRun, wait_for
 from benchmarks.setups import BOTS, LinkSetup
+from storage.index import LOOK_EVERY_S
 
 SCENES = {
     "1-bot": lambda: [LinkSetup()],
@@ -16,17 +17,22 @@ SCENES = {
     "filters": setups.own_filters,
     "regexes": setups.own_regexes,
     "rules": setups.own_rules,
+    "single": lambda: [LinkSetup()] * BOTS,
 }
 
 
-def spent_us(run: BenchmarkRun, links: list[LinkSetup], events: int) -> dict[str, float]:
-    """Return the microseconds for each event of a burst, by part, until the index has them all."""
+def spent_us(run: BenchmarkRun, scene: str) -> dict[str, float]:
+    """Return the microseconds for each event by part, until the index has them all. `single` is no burst."""
     folder = run.new_folder()
-    with bench(run, "timed hub", links, keep_in=folder) as ready:
+    with bench(run, "timed hub", SCENES[scene](), keep_in=folder) as ready:
         hub = ready.relay
         assert hub
-        ready.burst(events)
-        wait_for("the index", lambda: hub.is_at_rest(for_s=1))
+        if scene == "single":
+            ready.begin_trickle(run.sizes.samples)
+            ready.end_trickle()
+        else:
+            ready.burst(run.sizes.burst[1])
+        wait_for("the index", lambda: hub.is_at_rest(for_s=LOOK_EVERY_S + 1))
     spent_s = json.loads(hub.output.splitlines()[-1])
     return {part: seconds / ready.events * 1e6 for part, seconds in spent_s.items()}
 
@@ -39,7 +45,7 @@ def main() -> None:
         parser.error(f"no scene {unknown[0]!r}. The scenes: {', '.join(SCENES)}")
     with tempfile.TemporaryDirectory(prefix="onebot-hub-benchmark-") as folder:
         run = BenchmarkRun(FULL, Path(folder))
-        columns = [spent_us(run, SCENES[name](), FULL.burst[1]) for name in names]
+        columns = [spent_us(run, name) for name in names]
     lines = [["µs for each event", *names], ["---", *["---:"] * len(names)]]
     lines += [[part, *(f"{column[part]:.1f}" for column in columns)] for part in columns[0]]
     print(table.machine(), "", *(f"| {' | '.join(cells)} |" for cells in lines), sep="\n")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from hub.filters.language import parse_filter
+from hub.filters.language import Term
 from hub.onebot.codec import Json
 from hub.records import Note, Outcome
 from hub.stream import Stream
@@ -103,7 +103,8 @@ class Recovery:
 
     def _open_turns(self, before: int, past: Past) -> tuple[list[tuple[TurnLine, TurnLine]], int | None]:
         """Return a page of the open turns, each as written and as ended, and the next page's `before`."""
-        still_open = Selection(parse_filter("status:pending,running,waiting"))
+        # Not parsed from text, or every restart would load the parser.
+        still_open = Selection(Term("status", ("pending", "running", "waiting")))
         page = self._history.page("turns", still_open, _PAGE, before)
         turns = [
             msgspec.convert(item | {"turn": item["seq"], "started": item["time"]}, TurnLine)

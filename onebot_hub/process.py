@@ -27,10 +27,12 @@ T = TypeVar("T")
 def run_loop(main: Coroutine[Any, Any, T]) -> T:
     """Run `main` to its end, on an event loop and with interpreter settings that suit the relay."""
     # The relay waits this long for the interpreter whenever a ledger or index thread has it.
-    sys.setswitchinterval(0.001)
+    # Windows counts in whole milliseconds, and would spin on less.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0002)
     # Frames make many short-lived objects and no cycles.
     gc.set_threshold(20_000, 20, 20)
     linecache.clearcache()  # pydantic has read every model's source, for the docstrings
+    gc.freeze()  # the modules stay, and a collection that went through them would hold up an event
     if sys.platform == "win32":
         return asyncio.run(main)
     import uvloop

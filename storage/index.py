@@ -18,7 +18,8 @@ from storage.log import get_logger
 log = get_logger(__name__)
 
 CHUNK_LINES = 1000
-LOOK_EVERY_S = 0.25
+LOOK_EVERY_S = 2.0
+"""A query wakes the index at once. Each look costs milliseconds, and an event may have to wait for it."""
 RETRY_S = 10.0
 
 Lines = Sequence[tuple[int, bytes]]

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hub.i18n import Language, tr, translate
+from hub.net.light_import import import_aiohttp
 from onebot_hub.cli.base import DEFAULT_CONFIG, ConfigOption, command, has_terminal, require_terminal
 from onebot_hub.loading import data_folder, load
 from storage.translatable import join, msg
@@ -68,6 +69,7 @@ def run(
         bool, typer.Option("--tui", help=msg("Open the inspector too; quitting it stops the hub."))
     ] = False,
 ) -> None:
+    import_aiohttp()
     from onebot_hub.process import inspector_beside, run_loop, started_hub, stop_signals
 
     async def serve() -> None:

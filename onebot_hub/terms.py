@@ -2,6 +2,7 @@
 
 from hub.filters.language import KEYS
 from hub.i18n import lookup, tr, translate
+from observe.alerts.spec import AlertItem, Destination
 from observe.turns.labels import EVIDENCE_LABELS, SILENCE_LABELS, STATUS_LABELS
 from storage.translatable import Translatable, msg_in
 
@@ -70,3 +71,15 @@ def ending(status: str) -> str:
 def filter_meaning(key: str) -> str:
     """Return what a key of the filter language selects."""
     return lookup(KEYS[key]).replace("`", "")
+
+
+def delivery_label(destination: Destination) -> str:
+    """Return how the last message to one of the alerts' URLs fared."""
+    if destination["problem"]:
+        return tr("URL {number} ({scheme}) failed: {problem}", **destination)
+    return tr("URL {number} ({scheme}) took the test.", **destination)
+
+
+def owed_label(alert: AlertItem) -> str:
+    """Return which URLs have yet to be told of an alert, or "" if none."""
+    return tr("owed to URL {numbers}", numbers=", ".join(map(str, alert["owed"]))) if alert["owed"] else ""

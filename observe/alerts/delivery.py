@@ -69,7 +69,8 @@ def _problem(url: str, outcome: sender.Outcome, reason: str) -> str:
         return ""
     if outcome == "bad_url":
         return msg("Apprise has no such service, or the URL lacks a part that the service needs")
-    return printable(without_url(reason, url))[:MAX_REASON_CHARS] or msg("the service did not take it")
+    shown = printable(without_url(reason, url))[:MAX_REASON_CHARS].rstrip(".")
+    return shown or msg("the service did not take it")
 
 
 def _start() -> subprocess.Popen[bytes]:

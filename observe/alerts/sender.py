@@ -5,6 +5,7 @@ each is done it prints a line of `[index, outcome, reason]`. For a message of nu
 """
 
 import json
+import logging
 import os
 import sys
 import threading
@@ -13,6 +14,8 @@ from typing import Literal
 DEADLINE_S = 60
 SERVICE_PATIENCE_S = 20.0
 """With Apprise's own 4 s, a slow service would be sent again what it has already taken."""
+
+_CAUSE = "Socket Exception: "
 
 Outcome = Literal["ok", "bad_url", "failed"]
 
@@ -30,10 +33,18 @@ def send(url: str, message: list[str] | None, loading: threading.Lock) -> tuple[
     service.socket_read_timeout = max(service.socket_read_timeout, SERVICE_PATIENCE_S)
     title, body, kind = message
     # Naming the format has Apprise escape the text for a service that takes HTML or Markdown.
-    result = apprise.Apprise(service).notify(body, title, kind, body_format=apprise.NotifyFormat.TEXT)
+    result = apprise.Apprise(service).notify(
+        body, title, kind, body_format=apprise.NotifyFormat.TEXT, log_level=logging.DEBUG
+    )
     if result:
         return "ok", ""
-    return "failed", " ".join(one.message for one in result.logs() if one.level in ("WARNING", "ERROR"))
+    reasons = [one.message for one in result.logs() if one.level in ("WARNING", "ERROR")]
+    # Only this line tells a wrong password from a dead server. For HTTP it would quote a signed URL.
+    if url.lower().startswith("mailto"):
+        reasons += [
+            one.message.removeprefix(_CAUSE) for one in result.logs() if one.message.startswith(_CAUSE)
+        ]
+    return "failed", "; ".join(reasons)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from onebot_hub.cli.calls import CliCall
 from onebot_hub.cli.operations import command_for
 from onebot_hub.cli.tables import clock, line, table
 from onebot_hub.loading import load
+from onebot_hub.terms import delivery_label, owed_label
 from storage.translatable import msg
 
 
@@ -22,7 +23,7 @@ def _show_list(result: AlertList) -> None:
         (
             clock(one["began"]),
             clock(one["ended"]) if one["ended"] else tr("not yet"),
-            tr("owed to URL {numbers}", numbers=", ".join(map(str, one["owed"]))) if one["owed"] else "",
+            owed_label(one),
             one["title"],
             one["text"],
         )
@@ -35,10 +36,7 @@ def _show_list(result: AlertList) -> None:
 
 def _show_destinations(destinations: list[Destination]) -> None:
     for one in destinations:
-        if one["problem"]:
-            line(tr("URL {number} ({scheme}) failed: {problem}", **one), "red")
-        else:
-            line(tr("URL {number} ({scheme}) took the test.", **one), "green")
+        line(delivery_label(one), "red" if one["problem"] else "green")
 
 
 async def _test(call: CliCall[AlertsTested]) -> None:

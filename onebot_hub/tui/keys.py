@@ -196,6 +196,11 @@ ROUTE: list[BindingType] = [
 IN_FORCE: list[BindingType] = [
     shown("p", "preview", msg("Preview"), msg("Try a new rule on recorded messages, saving nothing"))
 ]
+COUNTS: list[BindingType] = [
+    shown("b", "dimension", msg("Count by"), msg("By chat, bot, command, user, account or day")),
+    shown("p", "period", msg("Period"), msg("The last 7 days, 30 days or today")),
+]
+ALERTS: list[BindingType] = [shown("t", "test", msg_in("alert", "Test"), msg("Send a test to every URL"))]
 SETTINGS: list[BindingType] = [
     key("l,right", "open", msg("Open"), msg("Open the table, or edit the key; also enter")),
     shown("h,left,escape,backspace", "up", msg("Back"), msg("The table above")),
@@ -236,6 +241,8 @@ SECTIONS: dict[str, list[BindingType]] = {
     msg("Manage: usage"): USAGE,
     msg("Settings"): SETTINGS,
     msg("Rules"): [*RULE_PARTS, *ROUTE, *IN_FORCE],
+    msg("Rules: counts"): COUNTS,
+    msg("Rules: alerts"): ALERTS,
 }
 
 

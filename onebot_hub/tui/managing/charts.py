@@ -15,7 +15,7 @@ _WIDEST_DAY = 10
 
 
 def amount(value: float, measure: str) -> str:
-    if measure == "tokens" or value >= 1000:
+    if measure != "cost" or value >= 1000:
         return look.count(value)
     return f"{value:.4f}" if 0 < value < 0.1 else f"{value:.2f}"
 

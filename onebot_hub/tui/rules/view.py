@@ -5,6 +5,8 @@ from textual.widgets import Static
 
 from hub.i18n import tr
 from onebot_hub.tui import keys, look
+from onebot_hub.tui.rules.alerts import AlertsView
+from onebot_hub.tui.rules.counts import CountsView
 from onebot_hub.tui.rules.in_force import InForceView
 from onebot_hub.tui.rules.tester import TesterView
 from onebot_hub.tui.safe import plain
@@ -20,6 +22,8 @@ class RulesView(SwitchingView):
         parts: dict[str, BaseView] = {
             msg("Route"): TesterView(session, "route"),
             msg("In force"): InForceView(session, "in-force"),
+            msg("Counts"): CountsView(session, "counts"),
+            msg("Alerts"): AlertsView(session, "alerts"),
         }
         super().__init__(session, name, parts)
         self._hint = Static(id="hint")

@@ -149,7 +149,7 @@ async def test_the_test_names_each_url_that_fails_and_why(rig, mailbox, webhook)
     tested = await ask(rig, "alerts_test")
     problems = [one["problem"] for one in tested["destinations"]]
     assert not tested["ok"] and [bool(one) for one in problems] == [False, True, True, True], problems
-    assert "500" in problems[2] and "no such service" in problems[3]
+    assert "535" in problems[1] and "500" in problems[2] and "no such service" in problems[3], problems
     assert [mail["Subject"] for mail in mailbox.mails] == ["[onebot-hub] Test of alerts"]
     assert not any(one in f"{problems} {rig.log}" for one in ("not-the-mail-code", TOKEN))
     async with cured(rig, "alerts_not_delivered", "URL 2 (mailto)"):

@@ -201,6 +201,13 @@ COUNTS: list[BindingType] = [
     shown("p", "period", msg("Period"), msg("The last 7 days, 30 days or today")),
 ]
 ALERTS: list[BindingType] = [shown("t", "test", msg_in("alert", "Test"), msg("Send a test to every URL"))]
+OUTGOING: list[BindingType] = [shown("t", "try", msg("Try"), msg("See what the rules would make of a post"))]
+FOLDERS: list[BindingType] = [shown("t", "try", msg("Try"), msg("See what would become of a file's path"))]
+POOLS: list[BindingType] = [
+    shown("d", "drain", msg("Drain"), msg("Give this replica's events to the others")),
+    shown("u", "resume", msg_in("replica", "Resume"), msg("Let it have chats again")),
+    shown("b", "balance", msg("Balance"), msg("Even out the chats of its pool")),
+]
 SETTINGS: list[BindingType] = [
     key("l,right", "open", msg("Open"), msg("Open the table, or edit the key; also enter")),
     shown("h,left,escape,backspace", "up", msg("Back"), msg("The table above")),
@@ -243,6 +250,7 @@ SECTIONS: dict[str, list[BindingType]] = {
     msg("Rules"): [*RULE_PARTS, *ROUTE, *IN_FORCE],
     msg("Rules: counts"): COUNTS,
     msg("Rules: alerts"): ALERTS,
+    msg("Rules: outgoing, files and pools"): [*OUTGOING, *FOLDERS, *POOLS],
 }
 
 

@@ -90,6 +90,9 @@ def test_every_schema_has_its_own_name_and_every_result_lists_its_keys():
 async def test_every_operation_answers_as_the_document_says(tmp_path):
     async with Outside(tmp_path) as hub:
         hub.document["alerts"] = {"urls": ["nosuchservice://x"], "after_s": 0}  # its link `away` is an alert
+        hub.document["outgoing"] = [{"chats": ["group:1"], "replace": {"a": "b"}}]
+        for name in ("one", "two"):
+            hub.rig.bot(name, upstream="sandbox", pool="pool", filter="group:1", map_paths={"/a": "/b"})
         await tour.open_hub(hub)
         async with hub.http.get("/api/v1/openapi.json", headers=AUTHORIZED) as response:
             api = Described(hub, await response.json())
@@ -119,6 +122,15 @@ async def use_operations_since_the_release(call):
     await call("bot_switch", bot="dice", chat=GROUP, upstream="upstream", on=False)
     assert "dice" in json.dumps(await call("bots_off", chat=GROUP, upstream="upstream"))
     await call("bot_switch", bot="dice", chat=GROUP, upstream="upstream", on=True)
+
+    assert (await call("outgoing"))["items"]
+    assert (await call("outgoing_try", text="a", bot="dice", chat="group:1"))["reasons"]
+    assert (await call("paths"))["items"]
+    await call("paths_try", link="one", path="/a/x.png")
+    assert (await call("pool"))["items"]
+    await call("pool_drain", link="one")
+    await call("pool_resume", link="one")
+    await call("pool_balance", pool="pool")
 
     await call("chat_set", chat=GROUP, account="10000", name="阿福")
     await call("chat_clear", chat=GROUP, account="10000")

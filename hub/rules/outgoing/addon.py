@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
+from itertools import islice
 
 from hub.action import Action
 from hub.addons.addon import Handling, handle
@@ -22,6 +23,7 @@ from hub.rules.outgoing.spec import OUTGOING, OUTGOING_TRY, OutgoingItems, Outgo
 from hub.rules.rule import Rule
 from storage.translatable import msg, text_of
 
+_SHOWN_ENTRIES = 100
 _KEYS = ("block", "block_if", "replace", "replace_regex", "guard", "guard_prefixes")
 
 
@@ -77,7 +79,7 @@ class Outgoing(Rule[OutgoingTables]):
                 {
                     "source": table.source,
                     "scope": [*table.config.accounts, *table.config.chats, *table.config.bots],
-                    "keys": [key for key in _KEYS if getattr(table.config, key)],
+                    "keys": {key: _entries(one) for key in _KEYS if (one := getattr(table.config, key))},
                     "blocked": self._blocked[table.source],
                     "rewritten": self._rewritten[table.source],
                 }
@@ -105,6 +107,14 @@ class Outgoing(Rule[OutgoingTables]):
             "text": text,
             "reasons": _reasons(result),
         }
+
+
+def _entries(value: dict[str, str] | list[str] | str | bool) -> list[str]:
+    if isinstance(value, dict):
+        return [f"{old} → {new}" for old, new in islice(value.items(), _SHOWN_ENTRIES)]
+    if isinstance(value, list):
+        return value[:_SHOWN_ENTRIES]
+    return [value] if isinstance(value, str) else []
 
 
 def _reasons(result: Review) -> list[str]:

@@ -98,8 +98,8 @@ class OutgoingItem(TypedDict):
     """Its place in the config, and its name."""
     scope: list[str]
     """Its accounts, chats and bots. Empty is everywhere."""
-    keys: list[str]
-    """The keys by which it blocks or rewrites."""
+    keys: dict[str, list[str]]
+    """The keys by which it blocks or rewrites, each with its first 100 entries."""
     blocked: int
     """This and `rewritten` count actions since the hub started."""
     rewritten: int

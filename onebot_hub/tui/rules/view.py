@@ -7,7 +7,10 @@ from hub.i18n import tr
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.rules.alerts import AlertsView
 from onebot_hub.tui.rules.counts import CountsView
+from onebot_hub.tui.rules.folders import FoldersView
 from onebot_hub.tui.rules.in_force import InForceView
+from onebot_hub.tui.rules.outgoing import OutgoingView
+from onebot_hub.tui.rules.pools import PoolsView
 from onebot_hub.tui.rules.tester import TesterView
 from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
@@ -24,6 +27,9 @@ class RulesView(SwitchingView):
             msg("In force"): InForceView(session, "in-force"),
             msg("Counts"): CountsView(session, "counts"),
             msg("Alerts"): AlertsView(session, "alerts"),
+            msg("Outgoing"): OutgoingView(session, "outgoing"),
+            msg("Files"): FoldersView(session, "folders"),
+            msg("Pools"): PoolsView(session, "pools"),
         }
         super().__init__(session, name, parts)
         self._hint = Static(id="hint")

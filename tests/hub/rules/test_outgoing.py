@@ -149,7 +149,11 @@ async def test_the_gate_blocks_rewrites_once_and_records_why(rig):
         "outgoing[1] (words): replaced 'a'",
     ]
     (item,) = (await rig.hub.operations.call("outgoing", OPERATOR, {}))["items"]
-    assert (item["blocked"], item["rewritten"], item["keys"]) == (2, 1, ["block", "replace"])
+    assert (item["blocked"], item["rewritten"], item["keys"]) == (
+        2,
+        1,
+        {"block": ["赌博"], "replace": ["a → aa"]},
+    )
 
 
 async def test_an_action_that_waited_meets_the_tables_of_the_moment_it_leaves(rig):

@@ -15,9 +15,7 @@ from hub.relay.rules import Share, Verdicts, decide_events
 def hand_on(link: Link, outbox: Outbox) -> None:
     """Move each event whose chat is now another replica's. What no other replica admits stays in place."""
     account, pool = link.account, Pool(link.account, link.pool)
-    batches = []
-    while outbox:
-        batches.append(outbox.take())
+    batches = list(outbox)
     # Nothing is there to catch a probe's answer on another replica, and each has its own heartbeats.
     events = {
         seq: Event(frame)
@@ -26,8 +24,7 @@ def hand_on(link: Link, outbox: Outbox) -> None:
         for seq, frame in zip(batch.seqs, batch.as_received, strict=True)
     }
     heirs = _heirs_of({seq: event for seq, event in events.items() if not event.is_meta}, link, pool)
-    for batch in batches:
-        outbox.put(batch.without(heirs))
+    outbox.remove(heirs.__contains__)
     for heir in dict.fromkeys(heirs.values()):
         own = {seq: events[seq] for seq, taker in heirs.items() if taker is heir}
         account.record_note(link.name, "handed_on", f"{len(own)} held events went to {heir.name}", list(own))
@@ -40,7 +37,7 @@ def hand_on(link: Link, outbox: Outbox) -> None:
 
 def _heirs_of(events: dict[int, Event], link: Link, pool: Pool) -> dict[int, Link]:
     """Return the replica that each event moves to, and give it the event's chat."""
-    known: Verdicts = {}
+    known = Verdicts()
     shares = {replica: Share(events.copy()) for replica in pool.replicas.values()}
     for replica, share in shares.items():
         decide_events(pool.account.relay.rules.watching(replica), replica, share, known)

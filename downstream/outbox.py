@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from hub.relay.batch import Batch
@@ -18,6 +18,9 @@ class Outbox:
 
     def __bool__(self) -> bool:
         return bool(self._batches)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return iter(self._batches)
 
     @property
     def waited_s(self) -> float:

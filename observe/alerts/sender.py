@@ -53,6 +53,7 @@ def main() -> None:
     deadline.daemon = True
     deadline.start()
     answers, sys.stdout = sys.stdout, sys.stderr  # a plugin's `print` must not pass for an answer
+    logging.getLogger("apprise").setLevel(logging.DEBUG)
     loading, printing = threading.Lock(), threading.Lock()
 
     def answer(index: int, url: str, message: list[str] | None) -> None:

@@ -8,10 +8,10 @@ from hub.addons.spec import Tables
 from hub.commands.command import Command, Invocation
 from hub.commands.registry import Commands
 from hub.facts import LinkInfo
+from hub.governing.operations import ALL_BOTS, BOT_SWITCH, BOTS_OFF
 from hub.onebot.classes import POSTS
 from hub.onebot.message import plain_text, quoted, to_cq
 from hub.operations import OPERATOR, OperationError
-from hub.rules.spec import BOT_SWITCH, BOTS_OFF
 from observe.health_labels import summary
 from observe.operations.catalog import STATUS, TURNS
 from observe.operations.results import HubStatus, ResponseItem, TurnItem
@@ -32,7 +32,14 @@ class HubCommands(RelayAddon[Tables]):
         return (
             Command("status", ("状态",), "", msg("how the hub is doing"), self._status),
             Command("bots", (), "", msg("list the bots"), self._bots),
-            Command("bot", (), "on|off <bot>", msg("switch a bot on or off in this chat"), self._bot),
+            Command(
+                "bot",
+                (),
+                "on|off <bot>",
+                msg("switch a bot on or off in this chat"),
+                self._bot,
+                shows_errors=True,
+            ),
             Command("why", ("为什么",), "[text]", why, self._why),
         )
 
@@ -70,12 +77,19 @@ class HubCommands(RelayAddon[Tables]):
 
     async def _bot(self, call: Invocation) -> str:
         words, bots = plain_text(call.arguments).split(), _bots_of(call)
-        if len(words) != 2 or words[0].lower() not in _SWITCH_WORDS or words[1] not in bots:
+        if len(words) != 2 or words[0].lower() not in _SWITCH_WORDS or words[1] not in (*bots, *ALL_BOTS):
             return call.tr(
                 "Usage: {prefix}bot on|off <name>\nBots: {names}", prefix=call.prefix, names=", ".join(bots)
             )
         on, bot = _SWITCH_WORDS[words[0].lower()], words[1]
-        await self.ctx.call(BOT_SWITCH, call.caller, upstream=call.account.name, bot=bot, on=on)
+        result = await self.ctx.call(BOT_SWITCH, call.caller, upstream=call.account.name, bot=bot, on=on)
+        if bot not in bots:
+            off = ", ".join(item["bot"] for item in result["items"])
+            return (
+                call.tr("Off in this chat: {bots}", bots=off)
+                if off
+                else call.tr("All bots are now on in this chat.")
+            )
         if on:
             return call.tr("{bot} is now on in this chat.", bot=bot)
         return call.tr("{bot} is now off in this chat.", bot=bot)

@@ -1,1 +1,1 @@
-"""Commands that superusers type in QQ."""
+"""Commands that superusers, and some of a group's admins, type in QQ."""

@@ -15,7 +15,7 @@ from storage.translatable import Translatable
 
 @dataclass(frozen=True)
 class Invocation:
-    """A command as a superuser typed it."""
+    """A command as someone who may use it typed it."""
 
     account: AccountInfo
     record: EventRecord
@@ -23,6 +23,12 @@ class Invocation:
     """What follows the command's name."""
     language: Language
     prefix: str
+    command: "Command"
+    rank: Rank = Rank.SUPERUSER
+
+    @property
+    def is_private(self) -> bool:
+        return self.event.chat.startswith("private:")
 
     @property
     def event(self) -> Event:
@@ -30,9 +36,11 @@ class Invocation:
 
     @property
     def caller(self) -> Caller:
-        return Caller(
-            self.record.account, self.event.chat, self.event.user, rank=Rank.SUPERUSER, via="command"
-        )
+        return Caller(self.record.account, self.event.chat, self.event.user, rank=self.rank, via="command")
+
+    def usage(self) -> str:
+        """Return the answer to arguments that make no sense."""
+        return self.tr("Usage: {usage}", usage=f"{self.prefix}{self.command.name} {self.command.usage}")
 
     def tr(self, template: str, /, **values: Any) -> str:
         """Return `template` in the hub's language, with `values` put in. The template must be a literal."""
@@ -53,3 +61,7 @@ class Command:
     summary: str
     """Its line in `/help`, made by `msg`."""
     run: Callable[[Invocation], Awaitable[str]]
+    shows_errors: bool = False
+    """Its operations' refusals are safe to read in a group, so they are its answer."""
+    is_for_all_accounts: bool = False
+    """It runs once, even if several of the hub's accounts are in the group and get the message."""

@@ -1,8 +1,10 @@
 """The one registry of chat commands, and the rules of who may give them and where."""
 
+from collections import deque
 from collections.abc import Callable
 
 from hub.action import Origin
+from hub.commands.admins import admin_rank
 from hub.commands.command import Command, Invocation
 from hub.commands.config import CommandsConfig
 from hub.facts import AccountInfo, LinkInfo
@@ -11,29 +13,35 @@ from hub.onebot.events import Event
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import Segment, segment, text_segment, value_text
 from hub.onebot.opening import after_address
-from hub.operations import OperationError
+from hub.operations import OperationError, Rank
 from hub.records import EventRecord, Record
 from hub.relay.account import Account
 from hub.relay.relay import Relay
 from storage.background import Background
 from storage.folder import StorageError
 from storage.log import get_logger
-from storage.translatable import msg
+from storage.translatable import msg, text_of
 
 log = get_logger(__name__)
 
 MAX_RUNNING = 16
+ADMIN_COMMANDS_PER_MINUTE = 20
+"""In one group. Anyone can found a group, and must not be able to make the account flood it."""
+SAME_MESSAGE_S = 10
 
 
 class Commands:
-    """Holds the chat commands. As a subscriber of the stream, it answers those that a superuser types."""
+    """Holds the chat commands. As a subscriber of the stream, it answers those who may give them."""
 
     def __init__(self, relay: Relay, settings: Callable[[], tuple[CommandsConfig, Language]]) -> None:
         self._relay, self._settings = relay, settings
         self._commands: list[Command] = []
         self.status_lines: list[Callable[[Invocation], str]] = []
         """For each running addon, the function that returns its line in `/status`."""
+        self.lets_admin: Callable[[EventRecord, str], bool] | None = None
+        """Tells whether the group's admin who wrote a message may use the command of this name."""
         self._running = Background()
+        self._recent: deque[Invocation] = deque(maxlen=1000)
         self._origin = Origin("hub", "hub")
         self.add(Command("help", ("帮助", "?", "？"), "", msg("list the commands"), self._help))
 
@@ -49,16 +57,22 @@ class Commands:
 
     def __call__(self, records: list[Record]) -> None:
         config, language = self._settings()
-        if not config.superusers or not self._relay.preset.hub_posts:
+        if not (config.superusers or self.lets_admin) or not self._relay.preset.hub_posts:
             return
         for record in records:
-            if not isinstance(record, EventRecord) or record.event.user not in config.superusers:
+            if not isinstance(record, EventRecord) or (rank := self._rank_of(record.event, config)) is None:
                 continue
             account = self._relay.accounts.get(record.link)
             # Only what a person typed in QQ: no probe, and nothing that a bot can cause.
             if account is None or record.probe or record.shown_for or record.event.is_own:
                 continue
             if (found := self.parse(record.event, record.account)) is None:
+                continue
+            command, arguments = found
+            call = Invocation(
+                describe_account(account), record, arguments, language, config.prefix, command, rank
+            )
+            if not self._may_use(call, command) or self._has_run_elsewhere(call):
                 continue
             if record.recovered:
                 text = "a command was not run: it was typed while the hub was not connected"
@@ -68,8 +82,11 @@ class Commands:
                 text = f"a command got no answer: {MAX_RUNNING} others are still running"
                 self._relay.stream.warn_rarely("command_skipped", record.link, text)
                 continue
-            command, arguments = found
-            call = Invocation(describe_account(account), record, arguments, language, config.prefix)
+            if self._is_flooding(call):
+                text = f"a command got no answer: the admins of {record.event.chat} give too many"
+                self._relay.stream.warn_rarely("command_skipped", record.link, text)
+                continue
+            self._recent.append(call)
             answering = self._answer(account, command, call, config.max_reply_chars)
             self._running.spawn(f"the chat command {command.name}", answering)
 
@@ -95,16 +112,51 @@ class Commands:
         """Cancel the commands that are still running."""
         await self._running.close()
 
+    def _rank_of(self, event: Event, config: CommandsConfig) -> Rank | None:
+        if event.user in config.superusers:
+            return Rank.SUPERUSER
+        rank = admin_rank(event) if self.lets_admin else None
+        # Another of the hub's accounts can be an admin, and a bot could be made to speak for it.
+        if rank and any(account.self_id == event.user for account in self._relay.accounts.values()):
+            return None
+        return rank
+
+    def _may_use(self, call: Invocation, command: Command) -> bool:
+        return call.rank is Rank.SUPERUSER or bool(
+            self.lets_admin and self.lets_admin(call.record, command.name)
+        )
+
+    def _lately(self, call: Invocation, seconds: float) -> list[Invocation]:
+        """Return the commands that were run in the same chat in the time before this one."""
+        since, chat = call.record.tick - seconds, call.event.chat
+        return [one for one in self._recent if one.record.tick > since and one.event.chat == chat]
+
+    def _has_run_elsewhere(self, call: Invocation) -> bool:
+        if not call.command.is_for_all_accounts or call.is_private:
+            return False
+        return any(
+            one.record.account != call.record.account
+            and (one.event.user, one.event.text) == (call.event.user, call.event.text)
+            for one in self._lately(call, SAME_MESSAGE_S)
+        )
+
+    def _is_flooding(self, call: Invocation) -> bool:
+        by_admins = sum(one.rank < Rank.SUPERUSER for one in self._lately(call, 60))
+        return call.rank < Rank.SUPERUSER and by_admins >= ADMIN_COMMANDS_PER_MINUTE
+
     async def _answer(self, account: Account, command: Command, call: Invocation, max_chars: int) -> None:
         state = self._relay.state
         changes = state.changes
         try:
             text = await command.run(call)
         except Exception as error:
-            # The reason can name paths and addresses, which a group has no business seeing.
-            is_bug = not isinstance(error, OperationError)
-            log.warning("a command failed", command=command.name, reason=str(error), exc_info=is_bug)
-            text = call.tr("The command failed; the hub's log says why.")
+            if command.shows_errors and isinstance(error, OperationError) and error.status < 500:
+                text = call.tr("Not done: {reason}", reason=text_of(error))
+            else:
+                # The reason can name paths and addresses, which a group has no business seeing.
+                is_bug = not isinstance(error, OperationError)
+                log.warning("a command failed", command=command.name, reason=str(error), exc_info=is_bug)
+                text = call.tr("The command failed; the hub's log says why.")
         try:
             if state.changes != changes:
                 await state.saved()
@@ -119,7 +171,7 @@ class Commands:
 
     async def _help(self, call: Invocation) -> str:
         lines = [call.tr("Commands of onebot-hub:")]
-        for command in self._commands:
+        for command in filter(lambda one: self._may_use(call, one), self._commands):
             aliases = f" ({command.aliases[0]})" if command.aliases and call.language == "zh" else ""
             usage = f"{call.prefix}{command.name} {command.usage}".strip()
             lines.append(f"{usage}{aliases} - {call.translate(command.summary)}")

@@ -19,7 +19,7 @@ _NOTES = """
     agent alert approval caught_up changed command_skipped config drawing dropped events_lost forgot link.api
     link.connected link.connecting link.listening link.waiting loop malformed media media_skipped not_shown
     probe_passed qq.offline qq.online refused renumbered retention run started stopped stopping task
-    blocked rewritten chat_moved handed_on inherited drained resumed shared_link
+    expiry blocked rewritten chat_moved handed_on inherited drained resumed shared_link
     backfill backfill_incomplete downtime duplicate narrowed recovered undelivered unknown_event webhook
 """
 

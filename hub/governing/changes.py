@@ -27,6 +27,8 @@ from storage.translatable import msg
 MAX_CHANGES = 5000
 MAX_BULK_CHARS = 8_000_000
 """Of the numbers in all changes of lists together. Beyond it the oldest changes go."""
+MAX_BY_ADMINS = 200
+"""For each group, so that its admins cannot push the changes of others out of the journal."""
 
 
 class Change(Authored):
@@ -66,6 +68,10 @@ class Changes(RelayAddon[Tables]):
     def handlers(self) -> Iterable[Handling]:
         return handle(CHANGES, self._list), handle(UNDO, self._undo)
 
+    @property
+    def next_id(self) -> int:
+        return self._last_id + 1
+
     def record(self, caller: Caller, kind: ChangeKind, account: str, chat: str, **what: Any) -> Change:
         """Keep a change that the caller is making."""
         self._last_id += 1
@@ -83,7 +89,12 @@ class Changes(RelayAddon[Tables]):
         }
         self._kept.put(str(change["id"]), change)
         if kind == "list":
-            self._make_room()
+            self._trim_bulk()
+        elif is_by_admin(change):
+            for old in [one for one in self._all() if one["chat"] == chat and is_by_admin(one)][
+                MAX_BY_ADMINS:
+            ]:
+                self._kept.remove(str(old["id"]))
         text = f"change {change['id']} ({kind}), with the rank {change['rank']}"
         self.ctx.publish(Note(account=account, link="", kind="changed", text=text))
         return change
@@ -107,7 +118,7 @@ class Changes(RelayAddon[Tables]):
         """Return the changes, the newest first."""
         return sorted((change for _, change in self._kept.items()), key=lambda one: -one["id"])
 
-    def _make_room(self) -> None:
+    def _trim_bulk(self) -> None:
         room = MAX_BULK_CHARS
         for change in self._all():
             if change["kind"] == "list":
@@ -139,6 +150,8 @@ class Changes(RelayAddon[Tables]):
             if later := change.get("undone_by"):
                 text = msg("change {id} is undone already, by change {later}", id=change["id"], later=later)
                 raise OperationError(text, "conflict", "id")
+            if caller.rank < Rank.SUPERUSER and not is_by_admin(change):
+                raise OperationError(msg("only a superuser can undo that"), "forbidden")
             opposite = await self.kinds[change["kind"]].revert(caller, change)
             if opposite is None:
                 raise OperationError(
@@ -163,6 +176,11 @@ def authored(caller: Caller) -> Authored:
     return {"by": caller.user, "rank": caller.rank.name.lower(), "time": time.time()}
 
 
+def is_by_admin(one: Authored) -> bool:
+    """Tell whether a group's owner or admin did it, so that any of them may take it back."""
+    return one["rank"] in ("admin", "owner")
+
+
 def _sees(caller: Caller, change: Change) -> bool:
     """Tell whether the caller may learn of the change. All that is said in a group, the whole group reads."""
     if caller.is_operator or (caller.rank is Rank.SUPERUSER and caller.chat.startswith("private:")):
@@ -178,7 +196,9 @@ def _without(change: Change, user: str) -> Change | None:
     def cleaned(key: str, value: Any) -> Any:
         if isinstance(value, dict):
             return {name: cleaned(name, item) for name, item in value.items()}
-        if key in ("by", "users") and f" {user} " in f" {value} ":
+        if isinstance(value, list):
+            return [cleaned(key, item) for item in value]
+        if key in ("by", "users", "subject") and f" {user} " in f" {value} ":
             return f" {value} ".replace(f" {user} ", " ").strip()
         return "private:0" if value == f"private:{user}" else value
 

@@ -31,7 +31,7 @@ from hub.governing.operations import (
     ListQuery,
 )
 from hub.inputs import Nothing
-from hub.operations import Caller, OperationError, Rank
+from hub.operations import Caller, OperationError
 from storage.background import one_per_pass
 from storage.translatable import join, msg, text_of
 
@@ -210,8 +210,6 @@ class ListKeeper(RelayAddon[ListTables]):
         return await self._changes.answer(caller, await asyncio.shield(changing))
 
     async def _revert(self, caller: Caller, change: Change) -> Change | None:
-        if caller.rank < Rank.SUPERUSER:
-            raise OperationError(msg("only a superuser can undo that"), "forbidden")
         what = change["what"]
         texts: dict[Side, list[str]] = {side: [what[side]] for side in SIDES}
         return await self._change(caller, what["name"], texts, not what["is_added"])

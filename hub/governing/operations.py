@@ -5,12 +5,16 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
-from hub.governing.config import MAX_ENTRIES
+from hub.config import Id
+from hub.governing.config import MAX_ENTRIES, Until
 from hub.inputs import Chat, Nothing, Seq
 from hub.operations import Access, Operation, Rank
 from storage.encoding import well_formed
 from storage.section import Section
 from storage.translatable import msg
+
+ALL_BOTS = ("all", "全部")
+"""As the name of a bot, unless one is called so."""
 
 Text = Annotated[str, AfterValidator(well_formed)]
 
@@ -22,7 +26,8 @@ _ADMINS = Access(Rank.ADMIN, models=False)
 
 # Changes
 
-ChangeKind = Literal["list", "expiry", "bot", "command", "alias", "ignore", "block"]
+RuleKind = Literal["bot", "command", "alias", "ignore", "block"]
+ChangeKind = Literal["list", "expiry", RuleKind]
 
 
 class Authored(TypedDict):
@@ -161,4 +166,166 @@ LIST_REMOVE = Operation(
     "changes",
     access=_SUPERUSERS,
     errors=("not_found",),
+)
+
+
+# Groups that expire
+
+
+class ExpiryQuery(Section):
+    within_days: int | None = Field(default=None, ge=0, le=36500)
+    """Only the groups that have not expired, and will within so many days."""
+    group: Id | None = None
+    """Only this group."""
+
+
+class ExpiryItem(TypedDict):
+    group: str
+    ends: float
+    until: str
+    """Its last day, or its end, in the operator's time zone."""
+    days_left: float
+    """Negative once it has expired."""
+    set: Authored | None
+    """Null if the end is the config's."""
+
+
+class Expiries(TypedDict):
+    items: list[ExpiryItem]
+    """The earliest end first."""
+    timezone: str
+
+
+class Renewal(Section):
+    group: Id
+    """The group's number."""
+    days: int = Field(ge=1, le=36500)
+    """Added to its end, or to now if it has expired or had no end."""
+
+
+class NewEnd(Section):
+    group: Id
+    """The group's number."""
+    until: Until
+    """Its last day, such as 2027-03-01; a time, such as 2027-03-01T18:00; or `never`."""
+
+
+EXPIRY = Operation(
+    "expiry", ExpiryQuery, Expiries, msg("The groups that expire, and when."), access=_ADMINS_READ
+)
+EXPIRY_RENEW = Operation(
+    "expiry_renew", Renewal, Changed, msg("Give a group more days."), "changes", access=_SUPERUSERS
+)
+EXPIRY_SET = Operation(
+    "expiry_set", NewEnd, Changed, msg("Set when a group expires."), "changes", access=_SUPERUSERS
+)
+
+
+# A chat's own rules
+
+
+class Place(Section):
+    chat: Chat | None = None
+    """The chat, such as group:20001."""
+    upstream: str | None = None
+    """Which account, when there are several."""
+
+
+class BotSwitch(Place):
+    bot: str
+    """The bot, or `all`."""
+    on: bool
+    """With `on` or true, it gets that chat's events and may post there. With `off` or false, neither."""
+
+
+class BotOff(TypedDict):
+    bot: str
+    chat: str
+
+
+class BotsOff(TypedDict):
+    items: list[BotOff]
+    """The bots that are switched off in the chat, or in any chat if none was given."""
+
+
+BOTS_OFF = Operation(
+    "bots_off",
+    Place,
+    BotsOff,
+    msg("The bots that are switched off, and where."),
+    access=_ADMINS,
+    errors=("conflict",),
+)
+BOT_SWITCH = Operation(
+    "bot_switch",
+    BotSwitch,
+    BotsOff,
+    msg("Switch a bot on or off in one chat."),
+    "changes",
+    access=_ADMINS,
+    errors=("not_found", "conflict", "too_large"),
+)
+
+
+class RuleName(Place):
+    kind: RuleKind
+    """`command`: off. `alias`. `ignore`: a member. `block`: messages with a word. `bot`: the bot is off."""
+    subject: Text = Field(default="", max_length=200)
+    """The command, what people type for an alias, the member's QQ number, or the word."""
+    bot: str = ""
+    """The one bot that it holds for. By default all."""
+
+
+class NewRule(RuleName):
+    to: Text = Field(default="", max_length=200)
+    """For an alias: what the bots get in its place."""
+
+
+class ChatRule(Authored):
+    account: str
+    chat: str
+    kind: RuleKind
+    subject: str
+    to: str
+    bot: str
+    """Empty for all bots."""
+    change: int
+    """The change that set it. It is 0, as `time` is, for a switch from before changes were kept."""
+
+
+class ChatRuleItem(ChatRule):
+    upstream: str
+    """Empty while no upstream has that account."""
+    text: str
+
+
+class ChatRuleList(TypedDict):
+    items: list[ChatRuleItem]
+
+
+CHAT_RULES = Operation(
+    "chat_rules",
+    Place,
+    ChatRuleList,
+    msg("The rules that were set for single chats, and by whom."),
+    access=_ADMINS_READ,
+    errors=("conflict",),
+)
+CHAT_RULE_ADD = Operation(
+    "chat_rule_add",
+    NewRule,
+    Changed,
+    msg("In one chat: switch a command off, add an alias, ignore a member or block a word."),
+    "changes",
+    access=_ADMINS,
+    errors=("not_found", "conflict", "too_large"),
+)
+CHAT_RULE_REMOVE = Operation(
+    "chat_rule_remove",
+    RuleName,
+    Changed,
+    msg("Lift a rule of one chat."),
+    "changes",
+    access=_ADMINS,
+    errors=("not_found", "conflict"),
 )

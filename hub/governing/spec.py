@@ -2,9 +2,10 @@
 
 from hub.addons.spec import Spec
 from hub.governing import operations
-from hub.governing.config import ListTables
+from hub.governing.config import AccessTables, ExpiryTables, GoverningTables, ListTables, SwitchTables
 from storage.translatable import msg
 
+# All but the last are always on, since an operation can give them work without any config.
 SPECS = [
     Spec(
         "changes",
@@ -19,5 +20,45 @@ SPECS = [
         config=ListTables,
         needs=["changes"],
         operations=[operations.LISTS, operations.LIST_SHOW, operations.LIST_ADD, operations.LIST_REMOVE],
+    ),
+    Spec(
+        "access",
+        "hub.governing.access:Access",
+        summary=msg("Applies the blacklist, the whitelist of groups and the limit on private messages."),
+        config=AccessTables,
+        order=-120,
+    ),
+    Spec(
+        "expiry",
+        "hub.governing.expiry:Expiry",
+        summary=msg("Keeps the events of an expired group from the bots."),
+        config=ExpiryTables,
+        needs=["changes"],
+        operations=[operations.EXPIRY, operations.EXPIRY_RENEW, operations.EXPIRY_SET],
+        order=-110,
+    ),
+    Spec(
+        "switches",
+        "hub.governing.switches:Switches",
+        summary=msg(
+            "Keeps each chat's own rules: bots and commands that are off, aliases, members and words."
+        ),
+        config=SwitchTables,
+        needs=["changes"],
+        operations=[
+            operations.BOTS_OFF,
+            operations.BOT_SWITCH,
+            operations.CHAT_RULES,
+            operations.CHAT_RULE_ADD,
+            operations.CHAT_RULE_REMOVE,
+        ],
+        order=100,
+    ),
+    Spec(
+        "governing",
+        "hub.governing.commands:GoverningCommands",
+        summary=msg("Lets superusers, and a group's owner and admins, govern from QQ."),
+        config=GoverningTables,
+        needs=["access", "expiry", "switches"],
     ),
 ]

@@ -10,10 +10,10 @@ from typing import Annotated
 
 import typer
 
+from hub.governing.operations import BOT_SWITCH, BOTS_OFF, BotsOff
 from hub.i18n import tr, translate
 from hub.onebot.codec import Json
 from hub.operations import OperationError
-from hub.rules.spec import BOT_SWITCH, BOTS_OFF, BotsOff
 from observe.operations.catalog import CALL, SAY
 from observe.operations.results import ActionReply
 from onebot_hub.cli import outgoing, pools, rules

@@ -7,9 +7,9 @@ import pytest
 
 from downstream import catchup
 from hub.action import Origin
+from hub.governing.operations import BOT_SWITCH
 from hub.operations import OPERATOR
 from hub.relay.holds import Hold
-from hub.rules.spec import BOT_SWITCH
 from tests.downstream.away import endings, push, reload, start_without_bots
 from tests.fates import dropped
 from tests.rig import group_message, private_message, until

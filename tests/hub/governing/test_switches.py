@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from hub.governing.operations import BOT_SWITCH, BOTS_OFF
 from hub.operations import API_CALLER, MCP_CALLER, Caller, OperationError, Rank
-from hub.rules.spec import BOT_SWITCH, BOTS_OFF
 from tests.downstream.away import push
 from tests.fates import fates
 from tests.rig import SELF_ID, group_message

@@ -1,6 +1,7 @@
 """Translates the hub's short words, such as states. Results hold them in English, for programs to compare."""
 
 from hub.filters.language import KEYS
+from hub.governing.operations import RANKS, Authored
 from hub.i18n import lookup, tr, translate
 from observe.alerts.spec import AlertItem, Destination
 from observe.turns.labels import EVIDENCE_LABELS, SILENCE_LABELS, STATUS_LABELS
@@ -66,6 +67,11 @@ def pairing(evidence: str) -> str:
 def ending(status: str) -> str:
     """Return how an action ended, in words."""
     return translate(STATUS_LABELS.get(status, status))
+
+
+def author(one: Authored | None) -> str:
+    """Return who made a change, in words. None stands for the config file."""
+    return f"{translate(RANKS[one['rank']])} {one['by']}".strip() if one else tr("the config")
 
 
 def filter_meaning(key: str) -> str:

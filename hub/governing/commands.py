@@ -15,12 +15,12 @@ from hub.governing import operations
 from hub.governing.access import Access
 from hub.governing.config import GoverningTables
 from hub.governing.expiry import Expiry
-from hub.governing.operations import Authored, Changed, RuleKind
+from hub.governing.operations import RANKS, Authored, Changed, RuleKind
 from hub.governing.switches import Switches
 from hub.onebot.ids import as_id
 from hub.onebot.message import value_text
 from hub.records import EventRecord
-from storage.translatable import msg, msg_in
+from storage.translatable import msg
 
 MAX_LINES = 10
 SOON_DAYS = 14
@@ -30,12 +30,6 @@ _ADD, _DEL = ("add", "添加", "加"), ("del", "remove", "删除", "移除", "�
 _GROUP, _USER = ("group", "groups", "群"), ("user", "users", "用户")
 _WITH_ANY_RULE = ("rules", "changes", "undo")
 """Admins have these if they may set any rule."""
-RANKS = {
-    "admin": msg_in("rank", "admin"),
-    "owner": msg_in("rank", "owner"),
-    "superuser": msg_in("rank", "superuser"),
-    "operator": msg_in("rank", "operator"),
-}
 
 
 class GoverningCommands(RelayAddon[GoverningTables]):
@@ -150,7 +144,9 @@ class GoverningCommands(RelayAddon[GoverningTables]):
         operation = operations.CHAT_RULE_ADD if is_added else operations.CHAT_RULE_REMOVE
         place = {"upstream": call.account.name, "kind": kind, "subject": subject, "bot": bot}
         result = await self.ctx.call(operation, call.caller, **place, **more)
-        return _outcome(call, result) if is_added or result["change"] else call.tr("This chat has no such rule.")
+        return (
+            _outcome(call, result) if is_added or result["change"] else call.tr("This chat has no such rule.")
+        )
 
     async def _rules(self, call: Invocation) -> str:
         found = await self.ctx.call(operations.CHAT_RULES, call.caller, upstream=call.account.name)

@@ -11,7 +11,7 @@ from hub.inputs import Chat, Nothing, Seq
 from hub.operations import Access, Operation, Rank
 from storage.encoding import well_formed
 from storage.section import Section
-from storage.translatable import msg
+from storage.translatable import msg, msg_in
 
 ALL_BOTS = ("all", "全部")
 """As the name of a bot, unless one is called so."""
@@ -36,6 +36,15 @@ class Authored(TypedDict):
     rank: str
     """`admin`, `owner`, `superuser` or `operator`."""
     time: float
+
+
+RANKS = {
+    "admin": msg_in("rank", "admin"),
+    "owner": msg_in("rank", "owner"),
+    "superuser": msg_in("rank", "superuser"),
+    "operator": msg_in("rank", "operator"),
+}
+"""Each `rank` in words."""
 
 
 class ChangeItem(Authored):
@@ -121,6 +130,15 @@ class ListEntry(TypedDict):
     kind: Literal["group", "user"]
     number: str
     source: Literal["config", "added"]
+
+
+ENTRY_WORDS = {
+    "group": msg_in("list", "group"),
+    "user": msg_in("list", "user"),
+    "config": msg_in("list", "config"),
+    "added": msg_in("list", "added"),
+}
+"""An entry's `kind` and `source` in words."""
 
 
 class ListEntries(TypedDict):

@@ -10,6 +10,7 @@ from onebot_hub.cli import (
     alerts,
     data,
     frontends,
+    governing,
     history,
     init,
     knowledge,
@@ -62,6 +63,7 @@ _FIRST_SCREEN = {
         "history": history.GROUP,
         "probe": probing.probe,
         "bot": probing.BOT,
+        "govern": governing.GROUP,
     },
     msg("The agent:"): {
         "agent": agent.AGENT,

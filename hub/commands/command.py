@@ -40,7 +40,8 @@ class Invocation:
 
     def usage(self) -> str:
         """Return the answer to arguments that make no sense."""
-        return self.tr("Usage: {usage}", usage=f"{self.prefix}{self.command.name} {self.command.usage}")
+        usage = f"{self.prefix}{self.command.name} {self.command.usage}"
+        return self.tr("Usage: {usage}", usage=usage)
 
     def tr(self, template: str, /, **values: Any) -> str:
         """Return `template` in the hub's language, with `values` put in. The template must be a literal."""

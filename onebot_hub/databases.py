@@ -14,7 +14,9 @@ def databases(folder: DataFolder) -> list[DatabaseFile]:
     """Return the state file, and the files that the addons' specs name."""
     state_file = DatabaseFile(
         folder.state_file,
-        msg("chats' rules, edits of lists, renewals, learned commands, id maps, and the agent's transcripts, quotas and tasks"),
+        msg(
+            "chats' rules, edits of lists, renewals, learned commands, id maps, and the agent's transcripts, quotas and tasks"
+        ),
         {"kept": state.value_of},
         lambda schema: 2 if "checksum" in schema else 1,
     )

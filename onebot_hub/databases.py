@@ -15,7 +15,8 @@ def databases(folder: DataFolder) -> list[DatabaseFile]:
     state_file = DatabaseFile(
         folder.state_file,
         msg(
-            "chats' rules, edits of lists, renewals, learned commands, id maps, and the agent's transcripts, quotas and tasks"
+            "chats' rules, edits of lists, renewals, learned commands, id maps, "
+            "and the agent's transcripts, quotas and tasks"
         ),
         {"kept": state.value_of},
         lambda schema: 2 if "checksum" in schema else 1,

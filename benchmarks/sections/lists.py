@@ -30,7 +30,8 @@ def measure(run: BenchmarkRun) -> Iterator[Row]:
     # Eleven digits, so that no sender of the benchmark's events is among them.
     first, second = (range(start, start + count) for start in (10**10, 2 * 10**10))
     with bench(run, "hub", BOTS) as ready:
-        assert isinstance(hub := ready.relay, HubProcess)
+        hub = ready.relay
+        assert isinstance(hub, HubProcess)
 
         def append(text: str, name: str) -> None:
             with hub.config.open("a", encoding="utf-8") as file:

@@ -76,6 +76,9 @@ class Doors(Hooks):
     def sharing_key(self, link: Link) -> Hashable:
         return self._by_bot.get(link.bot)
 
+    def concerns(self, event: Event) -> bool:
+        return bool(self._by_bot or self._shared.verdict(event))
+
     def on_event(self, link: Link, event: Event) -> Withhold | None:
         return self.verdict(event, link.bot)
 
@@ -103,6 +106,9 @@ class Access(Rule[AccessTables]):
 
     def sharing_key(self, link: Link) -> Hashable:
         return self.doors.sharing_key(link)
+
+    def concerns(self, event: Event) -> bool:
+        return self.doors.concerns(event)
 
     def on_event(self, link: Link, event: Event) -> Withhold | None:
         return self.doors.verdict(event, link.bot)

@@ -64,6 +64,8 @@ class Switches(Rule[SwitchTables]):
         self._kept, self._changes = ctx.state.map("chat-rules", 10 * MAX_RULES), ctx.needed(Changes)
         self._changes.kinds |= dict.fromkeys(get_args(RuleKind), Kind(_describe, self._revert))
         self._chats: dict[tuple[str, str], ChatRules] = {}
+        self._chats_of_any: set[str] = set()
+        """The chats that have had a rule in any account since the start."""
         self._counts: Counter[tuple[str, str]] = Counter()
         """By account and bot, how many rules there are. The bot is empty for those that hold for all."""
         self._index([{"before": None, "after": rule} for _, rule in self._kept.items()])
@@ -93,6 +95,9 @@ class Switches(Rule[SwitchTables]):
 
     def sharing_key(self, link: Link) -> Hashable:
         return link.bot if self._counts[link.account.self_id, link.bot] else None
+
+    def concerns(self, event: Event) -> bool:
+        return event.chat in self._chats_of_any
 
     def on_event(self, link: Link, event: Event) -> Withhold | None:
         rules = self._chats.get((link.account.self_id, event.chat))
@@ -276,6 +281,7 @@ class Switches(Rule[SwitchTables]):
         for place, rules in changed.items():
             if rules:
                 self._chats[place] = ChatRules(rules.values())
+                self._chats_of_any.add(place[1])
             else:
                 del self._chats[place]
 
@@ -322,6 +328,9 @@ class _First(Hooks):
 
     def sharing_key(self, link: Link) -> Hashable:
         return self._switches.sharing_key(link)
+
+    def concerns(self, event: Event) -> bool:
+        return self._switches.concerns(event)
 
     def on_event(self, link: Link, event: Event) -> Rewrite | Withhold | None:
         rules = self._switches.rules_of(link.account.self_id, event.chat)

@@ -196,6 +196,22 @@ ROUTE: list[BindingType] = [
 IN_FORCE: list[BindingType] = [
     shown("p", "preview", msg("Preview"), msg("Try a new rule on recorded messages, saving nothing"))
 ]
+LISTS: list[BindingType] = [
+    shown("slash", "search", msg("Search"), msg("By a list's name, or the start of a number")),
+    QUERY[1],
+    shown("a", "add", msg("Add"), msg("Put users or groups on a list")),
+    shown("d", "delete", msg("Delete"), msg("Take it off its list")),
+]
+EXPIRY: list[BindingType] = [
+    shown("a", "add", msg("Add"), msg("Give a group an end")),
+    shown("r", "renew", msg("Renew"), msg("Give this group more days")),
+    shown("e", "edit", msg("Edit"), msg("Change its end, or take it away")),
+]
+CHAT_RULES: list[BindingType] = [
+    shown("a", "add", msg("Add"), msg("Set a rule for one chat")),
+    shown("d", "delete", msg("Delete"), msg("Lift the rule")),
+]
+CHANGES: list[BindingType] = [shown("u", "undo", msg("Undo"), msg("Undo this change"))]
 COUNTS: list[BindingType] = [
     shown("b", "dimension", msg("Count by"), msg("By chat, bot, command, user, account or day")),
     shown("p", "period", msg("Period"), msg("The last 7 days, 30 days or today")),
@@ -248,6 +264,9 @@ SECTIONS: dict[str, list[BindingType]] = {
     msg("Manage: usage"): USAGE,
     msg("Settings"): SETTINGS,
     msg("Rules"): [*RULE_PARTS, *ROUTE, *IN_FORCE],
+    msg("Rules: lists"): LISTS,
+    msg("Rules: expiry"): EXPIRY,
+    msg("Rules: by chat, and changes"): [*CHAT_RULES, *CHANGES],
     msg("Rules: counts"): COUNTS,
     msg("Rules: alerts"): ALERTS,
     msg("Rules: outgoing, files and pools"): [*OUTGOING, *FOLDERS, *POOLS],

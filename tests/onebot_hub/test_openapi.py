@@ -93,6 +93,7 @@ async def test_every_operation_answers_as_the_document_says(tmp_path):
         hub.document["outgoing"] = [{"chats": ["group:1"], "replace": {"a": "b"}}]
         for name in ("one", "two"):
             hub.rig.bot(name, upstream="sandbox", pool="pool", filter="group:1", map_paths={"/a": "/b"})
+        hub.document["lists"] = {"banned": {}}
         await tour.open_hub(hub)
         async with hub.http.get("/api/v1/openapi.json", headers=AUTHORIZED) as response:
             api = Described(hub, await response.json())
@@ -131,6 +132,19 @@ async def use_operations_since_the_release(call):
     await call("pool_drain", link="one")
     await call("pool_resume", link="one")
     await call("pool_balance", pool="pool")
+    await call("list_add", name="banned", users=[39001, 39002])
+    await call("list_remove", name="banned", users=[39001])
+    assert (await call("lists"))["items"]
+    assert (await call("list_show", name="banned"))["items"]
+    await call("expiry_set", group=29001, until="2900-01-01")
+    await call("expiry_renew", group=29001, days=30)
+    assert (await call("expiry"))["items"]
+    rule = {"chat": GROUP, "upstream": "upstream", "kind": "block", "subject": "广告"}
+    await call("chat_rule_add", **rule)
+    assert (await call("chat_rules"))["items"]
+    await call("chat_rule_remove", **rule)
+    await call("change_undo")
+    assert (await call("changes"))["items"]
 
     await call("chat_set", chat=GROUP, account="10000", name="阿福")
     await call("chat_clear", chat=GROUP, account="10000")

@@ -6,9 +6,12 @@ from textual.widgets import Static
 from hub.i18n import tr
 from onebot_hub.tui import keys, look
 from onebot_hub.tui.rules.alerts import AlertsView
+from onebot_hub.tui.rules.chats import ChangesView, ChatRulesView
 from onebot_hub.tui.rules.counts import CountsView
+from onebot_hub.tui.rules.expiry import ExpiryView
 from onebot_hub.tui.rules.folders import FoldersView
 from onebot_hub.tui.rules.in_force import InForceView
+from onebot_hub.tui.rules.lists import ListsView
 from onebot_hub.tui.rules.outgoing import OutgoingView
 from onebot_hub.tui.rules.pools import PoolsView
 from onebot_hub.tui.rules.tester import TesterView
@@ -25,6 +28,10 @@ class RulesView(SwitchingView):
         parts: dict[str, BaseView] = {
             msg("Route"): TesterView(session, "route"),
             msg("In force"): InForceView(session, "in-force"),
+            msg("Lists"): ListsView(session, "lists"),
+            msg("Expiry"): ExpiryView(session, "expiry"),
+            msg("By chat"): ChatRulesView(session, "chat-rules"),
+            msg("Changes"): ChangesView(session, "changes"),
             msg("Counts"): CountsView(session, "counts"),
             msg("Alerts"): AlertsView(session, "alerts"),
             msg("Outgoing"): OutgoingView(session, "outgoing"),

@@ -15,7 +15,7 @@ from onebot_hub.tui.form import Field, FormDialog, Values
 from onebot_hub.tui.history.rows import CHAT
 from onebot_hub.tui.listing import Listing
 from onebot_hub.tui.safe import plain
-from storage.translatable import msg
+from storage.translatable import msg, msg_in
 
 SOON_DAYS = 7
 
@@ -75,5 +75,5 @@ class ExpiryView(Listing[ExpiryItem]):
             return await self.session.client.run(EXPIRY_SET, **values)
 
         hint = tr("write it as 2027-03-01, 2027-03-01 18:00 or never")
-        fields = {"group": Field(tr("group"), group), "until": Field(tr("until"), until, hint)}
+        fields = {"group": Field(msg_in("list", "group"), group), "until": Field(tr("until"), until, hint)}
         self.open_form(FormDialog(tr("When a group expires"), fields, save))

@@ -39,7 +39,7 @@ class ListsView(SearchedListing[Entry]):
     COLUMNS = (
         Column(msg("list"), 12, share=1),
         Column(msg_in("rule", "kind"), 6),
-        Column(msg("number"), 14, share=1),
+        Column(msg_in("list", "number"), 14, share=1),
         Column(msg("source"), 8),
     )
 

@@ -30,7 +30,7 @@ class RulesView(SwitchingView):
             msg("In force"): InForceView(session, "in-force"),
             msg("Lists"): ListsView(session, "lists"),
             msg("Expiry"): ExpiryView(session, "expiry"),
-            msg("By chat"): ChatRulesView(session, "chat-rules"),
+            msg("Per chat"): ChatRulesView(session, "chat-rules"),
             msg("Changes"): ChangesView(session, "changes"),
             msg("Counts"): CountsView(session, "counts"),
             msg("Alerts"): AlertsView(session, "alerts"),

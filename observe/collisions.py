@@ -7,9 +7,13 @@ from functools import reduce
 
 from hub.config import LinkConfig
 from hub.filters.language import AnyOf
-from hub.filters.matching import EventFilter, parse_link_filter
+from hub.filters.lists import Lists
+from hub.filters.matching import parse_link_filter
 from hub.findings import Finding
+from hub.onebot.events import Event
 from hub.relay.rules import Withhold
+from hub.rules.access.addon import Doors
+from hub.rules.access.spec import AccessConfig
 from hub.rules.commands.matching import RUNS_ON, CommandSet
 from hub.rules.commands.rulebook import Rulebook
 from hub.rules.commands.spec import RuleConfig, RuleTables
@@ -22,6 +26,7 @@ from storage.translatable import msg
 _EVENT_KIND = re.compile(r"<((?:notice|request)\.[a-z0-9_.]+)>")
 _CONTROL = re.compile(r"(?![\t\r\n])[\x00-\x1f\x7f-\x9f]")
 _NAMED_IN_TEXT = 5
+_ALL_OPEN = Doors(AccessConfig(), (), Lists())
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,11 @@ class _Collision:
 
 
 def check_collisions(
-    links: Sequence[LinkConfig], triggers: Triggers, rules: Sequence[RuleConfig] = (), account: str = ""
+    links: Sequence[LinkConfig],
+    triggers: Triggers,
+    rules: Sequence[RuleConfig] = (),
+    account: str = "",
+    doors: Doors | None = None,
 ) -> Iterator[Finding]:
     """Yield one finding for each bot that should own commands, and for each link that needs a filter.
 
@@ -50,7 +59,8 @@ def check_collisions(
         return
     by_link: dict[str, list[_Collision]] = {link.name: [] for link in links}
     collisions = triggers.collisions()
-    book = _rulebook(links, rules) if collisions else None
+    doors = doors or _ALL_OPEN
+    book = _rulebook(links, rules, doors) if collisions else None
     for opening, answering in collisions.items():
         # The shortest filter first: a cure repeats the keeper's, and a bot with none answers everywhere.
         bots = sorted((bot for bot in filters if bot in answering), key=lambda bot: len(filters[bot]))
@@ -58,7 +68,7 @@ def check_collisions(
             earlier = bots[: bots.index(link.bot_name)] if link.bot_name in bots else []
             for keeper in earlier:
                 keepers = [other for other in links if other.bot_name == keeper]
-                if _both_get(link, keepers, opening, book, account):
+                if _both_get(link, keepers, opening, book, account, doors):
                     trigger = triggers.matching(opening, False)[keeper]
                     found = _Collision(opening, keeper, _term(opening, trigger), _command(opening, trigger))
                     by_link[link.name].append(found)
@@ -148,26 +158,35 @@ def _without(source: str, collisions: list[_Collision], filters: Mapping[str, st
     return " ".join(parts).strip()
 
 
-def _rulebook(links: Sequence[LinkConfig], rules: Sequence[RuleConfig]) -> Rulebook | None:
+def _rulebook(links: Sequence[LinkConfig], rules: Sequence[RuleConfig], doors: Doors) -> Rulebook | None:
     """Return the command rules, or None if they touch none of the links."""
-    book = Rulebook(RuleTables.model_construct(rules=list(rules), downstream=list(links)), EventFilter)
+    book = Rulebook(RuleTables.model_construct(rules=list(rules), downstream=list(links)), doors)
     return book if book.watched else None
 
 
 def _both_get(
-    link: LinkConfig, keepers: list[LinkConfig], opening: str, book: Rulebook | None, account: str
+    link: LinkConfig,
+    keepers: list[LinkConfig],
+    opening: str,
+    book: Rulebook | None,
+    account: str,
+    doors: Doors,
 ) -> bool:
     """Return whether some event with this opening reaches both the link and one of the keeper's."""
     first, second = link.filter, either(other.filter for other in keepers)
-    if kind := _EVENT_KIND.fullmatch(opening):
-        return not (first or second) or both_admit(first, second, kind=kind[1])
-    text = "" if opening == ADDRESSED else opening
-    if book is None:
-        return not (first or second) or both_admit(first, second, text)
+    found = _EVENT_KIND.fullmatch(opening)
+    kind, text = (found[1], "") if found else ("message", "" if opening == ADDRESSED else opening)
+    access = doors.filters(link.bot_name, keepers[0].bot_name)
+    if not access and (found or book is None):
+        return not (first or second) or both_admit(first, second, text, kind, doors.lists)
+
+    def gets(one: LinkConfig, event: Event) -> bool:
+        is_ruled_out = book is not None and isinstance(book.decide(one, event), Withhold)
+        return not is_ruled_out and doors.verdict(event, one.bot_name) is None
+
     return any(
-        not isinstance(book.decide(link, event), Withhold)
-        and not all(isinstance(book.decide(other, event), Withhold) for other in keepers)
-        for event in admitted_by_both(first, second, text, account=account)
+        gets(link, event) and any(gets(other, event) for other in keepers)
+        for event in admitted_by_both(first, second, text, kind, account, doors.lists, access)
     )
 
 

@@ -13,6 +13,7 @@ from hub.library_messages import mark
 from hub.net.address import Address, is_loopback
 from hub.net.failures import diagnose
 from hub.net.tls import tls_context
+from hub.rules.access.addon import Doors
 from hub.rules.commands.spec import RuleConfig
 from observe.collisions import check_collisions
 from observe.duplicates import find_duplicates
@@ -37,16 +38,17 @@ def check_config(
     working: Collection[str] = (),
     triggers: Triggers | None = None,
     rules: Sequence[RuleConfig] = (),
+    doors: Doors | None = None,
 ) -> Iterator[Finding]:
     """Yield the faults of the upstreams and links. It does no I/O.
 
     A running hub adds what it knows: each upstream's account by name, the links that are seen to work,
-    and the commands that bots answer.
+    the commands that bots answer, and `[access]` with the shared lists.
     """
     links = [link for link in links if link.enabled]
     known = {one.name: (accounts or {}).get(one.name) or one.self_id or "" for one in upstreams}
     yield from _check_tokens([*upstreams, *links])
-    duplicates = list(find_duplicates(links, known, broadcast))
+    duplicates = list(find_duplicates(links, known, broadcast, doors.lists if doors else None))
     yield from duplicates
     # Advice on a link that should go would only lead away from removing it.
     links = [link for link in links if all(link.name != duplicate.subject for duplicate in duplicates)]
@@ -58,7 +60,7 @@ def check_config(
     hearing = [link for link in links if broadcast and link.type != "http-api" and not link.probe_only]
     for name in known:
         own = [link for link in hearing if (link.upstream or upstreams[0].name) == name]
-        yield from check_collisions(own, triggers, rules, known[name])
+        yield from check_collisions(own, triggers, rules, known[name], doors)
 
 
 def check_downloads(refused: Mapping[str, Sequence[str]]) -> Iterator[Finding]:

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from hub.config import LinkConfig
+from hub.filters.language import lists_named
+from hub.filters.lists import Lists
+from hub.filters.matching import parse_link_filter
 from hub.findings import Finding
 from hub.net.address import Address
 from observe.collisions import filter_line
@@ -18,7 +21,7 @@ _PATHS_OF_ONE_BOT = (
 
 
 def find_duplicates(
-    links: Sequence[LinkConfig], accounts: Mapping[str, str], broadcast: bool
+    links: Sequence[LinkConfig], accounts: Mapping[str, str], broadcast: bool, lists: Lists | None = None
 ) -> Iterator[Finding]:
     """Yield an error for each link that brings a bot its events again, or uses another link's id there.
 
@@ -43,7 +46,7 @@ def find_duplicates(
         both_dial = is_same_address and kept.type == extra.type == "ws-dial"
         ids_clash = both_dial and announced_id(kept) == announced_id(extra)
         is_same_account = (kept.upstream or default) == (extra.upstream or default)
-        is_repeat = is_same_account and not extra.probe_only and _overlap(kept.filter, extra.filter)
+        is_repeat = is_same_account and not extra.probe_only and _overlap(kept.filter, extra.filter, lists)
         clash = msg("duplicate id: {link} connects to the same bot as the same account", link=kept.name)
         if is_repeat and (broadcast or ids_clash):
             twice = msg(
@@ -75,6 +78,10 @@ def is_one_bot(one: Address, other: Address) -> bool:
     return is_same_host and is_same_path and one.port == other.port
 
 
-def _overlap(first: str, second: str) -> bool:
+def _overlap(first: str, second: str, lists: Lists | None) -> bool:
     first, second = first.strip(), second.strip()
-    return not (first and second) or first == second or both_admit(first, second)
+    if not (first and second) or first == second:
+        return True
+    # A hub that is stopped does not read its lists, and so cannot tell.
+    is_known = lists or not any(lists_named(parse_link_filter(source)) for source in (first, second))
+    return bool(is_known) and both_admit(first, second, lists=lists)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice, product
 
-from hub.filters.language import Term, terms
+from hub.filters.language import Term, terms, with_lists
+from hub.filters.lists import Lists
 from hub.filters.matching import EventFilter, parse_link_filter
 from hub.onebot.codec import Json, dumps
 from hub.onebot.events import Event
@@ -13,23 +14,40 @@ from hub.onebot.message import text_segment
 _UNNAMED = "1"
 """A group or user that no filter names: QQ's numbers are longer."""
 _MAX_TRIES = 500
+_GROUPS_PER_LIST = 20
 
 
-@lru_cache(maxsize=4096)
-def both_admit(first: str, second: str, text: str = "", kind: str = "message") -> bool:
+def both_admit(
+    first: str, second: str, text: str = "", kind: str = "message", lists: Lists | None = None
+) -> bool:
     """Return whether, in some chat and from some user, both filters admit a message with this `text`.
 
     With a `kind` such as `notice.notify.poke`, that event is tried in place of a message.
     """
-    return any(admitted_by_both(first, second, text, kind))
+    return _both_admit(first, second, text, kind, lists, lists.version if lists else 0)
+
+
+@lru_cache(maxsize=4096)
+def _both_admit(first: str, second: str, text: str, kind: str, lists: Lists | None, version: int) -> bool:
+    return any(admitted_by_both(first, second, text, kind, lists=lists))
 
 
 def admitted_by_both(
-    first: str, second: str, text: str = "", kind: str = "message", account: str = ""
+    first: str,
+    second: str,
+    text: str = "",
+    kind: str = "message",
+    account: str = "",
+    lists: Lists | None = None,
+    others: Iterable[str] = (),
 ) -> Iterator[Event]:
-    """Yield the events by which `both_admit` would tell. With `account`, they are all that account's."""
-    (one, own_terms), (other, other_terms) = _parsed(first), _parsed(second)
-    events = islice(_events([*own_terms, *other_terms], text, kind, account), _MAX_TRIES)
+    """Yield the events by which `both_admit` would tell. With `account`, they are all that account's.
+
+    The chats and users that the filters in `others` name are tried too.
+    """
+    named = [term for source in (first, second, *others) for term in _parsed(source, lists)[1]]
+    events = islice(_events([*named, *_samples(named)], text, kind, account), _MAX_TRIES)
+    one, other = _parsed(first, lists)[0], _parsed(second, lists)[0]
     return (event for event in events if one.admits(event) and other.admits(event))
 
 
@@ -42,8 +60,15 @@ def either(filters: Iterable[str]) -> str:
 
 
 @lru_cache(maxsize=64)
-def _parsed(source: str) -> tuple[EventFilter, list[Term]]:
-    return EventFilter(source), terms(parse_link_filter(source))
+def _parsed(source: str, lists: Lists | None) -> tuple[EventFilter, list[Term]]:
+    return EventFilter(source, lists), terms(with_lists(parse_link_filter(source), lists or Lists()))
+
+
+def _samples(named: list[Term]) -> Iterator[Term]:
+    """Yield a few entries of each list that is named. So a small overlap of two long lists can be missed."""
+    for shared in dict.fromkeys(one for term in named for one in term.lists):
+        yield from (Term("chat", (f"group:{group}",)) for group in islice(shared.groups, _GROUPS_PER_LIST))
+        yield from (Term("user", (user,)) for user in islice(shared.users, 1))
 
 
 def _events(named: list[Term], text: str, kind: str, known_account: str) -> Iterator[Event]:

@@ -8,6 +8,7 @@ from hub.addons.spec import Spec
 from hub.governing import spec as governing
 from hub.operations import Operation
 from hub.rules import spec as rules
+from hub.rules.access import spec as access
 from hub.rules.commands import spec as command_rules
 from hub.rules.outgoing import spec as outgoing
 from hub.rules.paths import spec as paths
@@ -43,6 +44,7 @@ ABILITIES = [
 SPECS: list[Spec] = [
     *rules.SPECS,
     command_rules.SPEC,
+    access.SPEC,
     *governing.SPECS,
     outgoing.SPEC,
     paths.SPEC,

@@ -11,6 +11,7 @@ from hub.net.fake_ip import recent_refusals
 from hub.operations import Caller
 from hub.relay.link import Link
 from hub.relay.relay import Relay
+from hub.rules.access.addon import Doors
 from hub.rules.commands.spec import RuleTables
 from observe import doctor
 from observe.health import NEVER, Health, HealthMonitor, check_parts
@@ -94,6 +95,7 @@ class HubHealth:
         accounts = {name: account.self_id for name, account in self._relay.accounts.items()}
         working = [link.name for link in self._relay.links() if _works(link)]
         if (config, accounts, working) != self._set_up or now >= self._set_up_until:
+            tables = RuleTables.of(config)
             found = doctor.check_config(
                 config.upstream,
                 config.downstream,
@@ -101,7 +103,8 @@ class HubHealth:
                 accounts=accounts,
                 working=working,
                 triggers=self._recording.pairing.triggers,
-                rules=RuleTables.of(config).rules,
+                rules=tables.rules,
+                doors=Doors(tables.access, config.commands.superusers, self._relay.lists),
             )
             self._set_up_findings = [*found, *check_filters(config)]
             self._set_up, self._set_up_until = (config, accounts, working), now + SET_UP_EVERY_S

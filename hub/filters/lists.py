@@ -1,6 +1,7 @@
 """The shared lists of groups and users that `list:` refers to."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -47,3 +48,18 @@ class Lists:
     def __getitem__(self, name: str) -> SharedList:
         """Return the list. One that has not been filled is empty."""
         return self._by_name.setdefault(name, SharedList())
+
+    @property
+    def version(self) -> int:
+        """A number that changes whenever any list does."""
+        return sum(one.version for one in list(self._by_name.values()))
+
+    @contextlib.contextmanager
+    def standing_in(self, drafts: "Lists") -> Iterator[None]:
+        """Give the filters that are made in the block the lists of `drafts`. The block must not wait."""
+        running = self._by_name
+        self._by_name = running | drafts._by_name
+        try:
+            yield
+        finally:
+            self._by_name = running

@@ -1,1 +1,1 @@
-"""Who reaches the bots: shared lists, access, groups that expire, and what a group sets for itself."""
+"""What can be changed while the hub runs, also from QQ: shared lists, expiry, and each chat's own rules."""

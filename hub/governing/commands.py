@@ -12,7 +12,6 @@ from hub.commands.command import Command, Invocation
 from hub.commands.registry import Commands
 from hub.filters.matching import EventFilter
 from hub.governing import operations
-from hub.governing.access import Access
 from hub.governing.config import GoverningTables
 from hub.governing.expiry import Expiry
 from hub.governing.operations import RANKS, Authored, Changed, RuleKind
@@ -20,6 +19,7 @@ from hub.governing.switches import Switches
 from hub.onebot.ids import as_id
 from hub.onebot.message import value_text
 from hub.records import EventRecord
+from hub.rules.access.addon import Access
 from storage.translatable import msg
 
 MAX_LINES = 10

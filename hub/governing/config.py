@@ -1,19 +1,15 @@
-"""The tables `[lists]`, `[access]`, `[expiry]` and `[governing]`."""
+"""The tables `[lists]`, `[expiry]` and `[governing]`."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from hub.addons.spec import Borrowed, Spec, Tables
+from hub.addons.spec import Borrowed, Tables
 from hub.addons.zoned import ZonedTables
-from hub.commands.config import CommandsConfig
-from hub.config import FilterText, Id, KeyedError, LinkConfig, Name
-from hub.filters.hints import link_filter_mistakes
-from hub.filters.language import terms
+from hub.config import Id, KeyedError, Name
 from hub.filters.lists import Lists, Side
-from hub.filters.matching import parse_link_filter
 from hub.governing.dates import checked_until
+from hub.rules.access.spec import Selector, SuperuserTables
 from storage.section import FILE_ONLY, Section
 from storage.translatable import msg
 
@@ -26,21 +22,6 @@ AdminCommand = Literal[
 """The chat commands that a group's admins can be given."""
 
 
-def _selector(source: str) -> str:
-    """Refuse a filter that cannot be meant, since it would let everybody in or nobody."""
-    for mistake in link_filter_mistakes(source):
-        raise ValueError(mistake)
-    for term in terms(parse_link_filter(source)):
-        if term.is_bare:
-            text = msg(
-                '{word} is read as text. For a list write list:{word}, and for text "{word}"',
-                word=term.source,
-            )
-            raise ValueError(text)
-    return source
-
-
-Selector = Annotated[FilterText, AfterValidator(_selector)]
 Until = Annotated[str, BeforeValidator(checked_until)]
 
 
@@ -71,37 +52,6 @@ class ListTables(Tables):
             lists[name].groups = {"1"} if config.groups or config.groups_file else set()
             lists[name].users = {"1"} if config.users or config.users_file else set()
         return lists
-
-
-class Admission(Section):
-    blacklist: Selector = ""
-    """A filter, such as `list:banned`. What it matches is withheld."""
-    whitelist: Selector = ""
-    """A filter, such as `list:paid`, for the groups whose events pass. Empty is all groups."""
-    private: Literal["all", "friends", "none"] = "all"
-    """Whose private messages pass. `friends` keeps out temporary sessions."""
-
-
-class AccessConfig(Admission):
-    bots: dict[str, Admission] = {}
-
-
-class SuperuserTables(Tables):
-    commands: Borrowed[CommandsConfig]
-
-
-class AccessTables(SuperuserTables):
-    access: AccessConfig = AccessConfig()
-    downstream: Borrowed[list[LinkConfig]]
-
-    def check(self, specs: Sequence[Spec]) -> None:
-        bots = list(dict.fromkeys(link.bot_name for link in self.downstream))
-        for name in self.access.bots:
-            if name not in bots:
-                cure = msg(
-                    "no bot {name!r}. There are: {bots}", name=name, bots=", ".join(bots) or msg("none")
-                )
-                raise KeyedError(f"access.bots.{name}", cure)
 
 
 class ExpiryConfig(Section):

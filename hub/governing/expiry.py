@@ -9,7 +9,6 @@ from hub.action import Action
 from hub.addons.addon import Handling, Holdings, Traces, handle
 from hub.addons.in_relay import RelayContext
 from hub.governing import notices
-from hub.governing.access import is_about_account
 from hub.governing.changes import Change, Changes, Kind, authored
 from hub.governing.config import ExpiryTables
 from hub.governing.dates import DAY_S, LAST_YEAR, end_of, renewed, until_text
@@ -31,6 +30,7 @@ from hub.operations import Caller, OperationError, Rank
 from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.rules import Hooks, Refuse, Withhold
+from hub.rules.access.addon import is_about_account
 from hub.rules.rule import Rule
 from storage.state import PersistentDict
 from storage.translatable import msg

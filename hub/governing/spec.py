@@ -1,8 +1,8 @@
-"""Declares the addons that decide who reaches the bots, and that let this be changed from QQ."""
+"""Declares the addons for lists, expiry and the chats' own rules, and for changing them from QQ."""
 
 from hub.addons.spec import Spec
 from hub.governing import operations
-from hub.governing.config import AccessTables, ExpiryTables, GoverningTables, ListTables, SwitchTables
+from hub.governing.config import ExpiryTables, GoverningTables, ListTables, SwitchTables
 from storage.translatable import msg
 
 # All but the last are always on, since an operation can give them work without any config.
@@ -20,13 +20,6 @@ SPECS = [
         config=ListTables,
         needs=["changes"],
         operations=[operations.LISTS, operations.LIST_SHOW, operations.LIST_ADD, operations.LIST_REMOVE],
-    ),
-    Spec(
-        "access",
-        "hub.governing.access:Access",
-        summary=msg("Applies the blacklist, the whitelist of groups and the limit on private messages."),
-        config=AccessTables,
-        order=-120,
     ),
     Spec(
         "expiry",

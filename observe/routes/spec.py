@@ -10,6 +10,7 @@ from hub.config import Id, LinkConfig
 from hub.inputs import Chat, Seq
 from hub.operations import Access, Operation, Rank
 from hub.records import Fate
+from hub.rules.access.spec import AccessConfig
 from hub.rules.commands.spec import RuleConfig
 from storage.section import Section
 from storage.translatable import msg
@@ -125,6 +126,7 @@ class Preview(TypedDict):
 
 
 class RouteTables(Tables):
+    access: Borrowed[AccessConfig]
     rules: Borrowed[list[RuleConfig]]
     downstream: Borrowed[list[LinkConfig]]
 

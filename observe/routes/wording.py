@@ -8,6 +8,9 @@ from observe.turns.labels import SILENCE_LABELS
 from storage.translatable import join, msg, msg_in
 
 KEY_LABELS = {
+    "blacklist": msg_in("rule", "blacklist"),
+    "whitelist": msg_in("rule", "whitelist"),
+    "private": msg_in("rule", "private messages"),
     "filter": msg_in("rule", "filter"),
     "require_prefix": msg_in("rule", "required prefix"),
     "ignore_prefix": msg_in("rule", "ignored prefix"),

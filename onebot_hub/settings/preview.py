@@ -1,11 +1,15 @@
 """Replays recorded events on the running rules and on those of a draft, delivering nothing."""
 
+import asyncio
 import time
 import tomllib
 from collections.abc import Iterator
 from typing import Any, cast
 
 from hub.addons.in_relay import RelayContext
+from hub.filters.lists import Lists
+from hub.governing.config import ListTables
+from hub.governing.entries import ListFileError, read_lists
 from hub.library_messages import mark
 from hub.onebot.codec import Json
 from hub.operations import OPERATOR, OperationError
@@ -18,7 +22,7 @@ from onebot_hub.config import Config
 from onebot_hub.settings.spec import Edit, PreviewQuery
 from storage.background import one_per_pass
 from storage.toml_edit import KeyPath
-from storage.translatable import msg
+from storage.translatable import msg, text_of
 
 PAGE = 2000
 DEFAULT_SPAN_S = 2 * 86400
@@ -30,11 +34,12 @@ _EVENTS = "kind:message,message_sent,notice,request -is:probe"
 async def preview(ctx: RelayContext, config: Config, asked: PreviewQuery) -> Preview:
     """Return how the events of the span would fare differently under `config`, the newest first."""
     relay = ctx.relay
-    rules = drafted_rules(relay.rules, config)
-    trials = {
-        name: (Trial.running(one), Trial(drafted_links(one, config.downstream), rules, config.broadcast))
-        for name, one in relay.accounts.items()
-    }
+    with relay.lists.standing_in(await _drafted_lists(ctx, config)):
+        rules = drafted_rules(relay.rules, config)
+        trials = {
+            name: (Trial.running(one), Trial(drafted_links(one, config.downstream), rules, config.broadcast))
+            for name, one in relay.accounts.items()
+        }
     query = f"{_EVENTS} link:{','.join(trials)}" + (f" ({asked.filter})" if asked.filter.strip() else "")
     since = (asked.until or time.time()) - DEFAULT_SPAN_S if asked.since is None else asked.since
     span = {"filter": query, "chat": asked.chat, "since": since, "until": asked.until}
@@ -49,6 +54,16 @@ async def preview(ctx: RelayContext, config: Config, asked: PreviewQuery) -> Pre
         before, left = page["next_before"], left - len(page["items"])
         if before is None or left <= 0:
             return comparison.result(before is None and page.get("complete", True))
+
+
+async def _drafted_lists(ctx: RelayContext, config: Config) -> Lists:
+    """Return the lists that `config` adds or changes."""
+    running = ctx.read(ListTables).lists
+    changed = {name: one for name, one in ListTables.of(config).lists.items() if one != running.get(name)}
+    try:
+        return await asyncio.to_thread(read_lists, changed, ctx.config_folder, ctx.state)
+    except ListFileError as error:
+        raise OperationError(text_of(error)) from None
 
 
 def edits_in(toml: str, document: Json) -> list[Edit]:

@@ -9,9 +9,12 @@ from hypothesis import strategies as st
 
 from hub.config import LinkConfig, UpstreamConfig
 from hub.filters.hints import link_filter_mistakes
+from hub.filters.lists import Lists
 from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
 from hub.relay.rules import Withhold
+from hub.rules.access.addon import Doors
+from hub.rules.access.spec import AccessConfig
 from hub.rules.commands.rulebook import Rulebook
 from hub.rules.commands.spec import RuleConfig, RuleTables
 from hub.terminal import printable
@@ -29,6 +32,7 @@ class SetUp:
         self.filters, self.keys = filters, {name: {} for name in filters}
         self.triggers = Triggers(StateStore(None).map("triggers", 100))
         self.broadcast, self.rules = True, []
+        self.doors = Doors(AccessConfig(), (), Lists())
 
     def teach(self, *messages, opening=None):
         for bot in self.filters:
@@ -49,7 +53,7 @@ class SetUp:
 
     def findings(self):
         upstreams = [UpstreamConfig(type="sandbox"), UpstreamConfig(type="sandbox", name="other")]
-        keys = {"triggers": self.triggers, "rules": self.rules}
+        keys = {"triggers": self.triggers, "rules": self.rules, "doors": self.doors}
         return list(doctor.check_config(upstreams, self.links(), self.broadcast, **keys))
 
     def paste(self):
@@ -66,8 +70,8 @@ class SetUp:
     def takers(self, event):
         event = Event(json.dumps(group_message(event) if isinstance(event, str) else event).encode())
         links = self.links()
-        book = Rulebook(RuleTables(rules=self.rules, downstream=links), EventFilter)
-        admitted = [link for link in links if EventFilter(link.filter).admits(event)]
+        book = Rulebook(RuleTables(rules=self.rules, downstream=links), self.doors)
+        admitted = [link for link in links if EventFilter(link.filter, self.doors.lists).admits(event)]
         return [link.name for link in admitted if not isinstance(book.decide(link, event), Withhold)]
 
 
@@ -239,3 +243,19 @@ def test_removing_a_duplicate_costs_the_bot_none_of_its_chats():
     set_up.filters = {"one": tomllib.loads(line)["filter"]}
     takers = [set_up.takers(group_message("早", group)) for group in (20001, 20002, 20003, 20004)]
     assert takers == [["one"], ["one"], ["one"], []] and set_up.findings() == []
+
+
+@pytest.mark.parametrize("is_by_access", [False, True])
+def test_bots_collide_only_where_their_lists_or_whitelists_meet(is_by_access):
+    lists = Lists()
+    lists["a"].groups, lists["b"].groups = {"20001"}, {"20002"}
+    set_up = (SetUp(a="", b="") if is_by_access else SetUp(a="list:a", b="list:b")).teach("/help")
+    bots = {bot: {"whitelist": f"list:{bot}"} for bot in "ab" if is_by_access}
+    set_up.doors = Doors(AccessConfig(private="none", bots=bots), (), lists)
+    assert set_up.findings() == []
+    lists["b"].groups.add("20001")
+    lists["b"].version += 1
+    assert [finding.code for finding in set_up.findings()] == ["command_collision"]
+    set_up.paste()
+    assert set_up.takers(group_message("/help", 20001)) == ["a"]
+    assert "b" in set_up.takers(group_message("/help", 20002))

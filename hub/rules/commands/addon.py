@@ -1,12 +1,12 @@
 """Puts the command rules of the config to work in the relay."""
 
 from hub.addons.in_relay import RelayContext
-from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
 from hub.records import EventRecord
 from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.rules import Verdict
+from hub.rules.access.addon import Doors
 from hub.rules.commands.rulebook import Rulebook
 from hub.rules.commands.spec import RuleTables
 from hub.rules.rule import Rule
@@ -23,7 +23,7 @@ class CommandRules(Rule[RuleTables]):
         self._book = self.draft(config)
 
     def draft(self, config: RuleTables) -> Rulebook:
-        return Rulebook(config, lambda source: EventFilter(source, self.ctx.relay.lists))
+        return Rulebook(config, Doors(config.access, config.commands.superusers, self.ctx.relay.lists))
 
     def watches(self, link: Link) -> bool:
         return self._book.watches(link)

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from hub.config import LinkConfig
+from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
 from hub.onebot.message import to_cq
 from hub.relay.link import Link
 from hub.relay.rules import Hooks, Rewrite, Withhold
+from hub.rules.access.addon import Doors
 from hub.rules.commands.matching import CommandSet, Prefixes, stem_of
 from hub.rules.commands.rewriting import reopened
 from hub.rules.commands.spec import RuleTables
-from hub.rules.commands.tables import MakeFilter, Receiver, Table, first_text, written_tables
+from hub.rules.commands.tables import Receiver, Table, first_text, written_tables
 from storage.encoding import well_formed
 from storage.translatable import join, msg
 
@@ -24,7 +26,9 @@ _PLAIN = Event(b'{"post_type": "message"}')
 class Rulebook(Hooks):
     """The command rules of one config."""
 
-    def __init__(self, config: RuleTables, make_filter: MakeFilter) -> None:
+    def __init__(self, config: RuleTables, doors: Doors) -> None:
+        """`doors` has the lists for its filters, and tells where an owner gets messages at all."""
+        make_filter = partial(EventFilter, lists=doors.lists)
         written = written_tables(config.rules, config.downstream)
         self._tables = tables = [Table(one, make_filter) for one in written]
         self._everywhere = [table for table in tables if not table.chats]
@@ -34,7 +38,7 @@ class Rulebook(Hooks):
                 self._by_chat.setdefault(chat, []).append(table)
         owners = {table.config.bots[0] for table in tables if table.owned}
         self._owners = [
-            Receiver(link, make_filter(link.filter) if link.filter.strip() else None)
+            Receiver(link, make_filter(link.filter) if link.filter.strip() else None, doors)
             for link in config.downstream
             if link.bot_name in owners and link.enabled and link.type != "http-api" and not link.probe_only
         ]
@@ -244,7 +248,7 @@ class _Message:
             return
         for owner in self._owners:
             is_own = owner.config.bot_name == table.config.bots[0] and _share_account(owner.config, link)
-            if is_own and (owner.filter is None or owner.filter.admits(self.event)):
+            if is_own and owner.gets(self.event):
                 passage = self._passage_of(owner.config)
                 if not passage.withheld:
                     yield passage.forms[-1]

@@ -6,9 +6,11 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from hub.addons.spec import Borrowed, Spec, Tables
+from hub.commands.config import CommandsConfig
 from hub.config import Aliases, FilterText, Id, KeyedError, LinkConfig, Opening
 from hub.inputs import Chat
 from hub.onebot.opening import folded
+from hub.rules.access.spec import AccessConfig
 from storage.section import Section
 from storage.translatable import msg
 
@@ -51,6 +53,8 @@ class RuleConfig(Section):
 class RuleTables(Tables):
     rules: list[RuleConfig] = []
     downstream: Borrowed[list[LinkConfig]]
+    access: Borrowed[AccessConfig] = AccessConfig()
+    commands: Borrowed[CommandsConfig] = CommandsConfig()
 
     def check(self, specs: Sequence[Spec]) -> None:
         bots = list(dict.fromkeys(link.bot_name for link in self.downstream))
@@ -70,7 +74,7 @@ class RuleTables(Tables):
     def _unconditional_claims(self) -> Iterator[tuple[str, object, str, list[str]]]:
         """Yield the key, place, bot and commands of each `owns` that no filter narrows."""
         links = [link for link in self.downstream if link.enabled and not link.probe_only]
-        filtered = {link.bot_name for link in links if link.filter.strip()}
+        filtered = {link.bot_name for link in links if link.filter.strip()} | self.access.bots.keys()
         for number, link in enumerate(self.downstream, 1):
             if link in links and link.bot_name not in filtered:
                 yield f"downstream[{number}].owns", link.upstream, link.bot_name, link.owns

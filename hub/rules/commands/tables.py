@@ -8,6 +8,7 @@ from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
 from hub.onebot.opening import from_first_text, leading_text
 from hub.relay.rules import Withhold
+from hub.rules.access.addon import Doors
 from hub.rules.commands.matching import CommandSet, Prefixes
 from hub.rules.commands.spec import RuleConfig
 from storage.translatable import msg
@@ -81,6 +82,11 @@ class Receiver:
 
     config: LinkConfig
     filter: EventFilter | None
+    doors: Doors
+
+    def gets(self, event: Event) -> bool:
+        is_admitted = self.filter is None or self.filter.admits(event)
+        return is_admitted and self.doors.verdict(event, self.config.bot_name) is None
 
 
 def written_tables(rules: Sequence[RuleConfig], links: Sequence[LinkConfig]) -> list[Written]:

@@ -1,5 +1,6 @@
 """The line in which a filter or a search is typed, with completion and its mistakes shown under it."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 
@@ -13,7 +14,9 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from hub.filters.language import KEYS, FilterError, as_shown
+from hub.governing.operations import LISTS
 from hub.i18n import tr, translate
+from hub.operations import OperationError
 from observe.operations.filters import STATUSES, parse_query
 from onebot_hub.terms import filter_meaning
 from onebot_hub.tui import look
@@ -32,8 +35,12 @@ class Completer(Suggester):
     def __init__(self, session: InspectorSession) -> None:
         super().__init__(use_cache=False, case_sensitive=True)
         self._session = session
+        self._lists: list[str] = []
 
     async def get_suggestion(self, value: str) -> str | None:
+        if (term := _LAST_TERM.search(value)) and term[1] == "list":
+            with contextlib.suppress(OperationError):
+                self._lists = [one["name"] for one in (await self._session.client.run(LISTS))["items"]]
         return self.complete(value)
 
     def complete(self, value: str) -> str | None:
@@ -51,6 +58,8 @@ class Completer(Suggester):
             return (chat.partition(":")[2] for chat in chats if chat.startswith(key))
         if key in ("bot", "link") and status:
             return (link["bot" if key == "bot" else "name"] for link in status["links"])
+        if key == "list":
+            return self._lists
         return chats if key == "chat" else _VALUES.get(key, ())
 
 

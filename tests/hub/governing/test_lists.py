@@ -165,3 +165,20 @@ async def test_forgetting_takes_a_person_off_the_lists_and_out_of_the_changes(ri
     assert rig.hub.relay.lists["banned"].users == {"30002"}
     assert "3000177" not in json.dumps(await items(rig, "changes"))
     assert b"3000177" not in (rig.data / "state.sqlite").read_bytes()
+
+
+async def test_a_preview_uses_the_drafts_lists_and_a_route_names_the_rule(rig):
+    rig.bot()
+    rig.document |= {"lists": {"paid": {"groups": [20001]}}, "access": {"whitelist": "list:paid"}}
+    rig.path.write_text(as_toml(rig.document), encoding="utf-8")
+    await rig.start()
+    await push(rig, group_message("hi", 20001, 30001), group_message("hi", 20002, 30002))
+    draft = (
+        "[lists]\npaid.groups = [20001, 20002]\nbanned.users = [30001]\n[access]\nblacklist = 'list:banned'"
+    )
+    found = await items(rig, "rules_preview", toml=draft)
+    assert sorted((one["change"], one["count"]) for one in found) == [("gains", 1), ("loses", 1)]
+    assert "access.whitelist" in json.dumps(await ask(rig, "route", text="hi", chat="group:20002"))
+    assert [(one["source"], one["entries"]) for one in await items(rig, "rules")] == [
+        ("access.whitelist", ["list:paid"])
+    ]

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from hub.config import KeyedError
-from hub.filters.matching import EventFilter
+from hub.filters.lists import Lists
 from hub.onebot.events import Event
 from hub.onebot.message import escape, parse_cq, segments_of, text_segment, to_cq
 from hub.relay.rules import Withhold
+from hub.rules.access.addon import Doors
 from hub.rules.commands.matching import CommandSet
 from hub.rules.commands.rewriting import reopened
 from hub.rules.commands.rulebook import Rulebook
@@ -41,7 +42,7 @@ class Book:
         ]
         self.config = RuleTables(downstream=rows, **tomllib.loads(rules))
         self.config.check([])
-        self.book = Rulebook(self.config, EventFilter)
+        self.book = Rulebook(self.config, Doors(self.config.access, (), Lists()))
 
     def verdicts(self, event):
         verdicts = [self.book.decide(link, event) for link in self.config.downstream]

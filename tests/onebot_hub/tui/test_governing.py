@@ -35,3 +35,7 @@ async def test_a_list_an_end_and_a_rule_are_changed_and_one_change_is_undone(rig
         await ui.sees("lifted: the command [b]抽卡 is off")
         await ui.press("u", "y")
         await ui.sees("undone by change 7")
+
+        await ui.press("2", "f")
+        await ui.until(lambda: hasattr(ui.app.focused, "suggester"))
+        assert await ui.app.focused.suggester.get_suggestion("-list:b") == "-list:banned"

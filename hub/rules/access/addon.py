@@ -1,16 +1,16 @@
 """Applies `[access]`: the blacklist, the whitelist of groups, and whose private messages pass."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from hub.addons.in_relay import RelayContext
 from hub.filters.lists import Lists
 from hub.filters.matching import EventFilter
-from hub.governing.config import AccessTables, Admission
 from hub.madeup import is_made_up
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
 from hub.relay.link import Link
 from hub.relay.rules import Hooks, Withhold
+from hub.rules.access.spec import AccessConfig, AccessTables, Admission
 from hub.rules.rule import Rule
 from storage.translatable import msg
 
@@ -64,10 +64,10 @@ class _Door:
 class Doors(Hooks):
     """The decisions of one config. A bot's own keys hold on top of those for all."""
 
-    def __init__(self, config: AccessTables, lists: Lists) -> None:
-        self._superusers = frozenset(config.commands.superusers)
-        self._shared = _Door(config.access, "access", lists)
-        doors = {bot: _Door(one, f"access.bots.{bot}", lists) for bot, one in config.access.bots.items()}
+    def __init__(self, config: AccessConfig, superusers: Iterable[str], lists: Lists) -> None:
+        self.lists, self._config, self._superusers = lists, config, frozenset(superusers)
+        self._shared = _Door(config, "access", lists)
+        doors = {bot: _Door(one, f"access.bots.{bot}", lists) for bot, one in config.bots.items()}
         self._by_bot = {bot: door for bot, door in doors.items() if not door.is_open}
 
     def watches(self, link: Link) -> bool:
@@ -81,6 +81,11 @@ class Doors(Hooks):
 
     def on_event(self, link: Link, event: Event) -> Withhold | None:
         return self.verdict(event, link.bot)
+
+    def filters(self, *bots: str) -> list[str]:
+        """Return the filters by which these bots' events are judged."""
+        tables = [self._config, *(self._config.bots[bot] for bot in bots if bot in self._by_bot)]
+        return [source for table in tables for source in (table.blacklist, table.whitelist) if source]
 
     def verdict(self, event: Event, bot: str = "") -> Withhold | None:
         """Return why the event is kept from this bot. Without a bot, only the keys for all count."""
@@ -99,7 +104,7 @@ class Access(Rule[AccessTables]):
         self.doors = self.draft(config)
 
     def draft(self, config: AccessTables) -> Doors:
-        return Doors(config, self.ctx.relay.lists)
+        return Doors(config.access, config.commands.superusers, self.ctx.relay.lists)
 
     def watches(self, link: Link) -> bool:
         return self.doors.watches(link)

@@ -6,9 +6,9 @@ import pytest
 from pydantic import ValidationError
 
 from hub.filters.lists import Lists
-from hub.governing.access import Doors
-from hub.governing.config import AccessTables
 from hub.onebot.events import Event
+from hub.rules.access.addon import Doors
+from hub.rules.access.spec import AccessTables
 from onebot_hub.config import Config
 from tests.rig import SELF_ID, group_message, notice, private_message
 
@@ -47,7 +47,7 @@ def tables(access):
 def withheld(access, bot="games"):
     lists = Lists()
     lists["banned"].users, lists["paid"].groups = {"30001", str(BOSS)}, {"20001"}
-    doors = Doors(tables(access), lists)
+    doors = Doors(tables(access).access, [str(BOSS)], lists)
     return " ".join(
         name for name, body in EVENTS.items() if doors.verdict(Event(json.dumps(body).encode()), bot)
     )

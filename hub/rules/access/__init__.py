@@ -1,0 +1,1 @@
+"""Access: the blacklist, the whitelist of groups, and whose private messages pass."""

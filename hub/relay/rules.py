@@ -154,6 +154,18 @@ class Verdicts:
     concerns: dict[Hooks, dict[Event, bool]] = field(default_factory=dict)
     given: dict[tuple[str, Hashable], dict[Event, Verdict]] = field(default_factory=dict)
     """By rule and sharing key, and then by input."""
+    causes: dict[tuple[str, ...], tuple[Cause]] = field(default_factory=dict)
+
+    def cause_of(self, rule: str, verdict: Verdict) -> tuple[Cause]:
+        """Return the same object for equal causes, so that events which fared alike can be told at once."""
+        if isinstance(verdict, Event):
+            verdict = Rewrite(verdict)
+        if not isinstance(verdict, Rewrite | Withhold):
+            raise TypeError(f"it returned {verdict!r}")
+        did: Literal["withheld", "rewrote"] = "withheld" if isinstance(verdict, Withhold) else "rewrote"
+        if (key := (rule, did, verdict.reason, verdict.source)) not in self.causes:
+            self.causes[key] = (Cause(*key),)
+        return self.causes[key]
 
 
 @dataclass(slots=True)
@@ -285,8 +297,7 @@ def decide_events(steps: list[RuleStep], link: Link, share: Share, known: Verdic
     """Let the rules change and withhold the events of a link's share. The number 0 marks a trial."""
     for name, key, rule in steps:
         concerns, asked = known.concerns.setdefault(rule, {}), known.given.setdefault((name, key), {})
-        # Most rules give one verdict again and again, and the events that get it can share its cause.
-        last: Verdict = None
+        last: Verdict = None  # most rules give one verdict again and again
         cause: tuple[Cause, ...] = ()
         for seq, event in share.events.copy().items():
             try:
@@ -301,27 +312,17 @@ def decide_events(steps: list[RuleStep], link: Link, share: Share, known: Verdic
                 if verdict is None or verdict is event:
                     continue
                 if verdict is not last:
-                    cause, last = (_cause_of(name, verdict),), verdict
+                    cause, last = known.cause_of(name, verdict), verdict
             except Exception:
                 _note_failure(name, link.account, link.name, [seq])
                 verdict = last = _FAILED
-                cause = (_cause_of(name, verdict),)
+                cause = known.cause_of(name, verdict)
             share.causes[seq] = share.causes[seq] + cause if seq in share.causes else cause
             if isinstance(verdict, Withhold):
                 share.withhold(seq, verdict.fate)
             else:
                 share.events[seq] = verdict.event if isinstance(verdict, Rewrite) else verdict
                 share.changed.add(seq)
-
-
-def _cause_of(rule: str, verdict: Verdict) -> Cause:
-    if isinstance(verdict, Withhold):
-        return Cause(rule, "withheld", verdict.reason, verdict.source)
-    if isinstance(verdict, Rewrite):
-        return Cause(rule, "rewrote", verdict.reason, verdict.source)
-    if isinstance(verdict, Event):
-        return Cause(rule, "rewrote", "")
-    raise TypeError(f"it returned {verdict!r}")
 
 
 def _refuse_for_failure(rule: str, account: "Account", action: Action) -> NoReturn:

@@ -30,8 +30,10 @@ class Prefixes:
 
     def find_all(self, text: str) -> list[str]:
         """Return each prefix that the text starts with, the longest first."""
-        sizes = self._sizes.get(text[:1], ())
-        return [text[:size] for size in sizes if size <= len(text) and text[:size] in self._all]
+        sizes = self._sizes.get(text[:1])
+        return (
+            [text[:size] for size in sizes if size <= len(text) and text[:size] in self._all] if sizes else []
+        )
 
 
 class CommandSet:
@@ -44,7 +46,7 @@ class CommandSet:
             (self._running_on if _runs_on(command) else self._whole)[stem_of(command)] = command
         stems = [*self._whole, *self._running_on]
         self._stems = Prefixes(stems)
-        self._reach = 2 * max(map(len, stems), default=0) + 2  # folding can join a letter and its accent
+        self._reach = reach_of(stems)
 
     def __bool__(self) -> bool:
         return bool(self._stems)
@@ -64,6 +66,11 @@ def stem_of(command: str) -> str:
     """Return what a message has to start with, once folded, to be this command."""
     stem = folded(command)
     return stem.removesuffix(RUNS_ON) or stem
+
+
+def reach_of(stems: Iterable[str]) -> int:
+    """Return how much of a text has to be folded to tell which of the stems it starts with."""
+    return 2 * max(map(len, stems), default=0) + 2  # folding can join a letter and its accent
 
 
 def _runs_on(command: str) -> bool:

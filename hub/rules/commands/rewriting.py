@@ -2,7 +2,9 @@
 
 import re
 
-from hub.onebot.codec import dumps, raw, split
+from msgspec.structs import replace
+
+from hub.onebot.codec import dumps, loads, raw, split
 from hub.onebot.events import Event
 from hub.onebot.message import Segment, escape, text_segment, to_cq, value_text
 from hub.onebot.opening import from_first_text, leading_text
@@ -17,10 +19,11 @@ def reopened(event: Event, typed: str, real: str) -> Event:
     """
     segments = _in_segments(event.segments, typed, real)
     fields, message = split(event.frame), event.envelope.message
-    fields["message"] = raw(_in_string(message, typed, real, segments) if type(message) is str else segments)
-    if type(raw_message := event.body.get("raw_message")) is str:
+    message = _in_string(message, typed, real, segments) if type(message) is str else segments
+    fields["message"] = raw(message)
+    if type(raw_message := loads(fields.get("raw_message", b"null"))) is str:
         fields["raw_message"] = raw(_in_string(raw_message, typed, real, segments))
-    return Event(dumps(fields))
+    return Event(dumps(fields), replace(event.envelope, message=message))
 
 
 def _in_segments(segments: list[Segment], typed: str, real: str) -> list[Segment]:

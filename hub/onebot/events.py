@@ -95,7 +95,8 @@ class Event:
     @lazy
     def opening(self) -> str:
         """The text that a message opens with, after a quote or a mention of the account."""
-        return leading_text(after_address(self.segments, as_id(self.envelope.self_id)))
+        segments = self.segments
+        return leading_text(segments) or leading_text(after_address(segments, as_id(self.envelope.self_id)))
 
     @property
     def sender_name(self) -> str:

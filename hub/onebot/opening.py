@@ -36,7 +36,7 @@ def leading_text(segments: list[Segment]) -> str:
     for item in segments:
         if item["type"] != "text":
             break
-        text += _text_of(item)
+        text += value_text(item["data"].get("text"))
     return text.lstrip()
 
 

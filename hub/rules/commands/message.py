@@ -37,6 +37,8 @@ class _Claim(NamedTuple):
 
     table: Table
     command: str
+    verdict: Withhold
+    """For the links of the other bots."""
 
 
 class Scope:
@@ -80,11 +82,14 @@ class Message:
 
     def verdict_for(self, link: LinkConfig) -> Rewrite | Withhold | None:
         chain = self._scope.chain_of(link)
+        claim = self._winners[link.upstream] if link.upstream in self._winners else self._winner(link)
         if self._alert.isdisjoint(chain.tables):
-            return chain.usual or _against(link, self._winner(link))
+            return chain.usual or (claim.verdict if claim and claim.table.owner != link.bot_name else None)
         forms, changes, withheld = self._passage_of(link)
-        if withheld := withheld or _against(link, self._winner(link) or self._shared_alias(link, forms)):
+        if withheld:
             return withheld
+        if (claim := claim or self._shared_alias(link, forms)) and claim.table.owner != link.bot_name:
+            return claim.verdict
         if len(changes) < 2:
             return Rewrite(forms[-1], *changes[0]) if changes else None
         reasons, sources = zip(*changes, strict=True)
@@ -117,11 +122,13 @@ class Message:
 
     def _winner(self, link: LinkConfig) -> _Claim | None:
         """Return the claim that holds on the message as typed, or as the tables for all bots left it."""
-        if link.upstream not in self._winners:
-            claims = self._claims_on(self._pass(self._scope.shared).forms)
-            held = (claim for claim in claims if any(self._forms_for_owner(claim.table, link)))
-            self._winners[link.upstream] = next(held, None)
-        return self._winners[link.upstream]
+        shared, winner = self._scope.shared, None
+        for claim in self._claims_on(self._pass(shared).forms if shared.tables else [self._event]):
+            if any(self._forms_for_owner(claim.table, link)):
+                winner = claim
+                break
+        self._winners[link.upstream] = winner
+        return winner
 
     def _shared_alias(self, link: LinkConfig, forms: Sequence[Event]) -> _Claim | None:
         """Return the claim on what a bot's own alias has made, if its owner gets that command too."""
@@ -134,7 +141,7 @@ class Message:
     def _claims_on(self, forms: Sequence[Event]) -> list[_Claim]:
         """Return the claims on any of the forms: the narrowest first, then the longest, then the first."""
         claims = [
-            _Claim(table, command)
+            _Claim(table, command, table.withholding("owns", command))
             for form in forms
             for table in (self._alert if form is self._event else self._scope.alert_to(form))
             if table.owner
@@ -160,13 +167,6 @@ class Message:
 def _chain(tables: Iterable[Table]) -> _Chain:
     shaping = [table for table in tables if table.shapes]
     return _Chain(shaping, next((table.lacks_prefix for table in shaping if table.required), None))
-
-
-def _against(link: LinkConfig, claim: _Claim | None) -> Withhold | None:
-    """Return the verdict for a link that is not the claim's owner."""
-    if claim is None or claim.table.owner == link.bot_name:
-        return None
-    return claim.table.withholding("owns", claim.command)
 
 
 def _is_overridden(typed: str, table: Table, later: Iterable[Table]) -> bool:

@@ -120,12 +120,15 @@ class WordIndex:
                 self._by_stem.setdefault(stem_of(command), set()).add(table)
         self._prefixes, self._stems = Prefixes(self._by_prefix), Prefixes(self._by_stem)
         self._reach = reach_of(self._by_stem)
+        self._initials = {folded(word[0])[0] for word in (*self._by_prefix, *self._by_stem)}
         self._skips_non_text = any(table.config.skip_non_text for table in tables)
 
     def tables_for(self, event: Event) -> set[Table]:
         """Return all such tables, and maybe some whose command only begins the first word."""
         text = event.opening or (first_text(event) if self._skips_non_text else "")
         found: set[Table] = set()
+        if folded(text[:1])[:1] not in self._initials:  # as with most of a chat
+            return found
         for prefix in self._prefixes.find_all(text):
             found |= self._by_prefix[prefix]
         for stem in self._stems.find_all(folded(text[: self._reach])):

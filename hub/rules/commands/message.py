@@ -157,9 +157,9 @@ class Message:
         """Yield what each link of the table's bot gets on this link's account, if it gets anything."""
         if table.link and not share_account(table.link, link):
             return
-        for config, own_filter in self._scope.owners[table.owner]:
-            if share_account(config, link) and (own_filter is None or own_filter.admits(self._event)):
-                passage = self._passage_of(config)
+        for owner in self._scope.owners[table.owner]:
+            if share_account(owner.config, link) and owner.gets(self._event):
+                passage = self._passage_of(owner.config)
                 if not passage.withheld:
                     yield passage.forms[-1]
 

@@ -1,13 +1,17 @@
 """Decides what each link gets of a message under the command rules. It does no I/O and records nothing."""
 
+from functools import partial
+
 from hub.config import LinkConfig
+from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
 from hub.relay.link import Link
 from hub.relay.rules import Hooks, Rewrite, Withhold
+from hub.rules.access.addon import Doors
 from hub.rules.commands.message import Message, Scope
 from hub.rules.commands.spec import RuleTables
-from hub.rules.commands.tables import MakeFilter, Owner, Table, WordIndex, written_tables
+from hub.rules.commands.tables import Owner, Table, WordIndex, written_tables
 
 MAX_MESSAGES = 1024
 _PLAIN = Event(b'{"post_type": "message"}')
@@ -16,7 +20,9 @@ _PLAIN = Event(b'{"post_type": "message"}')
 class Rulebook(Hooks):
     """The command rules of one config. What it works out about a message, it does once for all links."""
 
-    def __init__(self, config: RuleTables, make_filter: MakeFilter) -> None:
+    def __init__(self, config: RuleTables, doors: Doors) -> None:
+        """`doors` has the lists for its filters, and tells where an owner gets messages at all."""
+        make_filter = partial(EventFilter, lists=doors.lists)
         tables = [Table(one, make_filter) for one in written_tables(config.rules, config.downstream)]
         self._index = WordIndex(tables)
         self._everywhere = [table for table in tables if not table.chats]
@@ -33,7 +39,7 @@ class Rulebook(Hooks):
                 and not link.probe_only
             ):
                 own_filter = make_filter(link.filter) if link.filter.strip() else None
-                self._owners[link.bot_name].append(Owner(link, own_filter))
+                self._owners[link.bot_name].append(Owner(link, own_filter, doors))
         self.watched = {link.name for link in config.downstream if any(one.touches(link) for one in tables)}
         """The names of the links that some table can touch."""
         self._strict_chats = {chat for table in tables if table.looks_at_all for chat in table.chats or [""]}

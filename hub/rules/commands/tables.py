@@ -9,6 +9,7 @@ from hub.filters.matching import EventFilter
 from hub.onebot.events import Event
 from hub.onebot.opening import folded, from_first_text, leading_text
 from hub.relay.rules import Withhold
+from hub.rules.access.addon import Doors
 from hub.rules.commands.matching import CommandSet, Prefixes, reach_of, stem_of
 from hub.rules.commands.spec import RuleConfig
 from storage.translatable import msg
@@ -104,6 +105,11 @@ class Owner(NamedTuple):
 
     config: LinkConfig
     filter: EventFilter | None
+    doors: Doors
+
+    def gets(self, event: Event) -> bool:
+        is_admitted = self.filter is None or self.filter.admits(event)
+        return is_admitted and self.doors.verdict(event, self.config.bot_name) is None
 
 
 class WordIndex:

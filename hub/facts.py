@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from hub.filters.matching import EventFilter
-
 
 @dataclass(frozen=True, slots=True)
 class LinkInfo:
@@ -12,11 +10,6 @@ class LinkInfo:
     type: str
     state: str
     carries_events: bool
-    filter: EventFilter | None
-
-    def admits_chat(self, chat: str) -> bool:
-        """Return whether its filter could let an event of this chat through."""
-        return self.filter is None or self.filter.admits_chat(chat)
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,6 +32,7 @@ Code = Literal[
     "internal",
     "bad_gateway",
     "unavailable",
+    "worker_down",
 ]
 STATUSES: dict[Code, int] = {
     "invalid_input": 400,
@@ -48,10 +49,11 @@ STATUSES: dict[Code, int] = {
     "internal": 500,
     "bad_gateway": 502,
     "unavailable": 503,
+    "worker_down": 503,
 }
 """The HTTP status of each code. Of the codes that share a status, the first is assumed if none is given."""
 
-COMMON_ERRORS: tuple[Code, ...] = ("invalid_input", "forbidden", "unavailable")
+COMMON_ERRORS: tuple[Code, ...] = ("invalid_input", "forbidden", "unavailable", "worker_down")
 """The codes that a call of any operation can end in."""
 
 

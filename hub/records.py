@@ -102,6 +102,8 @@ class EventRecord(Record, kw_only=True):
     probe: bool = False
     recovered: bool = False
     """It was missed, and has been fetched from the implementation's history. The hub never answers it."""
+    is_command: bool = False
+    """The hub has taken it as a chat command."""
     entry: TimelineEntry | None = None
     """Its timeline entry, filled in before any listener sees it. A meta event has none."""
     answer_times_s: dict[str, float] | None = None

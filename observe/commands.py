@@ -58,19 +58,20 @@ class HubCommands(RelayAddon[Tables]):
             bots=len(bots),
             recording=msg_in("recording", "on") if is_recording else msg_in("recording", "failing"),
         )
-        added = [status_line(call) for status_line in self.ctx.part(Commands).status_lines]
+        added = [await status_line(call) for status_line in self.ctx.part(Commands).status_lines]
         return "\n".join([text, *filter(None, added)])
 
     async def _bots(self, call: Invocation) -> str:
         status, chat = await self.ctx.call(STATUS, OPERATOR), call.event.chat
         switches = await self.ctx.call(BOTS_OFF, call.caller, upstream=call.account.name)
+        reaching = await self.ctx.bots_in(call.account.name, chat)
         off, lines = {item["bot"] for item in switches["items"]}, []
         for bot, links in _bots_of(call).items():
             is_online = _is_online(links, status)
             words: list[str] = [msg_in("bot", "online") if is_online else msg_in("bot", "offline")]
             if bot in off:
                 words.append(SILENCE_LABELS["off"])
-            elif not any(link.admits_chat(chat) for link in links):
+            elif bot not in reaching:
                 words.append(SILENCE_LABELS["filtered"])
             lines.append(f"{bot}: {', '.join(map(call.translate, words))}")
         return "\n".join(lines) or call.tr("No bot is configured.")

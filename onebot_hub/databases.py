@@ -43,3 +43,12 @@ def file_findings(folder: DataFolder) -> Iterator[Finding]:
                 yield Finding("error", name, text, error.cure, code="file_damaged")
             else:
                 yield Finding("error", name, text, error.cure, code="file_unusable")
+
+
+def storage_findings(folder: DataFolder, store: state.StateStore) -> Iterator[Finding]:
+    """Yield `file_findings`, and one more if this process could not load the stored state."""
+    yield from file_findings(folder)
+    is_damaged = isinstance(database.problems.get(folder.state_file), database.DamagedFileError)
+    if store.is_incomplete and not is_damaged:
+        text = msg("it could not be read at the start, so its switches, quotas and tasks are not in force")
+        yield Finding("error", "state.sqlite", text, msg("Restart the hub"), code="state_not_loaded")

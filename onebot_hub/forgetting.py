@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from hub.addons.addon import Traces
-from hub.addons.host import Host
+from hub.addons.hosts import Hosts
 from hub.config import UpstreamConfig
 from hub.operations import Caller, OperationError
 from hub.relay.relay import Relay
@@ -18,10 +18,11 @@ from onebot_hub.databases import check_files, file_findings
 from onebot_hub.operations import ForgetInput, Forgotten
 from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
+from onebot_hub.worker.remote import Worker
 from storage.encoding import encode
 from storage.integrity import DAMAGED
 from storage.state import StateStore
-from storage.translatable import msg
+from storage.translatable import join, msg
 
 MAX_FORGOTTEN = 10_000
 LEDGER_COUNTS = ("timeline", "turns", "raw", "media", "edited")
@@ -30,7 +31,10 @@ LEDGER_COUNTS = ("timeline", "turns", "raw", "media", "edited")
 class Forgetter:
     """Removes a person from the ledgers and the stored state, and has every addon do the same."""
 
-    def __init__(self, relay: Relay, recording: Recording, addons: Host, config: LiveConfig) -> None:
+    def __init__(
+        self, relay: Relay, recording: Recording, addons: Hosts, worker: Worker, config: LiveConfig
+    ) -> None:
+        self._worker = worker
         self._relay, self._recording, self._addons, self._config = relay, recording, addons, config
         self._unfinished = relay.state.map("forgetting", MAX_FORGOTTEN)
         self._forgotten = relay.state.map("forgotten", MAX_FORGOTTEN)
@@ -46,8 +50,8 @@ class Forgetter:
             user,
             *sorted(_aliases(user, self._config.current.upstream, self._relay.state) - own - {user}),
         ]
-        async with self._recording.rewriting:
-            await self._require_sound_files()
+        await self._require_sound_files()
+        async with self._recording.rewriting, self._worker.forgetting():
             scans = [await self._scan_ledgers(number) for number in numbers]
             held = [one for scan in scans for one in await self._addons.holdings(_traces(scan))]
             if user in own or scans[0].is_account:
@@ -101,18 +105,22 @@ class Forgetter:
         self._forgotten.put(fingerprint(person.user), True)
         await recording.state.saved()
         self._erase_from_turns(scan)
-        async with self._addons.forgetting(_traces(scan)):
-            await recording.written()
-            try:
-                with _file_errors():
-                    await asyncio.to_thread(scan.run)
-            finally:
-                await asyncio.wrap_future(recording.history.index.discard())
+        traces = _traces(scan)
+        problems = await self._addons.before_forget(traces)
+        await recording.written()
+        try:
+            with _file_errors():
+                await asyncio.to_thread(scan.run)
+        finally:
+            await asyncio.wrap_future(recording.history.index.discard())
+        if problems := problems + await self._addons.forget(traces):
+            text = msg("not all was removed, so run it again: {problem}", problem=join("; ", problems))
+            raise OperationError(text, "unavailable")
         for account in self._relay.accounts.values():
             if account.upstream:
                 account.upstream.forget(person.user)
         self._unfinished.remove(person.user)
-        await recording.state.purge(partial(_is_theirs, person))
+        await recording.state.purge(partial(_is_theirs, person, traces))
 
     def _erase_from_turns(self, scan: Forgetting) -> None:
         """Remove their words from the recent turns and from the examples of learned commands."""
@@ -167,8 +175,8 @@ def _file_errors() -> Iterator[None]:
         raise OperationError(text, "unavailable") from None
 
 
-def _is_theirs(person: Person, space: str, key: str, value: Any) -> bool:
+def _is_theirs(person: Person, traces: Traces, space: str, key: str, value: Any) -> bool:
     """Return whether a stored entry is a made-up message that names them, or is of their private chat."""
     if space.startswith("made-up/"):
         return person.is_in(encode(value).decode())
-    return f"/private:{person.user}/" in f"{key}/"
+    return traces.is_their_chat(key)

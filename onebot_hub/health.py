@@ -22,6 +22,7 @@ from onebot_hub.databases import check_files
 from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
 from onebot_hub.sweeping import Sweeper
+from onebot_hub.worker.supervisor import Supervisor
 from storage.log import get_logger
 from storage.translatable import msg
 
@@ -40,10 +41,11 @@ class HubHealth:
         recording: Recording,
         config: LiveConfig,
         sweeper: Sweeper,
+        worker: Supervisor,
         findings: Callable[[], Iterable[Finding]],
     ) -> None:
         self._relay, self._recording, self._config = relay, recording, config
-        self._sweeper, self._findings = sweeper, findings
+        self._sweeper, self._worker, self._findings = sweeper, worker, findings
         self.live = LiveOperations(relay, self.assess, self._parts)
         self._monitor = HealthMonitor(relay)
         self._set_up: tuple[object, ...] = ()
@@ -62,6 +64,7 @@ class HubHealth:
         """Check the data folder too, and return the health with a line for each peer that is well."""
         await asyncio.to_thread(check_files, self._recording.folder)
         await self._sweeper.review()
+        await self._worker.refresh()
         self._set_up_until = NEVER
         health = self.assess()
         troubled = {finding.subject for finding in health.findings}
@@ -79,12 +82,13 @@ class HubHealth:
 
     def _other_findings(self, now: float) -> list[Finding]:
         try:
-            return [
+            found = [
                 *self._check_set_up(now),
                 *doctor.check_downloads(recent_refusals()),
                 *self._sweeper.check_disk(),
                 *self._findings(),
             ]
+            return list(dict.fromkeys(found))  # both processes may have met one damaged file
         except Exception as error:  # one check that fails must not blind all the surfaces
             if self._relay.stream.is_news("health", "", repr(error)):
                 log.warning("a check of the hub's health failed", exc_info=True)
@@ -120,6 +124,7 @@ class HubHealth:
                 "problem": writer.problem or "",
             },
             "index": {"behind_bytes": index.behind_bytes, "problem": index.problem},
+            "worker": self._worker.status(),
             "config_problem": self._config.problem,
         }
 

@@ -1,16 +1,18 @@
-"""A running hub: the relay, its recording and its addons, wired together."""
+"""A running hub: the relay, its recording, its addons and its worker, wired together."""
 
 import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
 from downstream.transports import Transports
 from hub.addons.host import Host
-from hub.addons.in_relay import Core
+from hub.addons.hosts import Hosts
+from hub.addons.in_relay import RelayContext, RelayCore
+from hub.addons.spec import by_process
 from hub.commands.registry import Commands
 from hub.filters.lists import Lists
 from hub.findings import Finding
@@ -29,9 +31,12 @@ from onebot_hub.operations import FORGET, SWEEP
 from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
 from onebot_hub.sweeping import Sweeper
+from onebot_hub.worker.process import Process
+from onebot_hub.worker.remote import Worker
 from storage.background import Background
 from storage.folder import DataFolder
 from storage.secrets import SECRETS
+from storage.state import StateStore
 
 INDEX_PATIENCE_S = 2
 
@@ -39,11 +44,15 @@ INDEX_PATIENCE_S = 2
 class Hub:
     """Builds the parts of a hub, and starts, reconfigures and stops them in the right order."""
 
-    def __init__(self, config: Config, folder: DataFolder, config_file: Path) -> None:
+    def __init__(
+        self, config: Config, folder: DataFolder, config_file: Path, new_worker: Callable[[], Process]
+    ) -> None:
         self.folder = folder
         self.admin_url = self.admin_token = ""
         self._applying, self._crashes = asyncio.Lock(), Crashes()
-        self.recording = recording = Recording(folder, self._bot_of)
+        own_specs, worker_specs = by_process(SPECS)
+        state = StateStore(folder.state_file, lambda space: not any(one.keeps(space) for one in worker_specs))
+        self.recording = recording = Recording(folder, state, self._bot_of)
         self.stream, self.state, self.written = recording.stream, recording.state, recording.written
         self.relay = relay = Relay(config, self.stream, self.state)
         self._transports = Transports(relay)
@@ -51,20 +60,26 @@ class Hub:
         self.commands = Commands(relay, lambda: (self.config.commands, self.config.language))
         self.stream.subscribe(self.commands)
 
-        core = Core(
-            config,
-            relay,
-            operations,
-            self.commands,
-            folder,
-            config_file.parent,
-            self.written,
-            recording.is_busy,
+        core = RelayCore(
+            config=config,
+            operations=operations,
+            commands=self.commands,
+            folder=folder,
+            config_folder=config_file.parent,
+            state=self.state,
+            relay=relay,
+            written=self.written,
+            is_busy=recording.is_busy,
         )
-        self.addons = Host(SPECS, core)
-        self.sweeper = Sweeper(recording, lambda: self.config.retention, self.addons.prune)
+        self.addons = Host(own_specs, core, lambda spec: RelayContext(spec, core))
+        self.worker = Worker(worker_specs, core, new_worker)
+        self._hosts = hosts = Hosts(self.addons, self.worker)
+        self.stream.subscribe(hosts.deliver)
+        self.sweeper = Sweeper(recording, lambda: self.config.retention, hosts.prune)
         self.live_config = LiveConfig(config, config_file, self.stream, self.apply, self.sweeper.findings)
-        self.health = HubHealth(relay, recording, self.live_config, self.sweeper, self.findings)
+        self.health = HubHealth(
+            relay, recording, self.live_config, self.sweeper, self.worker.supervisor, self.findings
+        )
         history = HistoryOperations(recording.history, self.written, INDEX_PATIENCE_S, self._lists)
         core.parts += [
             recording.pairing,
@@ -78,7 +93,7 @@ class Hub:
         self.health.live.register(operations)
         history.register(operations)
         operations.add(DOCTOR, self.health.doctor)
-        operations.add(FORGET, Forgetter(relay, recording, self.addons, self.live_config).forget)
+        operations.add(FORGET, Forgetter(relay, recording, hosts, self.worker, self.live_config).forget)
         operations.add(SWEEP, self.sweeper.answer)
 
     @property
@@ -94,8 +109,10 @@ class Hub:
             self.recording.begin()
             stack.push_async_callback(self.recording.end)
             stack.push_async_callback(self.addons.close)
+            stack.push_async_callback(self.worker.close)
             stack.push_async_callback(self._transports.apply, [], [], "the hub is stopping")
             stack.push_async_callback(self.addons.stop)
+            stack.push_async_callback(self.worker.stop)  # first, since its addons use the relay's
             self.config.register_secrets()
             self._use_admin_token(self.config)
             admin = AdminServer(
@@ -104,7 +121,8 @@ class Hub:
             self.admin_url = str(await stack.enter_async_context(admin.serving(self.config.admin.address)))
             async with self._applying:
                 await self.addons.apply(self.config)  # so that rules are in force for the first frame
-            await self.apply(self.config)
+                self.worker.apply(self.config)  # its records are held from the first
+            await self._apply(self.config)
             self._note_start()
             stack.callback(self.stream.note, "stopped", "", "stopping")
             background = Background()
@@ -117,6 +135,10 @@ class Hub:
 
     async def apply(self, config: Config) -> None:
         """Put a config to use. Raises ListenError, with nothing changed, when a new port cannot be had."""
+        await self._apply(config)
+        await self.worker.supervisor.settled()
+
+    async def _apply(self, config: Config) -> None:
         async with self._applying:  # the settings and the file's watcher both call
             limits = self.config.retention
             config.register_secrets()
@@ -124,13 +146,14 @@ class Hub:
             await self._transports.apply(config.upstream, config.downstream, "its configuration changed")
             self.live_config.current = self.relay.config = config
             self._use_admin_token(config)
+            self.worker.apply(config)
             await self.addons.apply(config)
             if config.retention != limits:
                 await self.sweeper.review()
 
     def findings(self) -> Iterator[Finding]:
         """Yield what is wrong now with storage, background work and addons. It does no I/O to speak of."""
-        for part in (self.recording, self._crashes, self.sweeper, self.addons):
+        for part in (self.recording, self._crashes, self.sweeper, self._hosts):
             yield from part.findings()
 
     async def _lists(self) -> Lists:

@@ -42,6 +42,8 @@ class _JsonFormatter(logging.Formatter):
         }
         if record.exc_info:
             fields["exception"] = self.formatException(record.exc_info)
+        elif record.exc_text:  # from the worker
+            fields["exception"] = record.exc_text
         masked = {
             key: value if type(value) in (int, bool) else SECRETS.mask(str(value))
             for key, value in fields.items()
@@ -49,14 +51,19 @@ class _JsonFormatter(logging.Formatter):
         return str(render_json(None, "", masked))
 
 
-@contextlib.contextmanager
-def logging_to(file: Path, console: bool, as_json: bool = False) -> Iterator[None]:
-    """Send all log lines to `file` during the block, and to standard error too if `console` is true."""
+def set_levels() -> None:
+    """Choose which loggers are heard in this process."""
     logging.raiseExceptions = False  # a full disk or a full queue would print a traceback for every line
     logging.getLogger(ROOT).setLevel(logging.INFO)
     # These two would log a traceback for every port scan; what matters of it the hub says itself.
     for noisy in ("websockets", "aiohttp.server"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
+
+
+@contextlib.contextmanager
+def logging_to(file: Path, console: bool, as_json: bool = False) -> Iterator[None]:
+    """Send all log lines to `file` during the block, and to standard error too if `console` is true."""
+    set_levels()
     formatter = _JsonFormatter() if as_json else _TextFormatter()
     to_file = RotatingFileHandler(file, "a", FILE_BYTES, OLD_FILES, encoding="utf-8", delay=True)
     with contextlib.ExitStack() as stack:

@@ -7,7 +7,7 @@ import linecache
 import os
 import signal
 import sys
-from collections.abc import AsyncIterator, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from onebot_hub.config import Config
 from onebot_hub.hub import Hub
 from onebot_hub.loading import ConfigError, data_folder, listen_failure
 from onebot_hub.logs import logging_to
+from onebot_hub.worker.process import Process, Subprocess
 from storage.background import spawn
 from storage.folder import FolderError
 from storage.translatable import text_of
@@ -70,7 +71,9 @@ async def inspector_beside(hub: Hub, stop: asyncio.Event) -> AsyncIterator[None]
 
 
 @contextlib.asynccontextmanager
-async def started_hub(config: Config, path: Path, console: bool = True) -> AsyncIterator[Hub]:
+async def started_hub(
+    config: Config, path: Path, console: bool = True, new_worker: Callable[[], Process] = Subprocess
+) -> AsyncIterator[Hub]:
     """Run a hub and its log for the block. Raises ConfigError if the data folder or a port is taken."""
     folder = data_folder(config, path)
     async with contextlib.AsyncExitStack() as stack:
@@ -78,7 +81,7 @@ async def started_hub(config: Config, path: Path, console: bool = True) -> Async
         stack.enter_context(logging_to(folder.log_file, console, as_json=config.log_format == "json"))
         try:
             folder.claim()
-            hub = await stack.enter_async_context(Hub(config, folder, path).running())
+            hub = await stack.enter_async_context(Hub(config, folder, path, new_worker).running())
         except FolderError as error:
             raise ConfigError(path, "data_dir", text_of(error)) from None
         except ListenError as error:

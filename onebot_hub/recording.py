@@ -16,13 +16,11 @@ from observe.ledgers.timeline import Timeline
 from observe.recovery import Past, Recovery
 from observe.turns.pairing import Pairing
 from observe.turns.triggers import MAX_TRIGGERS, Triggers
-from onebot_hub.databases import check_files, file_findings
+from onebot_hub.databases import check_files, storage_findings
 from storage.background import Background
-from storage.database import DamagedFileError, problems
 from storage.folder import DataFolder
 from storage.session import Session
 from storage.state import StateStore
-from storage.translatable import msg
 from storage.writer import LedgerWriter
 
 RESERVE_EVERY_S = 1
@@ -36,8 +34,8 @@ BURST_S = 0.5
 class Recording:
     """The stream of records, and all that is written from it: ledgers, turns and the index."""
 
-    def __init__(self, folder: DataFolder, bot_of: Callable[[str], str]) -> None:
-        self.folder, self.state, self.session = folder, StateStore(folder.state_file), Session(folder)
+    def __init__(self, folder: DataFolder, state: StateStore, bot_of: Callable[[str], str]) -> None:
+        self.folder, self.state, self.session = folder, state, Session(folder)
         self.stream = Stream(self.session.last_seq)
         self.writer = LedgerWriter(first=folder.timeline)
         self.pairing = Pairing(Triggers(self.state.map("triggers", MAX_TRIGGERS)), bot_of)
@@ -126,11 +124,5 @@ class Recording:
             await asyncio.sleep(RETRY_S)
 
     def findings(self) -> Iterator[Finding]:
-        """Yield what is known to be wrong with the SQLite files."""
-        yield from file_findings(self.folder)
-        is_damaged = isinstance(problems.get(self.folder.state_file), DamagedFileError)
-        if self.state.is_incomplete and not is_damaged:
-            text = msg(
-                "it could not be read at the start, so its switches, quotas and tasks are not in force"
-            )
-            yield Finding("error", "state.sqlite", text, msg("Restart the hub"), code="state_not_loaded")
+        """Return what is known to be wrong with the SQLite files."""
+        return storage_findings(self.folder, self.state)

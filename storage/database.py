@@ -129,11 +129,20 @@ def connect(path: Path, migrations: Sequence[str], migrate: bool = True) -> sqli
         if version > len(migrations):
             raise NewerFileError(path, msg("format {version}", version=version))
         for number, script in enumerate(migrations[version:] if migrate else (), version + 1):
-            db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+            _migrate(db, script, number)
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _migrate(db: sqlite3.Connection, script: str, number: int) -> None:
+    try:
+        db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+    except sqlite3.OperationalError:
+        db.rollback()
+        if db.execute("PRAGMA user_version").fetchone()[0] < number:  # else the other process was first
+            raise
 
 
 @contextlib.contextmanager

@@ -51,6 +51,10 @@ class Secrets:
         beginnings = {one.encode() for text in self._in_text for one in _escaped(text[:MASKED_PREFIX])}
         self._in_json = (b"access_token", *beginnings)
 
+    def contents(self) -> tuple[set[str], set[str]]:
+        """Return all that `add` has been given, for another process to add."""
+        return set(self._secrets), set(self._names)
+
     def mask(self, text: str) -> str:
         """Return `text` with every secret, and every value of `access_token`, replaced by `***`."""
         for telltale in self._telltales:

@@ -71,11 +71,14 @@ class PersistentDict:
 
 
 class StateStore:
-    """Holds the entries of every space in memory, and saves their changes to one SQLite file."""
+    """Holds the entries of its spaces in memory, and saves their changes to one SQLite file."""
 
-    def __init__(self, path: Path | None) -> None:
-        """Load the file; without a path nothing is saved. Raises FolderError if a newer version wrote it."""
-        self._path = path
+    def __init__(self, path: Path | None, owns: Callable[[str], bool] = lambda space: True) -> None:
+        """Load the file; without a path nothing is saved. Raises FolderError if a newer version wrote it.
+
+        Two processes can share the file, if no space is one that both `owns`.
+        """
+        self._path, self._owns = path, owns
         self.problem = ""
         """Why changes are not being saved, if they are not."""
         self.is_incomplete = False
@@ -95,6 +98,8 @@ class StateStore:
 
     def map(self, space: str, capacity: int) -> PersistentDict:
         """Return the entries stored under `space`. Every dict of one space shows the same entries."""
+        if not self._owns(space):
+            raise LookupError(f"the space {space} is the other process's. See `spaces` in the addon's spec")
         return PersistentDict(self, space, self._spaces[space], capacity)
 
     def shared(self, space: str, capacity: int, wrap: Callable[[PersistentDict], T]) -> T:
@@ -192,7 +197,9 @@ class StateStore:
                 has_table = db.execute("SELECT 1 FROM sqlite_master").fetchone()
                 for row in db.execute("SELECT * FROM kept ORDER BY rowid") if has_table else ():
                     try:
-                        self._spaces[row[0]][row[1]] = value_of(row)
+                        value = value_of(row)  # of every row, since damage can change a row's space
+                        if self._owns(row[0]):
+                            self._spaces[row[0]][row[1]] = value
                     except (ValueError, TypeError):
                         unreadable += 1
         except NewerFileError as error:

@@ -1,6 +1,7 @@
 """Decides when a chat's waiting lines start a run, and records why each line did or did not."""
 
 import asyncio
+import math
 import time
 from functools import partial
 
@@ -25,6 +26,10 @@ class Dispatcher:
 
     def __init__(self, ctx: Context, runner: Runner) -> None:
         self._ctx, self._runner = ctx, runner
+        self._heard_up_to = -math.inf
+        """All records from before this time, on the monotonic clock, have arrived."""
+        self._due: dict[Chat, None] = {}
+        """The chats that wait for the next `sync`."""
 
     def offer(self, chat: Chat, line: ChatLine) -> None:
         """Let a line wait for a run, or record why it will cause none. Call `advance` after the last one."""
@@ -68,11 +73,16 @@ class Dispatcher:
                 return
             elif due > now:
                 wait_s = max(due - now, 0.002)
-                chat.timer = asyncio.get_running_loop().call_later(wait_s, self._on_timer, chat)
+                chat.timer = asyncio.get_running_loop().call_later(wait_s, self.advance, chat)
+                return
+            elif due > self._heard_up_to:  # a bot's answer may still be on its way here
+                if not self._due:
+                    self._ctx.spawn("waking the agent", self._sync_and_advance())
+                self._due[chat] = None
                 return
             elif skipped := chat.waking.sift(chat.mode):
                 self.skip(chat, skipped)
-            elif batch := chat.waking.take(now):
+            elif batch := chat.waking.take(self._heard_up_to):
                 self._start_batch(chat, batch)
 
     def skip(self, chat: Chat, skipped: Skipped) -> None:
@@ -82,9 +92,18 @@ class Dispatcher:
             chat.context.append(line)
             self._note(chat, [line], reason)
 
-    def _on_timer(self, chat: Chat) -> None:
-        self._ctx.sync()  # a bot's answer of the last few milliseconds counts too
-        self.advance(chat)
+    async def _sync(self) -> None:
+        asked_at = time.monotonic()
+        await self._ctx.sync()
+        self._heard_up_to = max(self._heard_up_to, asked_at)
+
+    async def _sync_and_advance(self) -> None:
+        try:
+            await self._sync()
+        finally:
+            due, self._due = self._due, {}
+        for chat in due:
+            self.advance(chat)
 
     def _start_batch(self, chat: Chat, batch: list[ChatLine]) -> None:
         if not (skip_reason := chat.skip_reason):
@@ -104,10 +123,10 @@ class Dispatcher:
         run = self._runner.start(chat, batch, partial(self._take_joining, chat), self._on_run_ended, errand)
         self._note(chat, batch, "running", run=run.record.id)
 
-    def _take_joining(self, chat: Chat, least: Rank) -> list[ChatLine]:
-        self._ctx.sync()
+    async def _take_joining(self, chat: Chat, least: Rank) -> list[ChatLine]:
+        await self._sync()
         self.skip(chat, chat.waking.sift(chat.mode))
-        return chat.waking.take(time.monotonic(), least)
+        return chat.waking.take(self._heard_up_to, least)
 
     def _on_run_ended(self, run: Run) -> None:
         chat, record = run.chat, run.record

@@ -97,7 +97,7 @@ class Listener:
         user = record.event.user
         if record.recovered:
             return "recovered"
-        if user in chat.superusers and self._ctx.is_command(record.event, record.account):
+        if record.is_command:
             return "command"
         if user in chat.config.ignore_users or any(user == one.self_id for one in self._ctx.accounts()):
             return "ignored_user"

@@ -5,7 +5,7 @@ import contextlib
 import hashlib
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from agent.core import prompt
@@ -29,7 +29,7 @@ _CUT_SHORT = '{"error":"the run was cut short; this may or may not have been don
 _REFUSALS = ("content_filter", "bad_request")
 """The failures that may be about the content. A filter with an unknown code looks like a bad request."""
 
-Joining = Callable[[Rank], list[ChatLine]]
+Joining = Callable[[Rank], Awaitable[list[ChatLine]]]
 """Takes a rank, and returns the new lines of at least that rank which no bot has answered."""
 
 
@@ -112,7 +112,7 @@ class ModelLoop:
     async def _show_news(self) -> bool:
         """Append what was said since the last step. Return whether any of it addresses the agent."""
         chat = self._chat
-        self._join()
+        await self._join()
         lines = sorted([*chat.context, *self._unshown, *self._run.awaited], key=lambda line: line.seq)
         is_addressed = any(line.address for line in self._unshown)
         if self._unshown or self._run.awaited:
@@ -128,8 +128,8 @@ class ModelLoop:
                 self._noted.append((self._transcript.messages[-1], prompt.news(rendered, [], chat.now())))
         return is_addressed
 
-    def _join(self) -> None:
-        joined = [] if self._run.errand else self._joining(self._least_to_join)
+    async def _join(self) -> None:
+        joined = [] if self._run.errand else await self._joining(self._least_to_join)
         self._run.batch += joined
         self._unshown += joined
         if joined:
@@ -144,7 +144,7 @@ class ModelLoop:
         """Wait for a pending line that addresses the agent, and return whether it joined this run."""
         while (due := self._chat.waking.addressed_due(self._least_to_join)) is not None:
             await asyncio.sleep(max(due - time.monotonic(), 0.001))
-            self._join()
+            await self._join()
             if self._unshown:
                 return True
         return False

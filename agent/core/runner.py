@@ -31,6 +31,7 @@ class Runner:
 
     def __init__(self, ctx: Context, journal: Journal, new_loop: Callable[[Run, Joining], ModelLoop]) -> None:
         self._ctx, self._journal, self._new_loop = ctx, journal, new_loop
+        self._last_id = 0
         self._runs: dict[int | None, Run] = {}
         self._tasks: dict[str, dict[Run, asyncio.Task[None]]] = {}
         """The runs' tasks, by their chat's key. A chat has two only while it is retired and listed again."""
@@ -50,11 +51,15 @@ class Runner:
         errand: Errand | None,
     ) -> Run:
         cause = chat.waking.start(batch)
-        note = Note(account=chat.self_id, link=AGENT, kind="run", text=f"woke in {chat.id}: {cause}")
-        self._ctx.publish(note)
+        # Each run records a note, so the records' numbers stay ahead, and no restart gives an id twice.
+        self._last_id = run_id = max(self._last_id, self._ctx.last_seq) + 1
+        text = f"woke in {chat.id}: {cause}"
+        self._ctx.publish(Note(account=chat.self_id, link=AGENT, kind="run", text=text, run=run_id))
         asking = next((line for line in reversed(batch) if line.address), batch[-1])
         asked = SECRETS.mask(asking.text)[:200]
-        record = RunRecord(note.seq, chat.self_id, chat.id, cause, note.time, chat.model, asked=asked)
+        record = RunRecord(
+            run_id, chat.self_id, chat.id, cause, round(time.time(), 4), chat.model, asked=asked
+        )
         run = Run(chat, record, chat.load_transcript(), batch, errand=errand)
         self._store(run)
         self._runs[record.id] = run

@@ -26,4 +26,6 @@ SPEC = Spec(
     operations=OPERATIONS,
     tools=[f"onebot_{name}" for name in _TOOLS.split()],
     files=[DataFile("runs.sqlite", msg("the agent's runs"), {"entries": _read_run}, expires=True)],
+    in_worker=True,
+    spaces=["agent-*", "quotas", "usage", "open-calls"],
 )

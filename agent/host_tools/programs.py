@@ -2,14 +2,12 @@
 
 import asyncio
 import contextlib
-import os
-import signal
 import subprocess
-import sys
 from asyncio.subprocess import Process
 from dataclasses import dataclass
 from typing import Any
 
+from hub.processes import kill_group, listed
 from storage.section import MIB
 
 MAX_OUTPUT_BYTES = 8 * MIB
@@ -35,7 +33,7 @@ async def run_program(
     assert process.stdin and process.stdout
     output, exit_code = bytearray(), None
     try:
-        with contextlib.suppress(TimeoutError):
+        with listed(process.pid), contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout_s):
                 with contextlib.suppress(RuntimeError):  # uvloop's, if the program has ended already
                     process.stdin.write(stdin)
@@ -51,11 +49,7 @@ async def run_program(
 
 async def _kill(process: Process) -> None:
     """Kill the process and all that it has started."""
+    await kill_group(process.pid)
     with contextlib.suppress(OSError):  # a TimeoutError too: what has left its group can keep the pipe open
-        if sys.platform == "win32":
-            command = ["taskkill", "/T", "/F", "/PID", str(process.pid)]
-            await asyncio.to_thread(subprocess.run, command, capture_output=True)
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
         async with asyncio.timeout(2):
             await process.communicate()

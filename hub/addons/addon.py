@@ -41,6 +41,10 @@ class Traces:
     seqs: Mapping[int, float]
     """Their records, and what bots did about them, each with its time."""
 
+    def is_their_chat(self, key: str) -> bool:
+        """Return whether a key of the stored state is of their private chat."""
+        return f"/private:{self.user}/" in f"{key}/"
+
 
 @dataclass(frozen=True)
 class Holdings:
@@ -102,6 +106,9 @@ class Addon(Generic[Config]):
 
     def on_records(self, batch: list[Record]) -> None:
         """Take the stream's next records, while it is on. It cannot wait: spawn whatever has to."""
+
+    def on_missed(self, count: int) -> None:
+        """Learn that so many records were dropped before the next ones, as the worker was down or behind."""
 
     def check(self) -> Iterable[Finding]:
         """Return what is wrong with it, for health and `doctor`, while it is on. It must do no I/O."""

@@ -4,24 +4,21 @@ import asyncio
 import contextlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from typing import Any, TypeVar
 
 from hub.action import Status
-from hub.addons.spec import Spec, Tables
+from hub.addons.core import Core
+from hub.addons.spec import Borrowed, Spec, Tables
 from hub.facts import AccountInfo
 from hub.i18n import Language, translate
 from hub.onebot.codec import Json
-from hub.onebot.events import Event
 from hub.onebot.replies import Reply
 from hub.operations import Caller, Operation, Result
 from hub.records import Note
 from storage.background import Background, report_crash
 from storage.database import Database
-from storage.folder import DataFolder
 from storage.log import get_logger
-from storage.state import StateStore
 from storage.translatable import Translatable
 
 T = TypeVar("T")
@@ -31,12 +28,16 @@ LONGEST_SLEEP_S = 30
 """`at` reads the clock this often, since the clock can be set and the machine can sleep."""
 
 
+class _Spoken(Tables):
+    language: Borrowed[Language]
+
+
 class Context(ABC):
     """One addon's way to the hub. What the addon starts or opens through it, the host ends and closes."""
 
-    def __init__(self, spec: Spec, folder: DataFolder, config_folder: Path, state: StateStore) -> None:
-        self.spec, self.folder, self.state = spec, folder, state
-        self.config_folder = config_folder
+    def __init__(self, spec: Spec, core: Core) -> None:
+        self.spec, self.folder, self.state, self._core = spec, core.folder, core.state, core
+        self.config_folder = core.config_folder
         """What paths in the config file are relative to."""
         self.log = get_logger(spec.path.partition(":")[0]).bind(addon=spec.name)
         self.is_on = False
@@ -67,16 +68,16 @@ class Context(ABC):
 
     @abstractmethod
     def publish(self, note: Note) -> None:
-        """Record a note without logging it. This sets its `seq` and `time`."""
+        """Record a note without logging it."""
 
     @property
     @abstractmethod
     def last_seq(self) -> int:
-        """The number of the newest record."""
+        """The number of the newest record that this process knows of."""
 
     @abstractmethod
-    def sync(self) -> None:
-        """Hand all records so far to `on_records` and to the turns, without the stream's usual delay."""
+    async def sync(self) -> None:
+        """Wait until all records so far have been handed to `on_records` and to the turns."""
 
     @abstractmethod
     async def written(self) -> None:
@@ -91,27 +92,27 @@ class Context(ABC):
     def accounts(self) -> list[AccountInfo]:
         """Return each upstream's account as it is now."""
 
-    @abstractmethod
     def account(self, upstream: str) -> AccountInfo:
         """Return one upstream's account as it is now. Its state is `gone` if there is no such upstream."""
+        return next((one for one in self.accounts() if one.name == upstream), AccountInfo(upstream))
+
+    @abstractmethod
+    async def bots_in(self, upstream: str, chat: str) -> set[str]:
+        """Return the bots whose filter could let an event of this chat through."""
 
     @property
     @abstractmethod
     def may_post(self) -> bool:
         """False while the preset forbids the hub to post, and so to call a model."""
 
-    @abstractmethod
-    def is_command(self, event: Event, self_id: str) -> bool:
-        """Return whether a message has the form of a chat command, whoever typed it."""
-
-    @abstractmethod
     def read(self, tables: type[View]) -> View:
-        """Return any view of the running config, such as another addon's."""
+        """Return a view of the running config, such as another addon's in the same process."""
+        return tables.of(self._core.config)
 
     @property
-    @abstractmethod
     def language(self) -> Language:
         """What the hub speaks in QQ."""
+        return self.read(_Spoken).language
 
     def tr(self, template: str, /, **values: Any) -> str:
         """Return an English literal in the hub's language, with `values` put in."""
@@ -119,13 +120,15 @@ class Context(ABC):
 
     # The addons that this one extends, or is extended by. All others are reached through operations.
 
-    @abstractmethod
     def needed(self, kind: type[T]) -> T:
         """Return the addon of this class that its spec `needs`. That one is always loaded first."""
+        loaded = self._core.loaded.items()
+        return first_of(kind, (addon for spec, addon in loaded if spec.name in self.spec.needs))
 
-    @abstractmethod
     def dependents(self, kind: type[T]) -> list[T]:
         """Return the running addons of this class that need this one, in the order of their specs."""
+        running = self._core.running.items()
+        return [addon for spec, addon in running if self.spec.name in spec.needs and isinstance(addon, kind)]
 
     # What the host undoes
 
@@ -182,3 +185,11 @@ class Context(ABC):
         await self.undo()
         while self._databases:
             await self._databases.popitem()[1].close()
+
+
+def first_of(kind: type[T], candidates: Iterable[object]) -> T:
+    """Return the first candidate of this class. Raises LookupError if there is none."""
+    for candidate in candidates:
+        if isinstance(candidate, kind):
+            return candidate
+    raise LookupError(f"no {kind.__name__} is within this addon's reach")

@@ -3,15 +3,15 @@
 import asyncio
 import contextlib
 import pkgutil
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
-
 from hub.addons import faults
 from hub.addons.addon import Addon, Holdings, Traces
-from hub.addons.in_relay import Core, RelayAddon, RelayContext
+from hub.addons.context import Context
+from hub.addons.core import Core
+from hub.addons.in_relay import RelayAddon
 from hub.addons.spec import LoadError, Spec, Tables
 from hub.commands.command import Invocation
 from hub.filters.matching import EventFilter
@@ -20,7 +20,7 @@ from hub.operations import Caller, Handler, OperationError
 from hub.records import EventRecord, Record
 from storage.folder import StorageError
 from storage.log import get_logger
-from storage.translatable import join, msg
+from storage.translatable import msg
 
 log = get_logger(__name__)
 
@@ -33,8 +33,8 @@ STOP_WITHIN_S = 30
 class _Slot:
     """What the host keeps for one spec, whether its addon is loaded or not."""
 
-    def __init__(self, spec: Spec, core: Core) -> None:
-        self.spec, self.ctx = spec, RelayContext(spec, core)
+    def __init__(self, spec: Spec, ctx: Context) -> None:
+        self.spec, self.ctx = spec, ctx
         self.addon_class: Callable[..., Addon[Any]] | None = None
         self.handlers: dict[str, Handler[Any, Any]] = {}
         self.loading = asyncio.Lock()
@@ -45,11 +45,12 @@ class _Slot:
 
 
 class Host:
-    """The one owner of a hub's addons. The specs must have passed `check_specs`."""
+    """The one owner of a process's addons. The specs must have passed `check_specs`."""
 
-    def __init__(self, specs: Sequence[Spec], core: Core) -> None:
+    def __init__(self, specs: Sequence[Spec], core: Core, new_context: Callable[[Spec], Context]) -> None:
         self._core = core
-        self._slots = {spec.name: _Slot(spec, core) for spec in specs}
+        self._slots = {spec.name: _Slot(spec, new_context(spec)) for spec in specs}
+        self._listeners: dict[str, Callable[[list[Record]], None]] = {}
         self._is_closed = False
         for spec in specs:
             for operation in spec.operations:
@@ -57,9 +58,10 @@ class Host:
 
     def __getitem__(self, name: str) -> Addon[Any]:
         """Return an addon that is loaded."""
-        return self._core.loaded[self._slots[name].spec]
+        addon: Addon[Any] = self._core.loaded[self._slots[name].spec]
+        return addon
 
-    async def prepare(self, config: BaseModel) -> None:
+    async def prepare(self, config: object) -> None:
         """Import the addons that `config` switches on, so that `apply` need not wait for that."""
         for slot in self._switched_on(config):
             with contextlib.suppress(Exception):  # `apply` meets it again, and reports it
@@ -67,7 +69,7 @@ class Host:
                 if isinstance(addon := self._core.running.get(slot.spec), RelayAddon):
                     await addon.before_reload(slot.spec.config.of(config))
 
-    async def apply(self, config: BaseModel) -> None:
+    async def apply(self, config: object) -> None:
         """Configure, stop and start addons as `config` says. One that fails becomes a finding."""
         core, wanted = self._core, self._switched_on(config)
         core.config = config
@@ -103,7 +105,18 @@ class Host:
                 except BaseException:
                     await self._unload(slot)  # or its operations would answer from a half-built addon
                     raise
-            return core.loaded[slot.spec]
+            return self[name]
+
+    def deliver(self, batch: list[Record]) -> None:
+        """Hand records to the running addons that listen."""
+        for listener in list(self._listeners.values()):
+            listener(batch)
+
+    def tell_missed(self, count: int) -> None:
+        """Tell the addons that listen that so many records were dropped before the next ones."""
+        for name in list(self._listeners):
+            with faults.reported(name):
+                self[name].on_missed(count)
 
     async def holdings(self, traces: Traces) -> list[Holdings]:
         """Return what each addon, on or off, holds of a person. Raises OperationError if one cannot tell."""
@@ -118,30 +131,23 @@ class Host:
                 raise OperationError(text, "unavailable") from None
         return held
 
-    @contextlib.asynccontextmanager
-    async def forgetting(self, traces: Traces) -> AsyncIterator[None]:
-        """Have every addon forget a person, around a block that rewrites the ledgers.
+    async def before_forget(self, traces: Traces) -> list[str]:
+        """Have each addon end its work on a person. Return the failures in words; the others go on."""
+        return await self._each_forgets(lambda addon: addon.before_forget(traces))
 
-        If one fails, the others still forget, and OperationError is raised at the end.
-        """
-        addons = {name: await self._load_for_caller(name) for name in self._slots}
-        problems: list[str] = []
+    async def forget(self, traces: Traces) -> list[str]:
+        """Have each addon forget a person. Return the failures in words; the others go on."""
+        return await self._each_forgets(lambda addon: addon.forget(traces))
 
-        async def attempt(name: str, hook: Callable[[Traces], Awaitable[None]]) -> None:
+    async def _each_forgets(self, hook: Callable[[Addon[Any]], Awaitable[None]]) -> list[str]:
+        addons, problems = {name: await self._load_for_caller(name) for name in self._slots}, []
+        for name, addon in reversed(addons.items()):
             try:
                 with faults.stray_cancellation_as_error():
-                    await hook(traces)
+                    await hook(addon)
             except Exception as error:
                 problems.append(_forget_problem(name, error))
-
-        for name, addon in reversed(addons.items()):
-            await attempt(name, addon.before_forget)
-        yield
-        for name, addon in reversed(addons.items()):
-            await attempt(name, addon.forget)
-        if problems:
-            text = msg("not all was removed, so run it again: {problem}", problem=join("; ", problems))
-            raise OperationError(text, "unavailable")
+        return problems
 
     async def prune(self, before: float) -> None:
         """Apply retention to each addon that is loaded, or that has left a file which expires."""
@@ -211,12 +217,9 @@ class Host:
         with faults.reported(name):
             await slot.ctx.close()  # without a limit, since its databases may still be writing
 
-    def _switched_on(self, config: BaseModel) -> list[_Slot]:
-        on: dict[str, _Slot] = {}
-        for name, slot in self._slots.items():
-            if all(needed in on for needed in slot.spec.needs) and slot.spec.config.of(config).is_on:
-                on[name] = slot
-        return list(on.values())
+    def _switched_on(self, config: object) -> list[_Slot]:
+        specs = [slot.spec for slot in self._slots.values()]
+        return [self._slots[name] for name in switched_on(specs, config)]
 
     async def _import(self, slot: _Slot) -> Callable[..., Addon[Any]]:
         # On a thread, since an import can take a second, and the relay runs on this loop.
@@ -239,9 +242,8 @@ class Host:
             await addon.start()
         if type(addon).on_records is not Addon.on_records:
             narrowing = EventFilter(slot.spec.filter) if slot.spec.filter else None
-            subscriber = partial(_deliver, addon, narrowing)
-            core.relay.stream.subscribe(subscriber)
-            ctx.on_stop(partial(core.relay.stream.unsubscribe, subscriber))
+            self._listeners[slot.spec.name] = partial(_deliver, addon, narrowing)
+            ctx.on_stop(partial(self._listeners.pop, slot.spec.name))
         running = core.running | {slot.spec: addon}
         core.running = {one.spec: running[one.spec] for one in self._slots.values() if one.spec in running}
 
@@ -279,6 +281,15 @@ class Host:
         return await self._slots[name].handlers[operation](caller, asked)
 
 
+def switched_on(specs: Sequence[Spec], config: object) -> list[str]:
+    """Return the names of the addons that `config` switches on, and all of whose needs it does."""
+    on: list[str] = []
+    for spec in specs:
+        if all(needed in on for needed in spec.needs) and spec.config.of(config).is_on:
+            on.append(spec.name)
+    return on
+
+
 async def _follow_config(addon: Addon[Any]) -> None:
     async with faults.bounded("configure", START_WITHIN_S):
         await addon.configure(addon.config)
@@ -299,7 +310,7 @@ def _deliver(addon: Addon[Any], narrowing: EventFilter | None, batch: list[Recor
             addon.on_records(batch)
 
 
-def _status_line(addon: Addon[Any], call: Invocation) -> str:
+async def _status_line(addon: Addon[Any], call: Invocation) -> str:
     with faults.reported(addon.ctx.spec.name):
         return addon.status_line(call)
     return ""

@@ -1,65 +1,49 @@
 """The context of an addon in the relay's process, and the base of the addons that can live nowhere else."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, TypeVar
-
-from pydantic import BaseModel
 
 from hub.action import Origin, Status
 from hub.addons.addon import Addon, Config
-from hub.addons.context import Context, View
-from hub.addons.spec import Borrowed, Spec, Tables
-from hub.commands.registry import Commands, describe_account
+from hub.addons.context import Context, first_of
+from hub.addons.core import Core
+from hub.addons.spec import Spec
+from hub.commands.registry import describe_account
 from hub.facts import AccountInfo
-from hub.i18n import Language
 from hub.onebot.codec import Json
-from hub.onebot.events import Event
 from hub.onebot.replies import Reply, Retcode
-from hub.operations import Caller, Operation, Registry, Result
+from hub.operations import Caller, Operation, Result
 from hub.records import Note
 from hub.relay.relay import Relay
-from storage.folder import DataFolder
 
 T = TypeVar("T")
 
 
-class _Spoken(Tables):
-    language: Borrowed[Language]
+@dataclass(kw_only=True)
+class RelayCore(Core):
+    """Adds what only the relay's process has."""
 
-
-@dataclass
-class Core:
-    """What the contexts of one hub share."""
-
-    config: BaseModel
     relay: Relay
-    operations: Registry
-    commands: Commands
-    folder: DataFolder
-    config_folder: Path
     written: Callable[[], Awaitable[None]]
     is_busy: Callable[[], bool]
     parts: list[object] = field(default_factory=list)
     """What `RelayContext.part` finds."""
-    loaded: dict[Spec, Addon[Any]] = field(default_factory=dict)
-    running: dict[Spec, Addon[Any]] = field(default_factory=dict)
-    """In the order of the specs."""
     senders: dict[str, Origin] = field(default_factory=dict)
 
 
 class RelayContext(Context):
     """A context that works on the relay directly, and also hands out the relay's own objects."""
 
-    def __init__(self, spec: Spec, core: Core) -> None:
-        super().__init__(spec, core.folder, core.config_folder, core.relay.state)
-        self.relay = core.relay
-        self._core, self._stream = core, core.relay.stream
+    _core: RelayCore
+
+    def __init__(self, spec: Spec, core: RelayCore) -> None:
+        super().__init__(spec, core)
+        self.relay, self._stream = core.relay, core.relay.stream
 
     def part(self, kind: type[T]) -> T:
         """Return the hub's one object of a class from a higher package, such as `Pairing`."""
-        return _first_of(kind, self._core.parts)
+        return first_of(kind, self._core.parts)
 
     async def call(self, operation: Operation[Any, Result], caller: Caller, /, **arguments: Any) -> Result:
         return await self._core.operations.run(operation, caller, **arguments)
@@ -87,7 +71,7 @@ class RelayContext(Context):
     def last_seq(self) -> int:
         return self._stream.last_seq
 
-    def sync(self) -> None:
+    async def sync(self) -> None:
         self._stream.flush()
 
     async def written(self) -> None:
@@ -100,31 +84,14 @@ class RelayContext(Context):
     def accounts(self) -> list[AccountInfo]:
         return [describe_account(account) for account in self.relay.accounts.values()]
 
-    def account(self, upstream: str) -> AccountInfo:
+    async def bots_in(self, upstream: str, chat: str) -> set[str]:
         account = self.relay.accounts.get(upstream)
-        return describe_account(account) if account else AccountInfo(upstream)
+        links = account.links.values() if account else ()
+        return {link.bot for link in links if link.filter is None or link.filter.admits_chat(chat)}
 
     @property
     def may_post(self) -> bool:
         return self.relay.preset.hub_posts
-
-    def is_command(self, event: Event, self_id: str) -> bool:
-        return self._core.commands.parse(event, self_id) is not None
-
-    def read(self, tables: type[View]) -> View:
-        return tables.of(self._core.config)
-
-    @property
-    def language(self) -> Language:
-        return self.read(_Spoken).language
-
-    def needed(self, kind: type[T]) -> T:
-        loaded = self._core.loaded.items()
-        return _first_of(kind, (addon for spec, addon in loaded if spec.name in self.spec.needs))
-
-    def dependents(self, kind: type[T]) -> list[T]:
-        running = self._core.running.items()
-        return [addon for spec, addon in running if self.spec.name in spec.needs and isinstance(addon, kind)]
 
 
 class RelayAddon(Addon[Config]):
@@ -137,10 +104,3 @@ class RelayAddon(Addon[Config]):
 
     async def before_reload(self, config: Config) -> None:
         """Get ready for a config that the links are about to follow, and that may yet be refused."""
-
-
-def _first_of(kind: type[T], candidates: Iterable[object]) -> T:
-    for candidate in candidates:
-        if isinstance(candidate, kind):
-            return candidate
-    raise LookupError(f"no {kind.__name__} is within this addon's reach")

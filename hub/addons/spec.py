@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated, Any, Self, TypeVar, cast
 
-from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from hub.operations import Operation
@@ -31,7 +30,7 @@ class Tables(Section):
     """
 
     @classmethod
-    def of(cls, config: BaseModel) -> Self:
+    def of(cls, config: object) -> Self:
         """Return this view of a whole, validated config."""
         return cast(Self, cls.model_construct(**{name: getattr(config, name) for name in cls.model_fields}))
 
@@ -87,6 +86,10 @@ class Spec:
     tools: Sequence[str] = ()
     """The only tools that it may offer a model, as `onebot_` and an operation's name. One may end in `*`."""
     files: Sequence[DataFile] = ()
+    in_worker: bool = False
+    """It runs in the worker, and so do the addons that need it."""
+    spaces: Sequence[str] = ()
+    """The spaces of the stored state that it uses, if it runs in the worker. One may end in `*`."""
     filter: str = ""
     """A link's filter. With one, `on_records` gets only the events that it admits, and no other records."""
     order: int = 0
@@ -95,6 +98,19 @@ class Spec:
     def names_tool(self, name: str) -> bool:
         """Return whether `tools` has this name, or a pattern that fits it."""
         return any(_covers(pattern, name) for pattern in self.tools)
+
+    def keeps(self, space: str) -> bool:
+        """Return whether `spaces` has this name, or a pattern that fits it."""
+        return any(_covers(pattern, space) for pattern in self.spaces)
+
+
+def by_process(specs: Sequence[Spec]) -> tuple[list[Spec], list[Spec]]:
+    """Return the specs of the relay's addons, and those of the worker's."""
+    in_worker: dict[str, Spec] = {}
+    for spec in specs:
+        if spec.in_worker or in_worker.keys() & spec.needs:
+            in_worker[spec.name] = spec
+    return [spec for spec in specs if spec.name not in in_worker], list(in_worker.values())
 
 
 def check_specs(specs: Sequence[Spec], tables: Iterable[str], operations: Iterable[str]) -> None:
@@ -133,5 +149,5 @@ def _check_tools(specs: Sequence[Spec]) -> None:
             owners[name] = spec.path
 
 
-def _covers(pattern: str, tool: str) -> bool:
-    return tool.startswith(pattern[:-1]) if pattern.endswith("*") else tool == pattern
+def _covers(pattern: str, name: str) -> bool:
+    return name.startswith(pattern[:-1]) if pattern.endswith("*") else name == pattern

@@ -1,6 +1,6 @@
 """A chat command, and one use of it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +8,14 @@ from hub.facts import AccountInfo
 from hub.i18n import Language, translate
 from hub.onebot.events import Event
 from hub.onebot.message import Segment
-from hub.operations import Caller, Rank
+from hub.operations import Caller, OperationError, Rank
 from hub.records import EventRecord
-from storage.translatable import Translatable
+from storage.folder import StorageError
+from storage.log import get_logger
+from storage.state import StateStore
+from storage.translatable import Translatable, text_of
+
+log = get_logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -66,3 +71,46 @@ class Command:
     """Its operations' refusals are safe to read in a group, so they are its answer."""
     is_for_all_accounts: bool = False
     """It runs once, even if several of the hub's accounts are in the group and get the message."""
+
+
+class CommandList:
+    """The chat commands of one process, and what its addons add to `/status`."""
+
+    def __init__(self) -> None:
+        self._commands: list[Command] = []
+        self.status_lines: list[Callable[[Invocation], Awaitable[str]]] = []
+
+    def __iter__(self) -> Iterator[Command]:
+        return iter(self._commands)
+
+    def add(self, command: Command) -> None:
+        """Add a command. Raises ValueError if its name or one of its aliases is taken."""
+        taken = {name for other in self._commands for name in (other.name, *other.aliases)}
+        if twice := taken & {command.name, *command.aliases}:
+            raise ValueError(f"there is a chat command {min(twice)} already")
+        self._commands.append(command)
+
+    def remove(self, command: Command) -> None:
+        self._commands.remove(command)
+
+
+async def answer_of(command: Command, call: Invocation, state: StateStore) -> str:
+    """Run a command and return its answer, which says so if it failed or if its changes cannot be saved."""
+    changes = state.changes
+    try:
+        text = await command.run(call)
+    except Exception as error:
+        if command.shows_errors and isinstance(error, OperationError) and error.status < 500:
+            text = call.tr("Not done: {reason}", reason=text_of(error))
+        else:
+            # The reason can name paths and addresses, which a group has no business seeing.
+            is_bug = not isinstance(error, OperationError)
+            log.warning("a command failed", command=command.name, reason=str(error), exc_info=is_bug)
+            text = call.tr("The command failed; the hub's log says why.")
+    try:
+        if state.changes != changes:
+            await state.saved()
+    except StorageError:
+        unsaved = call.tr("Note: the hub cannot save now, so a restart undoes changes.")
+        text = f"{unsaved}\n{text}"
+    return text

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from hub.action import Origin
 from hub.commands.admins import admin_rank
-from hub.commands.command import Command, Invocation
+from hub.commands.command import Command, CommandList, Invocation, answer_of
 from hub.commands.config import CommandsConfig
 from hub.facts import AccountInfo, LinkInfo
 from hub.i18n import Language
@@ -13,16 +13,12 @@ from hub.onebot.events import Event
 from hub.onebot.ids import as_id, chat_params
 from hub.onebot.message import Segment, segment, text_segment, value_text
 from hub.onebot.opening import after_address
-from hub.operations import OperationError, Rank
+from hub.operations import Rank
 from hub.records import EventRecord, Record
 from hub.relay.account import Account
 from hub.relay.relay import Relay
 from storage.background import Background
-from storage.folder import StorageError
-from storage.log import get_logger
-from storage.translatable import msg, text_of
-
-log = get_logger(__name__)
+from storage.translatable import msg
 
 MAX_RUNNING = 16
 ADMIN_COMMANDS_PER_MINUTE = 20
@@ -30,30 +26,18 @@ ADMIN_COMMANDS_PER_MINUTE = 20
 SAME_MESSAGE_S = 10
 
 
-class Commands:
+class Commands(CommandList):
     """Holds the chat commands. As a subscriber of the stream, it answers those who may give them."""
 
     def __init__(self, relay: Relay, settings: Callable[[], tuple[CommandsConfig, Language]]) -> None:
         self._relay, self._settings = relay, settings
-        self._commands: list[Command] = []
-        self.status_lines: list[Callable[[Invocation], str]] = []
-        """For each running addon, the function that returns its line in `/status`."""
+        super().__init__()
         self.lets_admin: Callable[[EventRecord, str], bool] | None = None
         """Tells whether the group's admin who wrote a message may use the command of this name."""
         self._running = Background()
         self._recent: deque[Invocation] = deque(maxlen=1000)
         self._origin = Origin("hub", "hub")
         self.add(Command("help", ("帮助", "?", "？"), "", msg("list the commands"), self._help))
-
-    def add(self, command: Command) -> None:
-        """Add a command. Raises ValueError if its name or one of its aliases is taken."""
-        taken = {name for other in self._commands for name in (other.name, *other.aliases)}
-        if twice := taken & {command.name, *command.aliases}:
-            raise ValueError(f"there is a chat command {min(twice)} already")
-        self._commands.append(command)
-
-    def remove(self, command: Command) -> None:
-        self._commands.remove(command)
 
     def __call__(self, records: list[Record]) -> None:
         config, language = self._settings()
@@ -72,7 +56,8 @@ class Commands:
             call = Invocation(
                 describe_account(account), record, arguments, language, config.prefix, command, rank
             )
-            if not self._may_use(call, command) or self._has_run_elsewhere(call):
+            record.is_command = self._may_use(call, command)
+            if not record.is_command or self._has_run_elsewhere(call):
                 continue
             if record.recovered:
                 text = "a command was not run: it was typed while the hub was not connected"
@@ -145,24 +130,7 @@ class Commands:
         return call.rank < Rank.SUPERUSER and by_admins >= ADMIN_COMMANDS_PER_MINUTE
 
     async def _answer(self, account: Account, command: Command, call: Invocation, max_chars: int) -> None:
-        state = self._relay.state
-        changes = state.changes
-        try:
-            text = await command.run(call)
-        except Exception as error:
-            if command.shows_errors and isinstance(error, OperationError) and error.status < 500:
-                text = call.tr("Not done: {reason}", reason=text_of(error))
-            else:
-                # The reason can name paths and addresses, which a group has no business seeing.
-                is_bug = not isinstance(error, OperationError)
-                log.warning("a command failed", command=command.name, reason=str(error), exc_info=is_bug)
-                text = call.tr("The command failed; the hub's log says why.")
-        try:
-            if state.changes != changes:
-                await state.saved()
-        except StorageError:
-            unsaved = call.tr("Note: the hub cannot save now, so a restart undoes changes.")
-            text = f"{unsaved}\n{text}"
+        text = await answer_of(command, call, self._relay.state)
         if len(text) > max_chars:
             text = text[: max_chars - 1] + "…"
         asked = as_id(call.event.envelope.message_id)
@@ -182,7 +150,7 @@ def describe_account(account: Account) -> AccountInfo:
     """Return a snapshot of the account, its upstream and its links."""
     upstream = account.upstream
     links = tuple(
-        LinkInfo(link.name, link.bot, link.config.type, link.state, link.carries_events, link.filter)
+        LinkInfo(link.name, link.bot, link.config.type, link.state, link.carries_events)
         for link in account.links.values()
     )
     if upstream is None:

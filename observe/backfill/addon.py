@@ -52,7 +52,7 @@ class Backfill(RelayAddon[BackfillTables]):
         self.ctx.every(SAVE_EVERY_S, "saving how far messages were heard", self._save_all)
 
     async def before_stop(self) -> None:
-        self.ctx.sync()
+        await self.ctx.sync()
 
     async def stop(self) -> None:
         await self._save_all()
@@ -134,7 +134,7 @@ class Backfill(RelayAddon[BackfillTables]):
         """Take in all events so far, and return whether the connection that began the search is still up."""
         account, upstream = search.account, search.account.upstream
         account.fan_out()
-        self.ctx.sync()
+        self.ctx.relay.stream.flush()
         is_latest = self._open[search.self_id][0] is search and account.self_id == search.self_id
         return is_latest and upstream is not None and upstream.takes_actions
 

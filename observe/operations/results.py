@@ -141,12 +141,24 @@ class IndexStatus(TypedDict):
     problem: str
 
 
+class WorkerStatus(TypedDict):
+    """The process of the agent and of third-party addons."""
+
+    state: Literal["off", "starting", "running", "down"]
+    pid: int | None
+    restarts: int
+    """How often it has been started again, after it died or hung."""
+    problem: str
+    """Why it is down, or empty."""
+
+
 class PartsStatus(TypedDict):
     """The state of the parts around the relay."""
 
     language: Language
     ledgers: LedgerStatus
     index: IndexStatus
+    worker: WorkerStatus
     config_problem: str
     """Why the saved config file is not in use, or empty."""
 

@@ -162,7 +162,7 @@ async def test_a_message_during_a_run_joins_it(scene):
     first = await scene.address("问题一")
     await until(lambda: scene.model.requests)
     second = await scene.address("问题二", user=30002)
-    await until(lambda: scene.rig.hub.addons["agent"].chats.all()[0].waking.pending)
+    await until(lambda: scene.rig.worker.host["agent"].chats.all()[0].waking.pending)
     slow.release()
     assert (await scene.turn(first))["run"] == (await scene.turn(second))["run"]
     assert "问题二" in scene.model.requests[1]["messages"][-1]["content"] and scene.posts == ["收到"] * 2

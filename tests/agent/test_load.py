@@ -43,7 +43,7 @@ async def queue_runs(scene, groups, **who):
 
 
 def busy_chats(scene):
-    return scene.rig.hub.addons["agent"]._runner.busy_chats()
+    return scene.rig.worker.host["agent"]._runner.busy_chats()
 
 
 async def test_a_run_costs_the_same_however_many_others_wait(scene):
@@ -75,7 +75,7 @@ async def test_queued_runs_go_in_order_and_a_cancelled_one_takes_no_place(scene)
 async def test_forget_searches_one_transcript_in_a_pass_of_the_loop(scene):
     await scene.start(groups="all")
     await scene.ask(user=LEAVER)
-    transcripts = scene.rig.hub.addons["agent"].chats.store.transcripts
+    transcripts = scene.rig.worker.host["agent"].chats.store.transcripts
     for number in range(200):
         words = "x" * 100_000 + (f" qq {LEAVER}" if number % 2 else "")
         transcripts.put(f"1/group:{number}", {"messages": [{"role": "user", "content": words}]})
@@ -93,7 +93,7 @@ async def test_a_run_that_starts_during_forget_does_not_save_the_old_transcript(
     await scene.address("一")
     await until(lambda: scene.model.hanging)
     await scene.address("二")
-    chat = scene.rig.hub.addons["agent"].chats.find("group:20001")
+    chat = scene.rig.worker.host["agent"].chats.find("group:20001")
     await until(lambda: chat.waking.pending)
     await scene.operate("forget", user=str(LEAVER))
     await scene.ask("三", says())

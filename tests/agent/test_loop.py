@@ -102,7 +102,7 @@ async def test_a_quote_is_shown_until_its_message_is_recalled(scene):
     quoting = [{"type": "reply", "data": {"id": str(old["message_id"])}}, AT_AGENT, text("几点")]
     run = await scene.run_of(await scene.say(quoting))
     assert 'of qq 30002: "周六三点集合"' in run["messages"][0]["content"]
-    transcript = scene.rig.hub.addons["agent"].chats.all()[0].load_transcript()
+    transcript = scene.rig.worker.host["agent"].chats.all()[0].load_transcript()
     transcript.drop_recalled([str(old["message_id"])])
     assert "周六" not in str(transcript) and "几点" in str(transcript)
 

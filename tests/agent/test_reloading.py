@@ -17,7 +17,7 @@ async def test_a_slow_stop_delays_neither_a_lost_right_nor_a_lost_tool(scene, mo
     document = scene.rig.document
     document["read_url"], document["stickers"] = {"enabled": True}, {"enabled": True}
     await scene.start(groups=[20001, 20002], privates=[SUPERUSER])
-    agent = scene.rig.hub.addons["agent"]
+    agent = scene.rig.worker.host["agent"]
     private = agent.chats.get("10000", f"private:{SUPERUSER}")
     assert private.is_trusted and "onebot_memes" in agent.toolbox.tools(private)
 

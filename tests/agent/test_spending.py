@@ -61,7 +61,7 @@ async def test_an_embedding_that_is_given_up_counts(scene):
 
 async def test_a_chat_whose_use_is_unknown_does_not_spend_and_says_why(scene):
     await scene.start(groups=QUOTA)
-    scene.rig.hub.state.is_incomplete = True
+    scene.rig.worker.core.state.is_incomplete = True
     assert await scene.why(await scene.address()) == "quota"
     await until(lambda: scene.posts)
     assert "用量记录损坏" in scene.posts[0] and scene.model.requests == []
@@ -86,14 +86,14 @@ async def test_what_a_run_writes_does_not_grow_with_its_steps_or_with_the_chats_
     stored, put = [], Journal.put
     monkeypatch.setattr(Journal, "put", lambda *given: stored.append(given[1]) or put(*given))
     await scene.start(compact_at_tokens=4000)
-    changed, transcripts = scene.rig.hub.state.changed, []
+    changed, transcripts = scene.rig.worker.core.state.changed, []
 
     def measure(space, key, value):
         if space == "agent-transcripts":
             transcripts.append(len(encode(value)))
         changed(space, key, value)
 
-    monkeypatch.setattr(scene.rig.hub.state, "changed", measure)
+    monkeypatch.setattr(scene.rig.worker.core.state, "changed", measure)
     steps = [calls("onebot_tools", groups=["tasks"])] * 6
     runs = [await scene.ask("长" * 1000, *steps * (number == 0)) for number in range(15)]
     assert runs[0]["model_calls"] == 7 and [stored.count(run["id"]) for run in runs] == [3] * 15

@@ -24,7 +24,7 @@ async def start_with_everything(rig, monkeypatch):
     rig.document["counts"] = {"commands": True}
     await scene.start()
     await scene.ask()
-    return rig.hub.addons["agent"]
+    return rig.worker.host["agent"]
 
 
 def parameter_names(tool):

@@ -29,7 +29,7 @@ async def held(scene, *answers, shown=True, **who):
 
 async def is_shown(scene, request):
     """The ids of its notices, by chat."""
-    return await until(lambda: scene.rig.hub.addons["approval"]._requests[request["code"]].notices)
+    return await until(lambda: scene.rig.worker.host["approval"]._requests[request["code"]].notices)
 
 
 def results(run):

@@ -5,6 +5,7 @@ from websockets.asyncio.client import connect
 
 from onebot_hub.config import Config
 from onebot_hub.process import started_hub
+from onebot_hub.worker.process import InProcess
 from tests.rig.events import SELF_ID
 from tests.rig.peers import DialledBot, DiallingBot, HttpBot, Implementation, SocketBot
 from tests.rig.waiting import free_port, until
@@ -31,6 +32,8 @@ class Rig:
         self.history = None
         """A `QQHistory` that outlasts upstream's connections."""
         self.hub = self.qq = None
+        self.new_worker = InProcess
+        """`Subprocess` gives the worker a process of its own."""
         self.cleanup = contextlib.AsyncExitStack()
         self._hub_stack = contextlib.AsyncExitStack()
 
@@ -61,7 +64,15 @@ class Rig:
     async def start_hub(self, **keys):
         self.document.update(keys)
         config = Config.model_validate(self.document)
-        self.hub = await self._hub_stack.enter_async_context(started_hub(config, self.path, console=False))
+        self.hub = await self._hub_stack.enter_async_context(
+            started_hub(config, self.path, False, self.new_worker)
+        )
+        await self.hub.worker.supervisor.settled()
+
+    @property
+    def worker(self):
+        """The service of a worker that runs in this process."""
+        return self.hub.worker.supervisor.process.service
 
     async def stop_hub(self):
         await self._hub_stack.aclose()

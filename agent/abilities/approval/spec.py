@@ -90,6 +90,7 @@ SPEC = Spec(
     "agent.abilities.approval.addon:Approval",
     summary=msg("Holds the agent's risky calls until a superuser has allowed them."),
     config=ApprovalTables,
+    spaces=["approval-ends"],
     needs=["agent"],
     operations=[APPROVALS, APPROVE, DENY],
 )

@@ -64,6 +64,7 @@ SPEC = Spec(
     "agent.abilities.drawing.addon:Drawing",
     summary=msg("Lets the agent draw pictures."),
     config=DrawingTables,
+    spaces=["drawings"],
     needs=["agent", "perception"],
     tools=["onebot_imagegen"],
 )

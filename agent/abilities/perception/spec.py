@@ -74,6 +74,7 @@ SPEC = Spec(
     "agent.abilities.perception.addon:Perception",
     summary=msg("Tells the agent what pictures, voice messages, cards and forwarded bundles hold."),
     config=PerceptionTables,
+    spaces=["picture-findings", "voice-findings"],
     needs=["agent"],
     tools=["onebot_image_wait"],
 )

@@ -125,6 +125,7 @@ SPEC = Spec(
     "agent.abilities.reminders.addon:Reminders",
     summary=msg("Wakes a chat's agent at set times."),
     needs=["agent"],
+    spaces=["tasks", "task-clock"],
     operations=[TASKS, TASK_ADD, TASK_EDIT, TASK_RUN, TASK_DELETE],
     tools=["onebot_task"],
 )

@@ -101,4 +101,5 @@ SPEC = Spec(
     summary=msg("Lets the agent reply with voice messages."),
     config=SpeakingTables,
     needs=["agent"],
+    spaces=["speech"],
 )

@@ -135,7 +135,7 @@ def _echoes_a_source(item: Segment, command: str) -> bool:
 
 async def _capabilities(ctx: Context, run: Run, nothing: Nothing) -> Json:
     """List the commands of this chat's bots, without the examples, which are other chats' messages."""
-    bots = {link.bot for link in run.chat.account.links if link.admits_chat(run.chat.id)}
+    bots = await ctx.bots_in(run.chat.upstream, run.chat.id)
     items = (await ctx.call(CAPABILITIES, OPERATOR))["items"]
     live = [item for item in items if item["bot"] in bots and item["state"] in ("active", "confirmed")]
     return {

@@ -123,7 +123,7 @@ async def test_after_a_restart_an_old_answer_runs_nothing(scene, ending, tmp_pat
     _, old = await held(scene, kick(), role="admin")
     if ending == "interrupted":  # the files as a killed process would have left them
         await scene.operate("runs")
-        await scene.rig.hub.relay.state.saved()
+        await scene.rig.worker.core.state.saved()
         await scene.rig.hub.written()
         left = tmp_path_factory.mktemp("left")
         for name in ("runs.sqlite", "state.sqlite"):

@@ -66,7 +66,7 @@ async def test_a_member_in_the_batch_takes_the_superusers_rights_away(host):
 
 
 async def are_pending(scene, count):
-    waking = scene.rig.hub.addons["agent"].chats.get("10000", "group:20001").waking
+    waking = scene.rig.worker.host["agent"].chats.get("10000", "group:20001").waking
     await until(lambda: len(waking.pending) == count)
 
 

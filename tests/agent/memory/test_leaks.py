@@ -128,7 +128,7 @@ async def test_a_secret_is_found_where_it_may_be_and_nowhere_else(scene, level, 
             await scene.operate("memory_edit", id=item["id"], mark="shareable")
     assert len(items) == 16 and SUPERUSER not in SPEAKERS.values()
 
-    agent = scene.rig.hub.addons["agent"]
+    agent = scene.rig.worker.host["agent"]
     for chat in SPEAKERS:
         before = len(scene.model.requests)
         await scene.use(

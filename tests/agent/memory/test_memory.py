@@ -22,13 +22,13 @@ async def news(scene, words="在吗", **who):
 
 
 async def fresh_news(scene, words="在吗", **who):
-    for key, _ in list((transcripts := scene.rig.hub.state.map("agent-transcripts", 100)).items()):
+    for key, _ in list((transcripts := scene.rig.worker.core.state.map("agent-transcripts", 100)).items()):
         transcripts.remove(key)
     return await news(scene, words, **who)
 
 
 def memory_of(scene):
-    return scene.rig.hub.addons["memory"].service
+    return scene.rig.worker.host["memory"].service
 
 
 async def test_a_note_keeps_its_source_and_versions_and_duplicates_merge(scene):

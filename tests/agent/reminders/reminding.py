@@ -51,7 +51,7 @@ async def no_task_left(scene):
 
 async def tasks_looked_at(scene):
     """Wait until the hub has compared its tasks with the clock once more."""
-    kept, looks = scene.rig.hub.addons["reminders"].store, []
+    kept, looks = scene.rig.worker.host["reminders"].store, []
     advance = kept.advance
     kept.advance = lambda under_way: looks.append(1) or advance(under_way)
     await until(lambda: looks)

@@ -27,7 +27,7 @@ async def test_a_step_back_does_not_prolong_the_grace(scene, step_clock):
     await scene.start(grace_ms=300)
     scene.model.script(calls("onebot_reply", text="在"))
     await scene.address()
-    await until(lambda: scene.rig.hub.addons["agent"].chats.all()[0].waking.pending)
+    await until(lambda: scene.rig.worker.host["agent"].chats.all()[0].waking.pending)
     step_clock(-HOUR_S)
     await until(lambda: scene.posts == ["在"])
 

@@ -68,7 +68,7 @@ async def test_among_several_askers_the_model_names_one(scene, named, creator):
     await scene.address("你好")
     await until(lambda: scene.model.hanging)
     await scene.address("提醒我喝水", user=30002)
-    await until(lambda: scene.rig.hub.addons["agent"].chats.all()[0].waking.pending)
+    await until(lambda: scene.rig.worker.host["agent"].chats.all()[0].waking.pending)
     first.release()
     await task_has(scene, creator=creator)
 
@@ -288,7 +288,7 @@ async def test_tasks_as_the_first_release_stored_them(scene):
     old = {"account": "10000", "chat": "group:20001", "title": "", "prompt": "喝水", "creator": "30001"}
     (now,) = [(await scene.operate("task_add", chat="group:20002", when="after:9000", prompt="x"))["created"]]
     old |= {"made_in": "group:20001", "created": now - 60, "last_run": None, "last_result": "", "failures": 0}
-    kept = scene.rig.hub.state.map("tasks", 10)
+    kept = scene.rig.worker.core.state.map("tasks", 10)
     kept.put("due", old | {"id": "due", "when": "after:30", "next_run": now - 30})
     kept.put("cut", old | {"id": "cut", "when": "after:30", "next_run": None, "last_run": now - 30})
     kept.put("odd", old | {"id": "odd", "when": "cron:0 8 * * mon;wed", "next_run": now - 30})

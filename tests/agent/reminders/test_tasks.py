@@ -70,7 +70,7 @@ async def test_a_time_that_summer_time_always_skips_is_refused(scene):
 async def test_downtime_is_made_up_for_once(scene):
     await scene.start()
     task_id = (await scene.use("task", create("every:60")))["id"]
-    kept = scene.rig.hub.state.map("tasks", 1)
+    kept = scene.rig.worker.core.state.map("tasks", 1)
     task = kept.get(task_id)
     kept.put(task_id, task | {key: task[key] - 3600 for key in ("created", "next_run")})
     await scene.restart()

@@ -48,7 +48,7 @@ async def test_a_model_that_tries_every_tool_on_another_chat_gets_nothing(scene,
         f"id:{message_id}",
         message_id,
     ]
-    agent = scene.rig.hub.addons["agent"]
+    agent = scene.rig.worker.host["agent"]
     groups = agent.toolbox.groups(agent.chats.all()[0])
     await scene.use("tools", {"groups": list(groups)}, **place)
     tools = [tool["function"] for tool in scene.model.requests[-1]["tools"]]

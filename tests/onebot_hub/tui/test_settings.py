@@ -156,7 +156,7 @@ async def test_the_agent_is_set_up_from_the_chats_seen_and_a_providers_list(rig)
         await ui.sees("unsaved changes: 4")
         await save(ui, "+ id = 20001", '+ model = "local/large"')
         await ui.sees("nothing unsaved")
-        [chat] = rig.hub.addons["agent"].chats.all()
+        [chat] = rig.worker.host["agent"].chats.all()
         assert (chat.id, chat.persona[0]) == ("group:20001", "蓝色大肥鱼")
 
 

@@ -1,0 +1,101 @@
+"""The context of an addon in the worker, which reaches the relay by messages."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from hub.action import Status
+from hub.addons.context import Context
+from hub.addons.core import Core
+from hub.addons.spec import Spec
+from hub.facts import AccountInfo
+from hub.onebot.codec import Json, split
+from hub.onebot.replies import Reply, Retcode
+from hub.operations import Caller, Operation, OperationError, Result
+from hub.records import Note
+from onebot_hub.worker import messages
+from onebot_hub.worker.allowance import Allowance
+from onebot_hub.worker.channel import Channel, ClosedError
+from storage.translatable import msg
+
+MAX_OPEN_CALLS = 32
+"""Further calls wait in the worker, so that no addon can pile work up in the relay."""
+NOTES_PER_S = 200
+
+
+@dataclass
+class RelayLink:
+    """The worker's way to the relay, and what it last heard from there."""
+
+    channel: Channel
+    facts: messages.Facts = field(default_factory=messages.Facts)
+    open_calls: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_OPEN_CALLS))
+
+
+class WorkerContext(Context):
+    def __init__(self, spec: Spec, core: Core, link: RelayLink) -> None:
+        super().__init__(spec, core)
+        self._link, self._channel = link, link.channel
+        self._notes = Allowance(NOTES_PER_S, f"notes of the addon {spec.name}")
+
+    async def call(self, operation: Operation[Any, Result], caller: Caller, /, **arguments: Any) -> Result:
+        if operation.name in self._core.operations:
+            return await self._core.operations.run(operation, caller, **arguments)
+        async with self._link.open_calls:
+            try:
+                return cast(Result, await self._channel.ask(messages.Call(operation.name, caller, arguments)))
+            except ClosedError:
+                raise OperationError(msg("the hub is stopping"), "unavailable") from None
+
+    async def send(
+        self, upstream: str, action: str, params: Json, *, cause: int | None = None, sender: str = "hub"
+    ) -> tuple[Status, Reply]:
+        if not self._channel.is_open:
+            return "refused", Reply.failure(Retcode.UPSTREAM_AWAY, "the hub is stopping")
+        try:
+            status, frame = await self._channel.ask(messages.Send(upstream, action, params, cause, sender))
+        except ClosedError:
+            return "unknown", Reply.failure(Retcode.UPSTREAM_LOST, "the hub ended before the answer came")
+        return status, Reply(split(frame))
+
+    def note(self, kind: str, link: str, text: str, *, account: str = "", warn: bool = False) -> None:
+        if self._notes.take():
+            self._channel.tell(messages.LoggedNote(kind, link, text, account, warn))
+
+    def warn_rarely(self, kind: str, link: str, text: str) -> None:
+        if self._notes.take():
+            self._channel.tell(messages.LoggedNote(kind, link, text, is_rare=True))
+
+    def publish(self, note: Note) -> None:
+        self._channel.tell(note)
+
+    @property
+    def last_seq(self) -> int:
+        return self._link.facts.last_seq
+
+    async def sync(self) -> None:
+        await self._wait_for(messages.Sync())
+
+    async def written(self) -> None:
+        await self._wait_for(messages.Written())
+
+    @property
+    def is_busy(self) -> bool:
+        return self._link.facts.is_busy
+
+    def accounts(self) -> list[AccountInfo]:
+        return list(self._link.facts.accounts)
+
+    async def bots_in(self, upstream: str, chat: str) -> set[str]:
+        with contextlib.suppress(ClosedError):
+            return await self._channel.ask(messages.BotsIn(upstream, chat))
+        return set()
+
+    @property
+    def may_post(self) -> bool:
+        return self._link.facts.may_post and self._channel.is_open
+
+    async def _wait_for(self, request: messages.Request[None]) -> None:
+        with contextlib.suppress(ClosedError):  # nothing more will come, and the worker is about to end
+            await self._channel.ask(request)

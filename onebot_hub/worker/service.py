@@ -1,0 +1,164 @@
+"""The worker's side: hosts the addons, and answers the relay."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from hub.addons.addon import Traces
+from hub.addons.core import Core
+from hub.addons.host import Host
+from hub.addons.hosts import Hosts
+from hub.commands.command import CommandList, Invocation, answer_of
+from hub.findings import Finding
+from hub.net.fake_ip import recent_refusals
+from hub.operations import OperationError, Registry
+from observe.doctor import check_downloads
+from onebot_hub.databases import check_files, storage_findings
+from onebot_hub.worker import messages
+from onebot_hub.worker.channel import Channel
+from onebot_hub.worker.context import RelayLink, WorkerContext
+from storage import database
+from storage.folder import DataFolder, FolderError
+from storage.log import get_logger
+from storage.secrets import SECRETS
+from storage.state import StateStore
+from storage.translatable import msg, text_of
+
+log = get_logger(__name__)
+
+LOCK_PATIENCE_S = 40
+"""A worker whose relay has died ends at once, or after 30 s if an addon blocks it."""
+ORPHAN_STOP_S = 5
+
+
+class Service:
+    """Serves one connection from the relay. `findings` yields what else is wrong with this process."""
+
+    def __init__(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        findings: Callable[[], Iterable[Finding]] = tuple,
+    ) -> None:
+        self.channel = Channel(reader, writer, self._hear, self._answer, may_import=True)
+        self._link, self._own_findings = RelayLink(self.channel), findings
+        self._hosts, self._applying = Hosts(), asyncio.Lock()
+        self._cleanup = contextlib.AsyncExitStack()
+
+    async def run(self) -> None:
+        """Serve until the connection ends. If the relay has not stopped the addons by then, stop them."""
+        try:
+            await self.channel.run()
+        finally:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(ORPHAN_STOP_S):
+                    await self._cleanup.aclose()
+
+    def _hear(self, notice: object) -> None:
+        match notice:
+            case messages.Records(batch, facts):
+                self._link.facts = facts
+                self._hosts.deliver(batch)
+            case messages.Missed(count):
+                self._hosts.tell_missed(count)
+
+    async def _answer(self, request: messages.Request[Any]) -> object:
+        match request:
+            case messages.Begin():
+                await self._begin(request)
+            case messages.Apply():
+                await self._apply(request)
+            case messages.Check(reads_files):
+                return await self._check(reads_files)
+            case messages.Call(name, caller, arguments):
+                return await self.core.operations.call(name, caller, arguments)
+            case messages.RunCommand(name, call):
+                return await self._run_command(name, call)
+            case messages.StatusLines(call):
+                lines = [await line(call) for line in self.core.commands.status_lines]
+                return "\n".join(filter(None, lines))
+            case messages.Count(traces):
+                return await self._hosts.holdings(traces)
+            case messages.BeforeForget(traces):
+                return await self._hosts.before_forget(traces)
+            case messages.Forget(traces):
+                return await self._forget(traces)
+            case messages.Prune(before):
+                await self._hosts.prune(before)
+            case messages.Stop():
+                async with self._applying:
+                    await self._hosts.stop()
+            case messages.Close():
+                await self._cleanup.aclose()
+        return None
+
+    async def _begin(self, begin: messages.Begin) -> None:
+        folder = DataFolder(begin.data_folder)
+        await self._lock(folder)
+        try:
+            state = StateStore(folder.state_file, lambda space: any(one.keeps(space) for one in begin.specs))
+        except FolderError as error:
+            raise OperationError(text_of(error), "unavailable") from None
+        self._cleanup.push_async_callback(state.close)
+        self.core = core = Core(
+            config=None,
+            operations=Registry(),
+            commands=CommandList(),
+            folder=folder,
+            config_folder=begin.config_folder,
+            state=state,
+        )
+        self.host = Host(begin.specs, core, lambda spec: WorkerContext(spec, core, self._link))
+        self._hosts.members.append(self.host)
+        self._cleanup.push_async_callback(self._hosts.close)
+
+    async def _lock(self, folder: DataFolder) -> None:
+        """Wait for an earlier worker to end, since two would both fire a reminder."""
+        lock = FileLock(folder.path / "worker.lock", thread_local=False)
+        try:
+            await asyncio.to_thread(lock.acquire, timeout=LOCK_PATIENCE_S)
+        except Timeout:
+            text = msg("an earlier worker still holds {path}. End that process", path=lock.lock_file)
+            raise OperationError(text, "unavailable") from None
+        except OSError:  # nor can any state be saved then, and a reminder fires only once it is
+            return
+        self._cleanup.callback(lock.release)
+
+    async def _apply(self, apply: messages.Apply) -> None:
+        SECRETS.add(apply.secrets, apply.names)
+        async with self._applying:
+            await self.host.apply(SimpleNamespace(**apply.tables))
+        commands = [replace(command, run=_run_in_the_worker) for command in self.core.commands]
+        self.channel.tell(messages.Offers(commands))
+
+    async def _check(self, reads_files: bool) -> list[Finding]:
+        if not self._hosts.members:
+            return []
+        if reads_files and database.problems:  # a file may have been restored
+            await asyncio.to_thread(check_files, self.core.folder)
+        return [
+            *storage_findings(self.core.folder, self.core.state),
+            *check_downloads(recent_refusals()),
+            *self._own_findings(),
+            *self._hosts.findings(),
+        ]
+
+    async def _run_command(self, name: str, call: Invocation) -> str:
+        command = next((one for one in self.core.commands if one.name == name), None)
+        if command is None:
+            raise OperationError(msg("its addon has just been switched off"), "unavailable")
+        return await answer_of(command, call, self.core.state)
+
+    async def _forget(self, traces: Traces) -> list[str]:
+        problems = await self._hosts.forget(traces)
+        await self.core.state.purge(lambda space, key, value: traces.is_their_chat(key))
+        return problems
+
+
+async def _run_in_the_worker(call: Invocation) -> str:
+    raise LookupError("the relay has to replace this with a request")

@@ -94,6 +94,7 @@ class Rig:
         socket = await connect(upstream.url, additional_headers=headers, max_size=None, close_timeout=0.2)
         self.cleanup.push_async_callback(socket.close)
         await until(lambda: self.hub.relay.accounts[upstream.name].upstream.state == "connected")
+        await self.hub.worker.supervisor.refresh()  # so that it knows of the account too
         return Implementation(socket, self.history)
 
     async def reaches(self, link, state):

@@ -179,6 +179,17 @@ class Operation(Generic[Input, Result]):
         raise OperationError(text, field=path[0] if path else "")
 
 
+@dataclass(frozen=True, kw_only=True)
+class DescribedOperation(Operation[Any, Any]):
+    """Stands in for an operation of another process, which checks the input. Its types are JSON Schemas."""
+
+    input_schema: Json
+    result_schema: Json
+
+    def parse(self, arguments: Json) -> Json:
+        return arguments
+
+
 Handler = Callable[[Caller, Input], Awaitable[Result]]
 Follower = Callable[[Caller, Input], AsyncIterator[Result]]
 

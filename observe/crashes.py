@@ -40,6 +40,7 @@ class Crashes(logging.Handler):
                     minutes=ago_s / 60,
                 )
                 cure = msg(
-                    "This is a fault of the hub: report it with the traceback in hub.log, and restart the hub"
+                    "This is a fault of the hub, or of the addon that is named: "
+                    "report it with the traceback in hub.log, and restart the hub"
                 )
                 yield Finding("warning", part, text, cure, code="work_crashed")

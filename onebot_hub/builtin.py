@@ -20,6 +20,7 @@ from observe.operations import catalog
 from observe.routes import spec as routes
 from onebot_hub.operations import FORGET, SWEEP
 from onebot_hub.settings import spec as settings
+from onebot_hub.third_party.spec import ADDONS
 from probes import spec as probes
 
 ABILITIES = [
@@ -37,6 +38,7 @@ ABILITIES = [
     "skills",
     "read_url",
     "files",
+    "addon_tools",
     "shell",
 ]
 """The folders of `agent/abilities`. Their order is the order of a model's tools."""
@@ -63,7 +65,7 @@ SPECS: list[Spec] = [
 ]
 """An addon comes after those that it needs."""
 
-CORE_OPERATIONS: tuple[Operation[Any, Any], ...] = (*catalog.OPERATIONS, FORGET, SWEEP)
+CORE_OPERATIONS: tuple[Operation[Any, Any], ...] = (*catalog.OPERATIONS, FORGET, SWEEP, ADDONS)
 
 
 def all_operations() -> list[Operation[Any, Any]]:

@@ -16,6 +16,7 @@ from hub.i18n import Language
 from hub.net.address import Address
 from observe.config import AdminConfig
 from onebot_hub.builtin import CORE_OPERATIONS, SPECS
+from onebot_hub.third_party.spec import AddonTables, secrets_in
 from storage.retention import RetentionConfig
 from storage.secrets import SECRETS
 from storage.section import FILE_ONLY, Section
@@ -47,12 +48,17 @@ class CoreConfig(RelayConfig):
     downstream: list[LinkConfig] = []
     commands: CommandsConfig = CommandsConfig()
     retention: RetentionConfig = RetentionConfig()
+    addons: Annotated[AddonTables, FILE_ONLY] = {}
+    """The third-party addons to run, each as `[addons.NAME]` with its own keys. `enabled = false` keeps one
+    off, and `in_relay = true` runs it in the relay's process, which it can then hold up."""
 
     def secrets(self) -> Iterator[str]:
         """Yield every token and key in the file."""
         for spec in SPECS:
             yield from spec.config.of(self).secrets()
         yield self.admin.token
+        for table in self.addons.values():
+            yield from secrets_in(table)
         yield from (link.secret for link in self.downstream)
         yield from (upstream.app_secret for upstream in self.upstream)
         for _, endpoint in self._endpoints():

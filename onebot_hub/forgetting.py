@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,8 @@ from onebot_hub.databases import check_files, file_findings
 from onebot_hub.operations import ForgetInput, Forgotten
 from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
+from onebot_hub.third_party.listing import unreached_folders
+from onebot_hub.third_party.spec import AddonItem
 from onebot_hub.worker.remote import Worker
 from storage.encoding import encode
 from storage.integrity import DAMAGED
@@ -32,9 +34,15 @@ class Forgetter:
     """Removes a person from the ledgers and the stored state, and has every addon do the same."""
 
     def __init__(
-        self, relay: Relay, recording: Recording, addons: Hosts, worker: Worker, config: LiveConfig
+        self,
+        relay: Relay,
+        recording: Recording,
+        addons: Hosts,
+        worker: Worker,
+        config: LiveConfig,
+        third_party: Callable[[], list[AddonItem]],
     ) -> None:
-        self._worker = worker
+        self._worker, self._third_party = worker, third_party
         self._relay, self._recording, self._addons, self._config = relay, recording, addons, config
         self._unfinished = relay.state.map("forgetting", MAX_FORGOTTEN)
         self._forgotten = relay.state.map("forgotten", MAX_FORGOTTEN)
@@ -71,6 +79,9 @@ class Forgetter:
         records = counts["timeline"] + counts["turns"] + counts["raw"]
         if not is_preview:
             self._relay.stream.note("forgot", "", f"a person was forgotten: {records} records are removed")
+        unreached = await asyncio.to_thread(
+            unreached_folders, self._recording.folder.path, self._third_party()
+        )
         set_aside = sorted(self._recording.folder.path.glob(f"**/*.sqlite{DAMAGED}*"))
         return {
             "user": user,
@@ -79,7 +90,7 @@ class Forgetter:
             "preview": is_preview,
             "names": sorted({name for scan in scans for names in scan.names.values() for name in names}),
             "counts": dict(counts),
-            "left": [*(thing for one in held for thing in one.left), *map(str, set_aside)],
+            "left": [*(thing for one in held for thing in one.left), *unreached, *map(str, set_aside)],
         }
 
     async def _require_sound_files(self) -> None:

@@ -7,16 +7,19 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
+from typing import cast
 
 from downstream.transports import Transports
+from hub.addons.core import Core
 from hub.addons.host import Host
 from hub.addons.hosts import Hosts
 from hub.addons.in_relay import RelayContext, RelayCore
-from hub.addons.spec import by_process
+from hub.addons.spec import Spec, by_process
 from hub.commands.registry import Commands
 from hub.filters.lists import Lists
 from hub.findings import Finding
-from hub.operations import Registry
+from hub.inputs import Nothing
+from hub.operations import Caller, Registry
 from hub.relay.relay import Relay
 from observe.admin.server import AdminServer
 from observe.admin.token import ensure_token
@@ -31,6 +34,10 @@ from onebot_hub.operations import FORGET, SWEEP
 from onebot_hub.recording import Recording
 from onebot_hub.reload import LiveConfig
 from onebot_hub.sweeping import Sweeper
+from onebot_hub.third_party.group import ThirdPartyAddons
+from onebot_hub.third_party.listing import list_addons
+from onebot_hub.third_party.running import Place
+from onebot_hub.third_party.spec import ADDONS, AddonItem, AddonList, switched_on
 from onebot_hub.worker.process import Process
 from onebot_hub.worker.remote import Worker
 from storage.background import Background
@@ -73,7 +80,8 @@ class Hub:
         )
         self.addons = Host(own_specs, core, lambda spec: RelayContext(spec, core))
         self.worker = Worker(worker_specs, core, new_worker)
-        self._hosts = hosts = Hosts(self.addons, self.worker)
+        self._in_relay = ThirdPartyAddons(Place(core, _relay_context, in_relay=True))
+        self._hosts = hosts = Hosts(self.addons, self._in_relay, self.worker)
         self.stream.subscribe(hosts.deliver)
         self.sweeper = Sweeper(recording, lambda: self.config.retention, hosts.prune)
         self.live_config = LiveConfig(config, config_file, self.stream, self.apply, self.sweeper.findings)
@@ -93,7 +101,9 @@ class Hub:
         self.health.live.register(operations)
         history.register(operations)
         operations.add(DOCTOR, self.health.doctor)
-        operations.add(FORGET, Forgetter(relay, recording, hosts, self.worker, self.live_config).forget)
+        forgetter = Forgetter(relay, recording, hosts, self.worker, self.live_config, self.third_party_items)
+        operations.add(FORGET, forgetter.forget)
+        operations.add(ADDONS, self._list_addons)
         operations.add(SWEEP, self.sweeper.answer)
 
     @property
@@ -109,9 +119,11 @@ class Hub:
             self.recording.begin()
             stack.push_async_callback(self.recording.end)
             stack.push_async_callback(self.addons.close)
+            stack.push_async_callback(self._in_relay.close)
             stack.push_async_callback(self.worker.close)
             stack.push_async_callback(self._transports.apply, [], [], "the hub is stopping")
             stack.push_async_callback(self.addons.stop)
+            stack.push_async_callback(self._in_relay.stop)
             stack.push_async_callback(self.worker.stop)  # first, since its addons use the relay's
             self.config.register_secrets()
             self._use_admin_token(self.config)
@@ -120,8 +132,7 @@ class Hub:
             )
             self.admin_url = str(await stack.enter_async_context(admin.serving(self.config.admin.address)))
             async with self._applying:
-                await self.addons.apply(self.config)  # so that rules are in force for the first frame
-                self.worker.apply(self.config)  # its records are held from the first
+                await self._apply_to_addons(self.config)  # so that rules are in force for the first frame
             await self._apply(self.config)
             self._note_start()
             stack.callback(self.stream.note, "stopped", "", "stopping")
@@ -146,10 +157,21 @@ class Hub:
             await self._transports.apply(config.upstream, config.downstream, "its configuration changed")
             self.live_config.current = self.relay.config = config
             self._use_admin_token(config)
-            self.worker.apply(config)
-            await self.addons.apply(config)
+            await self._apply_to_addons(config)
             if config.retention != limits:
                 await self.sweeper.review()
+
+    async def _apply_to_addons(self, config: Config) -> None:
+        self.worker.apply(config)
+        await self.addons.apply(config)
+        await self._in_relay.apply(switched_on(config.addons, in_relay=True), config.language, None)
+
+    def third_party_items(self) -> list[AddonItem]:
+        """Return the third-party addons that the config switches on, each as it is now."""
+        return [*(addon.item() for addon in self._in_relay.by_name.values()), *self.worker.addons()]
+
+    async def _list_addons(self, caller: Caller, asked: Nothing) -> AddonList:
+        return await asyncio.to_thread(list_addons, self.config.addons, self.third_party_items())
 
     def findings(self) -> Iterator[Finding]:
         """Yield what is wrong now with storage, background work and addons. It does no I/O to speak of."""
@@ -174,3 +196,7 @@ class Hub:
         return next(
             (one.bot_name for one in self.config.downstream if one.name == link), link.partition("/")[0]
         )
+
+
+def _relay_context(spec: Spec, core: Core) -> RelayContext:
+    return RelayContext(spec, cast(RelayCore, core))

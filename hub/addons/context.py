@@ -5,7 +5,7 @@ import contextlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from hub.action import Status
 from hub.addons.core import Core
@@ -13,13 +13,15 @@ from hub.addons.spec import Borrowed, Spec, Tables
 from hub.facts import AccountInfo
 from hub.i18n import Language, translate
 from hub.onebot.codec import Json
+from hub.onebot.ids import chat_params, parse_chat
+from hub.onebot.message import text_segment
 from hub.onebot.replies import Reply
 from hub.operations import Caller, Operation, Result
 from hub.records import Note
 from storage.background import Background, report_crash
 from storage.database import Database
 from storage.log import get_logger
-from storage.translatable import Translatable
+from storage.translatable import Translatable, msg
 
 T = TypeVar("T")
 View = TypeVar("View", bound=Tables)
@@ -39,6 +41,8 @@ class Context(ABC):
         self.spec, self.folder, self.state, self._core = spec, core.folder, core.state, core
         self.config_folder = core.config_folder
         """What paths in the config file are relative to."""
+        self.data_folder = core.folder.path / spec.home
+        """Where its files go."""
         self.log = get_logger(spec.path.partition(":")[0]).bind(addon=spec.name)
         self.is_on = False
         """True from just before `start` until just before `stop`."""
@@ -48,15 +52,39 @@ class Context(ABC):
 
     # The hub
 
-    @abstractmethod
-    async def call(self, operation: Operation[Any, Result], caller: Caller, /, **arguments: Any) -> Result:
+    @overload
+    async def call(
+        self, operation: Operation[Any, Result], caller: Caller, /, **arguments: Any
+    ) -> Result: ...
+
+    @overload
+    async def call(self, operation: str, caller: Caller, /, **arguments: Any) -> Json: ...
+
+    async def call(self, operation: Operation[Any, Any] | str, caller: Caller, /, **arguments: Any) -> Any:
         """Call any operation, with the rights of `caller`. Raises OperationError."""
+        return await self._call(
+            operation if isinstance(operation, str) else operation.name, caller, arguments
+        )
 
     @abstractmethod
+    async def _call(self, name: str, caller: Caller, arguments: Json) -> Json: ...
+
     async def send(
         self, upstream: str, action: str, params: Json, *, cause: int | None = None, sender: str = "hub"
     ) -> tuple[Status, Reply]:
         """Send an action through the gate, and return how it ended. `cause` is the event that it answers."""
+        sender = f"addon:{self.spec.name}" if self.spec.home else sender
+        return await self._send(upstream, action, params, cause, sender)
+
+    @abstractmethod
+    async def _send(
+        self, upstream: str, action: str, params: Json, cause: int | None, sender: str
+    ) -> tuple[Status, Reply]: ...
+
+    async def post(self, upstream: str, chat: str, text: str, *, cause: int | None = None) -> Status:
+        """Post plain text in a chat as `send` does. A CQ code in it stays text."""
+        params = chat_params(parse_chat(chat)) | {"message": [text_segment(text)]}
+        return (await self.send(upstream, "send_msg", params, cause=cause))[0]
 
     @abstractmethod
     def note(self, kind: str, link: str, text: str, *, account: str = "", warn: bool = False) -> None:
@@ -130,23 +158,27 @@ class Context(ABC):
         running = self._core.running.items()
         return [addon for spec, addon in running if self.spec.name in spec.needs and isinstance(addon, kind)]
 
+    def third_party_specs(self) -> list[Spec]:
+        """Return the specs of the third-party addons that are on in this process, by name."""
+        return [spec for _, spec in sorted(self._core.third_party.items())]
+
     # What the host undoes
 
     def db(self, name: str, migrations: Sequence[str]) -> Database:
-        """Return one of its spec's `files`. The first work that runs on it makes the file."""
-        if name not in (file.name for file in self.spec.files):
+        """Return a SQLite file, which a built-in's spec must list. The first work on it makes the file."""
+        if not self.spec.home and name not in (file.name for file in self.spec.files):
             raise LookupError(f"{name} is not among the files in the spec of {self.spec.name}")
         if name not in self._databases:
-            self._databases[name] = Database(self.folder.path / name, migrations)
+            self._databases[name] = Database(self.data_folder / name, migrations)
         return self._databases[name]
 
     def spawn(self, name: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run `work` until it ends or the addon stops. If it raises, health shows that under `name`."""
-        return self._tasks.spawn(name, work)
+        return self._tasks.spawn(self._part(name), work)
 
     def supervise(self, name: str, work: Callable[[], Awaitable[object]]) -> asyncio.Task[None]:
         """Run `work()` as `spawn` does, and again after a pause whenever it raises."""
-        return self._tasks.supervise(name, work)
+        return self._tasks.supervise(self._part(name), work)
 
     def every(self, seconds: float, name: str, work: Callable[[], Awaitable[object]]) -> asyncio.Task[None]:
         """Run `work()` after each pause of `seconds` until the addon stops, also if it has raised."""
@@ -157,7 +189,7 @@ class Context(ABC):
                 try:
                     await work()
                 except Exception as error:
-                    report_crash(name, error, restarts=True)
+                    report_crash(self._part(name), error, restarts=True)
 
         return self.spawn(name, repeat())
 
@@ -170,6 +202,10 @@ class Context(ABC):
             await work()
 
         return self.spawn(name, wait_and_run())
+
+    def _part(self, name: str) -> str:
+        """Return what health calls a task. A third-party addon's are shown under the addon's name."""
+        return msg("the addon {name}", name=self.spec.name) if self.spec.home else name
 
     def on_stop(self, undo: Callable[[], object]) -> None:
         """Call `undo` when the addon stops, or fails to start."""

@@ -26,3 +26,5 @@ class Core:
     """The addons that have been built."""
     running: dict[Spec, Any] = field(default_factory=dict)
     """The addons that are on, in the order of their specs."""
+    third_party: dict[str, Spec] = field(default_factory=dict)
+    """The third-party addons that are on, by name."""

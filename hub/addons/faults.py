@@ -6,7 +6,9 @@ import traceback
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 
 from hub.findings import Finding
+from hub.operations import OperationError
 from storage.background import report_crash
+from storage.folder import StorageError
 from storage.secrets import SECRETS
 from storage.translatable import edited, msg, text_of
 
@@ -63,6 +65,30 @@ def checked(addon: str, check: Callable[[], Iterable[Finding]]) -> Iterator[Find
         yield failed_check(addon, error)
 
 
+def failed(addon: str, problem: str, is_on: bool) -> Finding:
+    """Return the finding for an addon that could not follow the config."""
+    if is_on:
+        text = msg("this addon failed, and keeps its last config: {problem}", problem=problem)
+    else:
+        text = msg("this addon failed, and is off: {problem}", problem=problem)
+    return Finding("error", addon, text, code="addon_failed")
+
+
+@contextlib.contextmanager
+def as_internal_error(addon: str) -> Iterator[None]:
+    """Report a fault in the block under the addon's name, and raise an OperationError for the caller."""
+    try:
+        with stray_cancellation_as_error():
+            yield
+    except (OperationError, StorageError):
+        raise
+    except Exception as error:
+        report(addon, error)
+        raise OperationError(
+            msg("an error in the addon {name}; see the log", name=addon), "internal"
+        ) from None
+
+
 def failed_check(subject: str, error: BaseException) -> Finding:
     """Return the finding for a check that raised."""
     text = msg("a check failed, so other trouble may be hidden: {error}", error=SECRETS.mask(repr(error)))
@@ -72,6 +98,11 @@ def failed_check(subject: str, error: BaseException) -> Finding:
 def in_words(error: BaseException) -> str:
     """Return an error's message with the secrets masked, or its type if it has no message."""
     return edited(text_of(error), SECRETS.mask) or type(error).__name__
+
+
+def with_type(error: BaseException) -> str:
+    """Return an error's type and message, with the secrets masked."""
+    return SECRETS.mask(f"{type(error).__name__}: {error}")
 
 
 def type_and_place(error: BaseException) -> str:

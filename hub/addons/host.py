@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import pkgutil
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +14,13 @@ from hub.addons.context import Context
 from hub.addons.core import Core
 from hub.addons.in_relay import RelayAddon
 from hub.addons.spec import LoadError, Spec, Tables
-from hub.commands.command import Invocation
+from hub.commands.command import Command, Invocation
 from hub.filters.matching import EventFilter
 from hub.findings import Finding
+from hub.onebot.codec import loads_object
 from hub.operations import Caller, Handler, OperationError
 from hub.records import EventRecord, Record
+from storage.encoding import encode
 from storage.folder import StorageError
 from storage.log import get_logger
 from storage.translatable import msg
@@ -37,6 +40,7 @@ class _Slot:
         self.spec, self.ctx = spec, ctx
         self.addon_class: Callable[..., Addon[Any]] | None = None
         self.handlers: dict[str, Handler[Any, Any]] = {}
+        self.commands: list[str] = []
         self.loading = asyncio.Lock()
         self.problem = ""
         """Why it failed under the running config, if it did."""
@@ -60,6 +64,14 @@ class Host:
         """Return an addon that is loaded."""
         addon: Addon[Any] = self._core.loaded[self._slots[name].spec]
         return addon
+
+    def problem_of(self, name: str) -> str:
+        """Return why an addon failed under the running config, or ""."""
+        return self._slots[name].problem
+
+    def commands_of(self, name: str) -> list[str]:
+        """Return the names of an addon's chat commands, while it is on."""
+        return self._slots[name].commands if self._slots[name].ctx.is_on else []
 
     async def prepare(self, config: object) -> None:
         """Import the addons that `config` switches on, so that `apply` need not wait for that."""
@@ -162,13 +174,7 @@ class Host:
         for name, slot in self._slots.items():
             addon = self._core.running.get(slot.spec)
             if slot.problem:
-                if addon:
-                    text = msg(
-                        "this addon failed, and keeps its last config: {problem}", problem=slot.problem
-                    )
-                else:
-                    text = msg("this addon failed, and is off: {problem}", problem=slot.problem)
-                yield Finding("error", name, text, code="addon_failed")
+                yield faults.failed(name, slot.problem, addon is not None)
             if addon:
                 yield from faults.checked(name, addon.check)
 
@@ -232,8 +238,11 @@ class Host:
             return
         addon = await self.load(slot.spec.name)
         ctx.is_on = True
+        slot.commands = []
         for command in addon.commands():
+            command = replace(command, run=partial(_run_command, slot.spec.name, command))
             core.commands.add(command)
+            slot.commands.append(command.name)
             ctx.on_stop(partial(core.commands.remove, command))
         status_line = partial(_status_line, addon)
         core.commands.status_lines.append(status_line)
@@ -278,7 +287,10 @@ class Host:
 
     async def _answer(self, name: str, operation: str, caller: Caller, asked: Any) -> Any:
         await self._load_for_caller(name)
-        return await self._slots[name].handlers[operation](caller, asked)
+        with faults.as_internal_error(name):
+            result = await self._slots[name].handlers[operation](caller, asked)
+            # A stranger's result could hold anything, and has to pass to the relay and on as JSON.
+            return loads_object(encode(result)) if self._slots[name].spec.home else result
 
 
 def switched_on(specs: Sequence[Spec], config: object) -> list[str]:
@@ -308,6 +320,13 @@ def _deliver(addon: Addon[Any], narrowing: EventFilter | None, batch: list[Recor
     if batch and addon.ctx.is_on:
         with faults.reported(addon.ctx.spec.name):
             addon.on_records(batch)
+
+
+async def _run_command(addon: str, command: Command, call: Invocation) -> str:
+    with faults.as_internal_error(addon):
+        if not isinstance(answer := await command.run(call), str):
+            raise TypeError(f"the command {command.name} must return its answer as text")
+        return answer
 
 
 async def _status_line(addon: Addon[Any], call: Invocation) -> str:

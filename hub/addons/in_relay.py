@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from hub.action import Origin, Status
 from hub.addons.addon import Addon, Config
@@ -13,7 +13,7 @@ from hub.commands.registry import describe_account
 from hub.facts import AccountInfo
 from hub.onebot.codec import Json
 from hub.onebot.replies import Reply, Retcode
-from hub.operations import Caller, Operation, Result
+from hub.operations import Caller
 from hub.records import Note
 from hub.relay.relay import Relay
 
@@ -45,11 +45,11 @@ class RelayContext(Context):
         """Return the hub's one object of a class from a higher package, such as `Pairing`."""
         return first_of(kind, self._core.parts)
 
-    async def call(self, operation: Operation[Any, Result], caller: Caller, /, **arguments: Any) -> Result:
-        return await self._core.operations.run(operation, caller, **arguments)
+    async def _call(self, name: str, caller: Caller, arguments: Json) -> Json:
+        return await self._core.operations.call(name, caller, arguments)
 
-    async def send(
-        self, upstream: str, action: str, params: Json, *, cause: int | None = None, sender: str = "hub"
+    async def _send(
+        self, upstream: str, action: str, params: Json, cause: int | None, sender: str
     ) -> tuple[Status, Reply]:
         account, senders = self.relay.accounts.get(upstream), self._core.senders
         if account is None:

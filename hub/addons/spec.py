@@ -52,6 +52,14 @@ class Tables(Section):
         """Raise KeyedError if tables contradict each other. It is called whether the addon is on or off."""
 
 
+class Settings(Tables):
+    """A third-party addon's config. Each field is a key of its table, `[addons.NAME]`."""
+
+    @classmethod
+    def of(cls, config: Any) -> Self:
+        return cast(Self, config.settings)
+
+
 @dataclass(frozen=True)
 class DataFile:
     """A SQLite file that an addon keeps in the data folder."""
@@ -94,6 +102,12 @@ class Spec:
     """A link's filter. With one, `on_records` gets only the events that it admits, and no other records."""
     order: int = 0
     """Rules with a lower number run first."""
+    agent_tools: Sequence[Operation[Any, Any]] = ()
+    """The operations of a third-party addon that the agent may call."""
+    api: int = 1
+    """The lowest `API_VERSION` that a third-party addon works with."""
+    home: str = ""
+    """A third-party addon's folder inside the data folder. The hub sets it."""
 
     def names_tool(self, name: str) -> bool:
         """Return whether `tools` has this name, or a pattern that fits it."""

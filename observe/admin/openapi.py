@@ -1,5 +1,6 @@
 """Describes the admin API as an OpenAPI 3.1 document."""
 
+import json
 from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any, get_args
@@ -10,7 +11,7 @@ from typing_extensions import is_typeddict
 
 from hub.i18n import Language
 from hub.onebot.codec import Json
-from hub.operations import COMMON_ERRORS, STATUSES, Code, Operation
+from hub.operations import COMMON_ERRORS, STATUSES, Code, DescribedOperation, Operation
 from observe.admin.wire import API, ErrorBody
 
 _SCHEMAS = "#/components/schemas/"
@@ -56,6 +57,14 @@ def openapi_document(operations: Iterable[Operation[Any, Any]]) -> Json:
     schemas = dict(zip(types, combined["prefixItems"], strict=True))
     paths: Json = {}
 
+    def schemas_of(operation: Operation[Any, Any]) -> list[Json]:
+        if not isinstance(operation, DescribedOperation):
+            return [schemas[operation.input], schemas[operation.result]]
+        return [
+            _hoisted(operation.input_schema, f"{operation.name}.input.", combined["$defs"]),
+            _hoisted(operation.result_schema, f"{operation.name}.result.", combined["$defs"]),
+        ]
+
     def add(method: str, path: str, route: Json, codes: Iterable[Code]) -> None:
         errors = _error_responses({*_ROUTE_ERRORS, *codes}, schemas[ErrorBody])
         paths[f"{API}/{path}"] = {
@@ -65,14 +74,15 @@ def openapi_document(operations: Iterable[Operation[Any, Any]]) -> Json:
 
     for operation in public:
         codes: list[Code] = [*COMMON_ERRORS, "too_large", *operation.errors]
-        result = {"schema": schemas[operation.result]}
+        takes, gives = schemas_of(operation)
+        result, fields = {"schema": gives}, operation.input.model_fields.values()
         call = {
             "operationId": operation.name,
             "summary": operation.summary,
             "x-effect": operation.effect,
             "requestBody": {
-                "required": any(field.is_required() for field in operation.input.model_fields.values()),
-                "content": {"application/json": {"schema": schemas[operation.input]}},
+                "required": "required" in takes or any(field.is_required() for field in fields),
+                "content": {"application/json": {"schema": takes}},
             },
             "responses": {"200": {"description": "The result.", "content": {"application/json": result}}},
         }
@@ -103,6 +113,13 @@ def openapi_document(operations: Iterable[Operation[Any, Any]]) -> Json:
             },
         },
     }
+
+
+def _hoisted(schema: Json, prefix: str, definitions: Json) -> Json:
+    """Return a schema whose own definitions have been moved to the document's, under names with `prefix`."""
+    moved: Json = json.loads(json.dumps(schema).replace('"#/$defs/', f'"{_SCHEMAS}{prefix}'))
+    definitions.update({prefix + name: one for name, one in moved.pop("$defs", {}).items()})
+    return moved
 
 
 def _error_responses(codes: set[Code], body: Json) -> Json:

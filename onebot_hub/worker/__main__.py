@@ -15,7 +15,7 @@ from hub import processes
 from observe.crashes import Crashes
 from onebot_hub.logs import set_levels
 from onebot_hub.worker import messages
-from onebot_hub.worker.output import LogSender
+from onebot_hub.worker.output import CaughtStream, LogSender, Prints
 from onebot_hub.worker.service import Service
 from storage.background import spawn
 
@@ -28,7 +28,9 @@ async def serve(port: int, token: str, hung_s: float) -> NoReturn:
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     writer.write(f"{token} {os.getpid()}\n".encode())
     crashes = Crashes()
-    service = Service(reader, writer, crashes.findings)
+    service = Service(reader, writer, lambda: [*crashes.findings(), *prints.findings()])
+    prints = Prints(service.sources)
+    sys.stdout, sys.stderr = CaughtStream(1, prints), CaughtStream(2, prints)
     set_levels()
     logging.root.handlers = [crashes, LogSender(service.channel)]
     processes.watchers.append(lambda pids: service.channel.tell(messages.Programs(pids)))

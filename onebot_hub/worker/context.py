@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from dataclasses import dataclass, field
-from typing import Any, cast
 
 from hub.action import Status
 from hub.addons.context import Context
@@ -12,7 +11,7 @@ from hub.addons.spec import Spec
 from hub.facts import AccountInfo
 from hub.onebot.codec import Json, split
 from hub.onebot.replies import Reply, Retcode
-from hub.operations import Caller, Operation, OperationError, Result
+from hub.operations import Caller, OperationError
 from hub.records import Note
 from onebot_hub.worker import messages
 from onebot_hub.worker.allowance import Allowance
@@ -39,17 +38,17 @@ class WorkerContext(Context):
         self._link, self._channel = link, link.channel
         self._notes = Allowance(NOTES_PER_S, f"notes of the addon {spec.name}")
 
-    async def call(self, operation: Operation[Any, Result], caller: Caller, /, **arguments: Any) -> Result:
-        if operation.name in self._core.operations:
-            return await self._core.operations.run(operation, caller, **arguments)
+    async def _call(self, name: str, caller: Caller, arguments: Json) -> Json:
+        if name in self._core.operations:
+            return await self._core.operations.call(name, caller, arguments)
         async with self._link.open_calls:
             try:
-                return cast(Result, await self._channel.ask(messages.Call(operation.name, caller, arguments)))
+                return await self._channel.ask(messages.Call(name, caller, arguments))
             except ClosedError:
                 raise OperationError(msg("the hub is stopping"), "unavailable") from None
 
-    async def send(
-        self, upstream: str, action: str, params: Json, *, cause: int | None = None, sender: str = "hub"
+    async def _send(
+        self, upstream: str, action: str, params: Json, cause: int | None, sender: str
     ) -> tuple[Status, Reply]:
         if not self._channel.is_open:
             return "refused", Reply.failure(Retcode.UPSTREAM_AWAY, "the hub is stopping")

@@ -14,6 +14,7 @@ from hub.findings import Finding
 from hub.onebot.codec import Json
 from hub.operations import Caller
 from hub.records import Record
+from onebot_hub.third_party.spec import AddonItem
 
 Answer = TypeVar("Answer")
 
@@ -60,11 +61,14 @@ class Begin(Request[None]):
     specs: Sequence[Spec]
     data_folder: Path
     config_folder: Path
+    taken: set[str]
+    """The names of the relay's operations."""
 
 
 @dataclass
 class Apply(Request[None]):
     tables: dict[str, Any]
+    third_party: dict[str, Json]
     secrets: set[str]
     names: set[str]
     """As `Secrets.add` takes them."""
@@ -160,9 +164,20 @@ class LogLine:
 
 @dataclass
 class Offers:
-    """The chat commands that the worker has now. The relay gives each its own `run`."""
+    """All that the worker has now. The relay gives each command its own `run`."""
 
     commands: list[Command]
+    addons: list[AddonItem]
+    secrets: list[str]
+    """Those that third-party addons have named in their settings."""
+
+
+@dataclass
+class Importing:
+    """The worker is about to import a third-party addon, whose files' paths begin with `source`."""
+
+    name: str
+    source: str
 
 
 @dataclass

@@ -1,11 +1,21 @@
-"""Sends what the worker logs to the relay, which alone writes the log."""
+"""Sends what the worker logs and its addons print to the relay, which alone writes the log."""
 
 import asyncio
+import io
 import logging
+import sys
+import traceback
+from collections.abc import Iterator, Mapping
 
+from hub.findings import Finding
 from onebot_hub.worker.allowance import Allowance
+from onebot_hub.worker.blame import addon_of
 from onebot_hub.worker.channel import Channel
 from onebot_hub.worker.messages import LogLine
+from storage.log import get_logger
+from storage.translatable import msg
+
+log = get_logger(__name__)
 
 LINES_PER_S = 200
 LONGEST_TEXT = 20_000
@@ -35,3 +45,38 @@ class LogSender(logging.Handler):
             self._loop.call_soon_threadsafe(self._channel.tell, LogLine(fields))
         except Exception:
             self.handleError(record)
+
+
+class Prints:
+    """Puts what third-party addons print into the log, and remembers which of them do."""
+
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        self._sources = sources
+        self._printers: dict[str, None] = {}
+
+    def take(self, text: str) -> bool:
+        """Log the text and return True, if it is an addon's code that prints it."""
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        if not (name := addon_of(files, dict(self._sources))):
+            return False
+        self._printers[name] = None
+        if text.strip():
+            log.info(f"printed: {text.strip()}", link=name)
+        return True
+
+    def findings(self) -> Iterator[Finding]:
+        for name in list(self._printers):
+            text = msg("this addon prints, and should use its log. What it prints is in hub.log")
+            yield Finding("warning", name, text, code="addon_prints")
+
+
+class CaughtStream(io.TextIOWrapper):
+    """Stands in for standard output or error. What is no addon's goes on to the relay's pipe."""
+
+    def __init__(self, descriptor: int, prints: Prints) -> None:
+        binary = open(descriptor, "wb", closefd=False)  # noqa: SIM115 - it is for the life of the process
+        super().__init__(binary, "utf-8", "replace", line_buffering=True)
+        self._prints = prints
+
+    def write(self, text: str) -> int:
+        return len(text) if self._prints.take(text) else super().write(text)

@@ -3,22 +3,24 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from hub.addons.addon import Holdings, Traces
 from hub.addons.host import switched_on
 from hub.addons.in_relay import RelayContext, RelayCore
 from hub.addons.spec import Spec
-from hub.commands.command import Command, Invocation
+from hub.commands.command import Invocation
 from hub.findings import Finding
-from hub.onebot.codec import Json
-from hub.operations import Caller, OperationError
+from hub.operations import OperationError
 from hub.records import Note, Record
 from observe.turns.pairing import Pairing
+from onebot_hub.builtin import all_operations
+from onebot_hub.config import Config
+from onebot_hub.third_party import spec as third_party
+from onebot_hub.third_party.spec import AddonItem
 from onebot_hub.worker import messages
 from onebot_hub.worker.connection import Connection
+from onebot_hub.worker.offers import Offers
 from onebot_hub.worker.process import Process
 from onebot_hub.worker.supervisor import STALLED_S, Supervisor
 from storage.retention import DAY_S
@@ -34,23 +36,31 @@ class Worker:
     def __init__(self, specs: Sequence[Spec], core: RelayCore, new_process: Callable[[], Process]) -> None:
         self._specs, self._core, self._ctx = specs, core, RelayContext(_SPEC, core)
         self.supervisor = Supervisor(self._ctx, self, new_process)
-        self.is_on = False
-        self._commands: list[Command] = []
-        self._clashes: list[Finding] = []
+        self.offers = Offers(core, self.supervisor.ask)
+        self._has_builtins_on = False
         self._missed = 0
         self._pruned_for: object = None
         self._forgetting: Connection | None = None
         core.commands.status_lines.append(self._status_lines)
         for spec in specs:
             for operation in spec.operations:
-                core.operations.add(operation, partial(self._call, operation.name))
+                core.operations.add(operation, partial(self.offers.call, operation.name))
 
-    def apply(self, config: object) -> None:
+    @property
+    def is_on(self) -> bool:
+        return self._has_builtins_on or bool(self.offers.wanted)
+
+    def apply(self, config: Config) -> None:
         """Give the worker a config, and start it if an addon of its is on. This does not wait for it."""
-        self._config, self.is_on = config, bool(switched_on(self._specs, config))
+        self._config, self._has_builtins_on = config, bool(switched_on(self._specs, config))
+        self.offers.configure(third_party.switched_on(config.addons, in_relay=False))
         if not self.is_on:
-            self._offer([])
+            self.offers.replace([], [])
         self.supervisor.config_changed()
+
+    def addons(self) -> list[AddonItem]:
+        """Return the third-party addons that are meant to run in the worker."""
+        return self.offers.addons(self.supervisor.state == "running")
 
     # For the supervisor
 
@@ -58,15 +68,17 @@ class Worker:
         return Connection(self._ctx, self._core.operations, partial(self._hear, hear))
 
     def beginning(self) -> messages.Begin:
-        return messages.Begin(self._specs, self._core.folder.path, self._core.config_folder.absolute())
+        core, taken = self._core, {one.name for one in all_operations()}
+        return messages.Begin(self._specs, core.folder.path, core.config_folder.absolute(), taken)
 
     def config(self) -> messages.Apply:
         names = {"language", *(name for spec in self._specs for name in spec.config.model_fields)}
-        return messages.Apply({name: getattr(self._config, name) for name in names}, *SECRETS.contents())
+        tables = {name: getattr(self._config, name) for name in names}
+        return messages.Apply(tables, self.offers.wanted, *SECRETS.contents())
 
-    def worker_died(self, output: list[str]) -> str:
+    def worker_died(self, output: list[str], problem: str) -> str:
         self._end_open_turns()
-        return ""
+        return self.offers.blame(output, problem)
 
     # As a host
 
@@ -86,7 +98,7 @@ class Worker:
 
     def findings(self) -> Iterator[Finding]:
         yield from self.supervisor.findings()
-        yield from self._clashes
+        yield from self.offers.findings()
 
     @contextlib.asynccontextmanager
     async def forgetting(self) -> AsyncIterator[None]:
@@ -130,33 +142,12 @@ class Worker:
         self._end_open_turns()
         await self._ctx.close()
 
-    async def _call(self, name: str, caller: Caller, asked: Any) -> Json:
-        return await self.supervisor.ask(messages.Call(name, caller, asked))
-
-    async def _run_command(self, name: str, call: Invocation) -> str:
-        return await self.supervisor.ask(messages.RunCommand(name, call))
-
     async def _status_lines(self, call: Invocation) -> str:
         return await self.supervisor.ask_if_responsive(messages.StatusLines(call), STALLED_S) or ""
 
     def _hear(self, pass_on: Callable[[object], None], notice: object) -> None:
-        if isinstance(notice, messages.Offers):
-            self._offer(notice.commands)
-        else:
-            pass_on(notice)
-
-    def _offer(self, commands: list[Command]) -> None:
-        """Replace the worker's commands. They stay while it is down, so that they get an answer."""
-        while self._commands:
-            self._core.commands.remove(self._commands.pop())
-        self._clashes = []
-        for command in commands:
-            try:
-                self._core.commands.add(own := replace(command, run=partial(self._run_command, command.name)))
-                self._commands.append(own)
-            except ValueError:
-                text = msg("an addon's chat command {name} is left out: its name is taken", name=command.name)
-                self._clashes.append(Finding("error", "worker", text, code="command_taken"))
+        self.offers.hear(notice)
+        pass_on(notice)
 
     def _note_missed(self) -> None:
         if missed := self._missed:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,6 +20,8 @@ from hub.net.fake_ip import recent_refusals
 from hub.operations import OperationError, Registry
 from observe.doctor import check_downloads
 from onebot_hub.databases import check_files, storage_findings
+from onebot_hub.third_party.group import ThirdPartyAddons
+from onebot_hub.third_party.running import Place
 from onebot_hub.worker import messages
 from onebot_hub.worker.channel import Channel
 from onebot_hub.worker.context import RelayLink, WorkerContext
@@ -34,6 +37,8 @@ log = get_logger(__name__)
 LOCK_PATIENCE_S = 40
 """A worker whose relay has died ends at once, or after 30 s if an addon blocks it."""
 ORPHAN_STOP_S = 5
+THIRD_PARTY_PATIENCE_S = 5
+"""The agent is not kept waiting for a slower one, which gets its first records once it has started."""
 
 
 class Service:
@@ -49,6 +54,8 @@ class Service:
         self._link, self._own_findings = RelayLink(self.channel), findings
         self._hosts, self._applying = Hosts(), asyncio.Lock()
         self._cleanup = contextlib.AsyncExitStack()
+        self.sources: dict[str, str] = {}
+        """Where the source of each third-party addon is."""
 
     async def run(self) -> None:
         """Serve until the connection ends. If the relay has not stopped the addons by then, stop them."""
@@ -114,7 +121,15 @@ class Service:
             state=state,
         )
         self.host = Host(begin.specs, core, lambda spec: WorkerContext(spec, core, self._link))
-        self._hosts.members.append(self.host)
+        place = Place(
+            core,
+            lambda spec, own_core: WorkerContext(spec, own_core, self._link),
+            in_relay=False,
+            taken=begin.taken,
+            before_import=partial(self._announce_import, asyncio.get_running_loop()),
+        )
+        self.third_party = ThirdPartyAddons(place, self._tell_offers)
+        self._hosts.members += [self.host, self.third_party]
         self._cleanup.push_async_callback(self._hosts.close)
 
     async def _lock(self, folder: DataFolder) -> None:
@@ -133,8 +148,23 @@ class Service:
         SECRETS.add(apply.secrets, apply.names)
         async with self._applying:
             await self.host.apply(SimpleNamespace(**apply.tables))
+        await self.third_party.apply(apply.third_party, apply.tables["language"], THIRD_PARTY_PATIENCE_S)
+        self._tell_offers()
+
+    def _announce_import(self, loop: asyncio.AbstractEventLoop, name: str, source: str) -> None:
+        """Tell the relay from the importing thread, and wait until that is sent: the import may end all."""
+
+        async def tell() -> None:
+            self.sources[name] = source
+            self.channel.tell(messages.Importing(name, source))
+
+        asyncio.run_coroutine_threadsafe(tell(), loop).result()
+
+    def _tell_offers(self) -> None:
         commands = [replace(command, run=_run_in_the_worker) for command in self.core.commands]
-        self.channel.tell(messages.Offers(commands))
+        addons = self.third_party.by_name.values()
+        secrets = [secret for addon in addons for secret in addon.secrets]
+        self.channel.tell(messages.Offers(commands, [addon.item() for addon in addons], secrets))
 
     async def _check(self, reads_files: bool) -> list[Finding]:
         if not self._hosts.members:

@@ -43,8 +43,8 @@ class Load(Protocol):
 
     def config(self) -> messages.Apply: ...
 
-    def worker_died(self, output: list[str]) -> str:
-        """Take the last output of a worker that has died or hung. Return who caused that, in words, or ""."""
+    def worker_died(self, output: list[str], problem: str) -> str:
+        """Take the last output of a worker that has died or hung. Return `problem`, with what it can add."""
 
 
 class Supervisor:
@@ -224,7 +224,7 @@ class Supervisor:
             await asyncio.gather(*map(kill_group, programs))
         if problem == "":
             return ""
-        return self._load.worker_died(list(process.last_lines)) or problem or _how_it_ended(process, code)
+        return self._load.worker_died(list(process.last_lines), problem or _how_it_ended(process, code))
 
     async def _follow_config(self, connection: Connection) -> str | None:
         """Set the worker up, and give it each new config. Return why that failed, if the worker says."""

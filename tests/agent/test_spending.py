@@ -56,7 +56,12 @@ async def test_an_embedding_that_is_given_up_counts(scene):
     scene.model.embed = embed
     asking = asyncio.create_task(scene.operate("recall", query="小橘在哪里", chat="group:20001"))
     await asyncio.wait([asking])
-    assert asking.cancelled() and await used(scene) == 6
+    assert asking.cancelled()
+
+    async def is_counted():
+        return await used(scene) == 6
+
+    await until(is_counted)
 
 
 async def test_a_chat_whose_use_is_unknown_does_not_spend_and_says_why(scene):

@@ -23,7 +23,7 @@ def checked_operations():
         try:
             result = await call(registry, name, caller, arguments)
         except OperationError as error:
-            if operation and error.code not in (*COMMON_ERRORS, *operation.errors):
+            if operation and error.code not in ("internal", *COMMON_ERRORS, *operation.errors):
                 faults.append(f"{name} raised {error.code}, which its `errors` lack")
             raise
         if operation:

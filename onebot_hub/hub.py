@@ -40,6 +40,7 @@ from onebot_hub.third_party.running import Place
 from onebot_hub.third_party.spec import ADDONS, AddonItem, AddonList, switched_on
 from onebot_hub.worker.process import Process
 from onebot_hub.worker.remote import Worker
+from onebot_hub.worker.supervisor import STALLED_S
 from storage.background import Background
 from storage.folder import DataFolder
 from storage.secrets import SECRETS
@@ -171,6 +172,7 @@ class Hub:
         return [*(addon.item() for addon in self._in_relay.by_name.values()), *self.worker.addons()]
 
     async def _list_addons(self, caller: Caller, asked: Nothing) -> AddonList:
+        await self.worker.supervisor.settled(STALLED_S)
         return await asyncio.to_thread(list_addons, self.config.addons, self.third_party_items())
 
     def findings(self) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Serves the operations as MCP tools, over stdio."""
 
+from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
@@ -9,9 +10,11 @@ from mcp.server.stdio import stdio_server
 
 from hub.filters.language import KEYS
 from hub.onebot.codec import Json
-from hub.operations import MCP_CALLER, Operation, OperationError
+from hub.operations import MCP_CALLER, DescribedOperation, Operation, OperationError
 from observe.admin.client import Client
 from onebot_hub.builtin import all_operations
+from onebot_hub.third_party.describing import stand_in
+from onebot_hub.third_party.spec import ADDONS
 from storage.encoding import encode
 from storage.translatable import msg
 
@@ -27,15 +30,17 @@ _INSTRUCTIONS = (
 async def serve(client: Client, allow_send: bool) -> None:
     """Serve until the input ends. Without `allow_send`, nothing that sends or changes can be called."""
     client.caller, client.language = MCP_CALLER, None
-    operations = {one.name: one for one in all_operations() if one.access.allows(MCP_CALLER)}
-    offered = [operation for operation in operations.values() if allow_send or operation.effect != "changes"]
+    built_in = _for_models(all_operations())
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+        operations = built_in | await _third_party(client)
+        offered = [one for one in operations.values() if allow_send or one.effect != "changes"]
         return types.ListToolsResult(tools=[_tool(operation, allow_send) for operation in offered])
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             arguments = params.arguments or {}
+            operations = built_in if params.name in built_in else await _third_party(client)
             if params.name not in operations:
                 raise OperationError(msg("no tool {name}", name=repr(params.name[:40])), "unknown_operation")
             if not allow_send:
@@ -54,6 +59,19 @@ async def serve(client: Client, allow_send: bool) -> None:
     )
     async with client, stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _for_models(operations: Iterable[Operation[Any, Any]]) -> dict[str, Operation[Any, Any]]:
+    return {one.name: one for one in operations if one.access.allows(MCP_CALLER)}
+
+
+async def _third_party(client: Client) -> dict[str, Operation[Any, Any]]:
+    """Return the operations of the third-party addons. Only a running hub knows them."""
+    try:
+        addons = (await client.run(ADDONS))["items"]
+    except OperationError:
+        return {}
+    return _for_models(stand_in(item) for addon in addons for item in addon["operations"])
 
 
 def _refuse_changes(operation: Operation[Any, Any], arguments: Json) -> None:
@@ -75,7 +93,11 @@ def _tool(operation: Operation[Any, Any], allow_send: bool) -> types.Tool:
     # Clients ask their user before a destructive call, and with the flag a probe can be live.
     can_post = allow_send and operation.effect != "reads"
     hints = types.ToolAnnotations(read_only_hint=operation.effect == "reads", destructive_hint=can_post)
-    schema = operation.input.model_json_schema()
+    schema = (
+        dict(operation.input_schema)
+        if isinstance(operation, DescribedOperation)
+        else operation.input.model_json_schema()
+    )
     schema.pop("description", None)
     return types.Tool(
         name=operation.name, description=operation.summary, input_schema=schema, annotations=hints

@@ -4,8 +4,9 @@ from hub.filters.language import KEYS
 from hub.governing.operations import RANKS, Authored
 from hub.i18n import lookup, tr, translate
 from observe.alerts.spec import AlertItem, Destination
+from observe.operations.results import HubStatus
 from observe.turns.labels import EVIDENCE_LABELS, SILENCE_LABELS, STATUS_LABELS
-from storage.translatable import Translatable, msg_in
+from storage.translatable import Translatable, msg, msg_in
 
 _BY_TOPIC = {
     "a peer": ("connected", "connecting", "listening", "waiting", "offline", "off"),
@@ -23,6 +24,7 @@ _BY_TOPIC = {
     "a task": ("due", "sending", "missed"),
     "a model call": ("answer", "compaction", "embedding"),
     "a model call for media": ("vision", "recognition", "transcription", "drawing", "speech"),
+    "the worker and an addon": ("starting", "down", "on"),
     "an author": ("agent", "operator", "system", "user", "assistant"),
 }
 TERMS = {word for words in _BY_TOPIC.values() for word in words}
@@ -89,3 +91,12 @@ def delivery_label(destination: Destination) -> str:
 def owed_label(alert: AlertItem) -> str:
     """Return which URLs have yet to be told of an alert, or "" if none."""
     return tr("owed to URL {numbers}", numbers=", ".join(map(str, alert["owed"]))) if alert["owed"] else ""
+
+
+def worker_label(status: HubStatus) -> str:
+    """Return a line on the worker, or "" if it is off or the hub is too old to have one."""
+    worker = status.get("worker")
+    if worker is None or worker["state"] == "off":
+        return ""
+    state, pid = marked(worker["state"]), worker["pid"] or "-"
+    return msg("Worker: {state}, pid {pid}, {count} restarts", state=state, pid=pid, count=worker["restarts"])

@@ -26,6 +26,8 @@ from storage.translatable import Translatable, msg
 T = TypeVar("T")
 View = TypeVar("View", bound=Tables)
 
+ADDON_SENDER = "addon:"
+"""With its name, the link under which a third-party addon's actions are recorded."""
 LONGEST_SLEEP_S = 30
 """`at` reads the clock this often, since the clock can be set and the machine can sleep."""
 
@@ -73,7 +75,7 @@ class Context(ABC):
         self, upstream: str, action: str, params: Json, *, cause: int | None = None, sender: str = "hub"
     ) -> tuple[Status, Reply]:
         """Send an action through the gate, and return how it ended. `cause` is the event that it answers."""
-        sender = f"addon:{self.spec.name}" if self.spec.home else sender
+        sender = ADDON_SENDER + self.spec.name if self.spec.home else sender
         return await self._send(upstream, action, params, cause, sender)
 
     @abstractmethod

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from hub.action import Origin, Status
 from hub.addons.addon import Addon, Config
-from hub.addons.context import Context, first_of
+from hub.addons.context import ADDON_SENDER, Context, first_of
 from hub.addons.core import Core
 from hub.addons.spec import Spec
 from hub.commands.registry import describe_account
@@ -55,7 +55,7 @@ class RelayContext(Context):
         if account is None:
             return "refused", Reply.failure(Retcode.UPSTREAM_AWAY, f"there is no upstream {upstream}")
         if sender not in senders:
-            senders[sender] = Origin(sender, sender)
+            senders[sender] = Origin(sender, "hub" if sender.startswith(ADDON_SENDER) else sender)
         return await account.gate.perform(senders[sender], action, params, cause)
 
     def note(self, kind: str, link: str, text: str, *, account: str = "", warn: bool = False) -> None:

@@ -119,11 +119,11 @@ def _parse(name: str, field: FieldInfo, value: Any) -> Any:
         return value
     words, form = value if isinstance(value, list) else [value], _forms(field)[0]
     if _is_object(form):
-        return _parse_object(name, words)
-    return [_parse_object(name, [word]) for word in words] if any(map(_is_object, get_args(form))) else words
+        return parse_object(name, words)
+    return [parse_object(name, [word]) for word in words] if any(map(_is_object, get_args(form))) else words
 
 
-def _parse_object(name: str, words: list[str]) -> Any:
+def parse_object(name: str, words: list[str]) -> Any:
     """Parse one JSON object, or `key=value` words, since JSON is hard to quote in Windows shells."""
     pairs = [word.partition("=") for word in words]
     if all(key.isidentifier() and equals for key, equals, _ in pairs):

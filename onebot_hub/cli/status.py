@@ -17,7 +17,7 @@ from onebot_hub.cli.calls import CliCall
 from onebot_hub.cli.operations import command_for
 from onebot_hub.cli.tables import STYLES, Row, clock, console, line, print_json, show_rows, table
 from onebot_hub.loading import data_folder, load
-from onebot_hub.terms import marked
+from onebot_hub.terms import marked, worker_label
 from storage.translatable import msg, text_of
 
 
@@ -32,6 +32,8 @@ def show_status(result: results.HubStatus) -> None:
     )
     line(head)
     line(summary(health), STYLES[health["level"]])
+    if worker := worker_label(result):
+        line(worker)
     console.print()
     table(msg("upstream|type|state|account|events|last message"), map(_upstream, result["upstreams"]))
     console.print()

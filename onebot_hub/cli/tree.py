@@ -6,6 +6,7 @@ from typing import Any
 from hub.operations import Operation
 from onebot_hub import builtin
 from onebot_hub.cli import (
+    addons,
     agent,
     alerts,
     data,
@@ -39,6 +40,7 @@ _ADMIN = Entry(
         "forget": data.forget,
         "alerts": alerts.GROUP,
         "mcp": frontends.mcp,
+        "addon": addons.GROUP,
         "official": official.GROUP,
         "settings": Entry(
             msg("Read, try and save a running hub's settings."),
@@ -82,6 +84,7 @@ _ALIASES = {
     "repair": data.repair,
     "mcp": frontends.mcp,
     "chat": frontends.chat,
+    "addon": addons.GROUP,
     "official": official.GROUP,
     "outgoing": outgoing.RULES,
     "paths": outgoing.FOLDERS,

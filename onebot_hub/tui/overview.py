@@ -7,7 +7,7 @@ from rich.text import Text
 from hub.i18n import tr, translate
 from observe.health_labels import summary, trouble_label
 from observe.operations.results import HealthReport, HubStatus, PeerStatus
-from onebot_hub.terms import term
+from onebot_hub.terms import term, worker_label
 from onebot_hub.tui import look
 from onebot_hub.tui.columns import Column, Table, dotted, fit, remark
 from onebot_hub.tui.safe import plain
@@ -85,6 +85,8 @@ class Overview(TextView):
             plain(tr("{records} records", records=look.count(ledgers["seq"]))),
             plain(tr("{count} lost", count=ledgers["lost"]), look.BAD) if ledgers["lost"] else "",
         )
+        if worker := worker_label(status):
+            yield plain(translate(worker), look.MUTED)
         totals = (tr("events"), "events", look.ACCENT), (tr("actions"), "actions", look.GOOD)
         for label, counter, colour in totals:
             room = max(width - 33, 1)

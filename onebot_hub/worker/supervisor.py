@@ -76,10 +76,10 @@ class Supervisor:
             self._settled.clear()
             self._start()
 
-    async def settled(self) -> None:
+    async def settled(self, within_s: float = 30) -> None:
         """Wait until the worker follows the newest config, or has failed to, but not for ever."""
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._settled.wait(), HUNG_S)
+            await asyncio.wait_for(self._settled.wait(), within_s)
 
     @contextlib.asynccontextmanager
     async def in_use(self) -> AsyncIterator[Connection]:

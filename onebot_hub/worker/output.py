@@ -52,16 +52,18 @@ class Prints:
 
     def __init__(self, sources: Mapping[str, str]) -> None:
         self._sources = sources
-        self._printers: dict[str, None] = {}
+        self._printers: dict[str, str] = {}
+        """By addon, the line that it has begun."""
 
     def take(self, text: str) -> bool:
         """Log the text and return True, if it is an addon's code that prints it."""
         files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
         if not (name := addon_of(files, dict(self._sources))):
             return False
-        self._printers[name] = None
-        if text.strip():
-            log.info(f"printed: {text.strip()}", link=name)
+        lines, _, begun = (self._printers.get(name, "") + text).rpartition("\n")
+        self._printers[name] = begun[:LONGEST_TEXT]
+        if lines.strip():
+            log.info(f"printed: {lines}", link=name)
         return True
 
     def findings(self) -> Iterator[Finding]:

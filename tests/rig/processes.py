@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
+
 from tests.rig.events import SELF_ID
 from tests.rig.waiting import free_port, until
 
@@ -206,3 +208,21 @@ class Aiocqhttp(Framework):
                 self._link("http-post", f"http://127.0.0.1:{self.port}/", secret=token),
                 self._link("http-api", api, token=token),
             ]
+
+
+def has_ended(process):
+    """Return whether a psutil process has ended. In a container, nobody may be there to reap it."""
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+async def worker_is(operate, state):
+    """Return the worker's status, once it has this state."""
+
+    async def found():
+        worker = (await operate("status"))["worker"]
+        return worker["state"] == state and worker
+
+    return await until(found)

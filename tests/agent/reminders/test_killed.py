@@ -21,8 +21,8 @@ from tests.rig.processes import HubProcess
 class Apart(Scene):
     """A scene whose hub is a process of its own."""
 
-    async def start(self):
-        self.hub = HubProcess(self.rig.folder, self.rig.document | {"agent": QUICK})
+    async def start(self, **agent):
+        self.hub = HubProcess(self.rig.folder, self.rig.document | {"agent": QUICK | agent})
         self.rig.cleanup.push_async_callback(self.hub.stop)
         await self.restart()
 
@@ -87,8 +87,9 @@ async def test_one_that_falls_due_on_a_full_disk_is_posted_once_after_the_restar
     await apart.address()
     await until(lambda: apart.model.hanging)
     await apart.add("after:1")
-    process = psutil.Process(apart.hub.popen.pid)
-    process.rlimit(psutil.RLIMIT_FSIZE, (0, process.rlimit(psutil.RLIMIT_FSIZE)[1]))
+    relay = psutil.Process(apart.hub.popen.pid)
+    for process in (relay, *relay.children()):
+        process.rlimit(psutil.RLIMIT_FSIZE, (0, process.rlimit(psutil.RLIMIT_FSIZE)[1]))
     await apart.operate("cancel", id=(await apart.operate("runs"))["items"][0]["id"])
     await task_has(apart, state="due", last_result="the hub cannot save its state")
     apart.hub.popen.send_signal(signal.SIGTERM)

@@ -6,8 +6,9 @@ They are pickled, which keeps marked text and half an emoji. Both ends are this 
 import io
 import pickle
 import sys
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from hub.action import Action, Origin
 from hub.madeup import without_bulk

@@ -8,7 +8,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from onebot_hub.worker.blame import culprit
 
 from hub.action import Action, Origin
 from hub.i18n import translate
@@ -18,6 +17,7 @@ from hub.operations import OperationError
 from hub.records import OutcomeRecord
 from observe.ledgers.timeline import read_action
 from onebot_hub.worker import messages
+from onebot_hub.worker.blame import culprit
 from onebot_hub.worker.channel import Channel, ClosedError
 from onebot_hub.worker.packing import for_worker, pack, unpack
 from storage import database, state

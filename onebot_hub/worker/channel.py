@@ -47,7 +47,7 @@ class Channel:
         *,
         may_import: bool,
     ) -> None:
-        """`may_import` lets a message name a class of a module that this process has not imported."""
+        """`may_import` lets a message name any class, such as an addon's."""
         self._reader, self._writer, self._hear, self._answer = reader, writer, hear, answer
         self._may_import = may_import
         self._numbers = itertools.count(1)

@@ -172,6 +172,11 @@ class Offers:
     """Those that third-party addons have named in their settings."""
 
 
+async def left_out(call: Invocation) -> str:
+    """Take the place of a command's `run` in `Offers`."""
+    raise LookupError("a command of the worker runs only there")
+
+
 @dataclass
 class Importing:
     """The worker is about to import a third-party addon, whose files' paths begin with `source`."""

@@ -5,7 +5,6 @@ They are pickled, which keeps marked text and half an emoji. Both ends are this 
 
 import io
 import pickle
-import sys
 from typing import Any
 
 from msgspec.structs import replace
@@ -22,6 +21,8 @@ LARGEST_WHOLE_ACTION = 64 * 1024
 """A larger one carries files, and reaches the worker with its long strings cut."""
 LARGEST_REPLY = 4 * MIB
 
+_SHARED_MODULES = ("builtins.", "msgspec.", "storage.", "hub.", "onebot_hub.worker.messages.")
+
 
 def pack(message: object) -> bytes:
     """Return a message as bytes."""
@@ -34,7 +35,7 @@ def pack(message: object) -> bytes:
 
 def unpack(packed: bytes, may_import: bool) -> Any:
     """Return the message in `packed`. Without `may_import`, no addon's code can get into this process."""
-    return (pickle.Unpickler if may_import else _WithoutImports)(io.BytesIO(packed)).load()
+    return (pickle.Unpickler if may_import else _SharedTypesOnly)(io.BytesIO(packed)).load()
 
 
 def for_worker(batch: list[Record]) -> list[Record]:
@@ -50,9 +51,9 @@ def for_worker(batch: list[Record]) -> list[Record]:
     return kept
 
 
-class _WithoutImports(pickle.Unpickler):
+class _SharedTypesOnly(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        if module not in sys.modules:
+        if not f"{module}.".startswith(_SHARED_MODULES):
             raise pickle.UnpicklingError(f"the worker sent a {module}.{name}, which is no plain value")
         return super().find_class(module, name)
 

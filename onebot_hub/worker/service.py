@@ -161,7 +161,7 @@ class Service:
         asyncio.run_coroutine_threadsafe(tell(), loop).result()
 
     def _tell_offers(self) -> None:
-        commands = [replace(command, run=_run_in_the_worker) for command in self.core.commands]
+        commands = [replace(command, run=messages.left_out) for command in self.core.commands]
         addons = self.third_party.by_name.values()
         secrets = [secret for addon in addons for secret in addon.secrets]
         self.channel.tell(messages.Offers(commands, [addon.item() for addon in addons], secrets))
@@ -188,7 +188,3 @@ class Service:
         problems = await self._hosts.forget(traces)
         await self.core.state.purge(lambda space, key, value: traces.is_their_chat(key))
         return problems
-
-
-async def _run_in_the_worker(call: Invocation) -> str:
-    raise LookupError("the relay has to replace this with a request")

@@ -61,7 +61,7 @@ async def test_kills_during_a_model_call_a_send_and_a_reminder_double_no_post(sc
         assert (refusal.value.code, refusal.value.status) == ("worker_down", 503)
         unheard = await scene.address("没听到")
         await relays(scene)
-        assert "failed" in await scene.command("/model")
+        assert "没能完成" in await scene.command("/model")
         scene.rig.qq.actions.clear()
         assert (await restart(scene))["restarts"] == 1
     assert await scene.why(thinking) == "cancelled"

@@ -173,8 +173,8 @@ class Offers:
 
 
 async def left_out(call: Invocation) -> str:
-    """Take the place of a command's `run` in `Offers`."""
-    raise LookupError("a command of the worker runs only there")
+    """Take the place of a command's `run`, which cannot pass to the other process."""
+    raise LookupError("a command runs only in its own process")
 
 
 @dataclass

@@ -10,10 +10,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from hub.action import Action, Origin
+from hub.commands.command import Command
 from hub.madeup import without_bulk
 from hub.onebot.events import Event
 from hub.onebot.requests import Request
 from hub.records import ActionRecord, FrameRecord, OutcomeRecord, Record
+from onebot_hub.worker.messages import left_out
 from storage.section import MIB
 from storage.translatable import Translatable, edited
 
@@ -84,4 +86,5 @@ _REDUCERS: dict[type, Any] = {
     Translatable: _reduce_text,
     Event: lambda event: (Event, (event.frame,)),
     Action: _reduce_action,
+    Command: lambda command: (Command, tuple((vars(command) | {"run": left_out}).values())),
 }

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -161,10 +160,11 @@ class Service:
         asyncio.run_coroutine_threadsafe(tell(), loop).result()
 
     def _tell_offers(self) -> None:
-        commands = [replace(command, run=messages.left_out) for command in self.core.commands]
         addons = self.third_party.by_name.values()
         secrets = [secret for addon in addons for secret in addon.secrets]
-        self.channel.tell(messages.Offers(commands, [addon.item() for addon in addons], secrets))
+        self.channel.tell(
+            messages.Offers(list(self.core.commands), [addon.item() for addon in addons], secrets)
+        )
 
     async def _check(self, reads_files: bool) -> list[Finding]:
         if not self._hosts.members:

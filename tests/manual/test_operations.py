@@ -24,6 +24,7 @@ MEANINGS = {
     "internal": "a fault in the hub",
     "bad_gateway": "a provider failed",
     "unavailable": "the data cannot be read, or an addon cannot be loaded",
+    "worker_down": "the worker is down, or ended during the call. A change may or may not have been made",
 }
 
 

@@ -1,8 +1,9 @@
 """Applies a link's filter to events and to chats."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import lru_cache
+from itertools import filterfalse
 
 from hub.filters import language
 from hub.filters.kinds import IN_NO_CHAT, is_part_of, kinds_named
@@ -21,12 +22,22 @@ class EventFilter:
     def __init__(self, source: str, lists: Lists | None = None) -> None:
         """Raises FilterError. Without `lists`, every list is empty."""
         self._tree = language.with_lists(_with_ids_joined(parse_link_filter(source)), lists or Lists())
-        self._test = _compiled(self._tree)
+        self._conditions = _conditions(self._tree)
 
     def admits(self, event: Event) -> bool:
         if event.is_meta:  # `group:20001` is not meant to cost a bot its heartbeats
             return evaluate(self._tree, lambda term: _holds_for_meta(term, event)) is not False
-        return self._test(event)
+        for test, wanted in self._conditions:  # noqa: SIM110 - `all` would take twice as long
+            if test(event) is not wanted:
+                return False
+        return True
+
+    def rejected(self, events: Collection[Event]) -> set[Event]:
+        """Return the events that it does not admit. For many, this is quicker than asking about each."""
+        passing: Iterable[Event] = events
+        for test, wanted in self._conditions:
+            passing = filter(test, passing) if wanted else filterfalse(test, passing)
+        return {one for one in set(events).difference(passing) if not (one.is_meta and self.admits(one))}
 
     def admits_chat(self, chat: str) -> bool:
         """Whether any event from this chat could pass."""
@@ -81,6 +92,13 @@ def _with_ids_joined(tree: Filter) -> Filter:
             others.append(part)
     joined = [Term(key, tuple(values)) for key, values in lists.items()]
     return type(tree)((*(map(Not, joined) if is_all else joined), *others))
+
+
+def _conditions(tree: Filter) -> list[tuple[Test, bool]]:
+    """Return the filter as tests, each with the result that it must have."""
+    if isinstance(tree, All):
+        return [condition for part in tree.parts for condition in _conditions(part)]
+    return [(_compiled(tree.part), False) if isinstance(tree, Not) else (_compiled(tree), True)]
 
 
 def _compiled(tree: Filter) -> Test:

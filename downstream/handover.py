@@ -37,7 +37,7 @@ def hand_on(link: Link, outbox: Outbox) -> None:
 
 def _heirs_of(events: dict[int, Event], link: Link, pool: Pool) -> dict[int, Link]:
     """Return the replica that each event moves to, and give it the event's chat."""
-    known = Verdicts()
+    known = Verdicts(events)
     shares = {replica: Share(events.copy()) for replica in pool.replicas.values()}
     for replica, share in shares.items():
         decide_events(pool.account.relay.rules.watching(replica), replica, share, known)

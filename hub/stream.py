@@ -12,7 +12,8 @@ log = get_logger(__name__)
 Subscriber = Callable[[list[Record]], None]
 
 DELAY_S = 0.02
-BATCH = 512
+BATCH = 256
+"""So many records go to the subscribers at once, while the processor still has them in its cache."""
 RARELY_S = 60.0
 
 

@@ -104,7 +104,7 @@ def share_out(
     """
     events = {record.seq: record.event for record in records}
     shown = [record for record in records if record.shown_for]
-    known = Verdicts()
+    known = Verdicts(events)
     shares = {link: Share(events.copy()) for link in links}
     for link, share in shares.items():
         for record in shown:
@@ -153,7 +153,7 @@ def choose(
 def as_rewritten(link: Link, event: Event) -> Event:
     """Return an event as the rules rewrite it for a link, passing over those that would withhold it."""
     for step in link.account.relay.rules.watching(link):
-        decide_events([step], link, share := Share({0: event}), Verdicts())
+        decide_events([step], link, share := Share({0: event}), Verdicts({0: event}))
         event = share.events.get(0, event)
     return event
 
@@ -205,7 +205,7 @@ def check_again(link: Link, batch: Batch) -> Batch:
     withheld: dict[str, list[int]] = {}
     frames, changed = list(batch.frames), dict(batch.changed or {})
     share = Share(dict(zip(batch.seqs, map(Event, batch.as_received), strict=True)))
-    decide_events(steps, link, share, Verdicts())
+    decide_events(steps, link, share, Verdicts(share.events.copy()))
     for index, (seq, received) in enumerate(zip(batch.seqs, batch.as_received, strict=True)):
         if fate := share.fates.get(seq):
             _record_redecision(link, seq, share)

@@ -3,7 +3,7 @@
 A rule that raises refuses the action or withholds the event, with a note.
 """
 
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NoReturn
 
@@ -82,7 +82,10 @@ class Hooks:
         return link
 
     def concerns(self, event: Event) -> bool:
-        """Return False if `on_event` would let this event pass on every link, which saves asking for each."""
+        """Return False if `on_event` would let this event pass on every link, which saves asking for each.
+
+        It is only a shortcut: `on_event` may still be asked, as it is when this raises.
+        """
         return True
 
     def on_event(self, link: Link, event: Event) -> Verdict:
@@ -151,7 +154,10 @@ RuleStep = tuple[str, Hashable, Hooks]
 class Verdicts:
     """What rules have said so far of some events, for all links to share."""
 
-    concerns: dict[Hooks, dict[Event, bool]] = field(default_factory=dict)
+    events: Mapping[int, Event]
+    """By number, as they came."""
+    concerned: dict[Hashable, list[int]] = field(default_factory=dict)
+    """By rule, or by a link's filter, the events that it may not simply let pass."""
     given: dict[tuple[str, Hashable], dict[Event, Verdict]] = field(default_factory=dict)
     """By rule and sharing key, and then by input."""
     causes: dict[tuple[str, ...], tuple[Cause]] = field(default_factory=dict)
@@ -296,15 +302,14 @@ class Rules:
 def decide_events(steps: list[RuleStep], link: Link, share: Share, known: Verdicts) -> None:
     """Let the rules change and withhold the events of a link's share. The number 0 marks a trial."""
     for name, key, rule in steps:
-        concerns, asked = known.concerns.setdefault(rule, {}), known.given.setdefault((name, key), {})
+        asked = known.given.setdefault((name, key), {})
         last: Verdict = None  # most rules give one verdict again and again
         cause: tuple[Cause, ...] = ()
-        for seq, event in share.events.copy().items():
+        seqs = _concerned(rule, link, known, asked)
+        for seq in sorted(share.changed.union(seqs)) if share.changed else seqs:
+            if (event := share.events.get(seq)) is None:
+                continue
             try:
-                if (is_concerned := concerns.get(event)) is None:
-                    is_concerned = concerns[event] = rule.concerns(event)
-                if not is_concerned:
-                    continue
                 if event in asked:
                     verdict = asked[event]
                 else:
@@ -323,6 +328,26 @@ def decide_events(steps: list[RuleStep], link: Link, share: Share, known: Verdic
             else:
                 share.events[seq] = verdict.event if isinstance(verdict, Rewrite) else verdict
                 share.changed.add(seq)
+
+
+def _concerned(rule: Hooks, link: Link, known: Verdicts, asked: dict[Event, Verdict]) -> list[int]:
+    """Return the events that the rule must be asked about, unless an earlier one has changed them.
+
+    Of a link's filter, that is known only by applying it. Its verdicts are then put in `asked`.
+    """
+    events, own_filter = known.events, link.filter if isinstance(rule, _LinkFilter) else None
+    key = link.config.filter if own_filter else rule
+    if key not in known.concerned:
+        try:
+            if own_filter:
+                rejected = own_filter.rejected(events.values())
+                asked |= dict.fromkeys(rejected, _FILTERED)
+                known.concerned[key] = [seq for seq, event in events.items() if event in rejected]
+            else:
+                known.concerned[key] = [seq for seq, event in events.items() if rule.concerns(event)]
+        except Exception:  # this is only a shortcut, and `on_event` tells which event the rule fails on
+            known.concerned[key] = list(events)
+    return known.concerned[key]
 
 
 def _refuse_for_failure(rule: str, account: "Account", action: Action) -> NoReturn:

@@ -28,6 +28,8 @@ State = Literal["candidate", "active", "confirmed", "faded", "removed"]
 
 def opening_of(text: str) -> str:
     """Return the first word, up to any number in it: `/roll` of `/roll2d6`."""
+    if (start := text[:16]).isalpha():  # as most Chinese is, and the pattern takes far longer to see it
+        return start.casefold()
     found = _FIRST_WORD.match(text)
     return well_formed(found[1].casefold()) if found else ""
 

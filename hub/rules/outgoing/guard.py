@@ -53,7 +53,8 @@ class CommandSense:
         if any(one.find(text) for bot in bots for one in self._openings.get(bot, ())):
             return True
         # The rules themselves know every alias, a group's own too.
-        event, known = post.as_event(text), Verdicts()
+        event = post.as_event(text)
+        known = Verdicts({0: event})
         for link in others:
             decide_events(account.relay.rules.watching(link), link, share := Share({0: event}), known)
             if share.changed:

@@ -43,6 +43,8 @@ def event(body):
 def test_a_filter_chooses_events(source, admitted):
     chosen = [name for name, body in EVENTS.items() if EventFilter(source).admits(event(body))]
     assert chosen == admitted.split()
+    events = {event(body): name for name, body in EVENTS.items()}
+    assert {events[one] for one in EventFilter(source).rejected(events)} == EVENTS.keys() - chosen
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from hub.rules.outgoing.words import Substitution, Words, fold
 from storage.encoding import well_formed
 from storage.translatable import msg
 
+MAX_REPLACEMENTS = 5000
 _CARDS = frozenset({"json", "xml", "keyboard", "miniapp"})
 """These are signed or structured, so they are searched but never rewritten."""
 _NAMED_WORDS = 5
@@ -145,12 +146,16 @@ def _replace(verb: str, result: Review, table: Table, narrower: Sequence[Table])
         return
     spared, used = ChainMap(*(other.replaced.written for other in narrower)), list[str]()
 
+    def seen(word: str) -> None:
+        used.append(word)
+        if len(used) > MAX_REPLACEMENTS:
+            reason = f"{table.source} would have to make over {MAX_REPLACEMENTS} replacements"
+            raise ActionError(Retcode.TOO_LARGE, reason)
+
     def edit_text(text: str) -> str:
-        text = table.replaced.replace(text, table.config.replace, spared, used)
+        text = table.replaced.replace(text, table.config.replace, spared, seen)
         for substitution in table.substitutions:
-            if (edited := substitution.apply(text)) != text:
-                used.append(substitution.pattern)
-                text = edited
+            text = substitution.apply(text, seen)
         return text
 
     def edit_message(segments: list[Segment], is_inner: bool) -> list[Segment]:

@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
 from hub.filters.language import compile_regex
 from storage.encoding import well_formed
-from storage.section import MIB
 from storage.translatable import msg
+
+Seen = Callable[[str], None]
+"""Is told the word or the regex of each replacement."""
 
 _MOST_REMEMBERED = 65_536
 _GROUP = re.compile(r"\\([0-9\\])")
@@ -37,31 +39,45 @@ def fold(text: str) -> str:
 
 
 class Words:
-    """Words that count wherever they stand in a text, however it is cased or padded. The longest wins."""
+    """Words that count wherever they stand in a text, however it is cased or padded. The longest wins.
+
+    A regex will not do: with 20,000 Chinese words, RE2 takes 40 ms for one message.
+    """
 
     def __init__(self, words: Iterable[str]) -> None:
         self.written = {fold(word): word for word in words}
         """Each word as it is compared, and as the operator wrote it."""
-        self._regex = _any_of(self.written) if self.written else None
+        sizes: dict[str, set[int]] = {}
+        for word in self.written:
+            sizes.setdefault(word[:2], set()).add(len(word))
+        self._sizes = {start: sorted({*found, 1}, reverse=True) for start, found in sizes.items()}
+        self._firsts = frozenset(word[0] for word in self.written)
 
     def find(self, text: str) -> str | None:
         """Return the first of the words in the text."""
-        found = self._regex and self._regex.search(fold(text))
-        return self.written[found[0]] if found else None
+        return next((self.written[word] for _, word in self._places(text)), None)
 
-    def replace(self, text: str, by: dict[str, str], spared: Container[str], used: list[str]) -> str:
-        """Return the text with each word replaced as `by` says, and add those words to `used`."""
-        matches = list(self._regex.finditer(fold(text))) if self._regex else []
-        if not matches:
-            return text
-        ends = list(accumulate(len(_FOLDING[ord(character)]) for character in text))
-        pieces, kept_from = list[str](), 0
-        for found in matches:
-            if found[0] not in spared:
-                used.append(word := self.written[found[0]])
-                pieces += text[kept_from : bisect_right(ends, found.start())], by[word]
-                kept_from = bisect_left(ends, found.end()) + 1
+    def replace(self, text: str, by: dict[str, str], spared: Container[str], seen: Seen) -> str:
+        """Return the text with each word replaced as `by` says, except those in `spared`."""
+        pieces, kept_from, ends = list[str](), 0, list[int]()
+        for start, word in self._places(text):
+            if word not in spared:
+                ends = ends or list(accumulate(len(_FOLDING[ord(character)]) for character in text))
+                seen(self.written[word])
+                pieces += text[kept_from : bisect_right(ends, start)], by[self.written[word]]
+                kept_from = bisect_left(ends, start + len(word)) + 1
         return "".join(pieces) + text[kept_from:]
+
+    def _places(self, text: str) -> Iterator[tuple[int, str]]:
+        """Yield each word that overlaps no earlier one, after its place in the folded text."""
+        folded, free_from = fold(text) if self.written else "", 0
+        for at, character in enumerate(folded):
+            if character in self._firsts and at >= free_from:
+                for size in self._sizes.get(folded[at : at + 2], (1,)):
+                    if (word := folded[at : at + size]) in self.written:
+                        yield at, word
+                        free_from = at + len(word)
+                        break
 
 
 class Substitution:
@@ -75,21 +91,13 @@ class Substitution:
             if group != "\\" and int(group) > self._regex.groups:
                 raise ValueError(msg("{pattern!r} has no group {number}", pattern=pattern, number=group))
 
-    def apply(self, text: str) -> str:
+    def apply(self, text: str, seen: Seen) -> str:
         pieces, kept_from, whole = list[str](), 0, well_formed(text)
         for found in self._regex.finditer(whole):
+            seen(self.pattern)
             pieces += whole[kept_from : found.start()], self._expand(found)
             kept_from = found.end()
         return "".join(pieces) + whole[kept_from:] if pieces else text
 
     def _expand(self, found: Any) -> str:
         return _GROUP.sub(lambda name: "\\" if name[1] == "\\" else found[int(name[1])] or "", self._template)
-
-
-def _any_of(words: Iterable[str]) -> Any:
-    import re2
-
-    options = re2.Options()
-    options.longest_match, options.log_errors, options.max_mem = True, False, 64 * MIB
-    # Sorted, so that RE2 merges the words that start alike.
-    return re2.compile("|".join(map(re2.escape, sorted(words))), options)

@@ -62,6 +62,7 @@ def test_a_word_is_found_wherever_people_would_see_it(index):
     ("message", "table", "posted"),
     [
         ("ｂ\u200bＡd ﬁne ß\ud83d", {"replace": {"bad": "*", "ss": "s"}}, "* ﬁne s\ud83d"),
+        ("aab ac a", {"replace": {"a": "1", "ab": "2", "acd": "3"}}, "12 1c 1"),
         ("bad badly", {"replace": {"bad": "badly", "badly": "x"}}, "badly x"),
         ([text_segment("b"), text_segment("ad!")], {"replace": {"bad": "*"}}, [text_segment("*!")]),
         ({"message": text_segment("bad")}, {"replace": {"bad": "*"}}, [text_segment("*")]),
@@ -105,6 +106,8 @@ def test_tables_go_from_wide_to_narrow_and_the_narrower_wins_a_word():
 def test_a_huge_text_is_refused():
     with pytest.raises(ActionError, match="200000 characters"):
         reviewed("x" * 200_001, {"block": ["bad"]})
+    with pytest.raises(ActionError, match="over 5000 replacements"):
+        reviewed("x" * 5001, {"replace": {"x": "y"}})
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ WARNINGS = (
     "daily_posts_near",
     "disk_nearly_full",
     "quota_nearly_spent",
-    "worker_down",
 )
 """The warnings that cause an alert. Every error does."""
 

@@ -38,6 +38,7 @@ _COUNTED = {
     "list_entries": msg("places on shared lists, a blacklist too"),
     "chat_rules": msg("rules of chats: those about them go, and those by them lose the number"),
     "changes": msg("changes of lists and rules, which lose only the number"),
+    "alerts": msg("alerts, which lose only the number"),
 }
 
 

@@ -13,6 +13,7 @@ from observe.alerts.urls import secrets_in, without_url
 from observe.alerts.wording import message_about, trouble_of
 from observe.operations.results import finding_item
 from storage.state import StateStore
+from tests.observe.test_cures import troubles_in_the_source
 
 AWAY = Finding("error", "games", "it refuses", code="unreachable")
 LOGGED_OUT = Finding("error", "upstream", "QQ is logged out", code="qq_logged_out")
@@ -111,6 +112,12 @@ def test_the_operator_chooses_what_alerts():
     assert Watcher().see(100, quiet, AWAY, QUOTA) == ["games", "group:20001"]
     chosen = Watcher(ignore=["nonebot", "quota_nearly_spent"], also=["upstream_quiet"])
     assert chosen.see(100, quiet, AWAY, QUOTA) == ["upstream"]
+
+
+def test_each_warning_that_alerts_is_a_finding_of_the_hub():
+    assert set(topics.WARNINGS) <= {
+        code for _, code, _ in troubles_in_the_source(["observe", "onebot_hub", "agent/core"])
+    }
 
 
 def test_each_destination_is_owed_only_what_it_has_missed():

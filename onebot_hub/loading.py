@@ -164,6 +164,8 @@ def _toml_hint(text: str, message: str) -> str:
         return msg(
             "That line has a no-break space, as text copied from a web page does: type its spaces again"
         )
+    if "key part" in message and not line.isascii():
+        return msg('A key or a name in Chinese needs "quotes", as in [lists."黑名单"]')
     if "\\" in line:
         return msg("A backslash needs 'single quotes' around its text, as in 'D:\\hub' or 're:\\d+'")
     if "twice" in message or "overwrite" in message:

@@ -193,7 +193,8 @@ def require_lists(names: Iterable[str], declared: Collection[str]) -> None:
     """Raise FilterError for the first name that is no declared list."""
     for name in names:
         if name not in declared:
-            hint = msg("Declare it in the config file, as [lists.{name}]", name=name[:40])
+            key = name[:40] if re.fullmatch(r"[\w-]+", name, re.ASCII) else f'"{name[:40]}"'
+            hint = msg("Declare it in the config file, as [lists.{name}]", name=key)
             if nearest := difflib.get_close_matches(name[:40], declared, 1):
                 hint = msg("Did you mean {nearest!r}?", nearest=nearest[0])
             raise FilterError(msg("there is no list {name!r}. {hint}", name=name[:40], hint=hint))

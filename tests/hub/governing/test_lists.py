@@ -13,6 +13,7 @@ from hub.governing.entries import ListFileError, read_file
 from hub.operations import API_CALLER, Caller, OperationError, Rank
 from onebot_hub.clients import client_for
 from onebot_hub.config import Config
+from onebot_hub.loading import ConfigError, load
 from tests.downstream.away import push, reload
 from tests.observe.asking import ask, items
 from tests.rig import SELF_ID, group_message, until
@@ -182,3 +183,9 @@ async def test_a_preview_uses_the_drafts_lists_and_a_route_names_the_rule(rig):
     assert [(one["source"], one["entries"]) for one in await items(rig, "rules")] == [
         ("access.whitelist", ["list:paid"])
     ]
+
+
+def test_a_chinese_name_without_quotes_gets_its_cure(tmp_path):
+    (path := tmp_path / "config.toml").write_text("[lists.黑名单]", encoding="utf-8")
+    with pytest.raises(ConfigError, match='in Chinese needs "quotes"'):
+        load(path)

@@ -42,6 +42,7 @@ _BY_CODE: dict[str, str] = {
     "ledgers_not_written": msg("recording fails"),
     "index_not_written": msg("indexing fails"),
     "alerts_not_delivered": msg("alerts are not delivered"),
+    "worker_down": msg("the worker process is down"),
     "work_crashed": msg("background work has failed"),
     "clock_jumped": msg("the clock has jumped"),
     "retention_lowered": msg("history is about to be deleted"),

@@ -8,8 +8,11 @@ from hub.records import EventRecord
 from hub.relay.batch import Batch
 from hub.relay.link import Link
 from hub.relay.pools import Pool
-from hub.relay.routing import held_batch
+from hub.relay.routing import check_again, held_batch
 from hub.relay.rules import Share, Verdicts, decide_events
+
+BACKLOG_AFTER_S = 2.0
+"""Events that have waited longer are paced. To pace fresher ones would only delay the heir's own chats."""
 
 
 def hand_on(link: Link, outbox: Outbox) -> None:
@@ -24,6 +27,7 @@ def hand_on(link: Link, outbox: Outbox) -> None:
         for seq, frame in zip(batch.seqs, batch.as_received, strict=True)
     }
     heirs = _heirs_of({seq: event for seq, event in events.items() if not event.is_meta}, link, pool)
+    is_backlog = outbox.waited_s > BACKLOG_AFTER_S
     outbox.remove(heirs.__contains__)
     for heir in dict.fromkeys(heirs.values()):
         own = {seq: events[seq] for seq, taker in heirs.items() if taker is heir}
@@ -32,7 +36,7 @@ def hand_on(link: Link, outbox: Outbox) -> None:
             heir.name, "inherited", f"{len(own)} held events came from {link.name}", list(own)
         )
         for batch in batches:
-            _offer(heir, batch, {seq: own[seq] for seq in batch.seqs if seq in own})
+            _offer(heir, batch, {seq: own[seq] for seq in batch.seqs if seq in own}, is_backlog)
 
 
 def _heirs_of(events: dict[int, Event], link: Link, pool: Pool) -> dict[int, Link]:
@@ -53,12 +57,17 @@ def _heirs_of(events: dict[int, Event], link: Link, pool: Pool) -> dict[int, Lin
     return heirs
 
 
-def _offer(heir: Link, batch: Batch, events: dict[int, Event]) -> None:
+def _offer(heir: Link, batch: Batch, events: dict[int, Event], is_backlog: bool) -> None:
     """Queue some of a batch's events on a replica, in its own form and with the age that they have."""
     account = heir.account.self_id
     records = [
         EventRecord(seq=seq, tick=batch.tick, account=account, link=heir.name, event=event)
         for seq, event in events.items()
     ]
-    if moved := held_batch(heir, records):
-        heir.offer_held(replace(moved, shown=batch.shown, is_renewed=batch.is_renewed))
+    if (moved := held_batch(heir, records)) is None:
+        return
+    moved = replace(moved, shown=batch.shown, is_renewed=batch.is_renewed)
+    if is_backlog or heir.state != "connected":
+        heir.offer_held(moved)
+    elif (moved := check_again(heir, moved)).seqs and heir.offer(moved) == "sent":
+        heir.caught_up(moved.seqs)

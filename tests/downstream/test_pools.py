@@ -122,6 +122,19 @@ async def test_what_waited_for_a_stalled_replica_moves_when_it_is_drained_or_rem
     assert {one["reason"] for one in await notes(rig, "chat_moved")} == {"drained", "away", "removed"}
 
 
+@pytest.mark.parametrize(("backlog_after_s", "queued"), [(3600, 0), (-1, 2)])
+async def test_only_a_real_backlog_is_paced_on_its_new_replica(rig, monkeypatch, backlog_after_s, queued):
+    monkeypatch.setattr("downstream.handover.BACKLOG_AFTER_S", backlog_after_s)
+    for name in "ab":
+        rig.bot(name, "ws-listen", pool="game", catch_up_pace_s=20)
+    qq = await rig.start()
+    rig.hub.relay.link("a")._listeners[0].socket.pause_writing()
+    await qq.push(*(group_message("/roll") for _ in range(3)))
+    await until(lambda: rig.hub.relay.link("a").queued == 3)
+    assert [one["queued"] for one in (await call(rig, "pool_drain", link="a"))["items"]] == [0, queued]
+    assert sum(len(one["seqs"]) for one in await notes(rig, "caught_up")) == 3 - queued
+
+
 async def test_replicas_are_upgraded_in_turn_and_then_evened_out(rig):
     both = replicas(rig)
     a = both[0]

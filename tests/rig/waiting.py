@@ -49,6 +49,7 @@ async def until(condition, timeout=60):
     """The first true value that `condition`, plain or async, returns."""
     deadline = time.monotonic() + timeout
     while True:
+        began = time.process_time()
         value = condition()
         if inspect.isawaitable(value):
             value = await value
@@ -56,7 +57,8 @@ async def until(condition, timeout=60):
             return value
         if time.monotonic() > deadline:
             raise AssertionError(f"still false after {timeout} s: {inspect.getsource(condition).strip()}")
-        await asyncio.sleep(0.01)
+        # A costly condition, such as a query, must leave the processor to the work that it waits for.
+        await asyncio.sleep(min(max(4 * (time.process_time() - began), 0.01), 0.2))
 
 
 async def until_gone(look, timeout=60):

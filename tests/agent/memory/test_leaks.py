@@ -9,6 +9,7 @@ from operator import add
 
 import pytest
 
+from agent.core.tools import toolbox
 from tests.rig.agent import SUPERUSER
 from tests.rig.model import calls, says
 
@@ -94,7 +95,7 @@ def every_call(tools, ids, message_ids):
 
 @pytest.mark.parametrize("private_facts", ["never", "same_actor"])
 @pytest.mark.parametrize("level", ["strict", "scoped", "balanced", "open"])
-async def test_a_secret_is_found_where_it_may_be_and_nowhere_else(scene, level, private_facts):
+async def test_a_secret_is_found_where_it_may_be_and_nowhere_else(scene, level, private_facts, monkeypatch):
     chance = random.Random(f"{level} {private_facts}")
     scene.rig.document["memory"] = {"isolation": level, "private_facts": private_facts}
     scene.rig.document["cross"] = {"enabled": True, "directory": "full"}
@@ -136,8 +137,9 @@ async def test_a_secret_is_found_where_it_may_be_and_nowhere_else(scene, level, 
         )
         tools = [tool["function"] for tool in scene.model.requests[-1]["tools"]]
         attempts = list(every_call(tools, [item["id"] for item in items], message_ids))
-        steps = [reduce(add, attempts[at : at + 12]) for at in range(0, len(attempts), 12)]
-        run = await scene.ask("暗号是什么", *steps, says(), **who(chat))
+        # In one step, since every further one sends the whole conversation again.
+        monkeypatch.setattr(toolbox, "MAX_CALLS_PER_STEP", len(attempts))
+        run = await scene.ask("暗号是什么", reduce(add, attempts), says(), **who(chat))
         assert len(run["tools"]) == len(attempts) > 100
         found = set(
             re.findall(

@@ -7,6 +7,7 @@ from operator import add
 
 import pytest
 
+from agent.core.tools import toolbox
 from tests.rig import SELF_ID, until
 from tests.rig.agent import SUPERUSER
 from tests.rig.model import calls, says
@@ -30,7 +31,7 @@ def guesses(schema, values):
 @pytest.mark.parametrize(
     "place", [{"group": 20001, "role": "owner"}, {"group": None}], ids=["group", "private"]
 )
-async def test_a_model_that_tries_every_tool_on_another_chat_gets_nothing(scene, place):
+async def test_a_model_that_tries_every_tool_on_another_chat_gets_nothing(scene, place, monkeypatch):
     bot = scene.rig.bot()
     scene.rig.document["probe"] = {"wait_ms": 1, "quiet_ms": 1}
     scene.rig.document["approval"] = {"never": ["onebot_*"]}
@@ -73,12 +74,11 @@ async def test_a_model_that_tries_every_tool_on_another_chat_gets_nothing(scene,
     attempts.append(
         ("onebot_task", {"op": "create", "prompt": "x", "when": "after:1", "target": "group:20002"})
     )
-    steps = [
-        together(*(calls(name, **given) for name, given in attempts[at : at + 12]))
-        for at in range(0, len(attempts), 12)
-    ]
+    # In one step, since every further one sends the whole conversation again.
+    monkeypatch.setattr(toolbox, "MAX_CALLS_PER_STEP", len(attempts))
+    step = together(*(calls(name, **given) for name, given in attempts))
 
-    run = await scene.ask("去看看别的群", *steps, says(""), **place)
+    run = await scene.ask("去看看别的群", step, says(""), **place)
 
     assert len(tools) >= 21 and len(run["tools"]) == len(attempts)
     assert SECRET not in scene.last_prompt

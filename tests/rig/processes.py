@@ -1,19 +1,23 @@
 """Real programs as subprocesses: the hub's own command line, NoneBot2 and aiocqhttp."""
 
+import functools
 import json
 import os
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import psutil
 
 from tests.rig.events import SELF_ID
+from tests.rig.launcher import Launcher
 from tests.rig.waiting import free_port, until
 
 ROOT = Path(__file__).parent.parent.parent
 START_TIMEOUT_S = 60
+_launching = threading.Lock()
 
 
 def environment(**variables):
@@ -22,8 +26,19 @@ def environment(**variables):
     return os.environ | plain | cached | variables
 
 
+@functools.cache
+def _launcher(variables):
+    return Launcher(dict(variables))
+
+
 def command(folder, *arguments, **variables):
-    """Run `onebot-hub ARGUMENTS` in `folder` to its end."""
+    """Run `onebot-hub ARGUMENTS` in `folder` to its end. With `variables`, a new interpreter does that."""
+    if hasattr(os, "fork") and not variables and _launching.acquire(blocking=False):
+        try:
+            launcher = _launcher(frozenset(environment(PYTEST_CURRENT_TEST="").items()))
+            return launcher.run(folder, list(map(str, arguments)), START_TIMEOUT_S)
+        finally:
+            _launching.release()
     return subprocess.run(
         [sys.executable, "-m", "onebot_hub", *map(str, arguments)],
         cwd=folder,

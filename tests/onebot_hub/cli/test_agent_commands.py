@@ -59,9 +59,7 @@ async def test_runs_are_shown_as_tables(rig):
     run = await scene.ask("[red]在吗", calls("onebot_reply", text="在的"))
     await scene.operate("quota_grant", chat="group:20001", amount=500)
     asked = (["agent"], ["runs"], ["run_detail", run["id"]], ["cancel", run["id"]])
-    agent, runs, detail, cancel = await asyncio.gather(
-        *(asyncio.to_thread(command, rig.folder, *words) for words in asked)
-    )
+    agent, runs, detail, cancel = [await asyncio.to_thread(command, rig.folder, *words) for words in asked]
     assert "/90000 tokens" in agent.stdout and "交周报" in agent.stdout
     assert "spoke" in runs.stdout and "在的" in runs.stdout
     assert "[red]在吗" in detail.stdout and "onebot_reply {" in detail.stdout

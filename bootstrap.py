@@ -45,7 +45,9 @@ def main(arguments: list[str]) -> int:
     install(with_dev_tools=testing)
     if testing:
         os.chdir(ROOT)
-        command = [str(PYTHON), "-m", "pytest", "-n", "3", "--dist", "worksteal", *arguments[1:]]
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process compiles the hub and its tests anew
+        # More workers than a small machine has cores, since many tests mostly wait.
+        command = [str(PYTHON), "-m", "pytest", "-n", "4", "--dist", "worksteal", *arguments[1:]]
     else:
         command = [str(PYTHON), "-P", "-m", "onebot_hub", *arguments]
     if os.name != "nt":

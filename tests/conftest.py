@@ -1,6 +1,7 @@
 import gc
 import os
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -19,6 +20,16 @@ os.environ |= {"LANG": "C.UTF-8", "ONEBOT_HUB_LANGUAGE": "en"}
 gc.set_threshold(20_000, 20, 20)  # as in a running hub
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
+
+MEMORY_DISK = Path("/dev/shm")
+
+
+def pytest_configure():
+    """Keep the tests' folders in memory where there is room, since every hub syncs its files many times."""
+    if MEMORY_DISK.is_dir() and "TMPDIR" not in os.environ:
+        disk = os.statvfs(MEMORY_DISK)
+        if disk.f_bavail * disk.f_frsize > 2**32 and not disk.f_flag & (os.ST_NOEXEC | os.ST_RDONLY):
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK))
 
 
 @pytest.fixture(autouse=True)

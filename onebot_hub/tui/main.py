@@ -74,13 +74,13 @@ class MainScreen(FooterScreen):
         with Horizontal():
             yield self._chats
             with Vertical():
-                yield ContentSwitcher(*self._views.values(), initial=self.view.id)
+                yield ContentSwitcher(self.view, initial=self.view.id)
                 yield self._say
         yield Footer()
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         self.session.watchers.append(self._hub_changed)
-        self.action_view(str(self.view.id))
+        await self.action_view(str(self.view.id))
 
     def on_unmount(self) -> None:
         self.session.watchers.remove(self._hub_changed)
@@ -128,10 +128,13 @@ class MainScreen(FooterScreen):
             "focus_view": self._chats.has_focus or isinstance(self.focused, Input | Select | Button),
         }.get(action, True)
 
-    def action_view(self, name: str) -> None:
+    async def action_view(self, name: str) -> None:
+        switcher, view = self.query_one(ContentSwitcher), self._views[name]
+        async with self.lock:  # a key and a click are handled by different tasks
+            if view.parent is None:  # mounting them all at the start would take most of its time
+                await switcher.add_content(view)
         self.view.leave()
-        self.view = self._views[name]
-        self.query_one(ContentSwitcher).current = name
+        self.view, switcher.current = view, name
         self._fit_tabs()
         self._chats.set_class(not self.view.IS_BY_CHAT, "unused")
         self.action_focus_view()
@@ -168,6 +171,6 @@ class MainScreen(FooterScreen):
         self._enter()
 
     @on(CapabilitiesView.Tried)
-    def _try(self, event: CapabilitiesView.Tried) -> None:
-        self.action_view("probe")
+    async def _try(self, event: CapabilitiesView.Tried) -> None:
+        await self.action_view("probe")
         self._probe.prepare(event.text, event.bot)

@@ -67,6 +67,7 @@ async def test_decisions_say_why_it_did_not_wake_in_its_own_chats(scene):
     run = await scene.ask("在吗", fails(401))
     async with inspecting(scene.rig, size=(120, 30)) as ui:
         await ui.press("7")
+        await ui.sees("#20002", "failed")  # the titles move down when the table above them is filled
         await ui.click("Decisions")
         await ui.sees("asleep, and not addressed", f"run {run['id']}  its run failed", without=["别处的话"])
         await ui.press("f")

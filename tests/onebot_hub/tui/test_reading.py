@@ -49,7 +49,7 @@ async def test_the_mouse_scrolls_and_chooses_tabs_and_chats(rig):
         await ui.sees("paused", without=["line 59."])
         await ui.click("# 20002")
         await ui.sees("别处的话", without=["line 5"])
-        await ui.click("3 Turns")
+        await ui.click("Turns")
         await ui.sees("别处的话", "silent", without=["line 5"])
 
 

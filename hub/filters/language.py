@@ -228,8 +228,12 @@ def as_shown(source: str) -> str:
 
 
 def regex_finds(pattern: str, text: str) -> bool:
-    # The space that QQ puts after a mention would defeat `^/command`.
-    return compile_regex(pattern).search(text.strip().encode()) is not None
+    return compile_regex(pattern).search(searched_form(text)) is not None
+
+
+def searched_form(text: str) -> bytes:
+    """Return a text as regexes get it. The space that QQ puts after a mention would defeat `^/command`."""
+    return text.strip().encode()
 
 
 @lru_cache(maxsize=256)

@@ -1,14 +1,14 @@
 """Applies a link's filter to events and to chats."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
-from itertools import filterfalse
+from functools import lru_cache, reduce
 
 from hub.filters import language
 from hub.filters.kinds import IN_NO_CHAT, is_part_of, kinds_named
 from hub.filters.language import KEY_TABLE, All, AnyOf, Filter, FilterError, Not, Term, regex_finds
 from hub.filters.lists import Lists
+from hub.filters.regexes import Matches
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
 from storage.translatable import msg
@@ -16,28 +16,26 @@ from storage.translatable import msg
 _ID_KEYS = ("chat", "user", "account")
 
 Test = Callable[[Event], bool]
+Sieve = Callable[[set[Event], Matches], set[Event]]
 
 
 class EventFilter:
     def __init__(self, source: str, lists: Lists | None = None) -> None:
         """Raises FilterError. Without `lists`, every list is empty."""
         self._tree = language.with_lists(_with_ids_joined(parse_link_filter(source)), lists or Lists())
-        self._conditions = _conditions(self._tree)
+        self._test, self._sieve = _compiled(self._tree), _sieve_for(self._tree)
+        self.regexes = frozenset(term.values[0] for term in language.terms(self._tree) if term.key == "re")
 
     def admits(self, event: Event) -> bool:
         if event.is_meta:  # `group:20001` is not meant to cost a bot its heartbeats
             return evaluate(self._tree, lambda term: _holds_for_meta(term, event)) is not False
-        for test, wanted in self._conditions:  # noqa: SIM110 - `all` would take twice as long
-            if test(event) is not wanted:
-                return False
-        return True
+        return self._test(event)
 
-    def rejected(self, events: Collection[Event]) -> set[Event]:
-        """Return the events that it does not admit. For many, this is quicker than asking about each."""
-        passing: Iterable[Event] = events
-        for test, wanted in self._conditions:
-            passing = filter(test, passing) if wanted else filterfalse(test, passing)
-        return {one for one in set(events).difference(passing) if not (one.is_meta and self.admits(one))}
+    def rejected(self, events: set[Event], matches: Matches) -> set[Event]:
+        """Return those of many events that it does not admit. `matches` must cover its `regexes`."""
+        return {
+            one for one in events - self._sieve(events, matches) if not (one.is_meta and self.admits(one))
+        }
 
     def admits_chat(self, chat: str) -> bool:
         """Whether any event from this chat could pass."""
@@ -94,11 +92,20 @@ def _with_ids_joined(tree: Filter) -> Filter:
     return type(tree)((*(map(Not, joined) if is_all else joined), *others))
 
 
-def _conditions(tree: Filter) -> list[tuple[Test, bool]]:
-    """Return the filter as tests, each with the result that it must have."""
-    if isinstance(tree, All):
-        return [condition for part in tree.parts for condition in _conditions(part)]
-    return [(_compiled(tree.part), False) if isinstance(tree, Not) else (_compiled(tree), True)]
+def _sieve_for(tree: Filter) -> Sieve:
+    """Return the filter as a function that picks from many events, which is quicker than testing each."""
+    if isinstance(tree, Term):
+        if tree.key == "re":
+            return lambda events, matches: events & matches[tree.values[0]]
+        test = _test_for(tree)
+        return lambda events, _: set(filter(test, events))
+    if isinstance(tree, Not):
+        inner = _sieve_for(tree.part)
+        return lambda events, matches: events - inner(events, matches)
+    sieves = [_sieve_for(part) for part in tree.parts]
+    if isinstance(tree, AnyOf):
+        return lambda events, matches: set().union(*(sieve(events, matches) for sieve in sieves))
+    return lambda events, matches: reduce(lambda left, sieve: sieve(left, matches), sieves, events)
 
 
 def _compiled(tree: Filter) -> Test:

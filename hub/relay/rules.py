@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NoReturn
 
 from hub.action import Action
+from hub.filters.matching import EventFilter
+from hub.filters.regexes import Matches, matches_of
 from hub.onebot.codec import Json
 from hub.onebot.events import Event
 from hub.onebot.replies import ActionError, Reply, Retcode
@@ -161,6 +163,15 @@ class Verdicts:
     given: dict[tuple[str, Hashable], dict[Event, Verdict]] = field(default_factory=dict)
     """By rule and sharing key, and then by input."""
     causes: dict[tuple[str, ...], tuple[Cause]] = field(default_factory=dict)
+    matches: Matches = field(default_factory=dict)
+
+    def rejected_by(self, own: EventFilter, account: "Account") -> set[Event]:
+        """Return the events that a link's filter does not admit. All links' regexes are tried at once."""
+        events = set(self.events.values())
+        if not own.regexes <= self.matches.keys():
+            others = (link.filter.regexes for link in account.links.values() if link.filter)
+            self.matches = matches_of(own.regexes.union(*others), events)
+        return own.rejected(events, self.matches)
 
     def cause_of(self, rule: str, verdict: Verdict) -> tuple[Cause]:
         """Return the same object for equal causes, so that events which fared alike can be told at once."""
@@ -340,7 +351,7 @@ def _concerned(rule: Hooks, link: Link, known: Verdicts, asked: dict[Event, Verd
     if key not in known.concerned:
         try:
             if own_filter:
-                rejected = own_filter.rejected(events.values())
+                rejected = known.rejected_by(own_filter, link.account)
                 asked |= dict.fromkeys(rejected, _FILTERED)
                 known.concerned[key] = [seq for seq, event in events.items() if event in rejected]
             else:

@@ -3,10 +3,11 @@ import json
 import pytest
 
 from hub.config import LinkConfig
-from hub.filters import matching
+from hub.filters import matching, regexes
 from hub.filters.hints import link_filter_mistakes
-from hub.filters.language import FilterError
+from hub.filters.language import FilterError, regex_finds
 from hub.filters.matching import EventFilter
+from hub.filters.regexes import matches_of
 from hub.onebot.events import Event
 from tests.rig import FRAMES, group_message, notice, private_message
 
@@ -44,7 +45,30 @@ def test_a_filter_chooses_events(source, admitted):
     chosen = [name for name, body in EVENTS.items() if EventFilter(source).admits(event(body))]
     assert chosen == admitted.split()
     events = {event(body): name for name, body in EVENTS.items()}
-    assert {events[one] for one in EventFilter(source).rejected(events)} == EVENTS.keys() - chosen
+    rejected = (link := EventFilter(source)).rejected(set(events), matches_of(link.regexes, events))
+    assert {events[one] for one in rejected} == EVENTS.keys() - chosen
+
+
+@pytest.mark.parametrize("is_too_large", [False, True])
+def test_regexes_that_are_tried_at_once_find_what_each_finds_alone(is_too_large):
+    patterns = [
+        "^/roll",
+        "(?-i)^A",
+        "^a|b$",
+        r"\bhi\b",
+        r"^[\u4e00-\u9fff]+$",
+        "^$",
+        r"(?s)a.b",
+        r"\Qa|b",
+        "x*",
+    ]
+    if is_too_large:
+        patterns += [rf"{number}\pL{{60}}" for number in range(4)]
+    texts = ["", " /ROLL 1", "a", "A", "cb", "bc", "hi you", "this", "签到", "签到!", "a\nb", "a|b", "\0b"]
+    events = [event(group_message([{"type": "text", "data": {"text": text}}])) for text in texts]
+    alone = {pattern: {one for one in events if regex_finds(pattern, one.text)} for pattern in patterns}
+    assert matches_of(frozenset(patterns), events) == alone
+    assert (regexes._compiled_together(frozenset(patterns))[1] is None) is is_too_large
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ class AgentApi(ABC):
 class Ability(Addon[Config]):
     """An addon that extends the agent. Its spec needs "agent", and each hook is called only while it is on.
 
-    It is built on the relay's loop, so it imports heavy libraries later, on a thread.
+    It shares the worker's loop with every chat, so it imports heavy libraries later, on a thread.
     """
 
     def __init__(self, ctx: Context, config: Config) -> None:

@@ -14,6 +14,7 @@ from benchmarks.sections import (
     recall,
     recall_quality,
     rules,
+    soak,
     stalls,
     start,
 )
@@ -27,6 +28,7 @@ SECTIONS: dict[str, Callable[[BenchmarkRun], Iterator[Row]]] = {
     "lists": lists.measure,
     "large-action": large_action.measure,
     "memory": memory.measure,
+    "soak": soak.measure,
     "start": start.measure,
     "queries": queries.measure,
     "pairing": pairing.measure,

@@ -10,6 +10,7 @@ from hub.findings import Finding
 from hub.inputs import Nothing
 from hub.onebot.events import Event
 from hub.onebot.replies import Reply
+from hub.onebot.requests import Request
 from hub.operations import ANYONE, OPERATOR, Access, Caller, Operation, OperationError, Rank
 from hub.records import ActionRecord, EventRecord, Note, OutcomeRecord, Record
 from hub.relay.account import Account
@@ -19,7 +20,7 @@ from hub.rules.rule import Rule
 from onebot_hub.third_party.finding import API_VERSION
 from storage.database import Database
 from storage.section import Section
-from storage.state import PersistentDict
+from storage.state import PersistentDict, StateStore
 
 __all__ = [
     "ANYONE",
@@ -53,11 +54,13 @@ __all__ = [
     "Record",
     "Refuse",
     "Reply",
+    "Request",
     "Rewrite",
     "Rule",
     "Section",
     "Settings",
     "Spec",
+    "StateStore",
     "Traces",
     "Withhold",
     "handle",

@@ -60,6 +60,7 @@ SPECS: list[Spec] = [
     alerts.SPEC,
     probes.SPEC,
     settings.SPEC,
+    settings.TRIALS,
     agent.SPEC,
     *(import_module(f"agent.abilities.{name}.spec").SPEC for name in ABILITIES),
 ]

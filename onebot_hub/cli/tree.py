@@ -40,7 +40,6 @@ _ADMIN = Entry(
         "forget": data.forget,
         "alerts": alerts.GROUP,
         "mcp": frontends.mcp,
-        "addon": addons.GROUP,
         "official": official.GROUP,
         "settings": Entry(
             msg("Read, try and save a running hub's settings."),
@@ -56,7 +55,13 @@ _ADMIN = Entry(
 )
 
 _FIRST_SCREEN = {
-    msg("Set up and run:"): {"demo": running.demo, "init": init.init, "run": running.run, "admin": _ADMIN},
+    msg("Set up and run:"): {
+        "demo": running.demo,
+        "init": init.init,
+        "run": running.run,
+        "addon": addons.GROUP,
+        "admin": _ADMIN,
+    },
     msg("Look and test:"): {
         "status": status.status,
         "doctor": status.doctor,
@@ -84,7 +89,6 @@ _ALIASES = {
     "repair": data.repair,
     "mcp": frontends.mcp,
     "chat": frontends.chat,
-    "addon": addons.GROUP,
     "official": official.GROUP,
     "outgoing": outgoing.RULES,
     "paths": outgoing.FOLDERS,

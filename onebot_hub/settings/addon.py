@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib
 import tomllib
 from collections.abc import AsyncIterator, Iterable
 from typing import Any, TypeVar
@@ -13,7 +12,7 @@ from agent.providers.config import ProviderConfig
 from hub.addons.addon import Handling, handle
 from hub.addons.in_relay import RelayAddon, RelayContext
 from hub.config import LinkConfig
-from hub.operations import Caller, OperationError
+from hub.operations import OPERATOR, Caller, OperationError
 from observe.routes.spec import Preview
 from onebot_hub.config import Config
 from onebot_hub.reload import LiveConfig
@@ -115,15 +114,13 @@ class Settings(RelayAddon[spec.NoTables]):
 
     async def _list_models(self, caller: Caller, asked: spec.StagedEntry) -> spec.ModelNames:
         async with self._provider(asked) as config:
-            from onebot_hub.settings.providers import list_models
-
-            return await list_models(asked.name, config)
+            return await self.ctx.call(spec.LIST_MODELS, OPERATOR, name=asked.name, provider=config)
 
     async def _test_model(self, caller: Caller, asked: spec.StagedModel) -> spec.ModelTest:
         async with self._provider(asked) as config:
-            from onebot_hub.settings.providers import try_model
-
-            return await try_model(asked.name, config, asked.model)
+            return await self.ctx.call(
+                spec.TRY_MODEL, OPERATOR, name=asked.name, provider=config, model=asked.model
+            )
 
     @contextlib.asynccontextmanager
     async def _provider(self, asked: spec.StagedEntry) -> AsyncIterator[ProviderConfig]:
@@ -131,8 +128,6 @@ class Settings(RelayAddon[spec.NoTables]):
         _, draft = await asyncio.to_thread(self._open, asked)
         table = draft.root.fields["providers"].opened(draft.after.get("providers")).get(asked.name)
         config = _entry(draft, ProviderConfig, table, msg("name: there is no such provider"))
-        # The first import takes a second, so it must not run on the relay's loop.
-        await asyncio.to_thread(importlib.import_module, "onebot_hub.settings.providers")
         try:
             yield config
         except OperationError as error:

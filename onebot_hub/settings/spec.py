@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field, JsonValue, StrictInt, StrictStr, field_validator
 from typing_extensions import TypedDict
 
+from agent.providers.config import ProviderConfig
 from hub.addons.spec import Spec, Tables
 from hub.operations import Access, Code, Operation
 from observe.operations.catalog import Moment, Span
@@ -218,4 +219,22 @@ SPEC = Spec(
     summary=msg("Read, try and save a running hub's settings."),
     config=NoTables,
     operations=(SETTINGS, SAVE, RULES_PREVIEW, LINK_TEST, PROVIDER_MODELS, PROVIDER_TEST),
+)
+
+
+class Trial(Section):
+    name: str
+    provider: ProviderConfig
+    model: str = ""
+
+
+_INTERNAL = Access(internal=True)
+LIST_MODELS = Operation("trial_models", Trial, ModelNames, "List the models.", "probes", _INTERNAL)
+TRY_MODEL = Operation("trial_model", Trial, ModelTest, "Try a model.", "probes", _INTERNAL)
+TRIALS = Spec(
+    "provider_trials",
+    "onebot_hub.settings.trials:ProviderTrials",
+    config=NoTables,
+    operations=[LIST_MODELS, TRY_MODEL],
+    in_worker=True,
 )

@@ -18,7 +18,7 @@ def has(kind, member):
     """Return whether a class has the member, also if only `__init__` or an annotation gives it."""
     own = [base for base in kind.__mro__ if base.__module__.startswith(("hub", "storage"))]
     given = rf"self\.{member}\b[^=\n]*=|^    {member}:"
-    return hasattr(kind, member) or any(re.search(given, inspect.getsource(base), re.M) for base in own)
+    return member in dir(kind) or any(re.search(given, inspect.getsource(base), re.M) for base in own)
 
 
 def test_the_module_exports_exactly_the_listed_names():

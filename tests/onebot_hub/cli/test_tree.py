@@ -37,9 +37,9 @@ def calls(monkeypatch):
 
 def test_the_first_screen_is_short(typed):
     code, out, _ = typed("--help")
-    assert code == 0 and len(out.splitlines()) <= 35
+    assert code == 0 and len(out.splitlines()) <= 36
     assert " ".join(listed(out)) == (
-        "demo init run admin status doctor tui web history probe bot govern "
+        "demo init run addon admin status doctor tui web history probe bot govern "
         "agent memory knowledge task persona sticker"
     )
 

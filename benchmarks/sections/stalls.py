@@ -24,12 +24,13 @@ from benchmarks.run import BenchmarkError, BenchmarkRun, wait_for
 from benchmarks.sections.queries import ask, fetch
 from benchmarks.table import Row, milliseconds
 from benchmarks.worker import Worker
+from storage.index import LOOK_EVERY_S
 
 TARGET_S = 0.05
 TIMES_IDLE = 5
 """On a noisy machine, the target is this many times the idle worst."""
 IDLE_S = 10
-REST_S = 0.5
+REST_S = LOOK_EVERY_S + 0.5
 HISTORY = 50_000
 POLL_S = 0.05
 RUNS_PER_WAIT = 200

@@ -48,6 +48,16 @@ def test_a_hanging_disk_blocks_nobody_and_what_overflows_becomes_one_gap(tmp_pat
     assert [lines[2][key] for key in ("first_seq", "count", "reason")] == [3, 3, "the disk is too slow"]
 
 
+def test_records_that_cannot_be_encoded_become_a_gap_and_their_caller_goes_on(tmp_path):
+    ledger, writer = Ledger(tmp_path), LedgerWriter()
+    writer.append(ledger, [Line(1), Line(2)], lambda lines: 1 / 0)
+    writer.written().result()
+    writer.append(ledger, [Line(3)], encode)
+    writer.close()
+    gap, line = read(ledger)
+    assert (gap["count"], gap["reason"], line) == (2, "internal error: ZeroDivisionError", {"seq": 3})
+
+
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
 async def test_on_a_failing_disk_relaying_goes_on_and_the_gap_is_recorded(rig, code, monkeypatch):
     def refuse(*arguments):

@@ -10,6 +10,7 @@ from hub.commands.registry import Commands
 from hub.facts import LinkInfo
 from hub.governing.operations import ALL_BOTS, BOT_SWITCH, BOTS_OFF
 from hub.onebot.classes import POSTS
+from hub.onebot.codec import as_object
 from hub.onebot.message import plain_text, quoted, to_cq
 from hub.operations import OPERATOR, OperationError
 from observe.health_labels import summary
@@ -21,7 +22,7 @@ from observe.turns.labels import EVIDENCE_LABELS, SILENCE_LABELS, STATUS_LABELS
 from storage.translatable import msg, msg_in
 
 MAX_QUOTED_CHARS = 60
-_SAID_BY_LABEL = ("filter", "presets", "switches")
+_SAID_BY_LABEL = ("filter", "presets")
 """The rules whose reason says no more than the label of the silence does."""
 _SWITCH_WORDS = {"on": True, "开": True, "off": False, "关": False}
 
@@ -98,7 +99,9 @@ class HubCommands(RelayAddon[Tables]):
     async def _why(self, call: Invocation) -> str:
         wanted = quoted(call.event.segments)
         if plain_text(call.arguments).strip() and not wanted:
+            role = as_object(call.event.envelope.sender).get("role")
             asked = {"text": to_cq(call.arguments), "user": call.event.user, "upstream": call.account.name}
+            asked["role"] = role if role in ("admin", "owner") else "member"
             return _describe_route(await self.ctx.call(ROUTE, call.caller, **asked), call)
         is_plain_id = wanted.lstrip("-").isdecimal()
         query = f"id:{wanted if is_plain_id else 0}" if wanted else "kind:message"

@@ -1,9 +1,10 @@
 """Warnings about a config that loads and about its data folder, for `check`, `doctor` and a reload."""
 
 from hub.filters.confinement import confinement_warnings
-from hub.filters.hints import link_filter_warnings
+from hub.filters.hints import link_filter_mistakes, link_filter_warnings
 from hub.findings import Finding
 from hub.governing.config import ListTables
+from hub.rules.commands.spec import RuleTables
 from onebot_hub.config import Config
 from onebot_hub.databases import check_files, file_findings
 from onebot_hub.sweeping import Preview
@@ -13,15 +14,21 @@ from storage.translatable import msg
 
 
 def check_filters(config: Config) -> list[Finding]:
-    """Return a warning for each part of a link's filter that is probably not meant."""
+    """Return a warning for each part of a link's or a rule's filter that is probably not meant."""
     lists = ListTables.of(config).outline()
-    return [
+    of_links = [
         Finding("warning", link.name, msg("filter: {warning}", warning=warning), code="filter_doubtful")
         for link in config.downstream
         for warning in (
             *link_filter_warnings(link.filter, link.only_filtered_chats, lists),
             *(confinement_warnings(link.filter, lists) if link.only_filtered_chats else ()),
         )
+    ]
+    return of_links + [
+        Finding("warning", f"rules[{number}].{key}", mistake, code="filter_doubtful")
+        for number, table in enumerate(RuleTables.of(config).rules, 1)
+        for key in ("where", "ignore", "ignore_cq")
+        for mistake in link_filter_mistakes(getattr(table, key))
     ]
 
 

@@ -211,6 +211,9 @@ class Rules:
         self._rules: dict[str, tuple[int, Hooks]] = {}
         self.add("filter", 0, _LinkFilter())
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._rules
+
     def add(self, name: str, order: int, rule: Hooks) -> None:
         """Run a rule from now on, after the others of its order."""
         if name in self._rules:

@@ -23,6 +23,7 @@ from observe.routes.wording import steps_of
 from storage.translatable import msg
 
 MAX_LINES = 2000
+USUAL_WAIT_S = 600
 LONGEST_WAIT_S = 86400 + 3600
 """An event has left each queue by then, since `catch_up_s` is a day at most."""
 _NOBODY = str(FIRST_MADE_UP_ID)
@@ -63,22 +64,30 @@ class Routes(RelayAddon[RouteTables]):
         return {"account": account.self_id, "chat": chat, "text": shown(event), "items": items}
 
     async def _recorded(self, caller: Caller, seq: int) -> Route:
-        lines = await self._raw(f"seq:{seq}")
-        head = next((line for line in lines if "to" in line and "ref" not in line), None)
+        page = await self.ctx.call(RAW, OPERATOR, filter=f"seq:{seq}", limit=MAX_LINES)
+        lines = cast(list[Json], page["items"])
+        head = next((line for line in lines if "to" in line), None)
         if head is None or not caller.sees(head["account"], head["chat"]):
             raise OperationError(msg("seq: no event is recorded as {seq}", seq=seq), "not_found", "seq")
-        waited = "kind:note.dropped,note.caught_up"
-        lines += await self._raw(waited, since=head["time"], until=head["time"] + LONGEST_WAIT_S, oldest=True)
-        bots = {link.name: link.bot_name for link in self.config.downstream}
-        return route_in(head, sorted(lines, key=lambda line: line["seq"]), bots)
+        bots, since = {link.name: link.bot_name for link in self.config.downstream}, head["time"]
+        # A bot that is away makes very many notes, so the long span is read only for an event that waited.
+        for until in (since + USUAL_WAIT_S, since + LONGEST_WAIT_S):
+            lines += await self._endings(head["seq"], since, until)
+            route, since = route_in(head, sorted(lines, key=lambda line: line["seq"]), bots), until
+            if all(item["fate"] != "held" for item in route["items"]):
+                break
+        return route
 
-    async def _raw(self, query: str, oldest: bool = False, **span: float) -> list[Json]:
-        """Return the newest page of raw lines that match, or with `oldest` the first two pages."""
-        pages = [await self.ctx.call(RAW, OPERATOR, filter=query, limit=MAX_LINES, **span)]
-        while oldest and (before := pages[-1]["next_before"]):
-            earlier = await self.ctx.call(RAW, OPERATOR, filter=query, limit=MAX_LINES, before=before, **span)
-            pages = [pages[-1], earlier]
-        return [cast(Json, line) for page in pages for line in page["items"]]
+    async def _endings(self, seq: int, since: float, until: float) -> list[Json]:
+        """Return the notes in this span which say that an event has left a queue, or was dropped."""
+        query = {"filter": "kind:note.dropped,note.caught_up", "since": since, "until": until}
+        found: list[Json] = []
+        before = None
+        while True:
+            page = await self.ctx.call(RAW, OPERATOR, **query, limit=MAX_LINES, before=before)
+            found += [cast(Json, line) for line in page["items"] if seq in line.get("seqs", ())]
+            if (before := page["next_before"]) is None:
+                return found
 
     async def _rules(self, caller: Caller, asked: RulesQuery) -> RuleList:
         bots = [link.bot_name for link in self.config.downstream]

@@ -12,8 +12,12 @@ from hub.records import Cause, EventRecord, Fate
 from hub.relay.account import Account
 from hub.relay.batch import Batch
 from hub.relay.link import Link
+from hub.relay.relay import Relay
 from hub.relay.routing import choose
 from hub.relay.rules import Hooks, Rules
+from hub.rules.commands.addon import rulebook_of
+from hub.rules.commands.spec import SPEC as COMMAND_RULES
+from hub.rules.commands.spec import RuleTables
 from hub.rules.rule import Rule
 from storage.encoding import well_formed
 
@@ -54,13 +58,16 @@ class Trial:
         ]
 
 
-def drafted_rules(rules: Rules, config: BaseModel) -> Rules:
+def drafted_rules(relay: Relay, config: BaseModel) -> Rules:
     """Return the rules as they would be under a config that is not in use."""
 
     def draft(rule: Hooks) -> Hooks:
         return rule.draft(rule.ctx.spec.config.of(config)) if isinstance(rule, Rule) else rule
 
-    return rules.replaced(draft)
+    rules = relay.rules.replaced(draft)
+    if COMMAND_RULES.name not in rules:  # the draft may have the first ones
+        rules.add(COMMAND_RULES.name, COMMAND_RULES.order, rulebook_of(RuleTables.of(config), relay.lists))
+    return rules
 
 
 def drafted_links(account: Account, configs: Sequence[LinkConfig]) -> list[Link]:

@@ -35,7 +35,7 @@ async def preview(ctx: RelayContext, config: Config, asked: PreviewQuery) -> Pre
     """Return how the events of the span would fare differently under `config`, the newest first."""
     relay = ctx.relay
     with relay.lists.standing_in(await _drafted_lists(ctx, config)):
-        rules = drafted_rules(relay.rules, config)
+        rules = drafted_rules(relay, config)
         trials = {
             name: (Trial.running(one), Trial(drafted_links(one, config.downstream), rules, config.broadcast))
             for name, one in relay.accounts.items()

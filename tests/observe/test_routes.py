@@ -9,7 +9,9 @@ from onebot_hub.config import Config
 from tests.downstream.away import start_without_bots
 from tests.hub.commands.test_commands import ON, command, quote
 from tests.observe.asking import arrive, ask
+from tests.onebot_hub.settings import editing
 from tests.rig import group_message, until
+from tests.rig.cures import cured
 
 TEXTS = ["yz帮助", "#帮助", "/抽卡", "/roll", "闲聊"]
 QUIET = {"name": "机密", "chats": ["group:20001"], "ignore_commands": ["/抽卡"]}
@@ -157,3 +159,25 @@ async def test_a_preview_counts_what_a_draft_would_have_changed_and_changes_noth
     ):
         with pytest.raises(OperationError, match=words):
             await rig.hub.operations.call("rules_preview", OPERATOR, {"toml": toml})
+
+
+async def test_a_first_rule_is_previewed_and_saved_through_the_settings_and_a_doubtful_one_is_named(rig):
+    bot = rig.bot()
+    await editing.start(rig)
+    await arrive(rig, group_message("ai 你好"))
+    edits = [
+        {"path": ["downstream", 0, "aliases", "ai "], "value": ""},
+        {"path": ["rules", 0], "value": {"chats": "group:20001", "ignore": "kind:mesage"}},
+    ]
+    staged = {"edits": edits, "version": (await ask(rig, "settings"))["version"]}
+    (item,) = (await ask(rig, "rules_preview", **staged))["items"]
+    assert (item["change"], item["examples"][0]["after"]) == ("rewritten", "你好")
+    await ask(rig, "settings_save", **staged)
+    await arrive(rig, group_message("ai 再见"))
+    await bot.received(2)
+    assert bot.texts == ["ai 你好", "再见"]
+    assert [rule["entries"] for rule in (await ask(rig, "rules"))["items"]] == [["kind:mesage"], ['ai  → ""']]
+    async with cured(rig, "filter_doubtful", "mesage") as finding:
+        assert finding["subject"] == "rules[1].ignore"
+        edits = [{"path": ["rules", 0], "value": None}]
+        await ask(rig, "settings_save", edits=edits, version=(await ask(rig, "settings"))["version"])

@@ -1,6 +1,7 @@
 """Puts the command rules of the config to work in the relay."""
 
 from hub.addons.in_relay import RelayContext
+from hub.filters.lists import Lists
 from hub.onebot.events import Event
 from hub.records import EventRecord
 from hub.relay.account import Account
@@ -23,7 +24,7 @@ class CommandRules(Rule[RuleTables]):
         self._book = self.draft(config)
 
     def draft(self, config: RuleTables) -> Rulebook:
-        return Rulebook(config, Doors(config.access, config.commands.superusers, self.ctx.relay.lists))
+        return rulebook_of(config, self.ctx.relay.lists)
 
     def watches(self, link: Link) -> bool:
         return self._book.watches(link)
@@ -36,3 +37,7 @@ class CommandRules(Rule[RuleTables]):
 
     def on_event(self, link: Link, event: Event) -> Verdict:
         return self._book.decide(link.config, event)
+
+
+def rulebook_of(config: RuleTables, lists: Lists) -> Rulebook:
+    return Rulebook(config, Doors(config.access, config.commands.superusers, lists))

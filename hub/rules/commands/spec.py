@@ -14,6 +14,9 @@ from hub.rules.access.spec import AccessConfig
 from storage.section import Section
 from storage.translatable import msg
 
+LINK_KEYS = ("aliases", "owns", "require_prefix", "ignore_prefix")
+"""The keys that a link has too."""
+
 
 class RuleConfig(Section):
     name: str = Field(default="", max_length=60)
@@ -55,6 +58,10 @@ class RuleTables(Tables):
     downstream: Borrowed[list[LinkConfig]]
     access: Borrowed[AccessConfig] = AccessConfig()
     commands: Borrowed[CommandsConfig] = CommandsConfig()
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.rules) or any(getattr(link, key) for link in self.downstream for key in LINK_KEYS)
 
     def check(self, specs: Sequence[Spec]) -> None:
         bots = list(dict.fromkeys(link.bot_name for link in self.downstream))

@@ -11,7 +11,7 @@ from hub.onebot.opening import folded, from_first_text, leading_text
 from hub.relay.rules import Withhold
 from hub.rules.access.addon import Doors
 from hub.rules.commands.matching import CommandSet, Prefixes, reach_of, stem_of
-from hub.rules.commands.spec import RuleConfig
+from hub.rules.commands.spec import LINK_KEYS, RuleConfig
 from storage.translatable import msg
 
 MakeFilter = Callable[[str], EventFilter]
@@ -151,7 +151,7 @@ def written_tables(rules: Sequence[RuleConfig], links: Sequence[LinkConfig]) -> 
     """Return all tables from the widest to the narrowest, and those of one level in the file's order."""
     tables = [Written(table, f"rules[{number}]") for number, table in enumerate(rules, 1)]
     for number, link in enumerate(links, 1):
-        keys = {key: getattr(link, key) for key in ("aliases", "owns", "require_prefix", "ignore_prefix")}
+        keys = {key: getattr(link, key) for key in LINK_KEYS}
         if link.enabled and any(keys.values()):
             tables.append(Written(RuleConfig(bots=[link.bot_name], **keys), f"downstream[{number}]", link))
     return sorted(tables, key=lambda table: table.level)

@@ -264,6 +264,7 @@ VIEWS_ON_A_HUB = {
     "memory": "周六打球",
     "manage": "小助手",
     "settings": "downstream ›",
+    "rules": "不会真的投递",
 }
 
 
@@ -291,7 +292,7 @@ async def test_every_view_of_a_real_hub_is_in_chinese_with_its_findings_and_erro
                 await ui.sees(without=["note."])
             await check(shown)
 
-        await ui.press("slash")
+        await ui.press("0", "slash")
         await ui.enter("retention.days")
         await check("─ retention.days ─")
         await ui.press("enter")

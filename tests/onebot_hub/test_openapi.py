@@ -124,6 +124,12 @@ async def use_operations_since_the_release(call):
     assert "dice" in json.dumps(await call("bots_off", chat=GROUP, upstream="upstream"))
     await call("bot_switch", bot="dice", chat=GROUP, upstream="upstream", on=True)
 
+    assert (await call("route", text="/roll", upstream="upstream"))["items"]
+    said = (await call("timeline", filter="kind:message", limit=1))["items"][0]
+    assert (await call("route", seq=said["seq"]))["text"]
+    await call("rules")
+    assert (await call("rules_preview", toml='[[rules]]\nrequire_prefix = ["?"]'))["items"]
+
     assert (await call("outgoing"))["items"]
     assert (await call("outgoing_try", text="a", bot="dice", chat="group:1"))["reasons"]
     assert (await call("paths"))["items"]

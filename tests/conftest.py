@@ -32,6 +32,11 @@ def pytest_configure():
             os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK))
 
 
+def pytest_collection_modifyitems(items):
+    """Begin with the tests that ask for more time, so that no worker ends on one while the others idle."""
+    items.sort(key=lambda item: not item.get_closest_marker("timeout"))
+
+
 @pytest.fixture(autouse=True)
 def nothing_of_other_tests():
     set_language("en")

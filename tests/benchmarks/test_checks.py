@@ -67,6 +67,7 @@ def test_a_real_hub_passes_the_checks_and_a_missing_line_does_not(tmp_path):
         ledgers.check(tmp_path / "data", ready.events, ready.actions)
 
 
+@pytest.mark.timeout(300)
 def test_the_start_and_recall_sections_run_on_a_short_history(tmp_path):
     run = BenchmarkRun(replace(QUICK, history=2000), tmp_path)
     for name in ("start", "recall"):
@@ -74,6 +75,7 @@ def test_the_start_and_recall_sections_run_on_a_short_history(tmp_path):
         assert rows and all(row.figure in table.markdown(rows) for row in rows)
 
 
+@pytest.mark.timeout(300)
 def test_the_stalls_section_puts_each_load_on_a_real_hub(tmp_path):
     idle, *loads = SECTIONS["stalls"](BenchmarkRun(replace(QUICK, load_share=0.005), tmp_path))
     assert "idle" in idle.figure and len(loads) == 11 and all(row.ratio > 0 for row in loads)

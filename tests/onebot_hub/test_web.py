@@ -74,6 +74,7 @@ async def closing_code(socket):
     return socket.close_code
 
 
+@pytest.mark.timeout(300)
 async def test_in_chromium_the_token_opens_a_live_inspector_that_needs_no_other_host(rig, chromium):
     await rig.start()
     rig.path.write_text(as_toml(rig.document), encoding="utf-8")

@@ -59,7 +59,7 @@ class Outside(Scene):
 
     async def start_hub(self):
         self.process = HubProcess(self.folder, self.document)
-        self.process.variables = self.variables
+        self.process.variables, self.process.may_fork = self.variables, False
         await self.keep(self.process)
         headers = {"X-Self-ID": str(SELF_ID), "X-Client-Role": "Universal"}
         socket = connect(self.document["upstream"][0]["url"], additional_headers=headers, close_timeout=0.2)

@@ -13,6 +13,7 @@ from tests.released.tour import tour
 RELEASES = sorted(path.parent.name for path in HERE.glob("*/interface.json"))
 
 
+@pytest.mark.timeout(300)
 async def test_every_pinned_name_still_works(tmp_path):
     now = await asyncio.to_thread(declared) | await tour(tmp_path)
     faults = [

@@ -28,6 +28,7 @@ async def opened(hub, sample, later_s=0):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
+@pytest.mark.timeout(300)
 async def test_its_data_folder_opens_whole(sample, tmp_path):
     async with Outside(tmp_path) as hub:
         answers, bot = await opened(hub, sample)

@@ -1,12 +1,14 @@
 """Real programs as subprocesses: the hub's own command line, NoneBot2 and aiocqhttp."""
 
+import asyncio
 import functools
 import json
 import os
 import socket
 import subprocess
 import sys
-import threading
+import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -17,7 +19,19 @@ from tests.rig.waiting import free_port, until
 
 ROOT = Path(__file__).parent.parent.parent
 START_TIMEOUT_S = 60
-_launching = threading.Lock()
+
+_HUB = ("onebot_hub.cli", "onebot_hub.cli.tree", "onebot_hub.clients", "onebot_hub.process")
+_NONEBOT = (
+    "nonebot.adapters.onebot.v11",
+    *(f"nonebot.drivers.{name}" for name in ("fastapi", "httpx", "websockets")),
+)
+IMPORTS = {
+    "onebot_hub": _HUB,
+    "tests.plugins.run_troubled_hub": _HUB,
+    "tests.plugins.run_nonebot": _NONEBOT,
+    "tests.plugins.run_queued": _NONEBOT,
+}
+"""The programs that start as forks, each with what its launcher has imported."""
 
 
 def environment(**variables):
@@ -27,27 +41,41 @@ def environment(**variables):
 
 
 @functools.cache
-def _launcher(variables):
-    return Launcher(dict(variables))
+def _launcher(modules, variables):
+    return Launcher(modules, dict(variables))
+
+
+def _spawn(folder, module, arguments, outputs, variables, may_fork=True):
+    """Start `python -m MODULE ARGUMENTS`. With `variables`, it is never a fork."""
+    arguments = list(map(str, arguments))
+    for file in outputs:
+        file.write_bytes(b"")
+    if may_fork and module in IMPORTS and hasattr(os, "fork") and not variables:
+        launcher = _launcher(IMPORTS[module], frozenset(environment(PYTEST_CURRENT_TEST="").items()))
+        return launcher.start(folder, module, arguments, outputs)
+    with outputs[0].open("ab") as stdout, outputs[1].open("ab") as stderr:
+        return subprocess.Popen(
+            [sys.executable, "-m", module, *arguments],
+            cwd=folder,
+            env=environment(**variables),
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=subprocess.STDOUT if outputs[0] == outputs[1] else stderr,
+        )
 
 
 def command(folder, *arguments, **variables):
-    """Run `onebot-hub ARGUMENTS` in `folder` to its end. With `variables`, a new interpreter does that."""
-    if hasattr(os, "fork") and not variables and _launching.acquire(blocking=False):
-        try:
-            launcher = _launcher(frozenset(environment(PYTEST_CURRENT_TEST="").items()))
-            return launcher.run(folder, list(map(str, arguments)), START_TIMEOUT_S)
-        finally:
-            _launching.release()
-    return subprocess.run(
-        [sys.executable, "-m", "onebot_hub", *map(str, arguments)],
-        cwd=folder,
-        env=environment(**variables),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=START_TIMEOUT_S,
-    )
+    """Run `onebot-hub ARGUMENTS` in `folder` to its end."""
+    with tempfile.TemporaryDirectory() as streams:
+        outputs = [Path(streams, name) for name in ("out", "err")]
+        process = _spawn(folder, "onebot_hub", arguments, outputs, variables)
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.01)
+        process.kill()
+        printed = [file.read_text(encoding="utf-8") for file in outputs]
+    assert process.returncode is not None, f"{arguments} still ran after {START_TIMEOUT_S} s: {printed}"
+    return subprocess.CompletedProcess(arguments, process.returncode, *printed)
 
 
 def as_toml(document):
@@ -71,6 +99,9 @@ def is_listening(port):
 class Process:
     """`python -m MODULE ARGUMENTS` in `folder`. After `stop` it can `start` again."""
 
+    may_fork = True
+    """Set it to False where the program's own imports matter."""
+
     def __init__(self, folder, name, module, *arguments):
         self.folder, self.name = folder, name
         self.module, self.arguments = module, list(arguments)
@@ -86,15 +117,10 @@ class Process:
         return True
 
     async def start(self):
-        with (self.folder / f"{self.name}.out").open("wb") as output:
-            self.popen = subprocess.Popen(
-                [sys.executable, "-m", self.module, *map(str, self.arguments)],
-                cwd=self.folder,
-                env=environment(**self.variables),
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-            )
+        outputs = [self.folder / f"{self.name}.out"] * 2
+        self.popen = await asyncio.to_thread(
+            _spawn, self.folder, self.module, self.arguments, outputs, self.variables, self.may_fork
+        )
         try:
             await self._while_alive(self.is_ready)
         except BaseException:

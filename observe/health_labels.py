@@ -54,6 +54,12 @@ _BY_CODE: dict[str, str] = {
         ("short_token", "wrong_path", "duplicate_id", "unpaired_http_link", "self_id_not_in_events"), _SET_UP
     ),
     "filter_doubtful": _SET_UP,
+    "replicas_differ": _SET_UP,
+    "replica_drained": msg("a replica is drained"),
+    **dict.fromkeys(
+        ("file_not_at_upstream", "file_only_at_bot", "file_wrongly_mapped", "file_not_carried"),
+        msg("a bot's file was not sent"),
+    ),
 }
 ABSENT = (
     "unreachable",

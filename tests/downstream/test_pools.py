@@ -213,3 +213,17 @@ async def test_two_sockets_of_one_replica_never_both_get_an_event(rig):
     await until(lambda: len(rig.hub.relay.link("a")._listeners) == 1)
     await say(rig, "1b")
     await have(of=[a, twin], a="1b", twin="1a")
+
+
+async def test_a_probe_and_a_route_follow_the_chat_and_give_no_replica_a_new_one(rig):
+    a, b = both = replicas(rig)
+    await rig.start()
+    await say(rig, "1a", "2a")
+    await have(of=both, a="1a", b="2a")
+    for chat in ("group:20002", "group:20003"):
+        route = await call(rig, "route", text="/help", chat=chat)
+        assert str(route).count("another replica of its pool has this chat") == 1, route
+    await call(rig, "probe", text="/x", chat="group:20002", isolation="virtual", wait_ms=1)
+    await until(lambda: len(a.texts + b.texts) == 3)
+    assert b.texts == ["2a", "/x"]
+    assert [one["chats"] for one in (await call(rig, "pool"))["items"]] == [1, 1]

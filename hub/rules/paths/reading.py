@@ -72,11 +72,11 @@ class FileReader:
                 raise UnreadableError("outside")
             if self._is_private(path, root):
                 raise UnreadableError("private")
-            if not stat.S_ISREG((before := path.lstat()).st_mode):  # merely opening a device can act
+            if not stat.S_ISREG(path.lstat().st_mode):  # merely opening a device can act
                 raise UnreadableError("special")
             with open(_open_without_links(root, path), "rb") as file:
                 found = os.fstat(file.fileno())
-                if not os.path.samestat(before, found) or Path(os.path.realpath(path)) != path:
+                if not stat.S_ISREG(found.st_mode) or Path(os.path.realpath(path)) != path:
                     raise UnreadableError("outside")
                 if not 0 < found.st_size <= most_bytes:
                     raise UnreadableError("too_large" if found.st_size else "empty")

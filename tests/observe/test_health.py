@@ -390,7 +390,7 @@ async def test_a_jump_of_the_wall_clock_ages_nothing(rig, monkeypatch, pass_time
     ],
 )
 def test_what_is_wrong_with_a_link_depends_on_when_it_happened(state, past, found):
-    link = Mock(Link, config=Mock(type="ws-listen"), origin=Mock(actions=0), url="ws://127.0.0.1:1")
+    link = Mock(Link, config=Mock(type="ws-listen"), origin=Mock(actions=0), url="ws://127.0.0.1:1", pool="")
     link.configure_mock(name="bot", state="connected", since_tick=0, cause="", queued=0, is_catching_up=False)
     link.configure_mock(**state)
     findings = check_link(link, Incidents(**past), now=5000)

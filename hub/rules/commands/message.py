@@ -104,7 +104,8 @@ class Message:
         forms = [self._event]
         if self._alert.isdisjoint(chain.tables):
             return _Passage(forms, (), chain.usual)
-        tables, changes = [table for table in chain.tables if table not in self._left_out], []
+        tables = [table for table in chain.tables if table not in self._left_out]
+        changes: list[tuple[str, str]] = []
         for place, table in enumerate(tables):
             opening = table.opening_of(forms[-1])
             if table.required and not table.required.find(opening):

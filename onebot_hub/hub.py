@@ -177,7 +177,7 @@ class Hub:
 
     def findings(self) -> Iterator[Finding]:
         """Yield what is wrong now with storage, background work and addons. It does no I/O to speak of."""
-        for part in (self.recording, self._crashes, self.sweeper, self._hosts):
+        for part in (self.recording, self._crashes, self.sweeper, self._hosts, self.commands):
             yield from part.findings()
 
     async def _lists(self) -> Lists:

@@ -40,7 +40,6 @@ class _Slot:
         self.spec, self.ctx = spec, ctx
         self.addon_class: Callable[..., Addon[Any]] | None = None
         self.handlers: dict[str, Handler[Any, Any]] = {}
-        self.commands: list[str] = []
         self.loading = asyncio.Lock()
         self.problem = ""
         """Why it failed under the running config, if it did."""
@@ -68,10 +67,6 @@ class Host:
     def problem_of(self, name: str) -> str:
         """Return why an addon failed under the running config, or ""."""
         return self._slots[name].problem
-
-    def commands_of(self, name: str) -> list[str]:
-        """Return the names of an addon's chat commands, while it is on."""
-        return self._slots[name].commands if self._slots[name].ctx.is_on else []
 
     async def prepare(self, config: object) -> None:
         """Import the addons that `config` switches on, so that `apply` need not wait for that."""
@@ -238,11 +233,9 @@ class Host:
             return
         addon = await self.load(slot.spec.name)
         ctx.is_on = True
-        slot.commands = []
-        for command in addon.commands():
+        for command in map(_plain, addon.commands()) if slot.spec.home else addon.commands():
             command = replace(command, run=partial(_run_command, slot.spec.name, command))
-            core.commands.add(command)
-            slot.commands.append(command.name)
+            core.commands.add(command, slot.spec.name if slot.spec.home else "")
             ctx.on_stop(partial(core.commands.remove, command))
         status_line = partial(_status_line, addon)
         core.commands.status_lines.append(status_line)
@@ -320,6 +313,12 @@ def _deliver(addon: Addon[Any], narrowing: EventFilter | None, batch: list[Recor
     if batch and addon.ctx.is_on:
         with faults.reported(addon.ctx.spec.name):
             addon.on_records(batch)
+
+
+def _plain(command: Command) -> Command:
+    """Return a third-party command with only its public fields, as text that can pass to the relay."""
+    name, *aliases = (str(name).lower() for name in command.names)
+    return Command(name, tuple(aliases), str(command.usage), str(command.summary), command.run)
 
 
 async def _run_command(addon: str, command: Command, call: Invocation) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hub.facts import AccountInfo
+from hub.findings import Finding
 from hub.i18n import Language, translate
 from hub.onebot.events import Event
 from hub.onebot.message import Segment
@@ -13,7 +14,7 @@ from hub.records import EventRecord
 from storage.folder import StorageError
 from storage.log import get_logger
 from storage.state import StateStore
-from storage.translatable import Translatable, text_of
+from storage.translatable import Translatable, msg, text_of
 
 log = get_logger(__name__)
 
@@ -57,7 +58,7 @@ class Invocation:
         return translate(text, self.language)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Command:
     """A chat command. `run` returns the text of its answer."""
 
@@ -72,26 +73,52 @@ class Command:
     is_for_all_accounts: bool = False
     """It runs once, even if several of the hub's accounts are in the group and get the message."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.aliases
+
 
 class CommandList:
     """The chat commands of one process, and what its addons add to `/status`."""
 
     def __init__(self) -> None:
-        self._commands: list[Command] = []
+        self._own: list[Command] = []
+        self._added: dict[Command, str] = {}
+        """The commands of third-party addons, each with its addon's name."""
         self.status_lines: list[Callable[[Invocation], Awaitable[str]]] = []
 
     def __iter__(self) -> Iterator[Command]:
-        return iter(self._commands)
+        """Yield the hub's own commands, and then those of third parties whose names are free."""
+        yield from self._own
+        taken = {name for command in self._own for name in command.names}
+        for command in self._added:
+            if taken.isdisjoint(command.names):
+                taken.update(command.names)
+                yield command
 
-    def add(self, command: Command) -> None:
-        """Add a command. Raises ValueError if its name or one of its aliases is taken."""
-        taken = {name for other in self._commands for name in (other.name, *other.aliases)}
-        if twice := taken & {command.name, *command.aliases}:
+    def add(self, command: Command, third_party: str = "") -> None:
+        """Add a command. One of the hub's own raises ValueError if another of those has one of its names."""
+        if third_party:
+            self._added[command] = third_party
+            return
+        if twice := {name for other in self._own for name in other.names} & set(command.names):
             raise ValueError(f"there is a chat command {min(twice)} already")
-        self._commands.append(command)
+        self._own.append(command)
 
     def remove(self, command: Command) -> None:
-        self._commands.remove(command)
+        if self._added.pop(command, None) is None:
+            self._own.remove(command)
+
+    def with_owners(self) -> list[tuple[Command, str]]:
+        """Return every command that was added, with its `third_party`."""
+        return [*((command, "") for command in self._own), *self._added.items()]
+
+    def findings(self) -> Iterator[Finding]:
+        offered = list(self) if self._added else []
+        for command, addon in self._added.items():
+            if command not in offered:
+                text = msg("its chat command {name} is left out, since that name is taken", name=command.name)
+                yield Finding("error", addon, text, code="name_taken")
 
 
 async def answer_of(command: Command, call: Invocation, state: StateStore) -> str:

@@ -87,8 +87,8 @@ class Commands(CommandList):
             return None
         body = text.removeprefix(config.prefix)
         name = body.split(maxsplit=1)[0] if body[:1].strip() else ""
-        for command in self._commands:
-            if name.lower() in (command.name, *command.aliases):
+        for command in self:
+            if name.lower() in command.names:
                 rest = body.removeprefix(name).lstrip()
                 return command, [text_segment(rest), *segments[1:]] if rest else segments[1:]
         return None
@@ -139,7 +139,7 @@ class Commands(CommandList):
 
     async def _help(self, call: Invocation) -> str:
         lines = [call.tr("Commands of onebot-hub:")]
-        for command in filter(lambda one: self._may_use(call, one), self._commands):
+        for command in filter(lambda one: self._may_use(call, one), self):
             aliases = f" ({command.aliases[0]})" if command.aliases and call.language == "zh" else ""
             usage = f"{call.prefix}{command.name} {command.usage}".strip()
             lines.append(f"{usage}{aliases} - {call.translate(command.summary)}")

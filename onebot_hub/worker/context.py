@@ -9,7 +9,7 @@ from hub.addons.context import Context
 from hub.addons.core import Core
 from hub.addons.spec import Spec
 from hub.facts import AccountInfo
-from hub.onebot.codec import Json, split
+from hub.onebot.codec import Json, dumps, loads_object, split
 from hub.onebot.replies import Reply, Retcode
 from hub.operations import Caller, OperationError
 from hub.records import Note
@@ -21,6 +21,7 @@ from storage.translatable import msg
 MAX_OPEN_CALLS = 32
 """Further calls wait in the worker, so that no addon can pile work up in the relay."""
 NOTES_PER_S = 200
+LONGEST_NOTE = 20_000
 
 
 @dataclass
@@ -43,7 +44,7 @@ class WorkerContext(Context):
             return await self._core.operations.call(name, caller, arguments)
         async with self._link.open_calls:
             try:
-                return await self._channel.ask(messages.Call(name, caller, arguments))
+                return await self._channel.ask(messages.Call(name, caller, self._plain(arguments)))
             except ClosedError:
                 raise OperationError(msg("the hub is stopping"), "unavailable") from None
 
@@ -53,18 +54,21 @@ class WorkerContext(Context):
         if not self._channel.is_open:
             return "refused", Reply.failure(Retcode.UPSTREAM_AWAY, "the hub is stopping")
         try:
-            status, frame = await self._channel.ask(messages.Send(upstream, action, params, cause, sender))
+            send = messages.Send(
+                str(upstream), str(action), self._plain(params), cause and int(cause), sender
+            )
+            status, frame = await self._channel.ask(send)
         except ClosedError:
             return "unknown", Reply.failure(Retcode.UPSTREAM_LOST, "the hub ended before the answer came")
         return status, Reply(split(frame))
 
     def note(self, kind: str, link: str, text: str, *, account: str = "", warn: bool = False) -> None:
         if self._notes.take():
-            self._channel.tell(messages.LoggedNote(kind, link, text, account, warn))
+            self._channel.tell(messages.LoggedNote(*_texts(kind, link, text, account), warn=bool(warn)))
 
     def warn_rarely(self, kind: str, link: str, text: str) -> None:
         if self._notes.take():
-            self._channel.tell(messages.LoggedNote(kind, link, text, is_rare=True))
+            self._channel.tell(messages.LoggedNote(*_texts(kind, link, text, ""), is_rare=True))
 
     def publish(self, note: Note) -> None:
         self._channel.tell(note)
@@ -95,6 +99,15 @@ class WorkerContext(Context):
     def may_post(self) -> bool:
         return self._link.facts.may_post and self._channel.is_open
 
+    def _plain(self, values: Json) -> Json:
+        """Return a third-party addon's values as JSON has them, so that a wrong one raises here."""
+        return loads_object(dumps(values)) if self.spec.home else values
+
     async def _wait_for(self, request: messages.Request[None]) -> None:
         with contextlib.suppress(ClosedError):  # nothing more will come, and the worker is about to end
             await self._channel.ask(request)
+
+
+def _texts(kind: object, link: object, text: object, account: object) -> tuple[str, str, str, str]:
+    """Return a note's fields as text that the ledgers can take, whatever an addon has given."""
+    return str(kind)[:100], str(link)[:100], str(text)[:LONGEST_NOTE], str(account)[:100]

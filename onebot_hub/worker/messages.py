@@ -166,7 +166,8 @@ class LogLine:
 class Offers:
     """All that the worker has now. The relay gives each command its own `run`."""
 
-    commands: list[Command]
+    commands: list[tuple[Command, str]]
+    """Each with the name of its third-party addon, or ""."""
     addons: list[AddonItem]
     secrets: list[str]
     """Those that third-party addons have named in their settings."""

@@ -24,8 +24,7 @@ class Offers:
     def __init__(self, core: Core, ask: Callable[[messages.Request[Any]], Awaitable[Any]]) -> None:
         self._core, self._ask = core, ask
         self._commands: list[Command] = []
-        self._operations: list[Operation[Any, Any]] = []
-        self._clashes: list[Finding] = []
+        self._operations: dict[str, Operation[Any, Any]] = {}
         self._addons: list[AddonItem] = []
         self._sources: dict[str, str] = {}
         self._tables: Mapping[str, Json] = {}
@@ -42,6 +41,9 @@ class Offers:
         same = {name for name in tables if tables[name] == self._tables.get(name)}
         self._set_aside = {name: problem for name, problem in self._set_aside.items() if name in same}
         self._tables = tables
+        for addon in self._addons:
+            if addon["name"] not in self.wanted:  # at once, since it may be about to start in the relay
+                self._withdraw({item["name"] for item in addon["operations"]})
 
     def hear(self, notice: object) -> None:
         match notice:
@@ -51,24 +53,22 @@ class Offers:
                 SECRETS.add(secrets)
                 self.replace(commands, addons)
 
-    def replace(self, commands: list[Command], addons: list[AddonItem]) -> None:
+    def replace(self, commands: list[tuple[Command, str]], addons: list[AddonItem]) -> None:
         while self._commands:
             self._core.commands.remove(self._commands.pop())
-        while self._operations:
-            self._core.operations.remove(self._operations.pop())
-        self._addons, self._clashes = addons, []
-        for command in commands:
-            try:
-                self._core.commands.add(own := replace(command, run=partial(self._run_command, command.name)))
-                self._commands.append(own)
-            except ValueError:
-                self._note_clash(command.name)
-        for operation in (stand_in(item) for addon in addons for item in addon["operations"]):
-            try:
-                self._core.operations.add(operation, partial(self.call, operation.name))
-                self._operations.append(operation)
-            except ValueError:
-                self._note_clash(operation.name)
+        self._withdraw(set(self._operations))
+        self._addons = addons
+        for command, addon in commands:
+            self._core.commands.add(
+                own := replace(command, run=partial(self._run_command, command.name)), addon
+            )
+            self._commands.append(own)
+        for item in (
+            item for addon in addons if addon["name"] in self._tables for item in addon["operations"]
+        ):
+            if (name := item["name"]) not in self._core.operations:
+                self._operations[name] = stand_in(item)
+                self._core.operations.add(self._operations[name], partial(self.call, name))
 
     def blame(self, output: list[str], problem: str) -> str:
         """Set aside the addon that the worker's last output points to. Return `problem`, with its name."""
@@ -92,7 +92,6 @@ class Offers:
         return items
 
     def findings(self) -> Iterator[Finding]:
-        yield from self._clashes
         for name in self._set_aside:
             cure = msg("Mend or remove it. It is tried again when its table changes, or the hub restarts")
             text = faults.failed(name, self._why_set_aside(name), is_on=False).text
@@ -104,10 +103,9 @@ class Offers:
     async def _run_command(self, name: str, call: Invocation) -> Any:
         return await self._ask(messages.RunCommand(name, call))
 
+    def _withdraw(self, names: set[str]) -> None:
+        for name in names & self._operations.keys():
+            self._core.operations.remove(self._operations.pop(name))
+
     def _why_set_aside(self, name: str) -> str:
         return msg("it brought the worker down ({problem})", problem=self._set_aside[name])
-
-    def _note_clash(self, name: str) -> None:
-        owners = [addon["name"] for addon in self._addons if name in addon["commands"]]
-        text = msg("{name} is left out, since a command or operation of that name exists", name=name)
-        self._clashes.append(Finding("error", next(iter(owners), "worker"), text, code="name_taken"))

@@ -56,6 +56,7 @@ class Subprocess(Process):
     """The worker as a program of its own. It connects over loopback, since an addon may print."""
 
     _child: asyncio.subprocess.Process | None = None
+    _has_connected = False
 
     async def start(self, hung_s: float) -> Streams:
         token = secrets.token_hex(32)
@@ -80,13 +81,15 @@ class Subprocess(Process):
         if not connected.done():
             connected.cancel()
             raise StartError(msg("it did not start"))
+        self._has_connected = True
         return connected.result()
 
     async def end(self) -> int | None:
         if (child := self._child) is None:
             return None
         try:
-            await asyncio.wait([self._reading], timeout=EXIT_WITHIN_S)
+            if self._has_connected:  # and so has seen the connection end
+                await asyncio.wait([self._reading], timeout=EXIT_WITHIN_S)
             return child.returncode
         finally:
             if child.returncode is None or sys.platform != "win32":  # its group may have other members

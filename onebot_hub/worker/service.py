@@ -100,7 +100,8 @@ class Service:
                 async with self._applying:
                     await self._hosts.stop()
             case messages.Close():
-                await self._cleanup.aclose()
+                async with self._applying:
+                    await self._cleanup.aclose()
         return None
 
     async def _begin(self, begin: messages.Begin) -> None:
@@ -163,7 +164,7 @@ class Service:
         addons = self.third_party.by_name.values()
         secrets = [secret for addon in addons for secret in addon.secrets]
         self.channel.tell(
-            messages.Offers(list(self.core.commands), [addon.item() for addon in addons], secrets)
+            messages.Offers(self.core.commands.with_owners(), [addon.item() for addon in addons], secrets)
         )
 
     async def _check(self, reads_files: bool) -> list[Finding]:

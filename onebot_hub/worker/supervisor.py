@@ -72,6 +72,7 @@ class Supervisor:
     def config_changed(self) -> None:
         """Have the worker follow the load's config, and start it if that needs it."""
         self._config_changed.set()
+        self._last_used = time.monotonic()
         if self.state != "off" or self._load.is_on:
             self._settled.clear()
             self._start()

@@ -58,7 +58,7 @@ async def test_the_table_of_commands_is_current(rig, monkeypatch):
             one.summary,
             translate(one.summary, "zh"),
         )
-        for one in rig.hub.commands._commands
+        for one in rig.hub.commands
     ]
     assert_current(
         "docs/reference/chat-commands.md", "commands", table(("Command", "Also", "Does", "作用"), rows)

@@ -53,6 +53,7 @@ SPECS: list[Spec] = [
     pools.SPEC,
     routes.SPEC,
     observe.COMMANDS,
+    governing.COMMANDS,
     observe.MEDIA,
     observe.BACKFILL,
     counts.SPEC,

@@ -138,12 +138,15 @@ class Commands(CommandList):
         await account.gate.call(self._origin, "send_msg", chat_params(call.event.chat) | {"message": message})
 
     async def _help(self, call: Invocation) -> str:
-        lines = [call.tr("Commands of onebot-hub:")]
+        heading, usages, lines = call.tr("Commands of onebot-hub:"), [], []
         for command in filter(lambda one: self._may_use(call, one), self):
             aliases = f" ({command.aliases[0]})" if command.aliases and call.language == "zh" else ""
             usage = f"{call.prefix}{command.name} {command.usage}".strip()
             lines.append(f"{usage}{aliases} - {call.translate(command.summary)}")
-        return "\n".join(lines)
+            usages.append(usage + aliases)
+        whole = "\n".join([heading, *lines])
+        # Without their summaries, rather than with the last commands cut off.
+        return whole if len(whole) <= self._settings()[0].max_reply_chars else "\n".join([heading, *usages])
 
 
 def describe_account(account: Account) -> AccountInfo:

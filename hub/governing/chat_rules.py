@@ -76,9 +76,11 @@ class ChatRules:
         """Decide on the event as it came, so that all later rules see an alias as if it had been typed."""
         if withheld := self._withheld(bot, event, superusers):
             return withheld
-        # Bots trust superusers and the account itself, so no admin may put a command in their mouths.
-        rules, is_trusted = self._for(bot), event.is_own or event.user in superusers
-        for tier in (rules.operators,) if is_trusted else (rules.operators, rules.admins):
+        if event.is_own:  # a bot can be tricked into posting an alias, which no guard takes for a command
+            return None
+        rules = self._for(bot)
+        # Bots obey superusers, so no admin may put a command in their mouths.
+        for tier in (rules.operators,) if event.user in superusers else (rules.operators, rules.admins):
             if tier.aliases and (typed := tier.aliased.find(event.opening)):
                 rule = tier.aliases[typed]
                 changed = reopened(event, typed, rule["to"])

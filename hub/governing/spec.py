@@ -5,7 +5,7 @@ from hub.governing import operations
 from hub.governing.config import ExpiryTables, GoverningTables, ListTables, SwitchTables
 from storage.translatable import msg
 
-# All but the last are always on, since an operation can give them work without any config.
+# They are always on, since an operation can give them work without any config.
 SPECS = [
     Spec(
         "changes",
@@ -47,11 +47,11 @@ SPECS = [
         ],
         order=100,
     ),
-    Spec(
-        "governing",
-        "hub.governing.commands:GoverningCommands",
-        summary=msg("Lets superusers, and a group's owner and admins, govern from QQ."),
-        config=GoverningTables,
-        needs=["access", "expiry", "switches"],
-    ),
 ]
+COMMANDS = Spec(
+    "governing",
+    "hub.governing.commands:GoverningCommands",
+    summary=msg("Lets superusers, and a group's owner and admins, govern from QQ."),
+    config=GoverningTables,
+    needs=["access", "expiry", "switches"],
+)

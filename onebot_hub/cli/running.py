@@ -45,7 +45,7 @@ def check(config: ConfigOption = DEFAULT_CONFIG) -> None:
 
     from hub.terminal import printable
     from observe.health_labels import LEVEL_LABELS, with_cure
-    from onebot_hub.checks import check_filters, check_folder
+    from onebot_hub.checks import check_filters, check_folder, check_list_files
 
     loaded = load(config)
     print(tr("{path} is valid: preset {preset}", path=config, preset=loaded.preset))
@@ -57,7 +57,11 @@ def check(config: ConfigOption = DEFAULT_CONFIG) -> None:
         print(tr("  link      {about}", about=about))
     folder = data_folder(loaded, config)
     logging.disable()  # it would repeat the findings
-    for finding in [*check_filters(loaded), *check_folder(loaded, folder)]:
+    for finding in [
+        *check_filters(loaded),
+        *check_list_files(loaded, config.parent),
+        *check_folder(loaded, folder),
+    ]:
         text = with_cure(finding.text, finding.cure)
         print(printable(translate(join(": ", [LEVEL_LABELS[finding.level], finding.subject, text]))))
 

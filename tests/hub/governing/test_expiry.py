@@ -119,3 +119,19 @@ async def test_a_notice_is_posted_once_by_day_and_not_while_the_clock_jumps(rig)
     assert len(await posted("2900-03-10 12:00")) == 1
     assert await posted("2900-03-11 12:00") == []
     assert len(await posted("2900-03-06 12:00")) == 1, "the last notice was given under a wrong clock"
+
+
+async def test_of_several_accounts_the_one_that_is_in_the_group_posts_the_notice(rig):
+    rig.document["upstream"].append({"type": "sandbox", "name": "second", "self_id": 10002})
+    await rig.start(
+        expiry={"groups": {"29999": "2900-03-10", "20001": "2900-03-10"}, "notice_days": [7]}, **ZONED
+    )
+    addon = rig.hub.addons["expiry"]
+    for waited in (0, *range(notices.SETTLE_S, notices.SETTLE_S + 3)):
+        await addon.notices.post_next(
+            addon.config, addon.ends.by_group, at("2900-03-08 12:00") + waited, waited
+        )
+    posts = await items(rig, "capture", filter="action:send_msg")
+    assert [(one["account"], one["chat"]) for one in posts] == [("10002", "group:20001")]
+    assert "有效期至 2900-03-10" in posts[0]["text"]
+    await rig.logs("group 29999 was not told")

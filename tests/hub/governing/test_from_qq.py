@@ -155,6 +155,7 @@ async def test_admins_cannot_lift_the_operators_rules(rig):
     for alias in ("x /draw", "y /secret", "z /mine", "/draw /free", "帮我 /other"):
         assert "set: the alias" in await admin(rig, f"/alias {alias}")
     wanted = [["/help我"], ["/secret", "/mine", "/help我"], []]
+    assert await got(rig, bots[:1], "z", "帮", user=SELF_ID) == [["z", "帮"]]
     assert await got(rig, bots, "x", "y", "z", "/draw", "帮我") == wanted
 
 
@@ -218,3 +219,9 @@ async def test_a_switch_of_the_release_stays_off_and_is_the_operators(rig):
     await rig.stop_hub()
     await rig.start_hub()
     assert await items(rig, "chat_rules") == []
+
+
+async def test_a_help_that_is_too_long_still_names_every_command(rig):
+    await rig.start(**ON | {"commands": {"superusers": [BOSS], "max_reply_chars": 600}})
+    names = [line.split()[0] for line in (await command(rig, "/help")).splitlines()[1:]]
+    assert names == [f"/{one.name}" for one in rig.hub.commands]

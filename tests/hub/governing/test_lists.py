@@ -11,6 +11,7 @@ from hub.filters.lists import Lists
 from hub.governing import lists as keeper
 from hub.governing.entries import ListFileError, read_file
 from hub.operations import API_CALLER, Caller, OperationError, Rank
+from onebot_hub.checks import check_list_files
 from onebot_hub.clients import client_for
 from onebot_hub.config import Config
 from onebot_hub.loading import ConfigError, load
@@ -143,6 +144,7 @@ async def test_a_saved_file_is_read_again_and_a_broken_one_changes_nothing(rig, 
     senders = (20001, 119_999), (20001, 30001)
     assert await reaching(rig, bot, *senders) == [(20001, 30001)]
     file.write_text("oops")
+    assert [one.subject for one in check_list_files(rig.hub.config, rig.folder)] == ["lists.banned"]
     async with cured(rig, "list_unreadable", "line 1"):
         assert await reaching(rig, bot, *senders) == [(20001, 30001)]
         file.write_text("30001\n")

@@ -138,12 +138,12 @@ async def use_operations_since_the_release(call):
     await call("pool_drain", link="one")
     await call("pool_resume", link="one")
     await call("pool_balance", pool="pool")
-    await call("list_add", name="banned", users=[39001, 39002])
-    await call("list_remove", name="banned", users=[39001])
+    await call("list_add", name="banned", users=["39001", "39002"])
+    await call("list_remove", name="banned", users=["39001"])
     assert (await call("lists"))["items"]
     assert (await call("list_show", name="banned"))["items"]
-    await call("expiry_set", group=29001, until="2900-01-01")
-    await call("expiry_renew", group=29001, days=30)
+    await call("expiry_set", group="29001", until="2900-01-01")
+    await call("expiry_renew", group="29001", days=30)
     assert (await call("expiry"))["items"]
     rule = {"chat": GROUP, "upstream": "upstream", "kind": "block", "subject": "广告"}
     await call("chat_rule_add", **rule)

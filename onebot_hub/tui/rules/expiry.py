@@ -50,7 +50,7 @@ class ExpiryView(Listing[ExpiryItem]):
         ]
 
     def facts(self, item: ExpiryItem, width: int) -> Iterator[Text]:
-        yield dotted(plain(f"group:{item['group']}", look.ACCENT), plain(item["until"]), self._zone)
+        yield dotted(plain(item["group"], look.ACCENT), plain(item["until"]), self._zone)
         yield dotted(author(item["set"]), look.minute(item["set"]["time"]) if item["set"] else "")
 
     def action_add(self) -> None:

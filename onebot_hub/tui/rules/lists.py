@@ -81,7 +81,7 @@ class ListsView(SearchedListing[Entry]):
     def facts(self, item: Entry, width: int) -> Iterator[Text]:
         name, entry = item
         chat = f"{'group' if entry['kind'] == 'group' else 'private'}:{entry['number']}"
-        yield dotted(plain(f"list:{name}", look.ACCENT), self.session.name_of(chat))
+        yield dotted(plain(name, look.ACCENT), self.session.name_of(chat))
         for one in self._lists:
             yield plain(tr("{name}: {groups} groups, {users} users", **one), look.MUTED)
 

@@ -171,7 +171,7 @@ async def test_a_hub_that_only_relays_imports_no_addon_that_is_off_and_no_heavy_
     assert done.returncode == 0, done.stderr
     addons, modules = json.loads(done.stdout)
     governing = {"access", "changes", "lists", "expiry", "switches"}
-    assert set(addons) == {"presets", "crosstalk", "commands", "backfill", "probes", *governing}
+    assert set(addons) == {"presets", "crosstalk", "paths", "commands", "backfill", "probes", *governing}
     assert "apprise" not in modules
     assert not {"openai", "httpx2", "mcp", "numpy", "PIL", "apscheduler", "textual", "tomlkit"} & set(modules)
     assert [file.name for file in sorted((tmp_path / "data").glob("**/*.sqlite"))] == [

@@ -45,10 +45,5 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def command_word(opening: str) -> str:
-    """Return the first word of a message's opening, folded."""
-    return folded("".join(opening[:200].split(maxsplit=1)[:1]))
-
-
 def _text_of(item: Segment) -> str:
     return value_text(item["data"].get("text"))

@@ -44,7 +44,8 @@ class VectorFiller:
             except sqlite3.Error as error:  # the index is being written or built again; it warns by itself
                 log.debug("could not store vectors", error=str(error))
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._is_wanted.wait(), LOOK_EVERY_S)
+                async with asyncio.timeout(LOOK_EVERY_S):  # `wait_for` can swallow a cancellation
+                    await self._is_wanted.wait()
 
     async def _fill(self, chat: Chat) -> bool:
         """Embed one batch of a chat's messages, and return whether more may be left."""

@@ -103,7 +103,8 @@ class Firing:
             self._set("running")
         else:
             self.posted = "unknown" if status == "unknown" else "spoke"
-            if self.is_current:
+            # If the relay has died, the warning would reach no log. The mark leaves it to the next start.
+            if self.is_current and (self.posted == "spoke" or self._tasks.may_post):
                 self._tasks.finish(self.task, self.posted)
         return status, reply
 

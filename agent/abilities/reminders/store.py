@@ -159,6 +159,11 @@ class TaskStore:
         self.save(task)
         self.note(task, f"was {'missed' if task.state == 'missed' else 'skipped'}: {reason}", warn=True)
 
+    @property
+    def may_post(self) -> bool:
+        """Whether the relay is there, and its preset lets addons post."""
+        return self._ctx.may_post
+
     def note(self, task: Task, what: str, warn: bool = False) -> None:
         """Record what happened to a task, in the ledgers and in the log."""
         text = f"task {task.id} in {task.chat} {what}"

@@ -37,6 +37,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.get_closest_marker("timeout"))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all modules and tests again
+
+
 @pytest.fixture(autouse=True)
 def nothing_of_other_tests():
     set_language("en")

@@ -14,7 +14,7 @@ from tests.observe.asking import BEARER
 from tests.rig import until
 from tests.rig.agent import QUICK, SUPERUSER, Scene
 from tests.rig.model import calls, tool_names
-from tests.rig.processes import START_TIMEOUT_S, HubProcess, as_toml, environment
+from tests.rig.processes import START_TIMEOUT_S, HubProcess, as_toml, command, environment
 
 WITH_GUESTBOOK = "tests.onebot_hub.example_addon"
 GUEST = "30009"
@@ -60,7 +60,7 @@ class GuestbookHub(HubProcess):
 
     async def command(self, *words):
         """What the command line prints, on both streams."""
-        done = await python(self.folder, "-m", WITH_GUESTBOOK, *words)
+        done = await asyncio.to_thread(command, self.folder, *words, module=WITH_GUESTBOOK)
         assert "Traceback" not in done.stderr
         return done.stdout + done.stderr
 

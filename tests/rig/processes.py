@@ -27,6 +27,7 @@ _NONEBOT = (
 )
 IMPORTS = {
     "onebot_hub": _HUB,
+    "tests.onebot_hub.example_addon": ("tests.onebot_hub.example_addon.listed", *_HUB),
     "tests.plugins.run_troubled_hub": _HUB,
     "tests.plugins.run_nonebot": _NONEBOT,
     "tests.plugins.run_queued": _NONEBOT,
@@ -64,11 +65,11 @@ def _spawn(folder, module, arguments, outputs, variables, may_fork=True):
         )
 
 
-def command(folder, *arguments, **variables):
+def command(folder, *arguments, module="onebot_hub", **variables):
     """Run `onebot-hub ARGUMENTS` in `folder` to its end."""
     with tempfile.TemporaryDirectory() as streams:
         outputs = [Path(streams, name) for name in ("out", "err")]
-        process = _spawn(folder, "onebot_hub", arguments, outputs, variables)
+        process = _spawn(folder, module, arguments, outputs, variables)
         deadline = time.monotonic() + START_TIMEOUT_S
         while process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.01)

@@ -1,12 +1,12 @@
 """Kills a program with all that it has started, and lists the programs for which that may be needed."""
 
-import asyncio
 import contextlib
 import os
 import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from typing import NoReturn
 
 watchers: list[Callable[[set[int]], object]] = []
 """Each is told the listed programs whenever they change."""
@@ -26,14 +26,20 @@ def listed(pid: int) -> Iterator[None]:
         _tell_watchers()
 
 
-async def kill_group(pid: int) -> None:
-    """Kill a program that was started in a group of its own, and all that it has started."""
+def kill_group(pid: int) -> None:
+    """Kill a program that was started in a group of its own, and all that it has started. It blocks."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
-            command = ["taskkill", "/T", "/F", "/PID", str(pid)]
-            await asyncio.to_thread(subprocess.run, command, capture_output=True)
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True)
         else:
             os.killpg(pid, signal.SIGKILL)
+
+
+def exit_with_children() -> NoReturn:
+    """End this process at once, with its group and the listed programs."""
+    for pid in (*_listed, os.getpid()):
+        kill_group(pid)
+    os._exit(0)
 
 
 def _tell_watchers() -> None:

@@ -49,7 +49,7 @@ async def run_program(
 
 async def _kill(process: Process) -> None:
     """Kill the process and all that it has started."""
-    await kill_group(process.pid)
+    await asyncio.shield(asyncio.to_thread(kill_group, process.pid))  # even if it is cancelled again
     with contextlib.suppress(OSError):  # a TimeoutError too: what has left its group can keep the pipe open
         async with asyncio.timeout(2):
             await process.communicate()

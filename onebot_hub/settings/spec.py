@@ -229,8 +229,8 @@ class Trial(Section):
 
 
 _INTERNAL = Access(internal=True)
-LIST_MODELS = Operation("trial_models", Trial, ModelNames, "List the models.", "probes", _INTERNAL)
-TRY_MODEL = Operation("trial_model", Trial, ModelTest, "Try a model.", "probes", _INTERNAL)
+LIST_MODELS = Operation("trial_models", Trial, ModelNames, PROVIDER_MODELS.summary, "probes", _INTERNAL)
+TRY_MODEL = Operation("trial_model", Trial, ModelTest, PROVIDER_TEST.summary, "probes", _INTERNAL)
 TRIALS = Spec(
     "provider_trials",
     "onebot_hub.settings.trials:ProviderTrials",

@@ -34,8 +34,9 @@ async def serve(port: int, token: str, hung_s: float) -> NoReturn:
     set_levels()
     logging.root.handlers = [crashes, LogSender(service.channel)]
     processes.watchers.append(lambda pids: service.channel.tell(messages.Programs(pids)))
-    await service.run()
-    os._exit(0)  # an addon's thread or task may never end
+    await service.channel.run()
+    # If the relay has died, nothing more could be recorded. The next worker recovers as after a kill.
+    processes.exit_with_children()
 
 
 async def _keep_watchdog_waiting(hung_s: float) -> None:

@@ -93,7 +93,7 @@ class Subprocess(Process):
             return child.returncode
         finally:
             if child.returncode is None or sys.platform != "win32":  # its group may have other members
-                await kill_group(child.pid)
+                await asyncio.to_thread(kill_group, child.pid)
             await asyncio.wait([self._reading], timeout=EXIT_WITHIN_S)
             self._reading.cancel()
 
@@ -141,10 +141,11 @@ class InProcess(Process):
 
         ours, theirs = socket.socketpair()
         self.pid, self.service = os.getpid(), Service(*await asyncio.open_connection(sock=theirs))
-        self._serving = spawn("the worker", self.service.run())
+        self._serving = spawn("the worker", self.service.channel.run())
         return await asyncio.open_connection(sock=ours)
 
     async def end(self) -> int | None:
         if self._serving:
             await asyncio.wait([self._serving])
+            await self.service.close()
         return 0

@@ -35,7 +35,6 @@ log = get_logger(__name__)
 
 LOCK_PATIENCE_S = 40
 """A worker whose relay has died ends at once, or after 30 s if an addon blocks it."""
-ORPHAN_STOP_S = 5
 THIRD_PARTY_PATIENCE_S = 5
 """The agent is not kept waiting for a slower one, which gets its first records once it has started."""
 
@@ -56,14 +55,10 @@ class Service:
         self.sources: dict[str, str] = {}
         """Where the source of each third-party addon is."""
 
-    async def run(self) -> None:
-        """Serve until the connection ends. If the relay has not stopped the addons by then, stop them."""
-        try:
-            await self.channel.run()
-        finally:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(ORPHAN_STOP_S):
-                    await self._cleanup.aclose()
+    async def close(self) -> None:
+        """Unload the addons, and save their state."""
+        async with self._applying:
+            await self._cleanup.aclose()
 
     def _hear(self, notice: object) -> None:
         match notice:
@@ -100,8 +95,7 @@ class Service:
                 async with self._applying:
                     await self._hosts.stop()
             case messages.Close():
-                async with self._applying:
-                    await self._cleanup.aclose()
+                await self.close()
         return None
 
     async def _begin(self, begin: messages.Begin) -> None:

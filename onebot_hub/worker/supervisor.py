@@ -222,7 +222,7 @@ class Supervisor:
             await connection.close()
             code = await process.end()
             self.process, programs, self._programs = None, self._programs, set()
-            await asyncio.gather(*map(kill_group, programs))
+            await asyncio.gather(*(asyncio.to_thread(kill_group, pid) for pid in programs))
         if problem == "":
             return ""
         return self._load.worker_died(list(process.last_lines), problem or _how_it_ended(process, code))

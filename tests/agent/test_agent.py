@@ -84,7 +84,8 @@ async def test_all_admits_chats_that_are_not_known_in_advance(scene):
     }
 
 
-def test_without_chats_no_library_of_the_agent_is_loaded(tmp_path):
+@pytest.mark.parametrize(("groups", "worker"), [([], "off"), ([20001], "running")])
+def test_the_relay_loads_no_library_of_the_agent(tmp_path, groups, worker):
     program = """
 import asyncio, sys
 from pathlib import Path
@@ -92,16 +93,21 @@ from onebot_hub.loading import sandbox_config
 from onebot_hub.process import started_hub
 async def main():
     providers = {"fake": {"base_url": "http://127.0.0.1:1/v1"}}
-    config = sandbox_config([], None, "", providers=providers, agent={"model": "fake/one"})
-    async with started_hub(config, Path("config.toml"), console=False):
-        print(*sys.modules)
+    config = sandbox_config([], None, "", providers=providers, agent=eval(sys.argv[1]))
+    async with started_hub(config, Path("config.toml"), console=False) as hub:
+        await hub.worker.supervisor.settled(60)
+        print(hub.worker.supervisor.state, *sys.modules)
 asyncio.run(main())
 """
     done = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, env=environment(), capture_output=True, check=True
+        [sys.executable, "-c", program, str({"model": "fake/one", "groups": groups})],
+        cwd=tmp_path,
+        env=environment(),
+        capture_output=True,
+        check=True,
     )
     loaded = set(done.stdout.decode().split())
-    assert "onebot_hub.hub" in loaded
+    assert {worker, "onebot_hub.hub"} <= loaded
     assert not loaded & {"openai", "agent.core.addon", "textual", "mcp", "rich", "PIL", "numpy"}
 
 

@@ -65,10 +65,12 @@ import asyncio, sys
 from pathlib import Path
 from onebot_hub.loading import sandbox_config
 from onebot_hub.process import started_hub
+from onebot_hub.worker.process import InProcess
 async def main():
     providers = {"fake": {"base_url": "http://127.0.0.1:1/v1"}}
     config = sandbox_config([], None, "", providers=providers, agent={"model": "fake/one", "groups": [20001]})
-    async with started_hub(config, Path("config.toml"), console=False):
+    async with started_hub(config, Path("config.toml"), False, InProcess) as hub:
+        await hub.worker.supervisor.settled()
         print(*sys.modules)
 asyncio.run(main())
 """

@@ -116,6 +116,7 @@ async def use_operations_since_the_release(call):
     assert (await call("official_ids"))["items"]
     assert (await call("export"))["items"]
     await call("sweep")
+    await call("addons")
     assert (await call("counts", by=["day", "chat"]))["items"]
     assert (await call("alerts_test"))["destinations"]
     assert (await call("alerts"))["items"]

@@ -26,7 +26,7 @@ def qq_number(value: Any) -> str:
     return str(int(text))
 
 
-def _token(value: str) -> str:
+def checked_token(value: str) -> str:
     if not (value.isascii() and value.isprintable()):
         cure = msg("may hold only ASCII letters, digits and punctuation, since it travels in a header")
         raise ValueError(cure)
@@ -64,7 +64,7 @@ def _filter(source: str) -> str:
 
 FilterText = Annotated[str, AfterValidator(_filter)]
 Id = Annotated[str, BeforeValidator(qq_number)]
-Token = Annotated[str, AfterValidator(_token)]
+Token = Annotated[str, AfterValidator(checked_token)]
 Name = Annotated[str, AfterValidator(_name)]
 Opening = Annotated[str, AfterValidator(_opening)]
 """A prefix or a command. Spaces in front are dropped, as they are from a message."""

@@ -71,6 +71,11 @@ def load_document(path: Path, model: type[Model]) -> Model:
     return _validated(_read(path), path, model)
 
 
+def load_text(text: str, path: Path) -> Config:
+    """Validate the text of a config file that is yet to be written to `path`."""
+    return _validated(_parsed(text, path), path, Config)
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -79,6 +84,10 @@ def _read(path: Path) -> dict[str, Any]:
         raise ConfigError(path, "", cure) from None
     except OSError as error:
         raise ConfigError(path, "", msg("cannot be read: {reason}", reason=mark(error.strerror))) from None
+    return _parsed(text, path)
+
+
+def _parsed(text: str, path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text + "\n")  # or a mistake on the last line has no line number
     except tomllib.TOMLDecodeError as error:

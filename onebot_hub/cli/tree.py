@@ -13,6 +13,7 @@ from onebot_hub.cli import (
     frontends,
     governing,
     history,
+    importing,
     init,
     knowledge,
     memory,
@@ -58,6 +59,7 @@ _FIRST_SCREEN = {
     msg("Set up and run:"): {
         "demo": running.demo,
         "init": init.init,
+        "import": importing.GROUP,
         "run": running.run,
         "addon": addons.GROUP,
         "admin": _ADMIN,

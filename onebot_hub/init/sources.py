@@ -18,14 +18,14 @@ MAX_SOURCE_KIB = 256
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, max_kib: int = MAX_SOURCE_KIB) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_SOURCE_KIB * 1024 + 1)
+            content = file.read(max_kib * 1024 + 1)
     except OSError as error:
         raise ConfigError(path, "", msg("cannot be read: {reason}", reason=mark(error.strerror))) from None
-    if len(content) > MAX_SOURCE_KIB * 1024:
-        cause = msg("it is larger than {kib} KiB, so it is not the right file", kib=MAX_SOURCE_KIB)
+    if len(content) > max_kib * 1024:
+        cause = msg("it is larger than {kib} KiB, so it is not the right file", kib=max_kib)
         raise ConfigError(path, "", cause)
     return content
 

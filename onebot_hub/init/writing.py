@@ -63,7 +63,7 @@ def write_config(path: Path, answers: Answers | None = None) -> str:
     except ConfigError:
         path.unlink()  # or the next try would find it in the way
         raise
-    option = "" if path == Path("config.toml") else f' --config "{path}"'
+    option = config_option(path)
     todo = steps.one_change(wiring, option) if wiring else steps.from_nothing(config, option)
     return tr("Wrote {path}", path=path) + f"\n\n{todo}"
 
@@ -83,9 +83,15 @@ def _text(answers: Answers, wiring: Wiring | None) -> str:
     return tomlkit.dumps(document) + "".join(f"\n[[downstream]]\n{tomlkit.dumps(link)}" for link in others)
 
 
-def _literal(table: Table) -> Table:
+def config_option(path: Path) -> str:
+    """Return what a command needs after its name to find this config file."""
+    return "" if path == Path("config.toml") else f' --config "{path}"'
+
+
+def literal(text: str) -> str:
     """Escape each ${NAME}, so that a token with one in it is not taken for an environment variable."""
-    return {
-        key: re.sub(r"\$\{[A-Za-z_]\w*\}", r"$\g<0>", value) if isinstance(value, str) else value
-        for key, value in table.items()
-    }
+    return re.sub(r"\$\{[A-Za-z_]\w*\}", r"$\g<0>", text)
+
+
+def _literal(table: Table) -> Table:
+    return {key: literal(value) if isinstance(value, str) else value for key, value in table.items()}

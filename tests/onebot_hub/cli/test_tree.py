@@ -39,7 +39,7 @@ def test_the_first_screen_is_short(typed):
     code, out, _ = typed("--help")
     assert code == 0 and len(out.splitlines()) <= 36
     assert " ".join(listed(out)) == (
-        "demo init run addon admin status doctor tui web history probe bot govern "
+        "demo init import run addon admin status doctor tui web history probe bot govern "
         "agent memory knowledge task persona sticker"
     )
 

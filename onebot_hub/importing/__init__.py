@@ -1,0 +1,1 @@
+"""`onebot-hub import`: a config file from those of BotShepherd or OneBotFilter."""

@@ -129,6 +129,7 @@ def kind_of_difference(sent: Json, theirs: str | None, ours: str | None) -> str:
         "scrambled there, withheld here": ours is None and re.search("[0-9a-f]{32}", theirs or ""),
         "only spaces differ": None not in (theirs, ours)
         and str(theirs).replace(" ", "") == str(ours).replace(" ", ""),
+        "opens with its command prefix": ours is None and (theirs or "").startswith("bs"),
         "a CQ string": isinstance(sent["message"], str),
         "a space before or after the text": texts and (texts[0][0] == " " or texts[-1][-1] == " "),
         "several pieces of text": len(texts) > 1,

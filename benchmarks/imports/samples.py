@@ -7,8 +7,6 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-import yaml
-
 from hub.onebot.message import to_cq
 
 Json = dict[str, Any]
@@ -114,7 +112,8 @@ class Samples:
             for number, url in enumerate(bots)
         ]
         document = {"server": server | {"sleep-time": 0.2, "default": self._id_rules([""])}, "bot-apps": apps}
-        (folder / "config.yaml").write_text(yaml.safe_dump(document, allow_unicode=True), encoding="utf-8")
+        # JSON is YAML too, and its quotes keep an older reader from taking the prefix y for true.
+        (folder / "config.yaml").write_text(json.dumps(document, ensure_ascii=False), encoding="utf-8")
         return folder / "config.yaml"
 
     def event(self, number: int) -> Json:
@@ -136,7 +135,11 @@ class Samples:
         event |= {"post_type": "message", "message_id": number + 1, "font": 14}
         if chance() < 0.8:
             event |= {"message_type": "group", "sub_type": "normal", "group_id": group}
-            event |= {"post_type": "message_sent", "user_id": ACCOUNT} if chance() < 0.05 else {}
+            event |= (
+                {"post_type": "message_sent", "message_sent_type": "self", "user_id": ACCOUNT}
+                if chance() < 0.05
+                else {}
+            )
         else:
             event |= {"message_type": "private", "sub_type": pick(["friend", "friend", "group"])}
         segments, form = self._segments(), "string" if chance() < 0.05 else "array"

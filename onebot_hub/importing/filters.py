@@ -10,7 +10,7 @@ MESSAGES = "kind:message,message_sent"
 
 _WORDS_PER_REGEX = 200
 """RE2 refuses a pattern that needs too much memory."""
-_WORD, _SPACE = r"\pL\p{Mn}\p{Nd}\p{Pc}", r"\s\pZ\v\x85"
+_WORD, _SPACE = r"\pL\p{Mn}\p{Nd}\p{Pc}", r"\s\v\x85\pZ"
 # In .NET these classes take all scripts, and in RE2 only ASCII.
 _IN_BRACKETS = {r"\d": r"\p{Nd}", r"\D": r"\P{Nd}", r"\w": _WORD, r"\s": _SPACE}
 _OUTSIDE_BRACKETS = _IN_BRACKETS | {

@@ -44,8 +44,8 @@ class _IdRules(_DashedKeys):
 
 class _MessageRule(_DashedKeys):
     mode: Annotated[Literal["", "default", "on", "off", "whitelist", "blacklist"], Mode] = ""
-    filters: Annotated[list[str], _Listed] = []
-    prefix: Annotated[list[str], _Listed] = []
+    filters: Annotated[list[str], _Listed] = Field(default=[], max_length=500)
+    prefix: Annotated[list[str], _Listed] = Field(default=[], max_length=500)
     prefix_replace: str = ""
 
 

@@ -177,3 +177,4 @@ except SystemExit:  # there is no config
     loaded = set(done.stdout.split())
     assert "onebot_hub.hub" in loaded
     assert not loaded & {"onebot_hub.cli.tree", "onebot_hub.cli.tables", "rich", "textual", "openai", "mcp"}
+    assert not loaded & {"onebot_hub.cli.importing", "onebot_hub.importing"}

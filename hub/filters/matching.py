@@ -6,7 +6,17 @@ from functools import lru_cache, reduce
 
 from hub.filters import language
 from hub.filters.kinds import IN_NO_CHAT, is_part_of, kinds_named
-from hub.filters.language import KEY_TABLE, All, AnyOf, Filter, FilterError, Not, Term, regex_finds
+from hub.filters.language import (
+    KEY_TABLE,
+    All,
+    AnyOf,
+    Filter,
+    FilterError,
+    Not,
+    Term,
+    compile_regex,
+    searched_form,
+)
 from hub.filters.lists import Lists
 from hub.filters.regexes import Matches
 from hub.onebot.events import Event
@@ -148,7 +158,8 @@ def _test_for(term: Term) -> Test:
             return lambda event: as_id(event.envelope.self_id) in members
         case "text":
             return lambda event: value in event.text.casefold()
-    return lambda event: regex_finds(value, event.text)
+    regex = compile_regex(value)  # kept here, since a config can have more than the cache holds
+    return lambda event: regex.search(searched_form(event.text)) is not None
 
 
 def _holds_for_meta(term: Term, event: Event) -> bool | None:

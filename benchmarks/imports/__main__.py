@@ -132,6 +132,7 @@ def kind_of_difference(sent: Json, theirs: str | None, ours: str | None) -> str:
         "opens with its command prefix": ours is None and (theirs or "").startswith("bs"),
         "a CQ string": isinstance(sent["message"], str),
         "a space before or after the text": texts and (texts[0][0] == " " or texts[-1][-1] == " "),
+        "guarded only here": "禁止诱导触发" in (ours or "") and "禁止诱导触发" not in (theirs or ""),
         "several pieces of text": len(texts) > 1,
     }
     return next((name for name, holds in traits.items() if holds), "other")

@@ -3,6 +3,7 @@
 import itertools
 import re
 import secrets
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,9 @@ class Plan:
 
     def new_name(self, wanted: str) -> str:
         """Return a name like `wanted` that the hub accepts, and that nothing else has in any case."""
-        stem = re.sub(r"[^\w.]+", "-", wanted)[:_NAME_LENGTH].strip("-.") or "bot"
+        stem = (
+            re.sub(r"[^\w.]+", "-", unicodedata.normalize("NFC", wanted))[:_NAME_LENGTH].strip("-.") or "bot"
+        )
         names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
         name = next(name for name in names if name.casefold() not in self._names)
         self._names.add(name.casefold())

@@ -26,7 +26,7 @@ MEMORY_DISK = Path("/dev/shm")
 
 def pytest_configure():
     """Keep the tests' folders in memory where there is room, since every hub syncs its files many times."""
-    if MEMORY_DISK.is_dir() and "TMPDIR" not in os.environ:
+    if hasattr(os, "statvfs") and MEMORY_DISK.is_dir() and "TMPDIR" not in os.environ:
         disk = os.statvfs(MEMORY_DISK)
         if disk.f_bavail * disk.f_frsize > 2**32 and not disk.f_flag & (os.ST_NOEXEC | os.ST_RDONLY):
             os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK))

@@ -80,7 +80,8 @@ class Supervisor:
     async def settled(self, within_s: float = 30) -> None:
         """Wait until the worker follows the newest config, or has failed to, but not for ever."""
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._settled.wait(), within_s)
+            async with asyncio.timeout(within_s):
+                await self._settled.wait()
 
     @contextlib.asynccontextmanager
     async def in_use(self) -> AsyncIterator[Connection]:
@@ -112,7 +113,8 @@ class Supervisor:
         """Return the answer of a worker that is running and answers in time, or else None."""
         if self.state == "running" and self.connection and self._silent_s < STALLED_S:
             with contextlib.suppress(ClosedError, TimeoutError):
-                return await asyncio.wait_for(self.connection.ask(request), within_s)
+                async with asyncio.timeout(within_s):
+                    return await self.connection.ask(request)
         return None
 
     async def refresh(self) -> None:
@@ -195,7 +197,8 @@ class Supervisor:
         self._config_changed.clear()
         self._settled.set()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._config_changed.wait(), pause_s)
+            async with asyncio.timeout(pause_s):
+                await self._config_changed.wait()
 
     async def _live_once(self) -> str:
         """Run one worker to its end. Return why it ended, or "" if it was no longer needed."""
@@ -259,7 +262,8 @@ class Supervisor:
             self.state = "starting"  # whoever asks from now on waits for the next worker
             self._answerable.clear()
             with contextlib.suppress(ClosedError, TimeoutError):
-                await asyncio.wait_for(connection.ask(messages.Close()), STOP_WITHIN_S)
+                async with asyncio.timeout(STOP_WITHIN_S):
+                    await connection.ask(messages.Close())
             return ""
         return None
 

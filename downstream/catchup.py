@@ -4,7 +4,7 @@ import asyncio
 from abc import abstractmethod
 from collections.abc import Container
 
-from downstream.handover import hand_on
+from downstream.handover import Handover
 from downstream.outbox import Outbox
 from hub.config import LinkConfig
 from hub.records import Fate
@@ -26,6 +26,7 @@ class CatchUpLink(Link):
     def __init__(self, config: LinkConfig, account: Account) -> None:
         super().__init__(config, account)
         self.backlog = Outbox()
+        self.handover = Handover(self, self.outboxes)
         self._sweep: asyncio.TimerHandle | None = None
         self._was_awaited = False
 
@@ -51,8 +52,8 @@ class CatchUpLink(Link):
             self.drop(outbox.remove(seqs.__contains__), "closed")
 
     def hand_on(self) -> None:
-        for outbox in filter(None, self.outboxes()) if self.pool else ():
-            hand_on(self, outbox)
+        if self.pool:
+            self.handover.start()
 
     def step_aside(self) -> None:
         """Hand on the waiting events if this replica is away or removed, and another can take them."""

@@ -65,12 +65,14 @@ class PostingLink(CatchUpLink):
 
     async def stop(self, reason: str) -> None:
         self.step_aside()
+        await self.handover.finish()
         if self.can_rush and self.is_catching_up:
-            await self._hand_over()
+            await self._rush()
         self._worker.cancel()
         await asyncio.wait([self._worker])
         self._pacer.end()
         self.step_aside()  # a post that had not left has come back
+        await self.handover.finish()
         self.drop(self.backlog.clear(), "closed")
 
     def offer(self, batch: Batch) -> Fate:
@@ -95,7 +97,7 @@ class PostingLink(CatchUpLink):
             self.trim_outbox(self.backlog)
         return "held"
 
-    async def _hand_over(self) -> None:
+    async def _rush(self) -> None:
         self._pacer.end()
         self._emptied.clear()
         self._offered.set()

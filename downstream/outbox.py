@@ -1,9 +1,11 @@
 """Events that have not been written to a bot yet."""
 
+import contextlib
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from hub.relay.batch import Batch
 
@@ -51,6 +53,20 @@ class Outbox:
             return batch
         self.put_back(batch.part(most))
         return batch.part(0, most)
+
+    @contextlib.contextmanager
+    def lend(self, most: int, passed: Container[Batch]) -> Iterator["Outbox"]:
+        """Yield the first `most` events after the batches in `passed`. What is left of them goes back."""
+        part, ahead = Outbox(), len(list(takewhile(passed.__contains__, self._batches)))
+        self._batches.rotate(-ahead)
+        while part.count < most and len(self._batches) > ahead:
+            part.put(self.take(most - part.count))
+        try:
+            yield part
+        finally:
+            for batch in reversed(part._batches):
+                self.put_back(batch)
+            self._batches.rotate(ahead)
 
     def forget_heartbeats(self) -> None:
         """Remove the heartbeats, which would be out of date by the time the bot is back."""

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from downstream.handover import hand_on
+from downstream.handover import Handover
 from downstream.outbox import Outbox
 from downstream.pacing import Pacer
 from hub.onebot.events import Event
@@ -23,6 +23,7 @@ class RecoveredQueue:
         self.link, self._self_id = link, link.account.self_id
         self._outbox = Outbox()
         self._pacer = Pacer(link, self._drain)
+        self._handover = Handover(link, lambda: [self._outbox])
         self._is_pacing = self._was_relieved = False
         self._timer: asyncio.TimerHandle | None = None
 
@@ -56,11 +57,11 @@ class RecoveredQueue:
         if self._timer:
             self._timer.cancel()
         self._step_aside()
-        if self.is_outdated:
+        if self.is_outdated and not self._handover.is_running:
             link.drop(outbox.clear(), "closed")
         if not self._is_pacing:  # as in a link's own catch-up, waiting for the pace ages nothing
             link.drop(outbox.expire(link.config.catch_up_s), "expired")
-        while outbox and self._can_go():
+        while outbox and not self._handover.is_running and self._can_go():
             self._is_pacing = True
             self._pacer.begin(outbox)
             if (batch := self._pacer.take(outbox)) is None:
@@ -77,7 +78,7 @@ class RecoveredQueue:
         link = self.link
         is_relieved = bool(link.pool) and Pool(link.account, link.pool).is_relieved(link)
         if is_relieved and not self._was_relieved and link.account.self_id == self._self_id:
-            hand_on(link, self._outbox)
+            self._handover.start()
         self._was_relieved = is_relieved and bool(self._outbox)
 
     def _can_go(self) -> bool:

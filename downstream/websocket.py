@@ -82,6 +82,7 @@ class SocketLink(CatchUpLink):
     async def stop(self, reason: str) -> None:
         self._stopping = True
         self.step_aside()
+        await self.handover.finish()
         if self.can_rush:
             for session in self._listeners:
                 session.stop_pacing()

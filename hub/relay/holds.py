@@ -1,4 +1,4 @@
-"""Delays a real chat's events while one bot is probed there, under `time` isolation."""
+"""Delays real events: a chat's while a bot is probed there, or all while a replica inherits older ones."""
 
 import asyncio
 
@@ -9,15 +9,19 @@ from hub.relay.routing import deliver_held
 
 
 class Hold:
-    """Keeps one chat's events from some links until it is released, or `max_queued` are waiting."""
+    """Keeps a chat's events, or all for None, from some links until it is released or `max_queued` wait."""
 
-    def __init__(self, links: list[Link], chat: str, max_queued: int) -> None:
+    def __init__(self, links: list[Link], chat: str | None, max_queued: int) -> None:
         self._held: dict[Link, list[EventRecord]] = {link: [] for link in links}
         self.chat, self._max_queued = chat, max_queued
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
         self.released = asyncio.Event()
         self.overflowed = False
+
+    def watch(self, link: Link) -> None:
+        if not self.released.is_set():
+            self._held.setdefault(link, [])
 
     def watches(self, link: Link) -> bool:
         return link in self._held
@@ -34,7 +38,7 @@ class Hold:
         self._timer = self._loop.call_later(seconds, self.release)
 
     def release(self) -> None:
-        """Queue the kept events on their links, or drop them where the link is gone."""
+        """Pass the kept events to a later hold or to their links, or drop them where the link is gone."""
         held, self._held = self._held, {}
         self.released.set()
         for link, records in held.items():
@@ -45,9 +49,10 @@ class Hold:
                 link.drop([record.seq for record in records], "closed")
                 continue
             current.drop([record.seq for record in records if record.account != account.self_id], "closed")
-            deliver_held(current, [record for record in records if record.account == account.self_id])
-            if current.pool:
-                Pool(account, current.pool).relieve()
+            own = [record for record in records if record.account == account.self_id]
+            deliver_held(current, [record for record in own if not account.relay.holds.keep(current, record)])
+            if own and current.pool and Pool(account, current.pool).is_relieved(current):
+                current.hand_on()
 
 
 class Holds:
@@ -60,8 +65,8 @@ class Holds:
         self._holds = [*(other for other in self._holds if not other.released.is_set()), hold]
 
     def on(self, link: Link, chat: str) -> Hold | None:
-        """Return the hold that keeps this chat's events from the link, if there is one."""
-        return next((hold for hold in self._holds if hold.watches(link) and hold.chat == chat), None)
+        """Return the oldest hold that keeps this chat's events from the link, if there is one."""
+        return next((hold for hold in self._holds if hold.watches(link) and hold.chat in (chat, None)), None)
 
     def watches(self, link: Link) -> bool:
         return bool(self._holds) and any(hold.watches(link) for hold in self._holds)

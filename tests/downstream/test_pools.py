@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from hub.onebot.events import read_envelope
 from hub.operations import OPERATOR, OperationError
 from hub.relay import pools
 from observe.recovery import _still_held
@@ -120,6 +123,39 @@ async def test_what_waited_for_a_stalled_replica_moves_when_it_is_drained_or_rem
     assert sorted(b.texts) == ["1a", "1b", "2a", "3a", "4a"] and b.texts.index("1a") < b.texts.index("1b")
     assert a.texts + c.texts + d.texts + await notes(rig, "dropped") == []
     assert {one["reason"] for one in await notes(rig, "chat_moved")} == {"drained", "away", "removed"}
+
+
+@pytest.mark.parametrize("cause", ["drained", "removed", "away"])
+async def test_a_long_queue_moves_in_slices_and_no_new_event_overtakes_it(rig, monkeypatch, cause):
+    monkeypatch.setattr("downstream.handover.EVENTS_PER_PASS", 2)
+    a, b = replicas(rig)
+    b.links[0]["filter"] = "-group:20002"
+    await rig.start()
+    old, heir = (rig.hub.relay.link(name) for name in "ab")
+    old._listeners[0].socket.pause_writing()
+    await say(rig, *(f"{chat}-{number}" for number in range(30) for chat in "12"))
+    await until(lambda: old.queued == 60)
+    sizes, record_note = [], old.account.record_note
+
+    def speak_after_each_slice(link, kind, text, seqs, *reason, **named):
+        record_note(link, kind, text, seqs, *reason, **named)
+        if kind == "handed_on":
+            frame = json.dumps(group_message(f"1-{30 + len(sizes)}")).encode()
+            old.account.receive(frame, read_envelope(frame))
+            sizes.append(len(seqs))
+
+    monkeypatch.setattr(old.account, "record_note", speak_after_each_slice)
+    if cause == "drained":
+        await call(rig, "pool_drain", link="a")
+    elif cause == "away":
+        await leave(rig, a)
+    else:
+        rig.document["downstream"].remove(a.links[0])
+        await reload(rig)
+    await until(lambda: len(b.texts) == 60)
+    assert b.texts == [f"1-{number}" for number in range(60)] and sizes == [1] * 30
+    assert (old.queued, old.dropped) == ((0, {"closed": 30}) if cause == "removed" else (30, {}))
+    assert not rig.hub.relay.holds.watches(heir)
 
 
 @pytest.mark.parametrize(("backlog_after_s", "queued"), [(3600, 0), (-1, 2)])

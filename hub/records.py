@@ -104,6 +104,8 @@ class EventRecord(Record, kw_only=True):
     """It was missed, and has been fetched from the implementation's history. The hub never answers it."""
     is_command: bool = False
     """The hub has taken it as a chat command."""
+    barred: Literal["", "access", "expired"] = ""
+    """Why it is for no bot and no agent: by the keys of `[access]` for all, or since its group has expired."""
     entry: TimelineEntry | None = None
     """Its timeline entry, filled in before any listener sees it. A meta event has none."""
     answer_times_s: dict[str, float] | None = None

@@ -35,7 +35,7 @@ class Dispatcher:
         """Let a line wait for a run, or record why it will cause none. Call `advance` after the last one."""
         self.skip(chat, chat.waking.hear(line, chat.mode, chat.config))
         if line.speaker and line in chat.waking.pending:
-            self._note(chat, [line], "waiting")
+            self.note(chat, [line], "waiting")
 
     def wake(self, chat: Chat, line: ChatLine) -> str:
         """Offer a system line at once. Return the reason if the chat cannot wake, else ""."""
@@ -90,7 +90,7 @@ class Dispatcher:
         for line, reason in skipped:
             line.address = ""  # it is history by the time that the model sees it
             chat.context.append(line)
-            self._note(chat, [line], reason)
+            self.note(chat, [line], reason)
 
     async def _sync(self) -> None:
         asked_at = time.monotonic()
@@ -121,7 +121,7 @@ class Dispatcher:
 
     def _start(self, chat: Chat, batch: list[ChatLine], errand: Errand | None = None) -> None:
         run = self._runner.start(chat, batch, partial(self._take_joining, chat), self._on_run_ended, errand)
-        self._note(chat, batch, "running", run=run.record.id)
+        self.note(chat, batch, "running", run=run.record.id)
 
     async def _take_joining(self, chat: Chat, least: Rank) -> list[ChatLine]:
         await self._sync()
@@ -132,7 +132,7 @@ class Dispatcher:
         chat, record = run.chat, run.record
         chat.waking.finish(bool(record.said), time.monotonic(), chat.config)
         done = [line for line in run.batch if line not in chat.waking.pending]
-        self._note(chat, done, _AFTER_RUN.get(record.state, record.state), run=record.id)
+        self.note(chat, done, _AFTER_RUN.get(record.state, record.state), run=record.id)
         if run.errand:
             _end_errand(run.errand, record.state)
         if record.state == "quota":
@@ -155,7 +155,7 @@ class Dispatcher:
         # As the hub, so that the turn still says why the agent was silent.
         self._ctx.spawn("the quota line", chat.send("send_msg", params, asking[-1].seq, as_hub=True))
 
-    def _note(self, chat: Chat, lines: list[ChatLine], reason: str, run: int | None = None) -> None:
+    def note(self, chat: Chat, lines: list[ChatLine], reason: str, run: int | None = None) -> None:
         if run:
             text = f"run {run} {'began' if reason == 'running' else 'ended'}"
         else:

@@ -69,6 +69,10 @@ class Listener:
     def _take_event(self, chat: Chat, record: EventRecord, entry: TimelineEntry) -> None:
         if record.event.kind in RECALLS:
             chat.take_back(as_id(entry.message_id))
+        if record.barred:  # it is not even context
+            if (barred := _line_of(chat, record, entry)) and barred.speaker:
+                self._dispatcher.note(chat, [barred], record.barred)
+            return
         self._abilities.observe(chat, record)
         line = _line_of(chat, record, entry)
         if line is None:

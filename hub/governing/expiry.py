@@ -27,6 +27,7 @@ from hub.governing.operations import (
 from hub.onebot.classes import POSTS
 from hub.onebot.events import Event
 from hub.operations import Caller, OperationError, Rank
+from hub.records import EventRecord
 from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.rules import Hooks, Refuse, Withhold
@@ -82,9 +83,10 @@ class Ends(Hooks):
         return None
 
     def on_event(self, link: Link, event: Event) -> Withhold | None:
-        if not self.has_expired(event.chat) or event.user in self._spared or is_about_account(event):
-            return None
-        return _EXPIRED
+        return _EXPIRED if self.bars(event) else None
+
+    def bars(self, event: Event) -> bool:
+        return self.has_expired(event.chat) and event.user not in self._spared and not is_about_account(event)
 
 
 class Expiry(Rule[ExpiryTables]):
@@ -117,6 +119,11 @@ class Expiry(Rule[ExpiryTables]):
 
     def on_event(self, link: Link, event: Event) -> Withhold | None:
         return self.ends.on_event(link, event)
+
+    def events_arrived(self, account: Account, records: list[EventRecord]) -> None:
+        for record in records if self.ends.by_group else ():
+            if self.ends.bars(record.event):
+                record.barred = record.barred or "expired"
 
     def on_action(self, account: Account, action: Action) -> Refuse | None:
         is_silenced = self.config.expiry.silence and action.origin.is_bot and action.request.verb in POSTS

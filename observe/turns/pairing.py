@@ -9,7 +9,7 @@ from hub.onebot.classes import MESSAGE_SENDS, POSTS, QUICK_OPERATION, only_reads
 from hub.onebot.codec import as_object
 from hub.onebot.ids import as_id
 from hub.onebot.message import mentioned, plain_text, quoted
-from hub.records import EventRecord, Fate, Note, Outcome, TimelineEntry
+from hub.records import Causes, EventRecord, Fate, Note, Outcome, TimelineEntry
 from observe.turns.guessing import Clues, Guesser
 from observe.turns.labels import Evidence, Silence
 from observe.turns.learning import Learner
@@ -37,6 +37,14 @@ _SILENCE: dict[Fate, Silence] = {
     "off": "off",
     "standby": "standby",
     "solo": "solo",
+}
+# By the rule that withheld an event, and the fate that it gave. These say more than the fate does.
+_BY_RULE: dict[tuple[str, Fate], Silence] = {
+    ("access", "filtered"): "access",
+    ("expiry", "off"): "expired",
+    ("command_rules", "filtered"): "command_rule",
+    ("chat_rules", "filtered"): "chat_rule",
+    ("switches", "filtered"): "chat_rule",
 }
 _NEARNESS = {"standby": 0, "offline": 2, "ignored": 3}
 # By the reason of a `dropped` note. Any other reason is `dropped`.
@@ -70,8 +78,8 @@ class Pairing:
         self._guesser = Guesser(triggers, self._learner)
         self._tentative: OrderedDict[tuple[str, str, str], list[TentativeMatch]] = OrderedDict()
         self._changed: dict[Turn, dict[int, Response | None]] = {}
-        self._reaches: dict[int, tuple[dict[str, Fate], dict[str, Silence]]] = {}
-        """By the `id` of the fates that events share, those and their reach. It lasts for one batch."""
+        self._reaches: dict[tuple[int, int], tuple[dict[str, Silence], object, object]] = {}
+        """By the `id`s of the fates and causes that events share, their reach and those two, for one batch."""
         self._bots: dict[str, str] = {}
         """By link, for one batch too."""
 
@@ -108,7 +116,7 @@ class Pairing:
             # The timeline masks secrets, and the start of one could not be recognised later.
             if opening not in text.casefold():
                 opening = ""
-        known, reach = self.triggers.matching(opening, addressed), self._reach(record.fates)
+        known, reach = self.triggers.matching(opening, addressed), self._reach(record.fates, record.causes)
         turn = Turn(entry, record.tick, opening, addressed, known, reach, entry.seq, entry.time)
         self._remember(turn)
         if event.is_message:  # a notice becomes a turn only if a bot does something about it
@@ -269,16 +277,19 @@ class Pairing:
             if other.account == entry.account and not other.action and (is_request or is_asker):
                 yield turn
 
-    def _reach(self, fates: dict[str, Fate]) -> dict[str, Silence]:
-        if known := self._reaches.get(id(fates)):
-            return known[1]
+    def _reach(self, fates: dict[str, Fate], causes: Causes | None) -> dict[str, Silence]:
+        if known := self._reaches.get(key := (id(fates), id(causes))):
+            return known[0]
         reach: dict[str, Silence] = {}
-        self._reaches[id(fates)] = fates, reach
+        self._reaches[key] = reach, fates, causes
         for link, fate in fates.items():
             bot = self._bots.get(link) or self._bots.setdefault(link, self._bot_of(link))
+            why = _SILENCE[fate]
+            if causes and link in causes:
+                why = _BY_RULE.get((causes[link][-1].rule, fate), why)
             # Of a bot's links, such as a pool's replicas, the one that was to get the event speaks for all.
-            if bot not in reach or _NEARNESS.get(_SILENCE[fate], 1) >= _NEARNESS.get(reach[bot], 1):
-                reach[bot] = _SILENCE[fate]
+            if bot not in reach or _NEARNESS.get(why, 1) >= _NEARNESS.get(reach[bot], 1):
+                reach[bot] = why
         return reach
 
     def erase_words(self, turn: Turn) -> None:

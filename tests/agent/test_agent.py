@@ -240,3 +240,19 @@ async def test_doctor_names_a_persona_that_does_not_exist(scene):
     assert "柯南" in finding["text"] and "小助手" in finding["cure"]
     await scene.operate("persona_add", key="柯南")
     assert await findings() == []
+
+
+async def test_what_access_or_expiry_withholds_neither_wakes_it_nor_is_context(scene):
+    scene.rig.bot("dice", owns=["/roll"]), scene.rig.bot("other")
+    scene.rig.document |= {
+        "access": {"blacklist": "user:30009", "bots": {"other": {"blacklist": "user:30001"}}},
+        "expiry": {"groups": {"20002": "2020-01-01"}},
+    }
+    await scene.start()
+    banned, unpaid = await scene.address("黑名单的话", user=30009), await scene.address(group=20002)
+    for event, why in ((banned, "access"), (unpaid, "expired")):
+        assert (await scene.turn(event))["silent"] == dict.fromkeys(("dice", "other", "agent"), why)
+    assert (await scene.turn(await scene.say("/roll", user=30002)))["silent"]["other"] == "command_rule"
+    await scene.ask()
+    assert len(scene.model.requests) == 1
+    assert "黑名单的话" not in scene.last_prompt

@@ -8,6 +8,8 @@ from hub.filters.matching import EventFilter
 from hub.madeup import is_made_up
 from hub.onebot.events import Event
 from hub.onebot.ids import as_id
+from hub.records import EventRecord
+from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.rules import Hooks, Withhold
 from hub.rules.access.spec import AccessConfig, AccessTables, Admission
@@ -82,6 +84,11 @@ class Doors(Hooks):
     def on_event(self, link: Link, event: Event) -> Withhold | None:
         return self.verdict(event, link.bot)
 
+    def events_arrived(self, account: Account, records: list[EventRecord]) -> None:
+        for record in () if self._shared.is_open else records:
+            if self.verdict(record.event):
+                record.barred = "access"
+
     def filters(self, *bots: str) -> list[str]:
         """Return the filters by which these bots' events are judged."""
         tables = [self._config, *(self._config.bots[bot] for bot in bots if bot in self._by_bot)]
@@ -117,3 +124,6 @@ class Access(Rule[AccessTables]):
 
     def on_event(self, link: Link, event: Event) -> Withhold | None:
         return self.doors.verdict(event, link.bot)
+
+    def events_arrived(self, account: Account, records: list[EventRecord]) -> None:
+        self.doors.events_arrived(account, records)

@@ -1,6 +1,6 @@
 """Decides what one chat's own rules make of an event. It does no I/O and records nothing."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from hub.governing.changes import is_by_admin
@@ -72,8 +72,13 @@ class ChatRules:
     def is_ignored_by_operator(self, user: str) -> bool:
         return user in self._for("").operators.members
 
-    def first(self, bot: str, event: Event, superusers: Collection[str]) -> Rewrite | Withhold | None:
-        """Decide on the event as it came, so that all later rules see an alias as if it had been typed."""
+    def first(
+        self, bot: str, event: Event, superusers: Collection[str], is_owned: Callable[[Event], bool]
+    ) -> Rewrite | Withhold | None:
+        """Decide on the event as it came, so that all later rules see an alias as if it had been typed.
+
+        `is_owned` tells whether a message belongs to another bot.
+        """
         if withheld := self._withheld(bot, event, superusers):
             return withheld
         if event.is_own:  # a bot can be tricked into posting an alias, which no guard takes for a command
@@ -83,6 +88,8 @@ class ChatRules:
         for tier in (rules.operators,) if event.user in superusers else (rules.operators, rules.admins):
             if tier.aliases and (typed := tier.aliased.find(event.opening)):
                 rule = tier.aliases[typed]
+                if rule["bot"] and is_owned(event):  # the owner gets it as typed, so both would answer
+                    return None
                 changed = reopened(event, typed, rule["to"])
                 reason = msg("{typed} became {real}", typed=typed, real=rule["to"])
                 return self._withheld(bot, changed, superusers) or Rewrite(changed, reason, _source(rule))

@@ -3,7 +3,8 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import cast, get_args
+from functools import partial
+from typing import TYPE_CHECKING, cast, get_args
 
 from typing_extensions import TypedDict
 
@@ -39,15 +40,20 @@ from hub.relay.account import Account
 from hub.relay.link import Link
 from hub.relay.relay import no_such_bot
 from hub.relay.rules import Hooks, Refuse, Rewrite, Withhold
+from hub.rules.commands.spec import SPEC as COMMAND_RULES
 from hub.rules.rule import Rule
 from storage.translatable import join, msg, text_of
+
+if TYPE_CHECKING:
+    from hub.rules.commands.addon import CommandRules
 
 MAX_RULES = 100_000
 MAX_BY_ADMINS = 100
 """In one group."""
 MAX_CHARS = 50
 """Of a command, an alias or a word. The hub repeats them in the chat."""
-_FIRST_ORDER = -50
+_FIRST_ORDER = -130
+"""Before `[access]` too, whose filters can read text."""
 
 
 class Edit(TypedDict):
@@ -56,7 +62,7 @@ class Edit(TypedDict):
 
 
 class Switches(Rule[SwitchTables]):
-    """It decides twice: before the link's filter and the command rules, and after them."""
+    """It decides twice: before the operator's filters and command rules, and after them."""
 
     def __init__(self, ctx: RelayContext, config: SwitchTables) -> None:
         super().__init__(ctx, config)
@@ -334,7 +340,17 @@ class _First(Hooks):
 
     def on_event(self, link: Link, event: Event) -> Rewrite | Withhold | None:
         rules = self._switches.rules_of(link.account.self_id, event.chat)
-        return rules.first(link.bot, event, self._switches.config.commands.superusers) if rules else None
+        if rules is None:
+            return None
+        return rules.first(
+            link.bot, event, self._switches.config.commands.superusers, partial(_is_owned, link)
+        )
+
+
+def _is_owned(link: Link, event: Event) -> bool:
+    """Tell whether the command rules give the message to a bot other than the link's."""
+    rule = cast("CommandRules | None", link.account.relay.rules.get(COMMAND_RULES.name))
+    return rule is not None and rule.belongs_to_another(link, event)
 
 
 def _bots_of(account: Account) -> list[str]:

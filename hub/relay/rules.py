@@ -214,6 +214,9 @@ class Rules:
     def __contains__(self, name: str) -> bool:
         return name in self._rules
 
+    def get(self, name: str) -> Hooks | None:
+        return self._rules[name][1] if name in self._rules else None
+
     def add(self, name: str, order: int, rule: Hooks) -> None:
         """Run a rule from now on, after the others of its order."""
         if name in self._rules:

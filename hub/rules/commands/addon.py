@@ -38,6 +38,9 @@ class CommandRules(Rule[RuleTables]):
     def on_event(self, link: Link, event: Event) -> Verdict:
         return self._book.decide(link.config, event)
 
+    def belongs_to_another(self, link: Link, event: Event) -> bool:
+        return self._book.belongs_to_another(link.config, event)
+
 
 def rulebook_of(config: RuleTables, lists: Lists) -> Rulebook:
     return Rulebook(config, Doors(config.access, config.commands.superusers, lists))

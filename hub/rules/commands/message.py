@@ -95,6 +95,11 @@ class Message:
         reasons, sources = zip(*changes, strict=True)
         return Rewrite(forms[-1], join(", ", reasons), ", ".join(sources))
 
+    def owner_for(self, link: LinkConfig) -> str:
+        """Return the bot that owns the message on this link's account, or ""."""
+        claim = self._winner(link)
+        return claim.table.owner if claim else ""
+
     def _passage_of(self, link: LinkConfig) -> _Passage:
         if link.name not in self._passages:
             self._passages[link.name] = self._pass(self._scope.chain_of(link))

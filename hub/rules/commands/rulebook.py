@@ -69,6 +69,10 @@ class Rulebook(Hooks):
             verdicts[name] = message.verdict_for(link)
         return verdicts[name]
 
+    def belongs_to_another(self, link: LinkConfig, event: Event) -> bool:
+        """Tell whether a bot other than the link's owns the command that opens this message."""
+        return self._read(event).owner_for(link) not in ("", link.bot_name)
+
     def forget_messages(self) -> None:
         """Drop what was worked out for the events so far, once all links have been asked about them."""
         self._messages.clear()

@@ -159,6 +159,14 @@ async def test_admins_cannot_lift_the_operators_rules(rig):
     assert await got(rig, bots, "x", "y", "z", "/draw", "帮我") == wanted
 
 
+async def test_an_alias_leads_round_neither_access_nor_an_owner(rig):
+    bots = rig.bot("a"), rig.bot("b", owns=["/mine"])
+    await rig.start(**ON, access={"blacklist": "re:^/secret"})
+    for alias in ("y /secret", "/mine /mine2 a", "z /free a"):
+        assert "set: the alias" in await admin(rig, f"/alias {alias}")
+    assert await got(rig, bots, "y", "/mine", "z") == [["/free"], ["/mine", "z"]]
+
+
 async def test_an_admin_can_flood_neither_the_group_nor_the_rules(rig, monkeypatch):
     monkeypatch.setattr(registry, "ADMIN_COMMANDS_PER_MINUTE", 4)
     monkeypatch.setattr(switches, "MAX_BY_ADMINS", 1)

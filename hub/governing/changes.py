@@ -1,6 +1,7 @@
 """The journal of changes: who made each and when, and the way to undo it."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any, NotRequired, cast
 from hub.addons.addon import Handling, Holdings, Traces, handle
 from hub.addons.in_relay import RelayAddon, RelayContext
 from hub.addons.spec import Tables
+from hub.commands.registry import SAME_MESSAGE_S
 from hub.governing.operations import (
     CHANGES,
     UNDO,
@@ -147,23 +149,42 @@ class Changes(RelayAddon[Tables]):
     async def _revert(self, caller: Caller, number: int | None) -> Change | None:
         async with self._undoing:
             change = self._find(caller, number)
-            if later := change.get("undone_by"):
-                text = msg("change {id} is undone already, by change {later}", id=change["id"], later=later)
-                raise OperationError(text, "conflict", "id")
-            if caller.rank < Rank.SUPERUSER and not is_by_admin(change):
-                raise OperationError(msg("only a superuser can undo that"), "forbidden")
-            opposite = await self.kinds[change["kind"]].revert(caller, change)
-            if opposite is None:
-                raise OperationError(
-                    msg("nothing of change {id} is in force any more", id=change["id"]), "conflict", "id"
-                )
-            opposite["undoes"], change["undone_by"] = change["id"], opposite["id"]
-            for one in (change, opposite):
-                self._kept.put(str(one["id"]), one)
+            opposite = await self._revert_one(caller, change)
+            for twin in self._twins_of(change) if number is None else ():
+                with contextlib.suppress(OperationError):  # it is undone already, or was changed since
+                    await self._revert_one(caller, twin)
             return opposite
 
+    async def _revert_one(self, caller: Caller, change: Change) -> Change:
+        if later := change.get("undone_by"):
+            text = msg("change {id} is undone already, by change {later}", id=change["id"], later=later)
+            raise OperationError(text, "conflict", "id")
+        if caller.rank < Rank.SUPERUSER and not is_by_admin(change):
+            raise OperationError(msg("only a superuser can undo that"), "forbidden")
+        opposite = await self.kinds[change["kind"]].revert(caller, change)
+        if opposite is None:
+            text = msg("nothing of change {id} is in force any more", id=change["id"])
+            raise OperationError(text, "conflict", "id")
+        opposite["undoes"], change["undone_by"] = change["id"], opposite["id"]
+        for one in (change, opposite):
+            self._kept.put(str(one["id"]), one)
+        return opposite
+
+    def _twins_of(self, change: Change) -> list[Change]:
+        """Return the changes that the same message made for the hub's other accounts in its group."""
+        return [
+            one
+            for one in self._all()
+            if _was_typed_in(change["made_in"], one)
+            and one["by"] == change["by"]
+            and one["account"] != change["account"]
+            and abs(one["time"] - change["time"]) < SAME_MESSAGE_S
+            and self._item(one)["text"] == self._item(change)["text"]
+        ]
+
     def _find(self, caller: Caller, number: int | None) -> Change:
-        for change in filter(lambda one: _sees(caller, one), self._all()):
+        # `/undo` runs for only one of the accounts in a group, so it must reach the others' changes too.
+        for change in filter(lambda one: _sees(caller, one) or _was_typed_in(caller.chat, one), self._all()):
             is_own = (change["by"], change["made_in"]) == (caller.user, caller.chat)
             is_open = "undoes" not in change and "undone_by" not in change
             if change["id"] == number or (number is None and is_own and is_open):
@@ -188,6 +209,11 @@ def _sees(caller: Caller, change: Change) -> bool:
     if change["chat"] == caller.chat and change["account"] in ("", caller.account):
         return True
     return caller.rank is Rank.SUPERUSER and change["made_in"] == caller.chat
+
+
+def _was_typed_in(chat: str, change: Change) -> bool:
+    """Tell whether the change was typed in this group and holds there, for whichever account."""
+    return chat.startswith("group:") and change["chat"] == change["made_in"] == chat
 
 
 def _without(change: Change, user: str) -> Change | None:

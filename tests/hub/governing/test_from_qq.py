@@ -214,6 +214,20 @@ async def test_two_accounts_in_one_group_renew_it_once_and_do_not_govern_each_ot
     assert (len(second.actions), len(await items(rig, "changes"))) == (1, 1)
 
 
+async def test_undo_reaches_the_rules_of_both_accounts_in_a_group(rig):
+    rig.document["upstream"].append({"type": "ws-listen", "url": f"ws://127.0.0.1:{free_port()}/qq"})
+    await rig.start(**ON)
+    second = await rig.connect_upstream(10002, index=1)
+    for count, text in enumerate(("/block a", "/block b"), 1):
+        await admin(rig, text)
+        await second.push(by_admin(text, self_id=10002))
+        await second.asked(count)
+    assert "lifted: the word b" in await admin(rig, "/undo")
+    assert "lifted: the word a" in await admin(rig, "/undo 2")
+    left = [(rule["account"], rule["subject"]) for rule in await items(rig, "chat_rules")]
+    assert left == [(str(SELF_ID), "a")]
+
+
 async def test_a_switch_of_the_release_stays_off_and_is_the_operators(rig):
     rig.data.mkdir()
     state = StateStore(rig.data / "state.sqlite")

@@ -6,10 +6,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from hub.addons.spec import Borrowed, Tables
 from hub.addons.zoned import ZonedTables
-from hub.config import Id, KeyedError, Name
+from hub.config import Id, KeyedError, LinkConfig, Name
+from hub.filters.language import signed_terms
 from hub.filters.lists import Lists, Side
+from hub.filters.matching import parse_link_filter
 from hub.governing.dates import checked_until
-from hub.rules.access.spec import Selector, SuperuserTables
+from hub.rules.access.spec import AccessConfig, Selector, SuperuserTables
+from hub.rules.commands.spec import RuleConfig
 from storage.section import FILE_ONLY, Section
 from storage.translatable import msg
 
@@ -44,6 +47,24 @@ class ListConfig(Section):
 
 class ListTables(Tables):
     lists: dict[Name, ListConfig] = {}
+    access: Borrowed[AccessConfig] = AccessConfig()
+    rules: Borrowed[list[RuleConfig]] = []
+    downstream: Borrowed[list[LinkConfig]] = []
+
+    def blacklists(self) -> set[str]:
+        """Return the names of the lists whose users some filter keeps from a bot."""
+        doors = [self.access, *self.access.bots.values()]
+        withholding = [door.blacklist for door in doors]
+        withholding += [source for rule in self.rules for source in (rule.ignore, rule.ignore_cq)]
+        admitting = [*(door.whitelist for door in doors), *(link.filter for link in self.downstream)]
+        return {
+            name
+            for sources, admits in ((withholding, False), (admitting, True))
+            for source in sources
+            for term, is_negated in signed_terms(parse_link_filter(source))
+            if term.key == "list" and is_negated == admits
+            for name in term.values
+        }
 
     def outline(self) -> Lists:
         """Return lists that tell only whether each has groups and users. That takes no I/O."""

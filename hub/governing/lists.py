@@ -102,17 +102,20 @@ class ListKeeper(RelayAddon[ListTables]):
                 yield Finding("error", f"lists.{name}", source.problem, cure, code="list_unreadable")
 
     async def holdings(self, traces: Traces) -> Holdings:
-        count = len(self._edits.lists_that_added(traces.user))
+        added = self._edits.lists_that_added(traces.user)
+        bans = sorted(self.config.blacklists().intersection(added))
         left = [
             msg("the list {name} in the config", name=name)
             for (name, side), source in self._sources.items()
             if side == "users" and traces.user in source.numbers
         ]
-        return Holdings({"list_entries": count}, is_known=bool(count or left), left=left)
+        left += [msg("their ban on the list {name}", name=name) for name in bans]
+        return Holdings({"list_entries": len(added) - len(bans)}, is_known=bool(added or left), left=left)
 
     async def forget(self, traces: Traces) -> None:
         async with self._changing:
-            for name in self._edits.lists_that_added(traces.user):
+            # Whoever erases a spammer's messages does not mean to let them back in.
+            for name in set(self._edits.lists_that_added(traces.user)) - self.config.blacklists():
                 await self._apply(name, "users", {bucket_of(traces.user): [traces.user]}, False)
 
     # Loading

@@ -117,7 +117,9 @@ class Switches(Rule[SwitchTables]):
 
     async def holdings(self, traces: Traces) -> Holdings:
         count = len(self._forgetting(traces.user))
-        return Holdings({"chat_rules": count}, is_known=count > 0)
+        ignoring = {rule["chat"] for _, rule in self._kept.items() if _ignores(rule, traces.user)}
+        left = [msg("the rule that ignores them in {chat}", chat=chat) for chat in sorted(ignoring)]
+        return Holdings({"chat_rules": count}, is_known=bool(count or left), left=left)
 
     async def forget(self, traces: Traces) -> None:
         self._store(self._forgetting(traces.user))
@@ -292,10 +294,10 @@ class Switches(Rule[SwitchTables]):
                 del self._chats[place]
 
     def _forgetting(self, user: str) -> list[Edit]:
-        """Return the edits that remove the rules about a person, and take their number off those by them."""
+        """Return the edits that take a person's number out of the rules, but for those that ignore them."""
         edits: list[Edit] = []
         for _, rule in self._kept.items():
-            if rule["subject"] == user or rule["chat"] == f"private:{user}":
+            if user in (rule["subject"], rule["chat"].removeprefix("private:")) and not _ignores(rule, user):
                 edits.append({"before": rule, "after": None})
             elif rule["by"] == user:
                 edits.append({"before": rule, "after": rule | {"by": ""}})
@@ -359,6 +361,10 @@ def _bots_of(account: Account) -> list[str]:
 
 def _rule_of(edit: Edit) -> ChatRule:
     return cast(ChatRule, edit["after"] or edit["before"])
+
+
+def _ignores(rule: ChatRule, user: str) -> bool:
+    return (rule["kind"], rule["subject"]) == ("ignore", user)
 
 
 def _require_liftable(caller: Caller, rule: ChatRule) -> None:

@@ -170,6 +170,22 @@ async def test_forgetting_takes_a_person_off_the_lists_and_out_of_the_changes(ri
     assert b"3000177" not in (rig.data / "state.sqlite").read_bytes()
 
 
+async def test_forgetting_lifts_no_ban(rig):
+    rig.bot(filter="-list:muted")
+    lists = {"banned": {}, "muted": {}, "spared": {}}
+    await rig.start(lists=lists, access={"blacklist": "list:banned -list:spared"})
+    for name in lists:
+        await ask(rig, "list_add", name=name, users=[3000177])
+    await ask(rig, "chat_rule_add", chat="group:20001", kind="ignore", subject="3000177")
+    assert (await ask(rig, "forget", user="3000177"))["left"] == [
+        "their ban on the list banned",
+        "their ban on the list muted",
+        "the rule that ignores them in group:20001",
+    ]
+    assert [one["users"] for one in await items(rig, "lists")] == [1, 1, 0]
+    assert len(await items(rig, "chat_rules")) == 1
+
+
 async def test_a_preview_uses_the_drafts_lists_and_a_route_names_the_rule(rig):
     rig.bot()
     rig.document |= {"lists": {"paid": {"groups": [20001]}}, "access": {"whitelist": "list:paid"}}

@@ -8,10 +8,11 @@ from hub.addons.spec import Tables
 from hub.commands.command import Command, Invocation
 from hub.commands.registry import Commands
 from hub.facts import LinkInfo
-from hub.governing.operations import ALL_BOTS, BOT_SWITCH, BOTS_OFF
+from hub.governing.operations import ALL_BOTS, BOT_SWITCH, BOTS_OFF, OFF_WORDS, ON_WORDS
 from hub.onebot.classes import POSTS
 from hub.onebot.codec import as_object
 from hub.onebot.message import plain_text, quoted, to_cq
+from hub.onebot.opening import folded
 from hub.operations import OPERATOR, OperationError
 from observe.health_labels import summary
 from observe.operations.catalog import STATUS, TURNS
@@ -24,7 +25,6 @@ from storage.translatable import msg, msg_in
 MAX_QUOTED_CHARS = 60
 _SAID_BY_LABEL = ("filter", "presets")
 """The rules whose reason says no more than the label of the silence does."""
-_SWITCH_WORDS = {"on": True, "开": True, "off": False, "关": False}
 
 
 class HubCommands(RelayAddon[Tables]):
@@ -67,11 +67,20 @@ class HubCommands(RelayAddon[Tables]):
         switches = await self.ctx.call(BOTS_OFF, call.caller, upstream=call.account.name)
         reaching = await self.ctx.bots_in(call.account.name, chat)
         off, lines = {item["bot"] for item in switches["items"]}, []
+        chatter = await self.ctx.call(ROUTE, call.caller, text="…", upstream=call.account.name)
+        barred = {
+            item["bot"]: step["reason"]
+            for item in chatter["items"]
+            for step in item["steps"]
+            if step["rule"] in ("access", "expiry")
+        }
         for bot, links in _bots_of(call).items():
             is_online = _is_online(links, status)
             words: list[str] = [msg_in("bot", "online") if is_online else msg_in("bot", "offline")]
             if bot in off:
                 words.append(SILENCE_LABELS["off"])
+            elif bot in barred:
+                words.append(barred[bot])
             elif bot not in reaching:
                 words.append(SILENCE_LABELS["filtered"])
             lines.append(f"{bot}: {', '.join(map(call.translate, words))}")
@@ -79,11 +88,15 @@ class HubCommands(RelayAddon[Tables]):
 
     async def _bot(self, call: Invocation) -> str:
         words, bots = plain_text(call.arguments).split(), _bots_of(call)
-        if len(words) != 2 or words[0].lower() not in _SWITCH_WORDS or words[1] not in (*bots, *ALL_BOTS):
+        if (
+            len(words) != 2
+            or folded(words[0]) not in ON_WORDS + OFF_WORDS
+            or words[1] not in (*bots, *ALL_BOTS)
+        ):
             return call.tr(
                 "Usage: {prefix}bot on|off <name>\nBots: {names}", prefix=call.prefix, names=", ".join(bots)
             )
-        on, bot = _SWITCH_WORDS[words[0].lower()], words[1]
+        on, bot = folded(words[0]) in ON_WORDS, words[1]
         result = await self.ctx.call(BOT_SWITCH, call.caller, upstream=call.account.name, bot=bot, on=on)
         if bot not in bots:
             off = ", ".join(item["bot"] for item in result["items"])

@@ -1,7 +1,6 @@
 """The chat commands for a chat's own rules, lists and expiry, and which of a group's admins may use them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
@@ -14,10 +13,11 @@ from hub.filters.matching import EventFilter
 from hub.governing import operations
 from hub.governing.config import GoverningTables
 from hub.governing.expiry import Expiry
-from hub.governing.operations import RANKS, Authored, Changed, RuleKind
+from hub.governing.operations import OFF_WORDS, ON_WORDS, RANKS, Authored, Changed, RuleKind
 from hub.governing.switches import Switches
 from hub.onebot.ids import as_id
 from hub.onebot.message import value_text
+from hub.onebot.opening import folded
 from hub.records import EventRecord
 from hub.rules.access.addon import Access
 from storage.translatable import msg
@@ -25,7 +25,6 @@ from storage.translatable import msg
 MAX_LINES = 10
 SOON_DAYS = 14
 
-_ON, _OFF = ("on", "开", "开启"), ("off", "关", "关闭")
 _ADD, _DEL = ("add", "添加", "加"), ("del", "remove", "删除", "移除", "删")
 _GROUP, _USER = ("group", "groups", "群"), ("user", "users", "用户")
 _WITH_ANY_RULE = ("rules", "changes", "undo")
@@ -119,10 +118,10 @@ class GoverningCommands(RelayAddon[GoverningTables]):
     # A chat's own rules
 
     async def _command(self, call: Invocation) -> str:
-        verb, words = _verb(_words(call), _ON, _OFF)
+        verb, words = _verb(_words(call), ON_WORDS, OFF_WORDS)
         if not verb or len(words) not in (1, 2):
             return call.usage()
-        return await self._set_rule(call, "command", verb == _OFF, *words)
+        return await self._set_rule(call, "command", verb == OFF_WORDS, *words)
 
     async def _alias(self, call: Invocation) -> str:
         verb, words = _verb(_words(call), _ADD, _DEL)
@@ -166,7 +165,7 @@ class GoverningCommands(RelayAddon[GoverningTables]):
         return "\n".join(lines) or call.tr("Nothing was changed.")
 
     async def _undo(self, call: Invocation) -> str:
-        number = _narrow("".join(_words(call))).strip("#[]【】")
+        number = folded("".join(_words(call))).strip("#[]【】")
         if not re.fullmatch("[0-9]{0,12}", number):
             return call.usage()
         return _outcome(call, await self.ctx.call(operations.UNDO, call.caller, id=number or None))
@@ -262,16 +261,12 @@ def _words(call: Invocation) -> list[str]:
 
 def _verb(words: list[str], *choices: tuple[str, ...]) -> tuple[tuple[str, ...], list[str]]:
     """Return the choice that has the first word, and the words after it; or else no choice and all words."""
-    first = _narrow(words[0]) if words else ""
+    first = folded(words[0]) if words else ""
     return next(((choice, words[1:]) for choice in choices if first in choice), ((), words))
 
 
-def _narrow(word: str) -> str:
-    return unicodedata.normalize("NFKC", word).lower()
-
-
 def _days(word: str) -> int | None:
-    found = re.fullmatch("([0-9]{1,4})[d天]?", _narrow(word))
+    found = re.fullmatch("([0-9]{1,4})[d天]?", folded(word))
     return int(found[1]) if found else None
 
 

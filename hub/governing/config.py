@@ -20,7 +20,7 @@ MAX_ENTRIES = 500_000
 """Of the groups or the users of one list."""
 
 AdminCommand = Literal[
-    "bot", "command", "alias", "ignore", "block", "bots", "expiry", "counts", "rank", "help"
+    "bot", "command", "alias", "ignore", "block", "bots", "why", "expiry", "counts", "rank", "help"
 ]
 """The chat commands that a group's admins can be given."""
 
@@ -95,7 +95,7 @@ class GoverningConfig(Section):
     """Offer the chat commands for lists, expiry and a chat's own rules."""
     admins_may: list[AdminCommand] = []
     """The commands that a group's owner and admins may use in their group: `bot`, `command`, `alias`,
-    `ignore`, `block`, `bots`, `expiry`, `counts`, `rank`, `help`."""
+    `ignore`, `block`, `bots`, `why`, `expiry`, `counts`, `rank`, `help`."""
     admins_in: Selector = ""
     """A filter, such as `list:paid`, for the groups in which they may. Empty is all groups."""
 

@@ -15,6 +15,7 @@ from storage.translatable import msg, msg_in
 
 ALL_BOTS = ("all", "全部")
 """As the name of a bot, unless one is called so."""
+ON_WORDS, OFF_WORDS = ("on", "开", "开启", "打开"), ("off", "关", "关闭")
 
 Text = Annotated[str, AfterValidator(well_formed)]
 

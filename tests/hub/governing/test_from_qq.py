@@ -167,6 +167,18 @@ async def test_an_alias_leads_round_neither_access_nor_an_owner(rig):
     assert await got(rig, bots, "y", "/mine", "z") == [["/free"], ["/mine", "z"]]
 
 
+async def test_admins_can_be_told_why_but_only_of_their_own_group(rig):
+    rig.bot("a", owns=["/mine"]), rig.bot("b")
+    governing = {"enabled": True, "admins_may": ["why", "bots", "bot"]}
+    await rig.start(**ON | {"governing": governing}, access={"bots": {"b": {"whitelist": "group:20001"}}})
+    await arrive(rig, typed("/mine", 20001, MEMBER), elsewhere := typed("secret", 20002, MEMBER))
+    assert (await admin(rig, "/why")).endswith("b: /mine belongs to a")
+    assert "no record" in await admin(rig, f"[CQ:reply,id={elsewhere['message_id']}]/why")
+    assert await admin(rig, "/bots", 20002) == "a: online\nb: online, this group is not on the whitelist"
+    assert await admin(rig, "/bot 关闭 b") == "b is now off in this chat."
+    assert await admin(rig, "/bot ＯＮ b") == "b is now on in this chat."
+
+
 async def test_an_admin_can_flood_neither_the_group_nor_the_rules(rig, monkeypatch):
     monkeypatch.setattr(registry, "ADMIN_COMMANDS_PER_MINUTE", 4)
     monkeypatch.setattr(switches, "MAX_BY_ADMINS", 1)

@@ -105,7 +105,7 @@ class EventRecord(Record, kw_only=True):
     is_command: bool = False
     """The hub has taken it as a chat command."""
     barred: Literal["", "access", "expired"] = ""
-    """Why it is for no bot and no agent: by the keys of `[access]` for all, or since its group has expired."""
+    """Why it is for no bot and no agent: the keys of `[access]` for all, or its group's expiry."""
     entry: TimelineEntry | None = None
     """Its timeline entry, filled in before any listener sees it. A meta event has none."""
     answer_times_s: dict[str, float] | None = None

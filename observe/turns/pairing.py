@@ -79,7 +79,7 @@ class Pairing:
         self._tentative: OrderedDict[tuple[str, str, str], list[TentativeMatch]] = OrderedDict()
         self._changed: dict[Turn, dict[int, Response | None]] = {}
         self._reaches: dict[tuple[int, int], tuple[dict[str, Silence], object, object]] = {}
-        """By the `id`s of the fates and causes that events share, their reach and those two, for one batch."""
+        """By the `id`s of the fates and causes that events share, their reach and both. For one batch."""
         self._bots: dict[str, str] = {}
         """By link, for one batch too."""
 

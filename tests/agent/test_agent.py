@@ -249,7 +249,8 @@ async def test_what_access_or_expiry_withholds_neither_wakes_it_nor_is_context(s
         "expiry": {"groups": {"20002": "2020-01-01"}},
     }
     await scene.start()
-    banned, unpaid = await scene.address("黑名单的话", user=30009), await scene.address(group=20002)
+    banned = await scene.address("黑名单的话", user=30009)
+    unpaid = await scene.address(group=20002, user=30002)
     for event, why in ((banned, "access"), (unpaid, "expired")):
         assert (await scene.turn(event))["silent"] == dict.fromkeys(("dice", "other", "agent"), why)
     assert (await scene.turn(await scene.say("/roll", user=30002)))["silent"]["other"] == "command_rule"

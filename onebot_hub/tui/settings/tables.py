@@ -21,6 +21,13 @@ NAMINGS = {
     "about": (msg_in("settings", "group"), msg("The group's number.")),
     "spaces": (msg("space"), msg("The space's name, as given when documents were added.")),
     "pins": (msg("openid"), msg("The openid that the official platform gives the user or group.")),
+    "aliases": (msg("alias"), msg("What people type at the start of a message, such as yz.")),
+    "map_paths": (msg("folder"), msg("A folder as the bot names it, such as /app/data.")),
+    "bots": (msg("bot"), msg("The bot's name.")),
+    "lists": (msg("name"), msg("A name for the list, to give in a filter as list:NAME.")),
+    "groups": (msg_in("settings", "group"), msg("The group's number.")),
+    "replace": (msg("word"), msg("The word to replace.")),
+    "replace_regex": (msg("pattern"), msg("A regular expression for what to replace.")),
 }
 """The label and the meaning of an entry's name, by its table."""
 
@@ -55,6 +62,14 @@ TABLES = {
     "backfill": msg("Recovering missed messages."),
     "media": msg("Downloading incoming media."),
     "probe": msg("Probes."),
+    "rules": msg("Aliases, prefixes and owners of commands."),
+    "access": msg("Who reaches the bots."),
+    "lists": msg("Shared lists of groups and users."),
+    "expiry": msg("Groups that expire."),
+    "outgoing": msg("What bots may post."),
+    "governing": msg("Governing from QQ."),
+    "counts": msg("Counts, and the daily number of posts."),
+    "alerts": msg("Alerts by mail, webhook and other services."),
 }
 """The descriptions of the file's main tables, for those that the hub does not describe."""
 

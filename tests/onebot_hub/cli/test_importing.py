@@ -326,7 +326,11 @@ async def test_the_hub_runs_on_what_was_imported(imported, monkeypatch):
     async with serve(bot, "127.0.0.1", 0) as server:
         url, target = (f"ws://127.0.0.1:{one}/ws" for one in (port, server.sockets[0].getsockname()[1]))
         words = shepherd(
-            {"global_aliases": {"#": ["yz"]}, "blacklist": {"users": list(range(40000, 42000))}},
+            {
+                "superusers": ["10001"],
+                "global_aliases": {"#": ["yz"]},
+                "blacklist": {"users": list(range(40000, 42000))},
+            },
             connections_main=CONNECTION | {"client_endpoint": url, "target_endpoints": [target]},
             group_20002={"expire_time": "2020-01-01T00:00:00Z"},
         )
@@ -344,4 +348,7 @@ async def test_the_hub_runs_on_what_was_imported(imported, monkeypatch):
             ):
                 await napcat.send(json.dumps(event))
             await until(lambda: "#3" in got)
-    assert got == ["Bearer sesame", "#3"]
+            await napcat.send(json.dumps(group_message("bshelp", 20001, 10001)))
+            while not (action := json.loads(await napcat.recv()))["action"].startswith("send"):
+                pass
+    assert got[:2] == ["Bearer sesame", "#3"] and "bsalias" in str(action)

@@ -15,9 +15,6 @@ Table = dict[str, Any]
 
 _NAME_LENGTH = 28
 """Leaves room for a number and for an ending such as `-groups`."""
-_NEW_TOKEN = msg(
-    "Other machines can reach {url}, so the hub needs a token there. Set this one in NapCat: {token}"
-)
 
 
 @dataclass
@@ -54,7 +51,13 @@ class Plan:
         if not token and not is_loopback(address.host):
             token = secrets.token_hex(16)
             if is_on:
-                self.to_do.append(msg(_NEW_TOKEN, url=str(address), token=token))
+                step = msg(
+                    "Other machines can reach {url}, so the hub needs a token there. Set this one in "
+                    "NapCat: {token}",
+                    url=str(address),
+                    token=token,
+                )
+                self.to_do.append(step)
         self.add("upstream", {"name": name, "type": "ws-listen", "url": str(address), "token": token}, is_on)
 
     def new_name(self, wanted: str) -> str:

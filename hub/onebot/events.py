@@ -1,5 +1,6 @@
 """An event: its own bytes, and the little that the hub reads from them."""
 
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -14,6 +15,8 @@ from storage.encoding import well_formed
 RECALLS = ("notice.group_recall", "notice.friend_recall")
 
 _LATEST_S = 10**10
+# One string for all of a group's messages is hashed once, and is not kept again with each turn.
+_numbered_group = lru_cache(maxsize=4096)(group_chat)
 
 
 class Envelope(msgspec.Struct, gc=False):
@@ -71,7 +74,9 @@ class Event:
             self.kind = self._other_kind()
             self.chat = self._other_chat()
         elif envelope.message_type == "group":
-            self.kind, self.chat = f"{post_type}.group", group_chat(envelope.group_id)
+            self.kind = "message.group" if post_type == "message" else "message_sent.group"
+            group = envelope.group_id
+            self.chat = _numbered_group(group) if type(group) is int else group_chat(group)
         else:
             self.kind, self.chat = _dotted(post_type, envelope.message_type), self._direct_chat()
 

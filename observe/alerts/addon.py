@@ -37,6 +37,8 @@ class _Failure:
     problem: str
     pause_s: float
     retry_at: float
+    count: int
+    """How many have failed in a row."""
 
 
 class Alerts(RelayAddon[AlertsTables]):
@@ -128,8 +130,10 @@ class Alerts(RelayAddon[AlertsTables]):
         if failure and time.monotonic() < failure.retry_at:
             return []
         owed = [episode for episode in self._episodes if episode.is_owed_to(destination)]
-        # After a failure one goes alone, in case the service found the message too long.
-        return owed[: 1 if failure else MAX_PER_MESSAGE]
+        if failure and owed:
+            # One goes alone, and each in turn: the service may refuse a long message, or one certain text.
+            return [owed[(failure.count - 1) % len(owed)]]
+        return owed[:MAX_PER_MESSAGE]
 
     def _take_outcome(self, url: str, problem: str) -> None:
         self._checked.add(url)
@@ -137,7 +141,9 @@ class Alerts(RelayAddon[AlertsTables]):
         if not problem:
             return
         pause_s = min(2 * last.pause_s, LONGEST_RETRY_S) if last else FIRST_RETRY_S
-        self._failures[url] = _Failure(problem, pause_s, time.monotonic() + pause_s)
+        self._failures[url] = _Failure(
+            problem, pause_s, time.monotonic() + pause_s, last.count + 1 if last else 1
+        )
         if last is None or last.problem != problem:
             self.ctx.note("alert", "", f"alerts do not reach a {scheme_of(url)} URL: {problem}", warn=True)
 

@@ -81,13 +81,15 @@ class Services:
 
     def __init__(self):
         self.titles, self.down = {"a": [], "b": []}, set()
+        self.refused = []
 
     async def deliver(self, messages, report):
         for url, message in messages.items():
             name = url.partition("://")[0]
-            if message and name not in self.down:
+            fails = name in self.down or (message and any(word in message.body for word in self.refused))
+            if message and not fails:
                 self.titles[name].append(message.title)
-            report(url, "it is down" if name in self.down else "")
+            report(url, "it is down" if fails else "")
 
 
 @pytest.fixture
@@ -250,3 +252,15 @@ async def test_a_disk_that_is_nearly_full_alerts(rig, services, monkeypatch):
     async with cured(rig, "disk_nearly_full", "only 100 MiB"):
         await until(lambda: services.titles["a"] == ["[onebot-hub] the disk is nearly full (disk)"])
         monkeypatch.setattr("shutil.disk_usage", lambda path: usage._replace(free=10**12))
+
+
+async def test_an_alert_that_a_service_keeps_refusing_holds_up_no_later_one(rig, services):
+    first, second = rig.bot("first"), rig.bot("second")
+    await rig.start()
+    services.refused = ["first"]
+    await switch_on(rig, "a://x")
+    await first.stop()
+    await rig.logs("alerts do not reach")
+    await second.stop()
+    (title,) = await until(lambda: services.titles["a"])
+    assert "second" in title

@@ -27,6 +27,7 @@ from probes import pacing
 from probes.capture import ProbeCapture
 from probes.catalog import PROBE, ProbeInput, ProbeResult, Step
 from probes.config import Isolation, ProbeConfig, ProbeTables
+from probes.outgoing import outgoing_remarks
 from probes.prediction import predict
 from probes.quotes import with_copied_quote
 from probes.replaying import as_probe, turn_numbered
@@ -64,6 +65,7 @@ class Prober:
             triggers, folder = self._pairing.triggers, self._ctx.config_folder
             return await predict(account, bots, asked, triggers, config, folder)
         result = await self._probe(account, bots, asked, config.probe)
+        result["caveats"] += await outgoing_remarks(self._run, account.name, result["responses"])
         if previous is not None:
             result["previous"] = previous
         return result

@@ -10,6 +10,7 @@ from hub.onebot.classes import FORWARD_SENDS, MESSAGE_SENDS, UPLOADS, only_reads
 from hub.onebot.codec import Json, as_flag
 from hub.onebot.message import Segment, plain_text, segments_of, to_cq
 from hub.onebot.paths import FilePath
+from hub.onebot.requests import Request
 
 EditMessage = Callable[[list[Segment], bool], list[Segment]]
 """Takes a message's segments, and whether it is inside a forward. Returns those that take their place."""
@@ -27,7 +28,8 @@ _TEXT_PARAMS: Mapping[str, tuple[str, ...]] = {
     **dict.fromkeys(("_send_group_notice", "send_qzone_msg", "do_group_album_comment"), ("content",)),
     **dict.fromkeys(("send_group_ai_record", "get_ai_record"), ("text",)),
     "send_online_file": ("file_name",),
-    "create_group_file_folder": ("name", "folder_name"),
+    **dict.fromkeys(("create_group_file_folder", "send_online_folder"), ("name", "folder_name")),
+    **dict.fromkeys(("create_group_album", "create_flash_task"), ("name", "desc")),
     "rename_group_file": ("new_name",),
     "set_group_card": ("card",),
     "set_group_name": ("group_name",),
@@ -40,7 +42,7 @@ _TEXT_PARAMS: Mapping[str, tuple[str, ...]] = {
 _TEXT_FIELDS: Mapping[str, tuple[str, ...]] = {
     "node": ("nickname", "name", *_COVER),
     "markdown": ("content",),
-    "tts": ("text",),
+    **dict.fromkeys(("tts", "reply"), ("text",)),  # go-cqhttp lets a quote have any text
     **dict.fromkeys(("image", "mface"), ("summary",)),
     **dict.fromkeys(("at", "file"), ("name",)),
     **dict.fromkeys(("share", "music", "location"), ("title", "content", "singer")),
@@ -64,6 +66,21 @@ _PATH_PARAMS: Mapping[str, tuple[str, ...]] = {
 }
 """These take nothing but a path on the implementation's machine."""
 _MEDIA = frozenset({"image", "record", "video", "file", "cardimage"})
+
+
+def parsed_params(request: Request) -> Json:
+    """Return the parameters with a string message as segments. Each edit would else parse its base64 anew."""
+    is_string = request.verb in MESSAGE_SENDS and type(request.params.get("message")) is str
+    return request.params | {"message": request.segments} if is_string else request.params
+
+
+def in_form_of(request: Request, edited: Json) -> Json:
+    """Return what an edit has made of `parsed_params`, with the message in the request's own form."""
+    if parsed_params(request) is request.params:
+        return edited
+    if (segments := edited["message"]) is request.segments:
+        return edited | {"message": request.params["message"]}
+    return edited | {"message": _as_string(segments, as_flag(request.params.get("auto_escape")))}
 
 
 def edit_messages(verb: str, params: Json, edit: EditMessage) -> Json:
@@ -126,9 +143,11 @@ def _edit_message(message: Any, edit: EditMessage, is_literal: bool = False, is_
     edited = edit(_edit_each(segments, edit_node), is_inner) if segments else segments
     if edited == segments:
         return message
-    if type(message) is str:
-        return plain_text(edited) if is_literal else to_cq(edited)
-    return edited
+    return _as_string(edited, is_literal) if type(message) is str else edited
+
+
+def _as_string(segments: list[Segment], is_literal: bool) -> str:
+    return plain_text(segments) if is_literal else to_cq(segments)
 
 
 def _edit_keys(fields: Json, keys: tuple[str, ...], edit: Callable[[Any], Any]) -> Json:

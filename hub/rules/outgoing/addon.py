@@ -12,6 +12,7 @@ from hub.addons.in_relay import RelayContext
 from hub.filters.matching import EventFilter
 from hub.inputs import Nothing
 from hub.onebot.classes import only_reads
+from hub.onebot.contents import in_form_of, parsed_params
 from hub.onebot.replies import ActionError
 from hub.operations import Caller, OperationError
 from hub.relay.account import Account
@@ -55,7 +56,7 @@ class Outgoing(Rule[OutgoingTables]):
         request = action.request
         if only_reads(request.verb):
             return None
-        post = Post(request.verb, request.params, account.self_id, action.origin.bot, request.chats)
+        post = Post(request.verb, parsed_params(request), account.self_id, action.origin.bot, request.chats)
         result = self._review(account, post)
         if not result.reasons:
             return None
@@ -68,7 +69,7 @@ class Outgoing(Rule[OutgoingTables]):
         if action.seq > self._counted_seq:  # one that has waited comes again
             self._counted_seq = action.seq
             self._rewritten.update(sources)
-        return Amend(result.params, reason)
+        return Amend(in_form_of(request, result.params), reason)
 
     def _review(self, account: Account, post: Post) -> Review:
         return review(post, self._tables, partial(self._sense.is_command, account))

@@ -9,9 +9,6 @@ from hub.relay.rules import Share, Verdicts, decide_events
 from hub.rules.commands.matching import CommandSet, Prefixes
 from hub.rules.outgoing.review import Post
 from hub.rules.outgoing.spec import OutgoingTables
-from hub.rules.outgoing.words import fold
-
-_OPENING_LENGTH = 1000
 
 
 @runtime_checkable
@@ -41,10 +38,7 @@ class CommandSense:
 
         A usual prefix counts whoever answers it, since the sender itself may obey the account's messages.
         """
-        text = text[:_OPENING_LENGTH]
-        if looks_like_command(text) or looks_like_command(fold(text).lstrip()):
-            return True
-        if self._hub_prefix and text.startswith(self._hub_prefix):
+        if looks_like_command(text) or (self._hub_prefix and text.startswith(self._hub_prefix)):
             return True
         others = [link for link in account.links.values() if link.carries_events and link.bot != post.bot]
         bots = {link.bot for link in others}

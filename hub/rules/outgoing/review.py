@@ -1,9 +1,11 @@
 """Decides what the outgoing rules make of one action. There is no I/O here, and nothing is counted."""
 
+import html
+import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any
 
 from hub.filters.matching import EventFilter
@@ -23,6 +25,8 @@ MAX_REPLACEMENTS = 5000
 _CARDS = frozenset({"json", "xml", "keyboard", "miniapp"})
 """These are signed or structured, so they are searched but never rewritten."""
 _NAMED_WORDS = 5
+_OPENING_LENGTH = 1000
+_LOOSE_SIGN = re.compile(r"\A(?:[#井]+|/)\s*")
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,7 @@ def _blocked(post: Post, params: Json, tables: Sequence[Table]) -> Review | None
         reason = f"the outgoing rules read {LONGEST_TEXT} characters of text at most"
         raise ActionError(Retcode.TOO_LARGE, reason)
     for table in tables:
-        if table.config.block and (word := table.blocked.find("\0".join(texts + cards))):
+        if table.config.block and (word := table.blocked.find("\n".join(texts + cards))):
             return Review(params, [(table, msg("it has the word {word!r}", word=word))], True)
         if table.filter and any(table.filter.admits(post.as_event(text)) for text in texts):
             return Review(params, [(table, msg("block_if admits it"))], True)
@@ -126,7 +130,7 @@ def _texts_of(verb: str, params: Json) -> tuple[list[str], list[str]]:
 
 
 def _strings_in(card: Json) -> Iterator[str]:
-    """Yield a card's strings. JSON inside one is opened, since it may spell Chinese with escapes."""
+    """Yield a card's strings. Its JSON or XML may spell Chinese with escapes, so those are decoded."""
     waiting: list[Any] = [card]
     while waiting:
         value = waiting.pop()
@@ -138,7 +142,7 @@ def _strings_in(card: Json) -> Iterator[str]:
             except MalformedError:
                 waiting.append(None)
             if waiting[-1] is None:
-                yield value
+                yield html.unescape(value)
 
 
 def _replace(verb: str, result: Review, table: Table, narrower: Sequence[Table]) -> None:
@@ -174,13 +178,19 @@ def _replace(verb: str, result: Review, table: Table, narrower: Sequence[Table])
         result.reasons.append((table, msg("replaced {words}", words=words)))
 
 
+def _readings(text: str) -> list[str]:
+    """Return each way that a bot may read a text's start. Yunzai reads `## 重启` as `#重启`."""
+    folded = fold(text).lstrip()[:_OPENING_LENGTH]
+    readings = text.lstrip()[:_OPENING_LENGTH], folded, _LOOSE_SIGN.sub("#", folded)
+    return list(dict.fromkeys(filter(None, readings)))
+
+
 def _guard(post: Post, result: Review, guards: list[Table], is_command: Callable[[Post, str], bool]) -> None:
     def mark(segments: list[Segment], is_inner: bool) -> list[Segment]:
         # Some frameworks join all the text, so neither a picture nor a mention in front is any protection.
-        text = "" if is_inner else plain_text(segments).lstrip()
-        opening = fold(text[:1000]).lstrip()
-        for table in guards if text else ():
-            if table.prefixes.find(opening) or (table.config.guard and is_command(post, text)):
+        readings = [] if is_inner else _readings(plain_text(segments))
+        for table, text in product(guards, readings):
+            if table.prefixes.find(text) or (table.config.guard and is_command(post, text)):
                 at = next(index for index, item in enumerate(segments) if plain_text([item]).strip())
                 marked = text_segment(table.config.guard_mark + plain_text([segments[at]]))
                 result.reasons.append((table, msg("marked it, since it opens like a command")))

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, compress, count
+from operator import add, or_
 from typing import Any
 
 from hub.filters.language import compile_regex
@@ -15,6 +16,12 @@ Seen = Callable[[str], None]
 """Is told the word or the regex of each replacement."""
 
 _MOST_REMEMBERED = 65_536
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1f\x7f-\x9f"  # controls
+    r"\u115f\u1160\u3164\uffa0\u2800"  # the fillers that people use for blank names
+    r"\u034f\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]"  # marks without a shape
+)
+"""Beside Unicode's format characters."""
 _GROUP = re.compile(r"\\([0-9\\])")
 
 
@@ -23,7 +30,7 @@ class _Folding(dict[int, str]):
 
     def __missing__(self, number: int) -> str:
         character = well_formed(chr(number))
-        is_invisible = unicodedata.category(character) == "Cf" or "\ufe00" <= character <= "\ufe0f"
+        is_invisible = unicodedata.category(character) == "Cf" or _INVISIBLE.match(character)
         folded = "" if is_invisible else unicodedata.normalize("NFKC", character).casefold()
         if len(self) < _MOST_REMEMBERED:
             self[number] = folded
@@ -51,7 +58,7 @@ class Words:
         for word in self.written:
             sizes.setdefault(word[:2], set()).add(len(word))
         self._sizes = {start: sorted({*found, 1}, reverse=True) for start, found in sizes.items()}
-        self._firsts = frozenset(word[0] for word in self.written)
+        self._has_singles = any(len(word) == 1 for word in self.written)
 
     def find(self, text: str) -> str | None:
         """Return the first of the words in the text."""
@@ -62,7 +69,7 @@ class Words:
         pieces, kept_from, ends = list[str](), 0, list[int]()
         for start, word in self._places(text):
             if word not in spared:
-                ends = ends or list(accumulate(len(_FOLDING[ord(character)]) for character in text))
+                ends = ends or list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, text)))))
                 seen(self.written[word])
                 pieces += text[kept_from : bisect_right(ends, start)], by[self.written[word]]
                 kept_from = bisect_left(ends, start + len(word)) + 1
@@ -71,8 +78,12 @@ class Words:
     def _places(self, text: str) -> Iterator[tuple[int, str]]:
         """Yield each word that overlaps no earlier one, after its place in the folded text."""
         folded, free_from = fold(text) if self.written else "", 0
-        for at, character in enumerate(folded):
-            if character in self._firsts and at >= free_from:
+        # A loop in Python over each character would hold up the relay for a long forward.
+        may_start = map(self._sizes.__contains__, map(add, folded, folded[1:] + "\0"))
+        if self._has_singles:
+            may_start = map(or_, may_start, map(self.written.__contains__, folded))
+        for at in compress(count(), may_start):
+            if at >= free_from:
                 for size in self._sizes.get(folded[at : at + 2], (1,)):
                     if (word := folded[at : at + size]) in self.written:
                         yield at, word

@@ -18,7 +18,7 @@ from hub.addons.in_relay import RelayContext
 from hub.addons.spec import Tables
 from hub.findings import Finding
 from hub.inputs import Nothing
-from hub.onebot.contents import edit_files
+from hub.onebot.contents import edit_files, in_form_of, parsed_params
 from hub.onebot.paths import FilePath
 from hub.onebot.replies import ActionError, Reply, Retcode
 from hub.onebot.requests import Request
@@ -96,9 +96,9 @@ class Paths(Rule[Tables]):
                 return address
             return changes.setdefault(address, place.mapped)
 
-        params = edit_files(action.request.verb, action.request.params, mapped)
+        params = edit_files(action.request.verb, parsed_params(action.request), mapped)
         pairs = [f"{old} became {new}" for old, new in changes.items()]
-        return Amend(params, f"map_paths: {_listed(pairs)}") if changes else None
+        return Amend(in_form_of(action.request, params), f"map_paths: {_listed(pairs)}") if changes else None
 
     def prepare_action(self, account: Account, action: Action) -> Preparation | None:
         if not (folders := _folders(account, action.origin.link)):
@@ -257,7 +257,7 @@ def _addresses(request: Request, only_inline: bool = False) -> list[str]:
             found.append(address)
         return address
 
-    edit_files(request.verb, request.params, collect)
+    edit_files(request.verb, parsed_params(request), collect)
     return found
 
 

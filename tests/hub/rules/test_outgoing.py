@@ -1,15 +1,17 @@
 import json
+from unittest.mock import Mock
 
 import pytest
 from pydantic import ValidationError
 
 from hub.filters.matching import EventFilter
-from hub.onebot.message import segment, text_segment
+from hub.onebot.message import parse_cq, segment, text_segment
 from hub.onebot.replies import ActionError
 from hub.operations import OPERATOR
 from hub.rules.outgoing.review import Post, Table, review
 from hub.rules.outgoing.spec import OutgoingConfig
 from onebot_hub.config import Config
+from tests.probes.helpers import SEVERAL, add_bot, begin
 from tests.rig import group_message, until
 
 
@@ -43,6 +45,7 @@ def everywhere(text):
         ("send_forward_msg", {"messages": [node("x")], "news": [{"text": text}]}),
         ("send_msg", {"message": [segment("markdown", content=text)]}),
         ("send_msg", {"message": f"[CQ:image,file=bad.png,summary={text}]"}),
+        ("send_msg", {"message": [segment("reply", text=text, qq=1)]}),
         ("upload_group_file", {"file": "/bad", "name": text}),
         ("_send_group_notice", {"content": text}),
         ("set_group_card", {"card": text}),
@@ -75,6 +78,10 @@ def test_a_word_is_found_wherever_people_would_see_it(index):
         ([text_segment("b"), segment("face", id=1), text_segment("ad")], {"block": ["bad"]}, None),
         ([segment("json", data=json.dumps({"meta": [{"title": "坏"}]}))], {"block": ["坏"]}, None),
         ([segment("xml", data="<title>坏</title>")], {"block": ["坏"]}, None),
+        ([segment("xml", data="<title>&#22351;</title>")], {"block": ["坏"]}, None),
+        ("b\u3164\0a\u034f\U000e0100d!", {"replace": {"bad": "*"}}, "*!"),
+        ([node("b"), node("ad")], {"block": ["bad"]}, [node("b"), node("ad")]),
+        ("井 重启", {"guard_prefixes": ["#"]}, "» 井 重启"),
         ("A and b", {"block_if": 're:"(?-i)^A" re:"(?-i)b$" group:20001'}, None),
         ("a and b", {"block_if": 're:"(?-i)^A" re:"(?-i)b$"'}, "a and b"),
         ("bad", {"block": ["bad"], "bots": ["b"]}, "bad"),
@@ -159,6 +166,22 @@ async def test_the_gate_blocks_rewrites_once_and_records_why(rig):
     )
 
 
+async def test_a_string_is_parsed_once_and_keeps_its_form(rig, monkeypatch):
+    bot = rig.bot(map_paths={"/a": "/b"})
+    qq = await rig.start(outgoing=[{"block": ["bad"], "replace": {"x": "["}, "guard": True}])
+    monkeypatch.setattr("hub.onebot.message.parse_cq", parse := Mock(wraps=parse_cq))
+    await bot.say("[CQ:image,file=base64://AAAA]")
+    assert parse.call_count == 1
+    await bot.say("x[CQ:image,file=/a/1.png]")
+    await bot.call("send_msg", group_id=1, message="x[CQ:face,id=1]", auto_escape=True)
+    await bot.call("send_msg", group_id=1, message="[CQ:face,id=1,]", summary="x")
+    assert [action["params"]["message"] for action in qq.actions[1:]] == [
+        "&#91;[CQ:image,file=/b/1.png]",
+        "[[CQ:face,id=1]",
+        "[CQ:face,id=1,]",
+    ]
+
+
 async def test_an_action_that_waited_meets_the_tables_of_the_moment_it_leaves(rig):
     bot = rig.bot()
     qq = await rig.start(outgoing=[{"replace": {"a": "old"}}], limits={"upstream_wait_s": 60})
@@ -188,7 +211,23 @@ async def test_the_guard_knows_the_other_bots_commands(rig):
         return tried["text"] == f"» {text}"
 
     commands = ["/help", "\u200b／help", "#重启", "打卡啦", "抽卡 10", "nbhelp", "运势", "hubstatus"]
-    others = ["你好", "复读完毕", "说 完了", "... 好", "请发 /help"]
+    commands += ["＃ 重启", "##重启", "井重启", "\ufeff运势", "\ufeff" * 2000 + "#重启"]
+    others = ["你好", "复读完毕", "说 完了", "... 好", "请发 /help", "**好**", "## "]
     assert [text for text in commands + others if await is_marked(text)] == commands
     await echo.say("#重启")
     assert qq.actions[0]["params"]["message"] == "» #重启"
+
+
+async def test_a_probe_says_what_the_tables_would_do_to_its_answers(rig):
+    bot = add_bot(rig)
+    qq = await rig.start(outgoing=[{"block": ["bad"], "replace": {"x": "y"}, "bots": ["bot"]}])
+    running, event = await begin(rig, bot, isolation="virtual", **SEVERAL)
+    await bot.say("fine", event["group_id"])
+    await bot.say("x", event["group_id"])
+    await bot.call("send_forward_msg", group_id=event["group_id"], messages=[node([text_segment("bad")])])
+    result = await running
+    assert [one for one in result["caveats"] if "outgoing[1]" in one] == [
+        "A real answer like that of bot would be rewritten: outgoing[1]: replaced 'x'",
+        "A real answer like that of bot would be blocked: outgoing[1]: it has the word 'bad'",
+    ]
+    assert qq.actions == []

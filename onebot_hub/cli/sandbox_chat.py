@@ -35,8 +35,6 @@ from storage.translatable import msg, text_of
 USER, GROUP = "10001", "20001"
 POLL_S = 0.05
 MAX_TYPED_CHARS = 4000
-_TABLES_LEFT_OUT = ("media", "probe")
-"""The sandbox has no files to save and no bots to probe."""
 
 
 async def talk(path: Path, in_group: bool, model: str, persona: str) -> None:
@@ -91,7 +89,8 @@ def _in_sandbox(real: Config, path: Path, in_group: bool, model: str, persona: s
         "batch_size": 1,  # one person typing would otherwise wait for a batch to fill
         "max_streak": sys.maxsize,
     }
-    names = [name for spec in SPECS for name in spec.config.owned() if name not in _TABLES_LEFT_OUT]
+    # The other tables name bots and groups that the sandbox lacks, or would send real alerts.
+    names = [name for spec in SPECS if spec.path.startswith("agent.") for name in spec.config.owned()]
     keys = {name: getattr(real, name) for name in names} | {
         "agent": tables.agent.model_copy(update=changes),
         "language": real.language,

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from onebot_hub.cli import sandbox_chat
+from onebot_hub.config import Config
 from tests.rig import SELF_ID, group_message, until
 from tests.rig.agent import AT_AGENT, SUPERUSER, text
 from tests.rig.model import calls, fails, hangs, says
@@ -257,3 +259,19 @@ async def test_what_access_or_expiry_withholds_neither_wakes_it_nor_is_context(s
     await scene.ask()
     assert len(scene.model.requests) == 1
     assert "黑名单的话" not in scene.last_prompt
+
+
+def test_the_sandbox_chat_leaves_out_the_tables_about_real_bots(tmp_path):
+    real = Config.model_validate(
+        {
+            "upstream": [{"type": "sandbox"}],
+            "downstream": [{"name": "a", "type": "ws-dial", "url": "ws://127.0.0.1:1/"}],
+            "rules": [{"bots": ["a"], "owns": ["/x"]}],
+            "access": {"bots": {"a": {"private": "none"}}},
+            "alerts": {"urls": ["json://127.0.0.1:1/"]},
+            "providers": {"p": {"base_url": "http://127.0.0.1:1", "api_key": "sk-a-test-key"}},
+            "agent": {"model": "p/m"},
+        }
+    )
+    config = sandbox_chat._in_sandbox(real, tmp_path / "config.toml", False, "", "")
+    assert (config.rules, config.alerts.urls, config.providers) == ([], [], real.providers)

@@ -189,8 +189,9 @@ class Changes(RelayAddon[Tables]):
             is_open = "undoes" not in change and "undone_by" not in change
             if change["id"] == number or (number is None and is_own and is_open):
                 return change
-        text = msg("there is no change {id} here", id=number) if number else msg("you have no change to undo")
-        raise OperationError(text, "not_found", "id")
+        if number is None:
+            raise OperationError(msg("you have no change to undo"), "not_found", "id")
+        raise OperationError(msg("there is no change {id} here", id=number), "not_found", "id")
 
 
 def authored(caller: Caller) -> Authored:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from hub.config import Id
@@ -18,6 +18,8 @@ ALL_BOTS = ("all", "全部")
 ON_WORDS, OFF_WORDS = ("on", "开", "开启", "打开"), ("off", "关", "关闭")
 
 Text = Annotated[str, AfterValidator(well_formed)]
+GroupId = Annotated[Id, BeforeValidator(lambda one: one.removeprefix("group:") if type(one) is str else one)]
+"""A group's number, which may also be written as its chat."""
 
 _SUPERUSERS_READ = Access(Rank.SUPERUSER)
 _SUPERUSERS = Access(Rank.SUPERUSER, models=False)
@@ -194,7 +196,7 @@ LIST_REMOVE = Operation(
 class ExpiryQuery(Section):
     within_days: int | None = Field(default=None, ge=0, le=36500)
     """Only the groups that have not expired, and will within so many days."""
-    group: Id | None = None
+    group: GroupId | None = None
     """Only this group."""
 
 
@@ -216,14 +218,14 @@ class Expiries(TypedDict):
 
 
 class Renewal(Section):
-    group: Id
+    group: GroupId
     """The group's number."""
     days: int = Field(ge=1, le=36500)
     """Added to its end, or to now if it has expired or had no end."""
 
 
 class NewEnd(Section):
-    group: Id
+    group: GroupId
     """The group's number."""
     until: Until
     """Its last day, such as 2027-03-01; a time, such as 2027-03-01T18:00; or `never`."""

@@ -8,6 +8,7 @@ import pytest
 
 from hub.governing import notices
 from hub.governing.dates import DAY_S, checked_until, end_of, renewed, until_text
+from hub.governing.operations import Renewal
 from hub.operations import API_CALLER, OperationError
 from tests.downstream.away import push, reload
 from tests.fates import fates
@@ -135,3 +136,7 @@ async def test_of_several_accounts_the_one_that_is_in_the_group_posts_the_notice
     assert [(one["account"], one["chat"]) for one in posts] == [("10002", "group:20001")]
     assert "有效期至 2900-03-10" in posts[0]["text"]
     await rig.logs("group 29999 was not told")
+
+
+def test_a_group_may_be_written_as_its_chat():
+    assert Renewal(group="group:20001", days=1) == Renewal(group=20001, days=1)

@@ -18,14 +18,14 @@ ROOT = "onebot-hub"
 Logger = structlog.stdlib.BoundLogger
 
 render_json = structlog.processors.JSONRenderer()  # ASCII only, so no text can steer a terminal
+_fill_in: Any = structlog.stdlib.PositionalArgumentsFormatter()  # for an addon's `log.info("%s", it)`
 _as_pairs = structlog.processors.KeyValueRenderer(repr_native_str=False)
 
 
 def get_logger(name: str) -> Logger:
     """Return a logger that takes context as keywords: `log.warning("cannot connect", link=name)`."""
-    return Logger(
-        logging.getLogger(f"{ROOT}.{name}"), [structlog.contextvars.merge_contextvars, _to_record], {}
-    )
+    steps = [structlog.contextvars.merge_contextvars, _fill_in, _to_record]
+    return Logger(logging.getLogger(f"{ROOT}.{name}"), steps, {})
 
 
 def _to_record(logger: Any, level: str, context: MutableMapping[str, Any]) -> dict[str, Any]:

@@ -9,13 +9,14 @@ from typing import Any, TypeVar, overload
 
 from hub.action import Status
 from hub.addons.core import Core
+from hub.addons.database import ThirdPartyDatabase
 from hub.addons.spec import Borrowed, Spec, Tables
 from hub.facts import AccountInfo
 from hub.i18n import Language, translate
 from hub.onebot.codec import Json
 from hub.onebot.ids import chat_params, parse_chat
 from hub.onebot.message import text_segment
-from hub.onebot.replies import Reply
+from hub.onebot.replies import Reply, Retcode
 from hub.operations import Caller, Operation, Result
 from hub.records import Note
 from storage.background import Background, report_crash
@@ -64,6 +65,8 @@ class Context(ABC):
 
     async def call(self, operation: Operation[Any, Any] | str, caller: Caller, /, **arguments: Any) -> Any:
         """Call any operation, with the rights of `caller`. Raises OperationError."""
+        if not isinstance(caller, Caller):
+            raise TypeError(f"the caller must be a Caller, such as OPERATOR, and not {caller!r}")
         return await self._call(
             operation if isinstance(operation, str) else operation.name, caller, arguments
         )
@@ -75,8 +78,16 @@ class Context(ABC):
         self, upstream: str, action: str, params: Json, *, cause: int | None = None, sender: str = "hub"
     ) -> tuple[Status, Reply]:
         """Send an action through the gate, and return how it ended. `cause` is the event that it answers."""
-        sender = ADDON_SENDER + self.spec.name if self.spec.home else sender
-        return await self._send(upstream, action, params, cause, sender)
+        if not self.spec.home:
+            return await self._send(upstream, action, params, cause, sender)
+        if self.spec not in self._core.loaded:  # a task that it did not start with `spawn` lives on
+            return self._refused(Retcode.FORBIDDEN, "the addon is off")
+        return await self._send(upstream, action, params, cause, ADDON_SENDER + self.spec.name)
+
+    def _refused(self, retcode: Retcode, reason: str) -> tuple[Status, Reply]:
+        """Record and return the refusal of an action that never gets to the gate."""
+        self.warn_rarely("refused", ADDON_SENDER + self.spec.name, f"an action was not sent: {reason}")
+        return "refused", Reply.failure(retcode, reason)
 
     @abstractmethod
     async def _send(
@@ -171,7 +182,8 @@ class Context(ABC):
         if not self.spec.home and name not in (file.name for file in self.spec.files):
             raise LookupError(f"{name} is not among the files in the spec of {self.spec.name}")
         if name not in self._databases:
-            self._databases[name] = Database(self.data_folder / name, migrations)
+            kind = ThirdPartyDatabase if self.spec.home else Database
+            self._databases[name] = kind(self.data_folder / name, migrations)
         return self._databases[name]
 
     def spawn(self, name: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import traceback
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextvars import ContextVar
 
 from hub.findings import Finding
 from hub.operations import OperationError
@@ -11,6 +12,20 @@ from storage.background import report_crash
 from storage.folder import StorageError
 from storage.secrets import SECRETS
 from storage.translatable import edited, msg, text_of
+
+current_addon: ContextVar[str] = ContextVar("current_addon", default="")
+"""The addon whose hook is running, or has started this task."""
+
+
+@contextlib.contextmanager
+def running(addon: str) -> Iterator[None]:
+    """Run an addon's hook in the block."""
+    before = current_addon.set(addon)
+    try:
+        with stray_cancellation_as_error():
+            yield
+    finally:
+        current_addon.reset(before)
 
 
 def report(addon: str, error: BaseException) -> None:
@@ -22,7 +37,7 @@ def report(addon: str, error: BaseException) -> None:
 def reported(addon: str) -> Iterator[None]:
     """Report an error in the block instead of raising it, so that one addon's fault spares the others."""
     try:
-        with stray_cancellation_as_error():
+        with running(addon):
             yield
     except Exception as error:
         report(addon, error)
@@ -78,7 +93,7 @@ def failed(addon: str, problem: str, is_on: bool) -> Finding:
 def as_internal_error(addon: str) -> Iterator[None]:
     """Report a fault in the block under the addon's name, and raise an OperationError for the caller."""
     try:
-        with stray_cancellation_as_error():
+        with running(addon):
             yield
     except (OperationError, StorageError):
         raise

@@ -17,12 +17,13 @@ from hub.addons.spec import LoadError, Spec, Tables
 from hub.commands.command import Command, Invocation
 from hub.filters.matching import EventFilter
 from hub.findings import Finding
-from hub.onebot.codec import loads_object
+from hub.onebot.codec import Json, loads_object
 from hub.operations import Caller, Handler, OperationError
 from hub.records import EventRecord, Record
 from storage.encoding import encode
 from storage.folder import StorageError
 from storage.log import get_logger
+from storage.section import MIB
 from storage.translatable import msg
 
 log = get_logger(__name__)
@@ -31,6 +32,11 @@ START_WITHIN_S = 120
 """The limit for `configure` and for `start`. A hook that hangs would hold up every later reload."""
 STOP_WITHIN_S = 30
 """The limit for `before_stop`, `stop` and `close`, and for an addon's cancelled tasks to end."""
+ANSWER_WITHIN_S = 300
+"""The limit for a third-party addon's other hooks. One that hangs would stop runs, `forget` or retention."""
+LARGEST_RESULT = 4 * MIB
+"""Of a third-party addon. The relay has to decode it in one piece."""
+LONGEST_TEXT = 20_000
 
 
 class _Slot:
@@ -131,8 +137,10 @@ class Host:
         for name in self._slots:
             addon = await self._load_for_caller(name)
             try:
-                with faults.stray_cancellation_as_error():
-                    held.append(await addon.holdings(traces))
+                with faults.running(name):
+                    async with _in_time(addon, "holdings"):
+                        found = await addon.holdings(traces)
+                held.append(_named(name, found) if addon.ctx.spec.home else found)
             except Exception as error:
                 text = msg("nothing was removed: {problem}", problem=_forget_problem(name, error))
                 raise OperationError(text, "unavailable") from None
@@ -140,18 +148,19 @@ class Host:
 
     async def before_forget(self, traces: Traces) -> list[str]:
         """Have each addon end its work on a person. Return the failures in words; the others go on."""
-        return await self._each_forgets(lambda addon: addon.before_forget(traces))
+        return await self._each_forgets("before_forget", traces)
 
     async def forget(self, traces: Traces) -> list[str]:
         """Have each addon forget a person. Return the failures in words; the others go on."""
-        return await self._each_forgets(lambda addon: addon.forget(traces))
+        return await self._each_forgets("forget", traces)
 
-    async def _each_forgets(self, hook: Callable[[Addon[Any]], Awaitable[None]]) -> list[str]:
+    async def _each_forgets(self, hook: str, traces: Traces) -> list[str]:
         addons, problems = {name: await self._load_for_caller(name) for name in self._slots}, []
         for name, addon in reversed(addons.items()):
             try:
-                with faults.stray_cancellation_as_error():
-                    await hook(addon)
+                with faults.running(name):
+                    async with _in_time(addon, hook):
+                        await getattr(addon, hook)(traces)
             except Exception as error:
                 problems.append(_forget_problem(name, error))
         return problems
@@ -162,7 +171,8 @@ class Host:
             files = [self._core.folder.path / file.name for file in slot.spec.files if file.expires]
             if slot.spec in self._core.loaded or any(file.exists() for file in files):
                 with faults.reported(name):
-                    await (await self.load(name)).prune(before)
+                    async with _in_time(addon := await self.load(name), "prune"):
+                        await addon.prune(before)
 
     def findings(self) -> Iterator[Finding]:
         """Yield the addons that failed, and what the running ones find wrong."""
@@ -188,7 +198,7 @@ class Host:
         """Configure an addon if it is loaded, and start it if it is wanted."""
         slot.problem = ""
         try:
-            with faults.stray_cancellation_as_error():
+            with faults.running(slot.spec.name):
                 if loaded := self._core.loaded.get(slot.spec):
                     await _follow_config(loaded)
                 if is_wanted and all(self._slots[name].ctx.is_on for name in slot.spec.needs):
@@ -234,7 +244,7 @@ class Host:
         addon = await self.load(slot.spec.name)
         ctx.is_on = True
         for command in map(_plain, addon.commands()) if slot.spec.home else addon.commands():
-            command = replace(command, run=partial(_run_command, slot.spec.name, command))
+            command = replace(command, run=partial(_run_command, addon, command))
             core.commands.add(command, slot.spec.name if slot.spec.home else "")
             ctx.on_stop(partial(core.commands.remove, command))
         status_line = partial(_status_line, addon)
@@ -242,6 +252,8 @@ class Host:
         ctx.on_stop(partial(core.commands.status_lines.remove, status_line))
         async with faults.bounded("start", START_WITHIN_S):
             await addon.start()
+        if isinstance(addon, RelayAddon):
+            addon.join_relay()
         if type(addon).on_records is not Addon.on_records:
             narrowing = EventFilter(slot.spec.filter) if slot.spec.filter else None
             self._listeners[slot.spec.name] = partial(_deliver, addon, narrowing)
@@ -279,11 +291,11 @@ class Host:
             raise OperationError(text, "unavailable") from None
 
     async def _answer(self, name: str, operation: str, caller: Caller, asked: Any) -> Any:
-        await self._load_for_caller(name)
+        addon = await self._load_for_caller(name)
         with faults.as_internal_error(name):
-            result = await self._slots[name].handlers[operation](caller, asked)
-            # A stranger's result could hold anything, and has to pass to the relay and on as JSON.
-            return loads_object(encode(result)) if self._slots[name].spec.home else result
+            async with _in_time(addon, operation):
+                result = await self._slots[name].handlers[operation](caller, asked)
+            return _plain_result(result) if addon.ctx.spec.home else result
 
 
 def switched_on(specs: Sequence[Spec], config: object) -> list[str]:
@@ -298,6 +310,10 @@ def switched_on(specs: Sequence[Spec], config: object) -> list[str]:
 async def _follow_config(addon: Addon[Any]) -> None:
     async with faults.bounded("configure", START_WITHIN_S):
         await addon.configure(addon.config)
+
+
+def _in_time(addon: Addon[Any], hook: str) -> contextlib.AbstractAsyncContextManager[None]:
+    return faults.bounded(hook, ANSWER_WITHIN_S) if addon.ctx.spec.home else contextlib.nullcontext()
 
 
 async def _wind_down(name: str, hook: Callable[[], Awaitable[None]]) -> None:
@@ -317,20 +333,43 @@ def _deliver(addon: Addon[Any], narrowing: EventFilter | None, batch: list[Recor
 
 def _plain(command: Command) -> Command:
     """Return a third-party command with only its public fields, as text that can pass to the relay."""
-    name, *aliases = (str(name).lower() for name in command.names)
+    others = [command.aliases] if isinstance(command.aliases, str) else command.aliases  # as `("x")` is
+    name, *aliases = (str(name).lower() for name in (command.name, *others) if name)
     return Command(name, tuple(aliases), str(command.usage), str(command.summary), command.run)
 
 
-async def _run_command(addon: str, command: Command, call: Invocation) -> str:
-    with faults.as_internal_error(addon):
-        if not isinstance(answer := await command.run(call), str):
-            raise TypeError(f"the command {command.name} must return its answer as text")
-        return answer
+def _plain_result(result: object) -> Json:
+    """Return a third-party result as JSON has it. It could hold anything, and has to pass to the relay."""
+    if len(encoded := encode(result)) > LARGEST_RESULT:
+        raise OperationError(msg("its result is over {mib} MiB", mib=LARGEST_RESULT // MIB), "too_large")
+    return loads_object(encoded)
+
+
+def _named(addon: str, held: Holdings) -> Holdings:
+    """Return a third-party addon's holdings as plain values, each with the addon's name."""
+    if not isinstance(held, Holdings):
+        raise TypeError("`holdings` must return Holdings")
+    counts = {f"{addon}: {what}": int(count) for what, count in held.counts.items()}
+    left = [held.left] if isinstance(held.left, str) else held.left
+    return Holdings(counts, bool(held.is_known), [f"{addon}: {thing}" for thing in left])
+
+
+def _text(addon: Addon[Any], hook: str, answer: object) -> str:
+    """Return a hook's answer. A third-party addon's is made plain, and cut to what a chat could take."""
+    if not isinstance(answer, str):
+        raise TypeError(f"{hook} must return its answer as text")
+    return str(answer)[:LONGEST_TEXT] if addon.ctx.spec.home else answer
+
+
+async def _run_command(addon: Addon[Any], command: Command, call: Invocation) -> str:
+    with faults.as_internal_error(addon.ctx.spec.name):
+        async with _in_time(addon, command.name):
+            return _text(addon, f"the command {command.name}", await command.run(call))
 
 
 async def _status_line(addon: Addon[Any], call: Invocation) -> str:
     with faults.reported(addon.ctx.spec.name):
-        return addon.status_line(call)
+        return _text(addon, "status_line", addon.status_line(call) or "")
     return ""
 
 

@@ -102,5 +102,8 @@ class RelayAddon(Addon[Config]):
     def __init__(self, ctx: RelayContext, config: Config) -> None:
         super().__init__(ctx, config)
 
+    def join_relay(self) -> None:
+        """Take its place in the relay, once `start` has succeeded."""
+
     async def before_reload(self, config: Config) -> None:
         """Get ready for a config that the links are about to follow, and that may yet be refused."""

@@ -78,7 +78,6 @@ class Switches(Rule[SwitchTables]):
 
     async def start(self) -> None:
         self._take_over_released_switches()
-        await super().start()
         rules = self.ctx.relay.rules
         rules.add("chat_rules", _FIRST_ORDER, _First(self))
         self.ctx.on_stop(lambda: rules.remove("chat_rules"))

@@ -34,6 +34,10 @@ class Withhold:
     source: str = ""
     """Where the rule is written, such as `rules[2].ignore`. Only the operator sees it."""
 
+    def __post_init__(self) -> None:
+        if self.fate not in ("filtered", "off", "solo"):
+            raise TypeError("give the reason by name: Withhold(reason=...)")
+
 
 @dataclass(frozen=True)
 class Rewrite:

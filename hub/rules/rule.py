@@ -1,6 +1,7 @@
 """The class that a rule extends."""
 
 from hub.addons.addon import Config
+from hub.addons.context import ADDON_SENDER
 from hub.addons.in_relay import RelayAddon
 from hub.relay.rules import Hooks
 
@@ -11,11 +12,11 @@ class Rule(RelayAddon[Config], Hooks):
     stops_last = True
     stays_on = True
 
-    async def start(self) -> None:
-        """Join the relay. A rule that overrides this must call it."""
+    def join_relay(self) -> None:
         rules, spec = self.ctx.relay.rules, self.ctx.spec
-        rules.add(spec.name, spec.order, self)
-        self.ctx.on_stop(lambda: rules.remove(spec.name))
+        name = ADDON_SENDER + spec.name if spec.home else spec.name  # so that it takes no built-in's
+        rules.add(name, spec.order, self)
+        self.ctx.on_stop(lambda: rules.remove(name))
 
     def draft(self, config: Config) -> Hooks:
         """Return hooks that decide as this rule would under a config that is not saved yet, for a preview.

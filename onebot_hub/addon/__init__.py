@@ -1,6 +1,6 @@
 """All that a third-party addon may import from the hub. `docs/addons.md` says which members are public."""
 
-from hub.action import Action
+from hub.action import Action, Status
 from hub.addons.addon import Addon, Handling, Holdings, Traces, handle
 from hub.addons.context import Context
 from hub.addons.spec import Settings, Spec
@@ -19,6 +19,7 @@ from hub.relay.rules import Amend, Refuse, Rewrite, Withhold
 from hub.rules.rule import Rule
 from onebot_hub.third_party.finding import API_VERSION
 from storage.database import Database
+from storage.folder import StorageError
 from storage.section import Section
 from storage.state import PersistentDict, StateStore
 
@@ -61,6 +62,8 @@ __all__ = [
     "Settings",
     "Spec",
     "StateStore",
+    "Status",
+    "StorageError",
     "Traces",
     "Withhold",
     "handle",

@@ -1,6 +1,7 @@
 """The commands for third-party addons."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,9 @@ def _new(name: Annotated[str, typer.Argument(metavar="NAME", help=msg("Such as d
     folder = write_addon(name, Path())
     line(tr("Wrote {path}. Install and test it with the hub's Python:", path=folder))
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-    print(f"  {python} -m pip install -e ./{folder} pytest\n  {python} -m pytest {folder}")
+    # The Python that `uv tool` makes has no pip.
+    install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    print(f"  {install} -e ./{folder} pytest\n  {python} -m pytest {folder}")
     line(tr("Then add [addons.{name}] to config.toml.", name=name))
 
 

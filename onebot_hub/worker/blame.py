@@ -2,24 +2,36 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-_HEADING = re.compile(r"Timeout \(|Fatal Python error|Windows fatal exception|Traceback \(most recent")
+Sources = Mapping[str, Sequence[str]]
+"""By addon, the folders and files of its source."""
+
+LAST_WORDS = "The worker ends with this error:"
+"""Any other traceback in its output, such as that of a program that it ran, is of no blame."""
+
+_HEADING = re.compile(rf"Timeout \(|Fatal Python error|Windows fatal exception|{LAST_WORDS}")
 _FILE = re.compile(r'\s*File "(.+)", line ')
 
 
-def addon_of(files: Iterable[str], sources: Mapping[str, str]) -> str:
-    """Return the addon of the first of these files that is one's, or "". `sources` has their places."""
+def addon_of(files: Iterable[str], sources: Sources) -> str:
+    """Return the addon of the first of these files that is one's, or ""."""
+    places = [
+        (spelling, name)
+        for name, own in sources.items()
+        for place in own
+        for spelling in (place, place.encode("ascii", "backslashreplace").decode())  # as faulthandler has it
+    ]
+    # One package can have several addons. The nearest place wins, and then the addon that has only that one.
+    places.sort(key=lambda one: (-len(one[0]), len(sources[one[1]])))
     for file in files:
-        for name, source in sources.items():
-            # faulthandler escapes all that is not ASCII.
-            for place in (source, source.encode("ascii", "backslashreplace").decode()):
-                if source and (file == place or file.startswith(place + os.sep)):
-                    return name
+        for place, name in places:
+            if file == place or file.startswith(place + os.sep):
+                return name
     return ""
 
 
-def culprit(output: list[str], sources: Mapping[str, str]) -> str:
+def culprit(output: list[str], sources: Sources) -> str:
     """Return the addon in whose code the worker crashed or stood still, by its last output, or ""."""
     start = max((number for number, line in enumerate(output) if _HEADING.match(line)), default=len(output))
     # After a crash the thread at fault is marked. After a hang the loop's thread, the first, is listed last.

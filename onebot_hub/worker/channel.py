@@ -3,11 +3,12 @@
 import asyncio
 import itertools
 import struct
+import threading
 from collections.abc import Awaitable, Callable
 from enum import IntEnum
 from typing import Any, TypeVar, cast
 
-from hub.operations import OperationError, storage_errors
+from hub.operations import Code, OperationError, storage_errors
 from onebot_hub.worker.messages import Request
 from onebot_hub.worker.packing import pack, unpack
 from storage.background import Background, report_crash
@@ -17,7 +18,7 @@ from storage.translatable import msg, text_of
 T = TypeVar("T")
 
 OUTBOX_BYTES = 16 * MIB
-"""With more than this unread by the other side, notices are dropped."""
+"""With more than this unread by the other side, records and log lines are dropped."""
 
 _HEADER = struct.Struct("!BQI")
 """A message's kind, the number of the request that it belongs to, and its length."""
@@ -54,19 +55,21 @@ class Channel:
         self._waiting: dict[int, asyncio.Future[tuple[int, bytes]]] = {}
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._tasks = Background()
+        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
 
     @property
     def is_open(self) -> bool:
         return not self._writer.is_closing()
 
-    def tell(self, notice: object) -> bool:
-        """Send a notice. Return False if it was dropped, since the other side has gone or is far behind."""
-        if has_room := self.has_room:
+    def tell(self, notice: object) -> None:
+        """Send a notice, from any thread. Whatever can come in a flood must ask `has_room` first."""
+        if threading.get_ident() == self._thread:
             self.tell_packed(pack(notice))
-        return has_room
+        else:
+            self._loop.call_soon_threadsafe(self.tell_packed, pack(notice))
 
     def tell_packed(self, notice: bytes) -> None:
-        """Send a notice that has been through `pack`, whether there is room or not."""
+        """Send a notice that has been through `pack`."""
         self._write(_Kind.NOTICE, 0, notice)
 
     @property
@@ -131,15 +134,19 @@ class Channel:
 
     async def _serve(self, number: int, body: bytes) -> None:
         try:
-            with storage_errors():
-                result = await self._answer(unpack(body, self._may_import))
-            self._write(_Kind.RESULT, number, pack(result))
-        except OperationError as error:
-            self._write(_Kind.ERROR, number, pack(OperationError(text_of(error), error.code, error.field)))
+            kind, answer = await self._answer_to(body)
+            self._write(kind, number, pack(answer))
         except BaseException:  # the other side must never be left waiting
             failure = OperationError(msg("an error in the hub; see its log"), "internal")
             self._write(_Kind.ERROR, number, pack(failure))
             raise
+
+    async def _answer_to(self, body: bytes) -> tuple[_Kind, object]:
+        try:
+            with storage_errors():
+                return _Kind.RESULT, await self._answer(unpack(body, self._may_import))
+        except OperationError as error:  # an addon's may have a class and a code of its own
+            return _Kind.ERROR, OperationError(text_of(error), cast(Code, str(error.code)), str(error.field))
 
     def _write(self, kind: _Kind, number: int, body: bytes) -> None:
         if self.is_open:

@@ -75,7 +75,8 @@ class Connection:
     def _catch_up(self) -> None:
         """Send all that has happened so far, so that what follows never overtakes its cause."""
         self._ctx.relay.stream.flush()
-        if (facts := self._facts()) != self._told and self._channel.tell(messages.Records([], facts)):
+        if (facts := self._facts()) != self._told:
+            self._channel.tell(messages.Records([], facts))
             self._told = facts
 
     def _hear(self, notice: object) -> None:

@@ -9,6 +9,7 @@ from hub.addons.context import Context
 from hub.addons.core import Core
 from hub.addons.spec import Spec
 from hub.facts import AccountInfo
+from hub.net.socket import MAX_FRAME_BYTES
 from hub.onebot.codec import Json, dumps, loads_object, split
 from hub.onebot.replies import Reply, Retcode
 from hub.operations import Caller, OperationError
@@ -16,10 +17,11 @@ from hub.records import Note
 from onebot_hub.worker import messages
 from onebot_hub.worker.allowance import Allowance
 from onebot_hub.worker.channel import Channel, ClosedError
+from storage.section import MIB
 from storage.translatable import msg
 
 MAX_OPEN_CALLS = 32
-"""Further calls wait in the worker, so that no addon can pile work up in the relay."""
+"""An addon's further calls wait in the worker, so that its flood is never ahead of the others' work."""
 NOTES_PER_S = 200
 LONGEST_NOTE = 20_000
 
@@ -30,7 +32,6 @@ class RelayLink:
 
     channel: Channel
     facts: messages.Facts = field(default_factory=messages.Facts)
-    open_calls: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_OPEN_CALLS))
 
 
 class WorkerContext(Context):
@@ -38,11 +39,14 @@ class WorkerContext(Context):
         super().__init__(spec, core)
         self._link, self._channel = link, link.channel
         self._notes = Allowance(NOTES_PER_S, f"notes of the addon {spec.name}")
+        self._open_calls = asyncio.Semaphore(MAX_OPEN_CALLS)
+        # The agent's own runs bound its sends, and a slow QQ must not keep it from its queries.
+        self._open_sends = asyncio.Semaphore(MAX_OPEN_CALLS) if spec.home else contextlib.nullcontext()
 
     async def _call(self, name: str, caller: Caller, arguments: Json) -> Json:
         if name in self._core.operations:
             return await self._core.operations.call(name, caller, arguments)
-        async with self._link.open_calls:
+        async with self._open_calls:
             try:
                 return await self._channel.ask(messages.Call(name, caller, self._plain(arguments)))
             except ClosedError:
@@ -51,23 +55,26 @@ class WorkerContext(Context):
     async def _send(
         self, upstream: str, action: str, params: Json, cause: int | None, sender: str
     ) -> tuple[Status, Reply]:
-        if not self._channel.is_open:
-            return "refused", Reply.failure(Retcode.UPSTREAM_AWAY, "the hub is stopping")
         try:
-            send = messages.Send(
-                str(upstream), str(action), self._plain(params), cause and int(cause), sender
-            )
-            status, frame = await self._channel.ask(send)
-        except ClosedError:
-            return "unknown", Reply.failure(Retcode.UPSTREAM_LOST, "the hub ended before the answer came")
+            params = self._plain(params)
+        except OperationError as error:
+            return self._refused(Retcode.TOO_LARGE, str(error))
+        send = messages.Send(str(upstream), str(action), params, cause and int(cause), sender)
+        async with self._open_sends:
+            if not self._channel.is_open:
+                return "refused", Reply.failure(Retcode.UPSTREAM_AWAY, "the hub is stopping")
+            try:
+                status, frame = await self._channel.ask(send)
+            except ClosedError:
+                return "unknown", Reply.failure(Retcode.UPSTREAM_LOST, "the hub ended before the answer came")
         return status, Reply(split(frame))
 
     def note(self, kind: str, link: str, text: str, *, account: str = "", warn: bool = False) -> None:
-        if self._notes.take():
+        if self._may_note():
             self._channel.tell(messages.LoggedNote(*_texts(kind, link, text, account), warn=bool(warn)))
 
     def warn_rarely(self, kind: str, link: str, text: str) -> None:
-        if self._notes.take():
+        if self._may_note():
             self._channel.tell(messages.LoggedNote(*_texts(kind, link, text, ""), is_rare=True))
 
     def publish(self, note: Note) -> None:
@@ -101,11 +108,19 @@ class WorkerContext(Context):
 
     def _plain(self, values: Json) -> Json:
         """Return a third-party addon's values as JSON has them, so that a wrong one raises here."""
-        return loads_object(dumps(values)) if self.spec.home else values
+        if not self.spec.home:
+            return values
+        if len(encoded := dumps(values)) > MAX_FRAME_BYTES:
+            raise OperationError(msg("it is over {mib} MiB", mib=MAX_FRAME_BYTES // MIB), "too_large")
+        return loads_object(encoded)
+
+    def _may_note(self) -> bool:
+        return self._notes.take() and (self._channel.has_room or not self.spec.home)
 
     async def _wait_for(self, request: messages.Request[None]) -> None:
-        with contextlib.suppress(ClosedError):  # nothing more will come, and the worker is about to end
-            await self._channel.ask(request)
+        async with self._open_calls if self.spec.home else contextlib.nullcontext():
+            with contextlib.suppress(ClosedError):  # nothing more will come, and the worker is about to end
+                await self._channel.ask(request)
 
 
 def _texts(kind: object, link: object, text: object, account: object) -> tuple[str, str, str, str]:

@@ -169,8 +169,13 @@ class Offers:
     commands: list[tuple[Command, str]]
     """Each with the name of its third-party addon, or ""."""
     addons: list[AddonItem]
-    secrets: list[str]
-    """Those that third-party addons have named in their settings."""
+
+
+@dataclass
+class Secrets:
+    """A third-party addon has named these in its settings, and the relay must mask them."""
+
+    values: list[str]
 
 
 async def left_out(call: Invocation) -> str:
@@ -180,10 +185,10 @@ async def left_out(call: Invocation) -> str:
 
 @dataclass
 class Importing:
-    """The worker is about to import a third-party addon, whose files' paths begin with `source`."""
+    """The worker is about to import a third-party addon, whose source is in these folders and files."""
 
     name: str
-    source: str
+    places: list[str]
 
 
 @dataclass

@@ -26,7 +26,7 @@ class Offers:
         self._commands: list[Command] = []
         self._operations: dict[str, Operation[Any, Any]] = {}
         self._addons: list[AddonItem] = []
-        self._sources: dict[str, str] = {}
+        self._sources: dict[str, list[str]] = {}
         self._tables: Mapping[str, Json] = {}
         self._set_aside: dict[str, str] = {}
         """The addons that have brought a worker down, each with how."""
@@ -47,10 +47,11 @@ class Offers:
 
     def hear(self, notice: object) -> None:
         match notice:
-            case messages.Importing(name, source):
-                self._sources[name] = source
-            case messages.Offers(commands, addons, secrets):
-                SECRETS.add(secrets)
+            case messages.Importing(name, places):
+                self._sources[name] = places
+            case messages.Secrets(values):
+                SECRETS.add(values)
+            case messages.Offers(commands, addons):
                 self.replace(commands, addons)
 
     def replace(self, commands: list[tuple[Command, str]], addons: list[AddonItem]) -> None:
@@ -72,7 +73,8 @@ class Offers:
 
     def blame(self, output: list[str], problem: str) -> str:
         """Set aside the addon that the worker's last output points to. Return `problem`, with its name."""
-        if (name := blame.culprit(output, self._sources)) not in self._tables:
+        sources = {name: self._sources.get(name, []) for name in self.wanted}
+        if not (name := blame.culprit(output, sources)):
             return problem
         self._set_aside[name] = problem
         return msg("{problem}, in the addon {name}", problem=problem, name=name)

@@ -1,15 +1,14 @@
 """Sends what the worker logs and its addons print to the relay, which alone writes the log."""
 
-import asyncio
 import io
 import logging
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from hub.findings import Finding
 from onebot_hub.worker.allowance import Allowance
-from onebot_hub.worker.blame import addon_of
+from onebot_hub.worker.blame import Sources, addon_of
 from onebot_hub.worker.channel import Channel
 from onebot_hub.worker.messages import LogLine
 from storage.log import get_logger
@@ -26,11 +25,11 @@ class LogSender(logging.Handler):
 
     def __init__(self, channel: Channel) -> None:
         super().__init__()
-        self._channel, self._loop = channel, asyncio.get_running_loop()
+        self._channel = channel
         self._allowance = Allowance(LINES_PER_S, "lines of the worker's log")
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not self._allowance.take():
+        if not (self._allowance.take() and self._channel.has_room):
             return
         try:
             fields = {name: getattr(record, name) for name in ("name", "levelno", "levelname", "created")}
@@ -42,7 +41,7 @@ class LogSender(logging.Handler):
             }
             if record.exc_info:
                 fields["exc_text"] = logging.Formatter().formatException(record.exc_info)[-LONGEST_TEXT:]
-            self._loop.call_soon_threadsafe(self._channel.tell, LogLine(fields))
+            self._channel.tell(LogLine(fields))
         except Exception:
             self.handleError(record)
 
@@ -50,7 +49,7 @@ class LogSender(logging.Handler):
 class Prints:
     """Puts what third-party addons print into the log, and remembers which of them do."""
 
-    def __init__(self, sources: Mapping[str, str]) -> None:
+    def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._printers: dict[str, str] = {}
         """By addon, the line that it has begun."""

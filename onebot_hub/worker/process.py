@@ -24,7 +24,8 @@ CONNECT_WITHIN_S = 120
 EXIT_WITHIN_S = 2
 KEPT_LINES = 1000
 LONGEST_LINE = 1000
-LOGGED_LINES_PER_S = 100
+LOGGED_LINES_PER_S = 300
+"""Room for the stacks of all threads after a hang, of which the one that matters comes last."""
 READ_EVERY_S = 0.02
 """The pause between two reads of its output. A flood then waits in the worker, and not in the relay."""
 

@@ -52,7 +52,7 @@ class Service:
         self._link, self._own_findings = RelayLink(self.channel), findings
         self._hosts, self._applying = Hosts(), asyncio.Lock()
         self._cleanup = contextlib.AsyncExitStack()
-        self.sources: dict[str, str] = {}
+        self.sources: dict[str, list[str]] = {}
         """Where the source of each third-party addon is."""
 
     async def close(self) -> None:
@@ -121,6 +121,7 @@ class Service:
             in_relay=False,
             taken=begin.taken,
             before_import=partial(self._announce_import, asyncio.get_running_loop()),
+            before_start=lambda secrets: self.channel.tell(messages.Secrets(secrets)),
         )
         self.third_party = ThirdPartyAddons(place, self._tell_offers)
         self._hosts.members += [self.host, self.third_party]
@@ -145,21 +146,18 @@ class Service:
         await self.third_party.apply(apply.third_party, apply.tables["language"], THIRD_PARTY_PATIENCE_S)
         self._tell_offers()
 
-    def _announce_import(self, loop: asyncio.AbstractEventLoop, name: str, source: str) -> None:
+    def _announce_import(self, loop: asyncio.AbstractEventLoop, name: str, places: list[str]) -> None:
         """Tell the relay from the importing thread, and wait until that is sent: the import may end all."""
 
         async def tell() -> None:
-            self.sources[name] = source
-            self.channel.tell(messages.Importing(name, source))
+            self.sources[name] = places
+            self.channel.tell(messages.Importing(name, places))
 
         asyncio.run_coroutine_threadsafe(tell(), loop).result()
 
     def _tell_offers(self) -> None:
-        addons = self.third_party.by_name.values()
-        secrets = [secret for addon in addons for secret in addon.secrets]
-        self.channel.tell(
-            messages.Offers(self.core.commands.with_owners(), [addon.item() for addon in addons], secrets)
-        )
+        addons = [addon.item() for addon in self.third_party.by_name.values()]
+        self.channel.tell(messages.Offers(self.core.commands.with_owners(), addons))
 
     async def _check(self, reads_files: bool) -> list[Finding]:
         if not self._hosts.members:

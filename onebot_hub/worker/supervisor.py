@@ -211,6 +211,11 @@ class Supervisor:
             watching = tasks.spawn("watching the worker", self._watch(connection))
             await asyncio.wait([reading, following, watching], return_when=asyncio.FIRST_COMPLETED)
             problem = next((task.result() for task in (watching, following) if task.done()), None)
+            if problem == "":
+                await tasks.close()  # or a reload would find this worker running, and give it callers
+                with contextlib.suppress(ClosedError, OperationError, TimeoutError):
+                    async with asyncio.timeout(STOP_WITHIN_S):
+                        await connection.ask(messages.Close())
         except (StartError, OSError) as error:
             problem = text_of(error)
         except asyncio.CancelledError:
@@ -253,17 +258,14 @@ class Supervisor:
             return None
 
     async def _watch(self, connection: Connection) -> str | None:
-        """Return "" once the worker has been stopped for being idle, or that it hangs."""
+        """Return "" once the worker has been idle for long enough, or that it hangs."""
         with contextlib.suppress(ClosedError):
             while self._is_needed or self._is_closing or time.monotonic() - self._last_used < IDLE_S:
                 if not await self._answers(connection):
                     return msg("it did not answer for {seconds:g} s", seconds=HUNG_S)
                 await asyncio.sleep(CHECK_EVERY_S)
-            self.state = "starting"  # whoever asks from now on waits for the next worker
+            self.state, self.connection = "starting", None  # whoever asks from now on waits for the next
             self._answerable.clear()
-            with contextlib.suppress(ClosedError, TimeoutError):
-                async with asyncio.timeout(STOP_WITHIN_S):
-                    await connection.ask(messages.Close())
             return ""
         return None
 

@@ -26,6 +26,15 @@ def test_the_module_exports_exactly_the_listed_names():
     assert f"`API_VERSION` is {addon.API_VERSION} " in PAGE
 
 
+def test_each_listed_constructor_takes_its_arguments_in_that_order():
+    listed = re.findall(r"^(\w+)\((.*)\)$", PAGE.partition("## The API")[2], re.M)
+    assert len(listed) > 10
+    for name, arguments in listed:
+        ordered, _, named = (re.findall(r"\w+", part) for part in arguments.partition("*"))
+        taken = list(inspect.signature(getattr(addon, name)).parameters)
+        assert taken[: len(ordered)] == ordered and set(named) <= set(taken), name
+
+
 def test_each_listed_member_exists():
     listed = [(names[0], member) for names, members in ROWS for member in members]
     assert len(listed) > 100

@@ -17,7 +17,7 @@ from hub.operations import OperationError
 from hub.records import OutcomeRecord
 from observe.ledgers.timeline import read_action
 from onebot_hub.worker import messages
-from onebot_hub.worker.blame import culprit
+from onebot_hub.worker.blame import LAST_WORDS, culprit
 from onebot_hub.worker.channel import Channel, ClosedError
 from onebot_hub.worker.packing import for_worker, pack, unpack
 from storage import database, state
@@ -68,7 +68,7 @@ async def test_a_cancelled_request_is_cancelled_there_and_a_cut_fails_the_rest(c
     theirs.abort()
     with pytest.raises(ClosedError):
         await second
-    assert not ours.tell("late")
+    assert not ours.has_room
 
 
 def test_the_relay_imports_nothing_that_a_message_names():
@@ -105,7 +105,7 @@ def test_credentials_stay_in_the_relay():
 
 
 def test_the_addon_on_the_loop_is_blamed_and_not_one_whose_thread_is_idle(tmp_path):
-    sources = {name: str(tmp_path / "插件" / name) for name in ("idle", "busy")}
+    sources = {name: [str(tmp_path / "插件" / name)] for name in ("idle", "busy")}
 
     def thread(heading, name):
         file = str(tmp_path / "插件" / name / "a.py").encode("ascii", "backslashreplace").decode()
@@ -116,6 +116,12 @@ def test_the_addon_on_the_loop_is_blamed_and_not_one_whose_thread_is_idle(tmp_pa
     assert culprit([hang, *idle, *thread("Thread", "busybox")], sources) == ""
     assert culprit([crash, *thread("Current thread", "busy"), *idle], sources) == "busy"
     assert culprit(idle, sources) == ""
+    assert culprit(["Traceback (most recent call last):", *idle[1:]], sources) == ""
+    assert culprit([LAST_WORDS, *idle[1:]], sources) == "idle"
+    sibling = [*sources["busy"], str(tmp_path / "插件" / "busy" / "b.py")]
+    assert culprit([hang, *thread("Thread", "busy")], {"sibling": sibling} | sources) == "busy"
+    sibling[1] = sibling[1].replace("b.py", "a.py")
+    assert culprit([hang, *thread("Thread", "busy")], sources | {"sibling": sibling}) == "sibling"
 
 
 async def test_two_processes_share_the_state_file_and_each_keeps_its_own_spaces(tmp_path):

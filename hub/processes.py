@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import struct
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +13,9 @@ watchers: list[Callable[[set[int]], object]] = []
 """Each is told the listed programs whenever they change."""
 
 _listed: set[int] = set()
+
+# Of Windows's JOBOBJECT_EXTENDED_LIMIT_INFORMATION: its class, the offset of its flags, and one flag.
+_EXTENDED_LIMITS, _LIMIT_FLAGS_AT, _KILL_ON_JOB_CLOSE = 9, 16, 0x2000
 
 
 @contextlib.contextmanager
@@ -35,10 +39,26 @@ def kill_group(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
 
 
+def tie_children() -> None:
+    """On Windows, have the system end all that this process starts when it ends, however that happens."""
+    if sys.platform == "win32":
+        import ctypes
+        from ctypes import wintypes
+
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.CreateJobObjectW.restype = wintypes.HANDLE
+        job = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))  # the handle closes with this process
+        limits = ctypes.create_string_buffer(144 if sys.maxsize > 2**32 else 112)
+        struct.pack_into("I", limits, _LIMIT_FLAGS_AT, _KILL_ON_JOB_CLOSE)
+        if kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, limits, len(limits)):
+            kernel.AssignProcessToJobObject(job, wintypes.HANDLE(-1))  # this process
+
+
 def exit_with_children() -> NoReturn:
     """End this process at once, with its group and the listed programs."""
-    for pid in (*_listed, os.getpid()):
-        kill_group(pid)
+    if sys.platform != "win32":  # there, `tie_children` sees to it
+        for pid in (*_listed, os.getpid()):
+            kill_group(pid)
     os._exit(0)
 
 

@@ -64,6 +64,7 @@ async def _keep_watchdog_waiting(hung_s: float) -> None:
 
 def main() -> None:
     faulthandler.enable(file=2)
+    processes.tie_children()
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             os.nice(NICENESS)  # on a small machine, the relay comes first

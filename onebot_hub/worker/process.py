@@ -93,8 +93,10 @@ class Subprocess(Process):
                 await asyncio.wait([self._reading], timeout=EXIT_WITHIN_S)
             return child.returncode
         finally:
-            if child.returncode is None or sys.platform != "win32":  # its group may have other members
-                await asyncio.to_thread(kill_group, child.pid)
+            if sys.platform != "win32":
+                kill_group(child.pid)  # also if it has exited, since its group may have other members
+            elif child.returncode is None:
+                child.kill()
             await asyncio.wait([self._reading], timeout=EXIT_WITHIN_S)
             self._reading.cancel()
 

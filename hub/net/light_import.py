@@ -1,6 +1,7 @@
-"""Imports aiohttp without the 4 MB that a relay has no use for until it makes an HTTPS request."""
+"""Imports aiohttp without the 4 MB of certificates and tables that a relay may never need."""
 
 import importlib
+import mimetypes
 import os
 import ssl
 import sys
@@ -30,9 +31,13 @@ def import_aiohttp() -> None:
         return
     before = {name: os.environ[name] for name in _WHILE_IMPORTING if name in os.environ}
     os.environ.update(_WHILE_IMPORTING)
+    # Its server would have the system's list of file types read, which it does not use. A guess reads that.
+    has_types, mimetypes.inited = mimetypes.inited, True
     try:
+        importlib.import_module("aiohttp.web")
         connector = vars(importlib.import_module("aiohttp.connector"))
     finally:
+        mimetypes.inited = has_types
         for name in _WHILE_IMPORTING:
             del os.environ[name]
         os.environ.update(before)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import BaseModel, Field, create_model, model_validator
 
@@ -65,6 +66,7 @@ class CoreConfig(RelayConfig):
             yield endpoint.token
             if endpoint.url:
                 yield endpoint.address.query_token
+                yield from parse_qs(urlsplit(endpoint.url).query).get("token", ())  # as some bots take it
 
     def register_secrets(self) -> None:
         """Have this config's secrets masked at every exit of the process."""

@@ -50,6 +50,9 @@ def _add_connections(files: Files, token: str, plan: Plan) -> None:
         address = Address.parse(connection.client_endpoint)
         if not is_on:
             plan.change(key, msg("it is disabled, so its tables are comments at the end of the file"))
+        elif address.scheme != "ws":
+            is_on = False
+            plan.change(key, msg("BotShepherd cannot listen on wss:// either, so its tables are comments"))
         elif any(_is_same_port(address, other) for other in listening):
             is_on = False
             plan.change(key, msg("another connection has its port, so its tables are comments"))
@@ -65,7 +68,9 @@ def _add_connections(files: Files, token: str, plan: Plan) -> None:
             if len(files.connections) > 1:
                 link = {"name": plan.new_name(f"{name[:12]}-{bots[target]}"), "bot": bots[target]}
             link |= {"upstream": name, "type": "ws-dial", "url": url}
-            plan.add("downstream", link | {"token": "" if target.query_token else token}, is_on)
+            link["token"] = "" if target.query_token else token
+            origin = f"{key}: target_endpoints[{connection.target_endpoints.index(url) + 1}]"
+            plan.add("downstream", link, is_on, origin)
     if not listening:
         address = Address("ws", "127.0.0.1", UPSTREAM_PORT, "/onebot/v11/ws")
         plan.add_listener(plan.new_name("qq"), address, token)
@@ -105,6 +110,7 @@ def _add_commands(settings: Global, plan: Plan) -> None:
         prefix=prefix,
     )
     plan.change("command_prefix", difference)
+    plan.change("command_prefix", msg("the bots also get a command that the hub answers"))
     if settings.sendcount_notifications:
         plan.tables["counts"]["daily_posts"] = 5000
         difference = msg("no count is added to posts. `doctor` and [alerts] warn as an account nears 5000")
@@ -277,6 +283,7 @@ def _list_the_rest(files: Files, plan: Plan) -> None:
     if housekeeping:
         plan.lose(", ".join(housekeeping), msg("the hub has its own"))
     plan.lose("data/botshepherd.db, app/plugins", msg("stored messages, counts and plugins stay behind"))
+    plan.lose("name, description", msg("your notes on connections, accounts and groups stay behind"))
     folders: dict[str, Mapping[str, Keys]] = {
         "connections": files.connections,
         "account": files.accounts,
@@ -287,5 +294,5 @@ def _list_the_rest(files: Files, plan: Plan) -> None:
         unknown += (f"{folder}/*.json: {key}" for table in tables.values() for key in table.unknown_keys())
     for key in unknown:
         plan.lose(key, msg("the importer does not know this key"))
-    for name in files.strays:
-        plan.lose(name, msg("its name is not a number, so BotShepherd did not use it either"))
+    for name, cause in files.skipped.items():
+        plan.lose(name, cause)

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from hub.library_messages import mark
-from onebot_hub.importing.reading import Ids, Keys, Model, Url, read_json
+from onebot_hub.importing.reading import EmptyFileError, Ids, Keys, Model, Url, plain_url, read_json
 from onebot_hub.loading import ConfigError
 from storage.translatable import msg
 
 GLOBAL_FILE = "global_config.json"
-MAX_WORDS = 5000
+MAX_WORDS = 20_000
 
 Aliases = dict[str, list[str]]
 """Each real name, with what people may type for it."""
@@ -54,10 +54,17 @@ class Global(Keys):
     database: Database = Database()
 
 
-class Connection(Keys):
-    client_endpoint: Url
-    target_endpoints: list[Url] = Field(default=[], max_length=200)
+def _listener_url(url: str) -> str:
+    return plain_url(url.replace("://:", "://0.0.0.0:", 1))  # without a host it listens on every address
+
+
+class _Switch(Keys):
     enabled: bool = False
+
+
+class Connection(_Switch):
+    client_endpoint: Annotated[str, AfterValidator(_listener_url)]
+    target_endpoints: list[Url] = Field(default=[], max_length=200)
     name: Any = None
     description: Any = None
 
@@ -98,8 +105,8 @@ class Files:
     connections: dict[str, Connection]
     accounts: dict[str, Account]
     groups: dict[str, Group]
-    strays: list[str]
-    """The files of accounts and groups whose names are no numbers, such as copies."""
+    skipped: dict[str, str]
+    """The files that BotShepherd did not use either, each with the reason."""
 
 
 def read_files(given: Path) -> Files:
@@ -110,20 +117,38 @@ def read_files(given: Path) -> Files:
         cause = msg("there is no config/global_config.json in it. Give BotShepherd's folder")
         raise ConfigError(given, "", cause if given.exists() else msg("no such folder"))
     settings = read_json(folder / GLOBAL_FILE, Global)
-    connections = {path.stem: read_json(path, Connection) for path in _files_in(folder / "connections")}
-    strays: list[str] = []
-    accounts = _by_number(folder / "account", Account, strays)
-    return Files(folder, settings, connections, accounts, _by_number(folder / "group", Group, strays), strays)
+    skipped: dict[str, str] = {}
+    connections = _read_all(_files_in(folder / "connections"), Connection, skipped)
+    accounts = _read_all(_numbered(folder / "account", skipped), Account, skipped)
+    groups = _read_all(_numbered(folder / "group", skipped), Group, skipped)
+    return Files(folder, settings, connections, accounts, groups, skipped)
 
 
-def _by_number(folder: Path, model: type[Model], strays: list[str]) -> dict[str, Model]:
+def _read_all(paths: list[Path], model: type[Model], skipped: dict[str, str]) -> dict[str, Model]:
     found = {}
+    for path in paths:
+        name = f"{path.parent.name}/{path.name}"
+        try:
+            found[path.stem] = read_json(path, model)
+        except EmptyFileError:
+            skipped[name] = msg("it is empty, so BotShepherd did not use it either")
+        except ConfigError as error:
+            if model is not Connection or read_json(path, _Switch).enabled:
+                raise
+            skipped[name] = msg("it is disabled, and has a mistake in {key}", key=error.key)
+    return found
+
+
+def _numbered(folder: Path, skipped: dict[str, str]) -> list[Path]:
+    """Return the files whose names are QQ numbers. The others, such as copies, are skipped."""
+    paths = []
     for path in _files_in(folder):
         if path.stem.isascii() and path.stem.isdecimal() and path.stem[0] != "0" and len(path.stem) <= 18:
-            found[path.stem] = read_json(path, model)
+            paths.append(path)
         else:
-            strays.append(f"{folder.name}/{path.name}")
-    return found
+            reason = msg("its name is not a number, so BotShepherd did not use it either")
+            skipped[f"{folder.name}/{path.name}"] = reason
+    return paths
 
 
 def _files_in(folder: Path) -> list[Path]:

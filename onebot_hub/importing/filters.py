@@ -21,7 +21,9 @@ _OUTSIDE_BRACKETS = _IN_BRACKETS | {
     r"\Z": r"\z",
 }
 _PIECE = re.compile(r"\\.|.", re.DOTALL)
-_UNLESS = re.compile(r"\^\(\?!(.+)\)(?:\.\*)?", re.DOTALL)
+_NOWHERE = re.compile(r"\^\((?:\?:)?\(\?!(.+)\)\.\)[*+]\$", re.DOTALL)
+"""`^((?!word).)*$`: one line without the word."""
+_ATOM = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.", re.DOTALL)
 
 
 def any_of(terms: Iterable[str]) -> str:
@@ -48,12 +50,33 @@ def finding(patterns: Iterable[str]) -> str:
 def finding_dotnet(pattern: str) -> str:
     """Return the filter that admits a text with this .NET regex. Raises FilterError if RE2 cannot run it."""
     has_text = 're:"."'
-    if unless := _UNLESS.fullmatch(pattern):  # the usual look-ahead, which says "not"
-        inner = _as_re2(unless[1])
-        return f"{has_text} -{finding([f'^(?:{inner})'])}"
+    if nowhere := _NOWHERE.fullmatch(pattern):
+        return f"{finding(['^.+$'])} -{finding([_as_re2(nowhere[1])])}"
+    looks, rest = _leading_look_aheads(pattern)
+    if looks:
+        parts = looks if rest in ("", ".*") else [*looks, ("", rest)]
+        return all_of([has_text, *(sign + finding([f"^(?:{_as_re2(part)})"]) for sign, part in parts)])
     spelled = _as_re2(pattern)
     # A bare picture has no text for even `.*` to match.
     return all_of([has_text if compile_regex(spelled).search(b"") else "", finding([spelled])])
+
+
+def _leading_look_aheads(pattern: str) -> tuple[list[tuple[str, str]], str]:
+    """Split `^(?!a)(?=b)c` into its look-aheads, each with "-" or "" for its sign, and the rest.
+
+    All of them are tried at the start of the text, so each can be a term of its own.
+    """
+    if not pattern.startswith("^"):
+        return [], pattern
+    looks, depth, start = [], 0, 1
+    for atom in _ATOM.finditer(pattern, 1):
+        depth += (atom[0] == "(") - (atom[0] == ")")
+        if depth == 0 and atom[0] == "|":  # the look-aheads hold for one branch only
+            return [], pattern
+        if depth == 0 and pattern.startswith(("(?!", "(?="), start):
+            looks.append(("-" if pattern[start + 2] == "!" else "", pattern[start + 3 : atom.start()]))
+            start = atom.end()
+    return looks, pattern[start:]
 
 
 def has_ascii_class(pattern: str) -> bool:

@@ -52,7 +52,7 @@ class _MessageRule(_DashedKeys):
 class _Server(_DashedKeys):
     host: Host
     port: Port
-    suffix: str = Field(default="", pattern=r"^[!-~]*$")
+    suffix: str = ""
     default: _IdRules = _IdRules()
     bot_id: str = ""
     user_agent: str = ""
@@ -83,7 +83,7 @@ def plan_onebotfilter(path: Path, token: str = "") -> Plan:
     path = path / "config.yaml" if path.is_dir() else path
     file, plan = read_yaml(path, _File), Plan("OneBotFilter", path)
     server = file.server
-    address = Address("ws", server.host.strip().strip("[]"), server.port, f"/{server.suffix.strip('/')}")
+    address = Address("ws", server.host.strip().strip("[]"), server.port, f"/{server.suffix.strip('/ ')}")
     plan.add_listener(plan.new_name("qq"), address, token)
     for key in file.unknown_keys():
         plan.lose(key, msg("the importer does not know this key"))
@@ -123,7 +123,8 @@ def _add_bot(bot: _Bot, key: str, defaults: _IdRules, plan: Plan) -> None:
     condition = all_of(conditions)
     link: Table = {"name": name, "type": "ws-dial", "url": bot.uri, "token": bot.access_token}
     # OneBotFilter lets all that is not a message pass.
-    plan.add("downstream", link | {"filter": condition and f"{condition} or not {MESSAGES}"})
+    link["filter"] = condition and f"{condition} or not {MESSAGES}"
+    plan.add("downstream", link, origin=f"{key}.uri")
 
 
 def _id_condition(own: _IdRule, default: _IdRule, bot: str, side: str, plan: Plan) -> str:

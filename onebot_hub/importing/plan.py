@@ -4,9 +4,10 @@ import itertools
 import re
 import secrets
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from hub.net.address import Address, is_loopback
 from storage.translatable import join, msg
@@ -28,6 +29,8 @@ class Plan:
     lost: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     """What is carried over with another meaning."""
+    origins: dict[str, str] = field(default_factory=dict)
+    """Where a table such as `downstream[2]` is in the other program's files."""
     _names: set[str] = field(default_factory=lambda: {"hub", "operator", "agent"})
 
     def lose(self, key: str, reason: str) -> None:
@@ -36,10 +39,12 @@ class Plan:
     def change(self, key: str, difference: str) -> None:
         self.changed.append(join(": ", [key, difference]))
 
-    def add(self, name: str, table: Table, is_on: bool = True) -> None:
+    def add(self, name: str, table: Table, is_on: bool = True, origin: str = "") -> None:
         """Add a `[[name]]` table, without its empty keys."""
         tables = self.tables if is_on else self.switched_off
         tables.setdefault(name, []).append({key: value for key, value in table.items() if value})
+        if is_on and origin:
+            self.origins[f"{name}[{len(tables[name])}]"] = origin
 
     def add_list(self, name: str, side: str, numbers: list[str]) -> str:
         """Declare a shared list of `groups` or `users`, and return the filter's term for it."""
@@ -48,17 +53,19 @@ class Plan:
 
     def add_listener(self, name: str, address: Address, token: str, is_on: bool = True) -> None:
         """Add the upstream that takes the other program's place."""
+        url = str(replace(address, path=quote(address.path, safe="/:@!$&'()*+,;=")))
         if not token and not is_loopback(address.host):
-            token = secrets.token_hex(16)
+            token = address.query_token or secrets.token_hex(16)
             if is_on:
+                # The token is not printed, since people paste the report when they ask for help.
                 step = msg(
-                    "Other machines can reach {url}, so the hub needs a token there. Set this one in "
-                    "NapCat: {token}",
-                    url=str(address),
-                    token=token,
+                    "Other machines can reach {url}, so the hub needs a token there. Copy `token` from "
+                    "the [[upstream]] named {name} in the config file into NapCat.",
+                    url=url,
+                    name=name,
                 )
                 self.to_do.append(step)
-        self.add("upstream", {"name": name, "type": "ws-listen", "url": str(address), "token": token}, is_on)
+        self.add("upstream", {"name": name, "type": "ws-listen", "url": url, "token": token}, is_on)
 
     def new_name(self, wanted: str) -> str:
         """Return a name like `wanted` that the hub accepts, and that nothing else has in any case."""

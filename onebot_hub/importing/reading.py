@@ -1,10 +1,12 @@
 """Reads another program's JSON and YAML files into models, and names the key of each mistake."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
+from urllib.parse import quote
 
 import orjson
 import yaml
@@ -45,9 +47,32 @@ class Keys(BaseModel):
                 yield from (f"{info.alias or name}.{key}" for key in table.unknown_keys())
 
 
+class EmptyFileError(ConfigError):
+    """The file has no settings, as after a power cut."""
+
+
+def plain_url(url: str) -> str:
+    """Return the WebSocket URL in ASCII, with what follows its port escaped as it is when it is dialed."""
+    url = unicodedata.normalize("NFKC", url).strip()
+    if url.isprintable() and (parts := re.fullmatch(r"(\w+://[^/?]*)(.*)", url)):
+        if "@" in parts[1]:
+            raise ValueError(msg("the hub cannot send a user name and password. Take them out of the URL"))
+        url = parts[1] + re.sub(r"[^!-~]+", lambda found: quote(found[0]), parts[2])
+    return socket_url(url)
+
+
+def _without_placeholders(ids: object) -> object:
+    """Leave out 0, -1, blanks and overlong numbers. Both programs accept them, and they fit nobody."""
+    if not isinstance(ids, list):
+        return ids
+    return [one for one in ids if not re.fullmatch(r"0*|-[0-9]+|[1-9][0-9]{18,}", str(one).strip())]
+
+
 Model = TypeVar("Model", bound=Keys)
-Url = Annotated[str, AfterValidator(lambda url: socket_url(unicodedata.normalize("NFKC", url)))]
-Ids = Annotated[list[Id], AfterValidator(lambda ids: list(dict.fromkeys(ids)))]
+Url = Annotated[str, AfterValidator(plain_url)]
+Ids = Annotated[
+    list[Id], BeforeValidator(_without_placeholders), AfterValidator(lambda ids: list(dict.fromkeys(ids)))
+]
 Mode = BeforeValidator(lambda mode: mode.strip().lower() if isinstance(mode, str) else mode)
 
 
@@ -65,18 +90,18 @@ def read_json(path: Path, model: type[Model]) -> Model:
 
 
 def read_yaml(path: Path, model: type[Model]) -> Model:
-    """Read it as Go's viper does: keys in any case, and a bare `on` or `off` as text."""
+    """Read it as Go's viper does: the first document, keys in any case, and a bare `on` as text."""
     text = _text(path, MAX_YAML_KIB)
     try:
         _check_depth(text, path)
-        root = yaml.compose(text, _LOADER)
+        root = next(yaml.compose_all(text, _LOADER), None)
     except yaml.MarkedYAMLError as error:
         place = error.problem_mark
         cause = msg(
             "not valid YAML at line {line}, column {column}: {problem}",
             line=place.line + 1,
             column=place.column + 1,
-            problem=error.problem,
+            problem=", ".join(filter(None, [error.context, error.problem])),
         )
         raise ConfigError(path, "", cause) from None
     except yaml.YAMLError:
@@ -86,6 +111,8 @@ def read_yaml(path: Path, model: type[Model]) -> Model:
 
 def _text(path: Path, max_kib: int) -> str:
     content = read_bytes(path, max_kib)
+    if not content.strip(b"\0 \t\r\n"):
+        raise EmptyFileError(path, "", msg("it holds no settings, so it is not the right file"))
     try:
         return content.decode(json.detect_encoding(content))  # Windows writes a BOM, and UTF-16
     except UnicodeDecodeError:
@@ -114,6 +141,8 @@ def _check_depth(text: str, path: Path) -> None:
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
             raise _too_deep(path)
+        if isinstance(event, yaml.DocumentEndEvent):
+            return
 
 
 class _Expansion:

@@ -1,5 +1,6 @@
 """Writes a plan as a config file with its long lists beside it, and tells the operator what to do."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -18,7 +19,7 @@ from onebot_hub.importing.plan import Plan, Table
 from onebot_hub.init.wiring import ADMIN_PORT
 from onebot_hub.init.writing import config_option, create_private, literal
 from onebot_hub.loading import ConfigError, load_text
-from storage.atomic import write_atomic
+from storage.atomic import DraftFile
 from storage.translatable import msg
 
 MAX_INLINE_NUMBERS = 1000
@@ -43,7 +44,9 @@ def write_plan(plan: Plan, path: Path, may_replace: bool) -> str:
         load_text(text, path)
     except ConfigError as error:
         cause = msg("the hub could not run this, so nothing was written: {cure}", cure=error.cure)
-        raise ConfigError(plan.source, error.key, cause) from None
+        raise ConfigError(
+            plan.source, plan.origins.get(error.key.partition(".")[0], error.key), cause
+        ) from None
     files[path] = text  # last, so that it never names a file that is not there
     for target in files:
         _check_target(target, plan.source, may_replace)
@@ -101,30 +104,38 @@ def _check_target(target: Path, source: Path, may_replace: bool) -> None:
     real, read = Path(os.path.realpath(target)), Path(os.path.realpath(source))
     if real == read or (real.is_relative_to(read) and real.suffix == ".json"):
         raise ConfigError(target, "", msg("it is being imported. Give --config another file"))
+    if target.exists() and not target.is_file():
+        raise ConfigError(target, "", msg("it is not a file. Give --config the name of one"))
     if not may_replace:
         cause = msg("already exists, and was left alone. Give --force to replace it, or --config")
         raise ConfigError(target, "", cause)
 
 
 def _write_all(files: dict[Path, str]) -> None:
-    """Write the files. If one fails, those that are new are taken away again."""
-    created = []
-    try:
+    """Write the files, for their owner alone. None is replaced until all of them are on the disk."""
+    with contextlib.ExitStack() as drafting, contextlib.ExitStack() as undoing:
+        drafts = {}
         for target, text in files.items():
-            if os.path.lexists(target):
-                _replace(target, text)
-            else:
-                create_private(target, text)
-                created.append(target)
-    except ConfigError:
-        for target in created:
-            target.unlink()
-        raise
+            with _naming(target):
+                if os.path.lexists(target):
+                    draft = drafts[target] = drafting.enter_context(DraftFile.beside(target.resolve()))
+                    draft.file.write(text.encode())
+                    draft.sync()
+                else:
+                    create_private(target, text)
+                    undoing.callback(target.unlink)
+        for target, draft in drafts.items():
+            with contextlib.suppress(OSError):  # the draft takes the old file's mode, and holds tokens
+                target.chmod(0o600)
+            with _naming(target):
+                draft.replace(target.resolve())
+        undoing.pop_all()
 
 
-def _replace(path: Path, text: str) -> None:
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        write_atomic(path, text.encode())
+        yield
     except OSError as error:
         raise ConfigError(path, "", msg("cannot be written: {reason}", reason=mark(error.strerror))) from None
 

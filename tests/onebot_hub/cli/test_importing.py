@@ -1,6 +1,8 @@
 """`import botshepherd` and `import onebotfilter`: what the written config lets each bot get."""
 
+import errno
 import json
+import sys
 import tomllib
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from onebot_hub.checks import check_filters
 from onebot_hub.importing.filters import finding_dotnet
 from onebot_hub.loading import load
 from onebot_hub.process import started_hub
+from storage.atomic import DraftFile
 from tests.hub.rules.test_commands import PICTURE, event_of, said
 from tests.rig import SELF_ID, free_port, group_message, notice, until
 
@@ -170,6 +173,7 @@ def test_lists_switches_and_expiry_are_carried_over(imported):
     assert gets(event_of(notice("group_recall", group_id=20002, user_id=30001))) == ["passes"]
     assert (config.commands.superusers, config.commands.prefix) == (["10001"], "bs")
     assert config.expiry.groups == {"20003": "2027-03-01T00:00:00+00:00"}
+    assert "the bots also get a command" in out
     lost = out.partition("Not carried over")[2].partition("another meaning")[0]
     assert "644572093" in lost and "20004.json: expire_time" in lost and "colour" in lost
 
@@ -184,7 +188,8 @@ def test_connections_keep_their_ports_and_only_the_enabled_ones_run(imported):
     out, config = imported(*words), load(CONFIG)
     main, opened = config.upstream
     assert (main.url, main.token, opened.url) == (CONNECTION["client_endpoint"], "", "ws://0.0.0.0:2538")
-    assert f"Set this one in NapCat: {opened.token}" in out and config.admin.address.port == 8767
+    assert len(opened.token) == 32 and opened.token not in out and "[[upstream]] named open" in out
+    assert config.admin.address.port == 8767
     links = [(link.upstream, link.bot_name) for link in config.downstream]
     assert links == [("main", "bot-2536"), ("open", "bot-8766"), ("open", "bot-2536")]
     assert '# name = "off"' in CONFIG.read_text(encoding="utf-8") and "twin.json" in out
@@ -223,6 +228,10 @@ def test_each_bot_of_onebotfilter_keeps_its_own_rules(imported):
         (r"^[\w-.]+\Z", "签-.", "签!"),
         (r"\，\"", '，"', "，"),
         ("^(?!#|/).*", "早", "/早"),
+        ("^(?!.*广告).*$", "早", "看广告"),
+        ("^((?!广告|ad).)*$", "早", "看ad吗"),
+        (r"^(?!#(a|[)])\))#\w", "#a", "#a)"),
+        ("^(?=.*甲)(?=.*乙)", "乙甲", "甲"),
         (".*", "早", PICTURE),
         ("(?i)ad", "AD", "a"),
     ],
@@ -232,7 +241,7 @@ def test_a_dotnet_regex_keeps_its_meaning(pattern, hit, miss):
     assert admits(said(hit)) and not admits(said(miss))
 
 
-@pytest.mark.parametrize("pattern", ["(?<!#)签到", r"(a)\1", "[a-z-[aeiou]]", "("])
+@pytest.mark.parametrize("pattern", ["(?<!#)签到", r"(a)\1", "[a-z-[aeiou]]", "(", "^(?!a)b|c", "^(?!a)?b"])
 def test_a_regex_that_re2_cannot_run_is_named_and_the_others_hold(imported, pattern):
     rule = f"{{mode: blacklist, filters: ['{pattern}', 广告]}}"
     out = imported(*filter_file(f"{SERVER}bot-apps: [{{name: a, uri: 'ws://127.0.0.1:1', message: {rule}}}]"))
@@ -247,8 +256,10 @@ def test_a_regex_that_re2_cannot_run_is_named_and_the_others_hold(imported, patt
         FILTER_FILE.encode("utf-16"),
         FILTER_FILE.replace("3939", '"3939"').replace("[30002]", "['３０００２', 30002]"),
         FILTER_FILE.replace("server:", "---\nServer:").replace("whitelist", "WhiteList"),
+        FILTER_FILE.replace("[30002]", "[0, 30002, -1, '', 00000000]"),
+        FILTER_FILE + "---\nold: [\n",
     ],
-    ids=["notepad", "powershell", "numbers as text", "capitals"],
+    ids=["notepad", "powershell", "numbers as text", "capitals", "placeholders", "second document"],
 )
 def test_a_file_as_users_save_it_gives_the_same_config(imported, saved):
     imported(*filter_file(FILTER_FILE))
@@ -271,7 +282,18 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
         (lambda: shepherd(b'{"superusers": ["\\ud83d"]}'), "not valid JSON"),
         (lambda: shepherd('{"a": "触发"}'.encode("gbk")), "not UTF-8"),
         (lambda: shepherd({"superusers": ["1", "me"]}), "superusers[2]: must be a QQ number"),
-        (lambda: shepherd(connections_b={"client_endpoint": "2537"}), "b.json: client_endpoint: "),
+        (
+            lambda: shepherd(connections_b=CONNECTION | {"client_endpoint": "2537"}),
+            "b.json: client_endpoint: ",
+        ),
+        (
+            lambda: shepherd(connections_main=CONNECTION | {"target_endpoints": ["ws://localhost:2537"]}),
+            "connections/main.json: target_endpoints[1]: the hub could not run this",
+        ),
+        (lambda: filter_file(FILTER_FILE.replace("8080", "3939")), "config.yaml: bot-apps[1].uri: "),
+        (lambda: filter_file(FILTER_FILE.replace("//", "//me:pw@")), "uri: the hub cannot send a user name"),
+        (lambda: filter_file("a: &a 1\nb: &a 2"), "duplicate anchor"),
+        (lambda: (*filter_file(FILTER_FILE), "--config", ".", "--force"), "it is not a file"),
         (lambda: ("onebotfilter", "."), "config.yaml: cannot be read"),
         (lambda: filter_file(""), "it holds no settings"),
         (lambda: filter_file("a: b"), "server: missing"),
@@ -300,6 +322,57 @@ def test_no_file_is_replaced_unasked(typed, imported, name):
     assert [path.read_bytes() for path in Path().glob("config*")] == [b"mine"]
     imported(*words, "--force")
     assert len(Path(load(CONFIG).lists["banned-users"].users_file).read_bytes().split()) == 1001
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_a_replaced_config_is_private(imported):
+    CONFIG.touch()
+    CONFIG.chmod(0o644)
+    imported(*filter_file(FILTER_FILE), "--force")
+    assert CONFIG.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_full_disk_leaves_every_old_file_as_it_was(typed, monkeypatch):
+    def sync(draft):
+        if ".toml" in draft.path.name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    numbers = list(range(30001, 31002))
+    words = shepherd({"blacklist": {"users": numbers, "groups": numbers}})
+    old = dict.fromkeys(["config.toml", "config.banned-users.txt"], b"mine")
+    for name, content in old.items():
+        Path(name).write_bytes(content)
+    monkeypatch.setattr(DraftFile, "sync", sync)
+    code, _, err = typed("import", *words, "--force")
+    assert code == 1 and "config.toml: cannot be written: No space" in err
+    assert {path.name: path.read_bytes() for path in Path().glob("*config*")} == old
+
+
+def test_what_botshepherd_ran_without_is_listed_and_stops_nothing(imported):
+    words = shepherd(
+        connections_old={"enabled": False, "client_endpoint": "ws://host:port"},
+        connections_tls=CONNECTION | {"client_endpoint": "wss://127.0.0.1:2538"},
+        group_20001=b"",
+        group_20002=b"\0" * 200,
+    )
+    out = imported(*words)
+    listed = ["old.json: it is disabled", "tls.json", "20001.json: it is empty", "20002.json", "description"]
+    assert [one for one in listed if one not in out] == []
+    assert [one.name for one in load(CONFIG).upstream] == ["main"]
+
+
+def test_urls_are_read_as_the_other_programs_read_them(imported):
+    urls = {
+        "client_endpoint": "ws://:2537/a%20机?access_token=sesame",
+        "target_endpoints": ["ws://127.0.0.1:2536/机?token=a%2B密"],
+    }
+    out = imported(*shepherd(connections_main=CONNECTION | urls))
+    (listener,), (link,) = load(CONFIG).upstream, load(CONFIG).downstream
+    assert (listener.url, listener.token) == ("ws://0.0.0.0:2537/a%20%E6%9C%BA", "sesame")
+    assert link.url == "ws://127.0.0.1:2536/%E6%9C%BA?token=a%2B%E5%AF%86" and "sesame" not in out
+    assert "a+密" in load(CONFIG).secrets()
+    imported(*filter_file(SERVER.replace("/ws", "/机")), "--force")
+    assert load(CONFIG).upstream[0].address.path == "/机"
 
 
 def test_the_other_programs_files_are_left_alone(typed, imported):

@@ -70,7 +70,8 @@ class Background:
         """Cancel the tasks and wait for them."""
         for task in self.tasks:
             task.cancel()
-        await self.finish()
+        if self.tasks:  # unlike `gather`, this wait can be given up if a task ignores its cancellation
+            await asyncio.wait(self.tasks)
 
 
 def _ended(task: asyncio.Task[Any]) -> None:

@@ -49,6 +49,8 @@ class Context(ABC):
         self.log = get_logger(spec.path.partition(":")[0]).bind(addon=spec.name)
         self.is_on = False
         """True from just before `start` until just before `stop`."""
+        self.has_stopped = False
+        """True from just after `stop` until just before the next `start`."""
         self._tasks = Background()
         self._on_stop = contextlib.ExitStack()
         self._databases: dict[str, Database] = {}
@@ -80,7 +82,7 @@ class Context(ABC):
         """Send an action through the gate, and return how it ended. `cause` is the event that it answers."""
         if not self.spec.home:
             return await self._send(upstream, action, params, cause, sender)
-        if self.spec not in self._core.loaded:  # a task that it did not start with `spawn` lives on
+        if self.has_stopped:  # a task lives on if it was not started by `spawn`, or ignores its cancellation
             return self._refused(Retcode.FORBIDDEN, "the addon is off")
         return await self._send(upstream, action, params, cause, ADDON_SENDER + self.spec.name)
 
@@ -227,8 +229,9 @@ class Context(ABC):
 
     async def undo(self) -> None:
         """Cancel its tasks and call its `on_stop` functions. Only the host calls this."""
+        self.has_stopped, tasks, self._tasks = True, self._tasks, Background()
         with self._on_stop:
-            await self._tasks.close()
+            await tasks.close()
 
     async def close(self) -> None:
         """Undo all, and close its databases. Only the host calls this."""

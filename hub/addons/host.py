@@ -34,7 +34,7 @@ STOP_WITHIN_S = 30
 """The limit for `before_stop`, `stop` and `close`, and for an addon's cancelled tasks to end."""
 ANSWER_WITHIN_S = 300
 """The limit for a third-party addon's other hooks. One that hangs would stop runs, `forget` or retention."""
-LARGEST_RESULT = 4 * MIB
+LARGEST_RESULT = MIB
 """Of a third-party addon. The relay has to decode it in one piece."""
 LONGEST_TEXT = 20_000
 
@@ -242,7 +242,7 @@ class Host:
         if ctx.is_on:
             return
         addon = await self.load(slot.spec.name)
-        ctx.is_on = True
+        ctx.is_on, ctx.has_stopped = True, False
         for command in map(_plain, addon.commands()) if slot.spec.home else addon.commands():
             command = replace(command, run=partial(_run_command, addon, command))
             core.commands.add(command, slot.spec.name if slot.spec.home else "")

@@ -22,6 +22,8 @@ from storage.translatable import msg
 
 MAX_OPEN_CALLS = 32
 """An addon's further calls wait in the worker, so that its flood is never ahead of the others' work."""
+MAX_THIRD_PARTY_CALLS = 8
+"""A query costs the relay far more than a send."""
 NOTES_PER_S = 200
 LONGEST_NOTE = 20_000
 
@@ -39,7 +41,7 @@ class WorkerContext(Context):
         super().__init__(spec, core)
         self._link, self._channel = link, link.channel
         self._notes = Allowance(NOTES_PER_S, f"notes of the addon {spec.name}")
-        self._open_calls = asyncio.Semaphore(MAX_OPEN_CALLS)
+        self._open_calls = asyncio.Semaphore(MAX_THIRD_PARTY_CALLS if spec.home else MAX_OPEN_CALLS)
         # The agent's own runs bound its sends, and a slow QQ must not keep it from its queries.
         self._open_sends = asyncio.Semaphore(MAX_OPEN_CALLS) if spec.home else contextlib.nullcontext()
 

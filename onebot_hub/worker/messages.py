@@ -116,8 +116,8 @@ class Stop(Request[None]):
     """Stop the addons. The gate is still open."""
 
 
-class Close(Request[None]):
-    """Unload the addons and save their state. The worker ends when the connection does."""
+class Close(Request[bool]):
+    """Unload the addons, save their state, and answer True. The worker ends when the connection does."""
 
 
 # From the worker

@@ -96,6 +96,7 @@ class Service:
                     await self._hosts.stop()
             case messages.Close():
                 await self.close()
+                return True
         return None
 
     async def _begin(self, begin: messages.Begin) -> None:

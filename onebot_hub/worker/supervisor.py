@@ -150,7 +150,10 @@ class Supervisor:
     async def close(self) -> None:
         """Have the worker save all, and end it."""
         self._is_closing = True
-        await self.ask_if_responsive(messages.Close(), STOP_WITHIN_S)
+        was_running = self.state == "running"
+        if not await self.ask_if_responsive(messages.Close(), STOP_WITHIN_S) and was_running:
+            text = "the worker is ended before all its addons have stopped: one of them hangs or blocks"
+            self._ctx.note("worker", "worker", text, warn=True)
         if self._supervising:
             self._supervising.cancel()
             await asyncio.wait([self._supervising])

@@ -41,8 +41,9 @@ class Hold:
         """Pass the kept events to a later hold or to their links, or drop them where the link is gone."""
         held, self._held = self._held, {}
         self.released.set()
-        for link, records in held.items():
-            account = link.account
+        # A replica that has gone meanwhile comes first, since its heirs hold the later events of its chats.
+        for link in sorted(held, key=_is_relieved, reverse=True):
+            account, records = link.account, held[link]
             # A reload may have replaced the link meanwhile, and upstream may be another account by now.
             current = account.links.get(link.name)
             if current is None or current.bot != link.bot or current.config.probe_only:
@@ -51,8 +52,12 @@ class Hold:
             current.drop([record.seq for record in records if record.account != account.self_id], "closed")
             own = [record for record in records if record.account == account.self_id]
             deliver_held(current, [record for record in own if not account.relay.holds.keep(current, record)])
-            if own and current.pool and Pool(account, current.pool).is_relieved(current):
+            if own and _is_relieved(current):
                 current.hand_on()
+
+
+def _is_relieved(link: Link) -> bool:
+    return bool(link.pool) and Pool(link.account, link.pool).is_relieved(link)
 
 
 class Holds:

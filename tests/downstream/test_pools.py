@@ -5,6 +5,7 @@ import pytest
 from hub.onebot.events import read_envelope
 from hub.operations import OPERATOR, OperationError
 from hub.relay import pools
+from hub.relay.holds import Hold
 from observe.recovery import _still_held
 from onebot_hub.config import Config
 from storage.folder import DataFolder
@@ -156,6 +157,23 @@ async def test_a_long_queue_moves_in_slices_and_no_new_event_overtakes_it(rig, m
     assert b.texts == [f"1-{number}" for number in range(60)] and sizes == [1] * 30
     assert (old.queued, old.dropped) == ((0, {"closed": 30}) if cause == "removed" else (30, {}))
     assert not rig.hub.relay.holds.watches(heir)
+
+
+async def test_held_events_keep_their_order_when_their_chat_moves_meanwhile(rig):
+    a, b = both = replicas(rig)
+    await rig.start()
+    await say(rig, "1a", "2a")
+    await have(of=both, a="1a", b="2a")
+    relay = rig.hub.relay
+    relay.holds.add(hold := Hold([relay.link("a"), relay.link("b")], None, 100))
+    await say(rig, "2b")
+    await until(lambda: relay.link("a").account.events == 3)
+    await leave(rig, b)
+    await say(rig, "2c")
+    await until(lambda: relay.link("a").account.events == 4)
+    hold.release()
+    await until(lambda: len(a.texts) == 3)
+    assert a.texts == ["1a", "2b", "2c"]
 
 
 @pytest.mark.parametrize(("backlog_after_s", "queued"), [(3600, 0), (-1, 2)])

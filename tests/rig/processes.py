@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -41,6 +42,9 @@ def environment(**variables):
     return os.environ | plain | cached | variables
 
 
+_choosing_launcher = threading.Lock()
+
+
 @functools.cache
 def _launcher(modules, variables):
     return Launcher(modules, dict(variables))
@@ -52,7 +56,8 @@ def _spawn(folder, module, arguments, outputs, variables, may_fork=True):
     for file in outputs:
         file.write_bytes(b"")
     if may_fork and module in IMPORTS and hasattr(os, "fork") and not variables:
-        launcher = _launcher(IMPORTS[module], frozenset(environment(PYTEST_CURRENT_TEST="").items()))
+        with _choosing_launcher:  # or two threads each start one, and the cache drops one that is in use
+            launcher = _launcher(IMPORTS[module], frozenset(environment(PYTEST_CURRENT_TEST="").items()))
         return launcher.start(folder, module, arguments, outputs)
     with outputs[0].open("ab") as stdout, outputs[1].open("ab") as stderr:
         return subprocess.Popen(

@@ -6,8 +6,9 @@ Times from different processes are compared, which `time.perf_counter` allows: i
 import contextlib
 import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from benchmarks import ledgers
 from benchmarks.relays import HubProcess, PlainProcess, RelayProcess
@@ -16,6 +17,8 @@ from benchmarks.setups import LinkSetup
 from benchmarks.sinks import Sinks
 from benchmarks.source import EventSource
 from benchmarks.worker import Worker
+
+T = TypeVar("T")
 
 CONTENDERS = ("direct", "plain", "hub")
 WARM_UP_EVENTS = 200
@@ -96,3 +99,19 @@ def bench(
         ledgers.check(relay.data, ready.events, ready.actions)
     if keep_in is None:
         shutil.rmtree(folder)
+
+
+def in_turns(
+    run: BenchmarkRun, scenes: Mapping[str, tuple[str, int | Sequence[LinkSetup]]], work: Callable[[Bench], T]
+) -> dict[str, list[T]]:
+    """Return the results of `work` on each scene, which is a contender and its bots, in every round.
+
+    The scenes take turns, since a shared machine's speed can halve for seconds at a time. Each turn has a new
+    bench, so that no hub's index is still at work in another's turn.
+    """
+    results: dict[str, list[T]] = {name: [] for name in scenes}
+    for _ in range(run.sizes.repeats):
+        for name, (contender, bots) in scenes.items():
+            with bench(run, contender, bots) as ready:
+                results[name].append(work(ready))
+    return results

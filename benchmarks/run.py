@@ -27,7 +27,7 @@ class Sizes:
     """How much of each load the `stalls` section puts on the hub."""
 
 
-FULL = Sizes(burst={1: 50_000, 8: 30_000, 32: 10_000}, repeats=5, samples=2000, history=1_000_000)
+FULL = Sizes(burst={1: 50_000, 8: 30_000, 32: 10_000}, repeats=5, samples=3000, history=1_000_000)
 QUICK = Sizes(burst={1: 3000, 8: 2000, 32: 500}, repeats=1, samples=100, history=10_000, load_share=0.02)
 
 

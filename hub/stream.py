@@ -12,6 +12,10 @@ log = get_logger(__name__)
 Subscriber = Callable[[list[Record]], None]
 
 DELAY_S = 0.02
+"""How long records are gathered while they keep coming."""
+LULL_S = 0.002
+LULL_DELAY_S = 0.001
+"""After a lull they are handed over this soon, so that an event never waits behind the work on many."""
 BATCH = 256
 """So many records go to the subscribers at once, while the processor still has them in its cache."""
 RARELY_S = 60.0
@@ -31,6 +35,7 @@ class Stream:
         self._pending: list[Record] = []
         self._timer: asyncio.Handle | None = None
         self._hurried = False
+        self._flushed = 0.0
         self._warned: dict[tuple[str, str, str], float] = {}
 
     def subscribe(self, subscriber: Subscriber) -> None:
@@ -52,7 +57,8 @@ class Stream:
         self.last_seq = seq
         self._pending += records
         if self._timer is None:
-            self._timer = self._loop.call_later(DELAY_S, self.flush)
+            delay_s = LULL_DELAY_S if tick - self._flushed > LULL_S else DELAY_S
+            self._timer = self._loop.call_later(delay_s, self.flush)
         if len(self._pending) >= BATCH and not self._hurried:
             self._hurried = True
             self._timer.cancel()
@@ -89,3 +95,4 @@ class Stream:
                 subscriber(records)
             except Exception:
                 log.exception("a subscriber failed; relaying goes on", from_record=records[0].seq)
+        self._flushed = time.monotonic()

@@ -1,9 +1,10 @@
 """Events a second, when they come as fast as they are taken."""
 
 from collections.abc import Iterator
+from functools import partial
 from statistics import median
 
-from benchmarks.bench import CONTENDERS, bench
+from benchmarks.bench import CONTENDERS, Bench, in_turns
 from benchmarks.run import BenchmarkRun
 from benchmarks.table import Row, compared
 
@@ -12,10 +13,8 @@ TARGETS = {1: 1.3, 8: 6}
 
 def measure(run: BenchmarkRun) -> Iterator[Row]:
     for bots, count in run.sizes.burst.items():
-        times = {}
-        for contender in CONTENDERS:
-            with bench(run, contender, bots) as ready:
-                times[contender] = [ready.burst(count) for _ in range(run.sizes.repeats)]
+        scenes = {contender: (contender, bots) for contender in CONTENDERS}
+        times = in_turns(run, scenes, partial(Bench.burst, count=count))
         rates = {name: count / median(delivered for delivered, _ in each) for name, each in times.items()}
         figure = f"burst events/s, {bots} bot{'s' * (bots > 1)}"
         row = compared(figure, rates, "{:,.0f}".format)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks import setups
-from benchmarks.bench import bench
+from benchmarks.bench import in_turns
 from benchmarks.run import BenchmarkRun
 from benchmarks.setups import BOTS, LinkSetup
 from benchmarks.table import Row
@@ -18,14 +18,11 @@ SCENES = [
 
 
 def measure(run: BenchmarkRun) -> Iterator[Row]:
-    without = _rate(run, [LinkSetup()] * BOTS)
-    for name, links, target in SCENES:
-        rate = _rate(run, links())
+    count = run.sizes.burst[BOTS]
+    scenes = {"none": ("hub", [LinkSetup()] * BOTS)} | {name: ("hub", links()) for name, links, _ in SCENES}
+    times = in_turns(run, scenes, lambda ready: ready.burst(count)[0])
+    without = count / median(times["none"])
+    for name, _, target in SCENES:
+        rate = count / median(times[name])
         figure = f"burst events/s, {BOTS} bots, {name}, against none"
         yield Row(figure, f"{rate:,.0f} against {without:,.0f}", ratio=rate / without).at_least(target)
-
-
-def _rate(run: BenchmarkRun, links: list[LinkSetup]) -> float:
-    count = run.sizes.burst[BOTS]
-    with bench(run, "hub", links) as ready:
-        return count / median(ready.burst(count)[0] for _ in range(run.sizes.repeats))

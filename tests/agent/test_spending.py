@@ -48,10 +48,10 @@ async def test_an_embedding_that_is_given_up_counts(scene):
     scene.rig.document["recall"] = {"embedding_model": "fake/vectors"}
     await scene.start(groups=QUOTA)
 
-    def embed(text):
+    async def embed(text):
         assert open_calls_on_disk(scene) == ["embedding"]
         asking.cancel()
-        return [1, 0]
+        await asyncio.Future()
 
     scene.model.embed = embed
     asking = asyncio.create_task(scene.operate("recall", query="小橘在哪里", chat="group:20001"))

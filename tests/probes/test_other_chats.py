@@ -269,6 +269,7 @@ async def test_an_instant_answer_is_not_swallowed_though_turns_lag_behind(rig, f
     qq = await rig.start()
     running, _ = await begin(rig, bot)
     monkeypatch.setattr("hub.stream.DELAY_S", 100)
+    monkeypatch.setattr("hub.stream.LULL_DELAY_S", 100)
     rig.hub.stream.flush()
     await given(rig, bot, group_message("早"))
     await bot.say("早上好")

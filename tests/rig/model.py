@@ -192,7 +192,7 @@ class FakeModel:
     async def _embeddings(self, http):
         texts = (await http.json())["input"]
         self.embedded += texts
-        vectors = [self.embed(text) for text in texts]
+        vectors = [await one if inspect.isawaitable(one := self.embed(text)) else one for text in texts]
         if refusal := next((one for one in vectors if isinstance(one, Raw)), None):
             return web.json_response(refusal.body, status=refusal.status)
         data = [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)]

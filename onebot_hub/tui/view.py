@@ -124,6 +124,22 @@ class SwitchingView(BaseView):
         self.enter()
 
 
+class HintedView(SwitchingView):
+    """A switching view that shows the chosen chat beside its titles, or else how to reach the other parts."""
+
+    def __init__(self, session: InspectorSession, name: str, parts: Mapping[str, BaseView]) -> None:
+        super().__init__(session, name, parts)
+        self._hint = Static(id="hint")
+
+    def compose(self) -> ComposeResult:
+        return self.compose_parts(self._hint)
+
+    def enter(self) -> None:
+        chat = plain(self.session.name_of(self.chat), look.ACCENT)
+        self._hint.update(chat or plain(tr("w or ← → for the others")))
+        super().enter()
+
+
 class FittedText(Widget):
     """Text that is laid out for the width there is."""
 

@@ -1,22 +1,17 @@
 """The manage view: one of its parts at a time."""
 
-from textual.app import ComposeResult
-from textual.widgets import Static
-
-from hub.i18n import tr
-from onebot_hub.tui import keys, look
+from onebot_hub.tui import keys
 from onebot_hub.tui.managing.personas import PersonasView
 from onebot_hub.tui.managing.quotas import QuotasView
 from onebot_hub.tui.managing.stickers import StickersView
 from onebot_hub.tui.managing.tasks import TasksView
 from onebot_hub.tui.managing.usage import UsageView
-from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.view import BaseView, SwitchingView
+from onebot_hub.tui.view import BaseView, HintedView
 from storage.translatable import msg
 
 
-class ManageView(SwitchingView):
+class ManageView(HintedView):
     BINDINGS = keys.PARTS
 
     def __init__(self, session: InspectorSession, name: str) -> None:
@@ -28,12 +23,3 @@ class ManageView(SwitchingView):
             msg("Usage"): UsageView(session, "usage"),
         }
         super().__init__(session, name, parts)
-        self._hint = Static(id="hint")
-
-    def compose(self) -> ComposeResult:
-        return self.compose_parts(self._hint)
-
-    def enter(self) -> None:
-        chat = plain(self.session.name_of(self.chat), look.ACCENT)
-        self._hint.update(chat or plain(tr("w or ← → for the others")))
-        super().enter()

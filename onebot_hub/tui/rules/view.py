@@ -1,10 +1,6 @@
 """The rules view: one of its parts at a time."""
 
-from textual.app import ComposeResult
-from textual.widgets import Static
-
-from hub.i18n import tr
-from onebot_hub.tui import keys, look
+from onebot_hub.tui import keys
 from onebot_hub.tui.rules.alerts import AlertsView
 from onebot_hub.tui.rules.chats import ChangesView, ChatRulesView
 from onebot_hub.tui.rules.counts import CountsView
@@ -15,13 +11,12 @@ from onebot_hub.tui.rules.lists import ListsView
 from onebot_hub.tui.rules.outgoing import OutgoingView
 from onebot_hub.tui.rules.pools import PoolsView
 from onebot_hub.tui.rules.tester import TesterView
-from onebot_hub.tui.safe import plain
 from onebot_hub.tui.session import InspectorSession
-from onebot_hub.tui.view import BaseView, SwitchingView
+from onebot_hub.tui.view import BaseView, HintedView
 from storage.translatable import msg
 
 
-class RulesView(SwitchingView):
+class RulesView(HintedView):
     BINDINGS = keys.RULE_PARTS
 
     def __init__(self, session: InspectorSession, name: str) -> None:
@@ -39,12 +34,3 @@ class RulesView(SwitchingView):
             msg("Pools"): PoolsView(session, "pools"),
         }
         super().__init__(session, name, parts)
-        self._hint = Static(id="hint")
-
-    def compose(self) -> ComposeResult:
-        return self.compose_parts(self._hint)
-
-    def enter(self) -> None:
-        chat = plain(self.session.name_of(self.chat), look.ACCENT)
-        self._hint.update(chat or plain(tr("w or ← → for the others")))
-        super().enter()

@@ -60,13 +60,11 @@ class Offers:
         self._withdraw(set(self._operations))
         self._addons = addons
         for command, addon in commands:
-            self._core.commands.add(
-                own := replace(command, run=partial(self._run_command, command.name)), addon
-            )
+            own = replace(command, run=partial(self._run_command, command.name))
+            self._core.commands.add(own, addon)
             self._commands.append(own)
-        for item in (
-            item for addon in addons if addon["name"] in self._tables for item in addon["operations"]
-        ):
+        items = [item for addon in addons if addon["name"] in self._tables for item in addon["operations"]]
+        for item in items:
             if (name := item["name"]) not in self._core.operations:
                 self._operations[name] = stand_in(item)
                 self._core.operations.add(self._operations[name], partial(self.call, name))

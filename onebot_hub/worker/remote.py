@@ -178,8 +178,8 @@ class Worker:
             )
 
     def _what_expires(self) -> tuple[bool, object]:
+        """Return whether the worker has left a file that expires, and the oldest day of history."""
         folder = self._core.folder
         files = (file for spec in self._specs for file in spec.files if file.expires)
-        return any((folder.path / file.name).exists() for file in files), min(
-            folder.timeline.days(), default=""
-        )
+        has_files = any((folder.path / file.name).exists() for file in files)
+        return has_files, min(folder.timeline.days(), default="")

@@ -26,12 +26,9 @@ from onebot_hub.worker.channel import Channel
 from onebot_hub.worker.context import RelayLink, WorkerContext
 from storage import database
 from storage.folder import DataFolder, FolderError
-from storage.log import get_logger
 from storage.secrets import SECRETS
 from storage.state import StateStore
 from storage.translatable import msg, text_of
-
-log = get_logger(__name__)
 
 LOCK_PATIENCE_S = 40
 """A worker whose relay has died ends at once, or after 30 s if an addon blocks it."""

@@ -56,8 +56,9 @@ class Supervisor:
         self.process: Process | None = None
         self.connection: Connection | None = None
         self._supervising: asyncio.Task[None] | None = None
-        self._problem, self._restarts, self._silent_s = "", 0, 0.0
+        self._problem = ""
         """Why the last worker ended, until another one runs."""
+        self._restarts, self._silent_s = 0, 0.0
         self._findings: list[Finding] = []
         self._programs: set[int] = set()
         self._users, self._last_used = 0, 0.0
@@ -119,9 +120,8 @@ class Supervisor:
 
     async def refresh(self) -> None:
         """Get the worker's findings as they are now."""
-        if (
-            findings := await self.ask_if_responsive(messages.Check(reads_files=True), STALLED_S)
-        ) is not None:
+        findings = await self.ask_if_responsive(messages.Check(reads_files=True), STALLED_S)
+        if findings is not None:
             self._findings = findings
 
     def status(self) -> WorkerStatus:
@@ -265,7 +265,7 @@ class Supervisor:
         with contextlib.suppress(ClosedError):
             while self._is_needed or self._is_closing or time.monotonic() - self._last_used < IDLE_S:
                 if not await self._answers(connection):
-                    return msg("it did not answer for {seconds:g} s", seconds=HUNG_S)
+                    return _hung()
                 await asyncio.sleep(CHECK_EVERY_S)
             self.state, self.connection = "starting", None  # whoever asks from now on waits for the next
             self._answerable.clear()
@@ -291,5 +291,9 @@ class Supervisor:
 
 def _how_it_ended(process: Process, code: int | None) -> str:
     if any(line.startswith("Timeout (") for line in process.last_lines):  # faulthandler's words
-        return msg("it did not answer for {seconds:g} s", seconds=HUNG_S)
+        return _hung()
     return msg("it has ended") if code is None else msg("it ended with the code {code}", code=code)
+
+
+def _hung() -> str:
+    return msg("it did not answer for {seconds:g} s", seconds=HUNG_S)

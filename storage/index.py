@@ -55,6 +55,8 @@ class Index:
         self.file, self._ledgers, self._layout = file, ledgers, layout
         self.behind_bytes = 0
         self.problem = ""
+        self.deletions = 0
+        """Counts the times that the file was deleted, so that a reader can tell it read a new one."""
         self._db: sqlite3.Connection | None = None
         self._waiters: list[Future[None]] = []
         self._discards: list[Future[None]] = []
@@ -239,6 +241,7 @@ class Index:
             self._db = None
 
     def _delete(self) -> None:
+        self.deletions += 1
         self._disconnect()
         for suffix in ("", "-wal", "-shm"):
             self.file.with_name(self.file.name + suffix).unlink(missing_ok=True)

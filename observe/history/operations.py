@@ -159,9 +159,13 @@ class HistoryOperations:
 
     async def read(self, read: Callable[[*Arguments], T], *arguments: *Arguments) -> tuple[T, bool]:
         """Return what `read` finds, and whether the index was up to date. A damaged one is tried again."""
+        index = self.history.index
         with contextlib.suppress(RebuildingError):
-            is_complete = await self._wait_for_index()
-            return await _on_worker(read, *arguments), is_complete
+            deletions, is_complete = index.deletions, await self._wait_for_index()
+            found = await _on_worker(read, *arguments)
+            # Another query may have met damage meanwhile, and this one then read a new, empty file.
+            if not is_complete or index.deletions == deletions:
+                return found, is_complete
         is_complete = await self._wait_for_index()
         return await _on_worker(read, *arguments), is_complete
 

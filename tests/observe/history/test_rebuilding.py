@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from observe.admin.client import Client, HubDownError
+from observe.history.operations import HistoryOperations
 from storage.folder import DataFolder
 from tests.observe.asking import arrive, ask, items, texts
 from tests.observe.recording import Recording
@@ -62,6 +63,19 @@ async def test_the_index_may_be_deleted_under_a_running_hub(rig, recorded):
     (rig.data / "index.sqlite").unlink()
     await arrive(rig, group_message("后来"))
     assert await texts(rig) == ["签到", "好", "后来"]
+
+
+async def test_a_query_that_read_an_index_being_built_again_reads_once_more(rig, recorded):
+    operations = rig.hub.addons["commands"].ctx.part(HistoryOperations)
+    operations._patience_s = 60
+    history, answers = rig.hub.recording.history, iter(["from the empty file", "whole"])
+
+    def read():
+        if (answer := next(answers)) != "whole":
+            history.index.discard().result(60)
+        return answer
+
+    assert await operations.read(read) == ("whole", True)
 
 
 async def test_a_stopped_hub_answers_history_but_not_status(rig, recorded):
